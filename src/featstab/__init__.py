@@ -1,0 +1,34 @@
+"""Benchmark how stable feature selectors are on gene-expression data."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names resolve on first use, so that `featstab --help` loads no numerical library.
+_HOMES = {
+    "Dataset": "datasets.dataset",
+    "InputError": "errors",
+    "Results": "reports.results",
+    "Selector": "selectors.base",
+    "check": "selectors.conformance",
+    "compare": "api",
+    "get_selector": "selectors.registry",
+    "load_dataset": "datasets.load",
+    "load_results": "api",
+    "run": "api",
+    "run_suite": "api",
+    "simulate": "datasets.simulate",
+    "stability": "benchmark.measures",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'featstab' has no attribute {name!r}")
+    return getattr(import_module(f"featstab.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

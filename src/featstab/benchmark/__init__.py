@@ -1,0 +1,1 @@
+"""From a suite to result tables: plan, fit, store, evaluate."""

@@ -1,0 +1,1 @@
+"""Files and named sets as `Dataset` objects; networks; preprocessing."""

@@ -1,0 +1,1 @@
+"""From result tables to charts, the HTML report, the terminal and MLflow."""

@@ -1,0 +1,1 @@
+"""The `Selector` contract, the registry, and one module per method or family."""

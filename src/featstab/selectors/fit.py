@@ -1,0 +1,110 @@
+"""What one fit of a selector leaves behind, and the gene list that it gives at any size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+
+from featstab.selectors.ranking import break_ties, lexical_midranks, membership, midranks
+
+Rule = Literal["top", "set", "frequency", "equation1", "equation2", "equation3"]
+
+# Mungloo-Dilmohamud et al. (2019) weigh a feature's occurrences by this in equations 2 and 3.
+OCCURRENCE_WEIGHT = 1.2
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """One selector on one training set with one seed.
+
+    `scores` has one value per feature, higher is better, and NaN marks a feature that ranks last.
+    `rule` says how a list of size k is formed:
+
+    - "top": the k highest scores.
+    - "set": the features with a positive score, whatever k is.
+    - "frequency": the features most often in the top k of `members` (patients), then by score.
+    - "equation1" to "equation3": the consensus of `members` after Mungloo-Dilmohamud et al.
+
+    A member's NaN features never count as chosen by it.
+    """
+
+    scores: np.ndarray
+    rule: Rule = "top"
+    members: tuple["Fit", ...] = ()
+    tie_seed: int = 0
+
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        """Mid-ranks of `scores`."""
+        return midranks(self.scores)
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        """Feature indices by `scores`, best first, with ties broken by `tie_seed`."""
+        return break_ties(self.ranks, self.tie_seed)
+
+    @property
+    def own_size(self) -> int | None:
+        """The size of the list if the selector fixed it, and None if it ranks all features."""
+        if self.rule == "set":
+            return int((self.scores > 0).sum())
+        sizes = [size for member in self.members if (size := member.own_size) is not None]
+        return round(np.median(sizes)) if sizes and len(sizes) == len(self.members) else None
+
+    def widen(self, kept: np.ndarray) -> Self:
+        """This fit over all features, given the mask of those that the selector saw."""
+        scores = np.full(len(kept), np.nan)
+        scores[kept] = self.scores
+        return replace(self, scores=scores, members=tuple(member.widen(kept) for member in self.members))
+
+
+@dataclass(frozen=True, eq=False)
+class Subset:
+    """Feature indices, best first, and for each whether it is listed only by a tie-break."""
+
+    features: np.ndarray
+    tied: np.ndarray
+
+
+def subset(fit: Fit, k: int) -> Subset:
+    """The list of `fit` at size k. A selector that yields only a set keeps its own size."""
+    size = k if fit.own_size is None else fit.own_size
+    ranked = at_size(fit, size)
+    features = ranked.order[:size]
+    return Subset(features, membership(ranked.ranks, size)[features] < 1)
+
+
+def at_size(fit: Fit, k: int) -> Fit:
+    """A fit without members whose scores order the features as `fit` does for lists of size k."""
+    if not fit.members:
+        return fit
+    members = [at_size(member, k) for member in fit.members]
+    occurrence = np.round(sum(_chosen(member, k) for member in members), 9)
+    if fit.rule == "frequency":
+        scores = -lexical_midranks(np.stack([-occurrence, fit.ranks]))
+    elif fit.rule == "equation1":
+        scores = occurrence
+    elif fit.rule == "equation2":
+        values = np.stack([member.scores for member in members])
+        scores = OCCURRENCE_WEIGHT * occurrence + np.median(
+            np.where(np.isnan(values), -np.inf, values), axis=0
+        )
+    else:
+        median_rank = np.median([member.ranks for member in members], axis=0)
+        scores = OCCURRENCE_WEIGHT * occurrence + 1 / (1 + median_rank)
+    return Fit(np.where(np.isnan(fit.scores), np.nan, scores), tie_seed=fit.tie_seed)
+
+
+def _chosen(member: Fit, k: int) -> np.ndarray:
+    size = k if member.own_size is None else member.own_size
+    return np.where(np.isnan(member.scores), 0.0, membership(member.ranks, size))
+
+
+def consensus(fits: Sequence[Fit], equation: int = 3, tie_seed: int = 0) -> Fit:
+    """Merge runs by equation 1, 2 or 3. The merged `scores` are minus the median rank."""
+    rules: dict[int, Rule] = {1: "equation1", 2: "equation2", 3: "equation3"}
+    scores = -np.median([fit.ranks for fit in fits], axis=0)
+    scores[np.isnan([fit.scores for fit in fits]).all(axis=0)] = np.nan
+    return Fit(scores, rules[equation], tuple(fits), tie_seed)
