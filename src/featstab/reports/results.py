@@ -1,0 +1,61 @@
+"""`Results`: the tables of a run, with its summary, matrices and charts."""
+
+import io
+from dataclasses import dataclass
+
+import pandas as pd
+from rich.console import Console
+
+from featstab.benchmark.tables import Tables
+from featstab.errors import InputError, unknown
+from featstab.reports import matrices, scope, summary
+from featstab.reports.terminal import print_summary
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results(Tables):
+    """What a run found: the tables as DataFrames (`stability`, `similarity`, ...) and the `manifest`.
+
+    Wherever a method takes `k`, it is one of the run's sizes or "all", and the headline size by default.
+    `dataset` can be left out if there is only one.
+    """
+
+    def summary(self, k: int | str | None = None, dataset: str | None = None) -> pd.DataFrame:
+        """A row per dataset and selector: stability, its control, held-out accuracy and the warnings."""
+        names = scope.widths(self) if dataset is None else [scope.choose_dataset(self, dataset)]
+        return summary.summary_table(self, {name: [scope.choose_size(self, name, k)] for name in names})
+
+    def matrix(
+        self,
+        kind: str = "inter",
+        k: int | str | None = None,
+        dataset: str | None = None,
+        selector: str | None = None,
+        measure: str = "overlap",
+    ) -> pd.DataFrame:
+        """A square similarity matrix, by "overlap" or "jaccard".
+
+        "inter" compares the selectors, "intra" one selector's resamples and "seed" its repeated fits.
+        """
+        if kind not in matrices.KINDS:
+            raise unknown("kind of matrix", kind, matrices.KINDS)
+        dataset = scope.choose_dataset(self, dataset)
+        size = scope.choose_size(self, dataset, k)
+        if kind == "inter":
+            pairs = self.similarity[(self.similarity["dataset"] == dataset) & (self.similarity["k"] == size)]
+        else:
+            pairs = matrices.within_selector(self, {dataset: [size]})
+            pairs = pairs[pairs["selector"] == scope.choose_selector(self, selector)]
+        pairs = pairs[pairs["kind"] == kind]
+        if pairs.empty:
+            raise InputError(
+                f'{dataset} has no "{kind}" matrix at k = {size}: it needs {matrices.KINDS[kind]}'
+            )
+        if measure not in set(pairs["measure"]):
+            raise unknown("measure", measure, pairs["measure"].unique())
+        return matrices.matrix_of(pairs[pairs["measure"] == measure], self)
+
+    def __repr__(self) -> str:
+        text = io.StringIO()
+        print_summary(self, Console(file=text, width=110, color_system=None, force_jupyter=False))
+        return "\n".join(line.rstrip() for line in text.getvalue().strip().splitlines())

@@ -1,0 +1,88 @@
+"""Which datasets, selectors and sizes the tables cover, and which of them a summary opens at."""
+
+import math
+
+import pandas as pd
+
+from featstab.benchmark.tables import Tables
+from featstab.errors import InputError, unknown
+
+
+def selectors(tables: Tables) -> list[str]:
+    """The selectors' labels, in the suite's order."""
+    return [record.label for record in tables.manifest.selectors]
+
+
+def widths(tables: Tables) -> dict[str, int]:
+    """Each dataset's number of features, in the suite's order."""
+    return dict(zip(tables.datasets["dataset"], tables.datasets["features"].tolist(), strict=True))
+
+
+def own_size(tables: Tables) -> set[tuple[str, str]]:
+    """The (dataset, selector) pairs in which the selector chose how many genes to keep."""
+    rows = tables.stability[tables.stability["own_size"]]
+    return set(zip(rows["dataset"], rows["selector"], strict=True))
+
+
+def sizes(tables: Tables) -> dict[str, list[int]]:
+    """Each dataset's list sizes, ascending. Without a ranking selector that finished, the headline size."""
+    ranked = tables.stability[~tables.stability["own_size"]]
+    inter = tables.similarity[tables.similarity["kind"] == "inter"]
+    found = pd.concat([ranked[["dataset", "k"]], inter[["dataset", "k"]]]).groupby("dataset")["k"].unique()
+    return {
+        dataset: sorted(found[dataset].tolist()) if dataset in found else [tables.manifest.headline_k]
+        for dataset in widths(tables)
+    }
+
+
+def headline_sizes(tables: Tables) -> dict[str, int]:
+    """Each dataset's size nearest to the headline size; all its genes only if there is no other."""
+    width, wanted = widths(tables), tables.manifest.headline_k
+    return {
+        dataset: min(ks, key=lambda k: (k >= width[dataset], abs(math.log(k / wanted))))
+        for dataset, ks in sizes(tables).items()
+    }
+
+
+def at_sizes(frame: pd.DataFrame, tables: Tables, wanted: dict[str, list[int]]) -> pd.DataFrame:
+    """The rows of a table per dataset, selector and k that are at the wanted sizes.
+
+    A selector that chose its own size appears at each wanted size. `size` keeps the table's own k.
+    """
+    frame = frame.assign(size=frame["k"])
+    own = pd.Series(False, index=frame.index)
+    for dataset, selector in own_size(tables):
+        own |= (frame["dataset"] == dataset) & (frame["selector"] == selector)
+    grid = pd.DataFrame([(name, k) for name, ks in wanted.items() for k in ks], columns=["dataset", "k"])
+    grid = grid.astype({"k": int})
+    parts = [frame[~own].merge(grid), frame[own].drop(columns="k").merge(grid)]
+    return pd.concat(parts, ignore_index=True)
+
+
+def _choose(kind: str, name: str | None, known: list[str]) -> str:
+    if name is None and len(known) > 1:
+        raise InputError(f"these results hold several {kind}s; pass {kind}= one of {', '.join(known)}")
+    if name is not None and name not in known:
+        raise unknown(kind, name, known)
+    return known[0] if name is None else name
+
+
+def choose_dataset(tables: Tables, dataset: str | None) -> str:
+    """The dataset that a caller named, or the only one."""
+    return _choose("dataset", dataset, list(widths(tables)))
+
+
+def choose_selector(tables: Tables, selector: str | None) -> str:
+    """The selector that a caller named, or the only one."""
+    return _choose("selector", selector, selectors(tables))
+
+
+def choose_size(tables: Tables, dataset: str, k: int | str | None) -> int:
+    """The size that a caller named ("all" included), or the headline size."""
+    if k is None:
+        return headline_sizes(tables)[dataset]
+    known = sizes(tables)[dataset]
+    size = widths(tables)[dataset] if k == "all" else k
+    if size not in known:
+        raise InputError(f"{dataset} was not run at k = {k}; it has {', '.join(map(str, known))}")
+    return int(size)
