@@ -1,0 +1,130 @@
+"""Measures on a user's own lists of names or indices, checked first."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Set
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from featstab.benchmark.measures.adjusted import THRESHOLD, correlated
+from featstab.benchmark.measures.catalogue import get_measure, value
+from featstab.benchmark.measures.nogueira import NogueiraEstimate
+from featstab.benchmark.measures.selections import Selections
+from featstab.errors import InputError
+
+
+def stability(
+    sets: Iterable[Iterable[Any]],
+    n_features: int,
+    measure: str = "nogueira",
+    *,
+    scores: Any = None,
+    X: Any = None,
+    similarity: Any = None,
+    threshold: float = THRESHOLD,
+) -> float:
+    """How well two or more lists agree; NaN where the measure is undefined.
+
+    `sets` holds lists of names, or of indices from 0, chosen from `n_features`. Spearman and Pearson
+    need `scores` (lists x features); `rbo` takes them, or else the order of the lists. Zucknick and
+    Sechidis need `X` (samples x features) or `similarity` (features x features), where similarities below
+    `threshold` count as 0. With lists of names, `X` or `similarity` must be a DataFrame with those columns.
+    """
+    needs, lists = get_measure(measure).needs, _as_lists(sets)
+    if measure == "rbo" and scores is None and any(isinstance(features, Set) for features in lists):
+        raise InputError("rbo needs an order; pass lists with the best feature first, not sets")
+    if needs != "X" or (X is None and similarity is None):
+        indices = _as_indices(lists, n_features)
+        if needs == "scores" and scores is not None:
+            scores = _matrix("scores", scores, len(lists), n_features)
+        return value(measure, Selections(indices, n_features, scores=scores))
+    if X is not None and similarity is not None:
+        raise InputError("pass either X or similarity, not both")
+    columns = getattr(similarity if X is None else X, "columns", ())
+    indices = _as_indices(lists, n_features, list(columns))
+    alike = _alike(X, similarity, threshold, n_features)
+    return value(measure, Selections(indices, n_features, similarity=alike))
+
+
+def nogueira_estimate(sets: Iterable[Iterable[Any]], n_features: int) -> NogueiraEstimate:
+    """Nogueira's measure of independent lists, with the authors' variance, interval and tests."""
+    return NogueiraEstimate.of(Selections(_as_indices(_as_lists(sets), n_features), n_features))
+
+
+def _as_lists(sets: Any) -> list[Any]:
+    def is_list(item: Any) -> bool:
+        return isinstance(item, Iterable) and not isinstance(item, str | bytes)
+
+    if hasattr(sets, "columns"):
+        raise InputError("sets is a table, whose lists could be rows or columns; pass a list of lists")
+    lists = list(sets.values() if isinstance(sets, Mapping) else sets) if is_list(sets) else [sets]
+    if not all(map(is_list, lists)):
+        raise InputError('sets must be a list of lists, such as [["TP53", "ESR1"], ["TP53", "MYC"]]')
+    if len(lists) < 2:
+        raise InputError(f"stability compares two or more lists, and got {len(lists)}")
+    return [features if isinstance(features, Set) else list(features) for features in lists]
+
+
+def _as_indices(lists: list[Any], n_features: int, columns: list[Any] | None = None) -> list[np.ndarray]:
+    """Index arrays. Names are looked up in `columns` if their place matters, and otherwise numbered."""
+    if not isinstance(n_features, Integral) or isinstance(n_features, bool) or n_features < 1:
+        raise InputError(f"n_features must be the number of features to choose from, not {n_features!r}")
+    items = [item for features in lists for item in features]
+    named = all(isinstance(item, str) for item in items)
+    if not named and not all(isinstance(item, Integral) and not isinstance(item, bool) for item in items):
+        raise InputError(
+            "the lists must hold only names or only whole-number indices; turn a mask into indices with "
+            "numpy.flatnonzero, and remove missing values"
+        )
+    for number, features in enumerate(lists, 1):
+        if repeated := [item for item, count in Counter(features).items() if count > 1]:
+            raise InputError(
+                f"list {number} holds {repeated[0]} more than once; name each feature once, "
+                "and turn a 0/1 mask into indices with numpy.flatnonzero"
+            )
+    if not named:
+        if outside := [item for item in items if not 0 <= item < n_features]:
+            raise InputError(
+                f"index {outside[0]} is outside 0 to {n_features - 1}; count from 0, or pass IDs as text"
+            )
+        return [np.array(list(features), dtype=np.intp) for features in lists]
+
+    names = list(dict.fromkeys(items)) if columns is None else columns
+    index = {name: position for position, name in enumerate(names)}
+    if len(index) < len(names):
+        raise InputError("the columns of X or similarity repeat a name; make them distinct")
+    if absent := [item for item in items if item not in index]:
+        raise InputError(f'"{absent[0]}" is not a column of X or similarity; pass a DataFrame that has it')
+    if len(index) > n_features:
+        raise InputError(
+            f"there are {len(index)} different names, but n_features is {n_features}; "
+            "give the number of features that the lists were chosen from"
+        )
+    return [np.array([index[item] for item in features], dtype=np.intp) for features in lists]
+
+
+def _matrix(name: str, given: Any, rows: int | None, columns: int) -> np.ndarray:
+    try:
+        matrix = np.asarray(given, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a dense matrix of numbers") from error
+    if matrix.ndim != 2 or matrix.shape != (rows or len(matrix), columns):
+        raise InputError(f"{name} has shape {matrix.shape}, but must be {rows or 'samples'} x {columns}")
+    return matrix
+
+
+def _alike(X: Any, similarity: Any, threshold: float, n_features: int) -> Any:
+    from scipy import sparse
+
+    if not isinstance(threshold, Real) or not 0 <= float(threshold) <= 1:
+        raise InputError(f"threshold must lie between 0 and 1, not {threshold!r}")
+    if X is not None:
+        X = _matrix("X", X, None, n_features)
+        if len(X) < 3 or not np.isfinite(X).all():
+            raise InputError("X needs three or more samples and no missing or infinite value")
+        return correlated(X, threshold)
+    matrix = _matrix("similarity", similarity, n_features, n_features)
+    if not (np.allclose(matrix, matrix.T) and np.allclose(matrix, matrix.clip(0, 1))):
+        raise InputError("similarity must be symmetric, with values from 0 to 1; take absolute correlations")
+    return sparse.csr_array(np.where(matrix >= threshold, matrix, 0))

@@ -1,0 +1,85 @@
+"""Measures on whole rankings and on scores. Tied features stay tied."""
+
+import numpy as np
+
+from featstab.benchmark.measures.selections import Selections, Statistic, ratio
+from featstab.errors import InputError
+from featstab.selectors.ranking import midranks
+
+# Rank-biased overlap looks 1 / (1 - PERSISTENCE) = 50 genes deep on average.
+PERSISTENCE = 0.98
+
+
+def _scores(selections: Selections) -> np.ndarray:
+    if selections.scores is None:
+        raise InputError("spearman and pearson need every feature's score in every fit; pass scores")
+    return np.asarray(selections.scores, dtype=float)
+
+
+def _mean_correlation(selections: Selections, rows: np.ndarray) -> Statistic:
+    # Scaling by the range keeps squares from overflowing, and leaves a constant row undefined.
+    scaled = ratio(rows - rows.mean(axis=1, keepdims=True), np.ptp(rows, axis=1, keepdims=True))
+    products = scaled @ scaled.T
+    a, b = selections.compared
+    return selections.pair_mean(np.clip(products[a, b] / np.sqrt(products[a, a] * products[b, b]), -1, 1))
+
+
+def spearman(selections: Selections) -> Statistic:
+    """The mean correlation of mid-ranks."""
+    return _mean_correlation(selections, np.array([midranks(row) for row in _scores(selections)]))
+
+
+def pearson(selections: Selections) -> Statistic:
+    """The mean correlation of scores. NaN counts as a fit's lowest finite score, infinity as its highest."""
+    rows = np.zeros_like(scores := _scores(selections))
+    for row, given in zip(rows, scores, strict=True):
+        if len(finite := given[np.isfinite(given)]):
+            row[:] = np.nan_to_num(given, nan=finite.min(), neginf=finite.min(), posinf=finite.max())
+    return _mean_correlation(selections, rows)
+
+
+def depth_weights(k: int) -> np.ndarray:
+    """The weight of the overlap at depths 1 to k; the last also stands for all the depths beyond."""
+    weights = PERSISTENCE ** np.arange(k)
+    weights[:-1] *= 1 - PERSISTENCE
+    return weights
+
+
+def rbo(selections: Selections) -> Statistic:
+    """Extrapolated rank-biased overlap (Webber et al. 2010), down to the size of the shortest list.
+
+    With `scores`, it is the mean over all the ways to break ties. Without, the lists' order is the ranking.
+    """
+    k = int(selections.sizes.min())
+    if k == 0:
+        return lambda keep: np.nan
+    if selections.scores is None:
+        ranks = np.full((len(selections.sets), selections.n_features), k + 1.0)
+        for row, features in zip(ranks, selections.sets, strict=True):
+            row[features[:k]] = np.arange(k)
+    else:
+        ranks = np.array([midranks(row) for row in _scores(selections)])
+    tops = [_tops(row, k) for row in ranks]
+    weights = depth_weights(k) / np.arange(1, k + 1)
+    overlaps = []
+    for a, b in zip(*selections.compared, strict=True):
+        near = np.flatnonzero(tops[a][0][0] < k)
+        shared = sum(
+            odds_a * odds_b * np.bincount(np.maximum(from_a[near], from_b[near]), minlength=k)[:k].cumsum()
+            for from_a, odds_a in tops[a]
+            for from_b, odds_b in tops[b]
+        )
+        overlaps.append(weights @ shared)
+    return selections.pair_mean(np.minimum(overlaps, 1))
+
+
+def _tops(ranks: np.ndarray, k: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The expected top d, for every d up to k, as a mixture of two sets: with and without the tie at d.
+
+    Each is given as the depth (from 0) at which every feature joins it, and its weight at every depth.
+    """
+    _, tie, size = np.unique(ranks, return_inverse=True, return_counts=True)
+    end = size.cumsum()
+    at = np.searchsorted(end, np.arange(1, k + 1))
+    inside = (np.arange(1, k + 1) - (end - size)[at]) / size[at]
+    return [((end - size)[tie], inside), (end[tie], 1 - inside)]
