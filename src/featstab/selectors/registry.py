@@ -1,10 +1,18 @@
-"""Selectors by name. A module is imported only when one of its selectors is asked for."""
+"""Selectors by reference. A module is imported only when one of its selectors is asked for."""
 
-from importlib import import_module
+import inspect
+from functools import partial
+from importlib import import_module, metadata
+from pathlib import Path
 from typing import Any
 
-from featstab.errors import unknown
+from sklearn.base import clone
+
+from featstab.errors import InputError, unknown
+from featstab.selectors import adapters, plugins
 from featstab.selectors.base import Selector
+
+ENTRY_POINT_GROUP = "featstab.selectors"
 
 #: name -> (module:class below featstab.selectors, description)
 BUILT_IN = {
@@ -25,12 +33,115 @@ BUILT_IN = {
     "variance": ("baselines:Variance", "baseline: variance, blind to the labels"),
     "random": ("baselines:Random", "baseline: random scores"),
     "hub": ("baselines:Hub", "baseline: mean expression x sqrt(degree), blind to the labels"),
+    "lasso": ("lasso:Lasso", "logistic regression with an L1 penalty"),
+    "multisurf": ("multisurf:MultiSURF", "MultiSURF, through skrebate"),
+    "rf_shap": ("rf_shap:RFShap", "random forest explained by TreeSHAP"),
+    "r_limma": ("r_bridge:RLimma", "the R package limma"),
+    "r_sam": ("r_bridge:RSAM", "the R package samr"),
+    "consensus": ("ensemble:Consensus", "one selector merged over seeds"),
+    "ensemble": ("ensemble:Ensemble", "several selectors, or one over bootstraps, merged"),
 }
+_NAMES = {f"featstab.selectors.{place}": name for name, (place, _) in BUILT_IN.items()}
 
 
-def get_selector(name: str, **params: Any) -> Selector:
-    """Build a selector by name."""
-    if name not in BUILT_IN:
-        raise unknown("selector", name, BUILT_IN)
-    module, attribute = BUILT_IN[name][0].split(":")
-    return getattr(import_module(f"featstab.selectors.{module}"), attribute)(**params)
+def get_selector(reference: Any, /, **params: Any) -> Selector:
+    """Build a selector, with `params` as its parameters.
+
+    `reference` is a built-in name, "file.py:name", "module:name", "file.R:name", an entry point's name,
+    a function `(X, y) -> scores`, a `Selector` class or instance, or a scikit-learn estimator.
+    """
+    if isinstance(reference, str) and _source(reference).endswith((".R", ".r")):
+        from featstab.selectors.r_bridge import adapt_r_function
+
+        return adapt_r_function(Path(_source(reference)), default_label(reference), params)
+    selector = _adapt(_find(reference) if isinstance(reference, str) else reference, params)
+    if hasattr(selector, "resolve_members"):
+        selector.resolve_members()
+    if is_plugin(selector):
+        plugins.send_by_value(selector)
+    return selector
+
+
+def default_label(reference: Any) -> str:
+    """The name under which a selector's results appear unless it is given a label."""
+    if isinstance(reference, str):
+        return reference.rpartition(":")[2]
+    if isinstance(reference, partial):
+        return default_label(reference.func)
+    if name := _built_in_name(reference if isinstance(reference, type) else type(reference)):
+        return name
+    if isinstance(reference, adapters.Adapter):
+        return default_label(getattr(reference, "function", None) or reference.get_params()["estimator"])
+    if hasattr(reference, "__name__"):
+        return reference.__name__.strip("<>")
+    inside = [getattr(reference, name, None) for name in ("estimator", "score_func")]
+    inside += [step for _, step in getattr(reference, "steps", ())]
+    labels = ", ".join(default_label(part) for part in inside if part is not None)
+    return type(reference).__name__ + (f"({labels})" if labels else "")
+
+
+def is_plugin(selector: Selector) -> bool:
+    """Whether the selector, or one that it merges, runs code that is not featstab's."""
+    members = getattr(selector, "members", list)() if hasattr(selector, "resolve_members") else []
+    return _built_in_name(type(selector)) is None or any(is_plugin(member) for member in members)
+
+
+def installed_plugins() -> dict[str, str]:
+    """The selectors that installed packages offer, as name -> "module:name"."""
+    points = metadata.entry_points(group=ENTRY_POINT_GROUP)
+    return {point.name: f"{point.module}:{point.attr}" for point in points if point.name not in BUILT_IN}
+
+
+def relative_to(reference: Any, folder: Path) -> Any:
+    """A reference, a selector's table or a list of those, with plug-in files looked for in `folder`."""
+    if isinstance(reference, list):
+        return [relative_to(item, folder) for item in reference]
+    if isinstance(reference, dict):
+        nested = reference.keys() & {"name", "selector", "selectors"}
+        return reference | {key: relative_to(reference[key], folder) for key in nested}
+    if isinstance(reference, str) and _source(reference).endswith((".py", ".R", ".r")):
+        return f"{folder / _source(reference)}:{default_label(reference)}"
+    return reference
+
+
+def _source(reference: str) -> str:
+    return reference.rpartition(":")[0]
+
+
+def _built_in_name(cls: type) -> str | None:
+    family = ".".join(cls.__module__.split(".")[:3])
+    return _NAMES.get(f"{family}:{cls.__name__}")
+
+
+def _find(reference: str) -> Any:
+    if reference in BUILT_IN:
+        module, attribute = BUILT_IN[reference][0].split(":")
+        return getattr(import_module(f"featstab.selectors.{module}"), attribute)
+    if reference.endswith((".py", ".R", ".r")):
+        raise InputError(f'{reference}: say which selector in the file is meant, as in "{reference}:score"')
+    if ":" not in reference:
+        installed = installed_plugins()
+        if reference not in installed:
+            raise unknown("selector", reference, [*BUILT_IN, *installed])
+        reference = installed[reference]
+    return plugins.load(_source(reference), default_label(reference))
+
+
+def _adapt(target: Any, params: dict[str, Any]) -> Selector:
+    if isinstance(target, Selector):
+        adapters.refuse_unknown(params, list(target.get_params()))
+        return clone(target).set_params(**params)
+    if isinstance(target, type) and issubclass(target, Selector):
+        adapters.refuse_unknown(params, list(inspect.signature(target).parameters))
+        try:
+            return target(**params)
+        except TypeError as error:
+            raise InputError(f"{default_label(target)} cannot be built: {error}") from error
+    if hasattr(target, "fit") and hasattr(target, "get_params"):
+        return adapters.adapt_estimator(target, params)
+    if callable(target) and not isinstance(target, type):
+        return adapters.adapt_function(target, params)
+    raise InputError(
+        f"{default_label(target)} is not a selector; give a function (X, y) -> scores, a subclass of "
+        "featstab.Selector or a scikit-learn estimator"
+    )
