@@ -120,9 +120,13 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def _one_against_rest(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Order features by their best mid-rank over the classes, then their second best, and so on."""
-        per_class = [self._scores(X.copy(), (y == c).astype(y.dtype)) for c in range(len(self.classes_))]
+        per_class = self._score_classes(X, [y == c for c in range(len(self.classes_))])
         ranks = [midranks(np.where(self.constant_, np.nan, scores)) for scores in per_class]
         return -lexical_midranks(np.sort(ranks, axis=0))
+
+    def _score_classes(self, X: np.ndarray, members: list[np.ndarray]) -> list[np.ndarray]:
+        """Scores for each mask of samples against the rest. A selector can override this to share work."""
+        return [self._scores(X.copy(), member.astype(np.intp)) for member in members]
 
     def _record(self, scores: np.ndarray) -> Fit:
         """The `Fit` for these scores. A selector whose lists are not the top scores overrides this."""
