@@ -230,10 +230,12 @@ def _take(scheme: str, parameters: dict[str, Any], n: int, rng: np.random.Genera
     if scheme == "bootstrap":
         return np.bincount(rng.integers(n, size=n), minlength=n)
     position = np.arange(n)
-    size = max(1, min(round(parameters["fraction"] * n), n - 1))
+    # Rounding at random gives a tiny class its share on average. Any other share would set the true
+    # labels apart from shuffled ones, and bias excess.
+    size = max(1, int(parameters["fraction"] * n + rng.random()))
     if scheme == "subsample":
         return position < size
-    shared = round(parameters["overlap"] * size)
+    shared = int(parameters["overlap"] * size + rng.random())
     size = min(size, (n + shared) // 2)
     return np.stack([position < size, (size - shared <= position) & (position < 2 * size - shared)])
 

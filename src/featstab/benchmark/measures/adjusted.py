@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from featstab.benchmark.measures.selections import Selections, Statistic, ratio
-from featstab.errors import InputError
 
 THRESHOLD = 0.9
 TILE = 2048
@@ -42,7 +41,7 @@ def _similarity(selections: Selections) -> Any:
     if selections.similarity is not None:
         return selections.similarity
     if X is None:
-        raise InputError("zucknick and sechidis need to know which features are alike; pass X or similarity")
+        raise TypeError("zucknick and sechidis need Selections with X or similarity")
     if id(X) not in _correlations:
         _correlations[id(X)] = correlated(X)
         weakref.finalize(X, _correlations.pop, id(X))

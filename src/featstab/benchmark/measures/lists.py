@@ -32,15 +32,13 @@ def stability(
     `threshold` count as 0. With lists of names, `X` or `similarity` must be a DataFrame with those columns.
     """
     needs, lists = get_measure(measure).needs, _as_lists(sets)
-    if measure == "rbo" and scores is None and any(isinstance(features, Set) for features in lists):
-        raise InputError("rbo needs an order; pass lists with the best feature first, not sets")
-    if needs != "X" or (X is None and similarity is None):
+    if needs != "X":
         indices = _as_indices(lists, n_features)
-        if needs == "scores" and scores is not None:
-            scores = _matrix("scores", scores, len(lists), n_features)
+        if needs == "scores":
+            scores = _scores(measure, scores, lists, indices, n_features)
         return value(measure, Selections(indices, n_features, scores=scores))
-    if X is not None and similarity is not None:
-        raise InputError("pass either X or similarity, not both")
+    if (X is None) == (similarity is None):
+        raise InputError(f"{measure} needs to know which features are alike; pass either X or similarity")
     columns = getattr(similarity if X is None else X, "columns", ())
     indices = _as_indices(lists, n_features, list(columns))
     alike = _alike(X, similarity, threshold, n_features)
@@ -112,6 +110,19 @@ def _matrix(name: str, given: Any, rows: int | None, columns: int) -> np.ndarray
     if matrix.ndim != 2 or matrix.shape != (rows or len(matrix), columns):
         raise InputError(f"{name} has shape {matrix.shape}, but must be {rows or 'samples'} x {columns}")
     return matrix
+
+
+def _scores(measure: str, given: Any, lists: list[Any], indices: list[np.ndarray], p: int) -> np.ndarray:
+    if given is not None:
+        return _matrix("scores", given, len(lists), p)
+    if measure != "rbo":
+        raise InputError(f"{measure} needs every feature's score behind every list; pass scores")
+    if any(isinstance(features, Set) for features in lists):
+        raise InputError("rbo needs an order; pass lists with the best feature first, not sets")
+    scores = np.full((len(lists), p), np.nan)
+    for row, features in zip(scores, indices, strict=True):
+        row[features] = -np.arange(len(features))
+    return scores
 
 
 def _alike(X: Any, similarity: Any, threshold: float, n_features: int) -> Any:

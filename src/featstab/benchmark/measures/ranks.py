@@ -3,7 +3,6 @@
 import numpy as np
 
 from featstab.benchmark.measures.selections import Selections, Statistic, ratio
-from featstab.errors import InputError
 from featstab.selectors.ranking import midranks
 
 # Rank-biased overlap looks 1 / (1 - PERSISTENCE) = 50 genes deep on average.
@@ -11,8 +10,9 @@ PERSISTENCE = 0.98
 
 
 def _scores(selections: Selections) -> np.ndarray:
+    """Without scores all features are tied, which leaves a correlation undefined."""
     if selections.scores is None:
-        raise InputError("spearman and pearson need every feature's score in every fit; pass scores")
+        return np.zeros((len(selections.sets), 1))
     return np.asarray(selections.scores, dtype=float)
 
 
@@ -48,18 +48,12 @@ def depth_weights(k: int) -> np.ndarray:
 def rbo(selections: Selections) -> Statistic:
     """Extrapolated rank-biased overlap (Webber et al. 2010), down to the size of the shortest list.
 
-    With `scores`, it is the mean over all the ways to break ties. Without, the lists' order is the ranking.
+    It is the mean over all the ways to break ties.
     """
     k = int(selections.sizes.min())
-    if k == 0:
+    if k == 0 or selections.scores is None:
         return lambda keep: np.nan
-    if selections.scores is None:
-        ranks = np.full((len(selections.sets), selections.n_features), k + 1.0)
-        for row, features in zip(ranks, selections.sets, strict=True):
-            row[features[:k]] = np.arange(k)
-    else:
-        ranks = np.array([midranks(row) for row in _scores(selections)])
-    tops = [_tops(row, k) for row in ranks]
+    tops = [_tops(midranks(row), k) for row in _scores(selections)]
     weights = depth_weights(k) / np.arange(1, k + 1)
     overlaps = []
     for a, b in zip(*selections.compared, strict=True):
