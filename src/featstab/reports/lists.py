@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pandas as pd
 
 from featstab.benchmark.folder import Folder, file_name
-from featstab.benchmark.tables import Tables, inert
+from featstab.benchmark.tables import Tables, csv_bytes, inert
 from featstab.reports import scope
 from featstab.reports.outputs import refresh
 from featstab.reports.text import printable
@@ -110,3 +110,14 @@ def _graphml(genes: pd.DataFrame, network: dict[str, set[str]]) -> bytes:
     for source, target in edges_among(names, network):
         ElementTree.SubElement(graph, "edge", source=f"n{source}", target=f"n{target}")
     return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
+
+
+def list_similarity_files(matrix: pd.DataFrame, chance: pd.DataFrame, measure: str) -> dict[str, bytes]:
+    """The similarity of gene lists made elsewhere, and its chance level, as CSV files and a heatmap."""
+    from featstab.reports import figures  # which loads scipy, and a run without a report needs none
+
+    heatmap = figures.render(figures.list_heatmap(matrix, chance, measure))
+    return {
+        f"{measure}.csv": csv_bytes(matrix, index=True),
+        f"{measure}_chance.csv": csv_bytes(chance, index=True),
+    } | {f"{measure}.{ending}": content for ending, content in heatmap.items()}

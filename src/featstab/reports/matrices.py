@@ -42,6 +42,13 @@ def consensus_lists(pairs: pd.DataFrame) -> set[str]:
     }
 
 
+def run_order(pairs: pd.DataFrame, tables: Tables) -> list[str]:
+    """The runs in one dataset's pairs: splits in the design's order, seeds as they appear."""
+    runs = dict.fromkeys([*pairs["run_a"], *pairs["run_b"]])
+    splits = tables.splits["run"][tables.splits["dataset"] == pairs["dataset"].iloc[0]]
+    return [run for run in dict.fromkeys([*splits, *runs]) if run in runs]
+
+
 def matrix_of(pairs: pd.DataFrame, tables: Tables) -> pd.DataFrame:
     """The matrix of rows of `similarity` that share a dataset, size, kind and measure (and one selector).
 
@@ -49,8 +56,8 @@ def matrix_of(pairs: pd.DataFrame, tables: Tables) -> pd.DataFrame:
     """
     values = pairs["value"].tolist()
     if pairs["kind"].iloc[0] != "inter":
-        splits = tables.splits["run"][tables.splits["dataset"] == pairs["dataset"].iloc[0]].tolist()
-        return square(pairs["run_a"].tolist(), pairs["run_b"].tolist(), values, splits).rename_axis("run")
+        runs = run_order(pairs, tables)
+        return square(pairs["run_a"].tolist(), pairs["run_b"].tolist(), values, runs).rename_axis("run")
     matrix = square(
         pairs["selector_a"].tolist(), pairs["selector_b"].tolist(), values, scope.selectors(tables)
     )
@@ -65,10 +72,10 @@ def within_selector(tables: Tables, sizes: dict[str, list[int]]) -> pd.DataFrame
     return scope.at_sizes(pairs.assign(selector=pairs["selector_a"]), tables, sizes)
 
 
-def matrix_stem(dataset: str, kind: str, measure: str, k: int, selector: str | None = None) -> str:
-    """Where a matrix lies below `matrices/`, and its picture below `figures/`, without the ending."""
+def matrix_file(dataset: str, kind: str, measure: str, k: int, selector: str | None = None) -> str:
+    """Where a matrix lies in the results folder."""
     whose = "" if selector is None else f"{file_name(selector)}/"
-    return f"{file_name(dataset)}/{whose}{kind}_{measure}_k{k}"
+    return f"matrices/{file_name(dataset)}/{whose}{kind}_{measure}_k{k}.csv"
 
 
 def matrix_files(tables: Tables) -> dict[str, bytes]:
@@ -79,10 +86,7 @@ def matrix_files(tables: Tables) -> dict[str, bytes]:
         *inter.groupby(["dataset", "kind", "measure", "k"]),
         *within.groupby(["dataset", "kind", "measure", "size", "selector"]),
     ]
-    return {
-        f"matrices/{matrix_stem(*key)}.csv": csv_bytes(matrix_of(pairs, tables), index=True)
-        for key, pairs in groups
-    }
+    return {matrix_file(*key): csv_bytes(matrix_of(pairs, tables), index=True) for key, pairs in groups}
 
 
 def write_matrices(tables: Tables, folder: Folder) -> None:

@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import pandas as pd
 from rich.console import Console
@@ -10,6 +11,9 @@ from featstab.benchmark.tables import Tables
 from featstab.errors import InputError, unknown
 from featstab.reports import matrices, scope, summary
 from featstab.reports.terminal import print_summary
+
+if TYPE_CHECKING:
+    import altair
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,6 +58,31 @@ class Results(Tables):
         if measure not in set(pairs["measure"]):
             raise unknown("measure", measure, pairs["measure"].unique())
         return matrices.matrix_of(pairs[pairs["measure"] == measure], self)
+
+    def chart(
+        self, name: str = "overview", k: int | str | None = None, dataset: str | None = None, **view: str
+    ) -> "altair.TopLevelMixin":
+        """A figure of the report as an Altair chart, which a notebook shows and `.save("x.pdf")` writes.
+
+        `view` takes what the figure's controls do: `measure`, `selector`, `other` or `patient`.
+        """
+        import altair
+
+        from featstab.reports import figures
+
+        return altair.Chart.from_dict(figures.named_chart(self, name, k, dataset, view))
+
+    def methods(self) -> str:
+        """A methods paragraph that says what was run, followed by its references."""
+        from featstab.reports.methods import describe
+
+        paragraph, references = describe(self)
+        return "\n".join([paragraph, "", *references])
+
+    def _repr_html_(self) -> str:
+        from featstab.reports.page import summary_html
+
+        return summary_html(self)
 
     def __repr__(self) -> str:
         text = io.StringIO()

@@ -25,7 +25,7 @@ WARNINGS = {
     "mostly ties": "it could not tell most of the listed genes from unlisted ones, and they were drawn by "
     "lot. Use a shorter list.",
     "no better than random genes": "its genes do not predict held-out samples clearly better than as many "
-    "genes drawn at random.",
+    "genes drawn at random. On an easy task, no list can.",
     "model did not learn": "the model that the genes come from did not learn the classes.",
 }
 GLOSSARY = {
@@ -46,9 +46,18 @@ _ACCURACY = ["balanced_accuracy", "se", "random", "random_sd"]
 
 def summary_table(tables: Tables, sizes: dict[str, list[int]]) -> pd.DataFrame:
     """A row per dataset, size and selector, those that did not finish included; highest excess first."""
-    labels = scope.selectors(tables)
-    grid = [(name, k, label) for name, ks in sizes.items() for k in ks for label in labels]
-    rows = pd.DataFrame(grid, columns=_KEYS)
+    labels, asked = (
+        scope.selectors(tables),
+        set(zip(tables.fits["dataset"], tables.fits["selector"], strict=True)),
+    )
+    grid = [
+        (name, k, label)
+        for name, ks in sizes.items()
+        for k in ks
+        for label in labels
+        if (name, label) in asked
+    ]
+    rows = pd.DataFrame(grid, columns=_KEYS).astype({"k": int})
     for frame, name, columns in (
         (tables.stability[tables.stability["measure"] == "nogueira"], "stability", _STABILITY),
         (tables.performance[tables.performance["metric"] == "balanced_accuracy"], _ACCURACY[0], _ACCURACY),
@@ -97,7 +106,6 @@ class Overview:
     title: str
     facts: str
     findings: list[str]
-    selectors: list[str]
     cells: list[list[str]]
     warnings: list[str]
 
@@ -119,7 +127,6 @@ def overviews(tables: Tables, rows: pd.DataFrame) -> list[Overview]:
                 title=printable(name if group["own_size"].all() else f"{name}: {size}"),
                 facts=printable(f"{facts}; {about['design']}"),
                 findings=[printable(sentence) for sentence in _findings(group, everything)],
-                selectors=group["selector"].tolist(),
                 cells=[_cells(row) for row in group.to_dict("records")],
                 warnings=[warning for warning in WARNINGS if warning in raised],
             )
@@ -139,6 +146,32 @@ def _cells(row: dict) -> list[str]:
     ]
 
 
+def _passes(rows: pd.DataFrame) -> pd.Series:
+    """Whether a selector beat both its controls, and has no warning."""
+    return (
+        (rows["excess"] > EXCESS_NOISE)
+        & (rows["balanced_accuracy"] > rows["random"])
+        & (rows["warnings"] == "")
+    )
+
+
+def across_datasets(rows: pd.DataFrame) -> str:
+    """On how many datasets each selector beat both controls, from the rows of `headline_table`."""
+    datasets = rows["dataset"].nunique()
+    counts = (
+        _passes(rows).groupby(rows["selector"], sort=False).sum().sort_values(ascending=False, kind="stable")
+    )
+    if datasets < 2 or not counts.any():
+        return ""
+    tally = "; ".join(
+        f"{listing(group.index)} on {n or 'none'}" for n, group in counts.groupby(counts, sort=False)
+    )
+    return printable(
+        f"More stable than with shuffled labels and more predictive than random genes, on how many of the "
+        f"{datasets} datasets (at the headline size, without a warning): {tally}."
+    )
+
+
 def _findings(rows: pd.DataFrame, everything: bool) -> list[str]:
     """Which selectors are both stable and predictive, and about which the run cannot tell."""
     measured = rows[rows["stability"].notna()]
@@ -146,9 +179,8 @@ def _findings(rows: pd.DataFrame, everything: bool) -> list[str]:
         if everything and rows["tied"].notna().any():
             return ["At this size every gene is kept, so there is no choice whose stability could be told."]
         return ["No selector has a stability here."]
-    controlled, tested = measured["excess"].notna(), measured["random"].notna()
-    judged = measured[controlled & tested]
-    good = judged[(judged["warnings"] == "") & (judged["excess"] > EXCESS_NOISE)]
+    tested = measured["balanced_accuracy"].notna() & measured["random"].notna()
+    good = measured[_passes(measured)]
     findings = []
     if len(good):
         order = ", highest excess first" if len(good) > 1 else ""
@@ -156,7 +188,7 @@ def _findings(rows: pd.DataFrame, everything: bool) -> list[str]:
             "More stable than with shuffled labels, and more predictive than random genes"
             f"{order}: {listing(good['selector'])}."
         )
-    elif len(judged):
+    elif (tested & measured["excess"].notna()).any():
         findings.append(
             "No selector is, free of warnings, both clearly more stable than with shuffled labels and "
             "clearly more predictive than random genes."

@@ -15,7 +15,8 @@ from featstab.reports.text import printable
 def print_summary(tables: Tables, console: Console) -> None:
     """Print the notices, each dataset's table at its headline size, what the terms mean, and the verdict."""
     _section(console, "Notices", (("-", notice) for notice in summary.notices(tables)))
-    overviews = summary.overviews(tables, summary.headline_table(tables))
+    rows = summary.headline_table(tables)
+    overviews = summary.overviews(tables, rows)
     for overview in overviews:
         console.print()
         console.print(Text(overview.title, "bold"))
@@ -23,6 +24,9 @@ def print_summary(tables: Tables, console: Console) -> None:
         console.print(_table(overview))
         for finding in overview.findings:
             console.print(Text(finding))
+    if tally := summary.across_datasets(rows):
+        console.print()
+        console.print(Text(tally))
     _section(console, "How to read this", summary.GLOSSARY.items())
     raised = {warning for overview in overviews for warning in overview.warnings}
     warnings = [("-", f"{name}: {meaning}") for name, meaning in summary.WARNINGS.items() if name in raised]

@@ -1,0 +1,158 @@
+"""The similarity matrices: between selectors, between one selector's resamples, and between its seeds."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.cluster.hierarchy import leaves_list, linkage
+from scipy.spatial.distance import squareform
+
+from featstab.benchmark.tables import Tables
+from featstab.reports import matrices, scope
+from featstab.reports.figures import style
+from featstab.reports.figures.style import Figure, Sizes, Spec, category, layer, number
+from featstab.reports.summary import TIED_LIMIT
+from featstab.reports.text import decimal
+
+MOST_RUNS = 10
+MOST_PAIRS = 25
+_VIEW = ["dataset", "k", "similarity"]
+
+
+def _chance_note(low: float, high: float) -> str:
+    if np.isnan(low):
+        return ""
+    low_text, high_text = (f"{value:.2g}" if value < 0.01 else decimal(value) for value in (low, high))
+    return f"Random lists would score {low_text}{'' if low_text == high_text else f' to {high_text}'}."
+
+
+def clustered_cells(matrix: pd.DataFrame, chance: np.ndarray, tied: np.ndarray | None = None) -> pd.DataFrame:
+    """A row per cell off the diagonal, placed by average-linkage clustering, with a `note`."""
+    values = matrix.to_numpy()
+    distances = squareform(np.nan_to_num(1 - values, nan=1).clip(0), checks=False)
+    place = np.argsort(leaves_list(linkage(distances, "average", optimal_ordering=True)))
+    row, column = np.nonzero(~np.eye(len(matrix), dtype=bool))
+    cells = pd.DataFrame(
+        {"row": matrix.index[row], "column": matrix.index[column], "y": place[row], "x": place[column]}
+        | {"value": values[row, column], "chance": chance[row, column]}
+        | {"ties": False if tied is None else tied[row, column] > TIED_LIMIT}
+    )
+    ties = " * Mostly ties." if cells["ties"].any() else ""
+    return cells.assign(note=_chance_note(cells["chance"].min(), cells["chance"].max()) + ties)
+
+
+def _inter_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
+    inter = tables.similarity[tables.similarity["kind"] == "inter"]
+    parts = []
+    for (dataset, k, measure), pairs in inter.groupby(["dataset", "k", "measure"]):
+        if k not in sizes.get(dataset, ()):
+            continue
+        sides = pairs["selector_a"].tolist(), pairs["selector_b"].tolist()
+        matrix, chance, tied = (
+            matrices.square(*sides, pairs[column].tolist(), scope.selectors(tables))
+            for column in ("value", "chance", "tied")
+        )
+        merged = matrices.consensus_lists(pairs)
+        matrix = matrix.rename(index={label: f"{label} †" for label in merged})
+        cells = clustered_cells(matrix, chance.to_numpy(), tied.to_numpy())
+        cells["note"] += " † Consensus of repeated fits." if merged else ""
+        heading = f"{dataset}: agreement between selectors, k = {k:,}"
+        parts.append(cells.assign(dataset=dataset, k=k, similarity=measure, heading=heading))
+    return pd.concat(parts) if parts else pd.DataFrame()
+
+
+def _heatmap(measure: str, step: int, font: float, text: str, legend: Spec) -> Spec:
+    scale = {"domain": [0, 1], "scheme": "blues", "clamp": True}
+    axis = {"ticks": False, "domain": False, "labelPadding": 4, "labelFontSize": font + 1}
+    name = style.measure_name(measure)
+    legend = legend | {"gradientLength": 100, "gradientThickness": 9, "values": [0, 0.5, 1], "format": ".1~f"}
+    colour = number("value", name[:1].upper() + name[1:], scale=scale, legend=legend)
+    ink = {"condition": {"test": "datum.value > 0.6", "value": "white"}, "value": "#111"}
+    return {
+        "width": {"step": step},
+        "height": {"step": step - 2},
+        "transform": [{"filter": "isValid(datum.value)"}, {"calculate": text, "as": "text"}],
+        "encoding": {
+            "x": category("column", "x", axis=axis | {"labelAngle": -45}),
+            "y": category("row", "y", axis=axis),
+            "tooltip": style.tooltip("row", "column", value=name, chance="chance"),
+        },
+        "layer": [
+            layer({"type": "rect", "stroke": "white", "strokeWidth": 1}, color=colour),
+            layer({"type": "text", "fontSize": font}, text={"field": "text", "type": "nominal"}, color=ink),
+        ],
+    }
+
+
+def matrix_spec(measure: str) -> Spec:
+    """The heatmap of `clustered_cells`."""
+    return _heatmap(measure, 29, 10, "format(datum.value, '.2f') + (datum.ties ? '*' : '')", {})
+
+
+def _within_rows(kind: str, what: str, tables: Tables, sizes: Sizes) -> pd.DataFrame:
+    pairs = matrices.within_selector(tables, sizes).rename(columns={"measure": "similarity"})
+    pairs = pairs[pairs["kind"] == kind]
+    if pairs.empty:
+        return pairs
+    mean = pairs.groupby([*_VIEW, "selector"])["value"].transform("mean")
+    pairs = pairs.assign(
+        panel=pairs["selector"] + " (mean " + mean.map(decimal) + ")",
+        place=pairs["selector"].map({label: index for index, label in enumerate(scope.selectors(tables))}),
+    )
+    cells = pd.concat(_arrange(rows, kind, tables) for _, rows in pairs.groupby("dataset"))
+    chance = cells.groupby(_VIEW)["chance"].agg(["min", "max"])
+    notes = pd.Series([_chance_note(*span) for span in chance.to_numpy()], chance.index, name="note")
+    cells = cells.join(notes, on=_VIEW)
+    cells = cells.assign(heading=style.at_k(cells, what), note=cells["note"] + cells["cut"])
+    drawn = ["selector", "panel", "place", "row", "column", "x", "y", "value", "chance", "heading", "note"]
+    return cells[_VIEW + drawn]
+
+
+def _arrange(pairs: pd.DataFrame, kind: str, tables: Tables) -> pd.DataFrame:
+    """Place one dataset's pairs: a triangle per selector, or a row per selector if no run is in two pairs."""
+    distinct = pairs[["run_a", "run_b"]].drop_duplicates()
+    runs = matrices.run_order(distinct.assign(dataset=pairs["dataset"].iloc[0]), tables)
+    place = {run: index for index, run in enumerate(runs)}
+    first, second = pairs["run_a"].map(place), pairs["run_b"].map(place)
+    low, high = np.minimum(first, second), np.maximum(first, second)
+    if len(runs) == 2 * len(distinct):
+        pair = low.rank(method="dense").astype(int)
+        cut = f" The first {MOST_PAIRS} of {len(distinct)} pairs." if len(distinct) > MOST_PAIRS else ""
+        cells = pairs.assign(row=pairs["panel"], y=pairs["place"], column="pair " + pair.astype(str), x=pair)
+        title = f"Pairs of {'training sets' if kind == 'intra' else 'seeds'}"
+        return cells.assign(panel=title, cut=cut)[pair <= MOST_PAIRS]
+    cut = f" The first {MOST_RUNS} of {len(runs)} fits; means are over all." if len(runs) > MOST_RUNS else ""
+    names = np.array(runs, dtype=object)
+    return pairs.assign(row=names[high], y=high, column=names[low], x=low, cut=cut)[high < MOST_RUNS]
+
+
+def _within_spec(tables: Tables, measure: str) -> Spec:
+    text = "replace(replace(format(datum.value, '.2f'), '0.', '.'), '1.00', '1')"
+    panel = _heatmap(measure, 19, 8.5, text, {})
+    facet = category("panel", "place", header={"labelLimit": 200})
+    return {"transform": panel.pop("transform"), "facet": facet, "columns": 4, "spacing": 12, "spec": panel}
+
+
+INTER = Figure(
+    "Do the selectors agree?",
+    "The inter-method matrix: how much two selectors' lists from the whole dataset have in common. "
+    "Selectors that agree are drawn side by side.",
+    tuple(_VIEW),
+    _inter_rows,
+    lambda tables, measure: matrix_spec(measure),
+)
+INTRA = Figure(
+    "Would other samples give the same genes?",
+    "The intra-method matrices: how much one selector's lists from two training sets have in common. "
+    "Training sets that share samples agree in part for that reason alone.",
+    tuple(_VIEW),
+    partial(_within_rows, "intra", "agreement between resamples"),
+    _within_spec,
+)
+SEED = Figure(
+    "Would another seed give the same genes?",
+    "How much a stochastic selector's lists have in common when only the random seed changes.",
+    tuple(_VIEW),
+    partial(_within_rows, "seed", "agreement between seeds"),
+    _within_spec,
+)

@@ -1,0 +1,175 @@
+"""The patient-level analyses: a patient's subnetwork, its components, and the permutation test."""
+
+import numpy as np
+import pandas as pd
+from scipy.sparse.csgraph import shortest_path
+
+from featstab.benchmark.tables import Tables
+from featstab.reports import scope
+from featstab.reports.figures import style
+from featstab.reports.figures.style import Figure, Sizes, Spec, category, layer, number
+from featstab.reports.lists import edges_among, neighbours
+from featstab.reports.text import counted
+
+MOST_PATIENTS = 6
+MOST_GENES = 150
+_CONDITIONS = {
+    "intact": "Nothing shuffled",
+    "selected": "Selected genes shuffled",
+    "random": "Random genes shuffled",
+}
+_METRICS = {"accuracy": "Accuracy", "f1_weighted": "Weighted F1"}
+
+
+def layout(nodes: int, edges: np.ndarray, rounds: int = 150) -> np.ndarray:
+    """Nodes x 2 positions whose distances follow the graph's, by stress majorisation."""
+    adjacency = np.zeros((nodes, nodes))
+    adjacency[edges[:, 0], edges[:, 1]] = 1
+    distance = shortest_path(adjacency, directed=False, unweighted=True)
+    connected = np.isfinite(distance)
+    distance[~connected] = 0.6 * distance[connected].max() + 1.5
+    weight = np.divide(1, distance**2, out=np.zeros_like(distance), where=distance > 0)
+    inverse = np.linalg.pinv(np.diag(weight.sum(axis=1)) - weight, hermitian=True)
+    position = np.random.default_rng(0).normal(size=(nodes, 2))
+    for _ in range(rounds):
+        apart = np.linalg.norm(position[:, None] - position, axis=2)
+        pull = weight * distance / np.maximum(apart, 1e-9)
+        position = inverse @ (np.diag(pull.sum(axis=1)) - pull) @ position
+    return position
+
+
+def _drawing(genes: pd.DataFrame, network: dict[str, set[str]]) -> pd.DataFrame:
+    """A row for each gene that has a neighbour among the genes, and one for each edge."""
+    edges = np.array(edges_among(genes["feature"].tolist(), network), dtype=int).reshape(-1, 2)
+    linked, ends = np.unique(edges, return_inverse=True)
+    note = f"Top {counted(len(genes), 'gene')}; larger is more relevant."
+    if not len(edges):
+        angle = np.linspace(0, 2 * np.pi, len(genes), endpoint=False)
+        return genes.assign(x=np.sin(angle), y=np.cos(angle), note=f"{note} No two are neighbours.")
+    position = layout(len(linked), ends)
+    nodes = genes.iloc[linked].assign(x=position[:, 0], y=position[:, 1])
+    lines = pd.DataFrame(position[ends].reshape(-1, 4), columns=["x", "y", "x2", "y2"])
+    alone = len(genes) - len(linked)
+    note += f" Not drawn: {alone} with no neighbour among them." if alone else ""
+    return pd.concat([nodes, lines]).assign(note=note)
+
+
+def _subnetwork_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
+    parts = []
+    for (dataset, selector), rows in tables.subnetworks.groupby(["dataset", "selector"], sort=False):
+        rows, network = rows[rows["k"] == rows["k"].min()], neighbours(tables, dataset)
+        patients = rows[["sample", "label"]].drop_duplicates()
+        in_turn = np.argsort(patients.groupby("label").cumcount().to_numpy(), kind="stable")
+        for sample, label in patients.to_numpy()[in_turn[:MOST_PATIENTS]]:
+            genes = rows[rows["sample"] == sample].nsmallest(MOST_GENES, "rank")
+            patient = f"{sample} ({label})"
+            view = {"dataset": dataset, "selector": selector, "patient": patient}
+            drawing = _drawing(genes[["feature", "rank", "relevance"]], network)
+            parts.append(drawing.assign(**view, heading=f"{dataset}: {selector}'s subnetwork of {patient}"))
+    return pd.concat(parts) if parts else pd.DataFrame()
+
+
+def _subnetwork_spec(tables: Tables, measure: str) -> Spec:
+    free = {"axis": None, "scale": {"zero": False, "nice": False, "padding": 22}}
+    size = number("rank", scale={"range": [220, 25], "zero": False}, legend=None)
+    colour = style.selector_marks(tables, legend=False)["color"]
+    tips = [*style.tooltip("feature", rank="rank"), number("relevance", format=".3~g")]
+    gene = "isValid(datum.rank)"
+    layers = [
+        layer(
+            {"type": "rule", "color": "#c4c4c4"}, "isValid(datum.x2)", x2={"field": "x2"}, y2={"field": "y2"}
+        ),
+        layer({"type": "circle", "opacity": 0.6}, gene, size=size, color=colour, tooltip=tips),
+        layer({"type": "text", "fontSize": 9, "dy": -10}, gene, text={"field": "feature", "type": "nominal"}),
+    ]
+    encoding = {"x": number("x", **free), "y": number("y", **free)}
+    return {"width": 620, "height": 520, "encoding": encoding, "layer": layers}
+
+
+def _in_order(rows: pd.DataFrame, tables: Tables) -> pd.Series:
+    place = rows["selector"].map({label: index for index, label in enumerate(scope.selectors(tables))})
+    return place * (rows["k"].max() + 1) + rows["k"]
+
+
+def _component_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
+    if tables.components.empty:
+        return pd.DataFrame()
+    rows = tables.components.groupby(["dataset", "selector", "k"])["components"].describe().reset_index()
+    rows = rows.rename(columns={"25%": "lower", "50%": "median", "75%": "upper", "count": "patients"})
+    return rows.drop(columns=["mean", "std"]).assign(
+        row=rows["selector"] + ", k = " + rows["k"].astype(str),
+        place=_in_order(rows, tables),
+        heading=rows["dataset"] + ": connected components per patient",
+        note="Median, quartiles and range over the held-out patients.",
+    )
+
+
+def _component_spec(tables: Tables, measure: str) -> Spec:
+    colour = style.selector_marks(tables, legend=False)["color"]
+    x = number("min", "Connected components", axis={"tickMinStep": 1})
+    tips = style.tooltip("row", patients="patients", median="median", min="least", max="most")
+    box = {"type": "bar", "size": 14, "opacity": 0.45}
+    layers = [
+        layer({"type": "rule"}, x=x, x2={"field": "max"}),
+        layer(box, x=number("lower"), x2={"field": "upper"}),
+        layer({"type": "tick", "size": 16, "thickness": 2.5, "opacity": 1}, x=number("median")),
+    ]
+    encoding = {"y": category("row", "place"), "color": colour, "tooltip": tips}
+    return {"width": 280, "height": {"step": 28}, "encoding": encoding, "layer": layers}
+
+
+def _importance_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
+    rows = tables.importance
+    if rows.empty:
+        return pd.DataFrame()
+    genes = rows.groupby(["dataset", "selector", "k"])["genes"].transform("max")
+    return rows[["dataset", "selector", "value", "se"]].assign(
+        row=rows["selector"] + ", k = " + rows["k"].astype(str) + genes.map(" ({:,} genes)".format),
+        place=_in_order(rows, tables),
+        condition=rows["condition"].map(_CONDITIONS),
+        metric=rows["metric"].map(_METRICS),
+        low=rows["value"] - rows["se"],
+        high=rows["value"] + rows["se"],
+        heading=rows["dataset"] + ": does the model need the selected genes?",
+        note="Mean and standard error over the splits. In brackets: the genes of all patients' lists together.",
+    )
+
+
+def _importance_spec(tables: Tables, measure: str) -> Spec:
+    scale = {"domain": list(_CONDITIONS.values())}
+    condition = {"field": "condition", "type": "nominal", "title": None}
+    shape = condition | {"scale": scale, "legend": {"orient": "bottom", "symbolFillColor": style.GREY}}
+    colour = style.selector_marks(tables, legend=False)["color"]
+    x = style.fraction("value", "Held-out score")
+    tips = style.tooltip("row", "condition", value="score", se="standard error")
+    layers = [
+        layer(style.POINT, x=x, shape=shape, tooltip=tips),
+        layer({"type": "rule"}, x=number("low"), x2={"field": "high"}),
+    ]
+    encoding = {"y": category("row", "place"), "yOffset": condition | {"scale": scale}, "color": colour}
+    panel = {"width": 200, "height": {"step": 12}, "encoding": encoding, "layer": layers}
+    return {"facet": {"column": {"field": "metric", "type": "nominal", "title": None}}, "spec": panel}
+
+
+SUBNETWORK = Figure(
+    "One patient's subnetwork",
+    "The genes that mattered most for a held-out patient, joined where the network joins them. "
+    "The folder subnetworks/ has every patient's, as GraphML for Cytoscape.",
+    ("dataset", "selector", "patient"),
+    _subnetwork_rows,
+    _subnetwork_spec,
+)
+COMPONENTS = Figure(
+    "How connected are the subnetworks?",
+    "Fewer components mean that a patient's top genes lie together in the network. k would mean that no two touch.",
+    ("dataset",),
+    _component_rows,
+    _component_spec,
+)
+IMPORTANCE = Figure(
+    "Does the model need those genes?",
+    "Held-out performance after the selected genes' values are shuffled, against as many random genes (chance).",
+    ("dataset",),
+    _importance_rows,
+    _importance_spec,
+)

@@ -1,0 +1,152 @@
+"""What the figures share: a colour and shape per selector, the type sizes, and pieces of Vega-Lite.
+
+Users' text reaches a chart only as a value in its rows or in a scale's domain, never as a field name or
+inside an expression.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import cycle, islice
+from typing import Any
+
+import pandas as pd
+
+from featstab.benchmark.tables import Tables
+from featstab.reports import scope
+from featstab.reports.text import printable
+
+Spec = dict[str, Any]
+Sizes = dict[str, list[int]]
+
+# Okabe and Ito's colours, with Paul Tol's wine for their yellow, which is faint on white. Eight colours
+# and seven shapes give 56 selectors a pair of their own.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222", "#882255")
+SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "triangle-right")
+DASHES = ([1, 0], [7, 2], [7, 2, 1, 2])
+GREY = "#666666"
+DOTTED = {"color": GREY, "strokeDash": [1.5, 2.5], "strokeWidth": 1.2}
+POINT = {"type": "point", "filled": True, "opacity": 1, "size": 55}
+HOLLOW = {"type": "point", "filled": False, "opacity": 1, "size": 35, "strokeWidth": 1.2, "fill": "white"}
+
+CONFIG = {
+    "font": "Helvetica, Arial, Liberation Sans, sans-serif",
+    "view": {"stroke": None},
+    "title": {
+        "anchor": "start",
+        "fontSize": 13,
+        "subtitleFontSize": 10.5,
+        "subtitleColor": "#444",
+        "offset": 10,
+    },
+    "axis": {"labelFontSize": 11, "titleFontSize": 11, "titleFontWeight": "normal", "gridColor": "#eee"}
+    | {"labelLimit": 220},
+    "legend": {"labelFontSize": 11, "titleFontSize": 11, "titleFontWeight": "normal", "labelLimit": 380}
+    | {"symbolLimit": 0},
+    "header": {"labelFontSize": 11, "labelFontWeight": "bold", "labelPadding": 4, "title": None},
+}
+_MEASURE_NAMES = {"nogueira": "Nogueira", "kuncheva": "Kuncheva", "jaccard": "Jaccard"}
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One kind of figure. The page and the saved files draw the same `rows` with the same `spec`.
+
+    `rows` gives the rows of every view at the given sizes, each with its view's `heading` and `note`.
+    A view is the rows with one value in each column of `keys`. `spec` takes the name of the view's measure.
+    """
+
+    title: str
+    caption: str
+    keys: tuple[str, ...]
+    rows: Callable[[Tables, Sizes], pd.DataFrame]
+    spec: Callable[[Tables, str], Spec]
+
+
+def measure_name(measure: str) -> str:
+    return _MEASURE_NAMES.get(measure, measure.replace("_", " "))
+
+
+def at_k(rows: pd.DataFrame, what: str) -> pd.Series:
+    """The heading of rows that belong to one dataset and size."""
+    return rows["dataset"] + f": {what}, k = " + rows["k"].map("{:,}".format).astype(object)
+
+
+def number(field: str, title: str | None = None, **more: Any) -> Spec:
+    return {"field": field, "type": "quantitative", **({"title": title} if title else {}), **more}
+
+
+def fraction(field: str, title: str, **more: Any) -> Spec:
+    """An axis that spans 0 to 1 at least."""
+    scale = {"domain": {"unionWith": [0, 1]}, "nice": False, "padding": 6}
+    return number(field, title, scale=scale, axis={"tickCount": 5, "format": ".1f"}, **more)
+
+
+def category(field: str, order: str, **more: Any) -> Spec:
+    """Names along an axis or over panels, in the order of the column `order`."""
+    return {"field": field, "type": "nominal", "sort": {"field": order, "op": "min"}, "title": None, **more}
+
+
+def size_axis(tables: Tables) -> Spec:
+    width = scope.widths(tables)
+    ticks = sorted({k for name, ks in scope.sizes(tables).items() for k in ks if k < width[name]})
+    axis = {"values": ticks, "labelOverlap": "greedy", "labelSeparation": 3, "format": ",d", "grid": False}
+    scale = {"type": "log", "nice": False, "padding": 8}
+    return number("size", "Genes in the list (k)", scale=scale, axis=axis | {"labelFlush": False})
+
+
+def marks_for(field: str, names: Sequence[str], colours: Sequence[str], legend: bool = True) -> Spec:
+    """The `color`, `shape` and `strokeDash` channels that tell these names apart."""
+    dashes = [dash for dash in DASHES for _ in colours]
+    domain = [printable(name) for name in names]
+    return {
+        channel: {
+            "field": field,
+            "type": "nominal",
+            "scale": {"domain": domain, "range": list(islice(cycle(values), len(names)))},
+            "legend": {"title": None} if legend and channel != "strokeDash" else None,
+        }
+        for channel, values in (("color", colours), ("shape", SHAPES), ("strokeDash", dashes))
+    }
+
+
+def selector_marks(tables: Tables, legend: bool = True) -> Spec:
+    """A selector's look follows from its place in the suite, so it is the same in every figure."""
+    ran = set(tables.fits["selector"][tables.fits["status"] == "ok"])
+    return marks_for(
+        "selector", [label for label in scope.selectors(tables) if label in ran], COLOURS, legend
+    )
+
+
+def pick(marks: Spec, *channels: str) -> Spec:
+    return {channel: marks[channel] for channel in channels}
+
+
+def tooltip(*names: str, **numbers: str) -> list[Spec]:
+    """Text columns as they are, and numeric ones under the given titles."""
+    figures = [number(field, title, format=".3~f") for field, title in numbers.items()]
+    return [*({"field": name, "type": "nominal"} for name in names), *figures]
+
+
+def layer(mark: Spec, where: str = "", **encoding: Any) -> Spec:
+    """A layer of marks; `where` is a Vega expression on our own column names."""
+    return {"mark": mark, "encoding": encoding} | ({"transform": [{"filter": where}]} if where else {})
+
+
+def chance_rule(channel: str, field: str) -> Spec:
+    """One dotted line across the plot, at the column's mean."""
+    return layer({"type": "rule", **DOTTED}, **{channel: number(field, aggregate="mean")})
+
+
+def curves(marks: Spec, y: Spec, tips: list[Spec]) -> list[Spec]:
+    """A line with points for each name of `marks`."""
+    return [
+        layer({"type": "line", "strokeWidth": 1.5}, y=y, **pick(marks, "color", "strokeDash")),
+        layer(POINT | {"size": 38}, y=y, tooltip=tips, **pick(marks, "color", "shape")),
+    ]
+
+
+def chance_curve(field: str, **encoding: Any) -> list[Spec]:
+    """A dotted line over the sizes, with a dash at each so that it shows at a single size too."""
+    y = number(field, aggregate="mean")
+    dash = {"type": "point", "shape": "stroke", "size": 30, "color": GREY, "strokeWidth": 1.2}
+    return [layer({"type": "line", **DOTTED}, y=y, **encoding), layer(dash, y=y, **encoding)]

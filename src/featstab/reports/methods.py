@@ -1,0 +1,157 @@
+"""The methods paragraph. Each sentence stands only if the tables show that its step was run."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from featstab.benchmark.tables import SelectorRecord, Tables
+from featstab.reports import scope
+from featstab.reports.citations import REFERENCES, SELECTORS, USED_BY
+from featstab.reports.text import counted, listing, printable
+
+_CLASSIFIERS = {
+    "logistic": "L2-penalised logistic regression (C = 1, balanced class weights)",
+    "svm": "a linear support vector machine (C = 1, balanced class weights)",
+    "centroid": "a nearest-centroid classifier",
+}
+
+
+def describe(tables: Tables) -> tuple[str, list[str]]:
+    """The paragraph, and the references that it cites."""
+    ran = set(tables.fits["selector"][tables.fits["status"] == "ok"])
+    records = [record for record in tables.manifest.selectors if record.label in ran]
+    if not records:
+        return "No fit finished, so there is no method to describe.", []
+    steps = (_software, _data, _selectors, _stability, _performance, _whole_data, _patients, _missing)
+    paragraph = printable(" ".join(sentence for step in steps for sentence in step(tables, records)))
+    return paragraph, [reference for short, reference in REFERENCES.items() if short in paragraph]
+
+
+def settings(record: SelectorRecord) -> str:
+    """A selector's parameters as a suite would give them, without those that are not set."""
+    return ", ".join(f"{key} = {value}" for key, value in record.parameters.items() if value is not None)
+
+
+def _per_selector(values: dict[str, int], noun: str) -> str:
+    """ "3 shufflings", or "3 shufflings (1 for glrp)" if the selectors differ."""
+    labels = defaultdict(list)
+    for label, value in values.items():
+        labels[value].append(label)
+    usual = max(labels, key=lambda value: (value > 0, len(labels[value])))
+    others = [f"{value or 'none'} for {listing(names)}" for value, names in labels.items() if value != usual]
+    return counted(usual, noun) + (f" ({'; '.join(others)})" if others else "")
+
+
+def _software(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
+    versions, names = dict(tables.manifest.versions), {record.name for record in records}
+    own = versions.pop("featstab", "")
+    libraries = [
+        f"{name} {version}" for name, version in versions.items() if names & USED_BY.get(name, names)
+    ]
+    yield (
+        f"Feature selection was benchmarked with featstab {own} ({', '.join(libraries)}; "
+        f"seed {tables.manifest.suite['seed']})."
+    )
+
+
+def _data(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
+    described = [
+        f"{row.dataset} ({row.samples:,} samples: {row.class_counts}; {row.features:,} features"
+        + (")" if row.transform in ("", "none") else f"; transform: {row.transform})")
+        for row in tables.datasets.itertuples()
+    ]
+    yield f"The {'datasets were' if len(described) > 1 else 'dataset was'} {listing(described)}."
+    designs = tables.datasets.groupby("design", sort=False)["dataset"]
+    each = [design + (f" for {listing(names)}" if len(designs) > 1 else "") for design, names in designs]
+    yield f"All selectors saw the same training sets ({'; '.join(each)})."
+
+
+def _selectors(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
+    described = []
+    for record in records:
+        what, *papers = SELECTORS.get(record.name, ("" if record.name == record.label else record.name,))
+        details = "; ".join(filter(None, [what, settings(record), *papers]))
+        described.append(f"{record.label} ({details})" if details else record.label)
+    yield f"The {'selectors were' if len(described) > 1 else 'selector was'} {listing(described)}."
+    width, rows = scope.widths(tables), tables.stability
+    ranked = rows[~rows["own_size"]].sort_values("k")
+    sizes = {
+        "all" if k >= width[name] else f"{k:,}": k >= width[name]
+        for name, k in ranked[["dataset", "k"]].to_numpy()
+    }
+    if sizes:
+        limit = (
+            ", where a dataset had that many"
+            if ranked.groupby("dataset")["k"].nunique().nunique() > 1
+            else ""
+        )
+        yield f"Lists held the top {listing(sorted(sizes, key=sizes.__getitem__))} genes{limit}; ties were broken at random."
+    if own := rows["selector"][rows["own_size"]].unique().tolist():
+        yield f"The size of the list was left to {listing(own)}."
+
+
+def _stability(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
+    rows = tables.stability[tables.stability["value"].notna()]
+    if not (rows["measure"] == "nogueira").any():
+        return
+    others = [measure for measure in rows["measure"].unique() if measure != "nogueira"]
+    also = f" (further measures: {', '.join(others)})" if others else ""
+    yield f"Stability across the training sets was measured by the index of Nogueira et al. 2018{also}."
+    if rows["ci_low"].notna().any():
+        yield "Its 95% intervals reflect resampling within a dataset, not the variation between cohorts."
+    if rows["null"].notna().any():
+        shufflings = _per_selector({record.label: record.permutations for record in records}, "shuffling")
+        yield (
+            f"As a control, the resampling was repeated under {shufflings} of the class labels, and excess "
+            "stability was defined as (s - s0) / (1 - s0), where s0 is the mean stability with shuffled labels."
+        )
+
+
+def _performance(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
+    rows, suite = tables.performance, tables.manifest.suite
+    if rows.empty:
+        return
+    two_cohorts = suite["resampling"]["scheme"] == "cross_cohort"
+    scaling = "within each cohort" if two_cohorts else "on the training set"
+    baseline = ", beside random gene sets of the same size" if rows["random"].notna().any() else ""
+    yield (
+        f"For each training set, {_CLASSIFIERS[suite['classifier']]} was fitted on the genes selected from it, "
+        f"standardised {scaling}, and scored on the held-out samples{baseline}."
+    )
+
+
+def _whole_data(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
+    if (tables.similarity["kind"] == "inter").any():
+        yield "Selectors were compared by the overlap and the Jaccard index of their lists from the whole dataset."
+    merged = set(tables.signatures["selector"][tables.signatures["consensus"]])
+    if repeats := {record.label: record.repeats for record in records if record.label in merged}:
+        yield (
+            f"For {listing(repeats)}, the list from the whole dataset was a consensus of "
+            f"{_per_selector(repeats, 'fit')} with different seeds "
+            f"(equation {tables.manifest.suite['consensus_equation']} of Mungloo-Dilmohamud et al. 2019)."
+        )
+
+
+def _patients(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
+    if len(rows := tables.components):
+        sizes = listing(map(str, sorted(rows["k"].unique())))
+        yield (
+            f"For {listing(rows['selector'].unique())}, each held-out patient's {sizes} most relevant genes "
+            "were mapped to the network, and their connected components were counted."
+        )
+    if len(rows := tables.importance):
+        yield (
+            f"The models of {listing(rows['selector'].unique())} were tested again after permuting the values of "
+            "the genes in any patient's list, and of as many random genes."
+        )
+
+
+def _missing(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
+    for status, what in (
+        ("failed", "Fits failed, and the figures that need them are omitted, for"),
+        ("skipped", "Not run:"),
+    ):
+        cells = (
+            tables.fits[tables.fits["status"] == status].groupby("selector", sort=False)["dataset"].unique()
+        )
+        if len(cells):
+            yield f"{what} {'; '.join(f'{label} on {listing(names)}' for label, names in cells.items())}."

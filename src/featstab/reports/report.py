@@ -1,0 +1,37 @@
+"""The report: one page, its figures as files, and the summary table for a manuscript."""
+
+from featstab.benchmark.folder import Folder
+from featstab.benchmark.tables import Tables, csv_bytes
+from featstab.reports import figures, page, scope, summary, typeset
+from featstab.reports.outputs import refresh
+
+REPORT = "report.html"
+_PREFIXES = (REPORT, "figures/", "summary.")
+
+
+def write_report(tables: Tables, folder: Folder) -> None:
+    """Write report.html, figures/ and summary.csv, .md and .tex, unless they are up to date."""
+    refresh(tables, folder, _PREFIXES, _files)
+
+
+def clear_report(folder: Folder) -> None:
+    """Remove what `write_report` wrote."""
+    for prefix in _PREFIXES:
+        folder.prune(prefix)
+
+
+def _files(tables: Tables) -> dict[str, bytes]:
+    sizes = scope.sizes(tables)
+    rows = {
+        name: frame for name, figure in figures.FIGURES.items() if len(frame := figure.rows(tables, sizes))
+    }
+    overviews = summary.overviews(tables, summary.headline_table(tables))
+    files = {
+        REPORT: page.report_html(tables, rows).encode(),
+        "summary.csv": csv_bytes(summary.summary_table(tables, sizes)),
+        "summary.md": typeset.markdown(overviews).encode(),
+        "summary.tex": typeset.latex(overviews).encode(),
+    }
+    for stem, chart in figures.headline_charts(tables, rows):
+        files |= {f"{stem}.{ending}": content for ending, content in figures.render(chart).items()}
+    return files

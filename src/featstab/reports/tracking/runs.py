@@ -1,0 +1,102 @@
+"""Sending runs to MLflow so that doing it again, or after an interruption, adds nothing twice."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from featstab.benchmark.folder import Folder
+from featstab.benchmark.tables import Tables
+from featstab.reports.report import REPORT
+from featstab.reports.text import counted, printable
+from featstab.reports.tracking.connection import Connection, connected
+from featstab.reports.tracking.content import Content, Run
+
+_PARENT = "mlflow.parentRunId"
+_LONGEST_NAME, _LONGEST_VALUE = 250, 5000
+
+
+def log_results(tables: Tables, folder: Folder, uri: str | None = None) -> str:
+    """Log a parent run and a child per dataset and selector, to `uri` or the folder's own store.
+
+    Returns a sentence that says where they are, or raises `TrackingError`.
+    """
+    content, name = Content(tables, folder), _name(tables.manifest.name) or "featstab"
+    with connected(folder, uri) as connection:
+        client = connection.client
+        experiment, restored = _experiment(connection, name)
+        suite = content.parent()
+        parent = next(iter(_search(client, experiment, suite.identity)), None) or _create(
+            client, experiment, suite, {}
+        )
+        family = {_PARENT: parent.info.run_id}
+        known, sent = _search(client, experiment, family), 0
+        for run in content.children():
+            found = next((child for child in known if run.identity.items() <= child.data.tags.items()), None)
+            if found is None or found.info.end_time is None:
+                _fill(client, found or _create(client, experiment, run, family), run)
+                sent += 1
+        if parent.info.end_time is None or (content.has_report and not _holds_report(client, parent)):
+            _fill(client, parent, suite)
+    what = f"Logged {counted(sent, 'run')} to" if sent else "These results are already in"
+    note = ", which had been deleted and is restored," if restored else ""
+    return printable(f'{what} the MLflow experiment "{name}"{note} at {connection.shown}.')
+
+
+def _name(text: str) -> str:
+    return printable(text).strip()[:_LONGEST_NAME]
+
+
+def _experiment(connection: Connection, name: str) -> tuple[str, bool]:
+    """The experiment's ID, and whether it had to be restored: a deleted experiment keeps its name."""
+    client = connection.client
+    experiment = client.get_experiment_by_name(name)
+    if experiment is None:
+        # Without this tag, MLflow opens an experiment on its empty page for language models.
+        kind = {"mlflow.experimentKind": "custom_model_development"}
+        return client.create_experiment(name, connection.artifacts, kind), False
+    if deleted := experiment.lifecycle_stage == "deleted":
+        client.restore_experiment(experiment.experiment_id)
+    return experiment.experiment_id, deleted
+
+
+def _search(client: Any, experiment: str, tags: dict[str, str]) -> list[Any]:
+    """The runs with these tags. The values are digests, never users' text."""
+    condition = " AND ".join(f"tags.`{name}` = '{value}'" for name, value in tags.items())
+    page = client.search_runs([experiment], condition)
+    runs = list(page)
+    while page.token:
+        runs += (page := client.search_runs([experiment], condition, page_token=page.token))
+    return runs
+
+
+def _create(client: Any, experiment: str, run: Run, family: dict[str, str]) -> Any:
+    tags = run.identity | family | {"mlflow.source.name": "featstab"}
+    return client.create_run(experiment, tags=tags, run_name=_name(run.name))
+
+
+def _holds_report(client: Any, stored: Any) -> bool:
+    return any(file.path == REPORT for file in client.list_artifacts(stored.info.run_id))
+
+
+def _fill(client: Any, stored: Any, run: Run) -> None:
+    """Send a run's content and end it. Metrics bear its start time, so a second sending adds no point."""
+    from mlflow.entities import Metric, Param, RunTag
+
+    run_id, time = stored.info.run_id, stored.info.start_time
+    client.log_batch(
+        run_id,
+        [Metric(name, float(value), time, int(step)) for name, value, step in run.metrics],
+        [
+            Param(name, printable(str(value))[:_LONGEST_VALUE])
+            for name, value in run.params.items()
+            if value is not None
+        ],
+        [RunTag(name, value[:_LONGEST_VALUE]) for name, value in run.tags.items()],
+        synchronous=True,
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, content in run.files().items():
+            Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(scratch, name).write_bytes(content)
+        client.log_artifacts(run_id, scratch)
+    client.set_terminated(run_id, "FAILED" if run.failed else "FINISHED")
