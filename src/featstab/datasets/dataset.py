@@ -15,7 +15,8 @@ class Dataset:
     `y` and `groups` are text and share X's index; samples of one group stay on one side of a split.
     `network` is a symmetric adjacency matrix in column order, or "coexpression" for a graph built
     inside each training split. `variance_filter` is the number of most variable features that each
-    training split keeps. `truth` holds the informative features of simulated data.
+    training split keeps. `truth` holds the informative features of simulated data. `source` and
+    `layout` say where the values came from and how they lay there.
     """
 
     name: str
@@ -28,6 +29,8 @@ class Dataset:
     truth: frozenset[str] | None = None
     transform: str = "none"
     notices: tuple[str, ...] = ()
+    source: str = ""
+    layout: str = ""
 
     def __repr__(self) -> str:
         classes = ", ".join(f"{label} {count}" for label, count in self.y.value_counts().items())

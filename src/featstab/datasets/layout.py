@@ -1,0 +1,164 @@
+"""Where the IDs and the samples of a matrix are."""
+
+import re
+from collections.abc import Container
+from dataclasses import dataclass
+
+import numpy as np
+
+from featstab.datasets.grid import Grid
+from featstab.datasets.matching import Match, find_samples
+from featstab.datasets.sheets import Sheet
+from featstab.datasets.spec import Axis, DatasetOptions
+from featstab.datasets.vocabulary import (
+    ABOUT_FEATURES,
+    COUNTER,
+    DESCRIPTION,
+    IDENTIFIER,
+    LABEL,
+    LIKELY_LABEL,
+    SAMPLE_ID,
+    is_number,
+    plain,
+)
+from featstab.datasets.wording import examples
+from featstab.errors import InputError
+
+
+@dataclass(frozen=True)
+class Sides:
+    """The names along a matrix's rows and columns. `id_column` is where the rows' names came from."""
+
+    rows: list[str]
+    columns: list[str]
+    id_column: int | None
+
+    def names(self, axis: Axis) -> list[str]:
+        """One side's names, with "" for the column of IDs."""
+        if axis == "rows":
+            return self.rows
+        return ["" if at == self.id_column else name for at, name in enumerate(self.columns)]
+
+
+def other(axis: Axis) -> Axis:
+    return "columns" if axis == "rows" else "rows"
+
+
+def find_sides(grid: Grid, options: DatasetOptions) -> Sides:
+    """Name the rows by the column of IDs, or by their numbers if there is none."""
+    if options.id_column is not None:
+        if options.id_column not in grid.columns:
+            raise InputError(
+                f'{grid.source}: no column "{options.id_column}"; it has {examples(grid.columns, 8)}'
+            )
+        at: int | None = grid.columns.index(options.id_column)
+    else:
+        at = None if grid.rows is not None else _id_column(grid, options)
+    if at is not None:
+        return Sides(grid.texts("columns", at).tolist(), grid.columns, at)
+    numbers = grid.rows or grid.row_numbers or [f"row_{number + 1}" for number in range(len(grid.values))]
+    return Sides(numbers, grid.columns, None)
+
+
+def _id_column(grid: Grid, options: DatasetOptions) -> int | None:
+    taken = {
+        plain(name) for name in (options.label_column, grid.label_column, *(options.ignore or ())) if name
+    }
+    first = min(grid.verbatim, default=0)
+
+    def rank(at: int) -> int | None:
+        """Lower is likelier; None is no column of IDs."""
+        name, texts = grid.columns[at], grid.verbatim[at]
+        present = [text for text in texts if text]
+        if not present or plain(name) in taken or name in LABEL or name in LIKELY_LABEL:
+            return None
+        numeric = all(map(is_number, present[:200] + present[-200:]))
+        distinct = len(set(present))
+        if name in SAMPLE_ID:
+            return 0
+        if name in DESCRIPTION:
+            return 3
+        if name in COUNTER and texts[0] in ("0", "1") and texts[-1] == str(int(texts[0]) + len(texts) - 1):
+            return 2
+        if (
+            name in IDENTIFIER
+            or (at == first and name in COUNTER)
+            or (not numeric and 2 * distinct > len(texts))
+        ):
+            return 1
+        whole = not any(re.search("[.,-]", text) for text in present)
+        return 1 if at == first and (not numeric or (whole and distinct > 0.9 * len(texts))) else None
+
+    ranks = {at: value for at in grid.verbatim if (value := rank(at)) is not None}
+    return min(ranks, key=lambda at: (ranks[at], at), default=None)
+
+
+def find_orientation(
+    grid: Grid, sides: Sides, sheet: Sheet | None, options: DatasetOptions
+) -> tuple[Axis, Match | None]:
+    """The side that holds the samples, and their match with the label table unless it goes by order."""
+    fixed = options.samples_in or grid.samples_in
+    axes: list[Axis] = [fixed] if fixed else ["columns", "rows"]
+    if sheet is None:
+        return fixed or _side_without_table(grid, sides, options), None
+    # A numbered table can only follow the rows of a numbered matrix.
+    searched = [axis for axis in axes if not sheet.in_order or axis == "rows" or fixed]
+    match = find_samples(
+        sheet, {axis: sides.names(axis) for axis in searched}, grid.source, options.label_column
+    )
+    if match is not None and not (
+        sheet.in_order and grid.rows is not None and len(match.pairs) < len(sheet.table)
+    ):
+        return match.axis, match
+    if not sheet.in_order:
+        column = next((name for name in sheet.table.columns if name in IDENTIFIER), sheet.table.columns[0])
+        seen = " and ".join(f"its {axis} are {examples(filter(None, sides.names(axis)), 3)}" for axis in axes)
+        raise InputError(
+            f"{sheet.source}: none of its sample IDs ({examples(sheet.table[column], 3)}) is in {grid.source}: "
+            f"{seen}. Give a table with a column of the matrix's sample IDs and a column of classes"
+        )
+    return fixed or _side_by_length(grid, sides, sheet), None
+
+
+def _side_by_length(grid: Grid, sides: Sides, sheet: Sheet) -> Axis:
+    measured = ~np.isnan(grid.values).all(axis=0)
+    columns = sum(
+        name not in ABOUT_FEATURES
+        for name, kept in zip(sides.names("columns"), measured, strict=True)
+        if kept
+    )
+    if len(sheet.table) == columns == len(sides.rows) and grid.lines is not None:
+        raise InputError(f'{grid.source}: is square; set the option samples_in to "rows" or "columns"')
+    gaps = abs(len(sides.rows) - len(sheet.table)), abs(columns - len(sheet.table))
+    return "rows" if gaps[0] <= gaps[1] else "columns"
+
+
+def _side_without_table(grid: Grid, sides: Sides, options: DatasetOptions) -> Axis:
+    """The samples lie across the row or column of labels, or where the label pattern finds more."""
+    axes: tuple[Axis, Axis] = ("columns", "rows")
+    if options.label_column is None and options.label_pattern is not None:
+        search = re.compile(options.label_pattern).search
+
+        def share(axis: Axis) -> float:
+            names = [name for name in sides.names(axis) if name not in ABOUT_FEATURES]
+            return sum(search(name) is not None for name in names) / max(len(names), 1)
+
+        if share("rows") == share("columns") > 0:
+            raise InputError(
+                f"{grid.source}: the label pattern fits both its rows and its columns; "
+                'set the option samples_in to "rows" or "columns"'
+            )
+        return max(axes, key=share)
+    wanted: list[Container[str]] = (
+        [{plain(options.label_column)}] if options.label_column else [LABEL, LIKELY_LABEL]
+    )
+    for names in wanted:
+        for axis in axes:
+            if any(plain(name) in names for name in sides.names(axis)):
+                return other(axis)
+    missing = f'no row or column "{options.label_column}"' if options.label_column else "no labels"
+    raise InputError(
+        f"{grid.source}: has {missing}; its {len(sides.columns):,} columns are {examples(sides.columns, 4)}, and its "
+        f"{len(sides.rows):,} rows {examples(sides.rows, 4)}. Give a label file with the option labels, "
+        "or set label_column or label_pattern"
+    )

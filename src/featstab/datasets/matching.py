@@ -1,0 +1,114 @@
+"""Finding the label table's samples in the matrix, by ID."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from featstab.datasets.sheets import Sheet
+from featstab.datasets.spec import Axis
+from featstab.datasets.vocabulary import COUNTER, IDENTIFIER, LABEL, PATIENT, SAMPLE_ID
+from featstab.datasets.wording import examples
+from featstab.errors import InputError
+
+_TCGA = re.compile(r"TCGA[-.]\w\w[-.]\w{4}(?:[-.](\d\d).*)?")
+_ALIGNMENT = re.compile(
+    r"(?:.*[/\\])?(.+?)(?:[._]?Aligned\.sortedByCoord\.out|[._]sorted)?\.(?:bam|sam|cram)"
+)
+
+
+@dataclass(frozen=True)
+class Match:
+    """`pairs` maps names on one side of the matrix to IDs in one column of the label table."""
+
+    axis: Axis
+    column: str
+    pairs: dict[str, str]
+    by_patient: bool = False
+
+
+def r_name(name: str) -> str:
+    """An ID as R's make.names rewrites it: 1A-2 becomes X1A.2."""
+    prefix = "" if re.match(r"[^\W\d_]|\.(?!\d)", name) else "X"
+    return prefix + re.sub(r"[^\w.]", ".", name) + ("." if name == "NA" else "")
+
+
+def alignment_name(name: str) -> str:
+    """The sample that featureCounts names by the path of its BAM file."""
+    found = _ALIGNMENT.fullmatch(name)
+    return found[1] if found else name
+
+
+def find_samples(
+    sheet: Sheet, sides: dict[Axis, list[str]], source: str, label_column: str | None
+) -> Match | None:
+    """The side of the matrix and the column of the table that hold the same IDs, if there are any."""
+    columns = _id_columns(sheet.table, label_column)
+    ids = {column: set(sheet.table[column]) - {""} for column in columns}
+    names = {axis: set(side) - {""} for axis, side in sides.items()}
+
+    def coverage(match: Match) -> float:
+        found = len(match.pairs) / len(names[match.axis])
+        return found * len(set(match.pairs.values())) / len(ids[match.column])
+
+    matches = [Match(axis, c, {n: n for n in names[axis] & ids[c]}) for axis in sides for c in columns]
+    if not any(len(m.pairs) == min(len(ids[m.column]), len(names[m.axis])) > 0 for m in matches):
+        matches = [_with_rewritten(match, names[match.axis], ids[match.column]) for match in matches]
+    if not any(match.pairs for match in matches):
+        matches = [
+            Match(m.axis, m.column, _by_prefix(names[m.axis], ids[m.column], m.column), True) for m in matches
+        ]
+    matches = sorted((match for match in matches if match.pairs), key=coverage, reverse=True)
+    rival = next((match for match in matches if match.axis != matches[0].axis), None)
+    if rival and coverage(rival) > 0.8 * coverage(matches[0]) and not sheet.in_order:
+        raise InputError(
+            f"{source}: both its rows and its columns bear the IDs of {sheet.source} "
+            f'({examples(sorted(rival.pairs), 3)}); set the option samples_in to "rows" or "columns"'
+        )
+    return matches[0] if matches else None
+
+
+def _id_columns(table: pd.DataFrame, label_column: str | None) -> list[str]:
+    """The columns that could hold IDs, the likeliest first. Ages and row numbers must not pass for them."""
+    names = [name for name in table.columns if name != label_column and name not in LABEL]
+    if any(name in SAMPLE_ID for name in names):
+        names = [name for name in names if name not in COUNTER or not table[name].str.isdecimal().all()]
+
+    def identifies(name: str) -> bool:
+        texts = table[name]
+        return name in IDENTIFIER or name == names[0] or (texts.is_unique and not texts.str.isdecimal().any())
+
+    return sorted(filter(identifies, names), key=lambda name: name not in SAMPLE_ID)
+
+
+def _with_rewritten(match: Match, names: set[str], ids: set[str]) -> Match:
+    """Add the pairs in which a program rewrote one side's ID, where they are one to one."""
+    pairs = dict(match.pairs)
+    for rewrite in (r_name, alignment_name):
+        free_names, free_ids = names - set(pairs), ids - set(pairs.values())
+        pairs |= {new: old for old, new in _rewritten(free_ids, free_names, rewrite).items()}
+        pairs |= _rewritten(names - set(pairs), ids - set(pairs.values()), rewrite)
+    return Match(match.axis, match.column, pairs)
+
+
+def _rewritten(originals: set[str], targets: set[str], rewrite: Callable[[str], str]) -> dict[str, str]:
+    forms = {name: rewrite(name) for name in originals} if targets else {}
+    uses = Counter(forms.values())
+    return {name: form for name, form in forms.items() if form in targets and uses[form] == 1}
+
+
+def _by_prefix(names: set[str], ids: set[str], column: str) -> dict[str, str]:
+    """Samples whose ID continues their patient's. TCGA's normal tissue takes no label from the patient."""
+    pairs = {}
+    for name in names:
+        prefixes: Sequence[str] = ()
+        if barcode := _TCGA.fullmatch(name):
+            dashed = name.replace(".", "-")
+            prefixes = [dashed[:16], dashed[:15], *([dashed[:12]] if int(barcode[1] or 0) < 10 else [])]
+        elif column in PATIENT:
+            prefixes = [name[: cut.start()] for cut in re.finditer("[-_.]", name)][::-1]
+        if found := next((prefix for prefix in prefixes if prefix in ids), None):
+            pairs[name] = found
+    return pairs

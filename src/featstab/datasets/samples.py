@@ -1,0 +1,260 @@
+"""Each sample's class and group."""
+
+import hashlib
+import re
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from featstab.datasets.features import told_apart
+from featstab.datasets.matching import Match
+from featstab.datasets.matrix import Side
+from featstab.datasets.sheets import Sheet
+from featstab.datasets.spec import DatasetOptions
+from featstab.datasets.vocabulary import (
+    COUNTER,
+    IDENTIFIER,
+    LABEL,
+    LIKELY_LABEL,
+    PATIENT,
+    is_missing,
+    is_number,
+    plain,
+)
+from featstab.datasets.wording import count, examples
+from featstab.errors import InputError
+
+MOST_NUMERIC_CLASSES = 20
+
+
+def find_column(source: str, table: pd.DataFrame, name: str) -> str:
+    """The column of that name, or the only one that differs from it just in case and punctuation."""
+    found = (
+        [name]
+        if name in table.columns
+        else [column for column in table.columns if plain(column) == plain(name)]
+    )
+    if len(found) != 1:
+        raise InputError(f'{source}: no column "{name}"; it has {examples(table.columns, 40) or "none"}')
+    return found[0]
+
+
+def label_column(source: str, table: pd.DataFrame, id_column: str | None = None) -> str:
+    """The column that holds the classes, if only one could."""
+    names = [
+        name for name in table.columns if name != id_column and name not in IDENTIFIER and name not in COUNTER
+    ]
+    names = names or [name for name in table.columns if name != id_column]
+    for found in ([n for n in names if n in LABEL], [n for n in names if n in LIKELY_LABEL], names):
+        if len(found) == 1:
+            return found[0]
+        if found:
+            break
+    raise InputError(
+        f"{source}: cannot tell where the classes are; set the option label_column to one of "
+        f"{examples(names, 40)}, or set label_pattern"
+        if names
+        else f"{source}: has no classes; give a label file with the option labels, or set label_pattern"
+    )
+
+
+def join(samples: Side, sheet: Sheet, match: Match | None, used: list[str]) -> tuple[Side, list[str]]:
+    """Add the label table's columns to the samples. Rows that repeat an ID must agree in the `used` ones."""
+    names, notices = list(samples.table.index), []
+    if match is None:
+        if len(sheet.table) != len(names):
+            raise InputError(
+                f"{sheet.source}: has {count(len(sheet.table), 'label')} for {count(len(names), 'sample')} "
+                f"({examples(names, 3)}); give one for each, or a table with sample IDs"
+            )
+        rows = sheet.table
+    else:
+        wanted = [match.pairs.get(name) for name in names]
+        table = sheet.table[sheet.table[match.column].isin(wanted)]
+        if table[match.column].duplicated().any():
+            table = _one_row_each(sheet.source, table, match.column, used)
+        rows = table.set_index(match.column, drop=False).reindex(wanted).fillna("")
+        if absent := sorted(set(sheet.table[match.column]) - {*wanted, ""}):
+            file = Path(sheet.source).name
+            notices.append(
+                f"{file} lists {count(len(absent), 'sample')} that the matrix lacks: {examples(absent, 10)}."
+            )
+        if pairs := [
+            f"{name} as {id}" for name, id in zip(names, wanted, strict=True) if id not in (None, name)
+        ]:
+            how = "to their patients" if match.by_patient else "by their rewritten IDs"
+            notices.append(f"Matched {count(len(pairs), 'sample')} {how}: {examples(pairs, 3)}.")
+            if not match.by_patient:
+                names = [id or name for name, id in zip(names, wanted, strict=True)]
+        if match.by_patient and not any(name in PATIENT for name in rows.columns):
+            rows = rows.assign(patient=rows[match.column])
+    own = samples.table.drop(columns=rows.columns, errors="ignore")
+    table = pd.concat([rows.reset_index(drop=True), own.reset_index(drop=True)], axis=1)
+    return Side(samples.positions, table.set_axis(pd.Index(names, dtype=object))), notices
+
+
+def _one_row_each(source: str, table: pd.DataFrame, ids: str, used: list[str]) -> pd.DataFrame:
+    table = table.sort_values(list(table.columns))
+    for column in used:
+        values = table[column].map(_key).groupby(table[ids]).nunique()
+        if (values > 1).any():
+            raise InputError(
+                f'{source}: has rows that differ in "{column}" for {examples(values.index[values > 1])}; '
+                "keep one row for each sample"
+            )
+    return table.drop_duplicates(ids)
+
+
+def _key(label: str) -> str:
+    """What labels have in common that differ only in case or spacing, or as 1 and 1.0 do."""
+    return re.sub(r"^(-?\d+)[.,]0*$", r"\1", " ".join(label.split()).casefold())
+
+
+def _one_spelling(values: pd.Series, what: str, notices: list[str]) -> pd.Series:
+    """Each value in its commonest spelling, and a missing one as ""."""
+    spellings: dict[str, list[str]] = {}
+    for text, _ in sorted(Counter(values).items(), key=lambda item: (-item[1], item[0])):
+        if not is_missing(text):
+            spellings.setdefault(_key(text), []).append(text)
+    if merged := [" = ".join(texts) for texts in spellings.values() if len(texts) > 1]:
+        notices.append(f"Merged {what} that differ only in case or spacing: {examples(merged)}.")
+    chosen = {text: texts[0] for texts in spellings.values() for text in texts}
+    return values.map(lambda text: chosen.get(text, ""))
+
+
+def classify(
+    source: str, samples: Side, column: str | None, options: DatasetOptions
+) -> tuple[Side, pd.Series, list[str]]:
+    """The samples that have one of the wanted classes, and those classes."""
+    table, notices = samples.table, []
+    if options.label_pattern is None:
+        labels = table[column]
+    else:
+        column = column or next((name for name in table.columns if plain(name) == "title"), None)
+        labels = _by_pattern(
+            source, table[column] if column else table.index.to_series(), options.label_pattern
+        )
+    labels = _one_spelling(labels, "labels", notices)
+    kept = (labels != "").to_numpy()
+    if not kept.any():
+        raise InputError(
+            f'{source}: no sample of the matrix has a value in "{column}"; name another label_column'
+        )
+    if not kept.all():
+        notices.append(
+            f"Left out {count((~kept).sum(), 'sample')} without a label: {examples(table.index[~kept], 10)}."
+        )
+    if options.classes is not None:
+        wanted = labels.isin([_find_class(source, labels, name) for name in options.classes]).to_numpy()
+        if (dropped := kept & ~wanted).any():
+            others = examples(sorted(set(labels[dropped])), 10)
+            notices.append(f"Left out {count(dropped.sum(), 'sample')} of other classes: {others}.")
+        kept = wanted
+    labels = labels[kept]
+    if options.positive is not None:
+        positive = _find_class(source, labels, options.positive)
+        rest = "other" if _key(positive) == "rest" else "rest"
+        notices.append(f'Set {positive} against "{rest}": {examples(sorted(set(labels) - {positive}), 10)}.')
+        labels = labels.where(labels == positive, rest)
+    _check_classes(source, labels, column)
+
+    samples = samples.keep(np.flatnonzero(kept))
+    return samples, labels, notices
+
+
+def _by_pattern(source: str, texts: pd.Series, pattern: str) -> pd.Series:
+    """The first group that the pattern captures in each text, or all that it matches."""
+    search = re.compile(pattern).search
+    labels = texts.map(
+        lambda text: next(filter(None, found.groups()), found[0]).strip() if (found := search(text)) else ""
+    )
+    if not any(labels):
+        raise InputError(
+            f'{source}: the label pattern "{pattern}" fits none of {examples(texts, 3)}; correct it'
+        )
+    return labels
+
+
+def _find_class(source: str, labels: pd.Series, name: str) -> str:
+    classes = {_key(label): label for label in sorted(set(labels) - {""})}
+    if _key(name) not in classes:
+        raise InputError(f'{source}: no class "{name}"; it has {examples(classes.values(), 20)}')
+    return classes[_key(name)]
+
+
+def _check_classes(source: str, labels: pd.Series, column: str | None) -> None:
+    sizes = labels.value_counts().sort_index()
+    place = f'{source}, "{column}"' if column else source
+    many = len(sizes) > max(2, min(len(labels) / 2, MOST_NUMERIC_CLASSES))
+    if many and sizes.min() == 1 and all(map(is_number, sizes.index)):
+        raise InputError(
+            f"{place}: looks continuous ({len(sizes):,} numbers in {count(len(labels), 'sample')}); "
+            "name a column of classes with the option label_column, or bin the values"
+        )
+    if len(sizes) < 2:
+        raise InputError(f"{place}: has only one class ({examples(sizes.index)}); at least two are needed")
+    if sizes.min() == 1:
+        others = sizes.index[sizes > 1]
+        remedy = (
+            f"keep the others with the option classes: {examples(others, 30)}"
+            if len(others) > 1
+            else "two classes need two samples each; check the options label_column and classes"
+        )
+        single = examples(f'"{name}"' for name in sizes.index[sizes == 1])
+        raise InputError(f"{place}: has only one sample of the class {single}; {remedy}")
+
+
+def sample_ids(source: str, names: list[str], by_order: bool) -> tuple[pd.Index, list[str]]:
+    """Distinct IDs. A repeated one is refused if labels were matched by it."""
+    repeated = [name for name, uses in Counter(names).items() if uses > 1]
+    if repeated and not by_order:
+        raise InputError(f"{source}: names more than one sample {examples(repeated)}; give each its own ID")
+    notices = [f"Repeated sample IDs were told apart by #2, #3...: {examples(repeated)}."] if repeated else []
+    return pd.Index(told_apart(names), dtype=object, name="sample"), notices
+
+
+def find_groups(
+    table: pd.DataFrame, column: str | None, y: pd.Series, X: np.ndarray
+) -> tuple[pd.Series | None, list[str]]:
+    """Samples that must stay together: those of one patient, and copies of one sample."""
+    notices: list[str] = []
+    groups = pd.Series("", index=y.index, dtype=object, name="group")
+    if column is not None:
+        groups[:] = _one_spelling(table[column], "groups", notices).to_numpy()
+        if shared := int(groups[groups != ""].duplicated(keep=False).sum()):
+            notices.append(
+                f'{count(shared, "sample")} share a "{column}" with another, and stay with it in every split.'
+            )
+    alone = groups == ""
+    names = told_apart([*groups[~alone].unique(), *y.index[alone]])
+    groups[alone] = names[len(names) - alone.sum() :]
+
+    copies: dict[bytes, list[str]] = {}
+    for sample, row in zip(y.index, X, strict=True):
+        copies.setdefault(hashlib.sha1(row + 0.0, usedforsecurity=False).digest(), []).append(sample)
+    if same := [samples for samples in copies.values() if len(samples) > 1]:
+        for samples in same:
+            groups[groups.isin(groups[samples])] = groups[samples[0]]
+        listed = (" = ".join(s) + (" (labelled differently)" if y[s].nunique() > 1 else "") for s in same)
+        notices.append(f"Samples with identical values stay together in every split: {examples(listed, 10)}.")
+    return (None if groups.is_unique else groups), notices
+
+
+def group_column(
+    source: str, table: pd.DataFrame, asked: str | None, y: pd.Series
+) -> tuple[str | None, list[str]]:
+    """The column that was asked for, or else one of patients that leaves every class enough of them."""
+    if asked is not None:
+        return (None if asked == "none" else find_column(source, table, asked)), []
+    column = next((name for name in table.columns if name in PATIENT), None)
+    if column is None:
+        return None, []
+    known = ~table[column].map(is_missing).to_numpy(dtype=bool)
+    patients = pd.Series(np.where(known, table[column], y.index)).groupby(y.to_numpy()).nunique()
+    if patients.min() < 2:
+        return None, [
+            f'All of {patients.idxmin()} has one "{column}", so its samples lie on both sides of a split.'
+        ]
+    return column, []

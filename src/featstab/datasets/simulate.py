@@ -1,0 +1,112 @@
+"""Expression data with a known answer: correlated modules on a scale-free network."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field
+from scipy import sparse
+
+from featstab.datasets.dataset import Dataset
+from featstab.datasets.limits import check_cells
+from featstab.datasets.network import undirected
+from featstab.datasets.spec import validated
+from featstab.errors import InputError
+
+
+class Simulation(BaseModel):
+    """The arguments of `simulate` and their ranges."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    samples: int = Field(100, ge=4)
+    features: int = Field(1000, ge=3)
+    classes: int = Field(2, ge=2)
+    informative: Annotated[int, Field(ge=0)] | None = None
+    effect: float = Field(1.5, ge=0)
+    module_size: int = Field(20, ge=1)
+    correlation: float = Field(0.3, ge=0, lt=1)
+    seed: int = Field(0, ge=0)
+    cohort: int = Field(0, ge=0)
+
+
+def simulate(samples: int = 100, features: int = 1000, classes: int = 2, **arguments: float) -> Dataset:
+    """A log-scale dataset with balanced classes, its network, and the informative genes as `truth`.
+
+    The network grows by preferential attachment (Barabasi and Albert 1999) and is divided into connected
+    modules of at most `module_size` (20) genes, whose members share a `correlation` (0.3) within a class.
+    `informative` genes (20, or a fifth of few features) fill the first modules, each of which is raised in
+    one class by `effect` (1.5) standard deviations. `seed` (0) fixes everything; another `cohort` (0)
+    draws other samples from the same population.
+    """
+    plan = validated(Simulation, {"samples": samples, "features": features, "classes": classes, **arguments})
+    samples, features, classes = plan.samples, plan.features, plan.classes
+    informative = min(20, math.ceil(features / 5)) if plan.informative is None else plan.informative
+    if samples < 2 * classes or informative > features:
+        raise InputError(
+            "simulate needs two samples in each class, and no more informative genes than features"
+        )
+    check_cells("simulate", samples * features)
+
+    population = np.random.default_rng([plan.seed, 0])
+    network = _scale_free(features, population)
+    planted_modules = max(classes - 1, math.ceil(informative / plan.module_size))
+    module, planted = _modules(network, informative, planted_modules, plan.module_size, population)
+    means, spreads = population.normal(8, 1, features), population.lognormal(-0.5, 0.25, features)
+
+    rng = np.random.default_rng([plan.seed, 1, plan.cohort])
+    y = rng.permutation(np.arange(samples) % classes)
+    X = math.sqrt(1 - plan.correlation) * rng.normal(size=(samples, features))
+    X += math.sqrt(plan.correlation) * rng.normal(size=(samples, module.max() + 1))[:, module]
+    X[:, planted] += plan.effect * (y[:, None] == (module[planted] + 1) % classes)
+
+    ids = pd.Index(_numbered("S", samples, start=plan.cohort * samples + 1), name="sample")
+    genes = pd.Index(_numbered("G", features), name="feature")
+    return Dataset(
+        name=f"simulated_{plan.cohort}" if plan.cohort else "simulated",
+        X=pd.DataFrame(means + spreads * X, index=ids, columns=genes, copy=False),
+        y=pd.Series(np.array(_numbered("class", classes), dtype=object)[y], index=ids, name="label"),
+        network=network,
+        truth=frozenset(genes[planted]) if plan.effect and informative else None,
+        source="simulated",
+    )
+
+
+def _numbered(prefix: str, count: int, start: int = 1) -> list[str]:
+    return [f"{prefix}{number:0{len(str(count))}d}" for number in range(start, start + count)]
+
+
+def _scale_free(nodes: int, rng: np.random.Generator) -> sparse.csr_array:
+    """Each new node joins up to two earlier ones, drawn in proportion to their degree."""
+    ends = [0, 1]
+    for node, draws in enumerate(rng.random((nodes - 2, 2)).tolist(), start=2):
+        for target in sorted({ends[int(draw * len(ends))] for draw in draws}):
+            ends += [node, target]
+    # The shuffle keeps a column's position from telling its degree.
+    edges = rng.permutation(nodes)[ends].reshape(-1, 2)
+    return undirected(edges[:, 0], edges[:, 1], np.ones(len(edges)), nodes)
+
+
+def _modules(
+    network: sparse.csr_array, informative: int, planted_modules: int, size: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's module, grown breadth first from random nodes, and the informative nodes."""
+    module = np.full(network.shape[0], -1)
+    planted: list[int] = []
+    number = 0
+    for start in rng.permutation(len(module)).tolist():
+        if module[start] >= 0:
+            continue
+        wanted = informative - len(planted)
+        limit = min(wanted, math.ceil(informative / planted_modules)) if wanted else size
+        members = [start]
+        module[start] = number
+        for node in members:
+            around = network.indices[network.indptr[node] : network.indptr[node + 1]]
+            joining = around[module[around] < 0][: limit - len(members)]
+            module[joining] = number
+            members += joining.tolist()
+        planted += members if wanted else []
+        number += 1
+    return module, np.array(planted, dtype=np.intp)

@@ -1,0 +1,120 @@
+"""What a user says about one dataset: a `[[datasets]]` table, or the flags of the same names."""
+
+import re
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from featstab.errors import InputError, unknown
+
+Transform = Literal["auto", "none", "log2", "asinh", "log_cpm", "tmm", "getmm"]
+Collapse = Literal["highest_mean", "mean", "median"]
+Axis = Literal["rows", "columns"]
+
+Model = TypeVar("Model", bound=BaseModel)
+
+PATH_FIELDS = ("data", "labels", "features", "network")
+
+
+class DatasetOptions(BaseModel):
+    """How to read and prepare a dataset, wherever it comes from."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    name: str | None = Field(None, min_length=1, description="The dataset's name in the results.")
+    label_column: str | None = Field(
+        None, description="The column (or matrix row, or GEO characteristic) that holds the classes."
+    )
+    label_pattern: str | None = Field(
+        None, description="A regular expression that finds the class in each sample's title or ID."
+    )
+    groups: str | None = Field(
+        None,
+        description='The column of patients whose samples stay on one side of a split, or "none". '
+        "By default, a column named patient, subject, donor or individual.",
+    )
+    classes: list[str] | None = Field(None, description="Keep only these classes.")
+    positive: str | None = Field(None, description="Set this class against all the others.")
+    network_threshold: float | None = Field(None, description="Keep edges with at least this score.")
+    transform: Transform = Field("auto", description="How to bring the values to a log scale.")
+    floor: float | None = Field(None, description="Raise lower values to this, before the transform.")
+    ceiling: float | None = Field(None, description="Lower higher values to this, before the transform.")
+    collapse: Collapse | None = Field(None, description="Merge the probes of each gene symbol this way.")
+    variance_filter: int | None = Field(
+        None, ge=1, description="Keep this many of the most variable features in each training split."
+    )
+    ignore: list[str] | None = Field(
+        None, description="Rows or columns of the matrix to leave out, such as clinical variables."
+    )
+    samples_in: Axis | None = Field(None, description="Where the samples lie, if the labels do not tell.")
+    id_column: str | None = Field(None, description="The matrix column of IDs, if it is not the first.")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark, if it is ambiguous.")
+    sheet: str | None = Field(None, description="The sheet of a workbook, or the layer of an h5ad file.")
+    label_sheet: str | None = Field(None, description="The sheet of the workbook that holds the labels.")
+
+    @field_validator("label_pattern")
+    @classmethod
+    def _compiles(cls, pattern: str | None) -> str | None:
+        try:
+            re.compile(pattern or "")
+        except re.error as error:
+            raise ValueError(f"not a regular expression ({error})") from error
+        return pattern
+
+    @model_validator(mode="after")
+    def _floor_below_ceiling(self) -> Self:
+        if self.floor is not None and self.ceiling is not None and self.floor >= self.ceiling:
+            raise ValueError(f"floor ({self.floor:g}) must be below ceiling ({self.ceiling:g})")
+        return self
+
+
+class DatasetSpec(DatasetOptions):
+    """Where a dataset comes from, with the options to read it."""
+
+    data: str | None = Field(None, description="An expression file, a dataset folder or a dataset's name.")
+    labels: str | None = Field(None, description="A table of sample IDs and classes, or a CLS file.")
+    features: str | None = Field(None, description="A table of feature IDs with their symbols or lengths.")
+    network: str | None = Field(None, description='A network file, "hprd", or "coexpression".')
+    simulate: dict[str, Any] | None = Field(None, description="Arguments of `simulate`, in place of data.")
+
+    @field_validator(*PATH_FIELDS, mode="before")
+    @classmethod
+    def _path_as_text(cls, value: object) -> object:
+        return str(value) if isinstance(value, Path) else value
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.data is None) == (self.simulate is None):
+            raise ValueError("a dataset needs either data or simulate, and not both")
+        return self
+
+    def relative_to(self, folder: str | Path) -> Self:
+        """The same dataset with its paths resolved against `folder`. Names of datasets stay."""
+        paths = {}
+        for field in PATH_FIELDS:
+            value = getattr(self, field)
+            if value is None or value == "coexpression":
+                continue
+            path = Path(folder, Path(value).expanduser())
+            if not is_name(value) or path.is_file() or any(path.glob("expression.*")):
+                paths[field] = str(path)
+        return self.model_copy(update=paths)
+
+
+def is_name(reference: str) -> bool:
+    """Whether this could name a dataset or network, as "golub" and "geo:GSE1297" do."""
+    return re.fullmatch(r"(geo:)?[\w-]+", reference, re.IGNORECASE) is not None
+
+
+def validated(model: type[Model], options: dict[str, Any]) -> Model:
+    """The model of these options, or an InputError for the first that is wrong."""
+    for key in options:
+        if key not in model.model_fields:
+            raise unknown("option", key, model.model_fields)
+    try:
+        return model(**options)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = f"{fault['loc'][0]} = {fault['input']!r}: " if fault["loc"] else ""
+        raise InputError(place + fault["msg"].removeprefix("Value error, ")) from None

@@ -1,0 +1,124 @@
+"""The lines of a text file, packed or not, in any encoding that Excel saves."""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import math
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_bytes
+
+from featstab.datasets import limits
+from featstab.datasets.wording import examples
+from featstab.errors import InputError
+
+UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+PACKED = (*UNPACKERS, ".zip")
+ENCODING_SAMPLE = 16 * 2**20
+DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, csv.Error)
+RESAVE = "save it as UTF-8 text"
+
+
+def kind(path: Path) -> str:
+    """The suffix of what a file holds: ".gct" for data.gct.gz."""
+    return (path.with_suffix("") if path.suffix.lower() in PACKED else path).suffix.lower()
+
+
+def stem(path: Path) -> str:
+    """A file's name without its suffixes."""
+    return (path.with_suffix("") if path.suffix.lower() in PACKED else path).stem
+
+
+@contextmanager
+def reading(path: Path, *faults: type[Exception]) -> Iterator[None]:
+    """Turn the failure to read a missing or damaged file into an InputError."""
+    try:
+        yield
+    except InputError:
+        raise
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file") from None
+    except UnicodeError as error:
+        raise InputError(f"{path}: mixes encodings or is cut short ({error}); {RESAVE}") from None
+    except (*DAMAGE, *faults) as error:
+        raise InputError(
+            f"{path}: cannot be read ({error}); check that it is whole and rightly named"
+        ) from None
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[Any]:
+    """The unpacked content of a file."""
+    with reading(path), ExitStack() as stack:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path}: is a folder or a pipe; name a file")
+        if path.suffix.lower() != ".zip":
+            yield stack.enter_context(UNPACKERS.get(path.suffix.lower(), open)(path, "rb"))
+            return
+        archive = stack.enter_context(zipfile.ZipFile(path))
+        # macOS adds hidden companions to every archive.
+        members = [m for m in archive.infolist() if not (m.is_dir() or Path(m.filename).name.startswith("."))]
+        if len(members) != 1:
+            names = examples(member.filename for member in members) or "nothing"
+            raise InputError(f"{path}: holds {names}; unpack it and name one file")
+        limits.check_text_size(str(path), members[0].file_size)
+        with reading(path, RuntimeError):
+            member = stack.enter_context(archive.open(members[0]))
+        yield member
+
+
+@contextmanager
+def open_lines(path: Path) -> Iterator[Iterator[str]]:
+    """The lines of a text file, without their ends."""
+    with open_bytes(path) as stream:
+        head = stream.read(ENCODING_SAMPLE)
+        if len(head) == ENCODING_SAMPLE:
+            head = head.rstrip(bytes(range(128, 256)))  # The sample must not end inside a character.
+        # Numbers are no prose, so the library is given no text to judge by style: validity decides.
+        match = from_bytes(
+            head,
+            steps=1,
+            chunk_size=1,
+            threshold=math.inf,
+            cp_isolation=["utf_8", "utf_16", "cp1252"],
+            preemptive_behaviour=False,
+        ).best()
+        if match is None:
+            raise InputError(f"{path}: is not text in UTF-8, UTF-16 or Windows-1252; {RESAVE}")
+        stream.seek(0)
+        with io.TextIOWrapper(stream, encoding=match.encoding) as text:
+            yield _bounded(path, text)
+
+
+def _bounded(path: Path, text: io.TextIOWrapper) -> Iterator[str]:
+    size = 0
+    for line in iter(partial(text.readline, limits.MAX_LINE_BYTES), ""):
+        size += len(line)
+        limits.check_text_size(str(path), size)
+        if len(line) == limits.MAX_LINE_BYTES:
+            raise InputError(f"{path}: has a line past the limit of {limits.MAX_LINE_BYTES:,} characters")
+        if "\0" in line:
+            raise InputError(f"{path}: is not a text file, or a packed one without its suffix; {RESAVE}")
+        yield line.rstrip("\n").lstrip("\ufeff")
+
+
+def check_size(path: Path, width: int, allowance: int) -> None:
+    """Refuse a table of this width that is too large, before its values are parsed."""
+    most_cells_per_byte = 4 if path.suffix.lower() in PACKED else 1
+    if path.stat().st_size * most_cells_per_byte <= allowance:
+        return
+    lines = size = 0
+    with open_bytes(path) as stream:
+        for block in iter(partial(stream.read, 2**22), b""):
+            lines, size = lines + block.count(b"\n"), size + len(block)
+            limits.check_text_size(str(path), size)
+            # A cell takes a byte at least, so comment lines and empty lines cannot inflate the count much.
+            limits.check_cells(str(path), min(lines * width, size), allowance)

@@ -1,0 +1,73 @@
+"""The names by which people mark the rows and columns that are not measurements."""
+
+import re
+
+
+def plain(name: str) -> str:
+    """A name as it is compared: "Sample ID" and "sample.id" are both "sample_id"."""
+    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+
+
+class Names:
+    """The names whose plain form matches a pattern: `"Sample ID" in SAMPLE_ID`."""
+
+    def __init__(self, pattern: str) -> None:
+        self.pattern = pattern
+        self._match = re.compile(pattern).fullmatch
+
+    def __contains__(self, name: str) -> bool:
+        return self._match(plain(name)) is not None
+
+
+_ID = "(_?(id|ids|identifier|name|barcode|number))?"
+
+SAMPLE_ID = Names(f"samples?{_ID}|geo_accession")
+PATIENT = Names(f"(patient|subject|donor|individual|participant){_ID}")
+SYMBOL = Names("((gene|hugo|hgnc|mgi)_?)?symbols?|(external_)?gene_?name|identifier")
+LENGTH = Names("((gene|exon|effective)_?)?length(_bp)?")
+DESCRIPTION = Names("(gene_)?(description|title)")
+COUNTER = Names(r"|x|unnamed_0|index|no|nr|row")
+IDENTIFIER = Names(
+    f"{SAMPLE_ID.pattern}|{PATIENT.pattern}|{SYMBOL.pattern}|id|id_ref|name|barcode"
+    f"|(genes?|features?|probes?|probe_?set|transcript|clone|entrez|ensembl|(gene_)?accession)(_?gene)?{_ID}"
+)
+
+LABEL = Names("labels?|class|class_?label")
+LIKELY_LABEL = Names(
+    "classes|group|condition|target|phenotype|diagnosis|subtype|outcome|status|disease_state|response"
+)
+
+# What describes a feature, and so lies among the samples.
+ABOUT_FEATURES = Names(
+    f"{IDENTIFIER.pattern}|{COUNTER.pattern}|{LENGTH.pattern}|{DESCRIPTION.pattern}"
+    "|chr|chrom|chromosome|seqnames|(gene_)?(start|end|stop|type|biotype)|strand|width|gc(_content)?|locus"
+    "|call|total|sum|mean|average|median|sd|base_?mean|log2?_?(fc|fold_?change)|p_?val(ue)?|p_?adj|fdr"
+)
+# What describes a sample, and so lies among the features. The last are the tallies of HTSeq and STAR.
+ABOUT_SAMPLES = Names(
+    f"{SAMPLE_ID.pattern}|{PATIENT.pattern}|{LABEL.pattern}|{LIKELY_LABEL.pattern}|id|index|unnamed_0"
+    r"|(diagnosis_)?age(_.+)?|sex|gender|race|bmi|weight|height|(tumou?r_)?(stage|grade|size|purity)"
+    r"|batch|plate|replicate|rin|treatment|dose|time|event|censored|relapse|death|.+_status|(overall_)?survival"
+    r"|(os|pfs|dfs|rfs|dss|dfi|pfi|survival)_(time|days|months|years|event)|days_to_.+"
+    r"|total|sum|mean|average|lib(rary)?_?size"
+    r"|no_feature|ambiguous|too_low_aqual|not_aligned|alignment_not_unique"
+    r"|n_(unmapped|multimapping|nofeature|ambiguous)"
+)
+
+MISSING_VALUES = ("", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "null", "NULL", "None", "?", "-", ".")
+_MISSING_LABEL = re.compile(
+    r"|na|#?n/a|<na>|nan|null|\?|--+|\[(not .+|unknown|discrepancy|pending)\]", re.IGNORECASE
+)
+
+
+def is_missing(text: str) -> bool:
+    """Whether a cell of a sample or feature table says nothing. "None" and "-" can be classes."""
+    return _MISSING_LABEL.fullmatch(text) is not None
+
+
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+
+
+def is_number(text: str) -> bool:
+    """Whether a cell is a number, with either decimal mark."""
+    return _NUMBER.fullmatch(text) is not None

@@ -1,0 +1,15 @@
+"""Phrases that notices and errors about data share."""
+
+from collections.abc import Iterable
+
+
+def examples(names: Iterable[object], limit: int = 5) -> str:
+    """The first few names, and how many more there are."""
+    texts = [str(name) for name in names]
+    shown = ", ".join(text if len(text) <= 80 else f"{text[:77]}..." for text in texts[:limit])
+    return f"{shown} and {len(texts) - limit:,} more" if len(texts) > limit else shown
+
+
+def count(number: int, noun: str) -> str:
+    """A number with its noun: "1 sample", "2 samples"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
