@@ -1,88 +1,93 @@
 """The rank product over pairs of samples (Breitling et al. 2004)."""
 
+from itertools import combinations
 from math import lcm
 
 import numpy as np
 from numba import njit
 
+from featstab.errors import InputError
 from featstab.selectors.base import Selector, parameters, require_count
 
+# numpy sorts plain integers several times faster than it argsorts. So each difference becomes an integer key
+# whose last bits are the feature's number. A key has room for three numbers of this many bits.
+BITS = 21
+MASK = 2**BITS - 1
+
 
 @njit(cache=True)
-def _tag_differences(
-    a: np.ndarray, b: np.ndarray, tag: int, differences: np.ndarray, keys: np.ndarray
-) -> None:
-    """Write a - b, and integers that sort as it does, with the feature's number in the bits of `tag`."""
+def _coarse_keys(a: np.ndarray, b: np.ndarray, ordinals: np.ndarray, keys: np.ndarray) -> None:
+    """Write integers that order as a - b does, and keys that hold all but their last bits."""
     for j in range(len(a)):
-        differences[j] = a[j] - b[j] + 0.0  # Adding zero turns -0.0 into 0.0.
-    bits = differences.view(np.int64)
-    for j in range(len(a)):
-        keys[j] = ((-(bits[j] & (2**63 - 1)) if bits[j] < 0 else bits[j]) & ~tag) | j
+        bits = np.float64(a[j] - b[j]).view(np.int64)
+        ordinal = -(bits & (2**63 - 1)) if bits < 0 else bits
+        ordinals[j], keys[j] = ordinal, ordinal & ~MASK | j
 
 
 @njit(cache=True)
-def _settle(keys: np.ndarray, tag: int, differences: np.ndarray) -> None:
-    """Order keys that differ only in their tags by their full differences (Shell's sort)."""
-    gap = len(keys)
-    while gap > 1:
-        gap = (gap + 1) // 3
-        for i in range(gap, len(keys)):
-            key, at = keys[i], i
-            while at >= gap and differences[keys[at - gap] & tag] > differences[key & tag]:
-                keys[at] = keys[at - gap]
-                at -= gap
-            keys[at] = key
+def _exact_keys(ordinals: np.ndarray, keys: np.ndarray) -> bool:
+    """Turn sorted coarse keys into (dense rank, last bits, feature). True if these are sorted too."""
+    rank, coarse, previous, in_order = 0, keys[0] >> BITS, 0, True
+    for i in range(len(keys)):
+        feature = keys[i] & MASK
+        rank += keys[i] >> BITS != coarse
+        coarse = keys[i] >> BITS
+        key = rank << 2 * BITS | (ordinals[feature] & MASK) << BITS | feature
+        in_order &= key >= previous
+        keys[i] = previous = key
+    return in_order
 
 
 @njit(cache=True)
-def _add_log_ranks(
-    keys: np.ndarray, tag: int, differences: np.ndarray, log_ranks: np.ndarray, sums: np.ndarray
-) -> None:
-    """Add each feature's log mid-ranks to `sums`. Positions i to j share row i + j of `log_ranks`."""
-    p, first, settled = len(keys), 0, 0
-    while first < p:
-        last = first
-        if first + 1 < p and keys[first] | tag == keys[first + 1] | tag:
-            if first >= settled:
-                settled, equal = first + 1, True
-                while settled < p and keys[settled] | tag == keys[first] | tag:
-                    equal &= differences[keys[settled] & tag] == differences[keys[first] & tag]
-                    settled += 1
-                if equal:
-                    last = settled - 1
-                else:
-                    _settle(keys[first:settled], tag, differences)
-            while last + 1 < settled and differences[keys[last + 1] & tag] == differences[keys[first] & tag]:
-                last += 1
-            for i in range(first, last):
-                sums[keys[i] & tag] += log_ranks[first + last]
-        sums[keys[last] & tag] += log_ranks[first + last]
-        first = last + 1
+def _add_log_ranks(keys: np.ndarray, firsts: np.ndarray, log_ranks: np.ndarray, sums: np.ndarray) -> None:
+    """Add each feature's log mid-ranks to `sums`. A tie from position i to j has `log_ranks[i + j]`."""
+    # Ties come unpredictably, so their ends are tracked by arithmetic and not by branches.
+    p, first = len(keys), 0
+    firsts[0] = 0
+    for i in range(1, p):
+        first += (i - first) & (MASK - (keys[i] ^ keys[i - 1])) >> 63
+        firsts[i] = first
+    last = p - 1
+    for i in range(p - 1, -1, -1):
+        sums[keys[i] & MASK] += log_ranks[np.uint64(firsts[i] + last)]
+        last += (i - 1 - last) & (i - 1 - firsts[i]) >> 63
 
 
-def log_rank_products(X: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Mean log mid-ranks (up, down) of X[a] - X[b] over the rows (a, b) of `pairs`; up is higher in b."""
+def log_rank_sums(X: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """Summed log mid-ranks of X[a] - X[b] over the rows (a, b) of `pairs`: up (higher in b), then down."""
     p = X.shape[1]
-    tag = 2 ** p.bit_length() - 1
+    if p > MASK:
+        raise InputError(f"the rank product takes up to {MASK:,} features, not {p:,}; filter them first")
     ascending = np.log(1 + np.arange(2 * p - 1) / 2)
     # Both directions travel as one complex number, which halves the scattered memory accesses.
     log_ranks, sums = ascending + 1j * ascending[::-1], np.zeros(p, dtype=np.complex128)
-    differences, keys = np.empty(p), np.empty(p, dtype=np.int64)
+    ordinals, keys, firsts = np.empty((3, p), dtype=np.int64)
     for a, b in pairs.tolist():
-        _tag_differences(X[a], X[b], tag, differences, keys)
-        keys.sort()  # numpy sorts plain integers several times faster than it argsorts.
-        _add_log_ranks(keys, tag, differences, log_ranks, sums)
-    return sums.real / len(pairs), sums.imag / len(pairs)
+        _coarse_keys(X[a], X[b], ordinals, keys)
+        keys.sort()
+        if not _exact_keys(ordinals, keys):
+            keys.sort()
+        _add_log_ranks(keys, firsts, log_ranks, sums)
+    return np.stack([sums.real, sums.imag])
 
 
-def choose_pairs(y: np.ndarray, max_pairs: int, rng: np.random.Generator) -> np.ndarray:
-    """Rows (sample of class 0, sample of class 1): all, or `max_pairs` that use each class's samples evenly."""
-    a, b = np.flatnonzero(y == 0), np.flatnonzero(y == 1)
-    if len(a) * len(b) > max_pairs:
-        a, b = rng.permutation(a), rng.permutation(b)
-    turn = np.arange(min(len(a) * len(b), max_pairs))
+def choose_pairs(a: np.ndarray, b: np.ndarray, count: int) -> np.ndarray:
+    """`count` different rows (one of a, one of b) that use the members of each equally often."""
+    turn = np.arange(count)
     # Two wheels turn together, and one slips a notch whenever their pairs would begin to repeat.
     return np.column_stack([a[turn % len(a)], b[(turn + turn // lcm(len(a), len(b))) % len(b)]])
+
+
+def all_pairs(X: np.ndarray, members: list[np.ndarray]) -> np.ndarray:
+    """Log rank products of each class (a mask of samples) against the rest: classes x (up, down) x features."""
+    sums = np.zeros((len(members), 2, X.shape[1]))
+    for c, d in combinations(range(len(members)), 2):
+        a, b = np.flatnonzero(members[c]), np.flatnonzero(members[d])
+        higher_in_d = log_rank_sums(X, choose_pairs(a, b, len(a) * len(b)))
+        sums[d] += higher_in_d
+        sums[c] += higher_in_d[::-1]
+    sizes = np.sum(members, axis=1)
+    return sums / (sizes * (len(X) - sizes))[:, None, None]
 
 
 @parameters
@@ -92,7 +97,7 @@ class RankProd(Selector):
     max_pairs: int = 2000
 
     binary_only = True
-    cost = 0.1
+    cost = 0.15
 
     def check_parameters(self) -> None:
         require_count("max_pairs", self.max_pairs)
@@ -103,7 +108,23 @@ class RankProd(Selector):
         return bool((counts * (len(y) - counts)).max() > self.max_pairs)
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        notice = f"The rank product uses a random {self.max_pairs:,} of the sample pairs (max_pairs)."
-        if self.is_stochastic(y) and notice not in self.notices_:
-            self.notices_.append(notice)
-        return -np.minimum(*log_rank_products(X, choose_pairs(y, self.max_pairs, self.rng_)))
+        if self.is_stochastic(y):
+            return self._sampled(X, [y == 1])[0]
+        return -all_pairs(X, [y == 0, y == 1])[1].min(axis=0)
+
+    def _score_classes(self, X: np.ndarray, members: list[np.ndarray]) -> list[np.ndarray]:
+        if self.is_stochastic(np.argmax(members, axis=0)):
+            return self._sampled(X, members)
+        return list(-all_pairs(X, members).min(axis=1))
+
+    def _sampled(self, X: np.ndarray, members: list[np.ndarray]) -> list[np.ndarray]:
+        self.notices_.append(f"The rank product uses a random {self.max_pairs:,} sample pairs (max_pairs).")
+        scores = []
+        for member in members:
+            a, b = (
+                self.rng_.permutation(np.flatnonzero(~member)),
+                self.rng_.permutation(np.flatnonzero(member)),
+            )
+            pairs = choose_pairs(a, b, min(len(a) * len(b), self.max_pairs))
+            scores.append(-log_rank_sums(X, pairs).min(axis=0) / len(pairs))
+        return scores

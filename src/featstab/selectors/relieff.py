@@ -57,21 +57,26 @@ def nearest_shares(distances: np.ndarray, k: int) -> np.ndarray:
     return (inside + border * left) / np.maximum(places, 1)
 
 
-def relieff(X: np.ndarray, y: np.ndarray, k: int) -> np.ndarray:
-    """Each feature's mean gap to the k nearest misses of each class, less that to the k nearest hits."""
+def relieff(X: np.ndarray, y: np.ndarray, k: int) -> tuple[np.ndarray, bool]:
+    """Each feature's mean gap to the k nearest misses of each class, less that to the k nearest hits.
+
+    Also tells whether any sample found fewer than k neighbours in some class.
+    """
     low = X.min(axis=0)
     span = X.max(axis=0) - low
     distances = manhattan_steps(X, low, STEPS / np.where(span > 0, span, 1)).astype(np.float64)
     # A sample is no neighbour of itself, nor of its bootstrap copies, whose gaps of 0 would reward noise.
     distances[(distances == 0) & (y[:, None] == y)] = np.inf
     counts = np.bincount(y)
-    weights = np.empty_like(distances)
+    weights, capped = np.empty_like(distances), False
     for label, count in enumerate(counts):
         prior = np.where(y == label, -1, count / (len(y) - counts[y]))
-        weights[:, y == label] = prior[:, None] * nearest_shares(distances[:, y == label], k)
+        to_class = distances[:, y == label]
+        weights[:, y == label] = prior[:, None] * nearest_shares(to_class, k)
+        capped |= bool(np.isfinite(to_class).sum(axis=1).min() < k)
     weights = np.triu(weights + weights.T) / len(y)
     first, second = np.divmod(np.flatnonzero(weights), len(y))
-    return ratio(weighted_gaps(X, first, second, weights[first, second]), span)
+    return ratio(weighted_gaps(X, first, second, weights[first, second]), span), capped
 
 
 @parameters
@@ -89,9 +94,10 @@ class ReliefF(Selector):
         return super().memory(n_samples, n_features) + 6 * 8 * n_samples**2
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        if np.bincount(y).min() <= self.n_neighbors:
+        weights, capped = relieff(X, y, self.n_neighbors)
+        if capped:
             self.notices_.append(
                 f"A class is too small for {self.n_neighbors} neighbours (n_neighbors), "
                 "so ReliefF's neighbours in it are capped at the samples that it has."
             )
-        return relieff(X, y, self.n_neighbors)
+        return weights

@@ -3,6 +3,8 @@
 from numbers import Real
 
 import numpy as np
+from numba import njit
+from scipy.linalg.blas import dsyrk
 
 from featstab.errors import InputError
 from featstab.selectors.base import Selector, parameters
@@ -19,11 +21,20 @@ def standardised_features(X: np.ndarray) -> np.ndarray:
     return Z
 
 
+@njit(cache=True)
+def _mirror(gram: np.ndarray) -> None:
+    """Copy the lower triangle to the upper."""
+    for i in range(len(gram)):
+        row, column = gram[i, i:], gram[i:, i]
+        for j in range(len(row)):
+            row[j] = column[j]
+
+
 class ShrinkingSVM:
     """A linear SVM on Z (features x samples) with Gram matrix Z'Z, refitted cheaply as features leave."""
 
     def __init__(self, Z: np.ndarray, gram: np.ndarray, positive: np.ndarray, C: float) -> None:
-        self.Z, self.gram, self.C = Z, gram, float(C)
+        self.Z, self.gram, self.C = Z, gram.copy(), float(C)
         self.sign = np.where(positive, 1.0, -1.0)
         self.dual = np.zeros(len(positive))
         self.summed = len(Z)
@@ -35,8 +46,8 @@ class ShrinkingSVM:
             part, self.summed = self.Z[remaining], len(remaining)
             self.gram = part.T @ part
         elif len(dropped):
-            part = self.Z[dropped]
-            self.gram = self.gram - part.T @ part
+            dsyrk(-1.0, self.Z[dropped].T, beta=1.0, c=self.gram.T, overwrite_c=True)
+            _mirror(self.gram)
         solve_dual(self.gram, self.sign, self.C, self.dual)
         weights = np.abs(row_products(self.Z, remaining, self.dual))
         # Where no feature helps, the optimum is w = 0, and the solver's last digits must not rank them.

@@ -7,8 +7,12 @@ processor handles many candidates per instruction. The casts to 32 bits keep num
 would halve that number. The kernels share a file since numba's cache misses a change in another one.
 """
 
+from typing import Any
+
 import numpy as np
-from numba import njit
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
 
 COUNT_BITS, CLASS_BITS = 6, 10
 RANK_SHIFT = COUNT_BITS + CLASS_BITS
@@ -21,26 +25,76 @@ NODE = np.dtype([("feature", np.int32), ("target", np.int32), ("threshold", np.f
 LANES = 16
 
 
+@intrinsic
+def _prefetch(typing: Any, array: Any, offset: Any) -> Any:
+    """Ask the processor to bring the element at a flat offset into its cache, without waiting for it."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        element = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
+        address, flag = builder.bitcast(element, ir.IntType(8).as_pointer()), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch", fnty=kind)
+        builder.call(prefetch, [address, flag(0), flag(2), flag(1)])  # To read, into level 2, as data.
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
+def _exchange(typing: Any, table: Any, upper: Any, lower: Any) -> Any:
+    """Of the LANES cells at each of two flat offsets, put the smaller at `upper` and the larger at `lower`.
+
+    Written as a loop, this spends most of its time checking whether the two rows overlap.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        cells = context.make_array(table)(context, builder, arguments[0]).data
+        vector = ir.VectorType(ir.IntType(32), LANES)
+        rows = [builder.bitcast(builder.gep(cells, [at]), vector.as_pointer()) for at in arguments[1:]]
+        a, b = (builder.load(row, align=4) for row in rows)
+        smaller = builder.icmp_signed("<", a, b)
+        builder.store(builder.select(smaller, a, b), rows[0], align=4)
+        builder.store(builder.select(smaller, b, a), rows[1], align=4)
+
+    return types.void(table, types.intp, types.intp), emit
+
+
+@njit(cache=True)
+def _fill_table(
+    table: np.ndarray, ranks: np.ndarray, candidates: np.ndarray, samples: np.ndarray, tags: np.ndarray
+) -> None:
+    # On a large cohort the ranks outgrow the cache, so those of a later candidate are called up meanwhile.
+    n, ahead, per_cache_line, large = ranks.shape[1], 6, 32, ranks.size > 2**20
+    for j in range(len(candidates)):
+        later = candidates[min(j + ahead, len(candidates) - 1)] * n
+        if large and len(samples) * per_cache_line > n:
+            for i in range(0, n, per_cache_line):
+                _prefetch(ranks, later + i)
+        elif large:
+            for i in range(len(samples)):
+                _prefetch(ranks, later + samples[i])
+        feature = np.uint64(candidates[j])
+        for i in range(len(samples)):
+            table[i, j] = ranks[feature, samples[i]] << RANK_SHIFT | tags[samples[i]]
+
+
 @njit(cache=True)
 def sort_columns(table: np.ndarray, height: int) -> None:
     """Sort the first `height` rows of each column, by Batcher's merge exchange (Knuth, 5.2.2 M)."""
-    top = 1
+    top, width = 1, table.shape[1]
     while 2 * top < height:
         top *= 2
-    p = top
-    while p:
-        q, r, d = top, 0, p
-        while d:
-            i = r
-            while i < height - d:
-                upper, lower = np.uint64(i), np.uint64(i + d)
-                for j in range(table.shape[1]):
-                    a, b = table[upper, j], table[lower, j]
-                    table[upper, j], table[lower, j] = min(a, b), max(a, b)
-                i += 1
-                i += (i & p) ^ r
-            q, r, d = q // 2, p, q - p
-        p //= 2
+    for column in range(0, width, LANES):
+        p = top
+        while p:
+            q, r, d = top, 0, p
+            while d:
+                # The n-th of the rows i for which i & p == r, while row i + d exists.
+                rest = max(height - d - r, 0)
+                for n in range((rest & -2 * p) // 2 + min(rest & 2 * p - 1, p)):
+                    upper = (n + (n & -p) + r) * width + column
+                    _exchange(table, upper, upper + d * width)
+                q, r, d = q // 2, p, q - p
+            p //= 2
 
 
 @njit(cache=True, error_model="numpy")
@@ -101,10 +155,7 @@ def find_split(
         for j in range(start, start + drawn):
             other = j + int(rng.random() * (len(pool) - j))
             pool[j], pool[other] = pool[other], pool[j]
-        for j in range(drawn):
-            feature = np.uint64(pool[start + j])
-            for i in range(len(samples)):
-                table[i, j] = ranks[feature, samples[i]] << RANK_SHIFT | tags[samples[i]]
+        _fill_table(table, ranks, pool[start : start + drawn], samples, tags)
         sort_columns(table, len(samples))
         purity, cells = best_cuts(table, len(samples), totals)
         winner = 0
@@ -180,7 +231,10 @@ def grow_trees(
     """The nodes of trees on the features in `pool`, which is shuffled. Each adds 1 in all to `importances`."""
     n, n_classes = len(y), y.max() + 1
     nodes, used = np.empty(2 * n * n_trees, dtype=NODE), n_trees
-    table = np.zeros((n, -(-int(np.sqrt(len(pool))) // LANES) * LANES), dtype=np.int32)
+    width = -(-int(np.sqrt(len(pool))) // LANES) * LANES
+    cells = np.zeros(n * width + LANES, dtype=np.int32)
+    aligned = -np.int64(cells.ctypes.data // 4) % LANES
+    table = cells[aligned : aligned + n * width].reshape(n, width)
     samples, tags = np.empty(n, dtype=np.uint16), np.empty(n, dtype=np.int32)
     pending = np.empty((n, 3), dtype=np.int64)
     features, decreases = np.empty(n, dtype=np.int64), np.empty(n)
