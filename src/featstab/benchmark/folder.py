@@ -52,12 +52,12 @@ class Folder:
         lock = FileLock(self.store / "lock", blocking=False)
         with _writing(self.path):
             self.store.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise InputError(
-                f"{self.path} is in use by another featstab process; wait for it, or choose another folder"
-            ) from None
+            try:
+                lock.acquire()
+            except Timeout:
+                raise InputError(
+                    f"{self.path} is in use by another featstab process; wait, or choose another folder"
+                ) from None
         try:
             (self.store / "partial").unlink(missing_ok=True)
             yield self

@@ -23,7 +23,8 @@ COLUMNS = {
     "similarity": "dataset k kind measure selector_a selector_b run_a run_b value tied chance",
     "performance": "dataset selector k metric value se random random_sd",
     "signatures": "dataset selector k feature rank tied frequency symbol consensus",
-    "fits": "dataset selector run status reason seconds cached step shuffling",
+    "fits": "dataset selector run status reason seconds cached step shuffling train_accuracy test_accuracy "
+    "details",
     "datasets": "dataset samples features classes class_counts transform design splits shared_samples",
     "splits": "dataset run unit train test shared_samples",
     "replicates": "dataset selector k quantity shuffling unit value",
@@ -40,7 +41,8 @@ ALWAYS_WRITTEN = ("stability", "similarity", "performance", "signatures", "fits"
 
 _TEXT = (
     "dataset selector measure kind selector_a selector_b run_a run_b metric feature symbol run status reason "
-    "step class_counts transform design quantity sample label feature_a feature_b condition versus finding"
+    "step details class_counts transform design quantity sample label feature_a feature_b condition "
+    "versus finding"
 )
 _WHOLE = "k rank shuffling unit samples features classes splits train test components genes"
 _FLAGS = "own_size consensus cached learned headline"

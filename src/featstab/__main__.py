@@ -1,0 +1,5 @@
+"""`python -m featstab`."""
+
+from featstab.cli import main
+
+main()

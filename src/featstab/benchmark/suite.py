@@ -1,0 +1,147 @@
+"""A suite: which selectors run on which datasets, at which sizes and under which design."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from featstab.benchmark.measures import MEASURES
+from featstab.benchmark.resampling import Resampling
+from featstab.datasets.dataset import Dataset
+from featstab.datasets.spec import DatasetSpec
+from featstab.errors import InputError, unknown
+from featstab.selectors.registry import relative_to
+
+Count = Annotated[int, Field(ge=0, strict=True)]
+Size = Annotated[int, Field(ge=1, strict=True)]
+Classifier = Literal["logistic", "svm", "centroid"]
+
+CLASSICAL = ("limma", "sam", "rankprod", "relieff", "svm", "svm_rfe", "rf_gini", "rfe_rf")
+
+
+class SelectorSpec(BaseModel):
+    """One selector of a suite. Keys other than these are the selector's own parameters."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    name: Any
+    label: Annotated[str, Field(min_length=1)] | None = None
+    permutations: Count | None = None
+    repeats: Count | None = None
+    datasets: list[str] | None = None
+    shared_seed: bool = False
+    rewired: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_bare_reference(cls, value: Any) -> Any:
+        return value if isinstance(value, Mapping | SelectorSpec) else {"name": value}
+
+
+class Patients(BaseModel):
+    """Patient-level analyses of the selectors that explain single samples."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    size: Size = 140
+    importance_sizes: list[Size] = []
+    selectors: list[str] | None = None
+
+
+class Suite(BaseModel):
+    """Everything that decides the numbers of a run."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True)
+
+    name: str = "featstab"
+    datasets: Annotated[list[Any], Field(min_length=1)]
+    selectors: Annotated[list[SelectorSpec], Field(min_length=1)] = [SelectorSpec(name=n) for n in CLASSICAL]
+    sizes: Annotated[list[Any], Field(min_length=1)] = [20, 50, 140, 500]
+    headline_k: Size | None = None
+    measures: list[str] = ["nogueira", "kuncheva", "jaccard", "overlap"]
+    resampling: Resampling = Resampling()
+    permutations: Count = 3
+    repeats: Count = 10
+    consensus_equation: Literal[1, 2, 3] = 3
+    classifier: Classifier = "logistic"
+    random_sets: Count = 10
+    seed: Count = 0
+    patients: Patients | None = None
+
+    @field_validator("datasets")
+    @classmethod
+    def _datasets(cls, datasets: list[Any]) -> list[Dataset | DatasetSpec]:
+        tables = [{"data": str(item)} if isinstance(item, str | Path) else item for item in datasets]
+        return [item if isinstance(item, Dataset) else DatasetSpec.model_validate(item) for item in tables]
+
+    @field_validator("sizes")
+    @classmethod
+    def _sizes(cls, sizes: list[Any]) -> list[int | str]:
+        for size in sizes:
+            if size != "all" and not (str(size).isdecimal() and int(size) >= 1):
+                raise ValueError(f'a size is a whole number of at least 1, or "all", not {size!r}')
+        return [size if size == "all" else int(size) for size in sizes]
+
+    @field_validator("measures")
+    @classmethod
+    def _measures(cls, measures: list[str]) -> list[str]:
+        for name in measures:
+            if name not in MEASURES:
+                raise unknown("measure", name, MEASURES)
+        return list(dict.fromkeys(["nogueira", *measures]))
+
+    @field_validator("resampling", mode="before")
+    @classmethod
+    def _scheme_by_name(cls, value: Any) -> Any:
+        return {"scheme": value} if isinstance(value, str) else value
+
+    @classmethod
+    def build(cls, table: Mapping[str, Any], source: str | None = None) -> Self:
+        """A suite from its keys, or an `InputError` that names the first bad one."""
+        try:
+            return cls.model_validate(table)
+        except ValidationError as error:
+            problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+            raise InputError((f"{source}: " if source else "") + _explain(problems[0])) from None
+
+    def changed(self, **keys: Any) -> Self:
+        """This suite with other values for some keys."""
+        return self.build({key: getattr(self, key) for key in self.model_fields_set} | keys)
+
+
+def _explain(problem: Any) -> str:
+    path = [str(part + 1 if isinstance(part, int) else part) for part in problem["loc"]]
+    if problem["type"] == "extra_forbidden":
+        models: dict[str, type[BaseModel]] = {
+            "datasets": DatasetSpec,
+            "resampling": Resampling,
+            "patients": Patients,
+        }
+        if len(path) == 1:
+            return str(unknown("key", path[0], Suite.model_fields))
+        hint = (
+            "; suite-wide keys must stand above the first [table]" if path[-1] in Suite.model_fields else ""
+        )
+        return f"{path[0]}: {unknown('key', path[-1], models[path[0]].model_fields)}{hint}"
+    if problem["type"] == "missing":
+        return f'the key "{".".join(path)}" is missing'
+    if problem["type"] == "value_error":
+        return f"{'.'.join(path)}: {problem['ctx']['error']}"
+    return f"{'.'.join(path)}: {problem['msg'].lower()}, not {problem['input']!r}"
+
+
+def read_suite(path: str | Path) -> Suite:
+    """Read a TOML suite. Its paths are relative to the file."""
+    file = Path(path).expanduser()
+    try:
+        table = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{file}: cannot read the suite: {error.strerror}") from None
+    except ValueError as error:
+        raise InputError(f"{file}: not a TOML file in UTF-8: {error}") from None
+    if "selectors" in table:
+        table["selectors"] = relative_to(table["selectors"], file.parent)
+    suite = Suite.build({"name": file.stem} | table, str(file))
+    return suite.changed(datasets=[spec.relative_to(file.parent) for spec in suite.datasets])

@@ -1,0 +1,159 @@
+"""A child process that runs one task at a time, so that a crash or a hang costs that task alone."""
+
+import contextlib
+import ctypes
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+import traceback
+from dataclasses import dataclass, field
+from importlib import import_module
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, Protocol
+
+import psutil
+from joblib.externals.loky.backend.context import get_context
+
+# One thread each: the workers fill the cores, and sums come out the same however many there are.
+ONE_THREAD = {
+    f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
+} | {"VECLIB_MAXIMUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1"}
+PR_SET_PDEATHSIG = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Payload:
+    """A dataset as workers need it. Each worker receives it once."""
+
+    key: str
+    X: Any
+    network: Any
+    variance_filter: int | None
+    two_cohorts: bool
+
+
+@dataclass
+class Outcome:
+    """Store entries by key, and reasons by key for what failed. `lost` is why the whole task did."""
+
+    entries: dict[str, bytes] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+    lost: str | None = None
+
+
+class Task(Protocol):
+    def run(self, payload: Payload) -> Outcome: ...
+
+
+def describe_error(error: BaseException) -> str:
+    """An exception in one line, with the innermost place outside the installed libraries."""
+    frames = traceback.extract_tb(error.__traceback__)
+    frame = ([frame for frame in frames if "site-packages" not in frame.filename] or frames)[-1]
+    message = " ".join(str(error).split())
+    return f"{type(error).__name__}: {message} ({Path(frame.filename).name}, line {frame.lineno})"
+
+
+def _die_with(parent: int) -> None:
+    if sys.platform == "linux":
+        # Unlike the thread below, this also ends native code that holds the interpreter lock.
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+    def watch() -> None:
+        while psutil.Process().ppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _serve(connection: Connection, parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _die_with(parent)
+    # Loaded now, so that it does not count towards the first task's timeout.
+    import_module("featstab.selectors.base")
+
+    payloads = {}
+    while True:
+        try:
+            message = connection.recv()
+        except EOFError:
+            return
+        if isinstance(message, Payload):
+            payloads[message.key] = message
+            connection.send(None)
+            continue
+        key, task = message
+        try:
+            outcome = pickle.loads(task).run(payloads[key])
+        except Exception as error:
+            outcome = Outcome(lost=describe_error(error))
+        sys.stdout.flush()
+        connection.send(outcome)
+
+
+class Worker:
+    """Starts its process on first use, and again after losing it. Use it from one thread."""
+
+    def __init__(self) -> None:
+        self._process: Any = None
+        self._holds: set[str] = set()
+        self._closed = False
+        self._lock = threading.Lock()
+
+    def _start(self) -> None:
+        context = get_context("loky")
+        with self._lock:
+            if self._closed:
+                raise EOFError
+            self._connection, theirs = context.Pipe()
+            process = context.Process(target=_serve, args=(theirs, os.getpid()), env=ONE_THREAD)
+            process.start()
+            theirs.close()
+            self._process, self._holds = process, set()
+
+    def run(self, payload: Payload, task: bytes, timeout: float | None) -> Outcome:
+        """Run a pickled task. A dead or overdue process gives an outcome that says so."""
+        try:
+            if self._process is None:
+                self._start()
+            if payload.key not in self._holds:
+                self._connection.send(payload)
+                self._connection.recv()
+                self._holds.add(payload.key)
+            self._connection.send((payload.key, task))
+            if self._connection.poll(timeout):
+                return self._connection.recv()
+            self._stop()
+            return Outcome(lost=f"timed out after {timeout:g} s")
+        except (EOFError, OSError):
+            return Outcome(lost=_describe_exit(self._stop(grace=2)))
+
+    def _stop(self, grace: float = 0) -> int | None:
+        with self._lock:
+            process, self._process = self._process, None
+        if process is None:
+            return None
+        process.join(grace)
+        if process.exitcode is None:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                root = psutil.Process(process.pid)
+                for member in [root, *root.children(recursive=True)]:
+                    member.kill()
+            process.join()
+        return process.exitcode
+
+    def close(self) -> None:
+        """End the process now, from any thread."""
+        self._closed = True
+        self._stop()
+
+
+def _describe_exit(status: int | None) -> str:
+    if status is None or status >= 0:
+        return f"the worker process quit with status {status}"
+    name = signal.Signals(-status).name
+    return f"the worker process crashed ({name})" + (", perhaps out of memory" if name == "SIGKILL" else "")
