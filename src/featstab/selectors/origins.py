@@ -16,6 +16,8 @@ CODE_SUFFIXES = (".py", *machinery.EXTENSION_SUFFIXES)
 #: These only choose and describe selectors. Following them would tie each selector to all the others.
 DISPATCHERS = {"featstab.selectors.registry", "featstab.selectors.fingerprint"}
 
+_distributions_by_module = cache(metadata.packages_distributions)
+
 
 def file_digest(path: Path) -> str:
     """A digest of the file's content."""
@@ -32,7 +34,7 @@ def is_local(name: str) -> bool:
         return True
     if {"site-packages", "dist-packages"} & set(place.parts) or place.is_relative_to(STANDARD_LIBRARY):
         return False
-    return not any(_direct_url(found).get("dir_info", {}).get("editable") for found in _named(top))
+    return not any(_installs(distribution, place) for distribution in _named(top))
 
 
 def describe(names: Iterable[str]) -> dict[str, str]:
@@ -79,7 +81,10 @@ def imported_names(tree: ast.AST, package: str = "") -> Iterator[str]:
 
 @cache
 def _imports(source: bytes, package: str) -> tuple[str, ...]:
-    return tuple(imported_names(ast.parse(source), package))
+    try:
+        return tuple(imported_names(ast.parse(source), package))
+    except SyntaxError:  # The fit that imports it will say so.
+        return ()
 
 
 def _place(top: str) -> Path | None:
@@ -108,20 +113,24 @@ def _file(name: str) -> Path | None:
     return next((file for file in candidates if file.is_file()), None)
 
 
-@cache
 def _named(top: str) -> tuple[metadata.Distribution, ...]:
     return tuple(metadata.distributions(name="scikit-learn" if top == "sklearn" else top))[:1]
+
+
+def _installs(distribution: metadata.Distribution, place: Path) -> bool:
+    """Whether pip put this package outside site-packages, with --editable or --target."""
+    beside = distribution.read_text("RECORD") and Path(str(distribution.locate_file(""))) == place.parent
+    return bool(beside or _direct_url(distribution).get("dir_info", {}).get("editable"))
 
 
 def _direct_url(distribution: metadata.Distribution) -> dict:
     return json.loads(distribution.read_text("direct_url.json") or "{}")
 
 
-@cache
 def _indexed_version(top: str) -> str | None:
     """The version of a library from a package index, where one version always means the same code."""
     # Listing every distribution's modules takes a second, so it is the second resort.
-    found = _named(top) or [metadata.distribution(n) for n in metadata.packages_distributions().get(top, ())]
+    found = _named(top) or [metadata.distribution(n) for n in _distributions_by_module().get(top, ())]
     if not found or any(_direct_url(distribution) for distribution in found):
         return None
     return " ".join(sorted(distribution.version for distribution in found))

@@ -36,8 +36,8 @@ BUILT_IN = {
     "lasso": ("lasso:Lasso", "logistic regression with an L1 penalty"),
     "multisurf": ("multisurf:MultiSURF", "MultiSURF, through skrebate"),
     "rf_shap": ("rf_shap:RFShap", "random forest explained by TreeSHAP"),
-    "r_limma": ("r_bridge:RLimma", "the R package limma"),
-    "r_sam": ("r_bridge:RSAM", "the R package samr"),
+    "r_limma": ("r_packages:RLimma", "the R package limma"),
+    "r_sam": ("r_packages:RSAM", "the R package samr"),
     "consensus": ("ensemble:Consensus", "one selector merged over seeds"),
     "ensemble": ("ensemble:Ensemble", "several selectors, or one over bootstraps, merged"),
 }
@@ -71,7 +71,10 @@ def default_label(reference: Any) -> str:
     if name := _built_in_name(reference if isinstance(reference, type) else type(reference)):
         return name
     if isinstance(reference, adapters.Adapter):
-        return default_label(getattr(reference, "function", None) or reference.get_params()["estimator"])
+        held = vars(reference)
+        return default_label(
+            held["estimator"] if "estimator" in held else held.get("script", reference).function
+        )
     if hasattr(reference, "__name__"):
         return reference.__name__.strip("<>")
     inside = [getattr(reference, name, None) for name in ("estimator", "score_func")]

@@ -1,0 +1,26 @@
+"""Merge rankings. Each function takes lists x features mid-ranks and gives scores, higher is better."""
+
+import numpy as np
+from scipy.special import betainc, gammaln, xlog1py
+
+
+def mean_rank(ranks: np.ndarray) -> np.ndarray:
+    """Minus the mean rank."""
+    return -ranks.mean(axis=0)
+
+
+def rank_product(ranks: np.ndarray) -> np.ndarray:
+    """Minus the geometric mean of the ranks."""
+    return -np.exp(np.log(ranks).mean(axis=0))
+
+
+def robust_rank_aggregation(ranks: np.ndarray) -> np.ndarray:
+    """-ln rho of Kolde et al. (2012): the least chance, over j, that j random lists rank a feature so well."""
+    m, p = ranks.shape
+    share, j = np.sort(ranks, axis=0) / p, np.arange(1, m + 1)[:, None]
+    tail = betainc(j, m - j + 1, share)
+    # With many lists the binomial tail underflows; there its first term is nearly all of it.
+    ways = gammaln(m + 1) - gammaln(j + 1) - gammaln(m - j + 1)
+    log_tail = ways + j * np.log(share) + xlog1py(m - j, -share)
+    np.log(tail, out=log_tail, where=tail > 1e-300)
+    return -log_tail.min(axis=0)
