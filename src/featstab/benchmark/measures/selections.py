@@ -18,8 +18,8 @@ class Selections:
     `pairs` are the fits to compare (default: all); they must join the fits into blocks within which
     all are compared. `scores` is fits x features, higher is better and NaN is last; without it, the
     measures on ranks and scores are undefined. `X` is samples x features, complete. Its correlations are
-    kept for as long as the array lives, so it must not be changed. `similarity`, a sparse features x features matrix,
-    stands in for them.
+    kept for as long as the array lives, so it must not be changed. `similarity`, a sparse features x
+    features matrix, stands in for them.
     """
 
     sets: Sequence[np.ndarray]

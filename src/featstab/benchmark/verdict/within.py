@@ -120,7 +120,7 @@ def _excess(name: str, own: Result, other: Result) -> Row:
         excesses.append(excess(values[0], values[1:].mean()))
         with np.errstate(divide="ignore", invalid="ignore"):
             noises.append(excess_noise(values, replicates))
-    return _tested("excess", name, *excesses, *(a - b for a, b in zip(*noises, strict=True)))
+    return _tested("excess", name, excesses[0], excesses[1], *(a - b for a, b in zip(*noises, strict=True)))
 
 
 def _adjusted(family: Iterable[Row]) -> list[Row]:
