@@ -12,7 +12,7 @@ from featstab.errors import InputError
 from featstab.selectors.conformance import check
 from featstab.selectors.registry import default_label
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*constant", "ignore::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(constant|converge)", "ignore::RuntimeWarning")
 
 
 def spread(X, y):

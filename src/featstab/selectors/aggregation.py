@@ -15,7 +15,7 @@ def rank_product(ranks: np.ndarray) -> np.ndarray:
 
 
 def robust_rank_aggregation(ranks: np.ndarray) -> np.ndarray:
-    """-ln rho of Kolde et al. (2012): the least chance, over j, that j random lists rank a feature so well."""
+    """-ln rho of Kolde et al. (2012): the least chance, over j, of j random ranks this good."""
     m, p = ranks.shape
     share, j = np.sort(ranks, axis=0) / p, np.arange(1, m + 1)[:, None]
     tail = betainc(j, m - j + 1, share)

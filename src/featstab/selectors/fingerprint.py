@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import reduce
 from hashlib import sha256
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -118,7 +117,9 @@ class Walk:
         module, name = getattr(value, "__module__", None), getattr(value, "__qualname__", None)
         if not (isinstance(module, str) and isinstance(name, str) and module in sys.modules):
             return False
-        found = reduce(lambda owner, part: getattr(owner, part, None), name.split("."), sys.modules[module])
+        found: Any = sys.modules[module]
+        for part in name.split("."):
+            found = getattr(found, part, None)
         if found is not value or origins.is_local(module):
             return False
         self._imported(module)

@@ -23,7 +23,7 @@ kernel = njit(cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="
 
 
 @kernel
-def _dot(Z: np.ndarray, j: int, vector: np.ndarray) -> float:
+def _dot(Z: np.ndarray, j: int | np.integer, vector: np.ndarray) -> float:
     total = 0.0
     for i in range(len(vector)):
         total += Z[j, i] * vector[i]
@@ -31,7 +31,7 @@ def _dot(Z: np.ndarray, j: int, vector: np.ndarray) -> float:
 
 
 @kernel
-def _pull(graph: Graph, j: int, b: np.ndarray) -> float:
+def _pull(graph: Graph, j: int | np.integer, b: np.ndarray) -> float:
     """Element j of lambda2 L b."""
     diagonal, indptr, indices, values = graph
     total = diagonal[j] * b[j]
@@ -138,12 +138,10 @@ def _solve(
             slope[j], start[j] = max(lambda1 - abs(b[j]) / gamma, 0.0), b[j]
             miss = max(miss, abs(gradient[j] - np.sign(b[j]) * slope[j]) - (b[j] == 0) * lambda1)
         if miss <= tol:
-            for j in range(p):
-                if not working[j]:
-                    gradient[j] = _dot(Z, j, residual) - _pull(graph, j, b)
-                    slope[j] = lambda1
-                    working[j] = abs(gradient[j]) > lambda1
-                    miss = max(miss, abs(gradient[j]) - lambda1)
+            for j in np.flatnonzero(~working):
+                gradient[j] = _dot(Z, j, residual) - _pull(graph, j, b)
+                working[j] = abs(gradient[j]) > lambda1
+                slope[j], miss = lambda1, max(miss, abs(gradient[j]) - lambda1)
             if miss <= tol:
                 return True
             work = np.flatnonzero(working)

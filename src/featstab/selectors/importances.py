@@ -25,7 +25,7 @@ def _read(estimator: Any, n_features: int) -> np.ndarray | None:
     if hasattr(estimator, "best_estimator_"):
         return _read(estimator.best_estimator_, n_features)
     # Estimators that tune themselves keep their cross-validation results under this name too.
-    if np.shape(getattr(estimator, "scores_", None)) == (n_features,):
+    if np.shape(getattr(estimator, "scores_", ())) == (n_features,):
         return np.asarray(estimator.scores_, dtype=float)
     if hasattr(estimator, "ranking_"):
         return _read_ranking(estimator)

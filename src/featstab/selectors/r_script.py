@@ -118,7 +118,8 @@ def _text(file: Path) -> str:
 
 def _install(packages: list[str]) -> str:
     names = ", ".join(f'"{package}"' for package in packages)
-    advice = f'needs the R package {names}: in R, install.packages("BiocManager"); BiocManager::install(c({names}))'
+    command = f'install.packages("BiocManager"); BiocManager::install(c({names}))'
+    advice = f"needs the R package {names}: in R, {command}"
     if set(packages) <= DEBIAN_PACKAGES.keys():
         advice += f"; or on Debian, apt install {' '.join(DEBIAN_PACKAGES[package] for package in packages)}"
     return advice

@@ -85,8 +85,9 @@ def default_label(reference: Any) -> str:
 
 def is_plugin(selector: Selector) -> bool:
     """Whether the selector, or one that it merges, runs code that is not featstab's."""
-    members = getattr(selector, "members", list)() if hasattr(selector, "resolve_members") else []
-    return _built_in_name(type(selector)) is None or any(is_plugin(member) for member in members)
+    if _built_in_name(type(selector)) is None:
+        return True
+    return hasattr(selector, "members") and any(is_plugin(member) for member in selector.members())
 
 
 def installed_plugins() -> dict[str, str]:
