@@ -135,6 +135,18 @@ def test_a_task_that_random_genes_solve_is_too_easy_to_tell():
     assert "not clearly different from the mean of random sets" in hard
 
 
+@pytest.mark.parametrize(("best", "finding"), [(1.0, "too easy to tell"), (0.97, HIGHER)])
+def test_beating_the_mean_of_an_easy_task_counts_only_if_random_sets_seldom_do_as_well(best, finding):
+    bench, place = (
+        Bench().add("mine", around(0.8), accuracy=np.ones(10)),
+        {"dataset": "d", "selector": "", "k": 10},
+    )
+    sets = np.linspace(0.88, best, 20)
+    bench.replicates(place, "balanced_accuracy", around(sets.mean()))
+    bench.replicates(place, "random_sets", sets)
+    assert findings(bench.judge()[0], "random_genes") == {"": finding}
+
+
 def test_a_label_blind_selector_is_flagged():
     blind = Bench().add("mine", around(0.92), [around(0.92)] * 3).typical("twin", 0.7, 0.9)
     comparison, text = blind.judge()

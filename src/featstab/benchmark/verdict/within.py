@@ -147,7 +147,10 @@ def _random_genes(own: Result, random: Result) -> list[Row]:
         return []
     noise = _paired(own.units("balanced_accuracy"), random.units("balanced_accuracy"))
     (row,) = _adjusted([_tested("random_genes", "", own.performance, sets.mean(), noise, sets)])
-    return [replace(row, finding=TOO_EASY) if row.finding in (UNCLEAR, EQUAL) and row.other >= EASY else row]
+    # Beating the mean says little if single random sets often do as well.
+    matched = row.finding in (UNCLEAR, EQUAL) or np.mean(sets > own.performance - ROUNDING) >= ALPHA
+    easy = row.other >= EASY and matched and row.finding != LOWER
+    return [replace(row, finding=TOO_EASY) if easy else row]
 
 
 def _pareto(results: dict[str, Result]) -> list[Row]:

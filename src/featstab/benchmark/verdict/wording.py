@@ -133,7 +133,7 @@ def _random_genes(case: Case) -> list[str]:
         if row.finding == within.TOO_EASY:
             told.append(
                 f"The task is too easy to tell whether the genes matter: {row.k} random ones reach "
-                f"{row.other:.2f}."
+                f"{row.other:.2f} on average."
             )
         else:
             told.append(
