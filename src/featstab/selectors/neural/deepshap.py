@@ -1,0 +1,103 @@
+"""DeepSHAP (Lundberg and Lee 2017): DeepLIFT's attributions of a logit, averaged over references.
+
+Each forward pass runs once, and the backward pass serves one class and all references together.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from sklearn.cluster import KMeans
+from torch import Tensor
+
+from featstab.selectors.neural.engine import Engine, in_batches, without_denormals
+from featstab.selectors.neural.model import Model
+from featstab.selectors.neural.tensors import Network, Trace, convolve
+
+# Below these differences from the reference, `shap.DeepExplainer` takes a ReLU's gradient for its slope
+# and passes nothing through a max pooling.
+RELU_TOLERANCE, POOLING_TOLERANCE = 1e-6, 1e-7
+#: Pairs of a sample and a reference that share one pass over the dense weights.
+PAIRS_AT_ONCE = 128
+REFERENCES_AT_ONCE = 8
+
+
+class Background(NamedTuple):
+    """Reference profiles, and weights for them that add up to 1."""
+
+    profiles: np.ndarray
+    weights: np.ndarray
+
+
+def summarise(X: np.ndarray, size: int, seed: int) -> Background:
+    """At most `size` k-means centres of the samples, weighted by the size of their clusters."""
+    seen: dict[bytes, int] = {}
+    cluster = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in X])
+    if len(seen) > size:
+        cluster = KMeans(size, n_init=1, random_state=seed).fit_predict(X)
+    names, counts = np.unique(cluster, return_counts=True)
+    profiles = np.stack([X[cluster == name].mean(axis=0) for name in names])
+    return Background(profiles, (counts / len(X)).astype(np.float32))
+
+
+@without_denormals()
+def shap_values(
+    model: Model, X: np.ndarray, y: np.ndarray, background: Background, engine: Engine
+) -> np.ndarray:
+    """Samples x genes values that add up to the logit of the class in y, less its mean in the background."""
+    network = Network(model, engine.device)
+    samples, classes = network.tensor(X), network.tensor(y).long()
+    values = torch.zeros_like(samples)
+    for part in in_batches(len(background.weights), REFERENCES_AT_ONCE):
+        profiles, weights = (network.tensor(array[part]) for array in background)
+        reference = network.trace(profiles)
+        for rows in in_batches(len(X), PAIRS_AT_ONCE // len(profiles)):
+            trace = network.trace(samples[rows])
+            multipliers = _through_dense(network, trace, reference, classes[rows])
+            for i, multiplier in enumerate(multipliers):
+                if network.convolutions:
+                    multiplier = _through_convolutions(network, trace, i, reference, multiplier)
+                values[rows][i] += weights @ (multiplier * (samples[rows][i] - profiles))
+    return values.cpu().numpy()
+
+
+def _slope(z: Tensor, z_reference: Tensor) -> Tensor:
+    """DeepLIFT's rescale rule for a ReLU."""
+    change = z - z_reference
+    secant = (z.relu() - z_reference.relu()).div_(change)
+    return torch.where(change.abs_() < RELU_TOLERANCE, (z > 0).float(), secant)
+
+
+def _through_dense(network: Network, trace: Trace, reference: Trace, classes: Tensor) -> Tensor:
+    """Samples x references x inputs multipliers at the first dense layer."""
+    multipliers = network.weights[-1].T[classes, None]
+    for layer in reversed(range(network.convolutions, len(network.weights) - 1)):
+        slope = _slope(trace.outputs[layer][:, None], reference.outputs[layer])
+        multipliers = (multipliers * slope) @ network.weights[layer].T
+    return multipliers
+
+
+def _through_convolutions(network: Network, trace: Trace, i: int, reference: Trace, flat: Tensor) -> Tensor:
+    """References x genes multipliers of sample i."""
+    multipliers = network.on_graph(flat)
+    for level in reversed(range(network.convolutions)):
+        z, z_reference = trace.outputs[level][:, i, None], reference.outputs[level]
+        if network.model.max_pooling:
+            multipliers = _through_max(network, level, z.relu(), z_reference.relu(), multipliers)
+        else:
+            half = (multipliers / 2).contiguous()
+            multipliers = network.unpaired(level, half, half)
+        theta = network.weights[level].transpose(1, 2)
+        multipliers = convolve(network.operators[level], multipliers.mul_(_slope(z, z_reference)), theta)
+    return multipliers[:-1, :, 0].T
+
+
+def _through_max(network: Network, level: int, own: Tensor, reference: Tensor, multipliers: Tensor) -> Tensor:
+    """A rise of the maximum is owed to the sample's winner, and a fall to the reference's."""
+    (a, b), (a_reference, b_reference) = network.paired(level, own), network.paired(level, reference)
+    rise = torch.maximum(a, b) - torch.maximum(a_reference, b_reference)
+    second = torch.where(rise > 0, b > a, b_reference > a_reference)
+    owed = multipliers * rise
+    change = own - reference
+    shares = network.unpaired(level, owed * ~second, owed * second)
+    return torch.where(change.abs() < POOLING_TOLERANCE, 0, shares / change)

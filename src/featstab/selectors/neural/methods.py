@@ -1,0 +1,139 @@
+"""Two architectures times two explanations."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+
+from featstab.errors import InputError
+from featstab.selectors.base import parameters, require_count
+from featstab.selectors.neural import presets
+from featstab.selectors.neural.graph import Level, adjacency, coarsen
+from featstab.selectors.neural.model import TERMS, Layer, Model
+from featstab.selectors.neural.selector import NeuralSelector, require_choice
+
+#: torch, numba and their buffers.
+LIBRARY_BYTES = 600 * 2**20
+
+
+@parameters
+class _GCNN(NeuralSelector):
+    """Two Chebyshev graph convolutions with pooling (Defferrard et al. 2016), then two dense layers."""
+
+    network: Any = None
+    pooling: str = "mean"
+
+    needs_network = True
+    presets = presets.GCNN
+
+    @property
+    def cost(self) -> float:  # type: ignore[override]
+        return 25.0 if self.size == "paper" else 5.0
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        require_choice("pooling", self.pooling, ("mean", "max"))
+
+    def memory(self, n_samples: int, n_features: int) -> int:
+        preset = self.presets[self.size]
+        # Protein networks pool to about 0.4 of their nodes; Adam holds each weight three times.
+        weights = math.ceil(n_features / 2) * preset.filters * preset.hidden[0]
+        patients = 12 * n_features * preset.filters * min(n_samples, 112)
+        floats = max(3 * weights + TERMS * n_samples * n_features, 2 * weights + patients)
+        return LIBRARY_BYTES + 4 * floats + super().memory(n_samples, n_features)
+
+    def _architecture(self) -> str:
+        return f"gcnn pooling={self.pooling}"
+
+    def _levels(self) -> tuple[Level, ...]:
+        return coarsen(adjacency(self.network))
+
+    def _graph_arrays(self) -> tuple[np.ndarray, ...]:
+        network = adjacency(self.network)
+        return network.indptr.astype(np.int64), network.indices.astype(np.int64), network.data
+
+    def _model(self, layers: tuple[Layer, ...], levels: tuple[Level, ...]) -> Model:
+        return Model(layers, levels, self.pooling == "max")
+
+
+class _MLP(NeuralSelector):
+    """Three dense ReLU layers."""
+
+    presets = presets.MLP
+
+    @property
+    def cost(self) -> float:  # type: ignore[override]
+        return 4.0 if self.size == "paper" else 0.5
+
+    def memory(self, n_samples: int, n_features: int) -> int:
+        weights = sum(math.prod(shape) for shape in self._shapes(n_features, (), classes=2))
+        return LIBRARY_BYTES + 4 * 3 * weights + super().memory(n_samples, n_features)
+
+    def _architecture(self) -> str:
+        return "mlp"
+
+
+class _LRP(NeuralSelector):
+    """Relevance by the z+ rule."""
+
+    def _explainer(self) -> tuple[object, ...]:
+        return ("lrp",)
+
+    def _relevance(self, inputs: np.ndarray, y: np.ndarray) -> np.ndarray:
+        from featstab.selectors.neural.engine import best_engine
+        from featstab.selectors.neural.lrp import relevance
+
+        return relevance(self.model_, inputs, y, best_engine())
+
+
+@parameters
+class _Shap(NeuralSelector):
+    """DeepSHAP values against `references` k-means centres of the training samples."""
+
+    references: int = 8
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        require_count("references", self.references)
+
+    def restore(self, state: dict[str, np.ndarray]) -> Self:
+        super().restore(state)
+        vars(self).pop("background_", None)
+        return self
+
+    def _prepare_explainer(self, inputs: np.ndarray, seed: int) -> None:
+        from featstab.selectors.neural.deepshap import summarise
+
+        size = int(self.references)
+        self.background_ = self._once(("background", size), lambda: summarise(inputs, size, seed))
+
+    def _explainer(self) -> tuple[object, ...]:
+        if not hasattr(self, "background_"):
+            raise InputError("a restored model has no SHAP references; fit the selector to explain with it")
+        return ("shap", *self.background_)
+
+    def _relevance(self, inputs: np.ndarray, y: np.ndarray) -> np.ndarray:
+        from featstab.selectors.neural.deepshap import shap_values
+        from featstab.selectors.neural.engine import best_engine
+
+        return shap_values(self.model_, inputs, y, self.background_, best_engine())
+
+
+@parameters
+class GLRP(_GCNN, _LRP):
+    """A graph CNN explained by graph layer-wise relevance propagation."""
+
+
+@parameters
+class GCNNShap(_GCNN, _Shap):
+    """A graph CNN explained by DeepSHAP."""
+
+
+@parameters
+class MLPLRP(_MLP, _LRP):
+    """A multilayer perceptron explained by layer-wise relevance propagation."""
+
+
+@parameters
+class MLPShap(_MLP, _Shap):
+    """A multilayer perceptron explained by DeepSHAP."""

@@ -1,0 +1,158 @@
+"""A model as torch tensors on any device: its forward pass, and training by autograd.
+
+Values on a graph are nodes x samples x channels, so that one sparse product serves a whole batch.
+"""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from featstab.selectors.neural.graph import Level
+from featstab.selectors.neural.model import TERMS, Model
+
+
+class Trace(NamedTuple):
+    """Each layer's input, and its output before the ReLU. The last output is the logits."""
+
+    inputs: list[Tensor]
+    outputs: list[Tensor]
+
+
+class _SymmetricProduct(torch.autograd.Function):
+    """S @ x, whose gradient needs no transposed copy of S."""
+
+    @staticmethod
+    def forward(context: Any, operator: Tensor, x: Tensor) -> Tensor:
+        context.operator = operator
+        return operator @ x
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor]:
+        return None, context.operator @ gradient.contiguous()
+
+
+def sparse_operator(level: Level, device: Any) -> Tensor:
+    matrix = level.operator
+    parts = matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+        tensors = (torch.tensor(part) for part in parts)
+        return torch.sparse_csr_tensor(*tensors, size=matrix.shape, check_invariants=False).to(device)
+
+
+def chebyshev_terms(operator: Tensor, x: Tensor) -> Iterator[Tensor]:
+    """T_0 x to T_7 x, for x with nodes on its first axis."""
+    before = x.reshape(len(x), -1).contiguous()
+    current = _SymmetricProduct.apply(operator, before)
+    yield before.view(x.shape)
+    yield current.view(x.shape)
+    for _ in range(2, TERMS):
+        before, current = current, _SymmetricProduct.apply(operator, current).mul_(2).sub_(before)
+        yield current.view(x.shape)
+
+
+def convolve(operator: Tensor, x: Tensor, theta: Tensor) -> Tensor:
+    """sum_k T_k x Theta_k, with the sparse products on the side that has fewer channels."""
+    _, channels, filters = theta.shape
+    if filters < channels:
+        return _clenshaw(operator, (x @ theta.permute(1, 0, 2).flatten(1)).unflatten(2, (TERMS, filters)))
+    terms = chebyshev_terms(operator, x)
+    if channels == 1:
+        return torch.cat(list(terms), dim=2) @ theta[:, 0]
+    total = x.new_zeros(x.shape[0] * x.shape[1], filters)
+    for term, weight in zip(terms, theta, strict=True):
+        total.addmm_(term.flatten(0, 1), weight)
+    return total.unflatten(0, x.shape[:2])
+
+
+def _clenshaw(operator: Tensor, parts: Tensor) -> Tensor:
+    """sum_k T_k parts[:, :, k], by Clenshaw's recurrence."""
+    later = current = parts.new_zeros(len(parts), parts.shape[1] * parts.shape[3])
+    for k in reversed(range(TERMS)):
+        later, current = current, parts[:, :, k].flatten(1) + (2 if k else 1) * (operator @ current) - later
+    return current.unflatten(1, (parts.shape[1], -1))
+
+
+class Network:
+    """`model` on a device. On the CPU the tensors share its memory."""
+
+    def __init__(self, model: Model, device: str) -> None:
+        self.model, self.device = model, device
+        self.weights = [self.tensor(layer.weight) for layer in model.layers]
+        self.biases = [self.tensor(layer.bias) for layer in model.layers]
+        self.operators = [sparse_operator(level, device) for level in model.levels]
+        self.pairs = [self.tensor(level.pairs) for level in model.levels]
+        self.convolutions = len(model.levels)
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.as_tensor(np.require(array, requirements="W"), device=self.device)
+
+    def paired(self, level: int, values: Tensor) -> tuple[Tensor, Tensor]:
+        """The values of the first and of the second node of each pooling pair."""
+        first, second = self.pairs[level].T
+        return values.index_select(0, first), values.index_select(0, second)
+
+    def unpaired(self, level: int, first: Tensor, second: Tensor) -> Tensor:
+        """The transpose of `paired`: the fake node gets the sum of all that is sent to it."""
+        values = first.new_zeros(self.model.levels[level].nodes, *first.shape[1:])
+        pairs = self.pairs[level]
+        return values.index_add_(0, pairs[:, 0], first).index_add_(0, pairs[:, 1], second)
+
+    def on_graph(self, flat: Tensor) -> Tensor:
+        """Values of the first dense layer's input, back as nodes x samples x filters."""
+        return flat.unflatten(1, (len(self.pairs[-1]), -1)).transpose(0, 1)
+
+    def trace(self, x: Tensor) -> Trace:
+        """The forward pass of samples x genes."""
+        trace = Trace([], [])
+        if self.convolutions:
+            x = torch.nn.functional.pad(x, (0, 1)).T[:, :, None]
+            for level, operator in enumerate(self.operators):
+                trace.inputs.append(x)
+                trace.outputs.append(convolve(operator, x, self.weights[level]) + self.biases[level])
+                a, b = self.paired(level, trace.outputs[-1].relu())
+                x = torch.where(b > a, b, a) if self.model.max_pooling else (a + b) / 2
+            x = x.transpose(0, 1).flatten(1)
+        for layer in range(self.convolutions, len(self.weights)):
+            trace.inputs.append(x)
+            trace.outputs.append(torch.addmm(self.biases[layer], x, self.weights[layer]))
+            x = trace.outputs[-1].relu()
+        return trace
+
+
+class Trainer:
+    """Adam on softmax cross-entropy, with weight decay on the dense layers."""
+
+    def __init__(self, model: Model, X: np.ndarray, y: np.ndarray, decay: float, device: str) -> None:
+        self.network = network = Network(model, device)
+        self.X, self.y = network.tensor(X), network.tensor(y).long()
+        layers = zip(network.weights, network.biases, strict=True)
+        self.parameters = [tensor.requires_grad_() for layer in layers for tensor in layer]
+        split = 2 * network.convolutions
+        groups = [
+            {"params": self.parameters[:split]},
+            {"params": self.parameters[split:], "weight_decay": decay},
+        ]
+        self.optimiser = torch.optim.Adam([group for group in groups if group["params"]], fused=True)
+
+    def step(self, rows: np.ndarray, rate: float) -> np.ndarray:
+        """Take one step on these samples, and return their log-probabilities before it."""
+        for group in self.optimiser.param_groups:
+            group["lr"] = rate
+        self.optimiser.zero_grad()
+        batch = self.network.tensor(rows)
+        with torch.enable_grad():
+            log_probabilities = self.network.trace(self.X[batch]).outputs[-1].log_softmax(dim=1)
+            torch.nn.functional.nll_loss(log_probabilities, self.y[batch]).backward()
+        self.optimiser.step()
+        return log_probabilities.detach().cpu().numpy()
+
+    def finish(self) -> None:
+        """Copy the trained weights from the device into the model."""
+        arrays = (array for layer in self.network.model.layers for array in layer)
+        for array, tensor in zip(arrays, self.parameters, strict=True):
+            array[...] = tensor.detach().cpu().numpy()
