@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -55,3 +57,45 @@ def planted():
         return X, y
 
     return make
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """A function that runs the real command in `tmp_path`, checks its status and returns the process."""
+
+    def run(line, *more, status=0, **options):
+        command = [sys.executable, "-m", "featstab", *line.split(), *map(str, more)]
+        environment = os.environ | {"COLUMNS": "200"}
+        done = subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True, **options
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def small_data(tmp_path, planted):
+    """The dataset folder `data` in `tmp_path`: 24 samples x 60 genes, of which g0 to g9 are planted."""
+    X, y = planted(samples=24, features=60)
+    samples = pd.Index([f"s{i}" for i in range(24)], name="sample")
+    genes = pd.Index([f"g{i}" for i in range(60)], name="feature")
+    (folder := tmp_path / "data").mkdir()
+    pd.DataFrame(X.T, genes, samples).round(4).to_csv(folder / "expression.csv.gz")
+    pd.Series(np.array(["a", "b"])[y], samples, name="label").to_csv(folder / "labels.csv")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def assert_same_tables():
+    """A function that asserts that two results hold the same numbers, to the last bit."""
+    from featstab.benchmark.tables import COLUMNS
+
+    def check(a, b):
+        for name in COLUMNS:
+            frames = [getattr(r, name).drop(columns=["seconds", "cached"], errors="ignore") for r in (a, b)]
+            pd.testing.assert_frame_equal(*frames, check_exact=True, obj=name)
+
+    return check

@@ -16,6 +16,7 @@ _HOMES = {
     "get_selector": "selectors.registry",
     "load_dataset": "datasets.load",
     "load_results": "api",
+    "nogueira_estimate": "benchmark.measures",
     "run": "api",
     "run_suite": "api",
     "simulate": "datasets.simulate",

@@ -23,7 +23,7 @@ from featstab.datasets.spec import DatasetSpec, validated
 from featstab.errors import InputError
 from featstab.reports.terminal import print_summary
 from featstab.reports.text import printable
-from featstab.selectors.registry import BUILT_IN
+from featstab.selectors.registry import BUILT_IN, installed_plugins
 
 console = Console(highlight=False)
 
@@ -147,7 +147,8 @@ def similarity(paths: list[Path], universe: int, measure: str, out: Path) -> Non
 
 
 def list_names() -> None:
-    _print_table(("Selector", "Method"), ((name, text) for name, (_, text) in BUILT_IN.items()))
+    methods = {name: text for name, (_, text) in BUILT_IN.items()} | installed_plugins()
+    _print_table(("Selector", "Method"), methods.items())
     _say("")
     rows = (
         (m.name, f"{m.low:g} to {m.high:g}", "yes" if m.corrects_for_chance else "no", m.description)

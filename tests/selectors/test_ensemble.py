@@ -64,11 +64,11 @@ def test_a_consensus_varies_less_between_seeds_than_its_member(planted):
         ]
         return (lists[0] & lists[1]).sum()
 
-    assert agreement("consensus", selector=member, repeats=15) > agreement("rf_gini", n_trees=100) + 3
+    assert agreement("consensus", selector=member, seeds=15) > agreement("rf_gini", n_trees=100) + 3
 
 
 def test_a_consensus_repeats_a_plugin_that_hides_its_randomness(planted):
-    merged = get_selector("consensus", selector=lambda X, y: np.random.random(X.shape[1]), repeats=4)
+    merged = get_selector("consensus", selector=lambda X, y: np.random.random(X.shape[1]), seeds=4)
     assert len({member.scores[0] for member in merged.fit(*planted()).fit_.members}) == 4
     assert is_plugin(merged)
 

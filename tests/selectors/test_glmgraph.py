@@ -148,8 +148,14 @@ def test_inner_folds_keep_groups_whole_and_shrink_for_a_small_class(planted, mon
     assert len(set(folds[0])) == 3
     assert len(set(zip(groups, folds[0], strict=True))) == 6
     assert "fewer than 5 inner folds" in fit.notices_[0]
-    with pytest.raises(InputError, match="too few to tune"):
-        fit.fit(X, y, groups=y)
+
+
+def test_the_only_sample_of_a_class_stays_in_every_inner_training_set(planted):
+    X, y = planted(samples=24, shift=6)
+    rows = np.r_[np.flatnonzero(y == 0), 1]
+    fit = Glmgraph(network=chain(200), **SHORT).fit(X[rows], y[rows])
+    assert fit.scores_.argmax() < 10 and "one independent training sample" in fit.notices_[0]
+    assert fit.fit(X, y, groups=y).scores_.argmax() < 10
 
 
 def test_zeros_and_copies_are_tied_and_constant_features_come_last(planted):

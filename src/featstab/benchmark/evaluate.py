@@ -14,7 +14,7 @@ from featstab.benchmark.store import Store
 from featstab.benchmark.study import Study
 from featstab.benchmark.suite import Suite
 from featstab.datasets.split import prepare_split
-from featstab.selectors.fit import Fit, Subset, consensus, subset
+from featstab.selectors.fit import Fit, Subset, at_size, consensus, subset
 from featstab.selectors.ranking import midranks
 
 MATRIX_MEASURES = ("overlap", "jaccard")
@@ -65,14 +65,16 @@ class Evaluation:
     def _fits(self, jobs: list[Job]) -> list[Fit]:
         return [job.fit(self.store) for job in jobs]
 
-    def _selections(self, fits: list[Fit], subsets: list[Subset], design: Design) -> measures.Selections:
+    def _selections(
+        self, fits: list[Fit], k: int, subsets: list[Subset], design: Design
+    ) -> measures.Selections:
         needs = {measures.MEASURES[name].needs for name in self.suite.measures}
         ranked = "scores" in needs and fits[0].own_size is None
         return measures.Selections(
             [chosen.features for chosen in subsets],
             self.study.width,
             pairs=design.pairs,
-            scores=np.stack([fit.scores for fit in fits]) if ranked else None,
+            scores=np.stack([at_size(fit, k).scores for fit in fits]) if ranked else None,
             X=self._complete_values if "X" in needs else None,
         )
 
@@ -90,7 +92,7 @@ class Evaluation:
         for shuffling, jobs in enumerate(cell.controls, start=1):
             fits, design = self._fits(jobs), self.study.labels(shuffling)[1]
             for k in sizes:
-                selections = self._selections(fits, [subset(fit, k) for fit in fits], design)
+                selections = self._selections(fits, k, [subset(fit, k) for fit in fits], design)
                 self._headline(cell, k, shuffling, measures.estimate("nogueira", selections, design))
                 for name in self.suite.measures:
                     nulls[k, name].append(measures.value(name, selections))
@@ -105,7 +107,7 @@ class Evaluation:
         frequency = {}
         for k in sizes:
             subsets = [subset(fit, k) for fit in fits]
-            selections = self._selections(fits, subsets, study.design)
+            selections = self._selections(fits, k, subsets, study.design)
             counts = np.bincount(np.concatenate([s.features for s in subsets]), minlength=study.width)
             frequency[k] = counts / len(fits)
             place = {"dataset": study.name, "selector": label, "k": k}

@@ -84,7 +84,8 @@ class FitTask:
                 selector.fit_held_out(X_train, y_train, X_test, y_test, groups=groups)
             else:
                 selector.fit(X_train, y_train, groups=groups)
-        seconds = time.process_time() - start
+        # Work taken over from another selector counts, or the second of two would look free.
+        seconds = time.process_time() - start + getattr(selector, "reused_seconds_", 0)
 
         entry = pack(selector.fit_.widen(kept))
         warned = [

@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -97,6 +97,9 @@ class Folder:
         for name in stale:
             if (path := self.path / name).parent.resolve().is_relative_to(self.path.resolve()):
                 path.unlink(missing_ok=True)
+                with suppress(OSError):
+                    for parent in Path(name).parents[:-1]:
+                        (self.path / parent).rmdir()
         if stale:
             self.replace(self._ledger, json.dumps(sorted(owned - stale)).encode())
 

@@ -11,6 +11,7 @@ from featstab.benchmark.study import Study
 from featstab.benchmark.suite import SelectorSpec, Suite
 from featstab.benchmark.tables import SelectorRecord
 from featstab.errors import InputError, unknown
+from featstab.selectors.adapters import Adapter
 from featstab.selectors.base import Selector
 from featstab.selectors.fingerprint import fingerprint
 from featstab.selectors.registry import default_label, get_selector
@@ -108,7 +109,8 @@ def _method(spec: SelectorSpec, suite: Suite) -> Method:
     label, params = spec.label or default_label(spec.name), spec.model_extra or {}
     selector = get_selector(spec.name, **params)
     for key, instead in _SET_BY_THE_RUN.items():
-        if key in params and key in selector.get_params(deep=False):
+        wrapped_own = key == "k" and isinstance(selector, Adapter)
+        if key in params and not wrapped_own:
             raise InputError(f"{label}: a run sets {key} itself; use {instead}")
     try:
         selector.check_parameters()

@@ -131,26 +131,26 @@ class Merger(Selector):
 
 @parameters
 class Consensus(Merger):
-    """One selector under `repeats` seeds, merged by an equation of Mungloo-Dilmohamud et al. (2019)."""
+    """One selector under `seeds` seeds, merged by an equation of Mungloo-Dilmohamud et al. (2019)."""
 
-    repeats: int = 10
+    seeds: int = 10
     equation: int = 3
 
     def _fits_per_member(self) -> int:
-        return self.repeats
+        return self.seeds
 
     def check_parameters(self) -> None:
         super().check_parameters()
-        require_count("repeats", self.repeats)
+        require_count("seeds", self.seeds)
         if isinstance(self.equation, bool) or self.equation not in (1, 2, 3):
             raise InputError(f"equation must be 1, 2 or 3, not {self.equation!r}")
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         (member,) = self.members()
         # A plug-in may be random without saying so.
-        distinct = self.repeats if _varies(member, y) or is_plugin(member) else 1
+        distinct = self.seeds if _varies(member, y) or is_plugin(member) else 1
         fits = [self._run(member, X, y, np.arange(len(y))) for _ in range(distinct)]
-        return self._merge(fits * (self.repeats // distinct), f"equation{int(self.equation)}")
+        return self._merge(fits * (self.seeds // distinct), f"equation{int(self.equation)}")
 
 
 @parameters

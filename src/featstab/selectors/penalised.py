@@ -87,7 +87,8 @@ def cross_validate(
 ) -> np.ndarray:
     """Held-out deviance, lambda2 x lambda1, as the mean over folds; infinite where a fold's path ended."""
     deviance = np.zeros((len(lambda2), len(lambda1)))
-    for test in (fold == f for f in np.unique(fold)):
+    folds = np.unique(fold[fold >= 0])
+    for test in (fold == f for f in folds):
         problem = Problem(X[~test], y[~test], L, gamma)
         held_out = (X[test][:, problem.kept] - problem.mean) / problem.sd
         for row, penalty in zip(deviance, lambda2, strict=True):
@@ -97,7 +98,7 @@ def cross_validate(
             probability = np.clip(expit(np.where(y[test] == 1, eta, -eta)), 1e-5, 1 - 1e-5)
             row[: len(path)] -= 2 * np.log(probability).mean(axis=1)
             row[len(path) :] = np.inf
-    return deviance / len(np.unique(fold))
+    return deviance / len(folds)
 
 
 def penalty_grid(name: str, value: object, zero_allowed: bool = False) -> np.ndarray:
@@ -196,25 +197,30 @@ class PenalisedLogistic(Selector):
             lambda1 = penalty_grid("lambda1", self.lambda1)[::-1]
         if not self.stochastic:
             return float(lambda1[0]), float(lambda2[0])
-        fold = deal_folds(y, self.groups_, self._n_folds(y), self.rng_)
+        fold = self._folds(y)
+        if fold.max() < 0:
+            return float(lambda1[0]), float(lambda2[0])
         deviance = cross_validate(X, y, L, fold, lambda1, lambda2, problem.gamma, limit)
         # Of equal deviances the first wins: the larger lambda1, then the smaller lambda2.
         column, row = divmod(int(deviance.T.argmin()), len(lambda2))
         return float(lambda1[column]), float(lambda2[row])
 
-    def _n_folds(self, y: np.ndarray) -> int:
+    def _folds(self, y: np.ndarray) -> np.ndarray:
+        """Each sample's inner fold. The only group of a class gets -1, which is never held out."""
         fewest = smallest_class(y, self.groups_)
-        if fewest < 2:
-            raise InputError(
-                "a class has one independent training sample, too few to tune the penalties; "
-                "give them as single numbers, or leave that class out"
-            )
+        fold = deal_folds(y, self.groups_, min(self.inner_folds, max(fewest, 2)), self.rng_)
         notice = (
             f"The penalties were tuned on fewer than {self.inner_folds} inner folds, as a class is small."
         )
+        for groups in (np.unique(self.groups_[y == c]) for c in (0, 1)):
+            if len(groups) == 1:
+                fold[self.groups_ == groups[0]] = -1
+                notice = (
+                    "A class has one independent training sample, so it could not help to tune the penalties."
+                )
         if fewest < self.inner_folds and notice not in self.notices_:
             self.notices_.append(notice)
-        return min(self.inner_folds, fewest)
+        return fold
 
     def predict(self, X: Any) -> np.ndarray:
         """The class with the highest log-odds."""
