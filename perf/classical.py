@@ -80,6 +80,14 @@ def rank_seconds(X: np.ndarray, y: np.ndarray) -> float:
     return r_seconds("rank", X, y, TIMED_PAIRS) * float(pairs) / TIMED_PAIRS
 
 
+def skrebate_seconds(X: np.ndarray, y: np.ndarray, width: int | None = None) -> float:
+    return cpu_seconds(lambda: SkrebateReliefF(n_neighbors=10).fit(X[:, :width].copy(), y), 1)
+
+
+def forest_seconds(X: np.ndarray, y: np.ndarray, n_trees: int) -> float:
+    return cpu_seconds(lambda: RandomForestClassifier(n_trees).fit(X, y).feature_importances_, 1)
+
+
 def svc_weights(Z: np.ndarray, positive: np.ndarray) -> np.ndarray:
     return np.abs(SVC(kernel="linear").fit(Z, positive).coef_[0])
 
@@ -90,23 +98,39 @@ def svc_elimination(Z: np.ndarray, positive: np.ndarray) -> None:
         Z = Z[:, np.argsort(svc_weights(Z, positive))[max(1, Z.shape[1] // 10) :]]
 
 
+def rfe_seconds(X: np.ndarray, y: np.ndarray) -> float:
+    """scikit-learn's time for dropping one feature at a time, by the midpoint rule over the widths."""
+    seconds = 0.0
+    for width in (np.arange(0.05, 1, 0.1) * X.shape[1]).astype(int):
+        ten_fits = RFE(SVC(kernel="linear"), n_features_to_select=width - 9, step=1)
+        seconds += cpu_seconds(partial(ten_fits.fit, scale(X[:, :width]), y), 1)
+    return seconds / 100 * X.shape[1]
+
+
 def peer_seconds(X: np.ndarray, y: np.ndarray) -> dict[str, float]:
-    """For each of the eight selectors at its defaults, its peer's CPU seconds for one fit on X and classes 0..K-1."""
+    """The CPU seconds of each of the eight selectors' peers for one default fit on X and classes 0..K-1."""
 
     def each_class(fit: Callable[[np.ndarray, np.ndarray], object]) -> float:
         positives = [y == 1] if y.max() == 1 else [y == label for label in np.unique(y)]
-        return cpu_seconds(lambda: [fit(Z, positive) for Z in [scale(X)] for positive in positives])
+        Z = scale(X)
+        return cpu_seconds(lambda: [fit(Z, positive) for positive in positives])
 
     return {
         "limma": r_seconds("limma", X, y),
         "sam": r_seconds("samr", X, y),
         "rankprod": rank_seconds(X, y),
-        "relieff": cpu_seconds(lambda: SkrebateReliefF(n_neighbors=10).fit(X, y), 1),
+        "relieff": skrebate_seconds(X, y),
         "svm": each_class(svc_weights),
         "svm_rfe": each_class(svc_elimination),
         "rf_gini": r_seconds("ranger", X, y, 1000),
         "rfe_rf": r_seconds("ranger_rfe", X, y, 500),
     }
+
+
+def extended(seconds: Callable[[int], float], few: int, more: int, full: int) -> float:
+    """The time for `full` trees or features on the line through two timings, so set-up counts once."""
+    first = seconds(few)
+    return first + (seconds(more) - first) * (full - few) / (more - few)
 
 
 def compare(data: str, X: np.ndarray, y: np.ndarray) -> Iterator[Row]:
@@ -125,33 +149,31 @@ def compare(data: str, X: np.ndarray, y: np.ndarray) -> Iterator[Row]:
 
     relieff, fast = ours("relieff"), FastReliefF(n_neighbors=10, backend="cpu", n_jobs=1)
     fast.fit(X[:, :20].copy(), y)
-    yield Row(
-        "relieff",
-        data,
-        "fast-select, warm",
-        relieff,
-        cpu_seconds(lambda: fast.fit(X, y), 1 if large else 3),
-        1,
+    seconds = cpu_seconds(lambda: fast.fit(X, y), 1 if large else 3)
+    yield Row("relieff", data, "fast-select, warm", relieff, seconds, 1)
+    seconds = (
+        extended(partial(skrebate_seconds, X, y), 10, 110, X.shape[1]) if large else skrebate_seconds(X, y)
     )
-    few = X[:, : 100 if large else None].copy()
-    seconds = cpu_seconds(lambda: SkrebateReliefF(n_neighbors=10).fit(few, y), 1) * X.size / few.size
-    note = "peer timed on 100 features and scaled" if large else ""
+    note = "peer timed on 10 and 110 features and extended" if large else ""
     yield Row("relieff", data, "skrebate", relieff, seconds, 100, note=note)
 
     if not large:
-        peer = RFE(SVC(kernel="linear"), n_features_to_select=1, step=1)
-        seconds = cpu_seconds(lambda: peer.fit(scale(X), y), 1)
-        yield Row("svm_rfe, step 1", data, "scikit-learn RFE(SVC)", ours("svm_rfe", step=1), seconds, 20)
+        note = "peer timed on 10 fits at each of 10 evenly spaced widths and scaled"
+        peer = "scikit-learn RFE(SVC)"
+        yield Row("svm_rfe, step 1", data, peer, ours("svm_rfe", step=1), rfe_seconds(X, y), 20, note=note)
 
-    trees = 200 if large else 1000
-    row = partial(Row, f"rf_gini, {trees:,} trees", data, ours=ours("rf_gini", n_trees=trees))
-    yield row(peer="R ranger", theirs=r_seconds("ranger", X, y, trees), target=3)
-    seconds = cpu_seconds(lambda: RandomForestClassifier(trees).fit(X, y).feature_importances_, 1)
-    yield row(peer="scikit-learn", theirs=seconds, target=10)
+    forest, note = ours("rf_gini"), "peer timed on 1 and 120 trees and extended" if large else ""
+    for peer, timer, target in (
+        ("R ranger", partial(r_seconds, "ranger", X, y), 3),
+        ("scikit-learn", partial(forest_seconds, X, y), 10),
+    ):
+        seconds = extended(timer, 1, 120, 1000) if large else timer(1000)
+        yield Row("rf_gini, 1,000 trees", data, peer, forest, seconds, target, note=note)
 
 
 def rows() -> Iterator[Row]:
     for data, folder in (("Golub", "golub"), ("TCGA", "tcga_brca")):
         dataset = load_dataset(cohort(folder))
-        X = np.ascontiguousarray(dataset.X, dtype=np.float64)
+        # With several classes, samr stops at a constant gene.
+        X = np.array(dataset.X.loc[:, dataset.X.max() > dataset.X.min()], dtype=np.float64, order="C")
         yield from compare(data, X, np.unique(dataset.y, return_inverse=True)[1])

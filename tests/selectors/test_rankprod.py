@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata, spearmanr
 
 from featstab.errors import InputError
-from featstab.selectors.rankprod import RankProd, all_pairs, choose_pairs, log_rank_sums
 from featstab.selectors.ranking import lexical_midranks, midranks
+from featstab.selectors.rankprod import RankProd, all_pairs, choose_pairs, log_rank_sums
 
 
 @pytest.mark.parametrize("name", ["binary", "golub_raw", "golub_log"])

@@ -35,7 +35,7 @@ class Random(Selector):
     cost = 0.003
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return self.rng_.random(X.shape[1])
+        return self.rng_.random(X.shape[1:])
 
 
 def degrees(network: Any) -> np.ndarray:

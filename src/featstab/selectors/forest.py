@@ -59,7 +59,7 @@ class RFGini(Selector):
 
     @property
     def cost(self) -> float:  # type: ignore[override]
-        return self.n_trees * 1e-4
+        return self.n_trees * 1.5e-4
 
     def check_parameters(self) -> None:
         require_count("n_trees", self.n_trees)
@@ -84,7 +84,7 @@ class RFGini(Selector):
 
 @parameters
 class RFERF(Selector):
-    """Scores are the places in the order of elimination, with a new forest's Gini importances at each step."""
+    """Scores are the places in the order of elimination, by a new forest's importances at each step."""
 
     n_trees: int = 500
     step: float = 0.5
@@ -93,7 +93,7 @@ class RFERF(Selector):
 
     @property
     def cost(self) -> float:  # type: ignore[override]
-        return self.n_trees * 5e-4
+        return self.n_trees * 6e-4
 
     def check_parameters(self) -> None:
         require_count("n_trees", self.n_trees)

@@ -79,7 +79,7 @@ def choose_pairs(a: np.ndarray, b: np.ndarray, count: int) -> np.ndarray:
 
 
 def all_pairs(X: np.ndarray, members: list[np.ndarray]) -> np.ndarray:
-    """Log rank products of each class (a mask of samples) against the rest: classes x (up, down) x features."""
+    """Log rank products of each mask of samples against the rest: classes x (up, down) x features."""
     sums = np.zeros((len(members), 2, X.shape[1]))
     for c, d in combinations(range(len(members)), 2):
         a, b = np.flatnonzero(members[c]), np.flatnonzero(members[d])

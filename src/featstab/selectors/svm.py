@@ -61,7 +61,7 @@ class SVM(Selector):
     C: float = 1.0
 
     binary_only = True
-    cost = 0.03
+    cost = 0.04
 
     def check_parameters(self) -> None:
         if isinstance(self.C, bool) or not isinstance(self.C, Real) or not 0 < self.C < np.inf:
@@ -88,7 +88,7 @@ class SVMRFE(SVM):
 
     step: float = 0.1
 
-    cost = 0.15
+    cost = 0.25
 
     def check_parameters(self) -> None:
         super().check_parameters()

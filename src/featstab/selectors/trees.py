@@ -187,7 +187,7 @@ def dense_ranks(X: np.ndarray) -> np.ndarray:
 
 @njit(cache=True)
 def _partition(samples: np.ndarray, ranks: np.ndarray, cut: int) -> tuple[int, int, int]:
-    """Move the samples with ranks up to `cut` to the front. Gives their number, and the two beside the cut."""
+    """Move samples with ranks up to `cut` to the front. Gives their number, and the two beside the cut."""
     taken, below, above = 0, -1, -1
     for i in range(len(samples)):
         sample = samples[i]
@@ -228,7 +228,7 @@ def grow_trees(
     rng: np.random.Generator,
     importances: np.ndarray,
 ) -> np.ndarray:
-    """The nodes of trees on the features in `pool`, which is shuffled. Each adds 1 in all to `importances`."""
+    """Nodes of trees on the features in `pool`, which is shuffled. Each tree adds 1 to `importances`."""
     n, n_classes = len(y), y.max() + 1
     nodes, used = np.empty(2 * n * n_trees, dtype=NODE), n_trees
     width = -(-int(np.sqrt(len(pool))) // LANES) * LANES
