@@ -1,8 +1,8 @@
 """The papers behind the built-in selectors and measures, by the short form that a sentence cites."""
 
 REFERENCES = {
-    "Bach et al. 2015": "Bach S et al. (2015). On pixel-wise explanations for non-linear classifier decisions "
-    "by layer-wise relevance propagation. PLoS ONE 10(7): e0130140.",
+    "Bach et al. 2015": "Bach S et al. (2015). On pixel-wise explanations for non-linear classifier "
+    "decisions by layer-wise relevance propagation. PLoS ONE 10(7): e0130140.",
     "Breiman 2001": "Breiman L (2001). Random forests. Machine Learning 45: 5-32.",
     "Breitling et al. 2004": "Breitling R, Armengaud P, Amtmann A, Herzyk P (2004). Rank products: a simple, "
     "yet powerful, new method to detect differentially regulated genes in replicated microarray experiments. "
@@ -12,8 +12,8 @@ REFERENCES = {
     "Chereda et al. 2021": "Chereda H et al. (2021). Explaining decisions of graph convolutional neural "
     "networks: patient-specific molecular subnetworks responsible for metastasis prediction in breast "
     "cancer. Genome Medicine 13: 42.",
-    "Defferrard et al. 2016": "Defferrard M, Bresson X, Vandergheynst P (2016). Convolutional neural networks "
-    "on graphs with fast localized spectral filtering. arXiv:1606.09375.",
+    "Defferrard et al. 2016": "Defferrard M, Bresson X, Vandergheynst P (2016). Convolutional neural "
+    "networks on graphs with fast localized spectral filtering. arXiv:1606.09375.",
     "Guyon et al. 2002": "Guyon I, Weston J, Barnhill S, Vapnik V (2002). Gene selection for cancer "
     "classification using support vector machines. Machine Learning 46: 389-422.",
     "Kononenko 1994": "Kononenko I (1994). Estimating attributes: analysis and extensions of RELIEF. "
@@ -27,10 +27,10 @@ REFERENCES = {
     "algorithms. Journal of Machine Learning Research 18(174): 1-54.",
     "Smyth 2004": "Smyth GK (2004). Linear models and empirical Bayes methods for assessing differential "
     "expression in microarray experiments. Statistical Applications in Genetics and Molecular Biology 3(1).",
-    "Tibshirani 1996": "Tibshirani R (1996). Regression shrinkage and selection via the lasso. Journal of the "
-    "Royal Statistical Society B 58(1): 267-288.",
-    "Tusher et al. 2001": "Tusher VG, Tibshirani R, Chu G (2001). Significance analysis of microarrays applied "
-    "to the ionizing radiation response. PNAS 98(9): 5116-5121.",
+    "Tibshirani 1996": "Tibshirani R (1996). Regression shrinkage and selection via the lasso. Journal of "
+    "the Royal Statistical Society B 58(1): 267-288.",
+    "Tusher et al. 2001": "Tusher VG, Tibshirani R, Chu G (2001). Significance analysis of microarrays "
+    "applied to the ionizing radiation response. PNAS 98(9): 5116-5121.",
 }
 
 # A built-in selector's name -> what it is, and its papers. Any other selector is given by its name.

@@ -8,6 +8,7 @@ from featstab.reports import scope
 from featstab.reports.citations import REFERENCES, SELECTORS, USED_BY
 from featstab.reports.text import counted, listing, printable
 
+_TRAITS = ("binary_only", "needs_network", "stochastic")
 _CLASSIFIERS = {
     "logistic": "L2-penalised logistic regression (C = 1, balanced class weights)",
     "svm": "a linear support vector machine (C = 1, balanced class weights)",
@@ -27,12 +28,13 @@ def describe(tables: Tables) -> tuple[str, list[str]]:
 
 
 def settings(record: SelectorRecord) -> str:
-    """A selector's parameters as a suite would give them, without those that are not set."""
-    return ", ".join(f"{key} = {value}" for key, value in record.parameters.items() if value is not None)
+    """A selector's parameters as a suite would give them, without those that are unset or say nothing new."""
+    given = {key: value for key, value in record.parameters.items() if key not in _TRAITS}
+    return ", ".join(f"{key} = {value}" for key, value in given.items() if value not in (None, record.name))
 
 
 def _per_selector(values: dict[str, int], noun: str) -> str:
-    """ "3 shufflings", or "3 shufflings (1 for glrp)" if the selectors differ."""
+    """A count such as "3 shufflings", or "3 shufflings (1 for glrp)" if the selectors differ."""
     labels = defaultdict(list)
     for label, value in values.items():
         labels[value].append(label)
@@ -75,7 +77,7 @@ def _selectors(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
     width, rows = scope.widths(tables), tables.stability
     ranked = rows[~rows["own_size"]].sort_values("k")
     sizes = {
-        "all" if k >= width[name] else f"{k:,}": k >= width[name]
+        "all" if k >= width[name] else str(k): k >= width[name]
         for name, k in ranked[["dataset", "k"]].to_numpy()
     }
     if sizes:
@@ -84,7 +86,8 @@ def _selectors(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
             if ranked.groupby("dataset")["k"].nunique().nunique() > 1
             else ""
         )
-        yield f"Lists held the top {listing(sorted(sizes, key=sizes.__getitem__))} genes{limit}; ties were broken at random."
+        top = listing(sorted(sizes, key=sizes.__getitem__))
+        yield f"Lists held the top {top} genes{limit}; ties were broken at random."
     if own := rows["selector"][rows["own_size"]].unique().tolist():
         yield f"The size of the list was left to {listing(own)}."
 
@@ -102,7 +105,7 @@ def _stability(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
         shufflings = _per_selector({record.label: record.permutations for record in records}, "shuffling")
         yield (
             f"As a control, the resampling was repeated under {shufflings} of the class labels, and excess "
-            "stability was defined as (s - s0) / (1 - s0), where s0 is the mean stability with shuffled labels."
+            "stability was defined as (s - s0) / (1 - s0), with s0 the mean stability under shuffled labels."
         )
 
 
@@ -114,14 +117,14 @@ def _performance(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]
     scaling = "within each cohort" if two_cohorts else "on the training set"
     baseline = ", beside random gene sets of the same size" if rows["random"].notna().any() else ""
     yield (
-        f"For each training set, {_CLASSIFIERS[suite['classifier']]} was fitted on the genes selected from it, "
+        f"For each training set, {_CLASSIFIERS[suite['classifier']]} was fitted on its selected genes, "
         f"standardised {scaling}, and scored on the held-out samples{baseline}."
     )
 
 
 def _whole_data(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
     if (tables.similarity["kind"] == "inter").any():
-        yield "Selectors were compared by the overlap and the Jaccard index of their lists from the whole dataset."
+        yield "Selectors were compared by the overlap and Jaccard index of their lists from all samples."
     merged = set(tables.signatures["selector"][tables.signatures["consensus"]])
     if repeats := {record.label: record.repeats for record in records if record.label in merged}:
         yield (
@@ -140,8 +143,8 @@ def _patients(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
         )
     if len(rows := tables.importance):
         yield (
-            f"The models of {listing(rows['selector'].unique())} were tested again after permuting the values of "
-            "the genes in any patient's list, and of as many random genes."
+            f"The models of {listing(rows['selector'].unique())} were tested again after permuting "
+            "the values of the genes in any patient's list, and of as many random genes."
         )
 
 

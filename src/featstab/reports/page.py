@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from featstab.benchmark.tables import Tables
 from featstab.reports import figures, methods, scope, summary
-from featstab.reports.text import decimal, printable
+from featstab.reports.text import chart_text, decimal, printable
 
 # Rows of `signatures` that the gene table may hold; each adds about 8 bytes to the page.
 GENE_ROWS = 400_000
@@ -25,7 +25,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters["printable"] = printable
+_TEMPLATES.filters.update(printable=printable, chart_text=chart_text)
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _sheets(tables: Tables) -> list[Sheet]:
         ),
         _sheet(
             "Are abundant or well-connected genes favoured?",
-            "Spearman correlation of how often a gene is chosen with its mean expression, and its network degree.",
+            "Spearman correlation of how often a gene is chosen with its mean expression or its degree.",
             scope.at_sizes(tables.bias, tables, headline),
             **cell,
             size="k",
@@ -138,10 +138,10 @@ def _payload(tables: Tables, rows: dict[str, pd.DataFrame]) -> str:
         charts[name] = {"keys": figure.keys, "measureKey": key, "specs": specs, "table": _packed(frame)}
     width, headline = scope.widths(tables), scope.headline_sizes(tables)
     datasets = [
-        {"name": printable(name), "sizes": sizes, "headline": headline[name], "width": width[name]}
+        {"name": chart_text(name), "sizes": sizes, "headline": headline[name], "width": width[name]}
         for name, sizes in scope.sizes(tables).items()
     ]
-    selectors = [printable(label) for label in scope.selectors(tables)]
+    selectors = [chart_text(label) for label in scope.selectors(tables)]
     content = {
         "figures": charts,
         "datasets": datasets,

@@ -2,7 +2,7 @@
 
 from featstab.benchmark.folder import Folder
 from featstab.benchmark.tables import Tables, csv_bytes
-from featstab.reports import figures, page, scope, summary, typeset
+from featstab.reports import scope, summary, typeset
 from featstab.reports.outputs import refresh
 
 REPORT = "report.html"
@@ -21,6 +21,8 @@ def clear_report(folder: Folder) -> None:
 
 
 def _files(tables: Tables) -> dict[str, bytes]:
+    from featstab.reports import figures, page  # slow to import, and not needed while the report is current
+
     sizes = scope.sizes(tables)
     rows = {
         name: frame for name, figure in figures.FIGURES.items() if len(frame := figure.rows(tables, sizes))

@@ -18,14 +18,14 @@ RANDOM_SDS = 1.645  # one random list in 20 lies this far above their mean
 EXCESS_NOISE = 0.2  # without any signal, excess has an SD near 0.1
 
 WARNINGS = {
-    "failed": "a fit raised an error, so the figures that need it are missing.",
+    "failed": "a fit did not finish, so the figures that need it are missing.",
     "skipped": "the selector could not be used on this dataset.",
     "stable without the labels": "it picks much the same genes after the class labels are shuffled "
     f"(stability above {NULL_LIMIT}), so its stability says little about your classes.",
     "mostly ties": "it could not tell most of the listed genes from unlisted ones, and they were drawn by "
     "lot. Use a shorter list.",
     "no better than random genes": "its genes do not predict held-out samples clearly better than as many "
-    "genes drawn at random. On an easy task, no list can.",
+    "genes drawn at random.",
     "model did not learn": "the model that the genes come from did not learn the classes.",
 }
 GLOSSARY = {
@@ -40,7 +40,7 @@ GLOSSARY = {
 }
 HEADINGS = ["Selector", "Stability", "95% interval", "Shuffled", "Excess", "Accuracy", "Random", "Warnings"]
 _KEYS = ["dataset", "k", "selector"]
-_STABILITY = ["size", "own_size", "stability", "ci_low", "ci_high", "null", "excess", "tied"]
+_STABILITY = ["size", "own_size", "stability", "ci_low", "ci_high", "null", "excess", "tied", "chance"]
 _ACCURACY = ["balanced_accuracy", "se", "random", "random_sd"]
 
 
@@ -72,6 +72,11 @@ def summary_table(tables: Tables, sizes: dict[str, list[int]]) -> pd.DataFrame:
     return rows.iloc[order].reset_index(drop=True)
 
 
+def _luck(rows: pd.DataFrame) -> pd.Series:
+    """The accuracy that a lucky random list reaches. At 1 the task is too easy for any list to beat it."""
+    return rows["random"] + RANDOM_SDS * rows["random_sd"].fillna(0)
+
+
 def _warnings(rows: pd.DataFrame, tables: Tables) -> list[str]:
     cells = pd.MultiIndex.from_frame(rows[["dataset", "selector"]])
 
@@ -79,13 +84,14 @@ def _warnings(rows: pd.DataFrame, tables: Tables) -> list[str]:
         return cells.isin(set(zip(frame["dataset"], frame["selector"], strict=True)))
 
     selects = rows["size"] < rows["dataset"].map(scope.widths(tables))
-    luck = rows["random"] + RANDOM_SDS * rows["random_sd"].fillna(0)
+    accuracy = rows["balanced_accuracy"]
+    ordinary = np.where(_luck(rows) < 1, accuracy <= _luck(rows), accuracy < rows["random"])
     raised = {
         "failed": among(tables.fits[tables.fits["status"] == "failed"]),
         "skipped": among(tables.fits[tables.fits["status"] == "skipped"]),
         "stable without the labels": rows["null"] > NULL_LIMIT,
         "mostly ties": rows["tied"] > TIED_LIMIT,
-        "no better than random genes": selects & (rows["balanced_accuracy"] <= luck),
+        "no better than random genes": selects & ordinary,
         "model did not learn": among(tables.models[~tables.models["learned"]]),
     }
     names = np.array(list(raised))
@@ -99,7 +105,10 @@ def headline_table(tables: Tables) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Overview:
-    """The summary of one dataset at one size, as printable text. `cells` has the columns of HEADINGS."""
+    """The summary of one dataset at one size, as printable text.
+
+    `cells` has the columns of HEADINGS, and `warnings` gives the selectors that raised each.
+    """
 
     dataset: str
     k: int
@@ -107,7 +116,7 @@ class Overview:
     facts: str
     findings: list[str]
     cells: list[list[str]]
-    warnings: list[str]
+    warnings: dict[str, list[str]]
 
 
 def overviews(tables: Tables, rows: pd.DataFrame) -> list[Overview]:
@@ -119,7 +128,14 @@ def overviews(tables: Tables, rows: pd.DataFrame) -> list[Overview]:
         everything = k >= about["features"]
         size = f"all {k:,} genes" if everything else f"top {counted(k, 'gene')}"
         facts = f"{about['samples']:,} samples ({about['class_counts']}), {about['features']:,} features"
-        raised = {warning for text in group["warnings"] for warning in text.split("; ")}
+        raised = {
+            warning: [
+                printable(label)
+                for label, text in zip(group["selector"], group["warnings"], strict=True)
+                if warning in text
+            ]
+            for warning in WARNINGS
+        }
         result.append(
             Overview(
                 dataset=name,
@@ -128,7 +144,7 @@ def overviews(tables: Tables, rows: pd.DataFrame) -> list[Overview]:
                 facts=printable(f"{facts}; {about['design']}"),
                 findings=[printable(sentence) for sentence in _findings(group, everything)],
                 cells=[_cells(row) for row in group.to_dict("records")],
-                warnings=[warning for warning in WARNINGS if warning in raised],
+                warnings={warning: labels for warning, labels in raised.items() if labels},
             )
         )
     return result
@@ -149,9 +165,7 @@ def _cells(row: dict) -> list[str]:
 def _passes(rows: pd.DataFrame) -> pd.Series:
     """Whether a selector beat both its controls, and has no warning."""
     return (
-        (rows["excess"] > EXCESS_NOISE)
-        & (rows["balanced_accuracy"] > rows["random"])
-        & (rows["warnings"] == "")
+        (rows["excess"] > EXCESS_NOISE) & (rows["balanced_accuracy"] > _luck(rows)) & (rows["warnings"] == "")
     )
 
 
@@ -172,6 +186,10 @@ def across_datasets(rows: pd.DataFrame) -> str:
     )
 
 
+def _ranked(rows: pd.DataFrame) -> str:
+    return f"{', highest excess first' if len(rows) > 1 else ''}: {listing(rows['selector'])}."
+
+
 def _findings(rows: pd.DataFrame, everything: bool) -> list[str]:
     """Which selectors are both stable and predictive, and about which the run cannot tell."""
     measured = rows[rows["stability"].notna()]
@@ -183,15 +201,20 @@ def _findings(rows: pd.DataFrame, everything: bool) -> list[str]:
     good = measured[_passes(measured)]
     findings = []
     if len(good):
-        order = ", highest excess first" if len(good) > 1 else ""
         findings.append(
-            "More stable than with shuffled labels, and more predictive than random genes"
-            f"{order}: {listing(good['selector'])}."
+            f"More stable than with shuffled labels, and more predictive than random genes{_ranked(good)}"
         )
+    elif (_luck(measured[tested]) >= 1).all() and tested.any():
+        findings.append(
+            f"Random genes already reach an accuracy of {decimal(measured['random'].mean())}, so prediction "
+            "cannot tell good lists from bad ones at this size; a shorter list may."
+        )
+        if len(stable := measured[(measured["excess"] > EXCESS_NOISE) & (measured["warnings"] == "")]):
+            findings.append(f"More stable than with shuffled labels{_ranked(stable)}")
     elif (tested & measured["excess"].notna()).any():
         findings.append(
-            "No selector is, free of warnings, both clearly more stable than with shuffled labels and "
-            "clearly more predictive than random genes."
+            "No selector is both clearly more stable than with shuffled labels and clearly more "
+            "predictive than random genes, without a warning."
         )
     for lacking, gap in (
         (measured["null"].isna(), "No shuffled-label control{}: stability may not come from the classes."),

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from featstab.benchmark.tables import Tables
 from featstab.reports import summary
-from featstab.reports.text import printable
+from featstab.reports.text import listing, printable
 
 
 def print_summary(tables: Tables, console: Console) -> None:
@@ -22,6 +22,8 @@ def print_summary(tables: Tables, console: Console) -> None:
         console.print(Text(overview.title, "bold"))
         console.print(Text(overview.facts))
         console.print(_table(overview))
+        for warning, labels in overview.warnings.items():
+            console.print(Text(f"! {warning}: {listing(labels)}", "yellow"))
         for finding in overview.findings:
             console.print(Text(finding))
     if tally := summary.across_datasets(rows):
@@ -38,17 +40,17 @@ def print_summary(tables: Tables, console: Console) -> None:
 
 
 def _table(overview: summary.Overview) -> Table:
-    """The figures, with the interval under the stability's heading so that 80 columns hold them."""
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 0, 0, 0))
-    name, stability, _, *figures, warnings = summary.HEADINGS
+    """The figures in 80 columns: a row's warnings shrink to a mark, and are spelled out below the table."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=0)
+    name, stability, _, *figures, _ = summary.HEADINGS
     table.add_column(name, overflow="fold")
     table.add_column(f"{stability} (95%)", no_wrap=True)
     for heading in figures:
         table.add_column(heading, justify="right", no_wrap=True)
-    table.add_column(warnings, style="yellow", overflow="fold")
-    for label, value, interval, *rest in overview.cells:
+    table.add_column(style="bold yellow", min_width=1)
+    for label, value, interval, *rest, warnings in overview.cells:
         interval = f" ({interval.replace(' to ', ', ')})" if interval else ""
-        table.add_row(*(Text(cell) for cell in (label, value + interval, *rest)))
+        table.add_row(*(Text(cell) for cell in (label, value + interval, *rest, "!" if warnings else "")))
     return table
 
 

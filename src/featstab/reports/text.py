@@ -6,11 +6,19 @@ from collections.abc import Iterable
 
 # Control codes, line separators and the marks that reverse the direction of what follows them.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
+_OBJECT_MEMBER = re.compile(
+    r"__\w+__|constructor|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf|propertyIsEnumerable"
+)
 
 
 def printable(text: str) -> str:
     """The text on one line, with characters that would steer a terminal or break XML spelled out."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def chart_text(text: str) -> str:
+    """Printable text that Vega can group by. It takes some words for members of a JavaScript object."""
+    return printable(text) + " " * bool(_OBJECT_MEMBER.fullmatch(text))
 
 
 def decimal(value: float) -> str:

@@ -1,6 +1,7 @@
 """The figures by name, and how a view of one becomes a Vega-Lite chart and then a picture."""
 
 import json
+import re
 import textwrap
 from collections.abc import Iterator
 from typing import Any
@@ -14,15 +15,15 @@ from featstab.errors import InputError, unknown
 from featstab.reports import scope
 from featstab.reports.figures import curves, heatmaps, patients, standings
 from featstab.reports.figures.style import CONFIG, Figure, Spec
-from featstab.reports.text import printable
+from featstab.reports.text import chart_text
 
 FIGURES = {
     "overview": standings.OVERVIEW,
     "tradeoff": standings.TRADEOFF,
-    "ranks": standings.RANKS,
     "stability": curves.STABILITY,
     "overlay": curves.OVERLAY,
     "accuracy": curves.ACCURACY,
+    "ranks": standings.RANKS,
     "inter": heatmaps.INTER,
     "pair": curves.PAIR,
     "intra": heatmaps.INTRA,
@@ -40,13 +41,24 @@ def measure_key(figure: Figure) -> str | None:
     return next((key for key in figure.keys if key in MEASURE_KEYS), None)
 
 
+def _wrapped(text: str, width: int) -> str:
+    """Lines that break between sentences where they can."""
+    lines = [""]
+    for sentence in re.split(r"(?<=\.) ", text.strip()):
+        if len(joined := f"{lines[-1]} {sentence}".strip()) <= width or not lines[-1]:
+            lines[-1] = joined
+        else:
+            lines.append(sentence)
+    return "\n".join(textwrap.fill(line, width) for line in lines)
+
+
 def presentable(rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows with all text printable, and the heading and note broken into lines."""
+    """The rows with all text fit for a chart, and the heading and note broken into lines."""
     rows = rows.reset_index(drop=True)
     for column in rows.select_dtypes(exclude=["number", "bool"]):
-        shown = {text: printable(text) for text in rows[column].dropna().unique()}
+        shown = {text: chart_text(text) for text in rows[column].dropna().unique()}
         if width := {"heading": 62, "note": 78}.get(column):
-            shown = {text: textwrap.fill(line, width) for text, line in shown.items()}
+            shown = {text: _wrapped(line, width) for text, line in shown.items()}
         rows[column] = rows[column].map(shown)
     return rows
 
@@ -130,7 +142,7 @@ def list_heatmap(matrix: pd.DataFrame, chance: pd.DataFrame, measure: str) -> Sp
 
 
 def render(spec: Spec, endings: tuple[str, ...] = ("svg", "png", "pdf")) -> dict[str, bytes]:
-    """The chart as files, by ending. The PNG has over 300 dots per inch at any width a journal prints."""
+    """The chart as files, by ending. The PNG has three pixels for each of the SVG."""
     svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
     convert = {
         "svg": str.encode,

@@ -15,14 +15,18 @@ def _stability_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
     rows = tables.stability[tables.stability["value"].notna()].rename(
         columns={"k": "size", "null": "shuffled"}
     )
-    controlled = rows["shuffled"].notna().groupby(rows["dataset"]).transform("any")
-    dashed = controlled.map({True: "Dashed: shuffled labels. ", False: ""}).astype(object)
+    rows = rows[rows["size"] > 0]
+    lines = {
+        "ci_low": "Band: 95% interval.",
+        "shuffled": "Dashed: shuffled labels.",
+        "chance": "Dotted: chance.",
+    }
     return rows[
         ["dataset", "measure", "selector", "size", "value", "ci_low", "ci_high", "shuffled", "chance"]
     ].assign(
-        place=rows["selector"].map({label: index for index, label in enumerate(scope.selectors(tables))}),
+        place=style.places(rows, tables),
         heading=rows["dataset"] + ": stability by list size",
-        note="Solid: true labels, with 95% interval. " + dashed + "Dotted: chance.",
+        note=style.note(rows, ["dataset", "measure"], **lines),
     )
 
 
@@ -34,7 +38,8 @@ def _stability_spec(tables: Tables, measure: str) -> Spec:
     interval = {"y": number("ci_low"), "y2": {"field": "ci_high"}, "color": colour}
     shuffled = {"y": number("shuffled"), "color": colour}
     layers = [
-        layer({"type": "line", "strokeWidth": 1.5}, y=y, color=colour),
+        style.span("y"),
+        layer({"type": "line", "strokeWidth": 1.5}, y=number("value"), color=colour),
         *style.chance_curve("chance"),
         layer({"type": "area", "opacity": 0.15}, "isValid(datum.ci_low)", **interval),
         layer({"type": "rule"}, "isValid(datum.ci_low)", **interval),
@@ -56,7 +61,7 @@ def _by_size(tables: Tables, layers: list[Spec]) -> Spec:
 
 def _overlay_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
     rows = _stability_rows(tables, sizes).drop(columns=["ci_low", "ci_high", "place"])
-    return rows.assign(note="Dotted: chance.")
+    return rows.assign(note=style.note(rows, ["dataset", "measure"], chance="Dotted: chance."))
 
 
 def _overlay_spec(tables: Tables, measure: str) -> Spec:
@@ -69,17 +74,20 @@ def _overlay_spec(tables: Tables, measure: str) -> Spec:
 
 def _accuracy_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
     rows = tables.performance.rename(columns={"k": "size"})
-    rows = rows[(rows["metric"] == "balanced_accuracy") & rows["value"].notna()]
+    rows = rows[(rows["metric"] == "balanced_accuracy") & rows["value"].notna() & (rows["size"] > 0)]
     return rows[["dataset", "selector", "size", "value", "se", "random"]].assign(
-        heading=rows["dataset"] + ": prediction by list size", note="Dotted: as many genes drawn at random."
+        heading=rows["dataset"] + ": prediction by list size",
+        note=style.note(rows, ["dataset"], random="Dotted: as many genes drawn at random."),
     )
 
 
 def _accuracy_spec(tables: Tables, measure: str) -> Spec:
-    y = number("value", "Held-out balanced accuracy", scale={"zero": False, "nice": False, "padding": 10})
+    y = style.accuracy("value")
     tips = style.tooltip("selector", size="k", value="accuracy", se="standard error", random="random genes")
     return _by_size(
-        tables, style.curves(style.selector_marks(tables), y, tips) + style.chance_curve("random")
+        tables,
+        style.curves(style.selector_marks(tables), y, tips, style.LOW_ACCURACY)
+        + style.chance_curve("random"),
     )
 
 
@@ -96,14 +104,16 @@ def _pair_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
     rows = pd.concat(
         pairs.rename(columns=names | {f"selector_{one}": "selector", f"selector_{two}": "other"})
         for one, two in ("ab", "ba")
-    )
+    ).reset_index(drop=True)
     merged = matrices.consensus_lists(pairs)
     shown = {label: f"{label} (consensus)" if label in merged else label for label in scope.selectors(tables)}
     first, second = (rows[side].map(shown).astype(object) for side in ("selector", "other"))
     return rows[["similarity", "selector", "other", "size", "value", "chance"]].assign(
         dataset=rows["dataset"].map(_dataset_labels(tables)),
         heading="Agreement of " + first + " with " + second,
-        note="Dotted: chance. In brackets: samples / features / classes.",
+        note=style.note(
+            rows, ["similarity"], chance="Dotted: chance.", value="In brackets: samples / features / classes."
+        ),
     )
 
 
@@ -111,7 +121,7 @@ def _pair_spec(tables: Tables, measure: str) -> Spec:
     marks = style.marks_for("dataset", list(_dataset_labels(tables).values()), _DATASET_COLOURS)
     y = style.fraction("value", f"Similarity ({style.measure_name(measure)})")
     tips = style.tooltip("dataset", size="k", value="similarity", chance="chance")
-    chance = style.chance_curve("chance", stroke=marks["color"] | {"legend": None})
+    chance = style.chance_curve("chance", color=marks["color"])
     return _by_size(tables, style.curves(marks, y, tips) + chance)
 
 
@@ -125,7 +135,7 @@ STABILITY = Figure(
 )
 OVERLAY = Figure(
     "Stability, all selectors together",
-    "The solid lines above in one plot. Read it beside the shuffled-label lines: high is not always good.",
+    "A selector that ignores the labels can be on top here: read it beside the shuffled-label lines.",
     ("dataset", "measure"),
     _overlay_rows,
     _overlay_spec,

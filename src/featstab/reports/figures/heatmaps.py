@@ -61,13 +61,13 @@ def _inter_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
     return pd.concat(parts) if parts else pd.DataFrame()
 
 
-def _heatmap(measure: str, step: int, font: float, text: str, legend: Spec) -> Spec:
-    scale = {"domain": [0, 1], "scheme": "blues", "clamp": True}
+def _heatmap(measure: str, step: int, font: float, text: str) -> Spec:
+    scale = {"domain": [0, 1], "range": ["#f4f8fd", "#74b2d8", "#0a3a78"], "clamp": True}
     axis = {"ticks": False, "domain": False, "labelPadding": 4, "labelFontSize": font + 1}
     name = style.measure_name(measure)
-    legend = legend | {"gradientLength": 100, "gradientThickness": 9, "values": [0, 0.5, 1], "format": ".1~f"}
+    legend = {"gradientLength": 100, "gradientThickness": 9, "values": [0, 0.5, 1], "format": ".1~f"}
     colour = number("value", name[:1].upper() + name[1:], scale=scale, legend=legend)
-    ink = {"condition": {"test": "datum.value > 0.6", "value": "white"}, "value": "#111"}
+    ink = {"condition": {"test": "datum.value > 0.66", "value": "white"}, "value": "#111"}
     return {
         "width": {"step": step},
         "height": {"step": step - 2},
@@ -86,7 +86,7 @@ def _heatmap(measure: str, step: int, font: float, text: str, legend: Spec) -> S
 
 def matrix_spec(measure: str) -> Spec:
     """The heatmap of `clustered_cells`."""
-    return _heatmap(measure, 29, 10, "format(datum.value, '.2f') + (datum.ties ? '*' : '')", {})
+    return _heatmap(measure, 29, 10, "format(datum.value, '.2f') + (datum.ties ? '*' : '')")
 
 
 def _within_rows(kind: str, what: str, tables: Tables, sizes: Sizes) -> pd.DataFrame:
@@ -97,7 +97,7 @@ def _within_rows(kind: str, what: str, tables: Tables, sizes: Sizes) -> pd.DataF
     mean = pairs.groupby([*_VIEW, "selector"])["value"].transform("mean")
     pairs = pairs.assign(
         panel=pairs["selector"] + " (mean " + mean.map(decimal) + ")",
-        place=pairs["selector"].map({label: index for index, label in enumerate(scope.selectors(tables))}),
+        place=style.places(pairs, tables),
     )
     cells = pd.concat(_arrange(rows, kind, tables) for _, rows in pairs.groupby("dataset"))
     chance = cells.groupby(_VIEW)["chance"].agg(["min", "max"])
@@ -128,7 +128,7 @@ def _arrange(pairs: pd.DataFrame, kind: str, tables: Tables) -> pd.DataFrame:
 
 def _within_spec(tables: Tables, measure: str) -> Spec:
     text = "replace(replace(format(datum.value, '.2f'), '0.', '.'), '1.00', '1')"
-    panel = _heatmap(measure, 19, 8.5, text, {})
+    panel = _heatmap(measure, 19, 8.5, text)
     facet = category("panel", "place", header={"labelLimit": 200})
     return {"transform": panel.pop("transform"), "facet": facet, "columns": 4, "spacing": 12, "spec": panel}
 

@@ -5,7 +5,6 @@ import pandas as pd
 from scipy.sparse.csgraph import shortest_path
 
 from featstab.benchmark.tables import Tables
-from featstab.reports import scope
 from featstab.reports.figures import style
 from featstab.reports.figures.style import Figure, Sizes, Spec, category, layer, number
 from featstab.reports.lists import edges_among, neighbours
@@ -42,7 +41,7 @@ def _drawing(genes: pd.DataFrame, network: dict[str, set[str]]) -> pd.DataFrame:
     """A row for each gene that has a neighbour among the genes, and one for each edge."""
     edges = np.array(edges_among(genes["feature"].tolist(), network), dtype=int).reshape(-1, 2)
     linked, ends = np.unique(edges, return_inverse=True)
-    note = f"Top {counted(len(genes), 'gene')}; larger is more relevant."
+    note = f"Top {counted(len(genes), 'gene')}; larger is higher in rank."
     if not len(edges):
         angle = np.linspace(0, 2 * np.pi, len(genes), endpoint=False)
         return genes.assign(x=np.sin(angle), y=np.cos(angle), note=f"{note} No two are neighbours.")
@@ -50,7 +49,7 @@ def _drawing(genes: pd.DataFrame, network: dict[str, set[str]]) -> pd.DataFrame:
     nodes = genes.iloc[linked].assign(x=position[:, 0], y=position[:, 1])
     lines = pd.DataFrame(position[ends].reshape(-1, 4), columns=["x", "y", "x2", "y2"])
     alone = len(genes) - len(linked)
-    note += f" Not drawn: {alone} with no neighbour among them." if alone else ""
+    note += f" Not drawn: {alone} without an edge." if alone else ""
     return pd.concat([nodes, lines]).assign(note=note)
 
 
@@ -87,8 +86,7 @@ def _subnetwork_spec(tables: Tables, measure: str) -> Spec:
 
 
 def _in_order(rows: pd.DataFrame, tables: Tables) -> pd.Series:
-    place = rows["selector"].map({label: index for index, label in enumerate(scope.selectors(tables))})
-    return place * (rows["k"].max() + 1) + rows["k"]
+    return style.places(rows, tables) * (rows["k"].max() + 1) + rows["k"]
 
 
 def _component_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
@@ -131,7 +129,7 @@ def _importance_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
         low=rows["value"] - rows["se"],
         high=rows["value"] + rows["se"],
         heading=rows["dataset"] + ": does the model need the selected genes?",
-        note="Mean and standard error over the splits. In brackets: the genes of all patients' lists together.",
+        note="Mean and standard error. In brackets: the genes in any patient's list.",
     )
 
 
@@ -143,11 +141,12 @@ def _importance_spec(tables: Tables, measure: str) -> Spec:
     x = style.fraction("value", "Held-out score")
     tips = style.tooltip("row", "condition", value="score", se="standard error")
     layers = [
+        style.span("x"),
         layer(style.POINT, x=x, shape=shape, tooltip=tips),
         layer({"type": "rule"}, x=number("low"), x2={"field": "high"}),
     ]
     encoding = {"y": category("row", "place"), "yOffset": condition | {"scale": scale}, "color": colour}
-    panel = {"width": 200, "height": {"step": 12}, "encoding": encoding, "layer": layers}
+    panel = {"width": 200, "height": {"step": 13, "for": "offset"}, "encoding": encoding, "layer": layers}
     return {"facet": {"column": {"field": "metric", "type": "nominal", "title": None}}, "spec": panel}
 
 
@@ -161,14 +160,14 @@ SUBNETWORK = Figure(
 )
 COMPONENTS = Figure(
     "How connected are the subnetworks?",
-    "Fewer components mean that a patient's top genes lie together in the network. k would mean that no two touch.",
+    "Few components: a patient's top genes lie together in the network. As many as genes: no two touch.",
     ("dataset",),
     _component_rows,
     _component_spec,
 )
 IMPORTANCE = Figure(
     "Does the model need those genes?",
-    "Held-out performance after the selected genes' values are shuffled, against as many random genes (chance).",
+    "Held-out performance after the selected genes' values are shuffled. Chance is as many random genes.",
     ("dataset",),
     _importance_rows,
     _importance_spec,

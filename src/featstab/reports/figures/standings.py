@@ -11,8 +11,7 @@ from featstab.reports.summary import summary_table
 from featstab.reports.text import listing
 
 _ROW = {"step": 19}
-_RANKED = {"excess": "Excess", "stability": "Stability", "balanced_accuracy": "Balanced accuracy"}
-_ACCURACY_SCALE = {"zero": False, "nice": False, "padding": 12}
+_RANKED = {"excess": "Excess", "stability": "Stability", "balanced_accuracy": "Accuracy"}
 
 
 def _selector_axis(**axis: object) -> Spec:
@@ -28,37 +27,43 @@ def _overview_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
     rows = rows[rows["stability"].notna()]
     return rows.assign(
         place=np.arange(len(rows)),
-        zero=0,
         low=rows["accuracy"] - rows["se"],
         high=(rows["accuracy"] + rows["se"]).clip(upper=1),
         heading=style.at_k(rows, "stability and prediction"),
-        note="Filled: true labels, with 95% interval (left) or standard error (right). Hollow: shuffled labels. "
-        "Dotted: random genes.",
+        note=style.note(
+            rows,
+            ["dataset", "k"],
+            shuffled="Hollow: shuffled labels.",
+            random="Dotted: random genes.",
+            ci_low="Bars: 95% interval (left), standard error (right).",
+        ),
     )
 
 
 def _overview_spec(tables: Tables, measure: str) -> Spec:
     points = _points(tables)
     tips = style.tooltip("selector", stability="stability", shuffled="shuffled labels", accuracy="accuracy")
-    accuracy = number("accuracy", "Held-out balanced accuracy", scale=_ACCURACY_SCALE, axis={"tickCount": 4})
+    accuracy = style.accuracy("accuracy")
     y, bare = _selector_axis(), _selector_axis(labels=False)
     bar = {"type": "rule", "strokeWidth": 1.5}
-    dotted = {"type": "tick", "thickness": 1.2, "size": 19, "opacity": 1, "filled": False, **style.DOTTED}
+    dotted = {"type": "rule", "yOffset": -9.5, "y2Offset": 9.5, **style.DOTTED}
     left = [
+        style.span("x"),
+        layer(style.HOLLOW | {"size": 110}, x=number("shuffled"), y=y, **points),
         layer(
             style.POINT, x=style.fraction("stability", "Stability (Nogueira)"), y=y, tooltip=tips, **points
         ),
         layer(bar, x=number("ci_low"), x2={"field": "ci_high"}, y=y, color=points["color"]),
-        layer(style.HOLLOW, x=number("shuffled"), y=y, **points),
-        style.chance_rule("x", "zero"),
+        style.chance_rule("x", "chance"),
     ]
     right = [
+        style.span("x", style.LOW_ACCURACY),
         layer(style.POINT, x=accuracy, y=bare, tooltip=tips, **points),
         layer(bar, x=number("low"), x2={"field": "high"}, y=bare, color=points["color"]),
-        layer(dotted | {"thickness": 0.01}, x=number("random"), y=bare),
+        layer(dotted, x=number("random"), y=bare, y2={"field": "selector"}),
     ]
     panels = [
-        {"width": width, "height": _ROW, "layer": layers} for width, layers in ((190, left), (140, right))
+        {"width": width, "height": _ROW, "layer": layers} for width, layers in ((190, left), (150, right))
     ]
     return {"hconcat": panels, "spacing": 14, "resolve": {"scale": {"y": "shared"}}}
 
@@ -67,7 +72,7 @@ def pareto_front(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Whether each point is beaten by no other on one axis while being matched on the other."""
     matched = (first >= first[:, None]) & (second >= second[:, None])
     beaten = (first > first[:, None]) | (second > second[:, None])
-    return ~(matched & beaten).any(axis=1)
+    return np.count_nonzero(matched & beaten, axis=1) == 0
 
 
 def _tradeoff_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
@@ -82,18 +87,25 @@ def _tradeoff_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
         zero=0,
         random=rows["random"].where(~rows["own_size"]),
         heading=style.at_k(rows, "stability against prediction"),
-        note="Rings: the Pareto front. Dotted: random genes.",
+        note="Rings: the Pareto front. Dotted: chance.",
     )
 
 
 def _tradeoff_spec(tables: Tables, measure: str) -> Spec:
-    x = number("excess", "Excess stability over shuffled labels", scale={"nice": False, "padding": 12})
-    y = number("accuracy", "Held-out balanced accuracy", scale=_ACCURACY_SCALE)
+    x = number(
+        "excess",
+        "Excess stability over shuffled labels",
+        scale={"nice": False, "padding": 12},
+    )
+    y = style.accuracy("accuracy")
     tips = style.tooltip("selector", "warnings", excess="excess", accuracy="accuracy")
+    front = {"x": number("excess"), "y": number("accuracy")}
     ring = {"type": "point", "size": 210, "color": "#999", "strokeWidth": 1}
     layers = [
-        layer({"type": "line", "color": "#bbb", "strokeWidth": 1}, "datum.front", x=x, y=y),
-        layer(ring, "datum.front", x=x, y=y),
+        style.span("x", 0, 0.5),
+        style.span("y", style.LOW_ACCURACY),
+        layer({"type": "line", "color": "#bbb", "strokeWidth": 1}, "datum.front", **front),
+        layer(ring, "datum.front", **front),
         style.chance_rule("x", "zero"),
         style.chance_rule("y", "random"),
         layer(style.POINT | {"size": 70}, x=x, y=y, tooltip=tips, **_points(tables, legend=True)),
@@ -104,7 +116,7 @@ def _tradeoff_spec(tables: Tables, measure: str) -> Spec:
 def _rank_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
     summary = summary_table(tables, sizes)
     summary = summary[summary["k"] < summary["dataset"].map(scope.widths(tables))]
-    parts = []
+    parts: list[pd.DataFrame] = []
     for k, rows in summary.groupby("k"):
         order: dict[str, int] = {}
         for column, name in _RANKED.items():
@@ -120,28 +132,27 @@ def _rank_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
     if not parts:
         return pd.DataFrame()
     ranked = pd.concat(parts, ignore_index=True)
-    ranked["note"] = "1 is best. Dotted: the mean rank if the selectors did not differ."
+    ranked["note"] = "1 is best. Dotted: chance."
     for k, rows in ranked.groupby("k"):
         panels = rows["selector"].value_counts().reindex(scope.selectors(tables), fill_value=0)
         if len(lacking := panels.index[panels < rows["panel"].nunique()]):
-            ranked.loc[ranked["k"] == k, "note"] += (
-                f" Left out where a dataset lacks them: {listing(lacking)}."
-            )
+            ranked.loc[ranked["k"] == k, "note"] += f" Left out for missing figures: {listing(lacking)}."
     return ranked.assign(heading=ranked["k"].map("Mean rank across datasets, k = {:,}".format))
 
 
 def _rank_spec(tables: Tables, measure: str) -> Spec:
-    scale = {"domain": {"unionWith": [1]}, "zero": False, "nice": False, "padding": 8}
+    scale = {"domainMin": 1, "zero": False, "nice": False, "padding": 8}
     x = number("rank", "Mean rank", scale=scale, axis={"tickMinStep": 1})
     tips = style.tooltip("selector", rank="mean rank")
     points = layer(style.POINT, x=x, y=_selector_axis(), tooltip=tips, **_points(tables))
-    panel = {"width": 170, "height": _ROW, "layer": [points, style.chance_rule("x", "chance")]}
+    panel = {"width": 140, "height": _ROW, "layer": [points, style.chance_rule("x", "chance")]}
     return {"facet": {"column": category("panel", "turn")}, "spacing": 16, "spec": panel}
 
 
 def _time_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
     fits = tables.fits
-    fits = fits[(fits["status"] == "ok") & (fits["step"] == "resample") & (fits["seconds"] > 0)]
+    fits = fits[(fits["step"] == "resample") & (fits["seconds"] > 0)]
+    fits = fits.merge(tables.stability[["dataset", "selector"]].drop_duplicates())
     rows = fits.groupby(["dataset", "selector"])["seconds"].agg(seconds="median", low="min", high="max")
     rows = rows.sort_values("seconds").reset_index()
     return rows.assign(
@@ -171,7 +182,7 @@ OVERVIEW = Figure(
 )
 TRADEOFF = Figure(
     "Stable, predictive, or both?",
-    "Up and to the right is better. No selector beats a ringed one on both counts, though small gaps are noise.",
+    "Up and to the right is better. No selector beats a ringed one on both counts. Small gaps are noise.",
     ("dataset", "k"),
     _tradeoff_rows,
     _tradeoff_spec,

@@ -6,31 +6,33 @@ inside an expression.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import cycle, islice
+from itertools import compress, cycle, islice
 from typing import Any
 
 import pandas as pd
 
 from featstab.benchmark.tables import Tables
 from featstab.reports import scope
-from featstab.reports.text import printable
+from featstab.reports.text import chart_text
 
 Spec = dict[str, Any]
 Sizes = dict[str, list[int]]
 
 # Okabe and Ito's colours, with Paul Tol's wine for their yellow, which is faint on white. Eight colours
 # and seven shapes give 56 selectors a pair of their own.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222", "#882255")
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#882255")
 SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "triangle-right")
 DASHES = ([1, 0], [7, 2], [7, 2, 1, 2])
 GREY = "#666666"
+LOW_ACCURACY = 0.8
 DOTTED = {"color": GREY, "strokeDash": [1.5, 2.5], "strokeWidth": 1.2}
 POINT = {"type": "point", "filled": True, "opacity": 1, "size": 55}
-HOLLOW = {"type": "point", "filled": False, "opacity": 1, "size": 35, "strokeWidth": 1.2, "fill": "white"}
+HOLLOW = {"type": "point", "filled": False, "opacity": 1, "size": 35, "strokeWidth": 1.2}
 
 CONFIG = {
     "font": "Helvetica, Arial, Liberation Sans, sans-serif",
     "view": {"stroke": None},
+    "axisQuantitative": {"grid": True},
     "title": {
         "anchor": "start",
         "fontSize": 13,
@@ -71,14 +73,31 @@ def at_k(rows: pd.DataFrame, what: str) -> pd.Series:
     return rows["dataset"] + f": {what}, k = " + rows["k"].map("{:,}".format).astype(object)
 
 
-def number(field: str, title: str | None = None, **more: Any) -> Spec:
+def note(rows: pd.DataFrame, view: list[str], **sentences: str) -> pd.Series:
+    """For each row, the sentences of those columns that have a value somewhere in its view."""
+    drawn = rows[list(sentences)].notna().groupby([rows[key] for key in view]).transform("any")
+    texts = [" ".join(compress(sentences.values(), flags)) for flags in drawn.to_numpy()]
+    return pd.Series(texts, rows.index, dtype=object)
+
+
+def places(rows: pd.DataFrame, tables: Tables) -> pd.Series:
+    """The place of each row's selector in the suite."""
+    return rows["selector"].map({label: index for index, label in enumerate(scope.selectors(tables))})
+
+
+def number(field: str, title: str | None = None, /, **more: Any) -> Spec:
     return {"field": field, "type": "quantitative", **({"title": title} if title else {}), **more}
 
 
 def fraction(field: str, title: str, **more: Any) -> Spec:
-    """An axis that spans 0 to 1 at least."""
-    scale = {"domain": {"unionWith": [0, 1]}, "nice": False, "padding": 6}
+    """An axis for values from about 0 to 1."""
+    scale = {"nice": False, "padding": 6}
     return number(field, title, scale=scale, axis={"tickCount": 5, "format": ".1f"}, **more)
+
+
+def accuracy(field: str) -> Spec:
+    scale = {"zero": False, "nice": False, "padding": 10}
+    return number(field, "Held-out balanced accuracy", scale=scale, axis={"tickCount": 4})
 
 
 def category(field: str, order: str, **more: Any) -> Spec:
@@ -89,21 +108,37 @@ def category(field: str, order: str, **more: Any) -> Spec:
 def size_axis(tables: Tables) -> Spec:
     width = scope.widths(tables)
     ticks = sorted({k for name, ks in scope.sizes(tables).items() for k in ks if k < width[name]})
-    axis = {"values": ticks, "labelOverlap": "greedy", "labelSeparation": 3, "format": ",d", "grid": False}
+    spaced = ticks[:1]
+    for k in ticks[1:]:
+        if k / spaced[-1] > (ticks[-1] / ticks[0]) ** (1 / 13):
+            spaced.append(k)
+    angle = -45 if len(spaced) > 4 else 0
+    axis = {
+        "values": spaced or list(width.values()),
+        "labelAngle": angle,
+        "labelOverlap": False,
+        "format": ",d",
+    }
     scale = {"type": "log", "nice": False, "padding": 8}
-    return number("size", "Genes in the list (k)", scale=scale, axis=axis | {"labelFlush": False})
+    return number(
+        "size", "Genes in the list (k)", scale=scale, axis=axis | {"labelFlush": False, "grid": False}
+    )
 
 
 def marks_for(field: str, names: Sequence[str], colours: Sequence[str], legend: bool = True) -> Spec:
     """The `color`, `shape` and `strokeDash` channels that tell these names apart."""
     dashes = [dash for dash in DASHES for _ in colours]
-    domain = [printable(name) for name in names]
+    # Without an outline, the legend's marks are not broken up by the dashes.
+    key = {"title": None, "symbolStrokeWidth": 0} if legend else None
     return {
         channel: {
             "field": field,
             "type": "nominal",
-            "scale": {"domain": domain, "range": list(islice(cycle(values), len(names)))},
-            "legend": {"title": None} if legend and channel != "strokeDash" else None,
+            "scale": {
+                "domain": list(map(chart_text, names)),
+                "range": list(islice(cycle(values), len(names))),
+            },
+            "legend": key,
         }
         for channel, values in (("color", colours), ("shape", SHAPES), ("strokeDash", dashes))
     }
@@ -111,7 +146,7 @@ def marks_for(field: str, names: Sequence[str], colours: Sequence[str], legend: 
 
 def selector_marks(tables: Tables, legend: bool = True) -> Spec:
     """A selector's look follows from its place in the suite, so it is the same in every figure."""
-    ran = set(tables.fits["selector"][tables.fits["status"] == "ok"])
+    ran = set(tables.stability["selector"].unique())
     return marks_for(
         "selector", [label for label in scope.selectors(tables) if label in ran], COLOURS, legend
     )
@@ -127,9 +162,18 @@ def tooltip(*names: str, **numbers: str) -> list[Spec]:
     return [*({"field": name, "type": "nominal"} for name in names), *figures]
 
 
-def layer(mark: Spec, where: str = "", **encoding: Any) -> Spec:
+def layer(mark: Spec, where: str = "", /, **encoding: Any) -> Spec:
     """A layer of marks; `where` is a Vega expression on our own column names."""
     return {"mark": mark, "encoding": encoding} | ({"transform": [{"filter": where}]} if where else {})
+
+
+def span(channel: str, low: float = 0, high: float = 1) -> Spec:
+    """An unseen layer that stretches an axis this far at least, so that small gaps look small.
+
+    A scale's own domain would do so too, but would not grow to hold the other layers' marks.
+    """
+    ends = {channel: {"datum": low, "type": "quantitative"}, f"{channel}2": {"datum": high}}
+    return layer({"type": "rule", "opacity": 0, "aria": False, "tooltip": None}, **ends)
 
 
 def chance_rule(channel: str, field: str) -> Spec:
@@ -137,10 +181,13 @@ def chance_rule(channel: str, field: str) -> Spec:
     return layer({"type": "rule", **DOTTED}, **{channel: number(field, aggregate="mean")})
 
 
-def curves(marks: Spec, y: Spec, tips: list[Spec]) -> list[Spec]:
-    """A line with points for each name of `marks`."""
+def curves(marks: Spec, y: Spec, tips: list[Spec], low: float = 0) -> list[Spec]:
+    """A line with points for each name of `marks`, on an axis from `low` or less to 1."""
     return [
-        layer({"type": "line", "strokeWidth": 1.5}, y=y, **pick(marks, "color", "strokeDash")),
+        span("y", low),
+        layer(
+            {"type": "line", "strokeWidth": 1.5}, y=number(y["field"]), **pick(marks, "color", "strokeDash")
+        ),
         layer(POINT | {"size": 38}, y=y, tooltip=tips, **pick(marks, "color", "shape")),
     ]
 

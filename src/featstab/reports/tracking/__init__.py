@@ -1,4 +1,4 @@
-"""Results in MLflow. Importing this package turns MLflow's telemetry off; MLflow itself loads on first use."""
+"""Results in MLflow. Importing this package turns MLflow's telemetry off; MLflow loads on first use."""
 
 import os
 

@@ -67,7 +67,7 @@ class Address:
 
 @dataclass(frozen=True)
 class Connection:
-    """A client that has had an answer. `artifacts` is where a new experiment keeps files, unless the store says."""
+    """A client that has had an answer. `artifacts` is where to keep files, if the store does not decide."""
 
     client: Any
     shown: str
@@ -120,16 +120,19 @@ def _connect(address: Address, folder: Folder) -> Connection:
     from mlflow.store.db.db_types import DATABASE_ENGINES
     from sqlalchemy import NullPool, create_engine
 
-    uri, database = address.uri, _database_file(address.uri)
-    if database and database.resolve() == (folder.path / local.DATABASE).resolve():
-        uri, database = local.open_store(folder), folder.path / local.DATABASE
+    uri, own = address.uri, folder.path / local.DATABASE
+    database = _database_file(uri) if uri else own
+    if database and database.resolve() == own.resolve():
+        uri, database = local.open_store(folder), own
     elif not database and re.split("[+:]", uri)[0] in DATABASE_ENGINES:
         # MLflow's own attempt waits minutes for a database server, and may then spend long on its tables.
         _in_time(lambda: create_engine(uri, poolclass=NullPool).connect().close())
     client = MlflowClient(uri)
     if not database:
         _in_time(lambda: client.search_experiments(max_results=1))
-    return Connection(client, address.shown, database and database.with_name(local.ARTIFACTS).as_uri())
+    return Connection(
+        client, address.shown, database.with_name(local.ARTIFACTS).as_uri() if database else None
+    )
 
 
 def _cause(error: BaseException) -> str:
@@ -142,8 +145,7 @@ def _cause(error: BaseException) -> str:
 @contextmanager
 def connected(folder: Folder, uri: str | None) -> Iterator[Connection]:
     """A connection to `uri`, or to the folder's own store. Any failure within becomes a `TrackingError`."""
-    own = folder.path / local.DATABASE
-    address = Address.parse(uri) if uri else Address(local.sqlite_uri(own), str(own))
+    address = Address.parse(uri) if uri else Address("", str(folder.path / local.DATABASE))
     settings = _SETTINGS | {name: os.environ[name] for name in _SETTINGS if name in os.environ}
     if address.login:
         settings |= dict(

@@ -16,6 +16,10 @@ from featstab.reports.report import REPORT, write_report
 from featstab.reports.text import printable
 
 _SUITE_KEYS = ("sizes", "measures", "permutations", "repeats", "seed", "classifier", "consensus_equation")
+_NOTE = (
+    "The report and the summary are under Artifacts. There is a child run for each dataset and selector, "
+    "in which a metric's step is the number of genes, k."
+)
 _HEADLINE = ("stability", "null", "excess", "balanced_accuracy", "random", "tied")
 
 
@@ -60,6 +64,7 @@ class Content:
             "headline_k": manifest.headline_k,
         }
         tags = {f"version.{key(name)}": version for name, version in manifest.versions.items()}
+        tags["mlflow.note.content"] = _NOTE
         return Run(manifest.name, {"featstab.results": manifest.results_id}, params, self._parent_files, tags)
 
     def children(self) -> Iterator[Run]:
@@ -109,7 +114,7 @@ class Content:
             *_stepped(own(tables.performance), "metric", ["value", "random"]),
             # MLflow's table of runs shows a metric's last step, which is the longest list.
             *((f"headline_{name}", row[name], row["size"]) for name in _HEADLINE),
-            ("seconds_per_fit", fits["seconds"].median(), 0),
+            ("seconds_per_fit", fits["seconds"].dropna().median(), 0),
         ]
         troubled = fits[fits["status"] != "ok"]
         status, reason = troubled[["status", "reason"]].iloc[0] if len(troubled) else ("ok", "")

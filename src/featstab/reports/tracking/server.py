@@ -1,10 +1,12 @@
 """MLflow's own pages for a results folder."""
 
+import logging
 import os
 import socket
 import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 from featstab.errors import InputError
 from featstab.reports.text import printable
@@ -18,31 +20,41 @@ def serve(folder_path: str | Path, port: int) -> None:
 
     The server runs in this process, so however that ends, nothing is left behind.
     """
+    from werkzeug.serving import make_server
+
     path = Path(folder_path).expanduser().absolute()
     experiment = _latest_experiment(path)
     try:
         listener = socket.create_server((LOOPBACK, port))
     except (OSError, OverflowError) as error:
         raise InputError(f"cannot listen on port {port} ({error}); choose another with --port") from None
-    with listener:
-        import uvicorn
-        from mlflow import server
+    with listener, suppress(KeyboardInterrupt):
+        server = make_server(LOOPBACK, port, _application(path), threaded=True, fd=listener.fileno())
+        page = (
+            f"http://{LOOPBACK}:{server.port}/#/experiments/{experiment}/runs?workflowType=machine_learning"
+        )
+        print(printable(f"MLflow shows {path} at {page} (Ctrl-C stops it)"), flush=True)
+        server.serve_forever()
 
-        store = local.sqlite_uri(path / local.DATABASE)
-        os.environ[server.BACKEND_STORE_URI_ENV_VAR] = os.environ[server.REGISTRY_STORE_URI_ENV_VAR] = store
-        os.environ[server.ARTIFACT_ROOT_ENV_VAR] = (path / local.ARTIFACTS).as_uri()
-        os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
-        config = uvicorn.Config(
-            "mlflow.server.fastapi_app:app", log_level="error", timeout_graceful_shutdown=2
-        )
-        config.load()
-        page = f"http://{LOOPBACK}:{listener.getsockname()[1]}/#/experiments/{experiment}/runs"
-        print(
-            printable(f"MLflow shows {path} at {page}?workflowType=machine_learning (Ctrl-C stops it)"),
-            flush=True,
-        )
-        with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+
+def _application(path: Path) -> Any:
+    """MLflow's tracking application alone.
+
+    `mlflow ui` wraps it in one that also lets any local user run commands through an assistant, and that
+    talks to Docker when it starts.
+    """
+    store = local.sqlite_uri(path / local.DATABASE)
+    # The import reads these, and only then guards against requests from other sites.
+    os.environ["_MLFLOW_SERVER_FILE_STORE"] = os.environ["_MLFLOW_SERVER_REGISTRY_STORE"] = store
+    os.environ["_MLFLOW_SERVER_ARTIFACT_ROOT"] = (path / local.ARTIFACTS).as_uri()
+    os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = os.environ["MLFLOW_ENABLE_AI_GATEWAY"] = "false"
+    os.environ["MLFLOW_MODEL_CATALOG_URI"] = ""
+    from mlflow.server import app
+
+    # The pages ask for things that a local store lacks, and each refusal would be logged as an error.
+    for name in ("werkzeug", "mlflow.server.handlers"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    return app
 
 
 def _latest_experiment(path: Path) -> int:
