@@ -44,7 +44,14 @@ def shared_genes(a: Dataset, b: Dataset) -> tuple[Dataset, Dataset]:
         return replace(dataset, X=X, symbols=symbols, truth=truth, network=network, notices=notices)
 
     a, b = cut(a, columns_a), cut(b, columns_b)
-    return a, _without_copies(a, b)
+    b = _without_copies(a, b)
+    if len(namesakes := b.X.index.intersection(a.X.index)):
+        said = f"{a.name} and {b.name} both have the sample IDs {examples(namesakes, 3)}"
+        b = replace(
+            b,
+            notices=(*b.notices, f"{said}. If those are the same patients, the cohorts are not independent."),
+        )
+    return a, b
 
 
 def _same_classes(a: Dataset, b: Dataset) -> Dataset:

@@ -54,11 +54,10 @@ def _header_position(head: list[Row], rows: list[list[str]], width: int) -> int:
     wide = [at for at, cells in enumerate(rows) if len(cells) >= width - 1 and sum(map(bool, cells)) > 1]
     first = next((at for at in wide if not head[at].is_comment), 0)
     above = first - 1
-    if above in wide and len(rows[above]) == len(rows[first]) and _is_values(rows[first]):
-        # Numbered samples look like values too, but their corner cell is empty or names the IDs.
-        if rows[first][0] and rows[first][0] not in IDENTIFIER:
-            return above
-    return first
+    if above not in wide or len(rows[above]) != len(rows[first]) or not _is_values(rows[first]):
+        return first
+    # Numbered samples look like values too, but their corner cell is empty or names the IDs.
+    return above if rows[first][0] and rows[first][0] not in IDENTIFIER else first
 
 
 def _is_values(cells: list[str]) -> bool:
@@ -90,7 +89,7 @@ def read_values(records: Records, header: list[str], options: DatasetOptions, fo
     notes: list[str] = []
     for block in _blocks(_full_rows(records, width, notes), max(1, BLOCK_CELLS // width)):
         limits.check_cells(source, (len(lines) + len(block)) * width, allowance)
-        cells = pc.split_pattern(pa.array([row.text for row in block], pa.string()), SEPARATOR).flatten()
+        cells = _cells(block)
         numbers, found = _parse_block(cells, textual, notation)
         values += numbers.data
         words.append(word_table(len(lines) + found // width, found % width, _texts(cells, found)))
@@ -136,7 +135,8 @@ def _full_rows(records: Records, width: int, notes: list[str]) -> Iterator[Row]:
         elif len(cells) > width or (fields < width and records.delimiter is not None):
             raise InputError(
                 f"{records.path}, line {row.line}: has {count(max(len(cells), min(fields, width)), 'cell')} "
-                f"where the header has {width}; check that the file is whole and that no cell holds the separator"
+                f"where the header has {width}; check that the file is whole and that no "
+                "cell holds the separator"
             )
         else:
             yield Row(row.line, SEPARATOR.join(cells) + SEPARATOR * (width - len(cells)))
@@ -155,15 +155,26 @@ def _blocks(rows: Iterator[Row], size: int) -> Iterator[list[Row]]:
         yield block
 
 
+def _cells(block: list[Row]) -> pa.Array:
+    """All the cells, row after row. Arrow keeps them as one run of bytes and the offset of each."""
+    content = SEPARATOR.join([*(row.text for row in block), ""]).encode()
+    ends = np.flatnonzero(np.frombuffer(content, np.uint8) == ord(SEPARATOR))
+    offsets = np.zeros(len(ends) + 1, np.int32)
+    offsets[1:] = ends - np.arange(len(ends))
+    packed = content.translate(None, SEPARATOR.encode())
+    return pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(packed))
+
+
 def _parse_block(cells: pa.Array, textual: np.ndarray, notation: Notation) -> tuple[np.ndarray, np.ndarray]:
     """Parse the columns in which text is expected apart, so that the others take the quick way."""
-    numbers = np.empty(len(cells))
-    found = []
-    for columns in (textual, ~textual):
-        mask = np.tile(columns, len(cells) // len(textual))
-        numbers[mask], positions = parse(cells.filter(mask), notation)
-        found.append(np.flatnonzero(mask)[positions] if len(positions) else positions)
-    return numbers, np.sort(np.concatenate(found))
+    apart = np.tile(textual, len(cells) // len(textual))
+    others = pa.py_buffer(np.packbits(~apart, bitorder="little"))
+    numbers, found = parse(pa.StringArray.from_buffers(len(cells), *cells.buffers()[1:], others), notation)
+    if not textual.any():
+        return numbers, found
+    positions = np.flatnonzero(apart)
+    numbers[positions], found_apart = parse(cells.take(positions), notation)
+    return numbers, np.union1d(found, positions[found_apart])
 
 
 def _texts(cells: pa.Array, positions: np.ndarray) -> list[str]:

@@ -18,7 +18,7 @@ from featstab.datasets.matching import r_name
 from featstab.datasets.records import Records, open_records
 from featstab.datasets.sheets import read_sheet
 from featstab.datasets.spec import DatasetOptions
-from featstab.datasets.text import kind
+from featstab.datasets.text import kind, open_lines
 from featstab.datasets.vocabulary import Names, is_number
 from featstab.errors import InputError
 
@@ -52,6 +52,9 @@ def read_graph(network: Any) -> Graph:
     if isinstance(network, Path):
         if network.suffix.lower() in PARQUET:
             return _frame_graph(str(network), read_parquet(network))
+        if kind(network) == ".sif":
+            with open_lines(network) as lines:
+                return _graph(str(network), _sif_edges(lines), weighted=False)
         with open_records(network) as records:
             return _file_graph(records)
     if isinstance(network, pd.DataFrame):
@@ -82,13 +85,16 @@ def _frame_graph(source: str, frame: pd.DataFrame) -> Graph:
     return _edge_list(source, [] if is_numbering(frame.columns) else list(table.columns), rows[:20], rows)
 
 
+def _sif_edges(lines: Iterable[str]) -> Iterator[Edge]:
+    """Each line has a gene, a kind of interaction, and any number of partners."""
+    for line in lines:
+        cells = [cell.strip() for cell in line.split("\t" if "\t" in line.strip() else None)]
+        if not line.startswith("#"):
+            yield from ((cells[0], partner, 1.0) for partner in cells[2:])
+
+
 def _file_graph(records: Records) -> Graph:
     source = str(records.path)
-    if kind(records.path) == ".sif":
-        rows = (row.cells for row in records.rows if not row.is_comment)
-        return _graph(
-            source, ((cells[0], target, 1.0) for cells in rows for target in cells[2:] if target), False
-        )
     head = records.head()
     body = [at for at, row in enumerate(head) if not row.is_comment and sum(map(bool, row.cells)) > 1]
     if not body:
@@ -144,7 +150,7 @@ def _edge_columns(header: list[str], rows: list[list[str]]) -> tuple[int, int, i
         margin += bool(header) and not header[margin]
         ends = [margin, margin + 1]
     third = [cells[ends[1] + 1] for cells in rows if len(cells) == ends[1] + 2]
-    if weight is None and not header and 2 * sum(map(is_number, third)) > len(rows):
+    if weight is None and len(header) <= ends[1] + 2 and 2 * sum(map(is_number, third)) > len(rows):
         weight = ends[1] + 1
     if not header and weight is None and third and {cells[1] for cells in rows} <= {"pp", "pd", "interacts"}:
         return 0, 2, None  # SIF under another name.

@@ -14,7 +14,8 @@ from featstab.errors import InputError
 
 _MONTH = "(jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sept?|o[ck]t|nov|de[cz])"
 _DATE = re.compile(
-    rf"\d\d?[-./ ] ?{_MONTH}([-./ ]\d\d(\d\d)?)?|{_MONTH}[- ]\d\d|\d\d?[/.]\d\d?[/.]\d{{4}}|\d{{4}}-\d\d-\d\d",
+    rf"\d\d?[-./ ] ?{_MONTH}([-./ ]\d\d(\d\d)?)?|{_MONTH}[- ]\d\d"
+    rf"|\d\d?[/.]\d\d?[/.]\d{{4}}|\d{{4}}-\d\d-\d\d",
     re.IGNORECASE,
 )
 EDGE_FEATURES = 20
@@ -59,7 +60,8 @@ def date_notices(table: pd.DataFrame) -> list[str]:
     if not dates:
         return []
     return [
-        f"A spreadsheet seems to have turned gene symbols into dates: {examples(dates)}. They are kept as they "
+        f"A spreadsheet seems to have turned gene symbols into dates: {examples(dates)}. "
+        "They are kept as they "
         "are; take the symbols from the original file."
     ]
 
@@ -130,7 +132,8 @@ def collapse(X: np.ndarray, table: pd.DataFrame, how: Collapse) -> tuple[np.ndar
                         X[:, probes[gene]], axis=1
                     )
     unnamed = int((genes == "").sum())
-    notice = f"Collapsed {count(len(genes) - unnamed, 'probe')} to {count(len(best), 'gene')} by {how.replace('_', ' ')}"
+    way = how.replace("_", " ")
+    notice = f"Collapsed {count(len(genes) - unnamed, 'probe')} to {count(len(best), 'gene')} by {way}"
     notice += f", and left out {unnamed:,} without a symbol." if unnamed else "."
     return merged, table.iloc[best.to_numpy()].set_axis(best.index), notice
 
@@ -138,8 +141,8 @@ def collapse(X: np.ndarray, table: pd.DataFrame, how: Collapse) -> tuple[np.ndar
 def suspect_notices(X: np.ndarray, names: pd.Index, y: pd.Series) -> list[str]:
     """A notice of features at either end that are coded like clinical variables or like the classes."""
     step = max(1, X.shape[1] // 200)
-    whole = X[:, ::step] % 1 == 0
-    measured_in_decimals = whole.all(axis=0).mean() < 0.5
+    some = X[:, ::step]
+    measured_in_decimals = np.count_nonzero(some % 1 > 0) > 0.8 * np.count_nonzero(np.abs(some) > 0)
     classes = pd.factorize(y)[0]
     suspects = []
     for at in sorted({*range(X.shape[1])[:EDGE_FEATURES], *range(X.shape[1])[-EDGE_FEATURES:]}):
@@ -154,6 +157,7 @@ def suspect_notices(X: np.ndarray, names: pd.Index, y: pd.Series) -> list[str]:
     if not suspects:
         return []
     return [
-        f"Kept as features, though their whole numbers look like clinical or class codes: {examples(suspects, 10)}. "
+        "Kept as features, though their whole numbers look like clinical or class codes: "
+        f"{examples(suspects, 10)}. "
         "If they are no measurements, leave them out with the option ignore."
     ]

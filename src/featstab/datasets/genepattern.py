@@ -44,7 +44,8 @@ def read_res(records: Records, options: DatasetOptions) -> Grid:
 def _check_shape(grid: Grid, found: tuple[int, int], declared: tuple[int, int]) -> None:
     if found != declared:
         raise InputError(
-            f"{grid.source}: declares {declared[0]:,} rows and {declared[1]:,} samples but has {found[0]:,} and "
+            f"{grid.source}: declares {declared[0]:,} rows and {declared[1]:,} samples "
+            f"but has {found[0]:,} and "
             f"{found[1]:,}; check that the file is whole, or correct those numbers"
         )
 

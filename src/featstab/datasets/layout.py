@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -32,6 +33,7 @@ class Sides:
     rows: list[str]
     columns: list[str]
     id_column: int | None
+    notices: tuple[str, ...] = ()
 
     def names(self, axis: Axis) -> list[str]:
         """One side's names, with "" for the column of IDs."""
@@ -54,10 +56,14 @@ def find_sides(grid: Grid, options: DatasetOptions) -> Sides:
         at: int | None = grid.columns.index(options.id_column)
     else:
         at = None if grid.rows is not None else _id_column(grid, options)
-    if at is not None:
-        return Sides(grid.texts("columns", at).tolist(), grid.columns, at)
-    numbers = grid.rows or grid.row_numbers or [f"row_{number + 1}" for number in range(len(grid.values))]
-    return Sides(numbers, grid.columns, None)
+    if at is None:
+        given = grid.rows or grid.row_numbers
+        numbered = (f"{Path(grid.source).name} has no column of IDs, so its rows were numbered.",)
+        rows = given or [f"row_{number + 1}" for number in range(len(grid.values))]
+        return Sides(rows, grid.columns, None, () if given else numbered)
+    name, ids = grid.columns[at], grid.texts("columns", at).tolist()
+    unsure = is_number(ids[0]) and not (name == options.id_column or name in IDENTIFIER or name in COUNTER)
+    return Sides(ids, grid.columns, at, (f'The numbers in "{name}" were read as IDs.',) if unsure else ())
 
 
 def _id_column(grid: Grid, options: DatasetOptions) -> int | None:
@@ -65,6 +71,7 @@ def _id_column(grid: Grid, options: DatasetOptions) -> int | None:
         plain(name) for name in (options.label_column, grid.label_column, *(options.ignore or ())) if name
     }
     first = min(grid.verbatim, default=0)
+    labelled = any(name == options.label_column or name in LABEL for name in grid.columns)
 
     def rank(at: int) -> int | None:
         """Lower is likelier; None is no column of IDs."""
@@ -86,11 +93,18 @@ def _id_column(grid: Grid, options: DatasetOptions) -> int | None:
             or (not numeric and 2 * distinct > len(texts))
         ):
             return 1
-        whole = not any(re.search("[.,-]", text) for text in present)
-        return 1 if at == first and (not numeric or (whole and distinct > 0.9 * len(texts))) else None
+        return 2 if at == first and (not numeric or _numbers_are_ids(grid, at, labelled)) else None
 
     ranks = {at: value for at in grid.verbatim if (value := rank(at)) is not None}
     return min(ranks, key=lambda at: (ranks[at], at), default=None)
+
+
+def _numbers_are_ids(grid: Grid, at: int, labelled: bool) -> bool:
+    """Distinct whole numbers are IDs, except in a table of counts and classes, which often has none."""
+    numbers = grid.values[:, at]
+    if (numbers % 1 != 0).any() or numbers.min() < 0 or len(np.unique(numbers)) < 0.9 * len(numbers):
+        return False
+    return not labelled or bool((np.diff(numbers) > 0).all() or (grid.values[:100] % 1 > 0).any())
 
 
 def find_orientation(
@@ -101,23 +115,31 @@ def find_orientation(
     axes: list[Axis] = [fixed] if fixed else ["columns", "rows"]
     if sheet is None:
         return fixed or _side_without_table(grid, sides, options), None
-    # A numbered table can only follow the rows of a numbered matrix.
-    searched = [axis for axis in axes if not sheet.in_order or axis == "rows" or fixed]
-    match = find_samples(
-        sheet, {axis: sides.names(axis) for axis in searched}, grid.source, options.label_column
-    )
-    if match is not None and not (
-        sheet.in_order and grid.rows is not None and len(match.pairs) < len(sheet.table)
-    ):
-        return match.axis, match
-    if not sheet.in_order:
+    match = match_samples(grid, {axis: sides.names(axis) for axis in axes}, sheet, options.label_column)
+    return (match.axis if match else fixed or _side_by_length(grid, sides, sheet)), match
+
+
+def match_samples(
+    grid: Grid, sides: dict[Axis, list[str]], sheet: Sheet, label_column: str | None
+) -> Match | None:
+    """The match by ID, or None where the table follows the order of the matrix."""
+    if grid.format == "array" and sheet.is_object:
+        return None
+    match = find_samples(sheet, sides, grid.source, label_column)
+    if sheet.in_order:
+        # Its numbers are IDs only if they name every sample; Entrez IDs would match a few by chance.
+        return match if match and len(match.pairs) == len(sides[match.axis]) else None
+    if match is None:
         column = next((name for name in sheet.table.columns if name in IDENTIFIER), sheet.table.columns[0])
-        seen = " and ".join(f"its {axis} are {examples(filter(None, sides.names(axis)), 3)}" for axis in axes)
+        seen = " and ".join(
+            f"its {axis} are {examples(filter(None, names), 3)}" for axis, names in sides.items()
+        )
         raise InputError(
-            f"{sheet.source}: none of its sample IDs ({examples(sheet.table[column], 3)}) is in {grid.source}: "
+            f"{sheet.source}: none of its sample IDs "
+            f"({examples(sheet.table[column], 3)}) is in {grid.source}: "
             f"{seen}. Give a table with a column of the matrix's sample IDs and a column of classes"
         )
-    return fixed or _side_by_length(grid, sides, sheet), None
+    return match
 
 
 def _side_by_length(grid: Grid, sides: Sides, sheet: Sheet) -> Axis:
@@ -158,7 +180,8 @@ def _side_without_table(grid: Grid, sides: Sides, options: DatasetOptions) -> Ax
                 return other(axis)
     missing = f'no row or column "{options.label_column}"' if options.label_column else "no labels"
     raise InputError(
-        f"{grid.source}: has {missing}; its {len(sides.columns):,} columns are {examples(sides.columns, 4)}, and its "
+        f"{grid.source}: has {missing}; its {len(sides.columns):,} columns are "
+        f"{examples(sides.columns, 4)}, and its "
         f"{len(sides.rows):,} rows {examples(sides.rows, 4)}. Give a label file with the option labels, "
         "or set label_column or label_pattern"
     )

@@ -46,5 +46,6 @@ def check_text_size(source: str, size: int) -> None:
     """Refuse a file that unpacks to more than the limit."""
     if size > MAX_TEXT_BYTES:
         raise InputError(
-            f"{source}: unpacks to more than the limit of {MAX_TEXT_BYTES / 1e9:g} GB; keep fewer genes or samples"
+            f"{source}: unpacks to more than the limit of {MAX_TEXT_BYTES / 1e9:g} GB; keep "
+            "fewer genes or samples"
         )

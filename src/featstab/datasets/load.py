@@ -1,6 +1,6 @@
 """From files, names and Python objects to a Dataset."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,39 +8,21 @@ import numpy as np
 import pandas as pd
 
 from featstab.datasets import features as feature_steps
-from featstab.datasets import samples as sample_steps
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.edges import read_graph
 from featstab.datasets.formats import read_grid
 from featstab.datasets.frames import read_object
-from featstab.datasets.grid import Grid
-from featstab.datasets.layout import find_orientation, find_sides, other
+from featstab.datasets.labelled import Labelled, label
 from featstab.datasets.mapping import map_network
-from featstab.datasets.matching import find_samples
-from featstab.datasets.matrix import divide, measurements
 from featstab.datasets.named import locate, member
-from featstab.datasets.sheets import Sheet, object_sheet, read_labels, read_sheet
+from featstab.datasets.sheets import object_sheet, read_sheet
 from featstab.datasets.simulate import Simulation
 from featstab.datasets.simulate import simulate as simulated
 from featstab.datasets.spec import DatasetOptions, DatasetSpec, validated
 from featstab.datasets.text import stem
 from featstab.datasets.transform import transform
-from featstab.datasets.vocabulary import plain
 from featstab.datasets.wording import count, examples
 from featstab.errors import InputError
-
-
-@dataclass
-class _Labelled:
-    """The measurements of the labelled samples, as the file gives them."""
-
-    source: str
-    layout: str
-    X: np.ndarray
-    y: pd.Series
-    groups: pd.Series | None
-    features: pd.DataFrame
-    notices: list[str]
 
 
 def load_spec(spec: DatasetSpec) -> Dataset:
@@ -76,7 +58,10 @@ def load_dataset(
     if isinstance(data, str | Path):
         name, data, labels, features = _files(data, labels, features)
     try:
-        return _prepare(_read(data, labels, groups, chosen), chosen.name or name, features, network, chosen)
+        grid = read_grid(data, chosen) if isinstance(data, Path) else read_object(data, chosen)
+        read = label(grid, labels, groups, chosen)
+        del grid  # It is as large as the dataset, which the next steps may copy.
+        return _prepare(read, chosen.name or name, features, network, chosen)
     except MemoryError:
         raise InputError(f"{name}: does not fit in the memory at hand; keep fewer genes or samples") from None
 
@@ -98,58 +83,7 @@ def _files(data: str | Path, labels: Any, features: Any) -> tuple[str, Path, Any
     return path.resolve().parent.name or "data", path, labels, features
 
 
-def _read(data: Any, labels: Any, groups: Any, options: DatasetOptions) -> _Labelled:
-    grid = read_grid(data, options) if isinstance(data, Path) else read_object(data, options)
-    sides = find_sides(grid, options)
-    ids = {*sides.names("rows"), *sides.names("columns")} - {""}
-    sheet = None if labels is None else read_labels(labels, ids, options.label_column, options.label_sheet)
-    axis, match = find_orientation(grid, sides, sheet, options)
-    source = grid.source if sheet is None else sheet.source
-
-    column = options.label_column or (grid.label_column if sheet is None else None)
-    asked = _asked_of_matrix(grid, sheet, column, options.groups)
-    samples, features, notices = divide(grid, sides, axis, options, match.pairs if match else (), asked)
-    notices = [*grid.notices, *(sheet.notices if sheet else ()), *notices]
-    table = samples.table if sheet is None else sheet.table
-    if column is not None:
-        column = sample_steps.find_column(source, pd.concat([table[:0], samples.table[:0]]), column)
-    elif options.label_pattern is None:
-        column = sample_steps.label_column(source, table, "ID" if match is None else match.column)
-    if sheet is not None:
-        used = [name for name in (column, options.groups) if name in sheet.table.columns]
-        samples, said = sample_steps.join(samples, sheet, match, used)
-        notices += said
-    if groups is not None:
-        given = object_sheet("groups", groups)
-        given = replace(given, table=given.table.rename(columns={"label": "groups"}))
-        names = list(samples.table.index)
-        by_id = find_samples(given, {axis: names}, grid.source, "groups")
-        samples, _ = sample_steps.join(samples, given, by_id, ["groups"])
-
-    samples, y, said = sample_steps.classify(source, samples, column, options)
-    index, renamed = sample_steps.sample_ids(grid.source, list(y.index), by_order=match is None)
-    y = y.set_axis(index).rename("label")
-    X = measurements(grid, axis, samples, features, options.floor, options.ceiling)
-    group_column, ungrouped = sample_steps.group_column(
-        source, samples.table, options.groups if groups is None else "groups", y
-    )
-    grouping, grouped = sample_steps.find_groups(samples.table, group_column, y, X)
-    notices += [*said, *renamed, *ungrouped, *grouped]
-    if grid.samples is None:
-        notices += feature_steps.suspect_notices(X, features.table.index, y)
-    where = f'"{column}"' if options.label_pattern is None else f'the pattern "{options.label_pattern}"'
-    layout = f"{grid.format}, samples in {axis} and features in {other(axis)}; classes from {where}"
-    return _Labelled(grid.source, layout, X, y, grouping, features.table, notices)
-
-
-def _asked_of_matrix(grid: Grid, sheet: Sheet | None, *names: str | None) -> set[str]:
-    """The names that the matrix must supply. A label table's column "ESR1" does not remove that gene."""
-    tables = [table for table in (grid.samples, sheet and sheet.table) if table is not None]
-    elsewhere = {plain(column) for table in tables for column in table.columns}
-    return {name for name in names if name and plain(name) not in elsewhere}
-
-
-def _prepare(read: _Labelled, name: str, features: Any, network: Any, options: DatasetOptions) -> Dataset:
+def _prepare(read: Labelled, name: str, features: Any, network: Any, options: DatasetOptions) -> Dataset:
     X, table, notices = read.X, read.features, read.notices
     if features is not None:
         is_file = isinstance(features, str | Path)
@@ -182,7 +116,9 @@ def _prepare(read: _Labelled, name: str, features: Any, network: Any, options: D
     elif options.network_threshold is not None:
         raise InputError("network_threshold needs a network file with scores; give one as the option network")
     if X.shape[1] < 2:
-        raise InputError(f"{read.source}: has only the feature {ids[0]}; a selection needs two or more")
+        raise InputError(
+            f"{read.source}: has only the feature {examples(ids)}; a selection needs two or more"
+        )
 
     symbols = feature_steps.symbols_of(table)
     return Dataset(
@@ -210,7 +146,8 @@ def _gap_notices(X: np.ndarray, ids: pd.Index) -> list[str]:
     constant = ~(np.fmax.reduce(X, axis=0) > np.fmin.reduce(X, axis=0))
     if constant.any():
         notices.append(
-            f"{count(constant.sum(), 'feature')} without variation will be ranked last: {examples(ids[constant])}."
+            f"{count(constant.sum(), 'feature')} without variation will be ranked last: "
+            f"{examples(ids[constant])}."
         )
     return notices
 
@@ -219,8 +156,15 @@ def _prepare_again(
     dataset: Dataset, labels: Any, features: Any, network: Any, options: dict[str, Any]
 ) -> Dataset:
     """A Dataset with further options applied. Its values are not transformed again unless that is asked."""
-    if labels is None and features is None and network is None and set(options) <= {"name"}:
-        return replace(dataset, name=validated(DatasetOptions, options).name or dataset.name)
+    if (
+        labels is None
+        and features is None
+        and network is None
+        and set(options) <= {"name", "variance_filter"}
+    ):
+        return replace(
+            dataset, **validated(DatasetOptions, options).model_dump(include=set(options), exclude_none=True)
+        )
     kept = {"name": dataset.name, "groups": dataset.groups, "variance_filter": dataset.variance_filter}
     options = {**kept, "transform": "none", "samples_in": "rows", **options}
     if features is None and dataset.symbols is not None:

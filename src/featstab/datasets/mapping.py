@@ -24,13 +24,15 @@ def map_network(
     found = len(np.unique(columns[columns >= 0]))
     if not network.nnz:
         raise InputError(
-            f"{graph.source}: no edge joins two of the {count(found, 'gene')} that it shares with the dataset; "
+            f"{graph.source}: no edge joins two of the {count(found, 'gene')} that it "
+            "shares with the dataset; "
             "use another network or a lower network_threshold"
         )
     kept = main_component(network)
     network = subgraph(network, kept)
     notice = (
-        f"Of {count(X.shape[1], 'feature')}, {found:,} are nodes of the network ({key}). Every selector sees the "
+        f"Of {count(X.shape[1], 'feature')}, {found:,} are nodes of the network ({key}). "
+        "Every selector sees the "
         f"{len(kept):,} in its main component, which has {count(network.nnz // 2, 'edge')}."
     )
     return kept, network, notice
@@ -62,7 +64,8 @@ def _node_columns(graph: Graph, X: np.ndarray, features: pd.DataFrame) -> tuple[
     if graph.names is None or (numbering and graph.nodes == X.shape[1]):
         if graph.nodes != X.shape[1]:
             raise InputError(
-                f"{graph.source}: has {count(graph.nodes, 'node')} without names for {count(X.shape[1], 'feature')}; "
+                f"{graph.source}: has {count(graph.nodes, 'node')} without names for "
+                f"{count(X.shape[1], 'feature')}; "
                 "give one for each, or name them"
             )
         return np.arange(graph.nodes), "in the order of the matrix"

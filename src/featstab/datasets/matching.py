@@ -41,6 +41,11 @@ def alignment_name(name: str) -> str:
     return found[1] if found else name
 
 
+def plainer(name: str, id: str) -> str:
+    """Of a matched pair, the one that a person wrote."""
+    return name if id == r_name(name) or name == alignment_name(id) else id
+
+
 def find_samples(
     sheet: Sheet, sides: dict[Axis, list[str]], source: str, label_column: str | None
 ) -> Match | None:
@@ -84,12 +89,18 @@ def _id_columns(table: pd.DataFrame, label_column: str | None) -> list[str]:
 
 
 def _with_rewritten(match: Match, names: set[str], ids: set[str]) -> Match:
-    """Add the pairs in which a program rewrote one side's ID, where they are one to one."""
+    """Add the pairs in which one side's ID was rewritten or differs in case, where they are one to one."""
     pairs = dict(match.pairs)
     for rewrite in (r_name, alignment_name):
         free_names, free_ids = names - set(pairs), ids - set(pairs.values())
         pairs |= {new: old for old, new in _rewritten(free_ids, free_names, rewrite).items()}
         pairs |= _rewritten(names - set(pairs), ids - set(pairs.values()), rewrite)
+    folded = {name.casefold() for name in names - set(pairs)}
+    by_case = {form: id for id, form in _rewritten(ids - set(pairs.values()), folded, str.casefold).items()}
+    pairs |= {
+        name: by_case[form]
+        for name, form in _rewritten(names - set(pairs), set(by_case), str.casefold).items()
+    }
     return Match(match.axis, match.column, pairs)
 
 

@@ -13,7 +13,7 @@ from featstab.datasets.vocabulary import ABOUT_FEATURES, ABOUT_SAMPLES, plain
 from featstab.datasets.wording import count, examples
 from featstab.errors import InputError
 
-BLOCK_CELLS = 2**18
+BLOCK_CELLS = 2**17
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,9 @@ def divide(
             for n in names[1]
         ]
     )
+    nameless = np.array([not name for name in names[1]])
     if axis == "rows":
-        is_feature &= np.array([bool(name) for name in names[1]])
+        is_feature &= ~nameless
 
     present = ~np.isnan(grid.values if axis == "rows" else grid.values.T)
     at_sample, at_feature = (grid.words[key].to_numpy() for key in _word_keys(axis))
@@ -60,9 +61,11 @@ def divide(
     # A sample with a label stays one whatever it holds, so that its text is reported as a fault.
     sure = np.array([name in labelled for name in names[0]])
     numbers = present.sum(axis=1, where=is_feature)
+    worded = words(at_sample, is_feature[at_feature], len(is_sample)) > 0
+    empty = [name for name, mask in zip(names[0], is_sample & ~worded & (numbers == 0), strict=True) if mask]
     is_sample &= sure | (numbers > 0)
     textual = words(at_feature, is_sample[at_sample], len(is_feature)) > 0
-    is_feature &= ~textual | present.any(axis=0, where=is_sample[:, None])
+    is_feature &= ~(textual | nameless) | present.any(axis=0, where=is_sample[:, None])
     stray = words(at_sample, is_feature[at_feature], len(is_sample))
     is_sample &= (sure & (stray > 0)) | (numbers > stray)
     if not is_sample.any() or not is_feature.any():
@@ -75,9 +78,11 @@ def divide(
     samples = _side(names[0], kept[0], about_samples, grid.samples)
     features = _side(names[1], kept[1], about_features, grid.features)
 
-    notices = []
+    notices = [f"Left out, since they hold no values: {examples(empty)}."] if empty else []
     for table, role in ((about_features, "samples"), (about_samples, "features")):
-        if listed := [name or "one without a name" for name in table if name not in grid.annotation]:
+        if listed := [
+            name or "one without a name" for name in table if name not in {*grid.annotation, *empty}
+        ]:
             notices.append(f"Read as annotation, not as {role}: {examples(listed, 12)}.")
     return samples, features, notices
 
@@ -130,7 +135,8 @@ def measurements(
         row, column, text = words.sort_values(["row", "column"]).iloc[0]
         more = f" ({count(len(words), 'cell')} in all)" if len(words) > 1 else ""
         raise InputError(
-            f'{grid.place(row, column)}: "{text[:60]}" is not a number{more}; correct it, empty it if the value '
+            f'{grid.place(row, column)}: "{text[:60]}" is not a number{more}; correct it, '
+            "empty it if the value "
             "is missing, or leave its row or column out with the option ignore"
         )
     X = np.empty((len(samples.positions), len(features.positions)))
@@ -143,7 +149,8 @@ def measurements(
         if np.isinf(block).any():
             row, column = np.argwhere(np.isinf(block))[0]
             raise InputError(
-                f"{grid.place(rows.positions[start + row], columns.positions[column])}: the value is infinite, "
+                f"{grid.place(rows.positions[start + row], columns.positions[column])}: "
+                "the value is infinite, "
                 "as the log of 0 is; give the values before the log, or set the option floor or ceiling"
             )
         target[start : start + step] = block

@@ -33,7 +33,7 @@ def find_notation(source: str, rows: list[list[str]], delimiter: str | None, dec
     commas = [(column, cell) for column, cell in cells if "," in cell and _WITH_COMMA.fullmatch(cell)]
     # A single column with commas holds lists, such as exon positions.
     if len({column for column, _ in commas}) < 2:
-        return Notation()
+        return _notation_of_points(source, cells, delimiter)
     points = sum(_WITH_POINT.fullmatch(cell) is not None for _, cell in cells)
     thousands = re.compile(_GROUPED.format(mark=",", decimal=r"\."))
     if not all(thousands.fullmatch(cell) for _, cell in commas):
@@ -43,9 +43,25 @@ def find_notation(source: str, rows: list[list[str]], delimiter: str | None, dec
     columns = {column for column, _ in commas}
     if delimiter == ";" and not any(cell.isdigit() and len(cell) > 2 for c, cell in cells if c in columns):
         return Notation(",")
-    raise InputError(
-        f'{source}: the comma in "{commas[0][1]}" could mark decimals or thousands; set the option decimal '
-        'to "," for decimals, or to "." for thousands'
+    raise _ambiguous(source, commas[0][1], ",")
+
+
+def _notation_of_points(source: str, cells: list[tuple[int, str]], delimiter: str | None) -> Notation:
+    """Points are decimal, unless all of them could be the thousands of a German or Italian sheet."""
+    points = [(column, cell) for column, cell in cells if "." in cell and cell.replace(".", "").isdecimal()]
+    thousands = re.compile(_GROUPED.format(mark=r"\.", decimal=","))
+    columns = {column for column, _ in points}
+    if delimiter in (";", "\t") and len(columns) > 1 and all(thousands.fullmatch(cell) for _, cell in points):
+        hundreds = any(cell.isdecimal() and len(cell) == 3 for column, cell in cells if column in columns)
+        if hundreds or any(cell.count(".") > 1 for _, cell in points):
+            raise _ambiguous(source, points[0][1], ".")
+    return Notation()
+
+
+def _ambiguous(source: str, cell: str, mark: str) -> InputError:
+    return InputError(
+        f'{source}: the "{mark}" in "{cell}" could mark decimals or thousands; set the option decimal '
+        f'to "{mark}" for decimals, or to "{"." if mark == "," else ","}" for thousands'
     )
 
 
@@ -59,6 +75,7 @@ def parse(cells: pa.Array, notation: Notation) -> tuple[np.ndarray, np.ndarray]:
             _floats(remedy(cells[:2000]))
             return _floats(remedy(cells)), no_words
     cells = pc.replace_substring(pc.utf8_trim_whitespace(cells), "\u2212", "-")
+    cells = pc.replace_substring_regex(cells, "[\u00a0\u202f](\\d{3})", r"\1")  # French thousands.
     cells = pc.utf8_ltrim(_without_missing(cells), "+")
     numeric = pc.fill_null(pc.match_substring_regex(cells, _NUMBER), True)
     return _floats(pc.if_else(numeric, cells, None)), np.flatnonzero(~numeric.to_numpy(zero_copy_only=False))

@@ -6,6 +6,7 @@ becomes 11,000 Python objects.
 
 import csv
 import datetime
+import unicodedata
 import warnings
 import zipfile
 from collections import Counter
@@ -24,6 +25,7 @@ from featstab.errors import InputError
 SEPARATOR = "\x1f"
 WORKBOOKS = (".xlsx", ".xlsm")
 HEAD_ROWS = 60
+SHEET_SAMPLE = 50_000
 
 
 class Row(NamedTuple):
@@ -78,7 +80,7 @@ def is_text(path: Path) -> bool:
 
 @contextmanager
 def open_records(path: Path, sheet: str | Names | None = None) -> Iterator[Records]:
-    """The rows of a text file, or of a workbook's `sheet` (by default its largest)."""
+    """The rows of a text file, or of a workbook's `sheet` (by default its fullest)."""
     if is_text(path):
         with open_lines(path) as lines:
             yield text_records(path, lines)
@@ -159,11 +161,14 @@ def _open_workbook(path: Path, wanted: str | Names | None) -> Iterator[Records]:
 
             def merit(sheet: Any) -> tuple[bool, bool, int]:
                 named = sheet.title in wanted if isinstance(wanted, Names) else sheet.title == wanted
-                return named, sheet.sheet_state == "visible", (sheet.max_row or 0) * (sheet.max_column or 0)
+                cells = islice(chain.from_iterable(sheet.iter_rows(values_only=True)), SHEET_SAMPLE)
+                return named, sheet.sheet_state == "visible", sum(cell is not None for cell in cells)
 
-            sheet = max(book.worksheets, key=merit)
-            sheet.reset_dimensions()  # Some programs store a wrong size, which would cut the table.
-            chosen = len(book.sheetnames) > 1 and not isinstance(wanted, str)
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # Some programs store a wrong size, which would cut the table.
+            several = len(book.worksheets) > 1
+            sheet = max(book.worksheets, key=merit) if several else book.worksheets[0]
+            chosen = several and not isinstance(wanted, str)
             notices = (f'{path.name} has the sheets {titles}; "{sheet.title}" was read.',) if chosen else ()
             texts = (SEPARATOR.join(map(cell_text, cells)) for cells in sheet.iter_rows(values_only=True))
             rows = (Row(number, text) for number, text in enumerate(texts, start=1) if text.strip())
@@ -176,4 +181,4 @@ def cell_text(value: object) -> str:
         return value.date().isoformat()
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return "" if value is None else str(value).strip()
+    return "" if value is None else unicodedata.normalize("NFC", str(value).strip())

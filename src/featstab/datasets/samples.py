@@ -1,7 +1,7 @@
-"""Each sample's class and group."""
+"""Each sample's class."""
 
-import hashlib
 import re
+import unicodedata
 from collections import Counter
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from featstab.datasets.features import told_apart
-from featstab.datasets.matching import Match
+from featstab.datasets.matching import Match, plainer
 from featstab.datasets.matrix import Side
 from featstab.datasets.sheets import Sheet
 from featstab.datasets.spec import DatasetOptions
@@ -29,15 +29,11 @@ from featstab.errors import InputError
 MOST_NUMERIC_CLASSES = 20
 
 
-def find_column(source: str, table: pd.DataFrame, name: str) -> str:
+def find_column(source: str, columns: list[str], name: str) -> str:
     """The column of that name, or the only one that differs from it just in case and punctuation."""
-    found = (
-        [name]
-        if name in table.columns
-        else [column for column in table.columns if plain(column) == plain(name)]
-    )
+    found = [name] if name in columns else [column for column in columns if plain(column) == plain(name)]
     if len(found) != 1:
-        raise InputError(f'{source}: no column "{name}"; it has {examples(table.columns, 40) or "none"}')
+        raise InputError(f'{source}: no column "{name}"; it has {examples(columns, 40) or "none"}')
     return found[0]
 
 
@@ -60,7 +56,7 @@ def label_column(source: str, table: pd.DataFrame, id_column: str | None = None)
     )
 
 
-def join(samples: Side, sheet: Sheet, match: Match | None, used: list[str]) -> tuple[Side, list[str]]:
+def join(samples: Side, sheet: Sheet, match: Match | None, used: list[str | None]) -> tuple[Side, list[str]]:
     """Add the label table's columns to the samples. Rows that repeat an ID must agree in the `used` ones."""
     names, notices = list(samples.table.index), []
     if match is None:
@@ -87,7 +83,7 @@ def join(samples: Side, sheet: Sheet, match: Match | None, used: list[str]) -> t
             how = "to their patients" if match.by_patient else "by their rewritten IDs"
             notices.append(f"Matched {count(len(pairs), 'sample')} {how}: {examples(pairs, 3)}.")
             if not match.by_patient:
-                names = [id or name for name, id in zip(names, wanted, strict=True)]
+                names = [plainer(name, id or name) for name, id in zip(names, wanted, strict=True)]
         if match.by_patient and not any(name in PATIENT for name in rows.columns):
             rows = rows.assign(patient=rows[match.column])
     own = samples.table.drop(columns=rows.columns, errors="ignore")
@@ -95,9 +91,9 @@ def join(samples: Side, sheet: Sheet, match: Match | None, used: list[str]) -> t
     return Side(samples.positions, table.set_axis(pd.Index(names, dtype=object))), notices
 
 
-def _one_row_each(source: str, table: pd.DataFrame, ids: str, used: list[str]) -> pd.DataFrame:
+def _one_row_each(source: str, table: pd.DataFrame, ids: str, used: list[str | None]) -> pd.DataFrame:
     table = table.sort_values(list(table.columns))
-    for column in used:
+    for column in table.columns.intersection(used):
         values = table[column].map(_key).groupby(table[ids]).nunique()
         if (values > 1).any():
             raise InputError(
@@ -109,10 +105,12 @@ def _one_row_each(source: str, table: pd.DataFrame, ids: str, used: list[str]) -
 
 def _key(label: str) -> str:
     """What labels have in common that differ only in case or spacing, or as 1 and 1.0 do."""
-    return re.sub(r"^(-?\d+)[.,]0*$", r"\1", " ".join(label.split()).casefold())
+    return re.sub(
+        r"^(-?\d+)[.,]0*$", r"\1", " ".join(unicodedata.normalize("NFKC", label).split()).casefold()
+    )
 
 
-def _one_spelling(values: pd.Series, what: str, notices: list[str]) -> pd.Series:
+def one_spelling(values: pd.Series, what: str, notices: list[str]) -> pd.Series:
     """Each value in its commonest spelling, and a missing one as ""."""
     spellings: dict[str, list[str]] = {}
     for text, _ in sorted(Counter(values).items(), key=lambda item: (-item[1], item[0])):
@@ -128,7 +126,8 @@ def classify(
     source: str, samples: Side, column: str | None, options: DatasetOptions
 ) -> tuple[Side, pd.Series, list[str]]:
     """The samples that have one of the wanted classes, and those classes."""
-    table, notices = samples.table, []
+    table = samples.table
+    notices: list[str] = []
     if options.label_pattern is None:
         labels = table[column]
     else:
@@ -136,7 +135,7 @@ def classify(
         labels = _by_pattern(
             source, table[column] if column else table.index.to_series(), options.label_pattern
         )
-    labels = _one_spelling(labels, "labels", notices)
+    labels = one_spelling(labels, "labels", notices)
     kept = (labels != "").to_numpy()
     if not kept.any():
         raise InputError(
@@ -213,48 +212,3 @@ def sample_ids(source: str, names: list[str], by_order: bool) -> tuple[pd.Index,
         raise InputError(f"{source}: names more than one sample {examples(repeated)}; give each its own ID")
     notices = [f"Repeated sample IDs were told apart by #2, #3...: {examples(repeated)}."] if repeated else []
     return pd.Index(told_apart(names), dtype=object, name="sample"), notices
-
-
-def find_groups(
-    table: pd.DataFrame, column: str | None, y: pd.Series, X: np.ndarray
-) -> tuple[pd.Series | None, list[str]]:
-    """Samples that must stay together: those of one patient, and copies of one sample."""
-    notices: list[str] = []
-    groups = pd.Series("", index=y.index, dtype=object, name="group")
-    if column is not None:
-        groups[:] = _one_spelling(table[column], "groups", notices).to_numpy()
-        if shared := int(groups[groups != ""].duplicated(keep=False).sum()):
-            notices.append(
-                f'{count(shared, "sample")} share a "{column}" with another, and stay with it in every split.'
-            )
-    alone = groups == ""
-    names = told_apart([*groups[~alone].unique(), *y.index[alone]])
-    groups[alone] = names[len(names) - alone.sum() :]
-
-    copies: dict[bytes, list[str]] = {}
-    for sample, row in zip(y.index, X, strict=True):
-        copies.setdefault(hashlib.sha1(row + 0.0, usedforsecurity=False).digest(), []).append(sample)
-    if same := [samples for samples in copies.values() if len(samples) > 1]:
-        for samples in same:
-            groups[groups.isin(groups[samples])] = groups[samples[0]]
-        listed = (" = ".join(s) + (" (labelled differently)" if y[s].nunique() > 1 else "") for s in same)
-        notices.append(f"Samples with identical values stay together in every split: {examples(listed, 10)}.")
-    return (None if groups.is_unique else groups), notices
-
-
-def group_column(
-    source: str, table: pd.DataFrame, asked: str | None, y: pd.Series
-) -> tuple[str | None, list[str]]:
-    """The column that was asked for, or else one of patients that leaves every class enough of them."""
-    if asked is not None:
-        return (None if asked == "none" else find_column(source, table, asked)), []
-    column = next((name for name in table.columns if name in PATIENT), None)
-    if column is None:
-        return None, []
-    known = ~table[column].map(is_missing).to_numpy(dtype=bool)
-    patients = pd.Series(np.where(known, table[column], y.index)).groupby(y.to_numpy()).nunique()
-    if patients.min() < 2:
-        return None, [
-            f'All of {patients.idxmin()} has one "{column}", so its samples lie on both sides of a split.'
-        ]
-    return column, []

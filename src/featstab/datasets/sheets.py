@@ -33,6 +33,11 @@ class Sheet:
     in_order: bool = False
     notices: tuple[str, ...] = ()
 
+    @property
+    def is_object(self) -> bool:
+        """Whether it came from Python, where the source is the argument's name."""
+        return self.source in ("labels", "groups")
+
 
 def read_labels(labels: Any, ids: Collection[str], column: str | None, sheet: str | None) -> Sheet:
     """The table that `labels` stands for. `ids` are the matrix's names, which tell a header from a row."""
@@ -134,9 +139,9 @@ def _start(path: Path, head: list[Row], ids: Collection[str], column: str | None
             if len(rows[at]) > 1 and is_header(at):
                 return at, True
     before = filled[0] - 1
-    if before in body and len(rows[before]) == 1 and len(rows[filled[0]]) == 2:
-        if filled[0] == first_id or is_header(before):
-            return before, True  # R's header above a single column.
+    one_short = before in body and len(rows[before]) == 1 and len(rows[filled[0]]) == 2
+    if one_short and (filled[0] == first_id or is_header(before)):
+        return before, True  # R's header above a single column.
     return filled[0], filled[0] != first_id or (len(filled) == 2 and len(rows[first_id]) > 3)
 
 

@@ -22,36 +22,50 @@ class DatasetOptions(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
 
-    name: str | None = Field(None, min_length=1, description="The dataset's name in the results.")
+    name: str | None = Field(default=None, min_length=1, description="The dataset's name in the results.")
     label_column: str | None = Field(
-        None, description="The column (or matrix row, or GEO characteristic) that holds the classes."
+        default=None, description="The column (or matrix row, or GEO characteristic) that holds the classes."
     )
     label_pattern: str | None = Field(
-        None, description="A regular expression that finds the class in each sample's title or ID."
+        default=None, description="A regular expression that finds the class in each sample's title or ID."
     )
     groups: str | None = Field(
-        None,
+        default=None,
         description='The column of patients whose samples stay on one side of a split, or "none". '
         "By default, a column named patient, subject, donor or individual.",
     )
-    classes: list[str] | None = Field(None, description="Keep only these classes.")
-    positive: str | None = Field(None, description="Set this class against all the others.")
-    network_threshold: float | None = Field(None, description="Keep edges with at least this score.")
-    transform: Transform = Field("auto", description="How to bring the values to a log scale.")
-    floor: float | None = Field(None, description="Raise lower values to this, before the transform.")
-    ceiling: float | None = Field(None, description="Lower higher values to this, before the transform.")
-    collapse: Collapse | None = Field(None, description="Merge the probes of each gene symbol this way.")
+    classes: list[str] | None = Field(default=None, description="Keep only these classes.")
+    positive: str | None = Field(default=None, description="Set this class against all the others.")
+    network_threshold: float | None = Field(default=None, description="Keep edges with at least this score.")
+    transform: Transform = Field(default="auto", description="How to bring the values to a log scale.")
+    floor: float | None = Field(default=None, description="Raise lower values to this, before the transform.")
+    ceiling: float | None = Field(
+        default=None, description="Lower higher values to this, before the transform."
+    )
+    collapse: Collapse | None = Field(
+        default=None, description="Merge the probes of each gene symbol this way."
+    )
     variance_filter: int | None = Field(
-        None, ge=1, description="Keep this many of the most variable features in each training split."
+        default=None, ge=1, description="Keep this many of the most variable features in each training split."
     )
     ignore: list[str] | None = Field(
-        None, description="Rows or columns of the matrix to leave out, such as clinical variables."
+        default=None, description="Rows or columns of the matrix to leave out, such as clinical variables."
     )
-    samples_in: Axis | None = Field(None, description="Where the samples lie, if the labels do not tell.")
-    id_column: str | None = Field(None, description="The matrix column of IDs, if it is not the first.")
-    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark, if it is ambiguous.")
-    sheet: str | None = Field(None, description="The sheet of a workbook, or the layer of an h5ad file.")
-    label_sheet: str | None = Field(None, description="The sheet of the workbook that holds the labels.")
+    samples_in: Axis | None = Field(
+        default=None, description="Where the samples lie, if the labels do not tell."
+    )
+    id_column: str | None = Field(
+        default=None, description="The matrix column of IDs, if it is not the first."
+    )
+    decimal: Literal[".", ","] | None = Field(
+        default=None, description="The decimal mark, if it is ambiguous."
+    )
+    sheet: str | None = Field(
+        default=None, description="The sheet of a workbook, or the layer of an h5ad file."
+    )
+    label_sheet: str | None = Field(
+        default=None, description="The sheet of the workbook that holds the labels."
+    )
 
     @field_validator("label_pattern")
     @classmethod
@@ -72,11 +86,17 @@ class DatasetOptions(BaseModel):
 class DatasetSpec(DatasetOptions):
     """Where a dataset comes from, with the options to read it."""
 
-    data: str | None = Field(None, description="An expression file, a dataset folder or a dataset's name.")
-    labels: str | None = Field(None, description="A table of sample IDs and classes, or a CLS file.")
-    features: str | None = Field(None, description="A table of feature IDs with their symbols or lengths.")
-    network: str | None = Field(None, description='A network file, "hprd", or "coexpression".')
-    simulate: dict[str, Any] | None = Field(None, description="Arguments of `simulate`, in place of data.")
+    data: str | None = Field(
+        default=None, description="An expression file, a dataset folder or a dataset's name."
+    )
+    labels: str | None = Field(default=None, description="A table of sample IDs and classes, or a CLS file.")
+    features: str | None = Field(
+        default=None, description="A table of feature IDs with their symbols or lengths."
+    )
+    network: str | None = Field(default=None, description='A network file, "hprd", or "coexpression".')
+    simulate: dict[str, Any] | None = Field(
+        default=None, description="Arguments of `simulate`, in place of data."
+    )
 
     @field_validator(*PATH_FIELDS, mode="before")
     @classmethod

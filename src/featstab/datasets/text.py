@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import math
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -40,6 +41,7 @@ def stem(path: Path) -> str:
 @contextmanager
 def reading(path: Path, *faults: type[Exception]) -> Iterator[None]:
     """Turn the failure to read a missing or damaged file into an InputError."""
+    damage: tuple[type[Exception], ...] = (*DAMAGE, *faults)
     try:
         yield
     except InputError:
@@ -48,7 +50,7 @@ def reading(path: Path, *faults: type[Exception]) -> Iterator[None]:
         raise InputError(f"{path}: no such file") from None
     except UnicodeError as error:
         raise InputError(f"{path}: mixes encodings or is cut short ({error}); {RESAVE}") from None
-    except (*DAMAGE, *faults) as error:
+    except damage as error:
         raise InputError(
             f"{path}: cannot be read ({error}); check that it is whole and rightly named"
         ) from None
@@ -107,7 +109,7 @@ def _bounded(path: Path, text: io.TextIOWrapper) -> Iterator[str]:
             raise InputError(f"{path}: has a line past the limit of {limits.MAX_LINE_BYTES:,} characters")
         if "\0" in line:
             raise InputError(f"{path}: is not a text file, or a packed one without its suffix; {RESAVE}")
-        yield line.rstrip("\n").lstrip("\ufeff")
+        yield unicodedata.normalize("NFC", line.rstrip("\n").lstrip("\ufeff"))
 
 
 def check_size(path: Path, width: int, allowance: int) -> None:

@@ -1,5 +1,7 @@
 """Trimmed mean of M-values (Robinson and Oshlack 2010), with edgeR's defaults."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
@@ -10,7 +12,8 @@ TRIM_ABUNDANCES = 0.05
 def tmm_factors(counts: np.ndarray) -> np.ndarray:
     """A factor for each sample's library size, with geometric mean 1. `counts` is samples x genes."""
     expressed = np.fmax.reduce(counts, axis=0) > 0
-    sizes = np.array([np.nansum(sample) for sample in counts])
+    # Rounding decides which nearly equal ratios are trimmed, and R sums with extra precision.
+    sizes = np.array([math.fsum(np.nan_to_num(sample).tolist()) for sample in counts])
     quartiles = np.array([np.nanquantile(sample[expressed], 0.75) for sample in counts]) / sizes
     if np.median(quartiles) > 0:
         reference = np.abs(quartiles - quartiles.mean()).argmin()
@@ -26,7 +29,7 @@ def tmm_factors(counts: np.ndarray) -> np.ndarray:
 
 
 def _trimmed_mean(sample: np.ndarray, size: float, reference: np.ndarray, reference_size: float) -> float:
-    """The precision-weighted mean log ratio of the genes that are extreme neither in ratio nor in abundance."""
+    """The precision-weighted mean log ratio of the genes with no extreme ratio or abundance."""
     both = (sample > 0) & (reference > 0)
     p, q = sample[both] / size, reference[both] / reference_size
     ratios = np.log2(p / q)

@@ -1,7 +1,5 @@
 """Bringing values to a log scale. No transform sees the labels."""
 
-from collections.abc import Callable
-
 import numpy as np
 import pandas as pd
 
@@ -22,22 +20,20 @@ FOUND = {
 
 def choose(X: np.ndarray) -> Transform:
     """What "auto" does to a samples x features array: nothing, unless it is plainly not on a log scale."""
-    low, high = np.fmin.reduce(X, axis=None), np.fmax.reduce(X, axis=None)
-    if high <= HIGHEST_LOG:
+    low, peaks = np.fmin.reduce(X, axis=None), np.fmax.reduce(X, axis=0)
+    if not (peaks > HIGHEST_LOG).any():
         return "none"
-
-    def share(test: Callable[[np.ndarray], np.ndarray]) -> float:
-        return sum(np.count_nonzero(test(row)) for row in X) / X.size
-
     if low == 0 and not any((row % 1 > 0).any() for row in X):
         return "log_cpm"
-    present = share(np.isfinite)
-    # A few large values prove nothing, unless the rest are skewed as ratios and abundances are.
-    skewed = low >= 0 and share(lambda row: row > high / 20) < present / 2
-    widespread = np.count_nonzero(np.fmax.reduce(X, axis=0) > HIGHEST_LOG) > 1
-    if widespread and (share(lambda row: row > HIGHEST_LOG) > present / 100 or skewed):
+
+    def many_above(level: float) -> bool:
+        # One or two large features prove nothing: they may be clinical variables.
+        return int(np.count_nonzero(peaks > level)) > max(len(peaks) / 50, min(2, len(peaks) / 2))
+
+    if many_above(HIGHEST_LOG):
         return "asinh" if low < 0 else "log2"
-    return "none"
+    # Ratios stay small, but reach ten times their median, which no positive logs do.
+    return "log2" if low > 0 and many_above(10 * np.median([np.nanmedian(row) for row in X])) else "none"
 
 
 def transform(
@@ -79,7 +75,8 @@ def _log_per_million(
     sizes = np.array([np.nansum(row) for row in X])
     if not sizes.all():
         raise InputError(
-            f"{source}: no reads are counted for {examples(samples[sizes == 0])}; leave such samples out with "
+            f"{source}: no reads are counted for {examples(samples[sizes == 0])}; leave "
+            "such samples out with "
             'the option ignore, or use the transform "log2"'
         )
     if method != "log_cpm":

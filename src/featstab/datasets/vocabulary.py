@@ -15,8 +15,8 @@ class Names:
         self.pattern = pattern
         self._match = re.compile(pattern).fullmatch
 
-    def __contains__(self, name: str) -> bool:
-        return self._match(plain(name)) is not None
+    def __contains__(self, name: object) -> bool:
+        return self._match(plain(str(name))) is not None
 
 
 _ID = "(_?(id|ids|identifier|name|barcode|number))?"
@@ -26,7 +26,7 @@ PATIENT = Names(f"(patient|subject|donor|individual|participant){_ID}")
 SYMBOL = Names("((gene|hugo|hgnc|mgi)_?)?symbols?|(external_)?gene_?name|identifier")
 LENGTH = Names("((gene|exon|effective)_?)?length(_bp)?")
 DESCRIPTION = Names("(gene_)?(description|title)")
-COUNTER = Names(r"|x|unnamed_0|index|no|nr|row")
+COUNTER = Names(r"|x|unnamed_0|index|row")
 IDENTIFIER = Names(
     f"{SAMPLE_ID.pattern}|{PATIENT.pattern}|{SYMBOL.pattern}|id|id_ref|name|barcode"
     f"|(genes?|features?|probes?|probe_?set|transcript|clone|entrez|ensembl|(gene_)?accession)(_?gene)?{_ID}"
@@ -46,9 +46,9 @@ ABOUT_FEATURES = Names(
 # What describes a sample, and so lies among the features. The last are the tallies of HTSeq and STAR.
 ABOUT_SAMPLES = Names(
     f"{SAMPLE_ID.pattern}|{PATIENT.pattern}|{LABEL.pattern}|{LIKELY_LABEL.pattern}|id|index|unnamed_0"
-    r"|(diagnosis_)?age(_.+)?|sex|gender|race|bmi|weight|height|(tumou?r_)?(stage|grade|size|purity)"
-    r"|batch|plate|replicate|rin|treatment|dose|time|event|censored|relapse|death|.+_status|(overall_)?survival"
-    r"|(os|pfs|dfs|rfs|dss|dfi|pfi|survival)_(time|days|months|years|event)|days_to_.+"
+    r"|(diagnosis_)?age(_[a-z].*)?|sex|gender|race|bmi|weight|height|(tumou?r_)?(stage|grade|size|purity)"
+    r"|batch|plate|replicate|treatment|dose|time|event|censored|relapse|death|.+_status|(overall_)?survival"
+    r"|(os|pfs|dfs|rfs|dss|dfi|pfi|survival)(_(time|days|months|years|event))?|days_to_.+"
     r"|total|sum|mean|average|lib(rary)?_?size"
     r"|no_feature|ambiguous|too_low_aqual|not_aligned|alignment_not_unique"
     r"|n_(unmapped|multimapping|nofeature|ambiguous)"

@@ -1,6 +1,7 @@
 """Phrases that notices and errors about data share."""
 
 from collections.abc import Iterable
+from typing import SupportsInt
 
 
 def examples(names: Iterable[object], limit: int = 5) -> str:
@@ -10,6 +11,6 @@ def examples(names: Iterable[object], limit: int = 5) -> str:
     return f"{shown} and {len(texts) - limit:,} more" if len(texts) > limit else shown
 
 
-def count(number: int, noun: str) -> str:
+def count(number: SupportsInt, noun: str) -> str:
     """A number with its noun: "1 sample", "2 samples"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{int(number):,} {noun}{'' if int(number) == 1 else 's'}"
