@@ -4,7 +4,7 @@ import os
 import sys
 from importlib import import_module
 
-MODULES = ("classical", "glmgraph", "neural", "loading", "sweep", "scaling")
+MODULES = ("classical", "glmgraph", "neural", "loading", "report", "sweep", "scaling")
 
 for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
     os.environ[f"{library}_NUM_THREADS"] = "1"

@@ -25,7 +25,10 @@ class Row:
         target = (
             "" if self.target is None else f"{self.target:g}x" + (" (missed)" if ratio < self.target else "")
         )
-        figures = [f"{value:.3g} {self.unit}" for value in (self.ours, self.theirs)]
+        figures = [
+            f"{value:,.0f} {self.unit}" if value >= 100 else f"{value:.3g} {self.unit}"
+            for value in (self.ours, self.theirs)
+        ]
         cells = [self.work, self.data, self.peer, *figures, f"{ratio:.3g}x", target, self.note]
         return f"| {' | '.join(cells)} |"
 

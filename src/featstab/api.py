@@ -9,15 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from featstab.benchmark.execution import Resources
 from featstab.benchmark.folder import Folder
+from featstab.benchmark.resources import Resources
 from featstab.benchmark.runner import Benchmark
 from featstab.benchmark.suite import CLASSICAL, SelectorSpec, Suite, read_suite
 from featstab.benchmark.tables import COLUMNS, MANIFEST, Tables, read_manifest
 from featstab.reports.lists import write_lists
 from featstab.reports.matrices import write_matrices
 from featstab.reports.results import Results
-from featstab.selectors.registry import default_label
 
 
 @dataclass(frozen=True)
@@ -76,6 +75,8 @@ def challenged(suite: Suite, selector: Any) -> Suite:
 
 
 def _label(spec: SelectorSpec) -> str:
+    from featstab.selectors.registry import default_label
+
     return spec.label or default_label(spec.name)
 
 
@@ -96,12 +97,10 @@ def execute(
     folder = Folder(outputs.out)
     read_manifest(folder)
     folder.require_free([MANIFEST, "report.html", *(f"{name}.csv" for name in COLUMNS)])
+    benchmark.check(folder)
     with folder.locked():
         tables = benchmark.run(folder, resources)
         results = Results(**{field.name: getattr(tables, field.name) for field in fields(Tables)})
-        if _saved_id(folder) != results.manifest.results_id:
-            _drop_report(folder)
-        results.save(folder)
         write_matrices(results, folder)
         write_lists(results, folder)
         show(results)
@@ -117,16 +116,6 @@ def execute(
             except TrackingError as error:
                 warn(str(error))
     return results
-
-
-def _saved_id(folder: Folder) -> str | None:
-    return (read_manifest(folder) or {}).get("results_id")
-
-
-def _drop_report(folder: Folder) -> None:
-    """A report of other numbers must not outlive them."""
-    for prefix in ("report.html", "figures/", "summary."):
-        folder.prune(prefix)
 
 
 def _from_python(benchmark: Benchmark, outputs: Outputs, resources: Resources) -> Results:

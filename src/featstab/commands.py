@@ -12,9 +12,9 @@ from rich.table import Table
 from rich.text import Text
 
 from featstab import api
-from featstab.benchmark.execution import Resources
 from featstab.benchmark.folder import Folder
 from featstab.benchmark.measures import MEASURES
+from featstab.benchmark.resources import Resources
 from featstab.benchmark.runner import Benchmark
 from featstab.benchmark.suite import Suite, read_suite
 from featstab.benchmark.tables import Tables
@@ -23,7 +23,6 @@ from featstab.datasets.spec import DatasetSpec, validated
 from featstab.errors import InputError
 from featstab.reports.terminal import print_summary
 from featstab.reports.text import printable
-from featstab.selectors.registry import BUILT_IN, installed_plugins
 
 console = Console(highlight=False)
 
@@ -147,6 +146,8 @@ def similarity(paths: list[Path], universe: int, measure: str, out: Path) -> Non
 
 
 def list_names() -> None:
+    from featstab.selectors.registry import BUILT_IN, installed_plugins
+
     methods = {name: text for name, (_, text) in BUILT_IN.items()} | installed_plugins()
     _print_table(("Selector", "Method"), methods.items())
     _say("")

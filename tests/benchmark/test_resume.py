@@ -12,6 +12,7 @@ from featstab.benchmark.execution import WORKER_BYTES, workers_that_fit
 from featstab.benchmark.folder import Folder
 from featstab.benchmark.runner import Benchmark
 from featstab.benchmark.suite import Suite
+from featstab.benchmark.sweep import Sweep
 
 PLUGIN = "def score(X, y):\n    return abs(X[y == 0].{0}(0) - X[y == 1].{0}(0))\n"
 SETTINGS = {"sizes": [5], "resampling": {"folds": 3}, "permutations": 1, "repeats": 2, "random_sets": 2}
@@ -101,6 +102,31 @@ def test_outputs_of_a_dropped_selector_go_and_other_files_stay(moved, data):
 
 
 def test_no_more_workers_start_than_memory_holds(data):
-    cells = Benchmark(Suite.build({"datasets": [data], "selectors": ["anova"]})).cells
+    cells = Benchmark(Suite.build({"datasets": [data], "selectors": ["anova"]})).sweep.cells
     room = [0, int(3.5 * WORKER_BYTES), 100 * WORKER_BYTES]
     assert [workers_that_fit(cells, 8, available) for available in room] == [1, 3, 8]
+
+
+def test_an_unchanged_run_is_recalled_but_any_change_or_damage_is_noticed(
+    tmp_path, data, monkeypatch, assert_same_tables
+):
+    def run(dataset=data, **changes):
+        evaluations.clear()
+        results = featstab.run(dataset, "variance", out=tmp_path, **(SETTINGS | changes), **QUIET)
+        return results, bool(evaluations)
+
+    evaluations, evaluate = [], Sweep.run
+    monkeypatch.setattr(Sweep, "run", lambda *arguments: evaluations.append(1) or evaluate(*arguments))
+    (first, _), (second, evaluated) = run(), run()
+    assert (
+        not evaluated and second.fits["cached"].all() and featstab.load_results(tmp_path).fits["cached"].all()
+    )
+    assert_same_tables(first, second)
+    assert not run()[1]
+    for victim in (tmp_path / "stability.csv", next(tmp_path.rglob("*.npz"))):
+        victim.write_bytes(victim.read_bytes()[:-30])
+        repaired, evaluated = run()
+        assert evaluated
+        assert_same_tables(first, repaired)
+    assert run(replace(data, X=data.X.add_prefix("x")))[0].signatures["feature"].str.startswith("x").all()
+    assert set(run(sizes=[3])[0].stability["k"]) == {3}

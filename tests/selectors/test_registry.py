@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 
 from featstab.errors import InputError
 from featstab.selectors.fingerprint import fingerprint
-from featstab.selectors.registry import BUILT_IN, default_label, get_selector, is_plugin, relative_to
+from featstab.selectors.registry import BUILT_IN, default_label, get_selector, is_plugin
 
 SCORE = "def score(X, y, factor=1):\n    return factor * X[0]\n"
 
@@ -111,12 +111,3 @@ def test_labels_name_the_method():
     expected = ["score", "lambda", "f_classif", "RFE(LinearSVC)", "SelectKBest(f_classif)"]
     assert [default_label(reference) for reference in references] == expected
     assert [default_label(get_selector(reference)) for reference in references[1:]] == expected[1:]
-
-
-def test_files_of_nested_selectors_are_found_beside_a_suite(tmp_path):
-    table = {"name": "ensemble", "selectors": ["sam", "a:b", {"name": "mine.R:f", "note": "x.py:y"}]}
-    assert relative_to(table, tmp_path)["selectors"] == [
-        "sam",
-        "a:b",
-        {"name": f"{tmp_path / 'mine.R'}:f", "note": "x.py:y"},
-    ]

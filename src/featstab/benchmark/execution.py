@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import joblib
@@ -12,33 +11,15 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from featstab.benchmark.plan import Cell, Job, bundle, task_for
 from featstab.benchmark.pool import LocalPool, Order, Pool, completed
+from featstab.benchmark.resources import Resources
 from featstab.benchmark.store import Store
 from featstab.benchmark.worker import Outcome
 from featstab.datasets.limits import memory_at_hand
-from featstab.errors import InputError
 
 # What a worker takes before it fits anything.
 WORKER_BYTES = 300 * 2**20
 # A selector that has only ever crashed or hung is not waited for again and again.
 LOSSES_BEFORE_GIVING_UP = 3
-
-
-@dataclass(frozen=True)
-class Resources:
-    """Where and how a run executes. None of this changes a number."""
-
-    jobs: int | None = None
-    timeout: float | None = None
-    scheduler: Any = None
-    progress: bool = True
-
-    def __post_init__(self) -> None:
-        if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
-            raise InputError(f"jobs must be at least 1, or -1 for all cores, not {self.jobs}")
-        if self.timeout is not None and not 0 < self.timeout <= 10**6:
-            raise InputError(
-                f"timeout must be a positive number of seconds, up to a million, not {self.timeout}"
-            )
 
 
 def workers_that_fit(cells: list[Cell], wanted: int, available: int) -> int:

@@ -90,7 +90,7 @@ class Folder:
         for name, content in files.items():
             self.replace(self.path / name, content)
 
-    def prune(self, prefix: str, keep: Iterable[str] = ()) -> None:
+    def prune(self, prefix: str | tuple[str, ...], keep: Iterable[str] = ()) -> None:
         """Remove our own outputs whose path starts with `prefix`, except those in `keep`."""
         owned, kept = self.owned(), set(keep)
         stale = {name for name in owned if name.startswith(prefix) and name not in kept}

@@ -1,13 +1,26 @@
 """Content keys for the store, and seeds that depend on names rather than on order."""
 
 import hashlib
+import platform
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 import numpy as np
 
 PACKAGE = Path(__file__).parent.parent
+LIBRARIES = (
+    "featstab",
+    "numpy",
+    "scipy",
+    "pandas",
+    "scikit-learn",
+    "numba",
+    "torch",
+    "shap",
+    "skrebate",
+    "rpy2",
+)
 
 
 def digest(*parts: object) -> str:
@@ -27,9 +40,20 @@ def derive_seed(*parts: object) -> int:
     return int(digest(*parts), 16) % 2**31
 
 
+def versions() -> dict[str, str]:
+    """Python's version and those of the installed libraries that can change a number."""
+    found = {"python": platform.python_version()}
+    for name in LIBRARIES:
+        try:
+            found[name] = version(name)
+        except PackageNotFoundError:
+            continue
+    return found
+
+
 @cache
 def code_digest(*patterns: str) -> str:
     """A key for our source files that match `patterns`, and the numerical libraries under them."""
     files = sorted(file for pattern in patterns for file in PACKAGE.glob(pattern))
-    versions = [version(name) for name in ("numpy", "scipy", "scikit-learn")]
-    return digest(*versions, *(file.read_text(encoding="utf-8") for file in files))
+    numerical = [version(name) for name in ("numpy", "scipy", "scikit-learn")]
+    return digest(*numerical, *(file.read_text(encoding="utf-8") for file in files))

@@ -1,15 +1,13 @@
 """The record of a run: its datasets, splits and fits, and the manifest."""
 
 import json
-import platform
 from collections import Counter
-from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.keys import digest
+from featstab.benchmark.keys import digest, versions
 from featstab.benchmark.methods import Method
 from featstab.benchmark.plan import Cell
 from featstab.benchmark.rows import Rows
@@ -17,20 +15,7 @@ from featstab.benchmark.store import Store
 from featstab.benchmark.study import Study
 from featstab.benchmark.suite import Suite
 from featstab.benchmark.tables import Manifest
-from featstab.datasets.dataset import Dataset
 
-LIBRARIES = (
-    "featstab",
-    "numpy",
-    "scipy",
-    "pandas",
-    "scikit-learn",
-    "numba",
-    "torch",
-    "shap",
-    "skrebate",
-    "rpy2",
-)
 DEFAULT_HEADLINE_K = 50
 NOTICES_PER_SELECTOR = 5
 
@@ -96,16 +81,6 @@ def add_fit_rows(cell: Cell, store: Store, rows: Rows) -> None:
         )
 
 
-def _versions() -> dict[str, str]:
-    found = {"python": platform.python_version()}
-    for name in LIBRARIES:
-        try:
-            found[name] = version(name)
-        except PackageNotFoundError:
-            continue
-    return found
-
-
 def headline_k(suite: Suite, studies: list[Study]) -> int:
     """The suite's choice, or the size nearest to 50 among those that most datasets have."""
     uses = Counter(k for study in studies for k in study.sizes)
@@ -125,12 +100,7 @@ def make_manifest(
         {"name": record.name, "label": record.label, **record.parameters, "datasets": method.spec.datasets}
         for record, method in zip(records, methods, strict=True)
     ]
-    resolved["datasets"] = [
-        {"name": item.name}
-        if isinstance(item, Dataset)
-        else item.model_dump(mode="json", exclude_defaults=True)
-        for item in suite.datasets
-    ]
+    resolved["datasets"] = suite.dataset_tables
     notices = {study.name: list(dict.fromkeys(study.notices)) for study in studies}
     contents = [
         pd.util.hash_pandas_object(frame.drop(columns=["seconds", "cached"], errors="ignore")).to_numpy()
@@ -142,7 +112,7 @@ def make_manifest(
         suite=resolved,
         selectors=records,
         headline_k=headline_k(suite, studies),
-        versions=_versions(),
+        versions=versions(),
         data_hashes={study.name: study.data_digest for study in studies},
         notices=notices,
     )

@@ -1,102 +1,97 @@
-"""A suite from plan to tables."""
+"""Run a suite into a folder, or find that the folder already holds its results."""
 
-from contextlib import closing
+import json
 from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.evaluate import Evaluation
-from featstab.benchmark.execution import Executor, Resources
 from featstab.benchmark.folder import Folder
-from featstab.benchmark.keys import digest
-from featstab.benchmark.methods import make_methods
-from featstab.benchmark.patients import add_patient_rows
-from featstab.benchmark.performance import HeldOut, add_model_rows
-from featstab.benchmark.plan import complete, make_plan
-from featstab.benchmark.provenance import add_fit_rows, add_study_rows, make_manifest
-from featstab.benchmark.rows import Rows, cell_sizes
+from featstab.benchmark.keys import code_digest, digest, versions
+from featstab.benchmark.resources import Resources
 from featstab.benchmark.store import Store
 from featstab.benchmark.study import make_studies
 from featstab.benchmark.suite import Suite
-from featstab.benchmark.tables import Tables, Verdict
+from featstab.benchmark.tables import COLUMNS, MANIFEST, Tables
 
-# `compare` takes more shufflings, which narrow the interval of `excess`, if they cost under this.
-CHEAP_SECONDS = 900
-COMPARE_PERMUTATIONS = 10
+if TYPE_CHECKING:
+    from featstab.benchmark.sweep import Sweep
+
+RECEIPT = "receipt.json"
 
 
 class Benchmark:
-    """A checked suite with its data loaded and its fits planned. Bad input is refused on construction.
+    """A suite with its data loaded. With `judged`, its first selector gets a verdict.
 
-    With `judged`, the suite's first selector is compared with the others and the tables get a verdict.
+    A complete run of built-in selectors leaves a receipt: a key for all its inputs, and what it wrote.
+    While that holds, running again needs neither the selectors nor the libraries under them.
     """
 
     def __init__(self, suite: Suite, judged: bool = False) -> None:
         self.suite, self._judged = suite, judged
-        self.methods = make_methods(suite)
         self.studies = make_studies(suite)
-        self.cells = make_plan(self.studies, self.methods)
-        shuffling_cost = sum(job.cost for cell in self.cells for job in cell.resamples)
-        open_to_choice = judged and "permutations" not in suite.model_fields_set
-        if open_to_choice and COMPARE_PERMUTATIONS * shuffling_cost < CHEAP_SECONDS:
-            self.suite = suite.changed(permutations=COMPARE_PERMUTATIONS)
-            self.methods = make_methods(self.suite)
-            self.cells = make_plan(self.studies, self.methods)
+        self._key = self._inputs_key()
+
+    @cached_property
+    def sweep(self) -> "Sweep":
+        from featstab.benchmark.sweep import Sweep
+
+        return Sweep(self.suite, self.studies, self._judged)
+
+    def check(self, folder: Folder) -> None:
+        """Raise `InputError` for a bad selector, unless this very run has already succeeded in `folder`."""
+        if self._receipt(folder) is None:
+            _ = self.sweep
 
     def outlook(self, folder: Folder) -> pd.DataFrame:
-        """For each dataset and selector, how many fits are stored and how many are to do. Writes nothing."""
-        store, rows = Store(folder), []
-        for cell in self.cells:
-            if cell.probe and all(job.stored(store) for job in (cell.probe, *cell.whole)):
-                cell.repeat_if_random(store)
-            stored = sum(job.stored(store) for job in cell.jobs)
-            rows.append(
-                (cell.study.name, cell.method.label, stored, len(cell.jobs) - stored, cell.skipped or "")
-            )
-        return pd.DataFrame(rows, columns=["dataset", "selector", "stored", "to_do", "skipped"])
+        """For each dataset and selector, how many fits are stored and how many are to do."""
+        return self.sweep.outlook(Store(folder))
 
     def run(self, folder: Folder, resources: Resources) -> Tables:
-        """Make the missing fits and evaluate all of them. The caller holds the folder's lock."""
-        store, rows = Store(folder), Rows()
-        with closing(Executor(store, self.cells, resources)) as executor:
-            executor.fit([job for cell in self.cells for job in cell.jobs])
-            executor.fit([job for cell in self.cells for job in cell.repeat_if_random(store)])
-            if self._judged:
-                self._adopt_own_size(store)
-            for study in self.studies:
-                cells = [cell for cell in self.cells if cell.study is study]
-                add_study_rows(study, rows)
-                for cell in cells:
-                    add_fit_rows(cell, store, rows)
-                    add_model_rows(cell, store, rows)
-                held_out = HeldOut(study, self.suite)
-                held_out.compute(cells, executor)
-                held_out.add_rows(store, rows)
-                Evaluation(study, self.suite, store, rows).add_rows(cells)
-                if self.suite.patients:
-                    add_patient_rows(study, cells, self.suite.patients, executor, rows)
-        frames = rows.frames()
-        tables = Tables(make_manifest(self.suite, self.studies, self.methods, self.cells, frames), **frames)
-        return self._with_verdict(tables) if self._judged else tables
+        """Bring the folder's tables up to date and return them. The caller holds its lock."""
+        store, receipt = Store(folder), self._receipt(folder)
+        if (
+            receipt
+            and receipt["tables"] == _tables_key(folder)
+            and all(key in store for key in receipt["entries"])
+        ):
+            tables = Tables.load(folder.path)
+            tables = replace(tables, fits=tables.fits.assign(cached=tables.fits["status"] == "ok"))
+            tables.save_fits(folder)
+        else:
+            tables = self.sweep.run(store, resources)
+            tables.save(folder)
+            if not (self._key and self.sweep.self_contained) or tables.failed:
+                return tables
+        written = {"inputs": self._key, "tables": _tables_key(folder), "entries": sorted(store.used)}
+        folder.replace(folder.store / RECEIPT, json.dumps(written).encode())
+        return tables
 
-    def _adopt_own_size(self, store: Store) -> None:
-        """A selector that yields only a set is compared with the others at the size of that set."""
-        own = []
-        for cell in self.cells:
-            if cell.method is self.methods[0] and complete(cell.resamples):
-                fits = [job.fit(store) for job in cell.resamples]
-                if fits[0].own_size is not None and (size := cell_sizes(cell, fits)[0]):
-                    cell.study.sizes = sorted({*cell.study.sizes, size})
-                    own.append(size)
-        if own:
-            self.suite = self.suite.changed(headline_k=int(np.bincount(own).argmax()))
+    def _inputs_key(self) -> str | None:
+        """A key for the suite, its data and all our code; None if the suite holds Python objects."""
+        try:
+            settings = json.dumps([self.suite.model_dump(exclude={"datasets"}), self.suite.dataset_tables])
+        except TypeError:
+            return None
+        data = []
+        for study in self.studies:
+            dataset = study.dataset
+            symbols = None if dataset.symbols is None else dataset.symbols.tolist()
+            data += [study.name, study.payload.key, study.notices, dataset.transform, symbols]
+            data.append(sorted(dataset.truth or ()))
+        chosen = sorted(self.suite.model_fields_set)
+        return digest(code_digest("**/*.py"), versions(), self._judged, settings, chosen, *data)
 
-    def _with_verdict(self, tables: Tables) -> Tables:
-        from featstab.benchmark.verdict import judge
+    def _receipt(self, folder: Folder) -> dict | None:
+        try:
+            receipt = json.loads((folder.store / RECEIPT).read_bytes())
+            return receipt if self._key and receipt["inputs"] == self._key else None
+        except (OSError, ValueError):
+            return None
 
-        label, k = self.methods[0].label, tables.manifest.headline_k
-        comparison, sentences = judge(tables, label, k)
-        verdict = Verdict(selector=label, k=k, sentences=sentences)
-        update = {"verdict": verdict, "results_id": digest(tables.manifest.results_id, *sentences)}
-        return replace(tables, comparison=comparison, manifest=tables.manifest.model_copy(update=update))
+
+def _tables_key(folder: Folder) -> str:
+    files = [folder.path / name for name in (MANIFEST, *(f"{table}.csv" for table in COLUMNS))]
+    return digest(*(np.fromfile(file, dtype=np.uint8) if file.is_file() else None for file in files))

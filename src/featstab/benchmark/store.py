@@ -61,6 +61,8 @@ class Store:
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
+        #: The keys of the entries that were found whole.
+        self.used: set[str] = set()
 
     def _path(self, key: str) -> Path:
         return self._folder.store / key[:2] / f"{key}.npz"
@@ -75,7 +77,10 @@ class Store:
         except OSError:
             return None
         checksum = hashlib.sha256(memoryview(content)[:-CHECKSUM_BYTES]).hexdigest()
-        return content if content[-CHECKSUM_BYTES:] == checksum.encode() else None
+        if content[-CHECKSUM_BYTES:] != checksum.encode():
+            return None
+        self.used.add(key)
+        return content
 
     def __contains__(self, key: str) -> bool:
         return self._read(key) is not None

@@ -12,7 +12,6 @@ from featstab.benchmark.resampling import Resampling
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.spec import DatasetSpec
 from featstab.errors import InputError, unknown
-from featstab.selectors.registry import relative_to
 
 Count = Annotated[int, Field(ge=0, strict=True)]
 Size = Annotated[int, Field(ge=1, strict=True)]
@@ -97,6 +96,16 @@ class Suite(BaseModel):
     def _scheme_by_name(cls, value: Any) -> Any:
         return {"scheme": value} if isinstance(value, str) else value
 
+    @property
+    def dataset_tables(self) -> list[dict[str, Any]]:
+        """The datasets as a suite file would give them. Of one passed as an object, only the name."""
+        return [
+            {"name": item.name}
+            if isinstance(item, Dataset)
+            else item.model_dump(mode="json", exclude_defaults=True)
+            for item in self.datasets
+        ]
+
     @classmethod
     def build(cls, table: Mapping[str, Any], source: str | None = None) -> Self:
         """A suite from its keys, or an `InputError` that names the first bad one."""
@@ -142,6 +151,18 @@ def read_suite(path: str | Path) -> Suite:
     except ValueError as error:
         raise InputError(f"{file}: not a TOML file in UTF-8: {error}") from None
     if "selectors" in table:
-        table["selectors"] = relative_to(table["selectors"], file.parent)
+        table["selectors"] = _beside(table["selectors"], file.parent)
     suite = Suite.build({"name": file.stem} | table, str(file))
     return suite.changed(datasets=[spec.relative_to(file.parent) for spec in suite.datasets])
+
+
+def _beside(reference: Any, folder: Path) -> Any:
+    """Point plug-in files, also those inside an ensemble, at the suite's folder."""
+    if isinstance(reference, list):
+        return [_beside(item, folder) for item in reference]
+    if isinstance(reference, dict):
+        inner = ("name", "selector", "selectors")
+        return {key: _beside(value, folder) if key in inner else value for key, value in reference.items()}
+    if isinstance(reference, str) and reference.rpartition(":")[0].lower().endswith((".py", ".r")):
+        return str(folder / Path(reference).expanduser())
+    return reference

@@ -16,6 +16,8 @@ from featstab.errors import InputError
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+# The outputs that are made from the tables begin with these.
+DERIVED = ("matrices/", "lists/", "subnetworks/", "figures/", "summary.", "report.html")
 
 COLUMNS = {
     "stability": "dataset selector k measure value ci_low ci_high null null_sd excess tied chance own_size "
@@ -165,8 +167,15 @@ class Tables:
         """Whether any fit failed."""
         return bool((self.fits["status"] == "failed").any())
 
+    def save_fits(self, folder: Folder) -> None:
+        """Write the one table that a run changes when it finds everything stored."""
+        folder.write({"fits.csv": csv_bytes(self.fits)})
+
     def save(self, folder: Folder) -> None:
         """Write the tables. The manifest goes first and returns last, so a mixed set never opens."""
+        if (read_manifest(folder) or {}).get("results_id") != self.manifest.results_id:
+            # Nothing made from other numbers may outlive them.
+            folder.prune(DERIVED)
         folder.prune(MANIFEST)
         for name in COLUMNS:
             if name in ALWAYS_WRITTEN or len(getattr(self, name)):

@@ -96,18 +96,6 @@ def installed_plugins() -> dict[str, str]:
     return {point.name: f"{point.module}:{point.attr}" for point in points if point.name not in BUILT_IN}
 
 
-def relative_to(reference: Any, folder: Path) -> Any:
-    """A reference, a selector's table or a list of those, with plug-in files looked for in `folder`."""
-    if isinstance(reference, list):
-        return [relative_to(item, folder) for item in reference]
-    if isinstance(reference, dict):
-        nested = reference.keys() & {"name", "selector", "selectors"}
-        return reference | {key: relative_to(reference[key], folder) for key in nested}
-    if isinstance(reference, str) and _source(reference).endswith((".py", ".R", ".r")):
-        return f"{folder / _source(reference)}:{default_label(reference)}"
-    return reference
-
-
 def _source(reference: str) -> str:
     return reference.rpartition(":")[0]
 

@@ -1,0 +1,24 @@
+"""The settings of a run that leave its numbers alone."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from featstab.errors import InputError
+
+
+@dataclass(frozen=True)
+class Resources:
+    """Where and how a run executes. `scheduler` is an address or a Dask client."""
+
+    jobs: int | None = None
+    timeout: float | None = None
+    scheduler: Any = None
+    progress: bool = True
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
+            raise InputError(f"jobs must be at least 1, or -1 for all cores, not {self.jobs}")
+        if self.timeout is not None and not 0 < self.timeout <= 10**6:
+            raise InputError(
+                f"timeout must be a positive number of seconds, up to a million, not {self.timeout}"
+            )
