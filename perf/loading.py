@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -25,18 +26,13 @@ print(time.process_time() - start, int(peak) * 1024, X.size * 8)
 
 
 def rows() -> Iterator[Row]:
-    for name, target in (("golub", None), ("tcga_brca", 1 / 1.5)):
-        folder = cohort(name)
-        yield Row(
-            "Load, join and transform",
-            name,
-            "pandas.read_csv",
-            cpu_seconds(lambda folder=folder: load_dataset(folder), repeats=2),
-            cpu_seconds(
-                lambda folder=folder: pd.read_csv(folder / "expression.csv.gz", index_col=0), repeats=2
-            ),
-            target and round(target, 2),
-        )
+    for name, target in (("golub", None), ("tcga_brca", 0.67)):
+        load = partial(load_dataset, cohort(name))
+        read = partial(pd.read_csv, cohort(name) / "expression.csv.gz", index_col=0)
+        # In turns, so that a busy spell of the machine falls on both.
+        turns = [(cpu_seconds(load, 1), cpu_seconds(read, 1)) for _ in range(4)]
+        ours, theirs = map(min, zip(*turns, strict=True))
+        yield Row("Load, join and transform", name, "pandas.read_csv", ours, theirs, target)
     with tempfile.TemporaryDirectory() as scratch:
         once, _, _ = _load_copies(Path(scratch), 1)
         seconds, peak, array = _load_copies(Path(scratch), COPIES)

@@ -91,7 +91,8 @@ def test_a_copy_of_the_labels_in_the_matrix_leaves_but_a_gene_of_that_name_stays
 def test_an_unknown_clinical_column_is_pointed_out_and_can_be_ignored(X, y, check):
     data = X.assign(packs=[0, 10, 20, 0, 5, 40])
     assert "class codes: packs." in " ".join(load_dataset(data, y).notices)
-    check(load_dataset(data, y, ignore=["packs"]))
+    notices = check(load_dataset(data, y, ignore=["packs", "S1"]), X[1:], y[1:])
+    assert notices == "Left out, as asked: packs, S1."
     with pytest.raises(InputError, match="no row or column pack to ignore"):
         load_dataset(data, y, ignore=["pack"])
 

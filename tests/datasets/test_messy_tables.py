@@ -41,6 +41,7 @@ FORMS = {
     "padded title": lambda t: "Table S1" + "," * t.partition("\n")[0].count(",") + "\n" + t,
     "Excel's hint": lambda t: "sep=,\n" + t,
     "comments": lambda t: '# made by a, b, "c\n' + t.replace("\n", "\n# checked\n", 2),
+    "a row commented out": lambda t: t + "# " + t.splitlines()[1] + "\n",
     "commented header": lambda t: "#" + t,
     "empty rows": lambda t: "\n" + t.replace("\n", "\n\n,,\n"),
     "footnote": lambda t: t + "\nValues were exported on Monday\n",

@@ -139,7 +139,8 @@ def test_the_folders_of_geo(name, folder):
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("golup", "the names are.*golub_train"), ("geo:1297", "no GEO accession")]
+    ("name", "message"),
+    [("golup", "the names are.*golub_train"), ("geo:1297", "no GEO accession"), ("", "is empty")],
 )
 def test_an_unknown_name(name, message, server):
     with pytest.raises(InputError, match=message):

@@ -128,7 +128,8 @@ def _full_rows(records: Records, width: int, notes: list[str]) -> Iterator[Row]:
             yield row
             continue
         cells = row.cells
-        if row.is_comment and not (len(cells) > width / 2 and _is_values(cells)):
+        # An ID may start with #, as Excel's #N/A does.
+        if row.is_comment and (cells[0][1:2] in " #" or len(cells) <= width / 2 or not _is_values(cells)):
             continue
         if len(cells) == 1 and (fields < width or " " in cells[0]):
             notes.append(f'"{cells[0]}"')

@@ -1,5 +1,6 @@
 """From files, names and Python objects to a Dataset."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -69,7 +70,7 @@ def load_dataset(
 def _files(data: str | Path, labels: Any, features: Any) -> tuple[str, Path, Any, Any]:
     """A dataset's name and files, with those of its folder for the ones not given."""
     path = locate(data, "data")
-    if path.is_dir():
+    if os.path.isdir(path):
         matrix = member(path, "expression")
         if matrix is None:
             raise InputError(

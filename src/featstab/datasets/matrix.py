@@ -60,12 +60,13 @@ def divide(
 
     # A sample with a label stays one whatever it holds, so that its text is reported as a fault.
     sure = np.array([name in labelled for name in names[0]])
-    numbers = present.sum(axis=1, where=is_feature)
+    numbers = (present & is_feature).sum(axis=1, dtype=np.int32)
     worded = words(at_sample, is_feature[at_feature], len(is_sample)) > 0
     empty = [name for name, mask in zip(names[0], is_sample & ~worded & (numbers == 0), strict=True) if mask]
     is_sample &= sure | (numbers > 0)
     textual = words(at_feature, is_sample[at_sample], len(is_feature)) > 0
-    is_feature &= ~(textual | nameless) | present.any(axis=0, where=is_sample[:, None])
+    doubtful = np.flatnonzero(textual | nameless)
+    is_feature[doubtful] &= present[:, doubtful][is_sample].any(axis=0)
     stray = words(at_sample, is_feature[at_feature], len(is_sample))
     is_sample &= (sure & (stray > 0)) | (numbers > stray)
     if not is_sample.any() or not is_feature.any():
@@ -79,10 +80,9 @@ def divide(
     features = _side(names[1], kept[1], about_features, grid.features)
 
     notices = [f"Left out, since they hold no values: {examples(empty)}."] if empty else []
+    notices += [f"Left out, as asked: {examples(options.ignore, 12)}."] if options.ignore else []
     for table, role in ((about_features, "samples"), (about_samples, "features")):
-        if listed := [
-            name or "one without a name" for name in table if name not in {*grid.annotation, *empty}
-        ]:
+        if listed := [name or "one without a name" for name in table if name not in {*declared, *empty}]:
             notices.append(f"Read as annotation, not as {role}: {examples(listed, 12)}.")
     return samples, features, notices
 

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from featstab.datasets.spec import is_name
+from featstab.datasets.text import reading
 from featstab.datasets.wording import examples
 from featstab.errors import InputError
 
@@ -25,6 +26,13 @@ def member(folder: Path, stem: str) -> Path | None:
 
 def locate(reference: str | Path, what: str) -> Path:
     """The path of some "data" or a "network". A file or dataset folder of that name comes first."""
+    if reference == "":
+        raise InputError(f"{what} is empty; give a path or a name")
+    with reading(Path(reference)):
+        return _locate(reference, what)
+
+
+def _locate(reference: str | Path, what: str) -> Path:
     path = Path(reference).expanduser()
     if isinstance(reference, Path) or not is_name(reference) or os.path.isfile(path):
         return path

@@ -72,7 +72,7 @@ def join(samples: Side, sheet: Sheet, match: Match | None, used: list[str | None
         if table[match.column].duplicated().any():
             table = _one_row_each(sheet.source, table, match.column, used)
         rows = table.set_index(match.column, drop=False).reindex(wanted).fillna("")
-        if absent := sorted(set(sheet.table[match.column]) - {*wanted, ""}):
+        if absent := sorted(set(sheet.table[match.column]) - {*wanted, *match.pairs.values(), ""}):
             file = Path(sheet.source).name
             notices.append(
                 f"{file} lists {count(len(absent), 'sample')} that the matrix lacks: {examples(absent, 10)}."

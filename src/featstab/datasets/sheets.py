@@ -43,7 +43,7 @@ def read_labels(labels: Any, ids: Collection[str], column: str | None, sheet: st
     """The table that `labels` stands for. `ids` are the matrix's names, which tell a header from a row."""
     if not isinstance(labels, str | Path):
         return object_sheet("labels", labels)
-    path = Path(labels)
+    path = Path(labels).expanduser()
     if kind(path) == ".cls":
         classes, notices = read_cls(path)
         return Sheet(str(path), pd.DataFrame({"label": classes}, dtype=object), True, notices)

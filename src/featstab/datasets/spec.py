@@ -34,7 +34,7 @@ class DatasetOptions(BaseModel):
         description='The column of patients whose samples stay on one side of a split, or "none". '
         "By default, a column named patient, subject, donor or individual.",
     )
-    classes: list[str] | None = Field(default=None, description="Keep only these classes.")
+    classes: list[str] | None = Field(default=None, min_length=2, description="Keep only these classes.")
     positive: str | None = Field(default=None, description="Set this class against all the others.")
     network_threshold: float | None = Field(default=None, description="Keep edges with at least this score.")
     transform: Transform = Field(default="auto", description="How to bring the values to a log scale.")

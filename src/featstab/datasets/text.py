@@ -80,8 +80,9 @@ def open_bytes(path: Path) -> Iterator[Any]:
 @contextmanager
 def open_lines(path: Path) -> Iterator[Iterator[str]]:
     """The lines of a text file, without their ends."""
-    with open_bytes(path) as stream:
-        head = stream.read(ENCODING_SAMPLE)
+    with open_bytes(path) as unpacked:
+        stream = io.BufferedReader(unpacked, ENCODING_SAMPLE)
+        head = stream.peek()
         if len(head) == ENCODING_SAMPLE:
             head = head.rstrip(bytes(range(128, 256)))  # The sample must not end inside a character.
         # Numbers are no prose, so the library is given no text to judge by style: validity decides.
@@ -95,7 +96,6 @@ def open_lines(path: Path) -> Iterator[Iterator[str]]:
         ).best()
         if match is None:
             raise InputError(f"{path}: is not text in UTF-8, UTF-16 or Windows-1252; {RESAVE}")
-        stream.seek(0)
         with io.TextIOWrapper(stream, encoding=match.encoding) as text:
             yield _bounded(path, text)
 
