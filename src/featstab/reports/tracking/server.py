@@ -4,6 +4,7 @@ import logging
 import os
 import socket
 import sqlite3
+import warnings
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,7 @@ def _application(path: Path) -> Any:
     os.environ["_MLFLOW_SERVER_ARTIFACT_ROOT"] = (path / local.ARTIFACTS).as_uri()
     os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = os.environ["MLFLOW_ENABLE_AI_GATEWAY"] = "false"
     os.environ["MLFLOW_MODEL_CATALOG_URI"] = ""
+    warnings.filterwarnings("ignore", module="mlflow")
     from mlflow.server import app
 
     # The pages ask for things that a local store lacks, and each refusal would be logged as an error.
