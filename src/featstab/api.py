@@ -16,6 +16,7 @@ from featstab.benchmark.suite import CLASSICAL, SelectorSpec, Suite, read_suite
 from featstab.benchmark.tables import COLUMNS, MANIFEST, Tables, read_manifest
 from featstab.reports.lists import write_lists
 from featstab.reports.matrices import write_matrices
+from featstab.reports.report import REPORT_FILES, write_report
 from featstab.reports.results import Results
 
 
@@ -85,18 +86,24 @@ def execute(
     outputs: Outputs,
     resources: Resources,
     show: Callable[[Results], None],
-    warn: Callable[[str], None],
+    tracked: Callable[[str, bool], None],
 ) -> Results:
-    """Run a benchmark and write its outputs. `show` gets the results as soon as the tables are safe."""
+    """Run a benchmark and write its outputs.
+
+    `show` gets the results as soon as the tables are safe. `tracked` gets a sentence about MLflow, and
+    whether logging succeeded: if it did not, the results are still written.
+    """
     if outputs.out is None:
         with tempfile.TemporaryDirectory() as scratch:
             only_remote = Outputs(
                 scratch, False, outputs.tracking and bool(outputs.tracking_uri), outputs.tracking_uri
             )
-            return execute(benchmark, only_remote, resources, show, warn)
+            return execute(benchmark, only_remote, resources, show, tracked)
     folder = Folder(outputs.out)
     read_manifest(folder)
-    folder.require_free([MANIFEST, "report.html", *(f"{name}.csv" for name in COLUMNS)])
+    folder.require_free(
+        [MANIFEST, *(f"{name}.csv" for name in COLUMNS), *(REPORT_FILES if outputs.report else ())]
+    )
     benchmark.check(folder)
     with folder.locked():
         tables = benchmark.run(folder, resources)
@@ -105,22 +112,22 @@ def execute(
         write_lists(results, folder)
         show(results)
         if outputs.report:
-            from featstab.reports.report import write_report
-
             write_report(results, folder)
         if outputs.tracking:
             from featstab.reports.tracking import TrackingError, log_results
 
             try:
-                log_results(results, folder, outputs.tracking_uri)
+                tracked(log_results(results, folder, outputs.tracking_uri), True)
             except TrackingError as error:
-                warn(str(error))
+                tracked(str(error), False)
     return results
 
 
 def _from_python(benchmark: Benchmark, outputs: Outputs, resources: Resources) -> Results:
     messages: list[str] = []
-    results = execute(benchmark, outputs, resources, show=lambda _: None, warn=messages.append)
+    results = execute(
+        benchmark, outputs, resources, lambda _: None, lambda text, ok: None if ok else messages.append(text)
+    )
     if results.failed:
         failed = results.fits[results.fits["status"] == "failed"]
         first = failed.iloc[0]

@@ -21,6 +21,7 @@ from featstab.benchmark.tables import Tables
 from featstab.datasets.load import load_spec
 from featstab.datasets.spec import DatasetSpec, validated
 from featstab.errors import InputError
+from featstab.reports.report import write_report
 from featstab.reports.terminal import print_summary
 from featstab.reports.text import printable
 
@@ -101,13 +102,15 @@ def run(
     outputs = api.Outputs(
         out, not execution["no_report"], not execution["no_tracking"], execution.get("tracking_uri")
     )
-    results = api.execute(benchmark, outputs, resources, lambda found: print_summary(found, console), _warn)
-    _say("")
-    _say(f"Tables: {out}")
+
+    def show(tables: Tables) -> None:
+        print_summary(tables, console)
+        _say("")
+        _say(f"Tables: {out}")
+
+    results = api.execute(benchmark, outputs, resources, show, lambda text, ok: (_say if ok else _warn)(text))
     if outputs.report:
         _say(f"Report: {out / 'report.html'}")
-    if outputs.tracking and not outputs.tracking_uri:
-        _say(f"MLflow: featstab ui {out}")
     return int(results.failed)
 
 
@@ -159,8 +162,6 @@ def list_names() -> None:
 
 
 def report(path: Path) -> None:
-    from featstab.reports.report import write_report
-
     tables = Tables.load(path)
     with Folder(path).locked() as folder:
         write_report(tables, folder)

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 import vl_convert
 
-from featstab.benchmark.tables import table
+from featstab.benchmark.tables import DERIVED, table
 from featstab.errors import InputError
 from featstab.reports import figures, page, scope
 from featstab.reports.figures import heatmaps, patients, standings, style
-from featstab.reports.report import clear_report, write_report
+from featstab.reports.report import write_report
 
 ALL = {"overview", "tradeoff", "stability", "overlay", "accuracy", "inter", "pair", "intra", "seed", "times"}
 EVERY = ("limma", "sam", "rf_gini")
@@ -68,7 +68,7 @@ def test_the_report_saves_each_figure_three_ways_and_clears_only_its_own_files(m
     excess = f"{results.summary()['excess'][0]:.2f}"
     assert all(excess in (folder.path / name).read_text() for name in ("summary.md", "summary.tex"))
     (folder.path / "summary.docx").touch()
-    clear_report(folder)
+    folder.prune(DERIVED)
     assert [path.name for path in folder.path.rglob("*.*") if folder.store not in path.parents] == [
         "summary.docx"
     ]

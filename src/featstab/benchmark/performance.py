@@ -101,10 +101,10 @@ class HeldOut:
                 mean = np.mean([metric.replicates for metric in balanced], axis=0)
                 rows.add_replicates(name, "", k, "balanced_accuracy", mean)
                 rows.add_replicates(name, "", k, "random_sets", [metric.value for metric in balanced])
-        for (label, k), result in results.items():
-            if isinstance(label, int):
+        for (chooser, k), result in results.items():
+            if isinstance(chooser, int):
                 continue
-            rows.add_replicates(name, label, k, "balanced_accuracy", result["balanced_accuracy"].replicates)
+            rows.add_replicates(name, chooser, k, "balanced_accuracy", result["balanced_accuracy"].replicates)
             random = [
                 results[number, k] for number in range(self.suite.random_sets) if (number, k) in results
             ]
@@ -113,7 +113,7 @@ class HeldOut:
                 rows.add(
                     "performance",
                     dataset=name,
-                    selector=label,
+                    selector=chooser,
                     k=k,
                     metric=metric,
                     value=found.value,

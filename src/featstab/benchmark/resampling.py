@@ -35,10 +35,16 @@ class Resampling(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     scheme: Scheme = "kfold"
-    folds: int | None = Field(None, ge=2, description="Number of folds")
-    repeats: int | None = Field(None, ge=1, description="Rounds of k-fold, resamples, or pairs of sets")
-    fraction: float | None = Field(None, gt=0, lt=1, description="Share of the samples in a training set")
-    overlap: float | None = Field(None, ge=0, le=1, description="Share of a training set in its partner")
+    folds: int | None = Field(default=None, ge=2, description="Number of folds")
+    repeats: int | None = Field(
+        default=None, ge=1, description="Rounds of k-fold, resamples, or pairs of sets"
+    )
+    fraction: float | None = Field(
+        default=None, gt=0, lt=1, description="Share of the samples in a training set"
+    )
+    overlap: float | None = Field(
+        default=None, ge=0, le=1, description="Share of a training set in its partner"
+    )
 
     @property
     def parameters(self) -> dict[str, Any]:

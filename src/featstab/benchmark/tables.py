@@ -54,7 +54,7 @@ _TYPES = {
 
 
 def _types(name: str) -> dict[str, type]:
-    types = {column: _TYPES.get(column, float) for column in COLUMNS[name].split()}
+    types: dict[str, type] = {column: _TYPES.get(column, float) for column in COLUMNS[name].split()}
     return types | {"tied": bool} if name == "signatures" else types
 
 

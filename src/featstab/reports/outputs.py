@@ -32,7 +32,6 @@ def refresh(
     if stamp.is_file() and stamp.read_bytes() == _state(tables, folder, prefixes):
         return
     files = make(tables)
-    for prefix in prefixes:
-        folder.prune(prefix, keep=files)
+    folder.prune(prefixes, keep=files)
     folder.write(files)
     folder.replace(stamp, _state(tables, folder, prefixes))

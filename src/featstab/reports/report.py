@@ -6,18 +6,13 @@ from featstab.reports import scope, summary, typeset
 from featstab.reports.outputs import refresh
 
 REPORT = "report.html"
+REPORT_FILES = (REPORT, "summary.csv", "summary.md", "summary.tex")
 _PREFIXES = (REPORT, "figures/", "summary.")
 
 
 def write_report(tables: Tables, folder: Folder) -> None:
     """Write report.html, figures/ and summary.csv, .md and .tex, unless they are up to date."""
     refresh(tables, folder, _PREFIXES, _files)
-
-
-def clear_report(folder: Folder) -> None:
-    """Remove what `write_report` wrote."""
-    for prefix in _PREFIXES:
-        folder.prune(prefix)
 
 
 def _files(tables: Tables) -> dict[str, bytes]:
