@@ -5,7 +5,6 @@ from dataclasses import replace
 from statistics import median_high
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -19,7 +18,7 @@ from featstab.datasets.vocabulary import IDENTIFIER, MISSING_VALUES, is_number
 from featstab.datasets.wording import count, examples
 from featstab.errors import InputError
 
-BLOCK_CELLS = 250_000
+BLOCK_CELLS = 500_000
 FORMATS = {None: "workbook", "\t": "TSV", " ": "text with blanks between cells"}
 
 
@@ -84,7 +83,8 @@ def read_values(records: Records, header: list[str], options: DatasetOptions, fo
 
     # A bytearray grows in place, where joining the blocks at the end would need their size twice.
     values = bytearray()
-    words = []
+    places = []
+    words: list[str] = []
     lines: list[int] = []
     notes: list[str] = []
     for block in _blocks(_full_rows(records, width, notes), max(1, BLOCK_CELLS // width)):
@@ -92,7 +92,8 @@ def read_values(records: Records, header: list[str], options: DatasetOptions, fo
         cells = _cells(block)
         numbers, found = _parse_block(cells, textual, notation)
         values += numbers.data
-        words.append(word_table(len(lines) + found // width, found % width, _texts(cells, found)))
+        places.append(len(lines) * width + found)
+        words += _texts(cells, found)
         textual = np.bincount(found % width, minlength=width) > 0
         for column, texts in verbatim.items():
             texts += _texts(cells, np.arange(column, len(cells), width))
@@ -103,7 +104,8 @@ def read_values(records: Records, header: list[str], options: DatasetOptions, fo
         raise InputError(f"{source}: has a header but no rows of values")
 
     matrix = np.frombuffer(values).reshape(len(lines), width)
-    grid = Grid(source, format, matrix, header, pd.concat(words, ignore_index=True), verbatim, lines=lines)
+    table = word_table(*np.divmod(np.concatenate(places), width), words)
+    grid = Grid(source, format, matrix, header, table, verbatim, lines=lines)
     skipped = [
         f"Skipped {count(len(notes), 'line')} without values in {records.path.name}: {examples(notes)}."
     ]
