@@ -9,6 +9,8 @@ import pytest
 from hypothesis import settings
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+# A download that a test did not plan fails before it opens a connection.
+os.environ["FEATSTAB_MIRROR"] = "no-downloads:"
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("quick")

@@ -6,10 +6,8 @@ from featstab.datasets import downloads
 
 
 @pytest.fixture(autouse=True)
-def no_real_downloads(monkeypatch, tmp_path):
-    """A download that a test did not plan fails before it opens a connection."""
+def empty_cache(monkeypatch, tmp_path):
     monkeypatch.setenv("FEATSTAB_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("FEATSTAB_MIRROR", "no-downloads:")
     assert downloads.cache_folder().parent == tmp_path
 
 
