@@ -8,6 +8,8 @@ torch = pytest.importorskip("torch")
 from featstab.selectors.neural import compiled, lrp, lrp_kernels, tensors  # noqa: E402
 from featstab.selectors.neural.deepshap import Background, shap_values, summarise  # noqa: E402
 from featstab.selectors.neural.engine import Engine, logits, without_denormals  # noqa: E402
+from featstab.selectors.neural.presets import Schedule  # noqa: E402
+from featstab.selectors.neural.training import train  # noqa: E402
 
 from .plain_networks import PlainTrainer, dense_lrp, plain_network, random_model  # noqa: E402
 
@@ -71,6 +73,16 @@ def test_training_steps_equal_plain_autograd(make_model, engine, monkeypatch):
 
 
 @engines
+def test_the_last_loss_is_that_of_the_model_on_uncentred_samples(make_model, engine):
+    model, (X, y) = make_model(), samples(12)
+    # The rate of the second epoch is zero, so its loss describes the final weights.
+    losses = train(model, X, y, Schedule(2, 5, 0.003, 0.0, 0.0), np.random.default_rng(0), engine)
+    expected = torch.nn.functional.cross_entropy(plain_network(model)(torch.tensor(X)), torch.tensor(y))
+    assert losses[1] != losses[0]
+    assert losses[1] == pytest.approx(expected.item(), rel=1e-5)
+
+
+@engines
 def test_lrp_equals_the_dense_reference(make_model, engine, monkeypatch):
     monkeypatch.setattr(lrp, "BLOCK", 5000)
     model, (X, y) = make_model(), samples(lrp_kernels.PATIENTS + 2)
@@ -93,7 +105,7 @@ def test_a_blank_sample_has_no_relevance(make_model, engine):
     assert not lrp.relevance(make_model(biases=0), blank, np.array([1]), engine).any()
 
 
-@pytest.mark.filterwarnings("ignore:unrecognized nn.Module")
+@pytest.mark.filterwarnings("ignore:unrecognized nn.Module", "ignore::DeprecationWarning:shap")
 def test_shap_values_equal_deep_explainer(make_model):
     shap = pytest.importorskip("shap")
     model, (X, y), (references, _) = make_model(), samples(3), samples(11, seed=2)
@@ -128,7 +140,7 @@ def test_repeated_samples_are_one_heavier_reference():
     np.testing.assert_allclose(weights, [0.25, 0.75])
 
 
-def test_denormals_come_back_after_our_arithmetic():
+def test_denormals_are_flushed_only_during_our_arithmetic():
     with without_denormals():
-        pass
+        assert np.float32(1e-30) * np.float32(1e-10) == 0
     assert np.float32(1e-30) * np.float32(1e-10) > 0

@@ -1,6 +1,7 @@
 """Training and prediction on a CPU: back-propagation by hand, on compiled kernels and BLAS."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numba import njit
@@ -69,49 +70,45 @@ class _Convolutions:
 
     def __init__(self, model: Model, X: np.ndarray, batch_size: int) -> None:
         self.model = model
-        self.filters = filters = len(model.layers[0].bias)
+        filters = len(model.layers[0].bias)
+        self.group = group = kernels.WIDTH // filters
         self.graphs = tuple(kernels.as_graph(level) for level in model.levels)
         fine, coarse = (level.nodes + -level.nodes % kernels.ROWS for level in model.levels)
-        out, group = len(model.levels[1].pairs), kernels.WIDTH // filters
-        self.basis = aligned(len(X), fine, TERMS)
-        terms = aligned(TERMS, fine, kernels.WIDTH)
-        kernels.fill_basis(lanes(kernels.WIDTH), self.graphs[0], np.array(X, order="C"), terms, self.basis)
+        out = len(model.levels[1].pairs)
+        basis, terms = aligned(len(X), fine, TERMS), aligned(TERMS, fine, kernels.WIDTH)
+        kernels.fill_basis(lanes(kernels.WIDTH), self.graphs[0], np.array(X, order="C"), terms, basis)
+        self.basis = basis.reshape(len(X), -1)
         self.scratch = kernels.Scratch(
-            basis=aligned(1, fine, group, TERMS),
-            fine=aligned(1, fine, group, filters),
-            fine_gradient=aligned(1, fine, group, filters),
-            pooled=aligned(1, coarse, group, filters),
-            pooled_gradient=aligned(1, coarse, group, filters),
-            terms=aligned(TERMS, coarse, group, filters),
-            out=aligned(1, out, group, filters),
+            basis=aligned(1, fine, TERMS, group),
+            fine=aligned(1, fine, filters, group),
+            fine_gradient=aligned(1, fine, filters, group),
+            pooled=aligned(1, coarse, filters, group),
+            pooled_gradient=aligned(1, coarse, filters, group),
+            terms=aligned(TERMS, coarse, filters, group),
+            out=aligned(1, out, filters, group),
         )
-        self.coarse = aligned(math.ceil(batch_size / group), coarse, group, filters)
-        self.out = aligned(batch_size, out, filters)
+        self.coarse = aligned(math.ceil(batch_size / group), coarse, filters, group)
+        self.out = aligned(batch_size, out * filters)
 
-    def _arguments(self, rows: np.ndarray, transposed: bool) -> tuple:
+    def _parameters(self, transposed: bool) -> tuple[np.ndarray, ...]:
         (theta1, bias1), (theta2, bias2) = self.model.convolutions
-        arrays = theta1.reshape(1, TERMS, -1), bias1, theta2.swapaxes(1, 2) if transposed else theta2, bias2
-        widths = lanes(kernels.WIDTH), lanes(self.filters), lanes(TERMS)
-        setting = widths, self.graphs, self.model.max_pooling, tuple(map(aligned_copy, arrays))
-        return *setting, self.basis, rows, self.scratch, self.coarse
+        arrays = theta1.swapaxes(0, 1), bias1, theta2.swapaxes(1, 2) if transposed else theta2, bias2
+        return tuple(aligned_copy(array[..., None].repeat(self.group, axis=-1)) for array in arrays)
+
+    def _run(self, kernel: Callable, parameters: tuple, rows: np.ndarray, *rest: object) -> None:
+        setting = (lanes(self.group), lanes(kernels.WIDTH)), self.graphs, self.model.max_pooling
+        kernel(*setting, parameters, self.basis, rows, self.scratch, self.coarse, *rest)
 
     def forward(self, rows: np.ndarray) -> np.ndarray:
-        kernels.forward(*self._arguments(rows, transposed=False), self.out)
-        return self.out[: len(rows)].reshape(len(rows), -1)
+        self._run(kernels.forward, self._parameters(transposed=False), rows, self.out)
+        return self.out[: len(rows)]
 
     def backward(self, rows: np.ndarray, gradient: np.ndarray) -> list[np.ndarray]:
         """The gradients of both layers' weights and biases, after `forward` on the same rows."""
-        filters = self.filters
-        shapes = (1, TERMS, filters), (kernels.WIDTH,), (TERMS, filters, filters), (kernels.WIDTH,)
-        theta1, bias1, theta2, bias2 = gradients = tuple(aligned(*shape) for shape in shapes)
-        gradient = gradient.reshape(len(rows), -1, filters)
-        kernels.backward(*self._arguments(rows, transposed=True), gradient, gradients)
-        return [
-            theta1,
-            bias1.reshape(-1, filters).sum(axis=0),
-            theta2,
-            bias2.reshape(-1, filters).sum(axis=0),
-        ]
+        parameters = self._parameters(transposed=True)
+        gradients = tuple(aligned(*array.shape) for array in parameters)
+        self._run(kernels.backward, parameters, rows, gradient, gradients)
+        return [array.sum(axis=-1) for array in gradients]
 
 
 def _dense_pass(model: Model, features: np.ndarray) -> list[np.ndarray]:
@@ -167,7 +164,7 @@ class Trainer:
         bias.update(gradient.sum(axis=0), self.steps, rate)
         height = SLAB // matrix.shape[1]
         weight_gradient = np.zeros_like(matrix[:height])
-        # Most units of the first dense layer soon stay silent for a whole batch, and add only zeros.
+        # Most units of a graph CNN's first dense layer soon stay silent for a whole batch, and add only zeros.
         live = np.flatnonzero(gradient.any(axis=0))
         gradient = gradient.take(live, axis=1)
         for first in range(0, len(matrix), height):

@@ -1,7 +1,7 @@
 """The two graph convolutions, forward and backward, on so few samples at a time that they stay in cache.
 
-A node holds `WIDTH` values: the filters of one sample, or of a group of samples if the model is narrow.
-Sparse products and pooling take a node as one vector; dense products take a sample's filters as one.
+A node's values are one vector of `WIDTH`, laid out as filters x group: 32 filters of one sample, or 8 of
+four. Weights and their gradients have that last axis too, with one copy for each sample of a group.
 Arrays over nodes are padded with zero rows to a multiple of `ROWS`.
 """
 
@@ -15,7 +15,8 @@ from featstab.selectors.neural.simd import load, store, where_greater, zeros
 
 WIDTH = 32
 ROWS = 4
-CHUNK = 64
+#: Nodes, and single values, that are worked on while they are in the L1 cache.
+CHUNK, SPAN = 64, 512
 HALF = np.float32(0.5)
 
 
@@ -29,7 +30,7 @@ class Graph(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """One group's values and gradients, as terms x nodes x group x channels. Most have a single term."""
+    """One group's values and gradients, as terms x nodes x channels x group. Most have a single term."""
 
     basis: np.ndarray
     fine: np.ndarray
@@ -61,42 +62,40 @@ def chebyshev(zero: Any, graph: Graph, terms: np.ndarray) -> None:
 
 
 @njit(cache=True)
-def _mix(start: Any, terms: np.ndarray, theta: np.ndarray, out: np.ndarray) -> None:
+def _mix(group: Any, start: Any, terms: np.ndarray, theta: np.ndarray, out: np.ndarray) -> None:
     """out = start + sum_k terms[k] @ theta[k]."""
-    for block in range(len(out) // ROWS):
-        n = np.uint64(block * ROWS)
-        n1, n2, n3 = n + np.uint64(1), n + np.uint64(2), n + np.uint64(3)
+    for n in range(0, len(out), ROWS):
         a = b = c = d = start
         for k in range(theta.shape[0]):
             for f in range(theta.shape[1]):
-                row = load(start, theta, (k, f, 0))
-                a += terms[k, n, f] * row
-                b += terms[k, n1, f] * row
-                c += terms[k, n2, f] * row
-                d += terms[k, n3, f] * row
-        store(a, out, (n, 0))
-        store(b, out, (n1, 0))
-        store(c, out, (n2, 0))
-        store(d, out, (n3, 0))
+                row = load(start, theta, (k, f))
+                a += load(group, terms, (k, n, f)) * row
+                b += load(group, terms, (k, n + 1, f)) * row
+                c += load(group, terms, (k, n + 2, f)) * row
+                d += load(group, terms, (k, n + 3, f)) * row
+        store(a, out, (n,))
+        store(b, out, (n + 1,))
+        store(c, out, (n + 2,))
+        store(d, out, (n + 3,))
 
 
 @njit(cache=True)
-def _correlate(zero: Any, inputs: np.ndarray, terms: np.ndarray, out: np.ndarray) -> None:
+def _correlate(group: Any, zero: Any, inputs: np.ndarray, terms: np.ndarray, out: np.ndarray) -> None:
     """out[k] += inputs.T @ terms[k]."""
     for first in range(0, len(inputs), CHUNK):
         for k in range(len(terms)):
-            for block in range(inputs.shape[1] // ROWS):
-                f = np.uint64(block * ROWS)
-                f1, f2, f3 = f + np.uint64(1), f + np.uint64(2), f + np.uint64(3)
+            for f in range(0, inputs.shape[1], ROWS):
                 a = b = c = d = zero
-                for n in range(np.uint64(first), np.uint64(min(first + CHUNK, len(inputs)))):
-                    row = load(zero, terms, (k, n, 0))
-                    a += inputs[n, f] * row
-                    b += inputs[n, f1] * row
-                    c += inputs[n, f2] * row
-                    d += inputs[n, f3] * row
-                for channel, total in ((f, a), (f1, b), (f2, c), (f3, d)):
-                    store(load(zero, out, (k, channel, 0)) + total, out, (k, channel, 0))
+                for n in range(first, min(first + CHUNK, len(inputs))):
+                    row = load(zero, terms, (k, n))
+                    a += load(group, inputs, (n, f)) * row
+                    b += load(group, inputs, (n, f + 1)) * row
+                    c += load(group, inputs, (n, f + 2)) * row
+                    d += load(group, inputs, (n, f + 3)) * row
+                store(load(zero, out, (k, f)) + a, out, (k, f))
+                store(load(zero, out, (k, f + 1)) + b, out, (k, f + 1))
+                store(load(zero, out, (k, f + 2)) + c, out, (k, f + 2))
+                store(load(zero, out, (k, f + 3)) + d, out, (k, f + 3))
 
 
 @njit(cache=True)
@@ -134,38 +133,17 @@ def _unpool(
 
 
 @njit(cache=True)
-def _interleave(zero: Any, samples: np.ndarray, rows: np.ndarray, group: np.ndarray) -> None:
-    """group[0, n, i] = samples[rows[i], n], and zero where there are too few rows."""
-    for i in range(group.shape[2]):
-        for n in range(group.shape[1]):
-            store(load(zero, samples, (rows[i], n, 0)) if i < len(rows) else zero, group, (0, n, i, 0))
-
-
-@njit(cache=True)
-def _by_node(group: np.ndarray) -> np.ndarray:
-    return group.reshape(len(group), -1, WIDTH)
-
-
-@njit(cache=True)
-def _by_sample(group: np.ndarray) -> np.ndarray:
-    return group.reshape(len(group), -1, group.shape[3])
-
-
-@njit(cache=True)
-def _first_layer(
-    widths: tuple,
-    pairs: np.ndarray,
-    by_max: bool,
-    parameters: tuple,
-    basis: np.ndarray,
-    rows: np.ndarray,
-    scratch: Scratch,
-    pooled: np.ndarray,
-) -> None:
-    _interleave(zeros(widths[2]), basis, rows, scratch.basis)
-    bias = load(zeros(widths[1]), parameters[1], (0,))
-    _mix(bias, _by_sample(scratch.basis), parameters[0], _by_sample(scratch.fine)[0])
-    _pool(zeros(widths[0]), _by_node(scratch.fine)[0], pairs, by_max, _by_node(pooled)[0])
+def _interleave(group: tuple, samples: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    """Make samples[rows] the last axis of `out`, with zeros where there are too few rows."""
+    flat = out.reshape(-1)
+    if len(rows) < len(group):
+        flat[:] = 0
+    for first in range(0, samples.shape[1], SPAN):
+        part = flat[first * len(group) :]
+        for i in range(len(rows)):
+            values = samples[rows[i], first : first + SPAN]
+            for j in range(len(values)):
+                part[np.uint64(j * len(group) + i)] = values[j]
 
 
 @njit(cache=True)
@@ -180,23 +158,26 @@ def forward(
     coarse: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Convolve and pool the samples `rows` of `basis` (samples x nodes x terms) into `out`.
+    """Convolve and pool the samples `rows` of `basis` into `out`. Both have one flat row per sample.
 
-    `widths` are those of a node, of the filters and of the terms. `coarse` keeps each group's
-    pre-activations in the second convolution for `backward`.
+    `widths` are those of a group and of a node. `coarse` keeps each group's pre-activations in the
+    second convolution for `backward`.
     """
-    node, filters = zeros(widths[0]), zeros(widths[1])
-    _, _, theta2, bias2 = parameters
-    size = scratch.out.shape[2]
-    for group, first in enumerate(range(0, len(rows), size)):
-        members = rows[first : first + size]
-        _first_layer(widths, graphs[0].pairs, by_max, parameters, basis, members, scratch, scratch.terms)
-        chebyshev(node, graphs[1], _by_node(scratch.terms))
-        _mix(load(filters, bias2, (0,)), _by_sample(scratch.terms), theta2, _by_sample(coarse)[group])
-        _pool(node, _by_node(coarse)[group], graphs[1].pairs, by_max, _by_node(scratch.out)[0])
+    group, zero, size = zeros(widths[0]), zeros(widths[1]), len(widths[0])
+    theta1, bias1, theta2, bias2 = parameters
+    flat = scratch.out.reshape(-1)
+    for first in range(0, len(rows), size):
+        members, z = rows[first : first + size], coarse[first // size]
+        _interleave(widths[0], basis, members, scratch.basis)
+        _mix(group, load(zero, bias1, (0,)), scratch.basis, theta1, scratch.fine[0])
+        _pool(zero, scratch.fine[0], graphs[0].pairs, by_max, scratch.terms[0])
+        chebyshev(zero, graphs[1], scratch.terms)
+        _mix(group, load(zero, bias2, (0,)), scratch.terms, theta2, z)
+        _pool(zero, z, graphs[1].pairs, by_max, scratch.out[0])
         for i in range(len(members)):
-            for n in range(out.shape[1]):
-                store(load(filters, scratch.out, (0, n, i, 0)), out, (first + i, n, 0))
+            features = out[first + i]
+            for j in range(len(features)):
+                features[j] = flat[np.uint64(j * size + i)]
 
 
 @njit(cache=True)
@@ -215,26 +196,24 @@ def backward(
     """Add to `gradients` those of `parameters`, whose second theta comes as terms x filters x channels.
 
     S is symmetric, so with U_k = T_k dZ, dTheta_k = H^T U_k and dH = sum_k U_k Theta_k^T.
-    A bias gets one gradient for each place in the group.
     """
-    node, filters = zeros(widths[0]), zeros(widths[1])
+    group, zero, size = zeros(widths[0]), zeros(widths[1]), len(widths[0])
+    theta1, bias1, theta2_transposed, _ = parameters
     d_theta1, d_bias1, d_theta2, d_bias2 = gradients
-    _, fine, d_fine, pooled, d_pooled, terms, d_out = scratch
-    fine_pairs, coarse_pairs = graphs[0].pairs, graphs[1].pairs
-    size = d_out.shape[2]
-    for group, first in enumerate(range(0, len(rows), size)):
-        members = rows[first : first + size]
-        _interleave(filters, out_gradient, first + np.arange(len(members)), d_out)
-        z = _by_node(coarse)[group]
-        _unpool(node, z, coarse_pairs, by_max, _by_node(d_out)[0], _by_node(terms)[0], d_bias2)
-        chebyshev(node, graphs[1], _by_node(terms))
-        _mix(filters, _by_sample(terms), parameters[2], _by_sample(d_pooled)[0])
+    inputs, fine, d_fine, pooled, d_pooled, terms, d_out = scratch
+    for first in range(0, len(rows), size):
+        members, z = rows[first : first + size], coarse[first // size]
+        _interleave(widths[0], out_gradient, first + np.arange(len(members)), d_out)
+        _unpool(zero, z, graphs[1].pairs, by_max, d_out[0], terms[0], d_bias2)
+        chebyshev(zero, graphs[1], terms)
+        _mix(group, zero, terms, theta2_transposed, d_pooled[0])
         # Computing the first layer again is quicker than fetching it from memory.
-        _first_layer(widths, fine_pairs, by_max, parameters, basis, members, scratch, pooled)
-        _correlate(filters, _by_sample(pooled)[0], _by_sample(terms), d_theta2)
-        z = _by_node(fine)[0]
-        _unpool(node, z, fine_pairs, by_max, _by_node(d_pooled)[0], _by_node(d_fine)[0], d_bias1)
-        _correlate(filters, _by_sample(scratch.basis)[0], _by_sample(d_fine), d_theta1)
+        _interleave(widths[0], basis, members, inputs)
+        _mix(group, load(zero, bias1, (0,)), inputs, theta1, fine[0])
+        _pool(zero, fine[0], graphs[0].pairs, by_max, pooled[0])
+        _correlate(group, zero, pooled[0], terms, d_theta2)
+        _unpool(zero, fine[0], graphs[0].pairs, by_max, d_pooled[0], d_fine[0], d_bias1)
+        _correlate(group, zero, inputs[0], d_fine, d_theta1)
 
 
 @njit(cache=True)

@@ -28,7 +28,7 @@ class _GCNN(NeuralSelector):
 
     @property
     def cost(self) -> float:  # type: ignore[override]
-        return 25.0 if self.size == "paper" else 5.0
+        return 25.0 if self.size == "paper" else 3.5
 
     def check_parameters(self) -> None:
         super().check_parameters()
@@ -36,7 +36,7 @@ class _GCNN(NeuralSelector):
 
     def memory(self, n_samples: int, n_features: int) -> int:
         preset = self.presets[self.size]
-        # Protein networks pool to about 0.4 of their nodes; Adam holds each weight three times.
+        # Protein networks pool to under half of their nodes. Adam holds three numbers per weight.
         weights = math.ceil(n_features / 2) * preset.filters * preset.hidden[0]
         patients = 12 * n_features * preset.filters * min(n_samples, 112)
         floats = max(3 * weights + TERMS * n_samples * n_features, 2 * weights + patients)
@@ -63,7 +63,7 @@ class _MLP(NeuralSelector):
 
     @property
     def cost(self) -> float:  # type: ignore[override]
-        return 4.0 if self.size == "paper" else 0.5
+        return 3.0 if self.size == "paper" else 0.3
 
     def memory(self, n_samples: int, n_features: int) -> int:
         weights = sum(math.prod(shape) for shape in self._shapes(n_features, (), classes=2))
@@ -98,7 +98,7 @@ class _Shap(NeuralSelector):
 
     def restore(self, state: dict[str, np.ndarray]) -> Self:
         super().restore(state)
-        vars(self).pop("background_", None)
+        self.__dict__.pop("background_", None)
         return self
 
     def _prepare_explainer(self, inputs: np.ndarray, seed: int) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 EPOCHS, RATE_DECAY = 30, 0.95
 LARGEST_BATCH, SMALLEST_BATCH, BATCHES_PER_EPOCH = 109, 4, 20
-#: Inputs are not centred, so a model needs about this many steps to fit, however few the samples are.
+#: A model needs about this many steps to fit, however few the samples are.
 LEAST_STEPS = EPOCHS * BATCHES_PER_EPOCH
 
 
@@ -19,7 +19,7 @@ class Preset(NamedTuple):
 
 
 GCNN = {"paper": Preset(32, (512, 512), 1e-3, 2e-4), "small": Preset(8, (128, 128), 1e-3, 2e-4)}
-MLP = {"paper": Preset(0, (1024,) * 3, 1e-4, 1e-4), "small": Preset(0, (128,) * 3, 5e-4, 1e-4)}
+MLP = {"paper": Preset(0, (1024,) * 3, 1e-4, 1e-4), "small": Preset(0, (128,) * 3, 1e-3, 1e-4)}
 
 
 class Schedule(NamedTuple):

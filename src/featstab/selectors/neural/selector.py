@@ -125,7 +125,7 @@ class NeuralSelector(Selector):
         """The trained model as arrays that `numpy.savez` stores without pickling."""
         check_is_fitted(self, "model_")
         state = {"classes": np.array(self.classes_.tolist()), "minimum": np.array([self.minimum_])}
-        state["features"] = np.array([self.n_features_in_])
+        state |= {"features": np.array([self.n_features_in_]), "design": np.array([self._design])}
         if hasattr(self, "feature_names_in_"):
             state["feature_names"] = self.feature_names_in_.astype(str)
         for i, layer in enumerate(self.model_.layers):
@@ -139,20 +139,17 @@ class NeuralSelector(Selector):
         genes = int(state["features"][0])
         if self.needs_network:
             self._check_network(genes)
-        levels = self._levels()
+        if state["design"][0] != self._describe_design():
+            raise InputError("the saved model does not fit; restore it with its size, pooling and network")
         count = sum(name.startswith("weight") for name in state)
         layers = tuple(Layer(state[f"weight{i}"], state[f"bias{i}"]) for i in range(count))
-        if [layer.weight.shape for layer in layers] != self._shapes(genes, levels, len(state["classes"])):
-            raise InputError("the saved model does not fit; restore it with its own kind, size and network")
-        self.classes_, self.minimum_, self.n_features_in_ = (
-            state["classes"],
-            float(state["minimum"][0]),
-            genes,
-        )
-        vars(self).pop("feature_names_in_", None)
+        self._design = str(state["design"][0])
+        self.classes_, self.n_features_in_ = state["classes"], genes
+        self.minimum_ = float(state["minimum"][0])
+        self.__dict__.pop("feature_names_in_", None)
         if "feature_names" in state:
             self.feature_names_in_ = state["feature_names"].astype(object)
-        self.model_ = self._model(layers, levels)
+        self.model_ = self._model(layers, self._levels())
         self._model_key: str | None = None
         return self
 
@@ -177,6 +174,10 @@ class NeuralSelector(Selector):
 
     def _relevance(self, inputs: np.ndarray, y: np.ndarray) -> np.ndarray:
         raise NotImplementedError
+
+    def _describe_design(self) -> str:
+        """A digest of all that gives the weights their meaning."""
+        return _identity(self._architecture(), self.size, *self._graph_arrays())
 
     def _require_torch(self) -> None:
         if reason := self.unavailable():
@@ -227,7 +228,8 @@ class NeuralSelector(Selector):
         inputs = self._inputs(X)
         plan = self._schedule(len(X))
         self._known: dict[Any, Any] = {}
-        self._model_key = _identity(self.training_key(), model_seed, inputs, y, *self._graph_arrays())
+        self._design = self._describe_design()
+        self._model_key = _identity(self._design, self.training_key(), model_seed, inputs, y)
         # Selectors that share a seed, or folds that do, must not agree through their tie-breaks.
         self._tie_seed = int(_identity(self._model_key, type(self).__name__, self.aggregate)[:15], 16)
         self.model_, self.losses_ = self._once(("model",), lambda: self._train(inputs, y, plan, model_seed))

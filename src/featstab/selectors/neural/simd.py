@@ -1,8 +1,8 @@
 """A float32 vector for numba kernels, which LLVM keeps in the registers of whatever CPU it runs on.
 
 Numba's own vectoriser writes the sums of a sparse or a small dense product back to memory at every
-step. Vectors add and subtract, and a float32 scales one from the left. A width is passed to a kernel
-as a tuple of that length, which makes it part of the signature and so a constant.
+step. Vectors add, subtract and multiply; a float32 or a short vector on the left is repeated to fit.
+A width is passed to a kernel as a tuple of that length, which puts it in the signature as a constant.
 """
 
 import math
@@ -62,36 +62,40 @@ def _by_register(builder: Any, operation: Any, *vectors: Any) -> Any:
     return cgutils.pack_array(builder, [operation(*operands) for operands in registers])
 
 
-def _spread(builder: Any, scalar: Any, like: Any) -> Any:
-    register, index = like.type.element, ir.IntType(32)
-    first = builder.insert_element(register(None), scalar, index(0))
-    spread = builder.shuffle_vector(first, first, ir.VectorType(index, register.count)(None))
-    return cgutils.pack_array(builder, [spread] * like.type.count)
+def _repeat(builder: Any, short: Any, like: Any) -> Any:
+    """A float, or a vector of one register at most, repeated to the width of `like`."""
+    index, width = ir.IntType(32), like.type.element.count
+    if short.type == ir.FloatType():
+        part = builder.insert_element(ir.VectorType(short.type, 1)(None), short, index(0))
+    else:
+        (part,) = cgutils.unpack_tuple(builder, short)
+    pattern = ir.VectorType(index, width)([index(i % part.type.count) for i in range(width)])
+    return cgutils.pack_array(builder, [builder.shuffle_vector(part, part, pattern)] * like.type.count)
 
 
-def _define(function: Any, instruction: str, left_type: Any) -> None:
+def _define(function: Any, instruction: str) -> None:
     @type_callable(function)
     def result_type(context: Any) -> Any:
         def typer(left: Any, right: Any) -> Any:
-            fits = isinstance(right, Vector) and left == (right if left_type is Vector else left_type)
+            fits = isinstance(right, Vector) and (isinstance(left, Vector) or left == types.float32)
             return right if fits else None
 
         return typer
 
-    @lower_builtin(function, left_type, Vector)
+    @lower_builtin(function, Vector, Vector)
+    @lower_builtin(function, types.float32, Vector)
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         left, right = args
+        if left.type != right.type:
+            left = _repeat(builder, left, right)
         # "contract" lets a product and a sum become one fused instruction.
-        operation = partial(getattr(builder, instruction), flags=("contract",))
-        return _by_register(
-            builder, operation, left if left_type is Vector else _spread(builder, *args), right
-        )
+        return _by_register(builder, partial(getattr(builder, instruction), flags=("contract",)), left, right)
 
 
-_define(operator.add, "fadd", Vector)
-_define(operator.iadd, "fadd", Vector)
-_define(operator.sub, "fsub", Vector)
-_define(operator.mul, "fmul", types.float32)
+_define(operator.add, "fadd")
+_define(operator.iadd, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
 
 
 def _addresses(context: Any, builder: Any, signature: Any, args: Any) -> list:
@@ -100,6 +104,7 @@ def _addresses(context: Any, builder: Any, signature: Any, args: Any) -> list:
     array = context.make_array(array_type)(context, builder, args[1])
     values = cgutils.unpack_tuple(builder, args[2])
     index = [context.cast(builder, i, kind, types.intp) for i, kind in zip(values, index_type, strict=True)]
+    index += [context.get_constant(types.intp, 0)] * (array_type.ndim - len(index))
     item = cgutils.get_item_pointer(context, builder, array_type, array, index)
     first = builder.bitcast(item, args[0].type.element.as_pointer())
     return [cgutils.gep_inbounds(builder, first, i) for i in range(args[0].type.count)]

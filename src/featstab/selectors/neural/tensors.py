@@ -133,7 +133,7 @@ class Trainer:
         layers = zip(network.weights, network.biases, strict=True)
         self.parameters = [tensor.requires_grad_() for layer in layers for tensor in layer]
         split = 2 * network.convolutions
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": self.parameters[:split]},
             {"params": self.parameters[split:], "weight_decay": decay},
         ]

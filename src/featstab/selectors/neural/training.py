@@ -18,6 +18,19 @@ def train(
     """Train `model` in place, and return each epoch's mean cross-entropy."""
     if schedule.epochs == 0:
         return []
+    if model.levels:
+        return _run_epochs(model, X, y, schedule, rng, engine)
+    # On raw expression an MLP loses most of its first units and often fails to fit. Its first biases
+    # take the means back afterwards, so the trained model reads uncentred values, as LRP needs.
+    means = X.mean(axis=0)
+    losses = _run_epochs(model, X - means, y, schedule, rng, engine)
+    model.layers[0].bias[:] -= means @ model.layers[0].weight
+    return losses
+
+
+def _run_epochs(
+    model: Model, X: np.ndarray, y: np.ndarray, schedule: Schedule, rng: np.random.Generator, engine: Engine
+) -> list[float]:
     # Batches of equal size: a last one of a few samples would get a full step.
     batches = math.ceil(len(X) / schedule.batch_size)
     trainer = (
