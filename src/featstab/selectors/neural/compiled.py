@@ -164,7 +164,7 @@ class Trainer:
         bias.update(gradient.sum(axis=0), self.steps, rate)
         height = SLAB // matrix.shape[1]
         weight_gradient = np.zeros_like(matrix[:height])
-        # Most units of a graph CNN's first dense layer soon stay silent for a whole batch, and add only zeros.
+        # Most of a graph CNN's first dense units soon stay silent for a whole batch, and add only zeros.
         live = np.flatnonzero(gradient.any(axis=0))
         gradient = gradient.take(live, axis=1)
         for first in range(0, len(matrix), height):
