@@ -46,6 +46,7 @@ def our_fold(network: object, X: np.ndarray, y: np.ndarray) -> tuple[float, floa
     patients = X[-PATIENTS:], y[-PATIENTS:]
     glrp = cpu_seconds(lambda: lrp.relevance(model, *patients, CPU), repeats=1)
     background = deepshap.summarise(X[:TRAINING], REFERENCES, seed=0)
+    deepshap.shap_values(model, X[:1], y[:1], background, CPU)  # Compiles the kernels.
     values = cpu_seconds(lambda: deepshap.shap_values(model, *patients, background, CPU), repeats=1)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return step, glrp, values, peak / 1e9

@@ -106,12 +106,13 @@ def test_a_blank_sample_has_no_relevance(make_model, engine):
 
 
 @pytest.mark.filterwarnings("ignore:unrecognized nn.Module", "ignore::DeprecationWarning:shap")
-def test_shap_values_equal_deep_explainer(make_model):
+@engines
+def test_shap_values_equal_deep_explainer(make_model, engine):
     shap = pytest.importorskip("shap")
     model, (X, y), (references, _) = make_model(), samples(3), samples(11, seed=2)
     expected = shap.DeepExplainer(plain_network(model), torch.tensor(references)).shap_values(torch.tensor(X))
     expected = expected[np.arange(len(X)), :, y]
-    values = shap_values(model, X, y, summarise(references, 11, seed=0), TORCH)
+    values = shap_values(model, X, y, summarise(references, 11, seed=0), engine)
     np.testing.assert_allclose(values, expected, atol=1e-4 * abs(expected).max())
 
 

@@ -99,6 +99,8 @@ def test_sharing_saves_work_and_changes_no_bit(data, calls):
     assert calls == ["train", "relevance", "shap_values"]
     assert len({selector.training_key() for selector in selectors}) == 1
     assert len({selector.fit_.tie_seed for selector in selectors}) == 3
+    # Both later selectors are charged for the one training, and the second also for the LRP.
+    assert selectors[1].reused_seconds_ > selectors[2].reused_seconds_ > alone[2].reused_seconds_ == 0
 
 
 def test_a_workspace_never_lends_the_wrong_model(data, random_graph):

@@ -62,7 +62,7 @@ def chebyshev(zero: Any, graph: Graph, terms: np.ndarray) -> None:
 
 
 @njit(cache=True)
-def _mix(group: Any, start: Any, terms: np.ndarray, theta: np.ndarray, out: np.ndarray) -> None:
+def mix(group: Any, start: Any, terms: np.ndarray, theta: np.ndarray, out: np.ndarray) -> None:
     """out = start + sum_k terms[k] @ theta[k]."""
     for n in range(0, len(out), ROWS):
         a = b = c = d = start
@@ -169,10 +169,10 @@ def forward(
     for first in range(0, len(rows), size):
         members, z = rows[first : first + size], coarse[first // size]
         _interleave(widths[0], basis, members, scratch.basis)
-        _mix(group, load(zero, bias1, (0,)), scratch.basis, theta1, scratch.fine[0])
+        mix(group, load(zero, bias1, (0,)), scratch.basis, theta1, scratch.fine[0])
         _pool(zero, scratch.fine[0], graphs[0].pairs, by_max, scratch.terms[0])
         chebyshev(zero, graphs[1], scratch.terms)
-        _mix(group, load(zero, bias2, (0,)), scratch.terms, theta2, z)
+        mix(group, load(zero, bias2, (0,)), scratch.terms, theta2, z)
         _pool(zero, z, graphs[1].pairs, by_max, scratch.out[0])
         for i in range(len(members)):
             features = out[first + i]
@@ -206,10 +206,10 @@ def backward(
         _interleave(widths[0], out_gradient, first + np.arange(len(members)), d_out)
         _unpool(zero, z, graphs[1].pairs, by_max, d_out[0], terms[0], d_bias2)
         chebyshev(zero, graphs[1], terms)
-        _mix(group, zero, terms, theta2_transposed, d_pooled[0])
+        mix(group, zero, terms, theta2_transposed, d_pooled[0])
         # Computing the first layer again is quicker than fetching it from memory.
         _interleave(widths[0], basis, members, inputs)
-        _mix(group, load(zero, bias1, (0,)), inputs, theta1, fine[0])
+        mix(group, load(zero, bias1, (0,)), inputs, theta1, fine[0])
         _pool(zero, fine[0], graphs[0].pairs, by_max, pooled[0])
         _correlate(group, zero, pooled[0], terms, d_theta2)
         _unpool(zero, fine[0], graphs[0].pairs, by_max, d_pooled[0], d_fine[0], d_bias1)

@@ -10,7 +10,9 @@ import torch
 from sklearn.cluster import KMeans
 from torch import Tensor
 
+from featstab.selectors.neural import deepshap_kernels
 from featstab.selectors.neural.engine import Engine, in_batches, without_denormals
+from featstab.selectors.neural.graph import Level
 from featstab.selectors.neural.model import Model
 from featstab.selectors.neural.tensors import Network, Trace, convolve
 
@@ -19,7 +21,6 @@ from featstab.selectors.neural.tensors import Network, Trace, convolve
 RELU_TOLERANCE, POOLING_TOLERANCE = 1e-6, 1e-7
 #: Pairs of a sample and a reference that share one pass over the dense weights.
 PAIRS_AT_ONCE = 128
-REFERENCES_AT_ONCE = 8
 
 
 class Background(NamedTuple):
@@ -48,15 +49,17 @@ def shap_values(
     network = Network(model, engine.device)
     samples, classes = network.tensor(X), network.tensor(y).long()
     values = torch.zeros_like(samples)
-    for part in in_batches(len(background.weights), REFERENCES_AT_ONCE):
+    for part in in_batches(len(background.weights), deepshap_kernels.REFERENCES):
         profiles, weights = (network.tensor(array[part]) for array in background)
         reference = network.trace(profiles)
         for rows in in_batches(len(X), PAIRS_AT_ONCE // len(profiles)):
             trace = network.trace(samples[rows])
-            multipliers = _through_dense(network, trace, reference, classes[rows])
+            multipliers = _through_dense(network, trace, reference, classes[rows], engine.kernels)
             for i, multiplier in enumerate(multipliers):
                 if network.convolutions:
-                    multiplier = _through_convolutions(network, trace, i, reference, multiplier)
+                    multiplier = _through_convolutions(
+                        network, trace, i, reference, multiplier, engine.kernels
+                    )
                 values[rows][i] += weights @ (multiplier * (samples[rows][i] - profiles))
     return values.cpu().numpy()
 
@@ -68,16 +71,23 @@ def _slope(z: Tensor, z_reference: Tensor) -> Tensor:
     return torch.where(change.abs_() < RELU_TOLERANCE, (z > 0).float(), secant)
 
 
-def _through_dense(network: Network, trace: Trace, reference: Trace, classes: Tensor) -> Tensor:
+def _through_dense(
+    network: Network, trace: Trace, reference: Trace, classes: Tensor, kernels: bool
+) -> Tensor:
     """Samples x references x inputs multipliers at the first dense layer."""
     multipliers = network.weights[-1].T[classes, None]
     for layer in reversed(range(network.convolutions, len(network.weights) - 1)):
         slope = _slope(trace.outputs[layer][:, None], reference.outputs[layer])
-        multipliers = (multipliers * slope) @ network.weights[layer].T
+        pairs, weight = (multipliers * slope).flatten(0, 1), network.weights[layer].T
+        # On AMD processors numpy's BLAS is much faster than torch's.
+        product = torch.from_numpy(pairs.numpy() @ weight.numpy()) if kernels else pairs @ weight
+        multipliers = product.unflatten(0, slope.shape[:2])
     return multipliers
 
 
-def _through_convolutions(network: Network, trace: Trace, i: int, reference: Trace, flat: Tensor) -> Tensor:
+def _through_convolutions(
+    network: Network, trace: Trace, i: int, reference: Trace, flat: Tensor, kernels: bool
+) -> Tensor:
     """References x genes multipliers of sample i."""
     multipliers = network.on_graph(flat)
     for level in reversed(range(network.convolutions)):
@@ -88,8 +98,22 @@ def _through_convolutions(network: Network, trace: Trace, i: int, reference: Tra
             half = (multipliers / 2).contiguous()
             multipliers = network.unpaired(level, half, half)
         theta = network.weights[level].transpose(1, 2)
-        multipliers = convolve(network.operators[level], multipliers.mul_(_slope(z, z_reference)), theta)
+        if kernels:
+            arrays = (tensor.numpy() for tensor in (multipliers, z[:, 0].contiguous(), z_reference, theta))
+            multipliers = torch.from_numpy(_compiled_step(network.model.levels[level], *arrays))
+        else:
+            multipliers = convolve(network.operators[level], multipliers * _slope(z, z_reference), theta)
     return multipliers[:-1, :, 0].T
+
+
+def _compiled_step(
+    level: Level, multipliers: np.ndarray, z: np.ndarray, z_reference: np.ndarray, theta: np.ndarray
+) -> np.ndarray:
+    deepshap_kernels.rescale(multipliers, z, z_reference, RELU_TOLERANCE)
+    if theta.shape[2] == 1:
+        return deepshap_kernels.to_genes(level, multipliers, theta)
+    deepshap_kernels.convolve(level, multipliers, theta)
+    return multipliers
 
 
 def _through_max(network: Network, level: int, own: Tensor, reference: Tensor, multipliers: Tensor) -> Tensor:

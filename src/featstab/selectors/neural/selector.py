@@ -5,6 +5,7 @@ Modules that need torch or numba are imported where they are used, so that a sui
 
 import hashlib
 import math
+import time
 from collections.abc import Callable
 from importlib.util import find_spec
 from numbers import Real
@@ -54,6 +55,7 @@ class NeuralSelector(Selector):
     """Genes by their positive relevance to a neural network's output for each patient's true class.
 
     After `fit`, `relevance_` holds the explained samples' relevance and `explained_` their row numbers.
+    `reused_seconds_` is the CPU time of the work that it took over from the workspace.
     """
 
     size: str = "paper"
@@ -209,10 +211,13 @@ class NeuralSelector(Selector):
         key = _identity(self._model_key, *parts)
         known = self._known if self.workspace is None else self.workspace
         if key in known:
-            return known[key]
+            result, seconds = known[key]
+            self.reused_seconds_ += seconds
+            return result
+        start = time.process_time()
         result = compute()
         if keep or self.workspace is not None:
-            known[key] = result
+            known[key] = result, time.process_time() - start
         return result
 
     def _explanation(self, X: np.ndarray, y: np.ndarray, keep: bool) -> np.ndarray:
@@ -228,6 +233,7 @@ class NeuralSelector(Selector):
         inputs = self._inputs(X)
         plan = self._schedule(len(X))
         self._known: dict[Any, Any] = {}
+        self.reused_seconds_ = 0.0
         self._design = self._describe_design()
         self._model_key = _identity(self._design, self.training_key(), model_seed, inputs, y)
         # Selectors that share a seed, or folds that do, must not agree through their tie-breaks.
