@@ -182,3 +182,60 @@ def test_copies_of_a_sample_are_named_and_join_their_groups(X, y):
     dataset = load_dataset(X, y, groups=list("aabbcd"))
     assert list(dataset.groups) == list("aaaacd")
     assert "S1 = S3" in " ".join(dataset.notices)
+
+
+@pytest.mark.parametrize("counter", ["", "No.", "index"])
+@pytest.mark.parametrize("name", ["id", "patient", "Sample ID"])
+def test_row_numbers_do_not_pass_for_numbered_samples(counter, name, X, y, write, check):
+    X = X.set_axis(list("415263"))
+    table = pd.DataFrame({counter: range(1, 7), name: X.index, "label": y.to_numpy()})
+    check(load_dataset(X, write("l.csv", table.to_csv(index=False))), X)
+    with pytest.raises(InputError, match='and "mouse" could be'):
+        load_dataset(X, write("l.csv", table.rename(columns={name: "mouse"}).to_csv(index=False)))
+
+
+def test_row_numbers_serve_if_no_other_column_names_the_samples(X, y, write, check):
+    X = X.set_axis(list("123456"))
+    table = pd.DataFrame({"label": y.to_numpy(), "patient": list("112233")}, X.index)
+    check(load_dataset(X, write("l.csv", table.to_csv())), X)
+    table = table.assign(patient=list("415263")).rename_axis("sample")
+    check(load_dataset(X, write("l.csv", table.to_csv())), X)
+
+
+def test_ids_after_the_classes_may_be_numbers_or_lack_a_header(matrix, X, y, write, check):
+    table = pd.DataFrame({"tissue": y.to_numpy(), "mouse": y.index})[::-1]
+    check(load_dataset(matrix, write("l.csv", table.to_csv(index=False, header=False))))
+    X, table = X.rename(lambda name: f"10{name[1]}"), table.replace("^S", "10", regex=True)
+    check(load_dataset(X, write("l.csv", table.to_csv(index=False))), X)
+
+
+@pytest.mark.parametrize("prefix", ["S", "10"])
+def test_a_frame_with_a_column_of_ids_is_not_taken_in_order(prefix, X, y, check):
+    X, y = (part.rename(lambda name: prefix + name[1]) for part in (X, y))
+    table = pd.DataFrame({"name": y.index[::-1], "label": y.to_numpy()[::-1]})
+    check(load_dataset(X, table.replace(f"{prefix}1", f"{prefix}7")), X[1:], y[1:])
+    with pytest.raises(InputError, match=rf"none of its sample IDs \({prefix}6.CEL"):
+        load_dataset(X, table.assign(name=table["name"] + ".CEL"))
+
+
+def test_a_column_taken_for_its_name_is_told_from_the_others_with_classes(X, y, check):
+    table = pd.DataFrame({"age": range(50, 56), "tissue": list("aaabbb"), "status": y})
+    assert check(load_dataset(X, table)) == (
+        'Took the classes from "status". The option label_column names another: tissue.'
+    )
+    assert check(load_dataset(X, table, label_column="status")) == ""
+
+
+def test_usual_clinical_columns_are_no_genes(X, y, check):
+    assert "../x" in load_dataset(X.rename(columns={"MYC": "../x"}), y).X
+    names = ["No.", "X", "futime", "fustat", "RIN", "mouse_id", "label_num", "Tumor size (cm)", "follow_up"]
+    names += ["X.1", "Unnamed: 0.1"]
+    dataset = load_dataset(X.assign(**dict.fromkeys(names, range(40, 46)), case_id=list("112233")), y)
+    check(dataset)
+    assert list(dataset.groups) == list("112233")
+
+
+@pytest.mark.parametrize("error", ["#N/A", "#DIV/0!"])
+def test_a_spreadsheets_error_in_the_first_column_is_no_comment(error, matrix, y, write, check):
+    table = pd.DataFrame({"age": [error, 51, 52, 53, 54, error], "sample": y.index, "label": y.to_numpy()})
+    check(load_dataset(matrix, write("l.csv", table.to_csv(index=False))))

@@ -20,6 +20,8 @@ LOGS = np.random.default_rng(0).normal(7, 2, (12, 300))
         (np.maximum(LOGS - 8, 0), "none"),
         (np.c_[LOGS[:, :20], np.arange(50, 62)], "none"),
         (np.c_[np.maximum(LOGS - 8, 0), np.arange(50, 62)], "none"),
+        (np.c_[LOGS[:, :20], (LOGS[:, :4] * 10).round()], "none"),
+        (np.c_[np.floor(2 ** (LOGS - 4)), LOGS[:, 0]], "log_cpm"),
         (LOGS.round() % 3, "none"),
         (2**LOGS, "log2"),
         (2 ** (LOGS - 7), "log2"),
@@ -67,6 +69,20 @@ def test_each_transform_follows_its_formula_and_says_so():
 def test_a_transform_that_cannot_apply(values, method, message):
     with pytest.raises(InputError, match=message):
         loaded(values, transform=method)
+
+
+def test_a_transform_that_may_not_suit_the_values_says_so():
+    def said(values, **options):
+        return " ".join(loaded(values, **options).notices)
+
+    counts, depths = np.floor(2 ** (LOGS - 4)), np.arange(1, 13)[:, None]
+    for uneven in (counts * depths * 0.93, (counts + 1) * depths):
+        assert "does not correct for depth" in said(uneven)
+        assert "depth" not in said(uneven, transform="log2")
+    assert "depth" not in said(counts / counts.sum(axis=1, keepdims=True) * 1e6)
+    assert "logged already" in said(np.abs(LOGS), transform="tmm")
+    assert "logged already" not in said(counts % 20, transform="tmm")
+    assert "class codes: 300." in said(np.c_[counts, LOGS[:, 0]])
 
 
 def test_tmm_and_getmm_equal_edger(reference):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from featstab.datasets.spec import Collapse
+from featstab.datasets.transform import HIGHEST_LOG
 from featstab.datasets.vocabulary import SYMBOL, is_missing
 from featstab.datasets.wording import count, examples
 from featstab.errors import InputError
@@ -143,6 +144,7 @@ def suspect_notices(X: np.ndarray, names: pd.Index, y: pd.Series) -> list[str]:
     step = max(1, X.shape[1] // 200)
     some = X[:, ::step]
     measured_in_decimals = np.count_nonzero(some % 1 > 0) > 0.8 * np.count_nonzero(np.abs(some) > 0)
+    counted = (some % 1 > 0).any(axis=0).mean() < 0.2 and np.fmax.reduce(some, axis=None) > HIGHEST_LOG
     classes = pd.factorize(y)[0]
     suspects = []
     for at in sorted({*range(X.shape[1])[:EDGE_FEATURES], *range(X.shape[1])[-EDGE_FEATURES:]}):
@@ -154,10 +156,12 @@ def suspect_notices(X: np.ndarray, names: pd.Index, y: pd.Series) -> list[str]:
                 len(set(zip(values.tolist(), classes[present].tolist(), strict=True))) == classes.max() + 1
             )
             suspects += [names[at]] if measured_in_decimals or codes_classes else []
+        elif levels > 1 and counted:
+            suspects.append(names[at])
     if not suspects:
         return []
     return [
-        "Kept as features, though their whole numbers look like clinical or class codes: "
+        "Kept as features, though their values look like clinical or class codes: "
         f"{examples(suspects, 10)}. "
         "If they are no measurements, leave them out with the option ignore."
     ]

@@ -59,6 +59,8 @@ def label(grid: Grid, labels: Any, groups: Any, options: DatasetOptions) -> Labe
             )
             features = features.keep(np.flatnonzero(~copies))
 
+    if column is not None and options.label_column is None and column != grid.label_column:
+        notices += steps.guess_notices(samples.table, column)
     samples, y, left_out = steps.classify(source, samples, column, options)
     index, renamed = steps.sample_ids(grid.source, list(y.index), by_order=match is None)
     y = y.set_axis(index).rename("label")

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from featstab.datasets.grid import Grid
-from featstab.datasets.matching import Match, find_samples
+from featstab.datasets.matching import Match, find_samples, text_ids
 from featstab.datasets.sheets import Sheet
 from featstab.datasets.spec import Axis, DatasetOptions
 from featstab.datasets.vocabulary import (
@@ -126,11 +126,14 @@ def match_samples(
     if grid.format == "array" and sheet.is_object:
         return None
     match = find_samples(sheet, sides, grid.source, label_column)
-    if sheet.in_order:
-        # Its numbers are IDs only if they name every sample; Entrez IDs would match a few by chance.
-        return match if match and len(match.pairs) == len(sides[match.axis]) else None
+    columns, named = sheet.table.columns, text_ids(sheet, label_column)
+    if sheet.in_order and (match is None or match.column == columns[0]):
+        # Its index holds IDs only if it names every sample; Entrez IDs would match a few by chance.
+        match = match if match and len(match.pairs) == len(sides[match.axis]) else None
+        if named is None:
+            return match
     if match is None:
-        column = next((name for name in sheet.table.columns if name in IDENTIFIER), sheet.table.columns[0])
+        column = named or next((name for name in columns if name in IDENTIFIER), columns[0])
         seen = " and ".join(
             f"its {axis} are {examples(filter(None, names), 3)}" for axis, names in sides.items()
         )

@@ -9,10 +9,11 @@ import pandas as pd
 
 from featstab.datasets.sheets import Sheet
 from featstab.datasets.spec import Axis
-from featstab.datasets.vocabulary import COUNTER, IDENTIFIER, LABEL, PATIENT, SAMPLE_ID
+from featstab.datasets.vocabulary import COUNTER, IDENTIFIER, LABEL, PATIENT, SAMPLE_ID, is_counter, is_number
 from featstab.datasets.wording import examples
 from featstab.errors import InputError
 
+RIVAL = 0.8  # A match that covers this share of what the best does could be the true one.
 _TCGA = re.compile(r"TCGA[-.]\w\w[-.]\w{4}(?:[-.](\d\d).*)?")
 _ALIGNMENT = re.compile(
     r"(?:.*[/\\])?(.+?)(?:[._]?Aligned\.sortedByCoord\.out|[._]sorted)?\.(?:bam|sam|cram)"
@@ -51,28 +52,73 @@ def find_samples(
 ) -> Match | None:
     """The side of the matrix and the column of the table that hold the same IDs, if there are any."""
     columns = _id_columns(sheet.table, label_column)
-    ids = {column: set(sheet.table[column]) - {""} for column in columns}
+    ids = {c: set(sheet.table[c]) - {""} for c in sheet.table.columns if c != label_column and c not in LABEL}
     names = {axis: set(side) - {""} for axis, side in sides.items()}
 
     def coverage(match: Match) -> float:
         found = len(match.pairs) / len(names[match.axis])
         return found * len(set(match.pairs.values())) / len(ids[match.column])
 
-    matches = [Match(axis, c, {n: n for n in names[axis] & ids[c]}) for axis in sides for c in columns]
+    exact = {(axis, c): Match(axis, c, {n: n for n in names[axis] & ids[c]}) for axis in sides for c in ids}
+    matches = [exact[axis, c] for axis in sides for c in columns]
     if not any(len(m.pairs) == min(len(ids[m.column]), len(names[m.axis])) > 0 for m in matches):
         matches = [_with_rewritten(match, names[match.axis], ids[match.column]) for match in matches]
     if not any(match.pairs for match in matches):
         matches = [
             Match(m.axis, m.column, _by_prefix(names[m.axis], ids[m.column], m.column), True) for m in matches
         ]
+    if not any(match.pairs for match in matches):
+        # Numbers under any name, anywhere in the table, are IDs only if they name nearly every sample.
+        matches = [
+            match
+            for match in exact.values()
+            if len(match.pairs) > RIVAL * len(names[match.axis])
+            and not is_counter(list(sheet.table[match.column]))
+        ]
     matches = sorted((match for match in matches if match.pairs), key=coverage, reverse=True)
     rival = next((match for match in matches if match.axis != matches[0].axis), None)
-    if rival and coverage(rival) > 0.8 * coverage(matches[0]) and not sheet.in_order:
+    if rival and coverage(rival) > RIVAL * coverage(matches[0]) and not sheet.in_order:
         raise InputError(
             f"{source}: both its rows and its columns bear the IDs of {sheet.source} "
             f'({examples(sorted(rival.pairs), 3)}); set the option samples_in to "rows" or "columns"'
         )
-    return matches[0] if matches else None
+    if not matches or not is_counter(list(sheet.table[matches[0].column])):
+        return matches[0] if matches else None
+    alike = [match for match in exact.values() if match.axis == matches[0].axis and match.pairs]
+    return _past_row_numbers(sheet, matches[0], alike, coverage)
+
+
+def _past_row_numbers(
+    sheet: Sheet, counter: Match, others: list[Match], coverage: Callable[[Match], float]
+) -> Match:
+    """A table's row numbers match samples that are called 1, 2, 3... as well as its column of IDs does."""
+    rivals = [
+        match
+        for match in others
+        if coverage(match) > RIVAL * coverage(counter)
+        and not sheet.table[match.column].equals(sheet.table[counter.column])
+    ]
+
+    def merit(match: Match) -> tuple[bool, bool, float]:
+        is_index = sheet.in_order and match is counter
+        return match.column in SAMPLE_ID, match.column in IDENTIFIER and not is_index, coverage(match)
+
+    best, *rest = sorted([counter, *rivals], key=merit, reverse=True)
+    if rest and merit(rest[0]) == merit(best):
+        both = " and ".join(f'"{m.column}"' if m.column else "the row numbers" for m in (best, rest[0]))
+        raise InputError(
+            f"{sheet.source}: both {both} could be the matrix's sample IDs, and they differ; "
+            'call only the right column "sample"'
+        )
+    return best
+
+
+def text_ids(sheet: Sheet, label_column: str | None) -> str | None:
+    """The column that gives every row a name of its own, if there is one."""
+    columns = _id_columns(sheet.table, label_column)
+    return next(
+        (c for c in columns if sheet.table[c].is_unique and not any(map(is_number, sheet.table[c]))), None
+    )
 
 
 def _id_columns(table: pd.DataFrame, label_column: str | None) -> list[str]:

@@ -50,7 +50,8 @@ def divide(
     )
     nameless = np.array([not name for name in names[1]])
     if axis == "rows":
-        is_feature &= ~nameless
+        # X is what R calls a nameless column once it has read it and written it again.
+        is_feature &= ~nameless & ~np.isin(names[1], ["X", "X.1", "X.2"])
 
     present = ~np.isnan(grid.values if axis == "rows" else grid.values.T)
     at_sample, at_feature = (grid.words[key].to_numpy() for key in _word_keys(axis))

@@ -6,6 +6,7 @@ becomes 11,000 Python objects.
 
 import csv
 import datetime
+import re
 import unicodedata
 import warnings
 import zipfile
@@ -26,6 +27,8 @@ SEPARATOR = "\x1f"
 WORKBOOKS = (".xlsx", ".xlsm")
 HEAD_ROWS = 60
 SHEET_SAMPLE = 50_000
+# A spreadsheet's error values start as comments do.
+_COMMENT = re.compile(r"\s*#(?!N/A|NAME\?|(DIV/0|VALUE|REF|NUM)!)")
 
 
 class Row(NamedTuple):
@@ -44,7 +47,7 @@ class Row(NamedTuple):
 
     @property
     def is_comment(self) -> bool:
-        return self.text.lstrip().startswith("#")
+        return _COMMENT.match(self.text) is not None
 
 
 @dataclass

@@ -56,6 +56,23 @@ def label_column(source: str, table: pd.DataFrame, id_column: str | None = None)
     )
 
 
+def guess_notices(table: pd.DataFrame, column: str) -> list[str]:
+    """A notice if a column was taken for its name, such as "status", while others hold classes too."""
+
+    def holds_classes(name: str) -> bool:
+        values = [text for text in table[name] if not is_missing(text)]
+        return 1 < len(set(values)) <= len(values) / 2
+
+    others = [
+        name for name in table.columns if name != column and name not in IDENTIFIER and holds_classes(name)
+    ]
+    if column in LABEL or not others:
+        return []
+    return [
+        f'Took the classes from "{column}". The option label_column names another: {examples(others, 10)}.'
+    ]
+
+
 def join(samples: Side, sheet: Sheet, match: Match | None, used: list[str | None]) -> tuple[Side, list[str]]:
     """Add the label table's columns to the samples. Rows that repeat an ID must agree in the `used` ones."""
     names, notices = list(samples.table.index), []

@@ -129,9 +129,14 @@ def _start(path: Path, head: list[Row], ids: Collection[str], column: str | None
         return any(known) and len(rows[at]) >= max(map(len, rows[at + 1 : at + 2]), default=0) - 1
 
     filled = [at for at in body if sum(map(bool, rows[at])) > 1] or body
-    first_id = next(
-        (at for at in filled if next(filter(None, rows[at])) in ids and not is_header(at)), len(rows)
-    )
+    # The IDs may lie in any column. Numbers further right are no sign of them: they may be ages or classes.
+    later = [{n for n, cell in enumerate(row) if cell in ids and not is_number(cell)} for row in rows]
+
+    def has_id(at: int) -> bool:
+        below = later[at + 1] if at + 1 < len(rows) else set()
+        return next(filter(None, rows[at])) in ids or bool(later[at] & below)
+
+    first_id = next((at for at in filled if has_id(at) and not is_header(at)), len(rows))
     above = [at for at in range(first_id) if at in filled or head[at].is_comment]
     # cBioPortal's comments look like headers too, so a comment serves only if no other row does.
     for candidates in ([at for at in above if at in filled], [at for at in above if at + 1 == body[0]]):

@@ -11,6 +11,7 @@ from featstab.errors import InputError
 
 # No log2 intensity or count comes near this: it would be a billion before the log.
 HIGHEST_LOG = 30
+UNEVEN_DEPTH = 1.5
 FOUND = {
     "log_cpm": "The values look like read counts (whole numbers with zeros)",
     "log2": "The values are on a linear scale",
@@ -23,8 +24,11 @@ def choose(X: np.ndarray) -> Transform:
     low, peaks = np.fmin.reduce(X, axis=None), np.fmax.reduce(X, axis=0)
     if not (peaks > HIGHEST_LOG).any():
         return "none"
-    if low == 0 and not any((row % 1 > 0).any() for row in X):
+    if low == 0 and _is_whole(X):
         return "log_cpm"
+    decimal = peaks % 1 > 0
+    if 2 * np.count_nonzero(decimal) > len(peaks):
+        peaks = np.where(decimal, peaks, 0)  # Whole numbers among decimals are ages, days or IDs.
 
     def many_above(level: float) -> bool:
         # One or two large features prove nothing: they may be clinical variables.
@@ -36,6 +40,30 @@ def choose(X: np.ndarray) -> Transform:
     return "log2" if low > 0 and many_above(10 * np.median([np.nanmedian(row) for row in X])) else "none"
 
 
+def _is_whole(X: np.ndarray) -> bool:
+    """Whether the features hold whole numbers, but for a few that may be clinical variables."""
+    decimal = np.zeros(X.shape[1], dtype=bool)
+    for row in X:
+        decimal |= row % 1 > 0
+        if np.count_nonzero(decimal) > len(decimal) / 50:
+            return False
+    return True
+
+
+def _doubts(X: np.ndarray, wanted: Transform, method: Transform, low: float) -> list[str]:
+    """Signs, in the values before it, that a transform does not suit them."""
+    if wanted != "auto" and choose(X) == "none" and not _is_whole(X):
+        return ['The values looked logged already; if they were, use the transform "none".']
+    if wanted == "auto" and method == "log2" and (low == 0 or _is_whole(X)):
+        totals = np.array([np.nansum(row) for row in X])
+        if totals.max() > UNEVEN_DEPTH * totals.min():
+            return [
+                f"The samples' totals run from {totals.min():,.0f} to {totals.max():,.0f}, and log2 does not "
+                'correct for depth. For read counts, filtered or estimated ones too, use the transform "tmm".'
+            ]
+    return []
+
+
 def transform(
     source: str, X: np.ndarray, wanted: Transform, samples: pd.Index, features: pd.DataFrame
 ) -> tuple[Transform, list[str]]:
@@ -44,6 +72,7 @@ def transform(
     if method == "none":
         return method, []
     low = np.fmin.reduce(X, axis=None)
+    doubts = _doubts(X, wanted, method, low)
     if method == "asinh":
         negative = np.concatenate([row[row < 0] for row in X])
         c = -float(np.median(negative, overwrite_input=True)) if len(negative) else 1.0
@@ -62,9 +91,10 @@ def transform(
         formula = _log_per_million(source, X, method, samples, features)
     if wanted == "auto":
         return method, [
-            f'{FOUND[method]}, so they were transformed to {formula}. The transform "none" keeps them.'
+            f'{FOUND[method]}, so they were transformed to {formula}. The transform "none" keeps them.',
+            *doubts,
         ]
-    return method, [f"The values were transformed to {formula}."]
+    return method, [f"The values were transformed to {formula}.", *doubts]
 
 
 def _log_per_million(

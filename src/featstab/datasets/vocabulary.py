@@ -19,13 +19,13 @@ class Names:
         return self._match(plain(str(name))) is not None
 
 
-_ID = "(_?(id|ids|identifier|name|barcode|number))?"
+_ID = "(_?(id|ids|identifier|name|barcode|number|no|nr))?"
 
 SAMPLE_ID = Names(f"samples?{_ID}|geo_accession")
-PATIENT = Names(f"(patient|subject|donor|individual|participant){_ID}")
+PATIENT = Names(f"(patient|subject|donor|individual|participant){_ID}|case_?(submitter_)?id")
 SYMBOL = Names("((gene|hugo|hgnc|mgi)_?)?symbols?|(external_)?gene_?name|identifier")
 LENGTH = Names("((gene|exon|effective)_?)?length(_bp)?")
-DESCRIPTION = Names("(gene_)?(description|title)")
+DESCRIPTION = Names("(gene_)?(description|title|annotation|definition|product)")
 COUNTER = Names(r"|x|unnamed_0|index|row")
 IDENTIFIER = Names(
     f"{SAMPLE_ID.pattern}|{PATIENT.pattern}|{SYMBOL.pattern}|id|id_ref|name|barcode"
@@ -45,10 +45,12 @@ ABOUT_FEATURES = Names(
 )
 # What describes a sample, and so lies among the features. The last are the tallies of HTSeq and STAR.
 ABOUT_SAMPLES = Names(
-    f"{SAMPLE_ID.pattern}|{PATIENT.pattern}|{LABEL.pattern}|{LIKELY_LABEL.pattern}|id|index|unnamed_0"
+    f"{SAMPLE_ID.pattern}|{PATIENT.pattern}|{LABEL.pattern}|{LIKELY_LABEL.pattern}|id|index|unnamed_0(_[12])?"
     r"|(diagnosis_)?age(_[a-z].*)?|sex|gender|race|bmi|weight|height|(tumou?r_)?(stage|grade|size|purity)"
     r"|batch|plate|replicate|treatment|dose|time|event|censored|relapse|death|.+_status|(overall_)?survival"
     r"|(os|pfs|dfs|rfs|dss|dfi|pfi|survival)(_(time|days|months|years|event))?|days_to_.+"
+    r"|fu(time|stat)|follow_?up.*|.+_(days|months|years|cm|kg)|rin|pmi|cluster|row|(s_)?(no|nr)|number"
+    r"|(label|class|group|case|pair|mouse|animal|array|chip|run)_(id|no|nr|num|number|code|encoded|binary)"
     r"|total|sum|mean|average|lib(rary)?_?size"
     r"|no_feature|ambiguous|too_low_aqual|not_aligned|alignment_not_unique"
     r"|n_(unmapped|multimapping|nofeature|ambiguous)"
@@ -66,6 +68,11 @@ def is_missing(text: str) -> bool:
 
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+
+
+def is_counter(cells: list[str]) -> bool:
+    """Whether cells count up from 0 or 1, as the numbers of rows do."""
+    return any(cells == [str(n) for n in range(start, start + len(cells))] for start in (0, 1))
 
 
 def is_number(text: str) -> bool:
