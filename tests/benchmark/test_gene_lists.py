@@ -38,6 +38,7 @@ def lines(template):
         "marker,direction\n" + lines("{gene},up"),
         ", ".join(GENES),
         " ".join(GENES),
+        ",".join(["limma", *GENES]),
         '"","x"\n' + lines('"{n}","{gene}"'),
         '"x"\n' + lines('"{n}" "{gene}"'),
         lines("{gene}\t-{n}.5"),
@@ -59,6 +60,10 @@ def test_one_list_as_people_save_it(read, text):
         ("a.csv", '"","limma","sam"\n"1","TP53","MYC"\n"2","MYC","PGR"\n"3","AR",NA\n'),
         ("a.csv", "limma,t,sam,d\nTP53,9.1,MYC,3.2\nMYC,8,PGR,2.2\nAR,7.5,,\n"),
         ("a.csv", "method,gene\nlimma,TP53\nlimma,MYC\nsam,MYC\nlimma,AR\nsam,PGR\n"),
+        ("a.csv", "limma,TP53,MYC,AR\nsam,MYC,PGR\n"),
+        ("a.csv", "sam,MYC,PGR\nlimma,TP53,MYC,AR\n"),
+        ("a.csv", ",0,1,2\nlimma,TP53,MYC,AR\nsam,MYC,PGR,\n"),
+        ("a.csv", "list,gene1,gene2,gene3\nlimma,TP53,MYC,AR\nsam,MYC,PGR,\n"),
         ("a.gmt", "limma\tby t, moderated\tTP53\tMYC\tAR\t\nsam\t\tMYC\tPGR\n"),
         ("a.txt", "limma\tna\tTP53\tMYC\tAR\nsam\tna\tMYC\tPGR\n"),
         ("a.gmx", "limma\tsam\nna\tna\nTP53\tMYC\nMYC\tPGR\nAR\t\n"),
@@ -66,6 +71,12 @@ def test_one_list_as_people_save_it(read, text):
 )
 def test_several_lists_in_one_file(read, name, text):
     assert read(text, name) == TWO
+
+
+def test_many_short_columns_stay_columns(read):
+    for names in (["LIMMA", "SAM", "RF", "SVM"], ["run1", "run2", "run3", "run4"]):
+        text = "\n".join(map(",".join, [names, GENES[:4], GENES[1:]]))
+        assert read(text) == {name: GENES[at : at + 2] for at, name in enumerate(names)}
 
 
 def test_workbooks_and_utf16(read, tmp_path):
@@ -77,6 +88,7 @@ def test_workbooks_and_utf16(read, tmp_path):
 def test_ids_stay_text_and_a_first_gene_is_no_heading(read):
     assert read("001\n7157\n") == {"top": ["001", "7157"]}
     assert read("a,b\n7157,672.0\n4609,\n") == {"a": ["7157", "4609"], "b": ["672"]}
+    assert read("sam\nMYC\nPGR\n") == {"top": ["MYC", "PGR"]}
     mouse = [gene.title() for gene in GENES[::-1]] + ["Gata3"]
     assert read("\n".join(mouse)) == {"top": mouse}
 
@@ -94,6 +106,11 @@ def test_files_of_one_name_are_told_apart(tmp_path):
     [
         ("a.txt", "", "holds no genes"),
         ("a.txt", "gene\n", "holds no genes"),
+        ("a.csv", "limma,sam\n", "looks like a header"),
+        ("a.csv", "Gene,logFC,P.Value\n", "looks like a header"),
+        ("a.csv", "TP53,MYC,ESR1,AR\nPGR,GATA3,KRAS\n", "one list in each row"),
+        ("a.csv", "A,Trp53,Myc,Esr1\nB,Pgr,Gata3\n", "one list in each row"),
+        ("a.csv", 'list,genes\na,"TP53,MYC"\nb,"MYC,AR"\n', "several genes in one cell"),
         ("a.gmt", "limma,na,TP53\n", "with tabs between"),
         ("a.txt", "0.5\n0.25\n", "holds numbers"),
         ("a.csv", "TP53,MYC\nMYC,PGR\n", "does not name every column"),

@@ -2,14 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import zip_longest
 from pathlib import Path
 
 from featstab.datasets.features import told_apart
 from featstab.datasets.records import open_records, text_records
 from featstab.datasets.text import kind, open_lines, stem
-from featstab.datasets.vocabulary import COUNTER, IDENTIFIER, MISSING_VALUES, SYMBOL, Names, is_number
+from featstab.datasets.vocabulary import (
+    ABOUT_FEATURES,
+    COUNTER,
+    IDENTIFIER,
+    MISSING_VALUES,
+    SYMBOL,
+    Names,
+    is_counter,
+    is_number,
+)
 from featstab.datasets.wording import count, examples
 from featstab.errors import InputError
 
@@ -54,9 +63,11 @@ def _read(path: Path, notices: list[str]) -> Named:
     if kind(path) in (".gmt", ".gmx") or described:
         lists = [(row[0], row[2:]) for row in rows]
     elif len(rows) == 1:
-        lists = [("", [cell for cell in rows[0] if cell not in HEADING])]
+        lists = [("", _single_row(path, rows[0], notices))]
     elif max(map(len, rows)) == 1:
         lists = [("", _single_column(path, [row[0] for row in rows], notices))]
+    elif lists := _named_rows(rows):
+        notices.append(f"Took each row of {path.name} for a list, named by its first cell.")
     else:
         lists = _table(path, rows, notices)
     if blanks := Counter(gene for _, genes in lists for gene in genes if gene and gene in NO_GENE):
@@ -67,6 +78,9 @@ def _read(path: Path, notices: list[str]) -> Named:
             f"{path}: holds no genes; give one gene a line, one list a column, "
             "or GMT (name, description and genes, with tabs between)"
         )
+    cells = [gene for _, genes in lists for gene in genes]
+    if 2 * len(joined := [cell for cell in cells if re.search("[,;]", cell)]) > len(cells):
+        raise InputError(f'{path}: has several genes in one cell ("{joined[0][:40]}"); give each its own')
     return lists
 
 
@@ -94,11 +108,34 @@ def _rows(path: Path, notices: list[str]) -> list[list[str]]:
     return [row[margin:] for row in rows]
 
 
+def _single_row(path: Path, cells: list[str], notices: list[str]) -> list[str]:
+    is_header = any(cell in ABOUT_FEATURES for cell in _filled(cells[1:]))
+    if is_header or all(cell in HEADING or re.fullmatch("[a-z_ ]*", cell) for cell in cells):
+        raise InputError(
+            f"{path}: holds no genes, only what looks like a header ({examples(filter(None, cells))}); "
+            "if those are genes, give one a line"
+        )
+    return _single_column(path, cells, notices)
+
+
+def _named_rows(rows: list[list[str]]) -> Named:
+    """The lists of a table with one in each row, if its first column holds names and the rest genes."""
+    if len(rows[0]) > 2 and is_counter([re.sub(r"^\D*", "", cell) for cell in rows[0][1:]]):
+        rows = rows[1:]  # A header such as gene1, gene2...
+    names, genes = [row[0] for row in rows], [_filled(row[1:]) for row in rows]
+    if len(set(names)) < max(len(names), 2) or _word_share(names) < 0.5 or names[0] in HEADING:
+        return []
+    if max(map(len, genes)) < 2 or any(_word_share(cells) >= 0.5 or _is_scores(cells) for cells in genes):
+        return []
+    return [(row[0], row[1:]) for row in rows]
+
+
 def _single_column(path: Path, cells: list[str], notices: list[str]) -> list[str]:
     first, *rest = cells
     is_word = re.fullmatch(r"\D+", first) and first != first.upper()
     # A word above upper-case symbols or numbered IDs is no gene; above mouse symbols it may be one.
-    if first in HEADING or (is_word and len(rest) > 4 and all(cell == cell.upper() for cell in rest)):
+    enough = len(rest) > (1 if first.islower() else 4)
+    if first in HEADING or (is_word and enough and all(cell == cell.upper() for cell in rest)):
         notices.append(f'Took "{first}" for the heading of {path.name}.')
         cells = rest
     if _is_scores(cells := _whole(cells)):
@@ -111,7 +148,7 @@ def _table(path: Path, rows: list[list[str]], notices: list[str]) -> Named:
     padded = list(zip_longest(header, *body, fillvalue=""))
     columns = [(name, _whole(cells)) for name, *cells in padded if name or any(cells)]
     keys = [cells for name, cells in columns if name in LIST_NAME and len(set(cells)) < len(cells) / 2 + 1]
-    usable = [(name, cells) for name, cells in columns if not (_is_scores(cells) or _is_counter(cells))]
+    usable = [(name, cells) for name, cells in columns if not (_is_scores(cells) or is_counter(cells))]
     named = [(name, cells) for name, cells in usable if name in IDENTIFIER and any(cells)]
 
     if named and len({name for name, _ in usable}) > len(usable) / 2:
@@ -135,6 +172,13 @@ def _table(path: Path, rows: list[list[str]], notices: list[str]) -> Named:
             f"{path}: its first row ({examples(filter(None, rows[0]))}) does not name every column; "
             'add a header that names each list, or call the one column of genes "gene"'
         )
+    names = [name for name, _ in chosen]
+    numbered = 3 * sum(any(map(str.isdigit, name)) for name in names) >= len(names)
+    if len(names) > len(body) + 1 and numbered and _word_share(names) - _word_share(genes_below) < 0.5:
+        raise InputError(
+            f"{path}: seems to hold one list in each row, as its first ({examples(names)}) looks like genes; "
+            "give one list in each column below its name, or GMT"
+        )
     return chosen
 
 
@@ -143,7 +187,7 @@ def _header_and_body(
 ) -> tuple[list[str], list[list[str]]]:
     width = max(map(len, rows))
     at = next(at for at, row in enumerate(rows) if len(row) == width)
-    holds_values = any(_is_scores([cell]) for cell in rows[at]) or _is_counter([row[0] for row in rows[at:]])
+    holds_values = any(_is_scores([cell]) for cell in rows[at]) or is_counter([row[0] for row in rows[at:]])
     if holds_values and rows[at][0]:
         short = at > 0 and len(rows[at - 1]) == width - 1  # R leaves out the name of the first column.
         header, titles, body = ["", *rows[at - 1]] if short else [], rows[: at - short], rows[at:]
@@ -181,5 +225,6 @@ def _is_remarks(cells: list[str]) -> bool:
     return 2 * len(set(_filled(cells))) < len(_filled(cells))
 
 
-def _is_counter(cells: list[str]) -> bool:
-    return any(cells == [str(n) for n in range(start, start + len(cells))] for start in (0, 1))
+def _word_share(cells: Collection[str]) -> float:
+    """The share of cells that are written like words, and not like human symbols or numbered IDs."""
+    return sum(cell[:1].isalpha() and not cell.isupper() for cell in cells) / max(len(cells), 1)
