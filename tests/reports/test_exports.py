@@ -1,6 +1,7 @@
 import csv
 import io
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -149,7 +150,24 @@ def test_latex_finds_no_command_in_a_name_and_eight_cells_in_a_row(hostile):
     source = typeset.latex(summary.overviews(hostile, hostile.summary())).split("\n", 1)[1]
     rows = [line for line in source.splitlines() if line.endswith(r"\\")]
     assert [len(re.split(r"(?<!\\)&", row)) for row in rows] == [8] * 11
-    assert not re.search(r"(?<!\\)[_%$#]|[<>|^~]", source)
+    assert not re.search(r"(?<!\\)[_%$#]|[<>|^~]", source.replace(r"\ifdim\width>", ""))
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_compiles_with_greek_names_and_fits_the_page(make_results, tmp_path):
+    results = make_results(selectors=("TGF-β ≥ 1 Δλ", "[a_b%]\\x{", "a selector with a very long name"))
+    source = typeset.latex(summary.overviews(results, results.summary()))
+    (tmp_path / "t.tex").write_text(
+        rf"\documentclass{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}{source}\end{{document}}"
+    )
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "t.tex"], cwd=tmp_path, capture_output=True, input=b""
+    )
+    assert done.returncode == 0 and b"Overfull" not in done.stdout
+
+
+def test_latex_spells_out_what_pdflatex_does_not_know():
+    assert typeset.latex_text("λΔ≥") == r"\ensuremath{\lambda}\ensuremath{\Delta}\ensuremath{\geq}"
 
 
 def test_gene_lists_from_elsewhere_get_a_matrix_its_chance_level_and_a_heatmap():
@@ -188,6 +206,22 @@ def test_methods_cite_what_ran_and_nothing_else(make_results):
     bare = replace(make_results(selectors=("sam",), permutations=0), performance=table("performance"))
     assert "Tusher" in bare.methods()
     assert not re.search("shuffl|held-out|consensus|overlap and|patient|failed", bare.methods())
+
+
+def test_methods_say_how_each_dataset_was_prepared(make_results):
+    results = make_results({"a": 100, "b": 100})
+    results.datasets["transform"] = ["log_cpm", "none"]
+    first, second = results.manifest.suite["datasets"]
+    first |= {"floor": 100.0, "collapse": "highest_mean", "network": "nets/hprd.tsv", "variance_filter": 2000}
+    said = (
+        "For a, values below 100 were set to 100; values were transformed to log2(CPM + 1); probes were "
+        "collapsed to genes by their highest mean; only genes in the main component of the network hprd.tsv "
+        "were kept; each training set was cut to its 2,000 most variable features."
+    )
+    assert said in results.methods() and "For b," not in results.methods()
+    results.manifest.suite["resampling"]["scheme"] = "cross_cohort"
+    second["transform"] = "tmm"
+    assert said + " For b, values were transformed to log2(CPM + 1) with TMM factors." in results.methods()
 
 
 def test_what_every_run_needs_imports_no_drawing_or_tracking_library():

@@ -61,7 +61,7 @@ def test_on_a_task_too_easy_for_any_list_to_win_nobody_is_called_predictive(make
     results.performance[["value", "random", "random_sd"]] = 1.0, 0.95, 0.04
     change(results.performance, "sam", value=0.9)
     assert warnings_of(results) == {"limma": "", "rf_gini": "", "sam": "no better than random genes"}
-    assert "Random genes already reach an accuracy of 0.95" in findings_of(results)
+    assert "Random genes reach an accuracy of 0.95 with an SD of 0.04" in findings_of(results)
     assert "more predictive" not in findings_of(results)
 
 

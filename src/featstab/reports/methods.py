@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any
 
 from featstab.benchmark.tables import SelectorRecord, Tables
 from featstab.reports import scope
@@ -13,6 +15,14 @@ _CLASSIFIERS = {
     "logistic": "L2-penalised logistic regression (C = 1, balanced class weights)",
     "svm": "a linear support vector machine (C = 1, balanced class weights)",
     "centroid": "a nearest-centroid classifier",
+}
+_TRANSFORMS = {
+    "auto": "a log scale if they were not on one",
+    "log2": "log2 (with 1 added if there were zeros)",
+    "asinh": "asinh(x / 2c) / ln 2, with c the median size of the negative values",
+    "log_cpm": "log2(CPM + 1)",
+    "tmm": "log2(CPM + 1) with TMM factors",
+    "getmm": "log2(GeTMM + 1)",
 }
 
 
@@ -57,14 +67,47 @@ def _software(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
 
 def _data(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
     described = [
-        f"{row.dataset} ({row.samples:,} samples: {row.class_counts}; {row.features:,} features"
-        + (")" if row.transform in ("", "none") else f"; transform: {row.transform})")
+        f"{row.dataset} ({row.samples:,} samples: {row.class_counts}; {row.features:,} features)"
         for row in tables.datasets.itertuples()
     ]
     yield f"The {'datasets were' if len(described) > 1 else 'dataset was'} {listing(described)}."
+    given, rows = tables.manifest.suite["datasets"], list(tables.datasets.itertuples())
+    prepared = defaultdict(list)
+    if tables.manifest.suite["resampling"]["scheme"] == "cross_cohort":
+        # A row is a pair of cohorts, and has the transform of its first only.
+        for number, options in enumerate(given, 1):
+            asked = options.get("transform", "auto" if "data" in options else "none")
+            steps = _preparation(options, rows[0].transform if number == 1 else asked)
+            prepared["; ".join(steps)].append(options.get("name", f"cohort {number}"))
+    else:
+        for row, options in zip(rows, given, strict=True):
+            prepared["; ".join(_preparation(options, row.transform))].append(row.dataset)
+    yield from (f"For {listing(names)}, {steps}." for steps, names in prepared.items() if steps)
+    yield "Any missing value was filled with its feature's median in the training set."
     designs = tables.datasets.groupby("design", sort=False)["dataset"]
     each = [design + (f" for {listing(names)}" if len(designs) > 1 else "") for design, names in designs]
     yield f"All selectors saw the same training sets ({'; '.join(each)})."
+
+
+def _preparation(options: dict[str, Any], transform: str) -> Iterator[str]:
+    """What was done to a dataset's values, in order, from its table in the suite."""
+    for key, side in (("floor", "below"), ("ceiling", "above")):
+        if key in options:
+            yield f"values {side} {options[key]:g} were set to {options[key]:g}"
+    if transform in _TRANSFORMS:
+        yield f"values were transformed to {_TRANSFORMS[transform]}"
+    if "collapse" in options:
+        yield f"probes were collapsed to genes by their {options['collapse'].replace('_', ' ')}"
+    if options.get("network") == "coexpression":
+        yield "a co-expression network was built in each training set"
+    elif "network" in options:
+        cut = (
+            f" (edge scores from {options['network_threshold']:g})" if "network_threshold" in options else ""
+        )
+        network = PurePath(options["network"]).name
+        yield f"only genes in the main component of the network {network}{cut} were kept"
+    if "variance_filter" in options:
+        yield f"each training set was cut to its {options['variance_filter']:,} most variable features"
 
 
 def _selectors(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """The summary table as Markdown and as LaTeX."""
 
 import re
+import unicodedata
 
 from featstab.reports.summary import GLOSSARY, HEADINGS, Overview
 
@@ -16,6 +17,20 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "]": "{]}",
     "*": "{*}",
 }
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi "
+    "chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
+)
+# Letters and signs that are common in the names of genes and classes, and that pdfLaTeX does not know.
+_MATHS = {"≥": r"\geq", "≤": r"\leq", "≠": r"\neq", "≈": r"\approx", "⁺": "^+", "⁻": "^-", "\u2212": "-"}
+_MATHS |= {
+    unicodedata.lookup(
+        f"GREEK {'SMALL' if name.islower() else 'CAPITAL'} LETTER {name.replace('mb', 'm')}"
+    ): (f"\\{name}")
+    for name in _GREEK.split()
+}
+_LATEX |= {character: rf"\ensuremath{{{command}}}" for character, command in _MATHS.items()}
+_SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
 _LEGEND = " ".join(f"{term}: {meaning}" for term, meaning in GLOSSARY.items())
 
 
@@ -39,12 +54,18 @@ def markdown(overviews: list[Overview]) -> str:
     return "\n".join([*lines, _LEGEND, ""])
 
 
+def _latex_row(cells: list[str]) -> str:
+    name, *figures, warnings = map(latex_text, cells)
+    return " & ".join([name, *(text.replace("-", r"\ensuremath{-}") for text in figures), warnings]) + r" \\"
+
+
 def latex(overviews: list[Overview]) -> str:
-    lines = [r"% Needs \usepackage{booktabs}."]
+    lines = [r"% Needs \usepackage{booktabs,graphicx}."]
     for overview in overviews:
-        heading, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in [HEADINGS, *overview.cells])
+        heading, *rows = map(_latex_row, [HEADINGS, *overview.cells])
         caption = latex_text(f"{overview.title}. {overview.facts}. {_LEGEND}")
         lines += [r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{caption}}}"]
-        lines += [rf"\begin{{tabular}}{{l{'r' * (len(HEADINGS) - 2)}p{{2.6cm}}}}", r"\toprule", heading]
-        lines += [r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""]
+        lines += [r"\smallskip\setlength{\tabcolsep}{3pt}", _SHRINK_TO_FIT + r"{\ignorespaces"]
+        lines += [rf"\begin{{tabular}}{{l{'r' * (len(HEADINGS) - 2)}p{{3.2cm}}}}", r"\toprule", heading]
+        lines += [r"\midrule", *rows, r"\bottomrule", r"\end{tabular}}", r"\end{table}", ""]
     return "\n".join(lines)

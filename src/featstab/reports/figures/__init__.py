@@ -142,11 +142,11 @@ def list_heatmap(matrix: pd.DataFrame, chance: pd.DataFrame, measure: str) -> Sp
 
 
 def render(spec: Spec, endings: tuple[str, ...] = ("svg", "png", "pdf")) -> dict[str, bytes]:
-    """The chart as files, by ending. The PNG has three pixels for each of the SVG."""
+    """The chart as files, by ending. The PNG has more than the 300 dpi that journals ask for."""
     svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
     convert = {
         "svg": str.encode,
-        "png": lambda svg: vl_convert.svg_to_png(svg, ppi=216),
+        "png": lambda svg: vl_convert.svg_to_png(svg, ppi=360),
         "pdf": vl_convert.svg_to_pdf,
     }
     return {ending: convert[ending](svg) for ending in endings}

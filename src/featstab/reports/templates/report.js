@@ -134,7 +134,7 @@ function redraw() {
 async function save({ target }) {
   const name = target.closest("figure").id;
   const ending = target.dataset.ending;
-  const href = await drawn.get(name).chart.view.toImageURL(ending, ending === "png" ? 3 : 1);
+  const href = await drawn.get(name).chart.view.toImageURL(ending, ending === "png" ? 5 : 1);
   Object.assign(element("a"), { href, download: `${name}.${ending}` }).click();
 }
 
