@@ -207,8 +207,8 @@ def _findings(rows: pd.DataFrame, everything: bool) -> list[str]:
     elif (_luck(measured[tested]) >= 1).all() and tested.any():
         findings.append(
             f"Random genes reach an accuracy of {decimal(measured['random'].mean())} with an SD of "
-            f"{decimal(measured['random_sd'].fillna(0).mean())} between lists, so not even an accuracy of 1 would be "
-            "clearly better. A shorter list or more samples may tell the selectors from chance."
+            f"{decimal(measured['random_sd'].fillna(0).mean())} between lists, so not even an accuracy of 1 "
+            "would be clearly better. A shorter list or more samples may tell the selectors from chance."
         )
         if len(stable := measured[(measured["excess"] > EXCESS_NOISE) & (measured["warnings"] == "")]):
             findings.append(f"More stable than with shuffled labels{_ranked(stable)}")
