@@ -132,3 +132,46 @@ def test_an_estimators_inner_folds_keep_groups_whole(planted):
 
     get_selector(fs.SelectFromModel(Tuned())).fit(*planted(), groups=groups)
     assert seen == [set()] * 4
+
+
+def test_a_sorted_series_without_column_numbers_is_refused(planted):
+    def named(X, y):
+        return pd.Series(X[0]).add_prefix("gene")
+
+    X, y = planted()
+    np.testing.assert_array_equal(get_selector(named).fit(X, y).scores_, X[0])
+    with pytest.raises(ValueError, match="sorted by score"):
+        get_selector(lambda X, y: named(X, y).sort_values()).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("function", "said"),
+    [
+        (lambda X, y: np.argsort(-X[0]), "column numbers"),
+        (lambda X, y: pd.Series(X[0]).rank(ascending=False), "ranks"),
+        (lambda X, y: np.sort(X[0]), "are sorted"),
+    ],
+)
+def test_what_seldom_are_scores_get_a_notice(planted, function, said):
+    (notice,) = get_selector(function).fit(*planted()).notices_
+    assert said in notice
+
+
+@pytest.mark.parametrize("function", [lambda X, y: X[0], lambda X, y: 0 * X[0], lambda X, y: X[0].round()])
+def test_ordinary_scores_get_no_notice(planted, function):
+    assert get_selector(function).fit(*planted()).notices_ == []
+
+
+def test_masked_scores_rank_last(planted):
+    X, y = planted()
+    scores = get_selector(lambda X, y: np.ma.masked_greater(X[0], 8)).fit(X, y).scores_
+    np.testing.assert_array_equal(scores, np.where(X[0] > 8, np.nan, X[0]))
+
+
+def test_an_estimator_is_read_although_its_fit_returns_nothing(planted):
+    class Forgetful(BaseEstimator):
+        def fit(self, X, y):
+            self.scores_ = X[0]
+
+    X, y = planted()
+    np.testing.assert_array_equal(get_selector(Forgetful).fit(X, y).scores_, X[0])

@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from featstab.errors import InputError
+from featstab.selectors.base import Selector
 from featstab.selectors.conformance import check
 from featstab.selectors.registry import default_label
 
@@ -102,3 +103,18 @@ def test_declaring_two_classes_mends_the_third():
 def test_a_bad_parameter_is_an_input_error():
     with pytest.raises(InputError, match="n_trees"):
         check("rf_gini", n_trees=0)
+
+
+@pytest.mark.parametrize(
+    ("answer", "passed"),
+    [(lambda high: high * 1, True), (lambda high: high * 0.9, False), (lambda high: high[:, None], False)],
+)
+def test_predict_must_give_labels(answer, passed):
+    class Predicting(Selector):
+        def score_features(self, X, y):
+            return X.var(axis=0)
+
+        def predict(self, X):
+            return answer(X[:, 5] > 9)
+
+    assert {finding.name: finding.passed for finding in check(Predicting)}["predict"] is passed

@@ -1,4 +1,5 @@
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -182,3 +183,68 @@ def test_only_the_versions_of_libraries_in_use_count(monkeypatch):
 def test_what_cannot_be_read_is_refused():
     with pytest.raises(InputError, match="lock"):
         of(notebook("def score(X, y, guard): pass"), guard=threading.Lock())
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "def score(X, y): return open('prior.txt')",
+        "def score(X, y): return [open('prior.txt') for _ in y]",
+        "def score(X, y, path='prior.txt'): return open(path)",
+        "PATH = 'prior.txt'\ndef score(X, y): return open(PATH)",
+        "__file__ = 'lib/mine.py'\ndef score(X, y): return open(__file__[:-7] + 'beside.txt')",
+        "import featstab.selectors.base as b\nclass score(b.Selector): path = 'prior.txt'",
+    ],
+)
+def test_a_file_named_in_the_code_counts_by_content(tmp_path, monkeypatch, cell):
+    monkeypatch.chdir(tmp_path)
+    Path("lib").mkdir()
+
+    def digest(content):
+        for file in ("prior.txt", "lib/beside.txt"):
+            Path(file).write_text(content)
+        return of(notebook(cell))
+
+    assert digest("1") == digest("1") != digest("2")
+
+
+@pytest.mark.parametrize(
+    ("imports", "draw"),
+    [
+        ("from numpy.random import normal", "normal()"),
+        ("from random import random", "random()"),
+        ("from random import gauss", "gauss(0, 1)"),
+        ("from scipy.stats import norm", "norm.rvs()"),
+        ("from scipy.stats import norm; frozen = norm(0, 1)", "frozen.rvs()"),
+    ],
+)
+def test_a_global_generator_follows_the_fits_seed_however_it_was_imported(planted, imports, draw):
+    selector = get_selector(notebook(f"{imports}\ndef score(X, y): return [{draw} for _ in X.T]"))
+    before, sent = fingerprint(selector), cloudpickle.dumps(selector)
+
+    def scores(seed):
+        copy = cloudpickle.loads(sent)
+        np.random.seed(seed)
+        random.seed(seed)
+        return copy.fit(*planted(features=20)).scores_.tolist()
+
+    assert scores(1) == scores(1) != scores(2)
+    assert fingerprint(selector) == before
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "rng = np.random.default_rng(0)\ndef score(X, y): return rng.random(9)",
+        "draw = np.random.RandomState(0).rand\ndef score(X, y): return draw(9)",
+        "import random\ndef score(X, y, source=random.Random()): return source.random()",
+        "import featstab.selectors.base as b\nclass score(b.Selector): rng = np.random.default_rng()",
+    ],
+)
+def test_a_generator_that_every_fit_would_get_a_copy_of_is_refused(cell):
+    with pytest.raises(InputError, match="more stable than it is"):
+        of(notebook(f"import numpy as np\n{cell}"))
+
+
+def test_an_estimators_own_generator_is_replaced_and_so_allowed():
+    assert of(LinearSVC(random_state=np.random.RandomState(0))) != of(RFE(LinearSVC()))

@@ -125,3 +125,21 @@ print(selector.unavailable(), len(fingerprint(selector)), "rpy2" in sys.modules)
         "64",
         "False",
     ]
+
+
+def test_a_file_named_in_the_script_counts_by_content(r, from_r, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    selector = from_r("score <- function(X, y) read.csv(sep = ',', file = 'prior.csv')$weight")
+
+    def digest(content):
+        (tmp_path / "prior.csv").write_text(content)
+        return fingerprint(selector)
+
+    assert digest("1") == digest("1") != digest("2")
+
+
+def test_an_r_warning_becomes_a_python_one(r, from_r, planted):
+    selector = from_r("score <- function(X, y) { for (i in 1:3) warning('ties'); X[1, ] }")
+    with pytest.warns(UserWarning) as caught:
+        selector.fit(*planted())
+    assert [str(warning.message) for warning in caught if warning.category is UserWarning] == ["ties"]

@@ -4,11 +4,12 @@ from functools import partial
 import cloudpickle
 import numpy as np
 import pytest
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.feature_selection import RFE, SelectKBest, f_classif
 from sklearn.svm import LinearSVC
 
 from featstab.errors import InputError
+from featstab.selectors.base import Selector
 from featstab.selectors.fingerprint import fingerprint
 from featstab.selectors.registry import BUILT_IN, default_label, get_selector, is_plugin
 
@@ -111,3 +112,28 @@ def test_labels_name_the_method():
     expected = ["score", "lambda", "f_classif", "RFE(LinearSVC)", "SelectKBest(f_classif)"]
     assert [default_label(reference) for reference in references] == expected
     assert [default_label(get_selector(reference)) for reference in references[1:]] == expected[1:]
+
+
+@pytest.mark.parametrize("base", [Selector, BaseEstimator])
+def test_an_init_that_renames_its_argument_is_refused(base):
+    class Renaming(base):
+        def __init__(self, q=0.5):
+            self.quantile = q
+
+        def fit(self, X, y):
+            return self
+
+    for reference in (Renaming, Renaming()):
+        with pytest.raises(InputError, match="attribute of the same name"):
+            get_selector(reference)
+
+
+def test_a_setting_that_a_copy_would_lose_is_refused():
+    class Plain(Selector):
+        quantile = 0.5
+
+    selector = Plain()
+    assert get_selector(selector).quantile == 0.5
+    selector.quantile = 0.9
+    with pytest.raises(InputError, match=r"quantile = 0\.9 would be lost"):
+        get_selector(selector)

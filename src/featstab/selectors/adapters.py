@@ -20,6 +20,8 @@ from featstab.selectors.importances import read_importances
 SEED_NAMES = ("random_state", "seed", "random_seed", "rng")
 #: What an author may declare about a plug-in, as a parameter or as an attribute of a function.
 DECLARATIONS = ("stochastic", "binary_only")
+#: Fewer scores than this may be sorted, or be the numbers from 0 or 1 up, by chance.
+TELLING = 10
 #: These take the labels for quantities, which the numbers of three classes are not.
 REGRESSION_SCORES = (
     feature_selection.f_regression,
@@ -47,10 +49,27 @@ class Adapter(Selector):
         answer = self.answer(X, y, seed)
         if answer is None:
             raise ValueError("expected one score per feature, got None; is a return statement missing?")
+        if isinstance(answer, np.ma.MaskedArray):
+            answer = np.where(answer.mask, False if answer.dtype == bool else np.nan, answer.data)
         answer = np.asarray(answer)
         if answer.dtype == bool:
             self._sets.append(answer)
+        elif answer.shape == (X.shape[1],):
+            self.notices_ += self._doubts(answer.astype(float))
         return answer
+
+    def _doubts(self, scores: np.ndarray) -> list[str]:
+        """Answers that have the shape of scores, and seldom are."""
+        if _is_sorted(scores):
+            return [
+                "Its scores are sorted. They must be in the order of the columns, or its lists are wrong."
+            ]
+        if len(scores) >= TELLING and scores.min() in (0, 1) and (np.diff(np.sort(scores)) == 1).all():
+            return [
+                "Its scores count through the columns, and the highest is taken for the best. If they are "
+                "column numbers, or ranks with 1 for the best, its lists are wrong; run `featstab check`."
+            ]
+        return []
 
     def _begin(self, X: Any, y: Any, groups: Any) -> tuple[np.ndarray, np.ndarray]:
         self._sets: list[np.ndarray] = []
@@ -78,8 +97,8 @@ class FunctionSelector(Adapter):
         answer = _seeded(self.function, seed)(X, y, **wanted, **self.options)
         if isinstance(answer, tuple) and len(answer) == 2 and np.ndim(answer[0]) == 1:
             answer = answer[0]  # scikit-learn's score functions add p-values.
-        if hasattr(answer, "sort_index") and set(answer.index) == set(range(X.shape[1])):
-            answer = answer.sort_index()  # A pandas Series may come sorted by score.
+        if hasattr(answer, "sort_index"):
+            answer = _in_column_order(answer)
         return np.abs(answer) if self.function is feature_selection.r_regression else answer
 
 
@@ -100,7 +119,11 @@ class EstimatorSelector(Adapter):
             elif own_name == "cv" and hasattr(value, "random_state"):
                 value.random_state = seed
         self._keep_groups_whole(estimator, y)
-        return read_importances(estimator.fit(X, y), X.shape[1])
+        estimator.fit(X, y)
+        return read_importances(estimator, X.shape[1])
+
+    def _doubts(self, scores: np.ndarray) -> list[str]:
+        return []  # Which attribute was read says what the numbers are.
 
     def _keep_groups_whole(self, estimator: Any, y: np.ndarray) -> None:
         """Give inner cross-validation folds that neither a patient nor a bootstrap's copies straddle."""
@@ -145,7 +168,7 @@ def adapt_function(function: Callable[..., Any], params: dict[str, Any]) -> Func
 def adapt_estimator(estimator: Any, params: dict[str, Any]) -> EstimatorSelector:
     """A selector for a scikit-learn estimator or its class, with `params` set on a copy of it."""
     is_class = isinstance(estimator, type)
-    known = list(inspect.signature(estimator).parameters if is_class else estimator.get_params())
+    known = list(inspect.signature(estimator).parameters if is_class else parameters_of(estimator))
     own, options = split_parameters(params, takes_k="k" in known)
     if not is_class or "kwargs" not in known:
         refuse_unknown(options, known)
@@ -153,12 +176,23 @@ def adapt_estimator(estimator: Any, params: dict[str, Any]) -> EstimatorSelector
         estimator = estimator(**options) if is_class else clone(estimator).set_params(**options)
     except (TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"the estimator cannot be built: {error}") from error
-    parts = [estimator, *(part for part in estimator.get_params().values() if _is_estimator(part))]
+    parts = [estimator, *(part for part in parameters_of(estimator).values() if _is_estimator(part))]
     inferred: dict[str, Any] = {
         "stochastic": any(_draws_numbers(part) for part in parts),
         "binary_only": any(_regresses(part) for part in _deciding_parts(estimator)),
     }
     return EstimatorSelector(estimator=estimator, **(inferred | own))
+
+
+def parameters_of(estimator: Any) -> dict[str, Any]:
+    """`get_params()`, or `InputError` for a class that breaks scikit-learn's rules for `__init__`."""
+    try:
+        return estimator.get_params()
+    except (AttributeError, RuntimeError) as error:
+        raise InputError(
+            f"{type(estimator).__name__}: __init__ must name each argument, and keep it unchanged in an "
+            f"attribute of the same name ({error})"
+        ) from error
 
 
 def split_parameters(params: dict[str, Any], takes_k: bool = False) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -176,6 +210,22 @@ def refuse_unknown(params: dict[str, Any], known: list[str]) -> None:
     for name in params:
         if name not in known:
             raise unknown("parameter", name, known)
+
+
+def _is_sorted(scores: np.ndarray) -> bool:
+    steps = np.diff(scores[np.isfinite(scores)])
+    return bool(np.count_nonzero(steps) >= TELLING and ((steps >= 0).all() or (steps <= 0).all()))
+
+
+def _in_column_order(series: Any) -> Any:
+    """A pandas Series may come sorted by score."""
+    if set(series.index) == set(range(len(series))):
+        return series.sort_index()
+    if series.ndim == 1 and _is_sorted(series.to_numpy(dtype=float)):
+        raise ValueError(
+            "the Series is sorted by score, and its index is not the column numbers; return it unsorted"
+        )
+    return series
 
 
 def _keywords(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:

@@ -79,6 +79,8 @@ def _findings(selector: Selector) -> Iterator[Finding]:
         "constant features": (_constant_features, "It copes with constant features."),
         "three classes": (_three_classes, "It finds the genes of a third class."),
     }
+    if is_plugin(selector) and hasattr(selector, "predict") and not selector.needs_network:
+        later["predict"] = (_predict, "Its `predict` gives one label per sample.")
     for name, (test, success) in later.items():
         try:
             yield _finding(name, test(selector, first.fit), success)
@@ -203,6 +205,14 @@ def _constant_features(selector: Selector, first: Fit) -> str | None:
         fit = _trial(selector, X, y).fit
     spoiled = _finds_planted(first) and not _finds_planted(fit)
     return "A constant feature spoils the scores of the others; guard any division by its spread." * spoiled
+
+
+def _predict(selector: Selector, first: Fit) -> str | None:
+    X, y = _planted(2)
+    predicted = np.asarray(clone(selector).fit(X, y).predict(X))
+    if predicted.shape != y.shape or not np.isin(predicted, y).all():
+        return "`predict` must give one label from `self.classes_` per sample, not probabilities or a table."
+    return None
 
 
 def _three_classes(selector: Selector, first: Fit) -> str | None:

@@ -2,8 +2,9 @@
 
 import dis
 import os
+import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -12,6 +13,8 @@ from typing import Any, TypeVar
 
 import cloudpickle
 import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
 
 from featstab.errors import InputError
 from featstab.selectors import origins
@@ -35,6 +38,12 @@ def fingerprint(selector: Selector) -> str:
             f"the selector holds a {walk.opaque[0]}, which can be neither compared between runs nor sent "
             "to a worker process; create it inside the function that uses it"
         )
+    if walk.generators:
+        raise InputError(
+            "the selector uses a random generator made outside it. Every fit would get a copy in the same "
+            "state, draw the same numbers and look more stable than it is; take an argument `rng` or `seed` "
+            "(in a class, use `self.rng_`), and create any other generator inside the function that uses it"
+        )
     return walk.digest((content, sorted(origins.describe(walk.modules).items())))
 
 
@@ -42,13 +51,28 @@ def _parts(selector: Selector) -> dict[str, Any]:
     parts = {name: value for name, value in vars(selector).items() if "_" not in (name[0], name[-1])}
     parts |= selector.get_params(deep=False)
     values = [*parts.values(), *(v for part in parts.values() if type(part) is dict for v in part.values())]
-    parts["files named"] = [Path(value) for value in values if type(value) is str and _names_file(value)]
+    parts["files named"] = files_named(values)
     parts |= getattr(selector, "fingerprint_parts", dict)()
     return dict(sorted(parts.items()))
 
 
-def _names_file(text: str) -> bool:
-    return bool(os.path.splitext(text)[1]) and os.path.isfile(text)
+def files_named(values: Iterable[Any], folder: str = "") -> list[Path]:
+    """The files, here or in `folder`, that the texts among `values` name."""
+    names = [value for value in values if type(value) is str and os.path.splitext(value)[1]]
+    places = (os.path.join(start, name) for name in names for start in dict.fromkeys(["", folder]))
+    return [Path(place) for place in places if os.path.isfile(place)]
+
+
+def global_generator(library: str) -> Any:
+    """The generator behind the functions of `numpy.random` or `random`, which a run seeds for each fit."""
+    return check_random_state(None) if library == "numpy" else random.random.__self__  # type: ignore[attr-defined]
+
+
+def _is_own_generator(value: Any) -> bool:
+    if value is global_generator("numpy") or value is global_generator("python"):
+        return False
+    from_torch = (type(value).__module__, type(value).__name__) == ("torch._C", "Generator")
+    return from_torch or isinstance(value, np.random.Generator | np.random.RandomState | random.Random)
 
 
 class Walk:
@@ -61,6 +85,8 @@ class Walk:
         self.local: set[str] = set()
         #: The types of objects whose content cannot be read.
         self.opaque: list[str] = []
+        #: How many random generators were met that no run seeds.
+        self.generators = 0
         self._open: list[int] = []
         self._code: dict[int, tuple[int, object]] = {}
 
@@ -76,9 +102,12 @@ class Walk:
             return f"cycle {self._open.index(id(value))}"
         if type(value) in (bytes, bytearray):
             return sha256(value).hexdigest()
+        generators = self.generators = self.generators + _is_own_generator(value)
         self._open.append(id(value))
         text = ",".join([type(value).__name__, *map(self.digest, self._content(value))])
         self._open.pop()
+        if isinstance(value, BaseEstimator) and not isinstance(value, Selector):
+            self.generators = generators  # An estimator's `random_state` is replaced by the fit's seed.
         return sha256(text.encode()).hexdigest()
 
     def _content(self, value: Any) -> list[Any]:
@@ -161,7 +190,11 @@ class Walk:
                 self._imported(name)
             elif name in function.__globals__ and name != "__file__":
                 used[name] = function.__globals__[name]
-        return [module, function.__code__, used, *bound]
+        defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+        texts = [*_constants(function.__code__), *defaults, *cells, *used.values()]
+        files = files_named(texts, os.path.dirname(function.__globals__.get("__file__") or ""))
+        # By content alone, so that it does not matter whether the run starts in the plug-in's folder.
+        return [module, function.__code__, used, *bound, set(map(origins.file_digest, files))]
 
     def _class(self, cls: type) -> list[Any]:
         if not self._is_users(cls.__module__):
@@ -172,7 +205,7 @@ class Walk:
             for name, item in sorted(vars(cls).items())
             if name != "_abc_impl" and (not name.startswith("__") or isinstance(item, FunctionType))
         }
-        return [cls.__module__, cls.__qualname__, cls.__bases__, body]
+        return [cls.__module__, cls.__qualname__, cls.__bases__, body, files_named(body.values())]
 
     def _state(self, value: Any) -> list[Any]:
         """What pickling would send to a worker."""
@@ -190,6 +223,11 @@ class Walk:
             self.modules.add(getattr(value, "__module__", None) or type(value).__module__)
             return [type(value), state, getattr(value, "__wrapped__", None)]
         return [list(part) if isinstance(part, Iterator) else part for part in state]
+
+
+def _constants(code: CodeType) -> Iterator[Any]:
+    for constant in code.co_consts:
+        yield from _constants(constant) if isinstance(constant, CodeType) else [constant]
 
 
 def _names(code: CodeType, package: str) -> Iterator[tuple[str, str]]:

@@ -2,6 +2,7 @@
 
 import ast
 import copyreg
+import random
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -14,11 +15,12 @@ from types import ModuleType
 from typing import Any
 
 import cloudpickle
+import numpy as np
 
 from featstab.errors import InputError
 from featstab.selectors import origins
 from featstab.selectors.base import Selector
-from featstab.selectors.fingerprint import Walk
+from featstab.selectors.fingerprint import Walk, global_generator
 
 
 def load(source: str, name: str) -> Any:
@@ -41,10 +43,23 @@ def load(source: str, name: str) -> Any:
 def send_by_value(selector: Selector) -> None:
     """Have cloudpickle send the user's modules that `selector` uses as they are now, and not by name."""
     copyreg.pickle(type(lru_cache(len)), _reduce_cached)
+    for kind in (np.random.RandomState, random.Random):
+        cloudpickle.Pickler.dispatch_table[kind] = _reduce_generator
     walk = Walk()
     walk.digest((type(selector), selector.get_params(deep=False)))
     for name in walk.local & set(sys.modules) - {"__main__"}:
         cloudpickle.register_pickle_by_value(sys.modules[name])
+
+
+def _reduce_generator(generator: Any) -> Any:
+    """`from numpy.random import normal` and `scipy.stats.norm` hold the global generator.
+
+    A copy of it would escape the fit's seed, and give every fit the same numbers.
+    """
+    for library in ("numpy", "python"):
+        if generator is global_generator(library):
+            return global_generator, (library,)
+    return generator.__reduce_ex__(4)
 
 
 def _reduce_cached(function: Any) -> Any:

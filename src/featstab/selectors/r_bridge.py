@@ -1,5 +1,7 @@
 """An R function as a `Selector`, through rpy2. R starts in a process only when that process fits."""
 
+import re
+import warnings
 from dataclasses import field
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +11,7 @@ import numpy as np
 
 from featstab.selectors.adapters import Adapter, refuse_unknown, split_parameters
 from featstab.selectors.base import parameters
+from featstab.selectors.fingerprint import files_named
 from featstab.selectors.r_script import RScript, Survey
 
 CALL = r"""
@@ -28,11 +31,16 @@ function(text, sourced, name, values, y, groups, seed, options) {
   y <- as.vector(y)
   reseed()
   wanted <- offered[names(offered) %in% names(formals(score))]
-  answer <- drop(do.call("score", c(alist(X, y), wanted, options)))
+  warned <- character()
+  note <- function(w) {
+    warned <<- union(warned, conditionMessage(w))
+    tryInvokeRestart("muffleWarning")
+  }
+  answer <- drop(withCallingHandlers(do.call("score", c(alist(X, y), wanted, options)), warning = note))
   if (!is.null(dim(answer)) || !(is.numeric(answer) || is.logical(answer)))
     stop("expected a vector with one score per feature, got a ", class(answer)[1])
   if (length(answer) == ncol(X) && setequal(names(answer), colnames(X))) answer <- answer[colnames(X)]
-  list(scores = as.double(answer), is_set = is.logical(answer))
+  list(scores = as.double(answer), is_set = is.logical(answer), warned = warned)
 }
 """
 
@@ -56,6 +64,8 @@ def call_r(
         data = X.ravel(order="F"), y.astype(np.int32), groups.astype(np.int32), seed % 2**31
         answer = robjects.r(CALL)(script.text, to_r(script.sourced), script.function, *data, to_r(options))
         scores, is_set = np.array(answer["scores"]), bool(answer["is_set"][0])
+        for message in answer["warned"]:
+            warnings.warn(str(message), stacklevel=2)
     return scores == 1 if is_set else scores
 
 
@@ -90,6 +100,12 @@ class RFunction(RSelector):
 
     def r_script(self) -> RScript:
         return self.script
+
+    def fingerprint_parts(self) -> dict[str, Any]:
+        code = "\n".join([self.script.text, *self.script.sourced.values()])
+        quoted = re.findall(r"""["']([^"'\n]+)(?=["'])""", code)
+        files = files_named(text for text in quoted if text not in self.script.sourced)
+        return super().fingerprint_parts() | {"files read": files}
 
 
 def adapt_r_function(file: Path, function: str, params: dict[str, Any]) -> RFunction:

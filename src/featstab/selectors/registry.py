@@ -119,16 +119,38 @@ def _find(reference: str) -> Any:
     return plugins.load(_source(reference), default_label(reference))
 
 
+def _copy(selector: Selector) -> Selector:
+    """An unfitted copy. It holds the parameters alone, so any other setting is refused rather than lost."""
+    try:
+        copy = clone(selector)
+    except (TypeError, RuntimeError) as error:
+        raise InputError(f"{default_label(selector)} cannot be copied: {error}") from error
+    for name, value in vars(selector).items():
+        setting = isinstance(value, bool | int | float | str) and "_" not in (name[0], name[-1])
+        if (
+            setting
+            and name not in (*copy.get_params(), "k", "random_state")
+            and getattr(copy, name, value) != value
+        ):
+            raise InputError(
+                f"{default_label(selector)}: {name} = {value!r} would be lost, as it is not a parameter; "
+                "set it in the class, or make it a parameter"
+            )
+    return copy
+
+
 def _adapt(target: Any, params: dict[str, Any]) -> Selector:
     if isinstance(target, Selector):
-        adapters.refuse_unknown(params, list(target.get_params()))
-        return clone(target).set_params(**params)
+        adapters.refuse_unknown(params, list(adapters.parameters_of(target)))
+        return _copy(target).set_params(**params)
     if isinstance(target, type) and issubclass(target, Selector):
         adapters.refuse_unknown(params, list(inspect.signature(target).parameters))
         try:
-            return target(**params)
+            selector = target(**params)
         except TypeError as error:
             raise InputError(f"{default_label(target)} cannot be built: {error}") from error
+        adapters.parameters_of(selector)
+        return selector
     if hasattr(target, "fit") and hasattr(target, "get_params"):
         return adapters.adapt_estimator(target, params)
     if callable(target) and not isinstance(target, type):
