@@ -269,3 +269,27 @@ def test_two_seeds_of_one_selector_are_seldom_called_different_and_a_stabler_one
     detected = (rows["finding"] == HIGHER).groupby([rows["versus"], rows["quantity"]]).mean()["weak"]
     assert (false_alarms[["stability", "excess", "performance"]] <= 0.1).all()
     assert (detected[["stability", "excess"]] > 0.5).all()
+
+
+def test_a_place_on_the_front_that_rests_on_noise_says_so():
+    ahead = Bench().typical("mine", 0.801, 0.901).typical("twin", 0.8, 0.9).typical("weak", 0.5, 0.7)
+    assert "against performance, but in neither does it clearly differ from twin." in ahead.judge()[1]
+    behind = Bench().typical("mine", 0.8, 0.9).typical("twin", 0.801, 0.901)
+    assert "which holds twin, but in neither does it clearly differ from twin." in behind.judge()[1]
+    clear = Bench().typical("mine", 0.8, 0.9).typical("weak", 0.5, 0.7)
+    assert "alone on the Pareto front of excess against performance." in clear.judge()[1]
+
+
+def test_a_rival_padded_by_tie_breaks_is_named():
+    bench = Bench().typical("mine", 0.8, 0.9).typical("weak", 0.2, 0.9)
+    assert "tie-breaks" not in bench.judge()[1]
+    bench.rows["stability"][1]["tied"] = 0.76
+    assert "tie-breaks fill much of the lists of weak (76%)" in bench.judge()[1]
+
+
+def test_an_overlap_at_chance_is_no_nearest_method():
+    bench = Bench().typical("mine", 0.8, 0.9).typical("twin", 0.8, 0.9)
+    pair = {"dataset": "d", "k": 10, "kind": "inter", "measure": "overlap", "chance": 0.1}
+    bench.rows["similarity"] = [pair | {"selector_a": "twin", "selector_b": "mine", "value": 0.1}]
+    text = bench.judge()[1]
+    assert "like no other (overlap 10% at most, and 10% by chance)" in text and "nearest" not in text

@@ -22,6 +22,7 @@ class Result:
     stability: float = np.nan
     null: float = np.nan
     excess: float = np.nan
+    tied: float = np.nan
     performance: float = np.nan
     replicates: dict[tuple[str, int], dict[int, float]] = field(default_factory=dict)
 
@@ -44,14 +45,16 @@ class Result:
 class Evidence:
     """One dataset.
 
-    `results` is by selector and size, `random` by size, and `overlaps` by two selectors and size.
-    `problems` says why a selector did not run.
+    `results` is by selector and size, `random` by size, and `overlaps`, each with its chance level,
+    by two selectors and size. `problems` says why a selector did not run.
     """
 
     name: str
     results: dict[str, dict[int, Result]] = field(default_factory=dict)
     random: dict[int, Result] = field(default_factory=dict)
-    overlaps: dict[tuple[str, str], dict[int, float]] = field(default_factory=lambda: defaultdict(dict))
+    overlaps: dict[tuple[str, str], dict[int, tuple[float, float]]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
     seconds: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     problems: dict[str, str] = field(default_factory=dict)
 
@@ -69,7 +72,7 @@ def gather(tables: Tables) -> list[Evidence]:
     )
     found = {name: Evidence(name) for name in names}
     for row in _rows(tables.stability, measure="nogueira"):
-        result = Result(row.k, row.own_size, row.value, row.null, row.excess)
+        result = Result(row.k, row.own_size, row.value, row.null, row.excess, row.tied)
         found[row.dataset].results.setdefault(row.selector, {})[row.k] = result
     for row in _rows(tables.performance, metric="balanced_accuracy"):
         found[row.dataset].result(row.selector, row.k).performance = row.value
@@ -78,7 +81,7 @@ def gather(tables: Tables) -> list[Evidence]:
         replicates.setdefault((row.quantity, row.shuffling), {})[row.unit] = row.value
     for row in _rows(tables.similarity, kind="inter", measure="overlap"):
         for pair in ((row.selector_a, row.selector_b), (row.selector_b, row.selector_a)):
-            found[row.dataset].overlaps[pair][row.k] = row.value
+            found[row.dataset].overlaps[pair][row.k] = row.value, row.chance
     for row in _rows(tables.fits):
         if row.status != "ok":
             state = "failed" if row.status == "failed" else "was skipped"

@@ -166,11 +166,12 @@ def _pareto(results: dict[str, Result]) -> list[Row]:
 
 
 def _overlaps(dataset: Evidence, selector: str, others: Iterable[str], k: int) -> list[Row]:
-    """The overlap of the whole-data lists, nearest selector first."""
-    shares = {name: at[_nearest(at, k)] for name in others if (at := dataset.overlaps[selector, name])}
+    """The overlap of the whole-data lists, nearest selector first, with the chance level as `other`."""
+    found = {name: at[_nearest(at, k)] for name in others if (at := dataset.overlaps[selector, name])}
+    shares = {name: share for name, (share, _) in found.items()}
     order = sorted((name for name in shares if not np.isnan(shares[name])), key=lambda name: -shares[name])
     return [
-        Row("overlap", name, shares[name], finding="nearest" if shares[name] == shares[order[0]] else "")
+        Row("overlap", name, *found[name], finding="nearest" if shares[name] == shares[order[0]] else "")
         for name in order
     ]
 

@@ -11,6 +11,10 @@ from featstab.benchmark.verdict.evidence import Evidence
 from featstab.benchmark.verdict.within import Case, Row
 
 HIGH_NULL = 0.8
+# From this share of tie-breaks on, a list's numbers owe much to chance.
+MANY_TIES = 0.2
+# An overlap that covers less of the way from chance to 1 is no likeness.
+ALIKE = 0.05
 NAMES = {"stability": "stability", "excess": "excess", "performance": "held-out balanced accuracy"}
 RELATIONS = {
     within.HIGHER: "higher on these samples than",
@@ -31,7 +35,7 @@ def no_result(dataset: Evidence, selector: str) -> str:
 
 def account(case: Case, k: int, in_full: bool) -> list[str]:
     """What one dataset shows. The short form counts the other selectors, where the full one names them."""
-    conditions = [*_sizes(case, k), *_absent(case)]
+    conditions = [*_sizes(case, k), *_ties(case), *_absent(case)]
     quantities = [_quantity(case, quantity, in_full) for quantity in within.QUANTITIES]
     rest = [*_label_blind(case), *_random_genes(case), *_pareto(case), *_nearest_and_time(case)]
     if in_full:
@@ -112,6 +116,14 @@ def _sizes(case: Case, k: int) -> list[str]:
     return told
 
 
+def _ties(case: Case) -> list[str]:
+    results = {case.selector: case.own} | case.others
+    tied = [f"{name} ({result.tied:.0%})" for name, result in results.items() if result.tied > MANY_TIES]
+    if not tied:
+        return []
+    return [f"Random tie-breaks fill much of the lists of {_and(tied)}; a smaller k would be fairer."]
+
+
 def _absent(case: Case) -> list[str]:
     dataset = case.dataset
     absent = [f"{name} {why}" for name, why in dataset.problems.items() if name not in dataset.results]
@@ -151,15 +163,29 @@ def _pareto(case: Case) -> list[str]:
     front = [name for name, finding in places.items() if finding == within.FRONT]
     what = "the Pareto front of excess against performance"
     if own == within.DOMINATED:
-        return [f"It is not on {what}, which holds {_and(front)}."]
-    return [f"It is on {what}, with {_and(front)}." if front else f"It is alone on {what}."]
+        text, close = f"It is not on {what}, which holds {_and(front)}", front
+    else:
+        text = f"It is on {what}, with {_and(front)}" if front else f"It is alone on {what}"
+        close = [name for name in places if name not in front]
+    # The front is drawn from point values, so it can turn on differences that are noise.
+    rows = [*case.headline("excess"), *case.headline("performance")]
+    apart = {row.versus for row in rows if row.finding in (within.HIGHER, within.LOWER)}
+    if close := [name for name in close if name not in apart]:
+        text += f", but in neither does it clearly differ from {_and(close)}"
+    return [text + "."]
 
 
 def _nearest_and_time(case: Case) -> list[str]:
     told = []
     if nearest := [row for row in case.headline("overlap") if row.finding]:
-        names = _and(row.versus for row in nearest)
-        told.append(f"Its list is nearest to that of {names} (overlap {nearest[0].value:.0%}).")
+        names, share, chance = _and(row.versus for row in nearest), nearest[0].value, nearest[0].other
+        if share - chance < ALIKE * (1 - chance):
+            told.append(
+                f"Its list is like no other (overlap {share:.0%} at most, and {chance:.0%} by chance); "
+                "`featstab check` tells whether its scores run the right way."
+            )
+        else:
+            told.append(f"Its list is nearest to that of {names} (overlap {share:.0%}).")
     if times := sorted(case.headline("seconds"), key=lambda row: row.other):
         ends = dict.fromkeys(f"{_duration(row.other)} for {row.versus}" for row in (times[0], times[-1]))
         told.append(f"A fit takes {_duration(times[0].value)}, against {' to '.join(ends)}.")
