@@ -140,7 +140,7 @@ def test_similarity_gives_the_overlap_and_its_chance_level(in_process):
     Path("a.txt").write_text("TP53\nMYC\nEGFR\nKRAS\n")
     Path("b.txt").write_text("TP53\nMYC\nESR1\nBRCA1\n")
     status, output, _ = in_process("similarity a.txt b.txt --universe 100")
-    assert status == 0 and "0.500" in output and "0.040" in output
+    assert status == 0 and "0.500" in output and "0.04" in output
     assert list(Path("similarity").glob("*.png"))
 
 

@@ -34,11 +34,13 @@ def run(datasets: Any, selectors: Any = CLASSICAL, **options: Any) -> Results:
     """Benchmark selectors on datasets.
 
     `datasets` and `selectors` are one item or a list, each as a suite would give it or as a Python
-    object. `options` are a suite's other keys (`sizes`, `resampling`, `permutations`, `repeats`, `seed`,
+    object; `selectors` may also map labels to selectors.
+
+    `options` are a suite's other keys (`sizes`, `resampling`, `permutations`, `repeats`, `seed`,
     ...) and `out`, `report`, `tracking`, `tracking_uri`, `jobs`, `timeout`, `scheduler` and `progress`.
     """
     outputs, resources = _take(Outputs, options), _take(Resources, options)
-    suite = Suite.build({"datasets": _listed(datasets), "selectors": _listed(selectors)} | _keys(options))
+    suite = Suite.build({"datasets": _listed(datasets), "selectors": _selectors(selectors)} | _keys(options))
     return _from_python(Benchmark(suite), outputs, resources)
 
 
@@ -56,7 +58,7 @@ def compare(
     The result's `comparison` table and `manifest.verdict` hold the outcome. `options` are those of `run`.
     """
     outputs, resources = _take(Outputs, options), _take(Resources, options)
-    keys = {"datasets": _listed(datasets), "selectors": _listed(against), "headline_k": k}
+    keys = {"datasets": _listed(datasets), "selectors": _selectors(against), "headline_k": k}
     suite = challenged(Suite.build(keys | _keys(options)), selector)
     return _from_python(Benchmark(suite, judged=True), outputs, resources)
 
@@ -146,8 +148,18 @@ def _take(kind: Any, options: dict[str, Any]) -> Any:
 def _keys(options: dict[str, Any]) -> dict[str, Any]:
     """Suite keys from Python, where numbers may be numpy's and one size may stand for a list."""
     plain = {key: value.item() if isinstance(value, np.generic) else value for key, value in options.items()}
+    plain = {"headline_k" if key == "k" else key: value for key, value in plain.items()}
     return plain | {key: _listed(plain[key]) for key in ("sizes", "measures") if key in plain}
 
 
+def _selectors(value: Any) -> list[Any]:
+    """One selector, a list of them, or a dict from labels to selectors."""
+    if isinstance(value, dict) and "name" not in value:
+        tables = {label: item if isinstance(item, dict) else {"name": item} for label, item in value.items()}
+        return [table | {"label": label} for label, table in tables.items()]
+    return _listed(value)
+
+
 def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple | range | np.ndarray) else [value]
+    many = isinstance(value, list | tuple | range) or (isinstance(value, np.ndarray) and value.ndim == 1)
+    return list(value) if many else [value]

@@ -149,7 +149,7 @@ def compare(
     suite: Annotated[
         Path | None, typer.Option(help="A TOML suite to compare in, in place of --data.")
     ] = None,
-    out: Out = Path("results"),
+    out: Out = Path("comparison"),
     dataset: dict[str, Any],
     settings: dict[str, Any],
     execution: dict[str, Any],

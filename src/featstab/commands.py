@@ -141,7 +141,7 @@ def similarity(paths: list[Path], universe: int, measure: str, out: Path) -> Non
         _say(notice)
     pairs = [(a, b) for i, a in enumerate(found.matrix.index) for b in found.matrix.index[i + 1 :]]
     closest = sorted(pairs, key=lambda pair: -found.matrix.loc[pair])[:20]
-    rows = ((*pair, f"{found.matrix.loc[pair]:.3f}", f"{found.chance.loc[pair]:.3f}") for pair in closest)
+    rows = ((*pair, f"{found.matrix.loc[pair]:.3f}", f"{found.chance.loc[pair]:.2g}") for pair in closest)
     _print_table(("List", "List", measure.capitalize(), "By chance"), rows)
     if len(closest) < len(pairs):
         _say(f"These are the {len(closest)} most similar of {len(pairs):,} pairs.")

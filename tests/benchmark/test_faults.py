@@ -15,7 +15,7 @@ import featstab
 RUN = "run --data data --sizes 5,all --resampling kfold,folds=3 --permutations 1 --repeats 1"
 RUN += " --no-report --no-tracking"
 PLUGINS = """
-import ctypes, os, sys
+import ctypes, os, subprocess, sys
 from pathlib import Path
 
 def gap(X, y):
@@ -26,6 +26,7 @@ def hang():
 
 def stalls(X, y):
     if len(y) == 24 and Path("trouble").exists():
+        subprocess.Popen(["sleep", "600"])
         Path("stalled").touch()
         hang()
     return gap(X, y)
@@ -38,6 +39,8 @@ def raises(X, y):
 def segfaults_once(X, y):
     if Path("trouble").exists() and not Path("crashed").exists() and len(y) < 24:
         Path("crashed").touch()
+        if os.fork() == 0:
+            hang()  # keeps the worker's pipe open
         ctypes.string_at(0)
     return gap(X, y)
 
@@ -103,7 +106,12 @@ def test_a_signal_leaves_no_worker_and_the_resumed_run_is_the_same(
 
 
 def test_a_faulty_selector_fails_alone_and_is_retried(tmp_path, trouble, cli):
-    faulty = {"raises": "no luck", "exits": "SystemExit", "segfaults_once": "SIGSEGV", "stalls": "timed out"}
+    faulty = {
+        "raises": "no luck (mine.py, line",
+        "exits": "SystemExit",
+        "segfaults_once": "SIGSEGV",
+        "stalls": "timed out",
+    }
     line = f"{RUN} --permutations 0 --timeout 8 --out out --selectors variance," + ",".join(
         f"mine.py:{n}" for n in faulty
     )

@@ -152,11 +152,14 @@ def test_a_selector_that_yields_a_set_is_measured_at_its_own_size(signal):
 
 def test_each_cohort_is_standardised_on_its_own():
     a, b = (featstab.simulate(60, 200, cohort=cohort) for cohort in (0, 1))
-    b = replace(b, X=b.X * 3 + 40)
+    b = replace(b, X=b.X * 3 + 40, transform="log2")
     results = featstab.run([a, b], "anova", sizes=[20], resampling="cross_cohort", jobs=1)
     row = nogueira(results, 20).loc["anova"]
     assert row["value"] > 0.8 and abs(row["null"]) < 0.2
     assert results.performance.query("metric == 'balanced_accuracy'")["value"].item() > 0.85
+    assert "For simulated_1, values were transformed to log2" in results.methods()
+    with pytest.raises(featstab.InputError, match="same variance_filter"):
+        featstab.run([a, replace(b, variance_filter=50)], "anova", resampling="cross_cohort")
 
 
 def test_missing_cells_and_the_variance_filter_are_handled_within_each_split(signal):
@@ -166,3 +169,56 @@ def test_missing_cells_and_the_variance_filter_are_handled_within_each_split(sig
     row = results.stability.query("selector == 'random' and measure == 'overlap'").iloc[0]
     assert not results.failed
     assert row["value"] == pytest.approx(20 / 100, abs=0.06) and np.isnan(row["chance"])
+
+
+def test_two_units_give_no_interval(signal):
+    design = {"scheme": "halves", "repeats": 2}
+    rows = featstab.run(signal, "anova", sizes=[20], resampling=design, permutations=0, jobs=1).stability
+    assert rows["value"].notna().all() and rows["ci_low"].isna().all()
+
+
+def test_random_gene_sets_pass_the_same_filter_as_the_selectors(signal):
+    loud = signal.X * np.where(signal.X.columns.isin(signal.truth), 10, 1)
+    data = replace(signal, X=loud, variance_filter=20)
+    rows = featstab.run(data, "random", sizes=[20], permutations=0, repeats=0, jobs=1).performance
+    assert rows["value"].to_numpy() == pytest.approx(rows["random"].to_numpy())
+
+
+def test_an_offset_between_cohorts_is_not_coexpression():
+    a, b = (featstab.simulate(30, 200, effect=0, cohort=cohort) for cohort in (0, 1))
+    options = {
+        "sizes": [10],
+        "resampling": "cross_cohort",
+        "measures": "zucknick",
+        "permutations": 0,
+        "jobs": 1,
+    }
+    rows = featstab.run([a, replace(b, X=b.X + 8)], "anova", **options).stability
+    assert rows.query("measure == 'zucknick'")["value"].item() < 0.2
+
+
+def test_a_plugins_settings_and_bad_predictions_stay_its_own(signal):
+    def strict(X, y):
+        np.seterr(all="raise")
+        return X.mean(axis=0)
+
+    def lax(X, y):
+        return X.mean(axis=0) / np.arange(X.shape[1])
+
+    class Probabilities(featstab.Selector):
+        def score_features(self, X, y):
+            return X.mean(axis=0)
+
+        def predict(self, X):
+            return np.full(len(X), 0.4)
+
+    selectors = {"first": strict, "second": lax, "third": Probabilities}
+    with pytest.warns(UserWarning, match="one label from classes_"):
+        fits = featstab.run(signal, selectors, k=5, sizes=5, permutations=0, jobs=1).fits
+    assert set(fits.query("status == 'failed'")["selector"]) == {"third"}
+
+
+def test_data_in_memory_is_pointed_to_load_dataset(signal):
+    for data in (signal.X, signal.X.to_numpy(), (signal.X, signal.y), {"data": signal.X}):
+        with pytest.raises(featstab.InputError, match="load_dataset"):
+            featstab.run(data, "anova")

@@ -236,3 +236,9 @@ def test_on_golub_halves_have_a_null_near_zero_and_ten_folds_near_a_half(data_di
     assert folds == pytest.approx(0.5, abs=0.1)
     assert abs(halves) < 0.03
     assert found > 0.3
+
+
+@pytest.mark.parametrize(("scheme", "splits"), [("bootstrap", 20), ("halves", 20), ("fixed_overlap", 20)])
+def test_paired_samples_keep_all_their_repeats(scheme, splits):
+    design = design_of(np.tile([0, 1], 12), np.repeat(np.arange(12), 2), scheme=scheme)
+    assert len(design.splits) == splits and not design.notices

@@ -130,3 +130,8 @@ def test_an_unchanged_run_is_recalled_but_any_change_or_damage_is_noticed(
         assert_same_tables(first, repaired)
     assert run(replace(data, X=data.X.add_prefix("x")))[0].signatures["feature"].str.startswith("x").all()
     assert set(run(sizes=[3])[0].stability["k"]) == {3}
+
+
+def test_the_store_can_be_deleted(first, moved, data, assert_same_tables):
+    shutil.rmtree("out/featstab-store")
+    assert_same_tables(featstab.run(data, moved, out="out", **SETTINGS, **QUIET), first[1])

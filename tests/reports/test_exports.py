@@ -211,7 +211,7 @@ def test_methods_cite_what_ran_and_nothing_else(make_results):
 def test_methods_say_how_each_dataset_was_prepared(make_results):
     results = make_results({"a": 100, "b": 100})
     results.datasets["transform"] = ["log_cpm", "none"]
-    first, second = results.manifest.suite["datasets"]
+    first = results.manifest.suite["datasets"][0]
     first |= {"floor": 100.0, "collapse": "highest_mean", "network": "nets/hprd.tsv", "variance_filter": 2000}
     said = (
         "For a, values below 100 were set to 100; values were transformed to log2(CPM + 1); probes were "
@@ -220,7 +220,7 @@ def test_methods_say_how_each_dataset_was_prepared(make_results):
     )
     assert said in results.methods() and "For b," not in results.methods()
     results.manifest.suite["resampling"]["scheme"] = "cross_cohort"
-    second["transform"] = "tmm"
+    results.datasets["transform"] = "log_cpm, tmm"
     assert said + " For b, values were transformed to log2(CPM + 1) with TMM factors." in results.methods()
 
 

@@ -43,3 +43,8 @@ def test_one_against_the_rest_orders_by_best_rank_then_second_best():
 def test_one_class_is_refused():
     with pytest.raises(featstab.InputError, match="one class"):
         MeanGap().fit(np.eye(3), ["a"] * 3)
+
+
+def test_a_boolean_answer_is_a_set_that_is_never_padded(planted):
+    mask = [True, False, True, False, False]
+    assert Given(mask).fit(*planted(features=5, genes=0)).get_support().tolist() == mask

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from featstab.benchmark import measures
+from featstab.benchmark.classifier import standardise
 from featstab.benchmark.plan import Cell, Job, complete
 from featstab.benchmark.resampling import Design
 from featstab.benchmark.rows import Rows, cell_sizes
@@ -52,6 +53,15 @@ class Evaluation:
     def _complete_values(self) -> np.ndarray:
         return prepare_split(self.study.X, self.study.X[:0], None)[0]
 
+    @cached_property
+    def _coexpression_values(self) -> np.ndarray:
+        """Cohorts are standardised apart, since an offset between them would pass for co-expression."""
+        X, cohorts = self.study.X, self.study.cohorts
+        if cohorts is None:
+            return self._complete_values
+        parts = [prepare_split(X[cohorts == cohort], X[:0], None)[0] for cohort in (0, 1)]
+        return np.vstack([standardise(part, part) for part in parts])
+
     def add_rows(self, cells: list[Cell]) -> None:
         whole: dict[int, list[Listed]] = {k: [] for k in self.study.sizes}
         for cell in cells:
@@ -75,7 +85,7 @@ class Evaluation:
             self.study.width,
             pairs=design.pairs,
             scores=np.stack([at_size(fit, k).scores for fit in fits]) if ranked else None,
-            X=self._complete_values if "X" in needs else None,
+            X=self._coexpression_values if "X" in needs else None,
         )
 
     def _headline(self, cell: Cell, k: int, shuffling: int, estimate: measures.Estimate) -> None:

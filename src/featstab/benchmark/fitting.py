@@ -1,7 +1,9 @@
 """What a worker does for one training set: prepare it, fit the selectors, and pack the results."""
 
+import contextlib
 import pickle
 import random
+import textwrap
 import time
 import warnings
 from dataclasses import dataclass
@@ -9,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn import config_context
 
 from featstab.benchmark.keys import digest
 from featstab.benchmark.store import Entry, pack
@@ -43,6 +46,13 @@ def split_network(payload: Payload, X_train: np.ndarray, kept: np.ndarray, rewir
     return sparse.csr_array(network)[kept][:, kept]
 
 
+def _predict(selector: Any, X: np.ndarray) -> np.ndarray:
+    labels = np.asarray(selector.predict(X))
+    if labels.shape != (len(X),) or not np.isin(labels, selector.classes_).all():
+        raise ValueError("predict must return one label from classes_ for each sample")
+    return labels.astype(np.int64)
+
+
 @dataclass(frozen=True, eq=False)
 class FitTask:
     """Selectors that share a training set and a seed, and through `workspace` one trained model."""
@@ -60,7 +70,9 @@ class FitTask:
         workspace: dict[Any, Any] = {}
         for request in self.requests:
             try:
-                entries = self._fit(request, payload, workspace)
+                # Settings that one selector changes must not reach the next.
+                with np.errstate(**np.geterr()), config_context(), contextlib.chdir("."):
+                    entries = self._fit(request, payload, workspace)
                 outcome.entries |= {key: entry.to_bytes() for key, entry in entries.items()}
             except (Exception, SystemExit) as error:
                 outcome.failures[request.key] = describe_error(error)
@@ -89,15 +101,17 @@ class FitTask:
 
         entry = pack(selector.fit_.widen(kept))
         warned = [
-            f"warned: {str(w.message).strip()[:200]}" for w in caught if issubclass(w.category, UserWarning)
+            f"warned: {textwrap.shorten(str(w.message), 200)}"
+            for w in caught
+            if issubclass(w.category, UserWarning)
         ]
         notices = list(dict.fromkeys([*selector.notices_, *warned]))
         entry.facts.update(seconds=seconds, notices=notices, details=getattr(selector, "details_", {}))
         entries = {}
         if request.predict:
-            entry.facts["train_accuracy"] = float(np.mean(selector.predict(X_train) == y_train))
+            entry.facts["train_accuracy"] = float(np.mean(_predict(selector, X_train) == y_train))
             if len(self.test):
-                entry.arrays["predicted"] = np.asarray(selector.predict(X_test), dtype=np.int64)
+                entry.arrays["predicted"] = _predict(selector, X_test)
         if request.explain and len(self.test):
             entry.arrays["relevance"] = np.full((len(self.test), len(kept)), np.nan, dtype=np.float32)
             entry.arrays["relevance"][:, kept] = selector.explain(X_test, y_test)

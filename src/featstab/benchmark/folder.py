@@ -42,7 +42,7 @@ class Folder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser().absolute()
         self.store = self.path / STORE
-        self._ledger = self.store / "outputs.json"
+        self._ledger = self.path / "featstab-outputs.json"
 
     @contextmanager
     def locked(self) -> Iterator["Folder"]:
@@ -66,7 +66,13 @@ class Folder:
 
     def owned(self) -> set[str]:
         """Relative paths of the outputs written so far."""
-        return set(json.loads(self._ledger.read_bytes())) if self._ledger.exists() else set()
+        try:
+            return set(json.loads(self._ledger.read_bytes())) if self._ledger.exists() else set()
+        except (ValueError, TypeError):
+            raise InputError(
+                f"{self._ledger} is damaged, so our files cannot be told from yours; "
+                f"move {STORE} into a new folder, and run there"
+            ) from None
 
     def require_free(self, names: Iterable[str]) -> None:
         """Refuse to go on if one of these relative paths is somebody else's file."""

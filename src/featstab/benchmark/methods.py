@@ -94,7 +94,10 @@ def make_methods(suite: Suite) -> list[Method]:
     labels = [method.label for method in methods]
     for label in labels:
         if labels.count(label) > 1:
-            raise InputError(f'two selectors are labelled "{label}"; give each its own label')
+            raise InputError(
+                f'two selectors are labelled "{label}"; give one a table with its own, '
+                'as in { name = "limma", label = "other" }, or in Python {"name": ..., "label": "other"}'
+            )
     if suite.patients:
         explainers = [method.label for method in methods if hasattr(method.selector, "explain")]
         if not explainers:

@@ -41,10 +41,14 @@ class HeldOut:
                 sizes.update(own := cell_sizes(cell, fits))
                 for job, fit in zip(cell.resamples, fits, strict=True):
                     yield cell.method.label, job.split, {k: subset(fit, k).features for k in own}
-        for number in range(self.suite.random_sets):
-            rng = np.random.default_rng(derive_seed("random genes", self.study.seed, number))
-            order = rng.permutation(self.study.width)
-            for split in self.study.design.splits:
+        study, numbers = self.study, range(self.suite.random_sets)
+        seeds = [derive_seed("random genes", study.seed, number) for number in numbers]
+        orders = [np.random.default_rng(seed).permutation(study.width) for seed in seeds]
+        for split in study.design.splits:
+            # Random genes pass the same filter as the selectors' genes, or the filter would get the credit.
+            dropped = ~study.kept(split)
+            for number, order in enumerate(orders):
+                order = order[np.argsort(dropped[order], kind="stable")]
                 yield number, split, {k: order[:k] for k in sorted(sizes)}
 
     def _orders(self, cells: list[Cell], store: Store) -> Iterator[Order[list[str]]]:

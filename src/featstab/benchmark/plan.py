@@ -61,7 +61,9 @@ class Job:
         """What the worker is asked for. Its key covers everything that the result depends on."""
         study, method, split = self.study, self.method, self.split
         on_truth = self.step == "resample"
-        predict = hasattr(method.selector, "predict") and study.cohorts is None
+        # A binary plug-in that ran one class against the rest holds only the last class's model.
+        partial = method.selector.binary_only and study.y.max() > 1 and is_plugin(method.selector)
+        predict = hasattr(method.selector, "predict") and study.cohorts is None and not partial
         explain = method.explains_patients and on_truth and study.cohorts is None
         sees_test = predict or explain or method.uses_held_out
         network = (study.network_digest, self.rewiring_seed, code_digest("datasets/network.py"))

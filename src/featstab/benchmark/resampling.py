@@ -140,7 +140,7 @@ def make_design(
     if smallest < 2:
         raise InputError(
             f"class {rarest} has fewer than two independent samples (a group counts as one), so it "
-            "cannot be in every training set; leave it out with the classes option"
+            "cannot be in every training set; leave it out with the classes option, or check the groups"
         )
     scheme, parameters, notices = resampling.scheme, resampling.parameters, []
     if parameters.get("folds", 0) > len(holds):
@@ -154,7 +154,13 @@ def make_design(
         _draw(scheme, parameters, y, group, holds, np.random.default_rng([seed, 0, number]))
         for number in range(parameters["repeats"])
     ]
-    kept = _draws_with_control(draws, smallest)
+    kept = len(draws)
+    # A mixed group keeps its classes under shuffling, so only a class without one needs other places.
+    pure = holds.sum(axis=1) == 1
+    if len(movable := np.flatnonzero(~holds[~pure].any(axis=0))):
+        tightest = movable[holds[:, movable].sum(axis=0).argmin()]
+        rarest, smallest = names[tightest], int(holds[:, tightest].sum())
+        kept = _draws_with_control([counts[:, pure] for counts in draws], smallest)
     if kept < len(draws):
         notices.append(
             f"Repeats were capped from {len(draws)} to {kept}: with more, shuffled labels could not put "

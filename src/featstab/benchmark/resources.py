@@ -1,6 +1,7 @@
 """The settings of a run that leave its numbers alone."""
 
 from dataclasses import dataclass
+from numbers import Integral, Real
 from typing import Any
 
 from featstab.errors import InputError
@@ -16,9 +17,9 @@ class Resources:
     progress: bool = True
 
     def __post_init__(self) -> None:
-        if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
-            raise InputError(f"jobs must be at least 1, or -1 for all cores, not {self.jobs}")
-        if self.timeout is not None and not 0 < self.timeout <= 10**6:
+        if self.jobs not in (None, -1) and not (isinstance(self.jobs, Integral) and self.jobs >= 1):
+            raise InputError(f"jobs must be at least 1, or -1 for all cores, not {self.jobs!r}")
+        if self.timeout is not None and not (isinstance(self.timeout, Real) and 0 < self.timeout <= 10**6):
             raise InputError(
                 f"timeout must be a positive number of seconds, up to a million, not {self.timeout}"
             )

@@ -15,6 +15,7 @@ from featstab.benchmark.worker import Payload
 from featstab.datasets.cohorts import shared_genes
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.load import load_spec
+from featstab.datasets.split import prepare_split
 from featstab.errors import InputError
 
 
@@ -59,6 +60,12 @@ class Study:
             self.notices += self._shuffled[shuffling][1].notices
         return self._shuffled[shuffling] if shuffling else (self.y, self.design)
 
+    def kept(self, split: Split) -> np.ndarray:
+        """The mask of the features that pass the split's filter."""
+        if self.dataset.variance_filter is None:
+            return np.ones(self.width, dtype=bool)
+        return prepare_split(self.X[split.train], self.X[:0], self.dataset.variance_filter)[2]
+
     @cached_property
     def _row_digests(self) -> np.ndarray:
         return np.array([digest(row) for row in self.X], dtype="S32")
@@ -94,7 +101,10 @@ def make_studies(suite: Suite) -> list[Study]:
     names = [dataset.name for dataset in datasets]
     for name in names:
         if names.count(name) > 1:
-            raise InputError(f'two datasets are called "{name}"; give each its own name')
+            raise InputError(
+                f'two datasets are called "{name}"; '
+                "give each its own with the option name, or dataclasses.replace(dataset, name=...)"
+            )
     if suite.resampling.scheme != "cross_cohort":
         return [_study(dataset, None, suite) for dataset in datasets]
     if len(datasets) < 2:
@@ -104,6 +114,8 @@ def make_studies(suite: Suite) -> list[Study]:
 
 def _stack(a: Dataset, b: Dataset) -> tuple[Dataset, np.ndarray]:
     """Two cohorts with the same columns as one dataset, and the cohort of each sample."""
+    if a.variance_filter != b.variance_filter:
+        raise InputError(f"{a.name} and {b.name} need the same variance_filter to be compared as cohorts")
     X = np.vstack([a.X.to_numpy(), b.X.to_numpy()])
     samples = pd.Index([f"{part.name}:{sample}" for part in (a, b) for sample in part.X.index])
     groups = [f"{p.name}:{group}" for p in (a, b) for group in (p.X.index if p.groups is None else p.groups)]
@@ -118,6 +130,7 @@ def _stack(a: Dataset, b: Dataset) -> tuple[Dataset, np.ndarray]:
         X=pd.DataFrame(X, index=samples, columns=a.X.columns),
         y=pd.Series([*a.y, *b.y], index=samples),
         groups=pd.Series(groups, index=samples),
+        transform=a.transform if a.transform == b.transform else f"{a.transform}, {b.transform}",
         notices=tuple(notices),
     )
     return stacked, np.repeat([0, 1], [len(a.X), len(b.X)])

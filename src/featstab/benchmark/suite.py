@@ -1,5 +1,6 @@
 """A suite: which selectors run on which datasets, at which sizes and under which design."""
 
+import reprlib
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -73,6 +74,8 @@ class Suite(BaseModel):
     @classmethod
     def _datasets(cls, datasets: list[Any]) -> list[Dataset | DatasetSpec]:
         tables = [{"data": str(item)} if isinstance(item, str | Path) else item for item in datasets]
+        if any(hasattr(item.get("data") if isinstance(item, dict) else item, "shape") for item in tables):
+            raise ValueError("wrap data in memory first, with featstab.load_dataset(X, labels=y)")
         return [item if isinstance(item, Dataset) else DatasetSpec.model_validate(item) for item in tables]
 
     @field_validator("sizes")
@@ -98,13 +101,16 @@ class Suite(BaseModel):
 
     @property
     def dataset_tables(self) -> list[dict[str, Any]]:
-        """The datasets as a suite file would give them. Of one passed as an object, only the name."""
-        return [
-            {"name": item.name}
-            if isinstance(item, Dataset)
-            else item.model_dump(mode="json", exclude_defaults=True)
-            for item in self.datasets
-        ]
+        """The datasets as a suite file would give them. Of an object, what it does in each split."""
+        tables = []
+        for item in self.datasets:
+            if isinstance(item, Dataset):
+                graph = item.network if isinstance(item.network, str) else None
+                known = {"name": item.name, "variance_filter": item.variance_filter, "network": graph}
+                tables.append({key: value for key, value in known.items() if value is not None})
+            else:
+                tables.append(item.model_dump(mode="json", exclude_defaults=True))
+        return tables
 
     @classmethod
     def build(cls, table: Mapping[str, Any], source: str | None = None) -> Self:
@@ -138,7 +144,7 @@ def _explain(problem: Any) -> str:
         return f'the key "{".".join(path)}" is missing'
     if problem["type"] == "value_error":
         return f"{'.'.join(path)}: {problem['ctx']['error']}"
-    return f"{'.'.join(path)}: {problem['msg'].lower()}, not {problem['input']!r}"
+    return f"{'.'.join(path)}: {problem['msg'].lower()}, not {reprlib.repr(problem['input'])}"
 
 
 def read_suite(path: str | Path) -> Suite:

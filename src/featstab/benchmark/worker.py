@@ -1,11 +1,11 @@
 """A child process that runs one task at a time, so that a crash or a hang costs that task alone."""
 
 import contextlib
-import ctypes
 import os
 import pickle
 import signal
 import sys
+import sysconfig
 import threading
 import time
 import traceback
@@ -22,7 +22,7 @@ from joblib.externals.loky.backend.context import get_context
 ONE_THREAD = {
     f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
 } | {"VECLIB_MAXIMUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1"}
-PR_SET_PDEATHSIG = 1
+LIBRARIES = (str(Path(__file__).parent.parent), *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,29 +50,41 @@ class Task(Protocol):
 
 
 def describe_error(error: BaseException) -> str:
-    """An exception in one line, with the innermost place outside the installed libraries."""
-    frames = traceback.extract_tb(error.__traceback__)
-    frame = ([frame for frame in frames if "site-packages" not in frame.filename] or frames)[-1]
-    message = " ".join(str(error).split())
-    return f"{type(error).__name__}: {message} ({Path(frame.filename).name}, line {frame.lineno})"
+    """An exception in one line, with the innermost place in the user's own code if there is one."""
+    text = f"{type(error).__name__}: {' '.join(str(error).split())}"
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        # Code that was sent by value keeps its file's name only among its globals.
+        file = Path(frame.f_globals.get("__file__") or frame.f_code.co_name)
+        if not any(file.is_relative_to(folder) for folder in LIBRARIES):
+            return f"{text} ({file.name}, line {line})"
+    return text
 
 
-def _die_with(parent: int) -> None:
-    if sys.platform == "linux":
-        # Unlike the thread below, this also ends native code that holds the interpreter lock.
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+def _guard(connection: Connection, parent: int) -> None:
+    """See to it that this process and all that it starts end with the parent, and with each other."""
+    worker = psutil.Process()
 
-    def watch() -> None:
-        while psutil.Process().ppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
+    def wait_for_a_death() -> None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            while worker.status() != psutil.STATUS_ZOMBIE and worker.ppid() == parent:
+                time.sleep(0.2)
 
-    threading.Thread(target=watch, daemon=True).start()
+    if sys.platform == "win32":
+        threading.Thread(target=lambda: (wait_for_a_death(), os._exit(1)), daemon=True).start()
+        return
+    os.setsid()
+    # A process rather than a thread, which native code could starve by keeping the interpreter lock.
+    if os.fork() == 0:
+        try:
+            connection.close()
+            wait_for_a_death()
+        finally:
+            os.killpg(0, signal.SIGKILL)
 
 
 def _serve(connection: Connection, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    _die_with(parent)
+    _guard(connection, parent)
     # Loaded now, so that it does not count towards the first task's timeout.
     import_module("featstab.selectors.base")
 
@@ -142,7 +154,8 @@ class Worker:
             with contextlib.suppress(psutil.NoSuchProcess):
                 root = psutil.Process(process.pid)
                 for member in [root, *root.children(recursive=True)]:
-                    member.kill()
+                    with contextlib.suppress(psutil.NoSuchProcess):
+                        member.kill()
             process.join()
         return process.exitcode
 

@@ -17,7 +17,6 @@ _CLASSIFIERS = {
     "centroid": "a nearest-centroid classifier",
 }
 _TRANSFORMS = {
-    "auto": "a log scale if they were not on one",
     "log2": "log2 (with 1 added if there were zeros)",
     "asinh": "asinh(x / 2c) / ln 2, with c the median size of the negative values",
     "log_cpm": "log2(CPM + 1)",
@@ -74,10 +73,10 @@ def _data(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
     given, rows = tables.manifest.suite["datasets"], list(tables.datasets.itertuples())
     prepared = defaultdict(list)
     if tables.manifest.suite["resampling"]["scheme"] == "cross_cohort":
-        # A row is a pair of cohorts, and has the transform of its first only.
-        for number, options in enumerate(given, 1):
-            asked = options.get("transform", "auto" if "data" in options else "none")
-            steps = _preparation(options, rows[0].transform if number == 1 else asked)
+        # The rows are pairs, beginning with the first cohort against each of the others.
+        applied = [rows[0].transform.partition(", ")[0], *(row.transform.rpartition(", ")[2] for row in rows)]
+        for number, (options, transform) in enumerate(zip(given, applied, strict=False), 1):
+            steps = _preparation(options, transform)
             prepared["; ".join(steps)].append(options.get("name", f"cohort {number}"))
     else:
         for row, options in zip(rows, given, strict=True):

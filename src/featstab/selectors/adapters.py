@@ -13,7 +13,6 @@ from sklearn.base import clone, is_regressor
 
 from featstab.errors import InputError, unknown
 from featstab.selectors.base import Selector, parameters
-from featstab.selectors.fit import Fit
 from featstab.selectors.folds import deal_folds, smallest_class
 from featstab.selectors.importances import read_importances
 
@@ -52,9 +51,7 @@ class Adapter(Selector):
         if isinstance(answer, np.ma.MaskedArray):
             answer = np.where(answer.mask, False if answer.dtype == bool else np.nan, answer.data)
         answer = np.asarray(answer)
-        if answer.dtype == bool:
-            self._sets.append(answer)
-        elif answer.shape == (X.shape[1],):
+        if answer.dtype != bool and answer.shape == (X.shape[1],):
             self.notices_ += self._doubts(answer.astype(float))
         return answer
 
@@ -70,16 +67,6 @@ class Adapter(Selector):
                 "column numbers, or ranks with 1 for the best, its lists are wrong; run `featstab check`."
             ]
         return []
-
-    def _begin(self, X: Any, y: Any, groups: Any) -> tuple[np.ndarray, np.ndarray]:
-        self._sets: list[np.ndarray] = []
-        return super()._begin(X, y, groups)
-
-    def _record(self, scores: np.ndarray) -> Fit:
-        if not self._sets:
-            return Fit(scores)
-        # One class against the rest gives a set for each class; the selector's set is their union.
-        return Fit(np.where(np.isnan(scores), np.nan, np.sum(self._sets, axis=0)), "set")
 
 
 @parameters

@@ -55,7 +55,10 @@ class Selector(SelectorMixin, BaseEstimator):
     cost: ClassVar[float] = 1.0
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """One score per column of X (samples x features) for classes 0..K-1; higher is better."""
+        """One score per column of X (samples x features) for classes 0..K-1; higher is better.
+
+        A selector that yields only a set returns a boolean mask.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define score_features(self, X, y)")
 
     def check_parameters(self) -> None:
@@ -93,6 +96,7 @@ class Selector(SelectorMixin, BaseEstimator):
         if len(self.groups_) != len(y):
             raise InputError(f"groups has {len(self.groups_)} values for {len(y)} samples")
         self.notices_: list[str] = []
+        self._sets: list[np.ndarray] = []
         self.constant_ = (X[0] == X).all(axis=0)
         seed = self.random_state
         if not isinstance(seed, Integral):
@@ -109,7 +113,10 @@ class Selector(SelectorMixin, BaseEstimator):
             raise InputError(f"the network is {shape[0]} x {shape[1]}, but X has {n_features} features")
 
     def _scores(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        scores = np.array(self.score_features(X, y), dtype=np.float64)
+        answer = np.asarray(self.score_features(X, y))
+        if answer.dtype == bool:
+            self._sets.append(answer.copy())
+        scores = answer.astype(np.float64)
         if scores.shape != self.constant_.shape:
             raise ValueError(
                 f"expected one score per feature, shape {self.constant_.shape}, got {scores.shape}"
@@ -130,7 +137,10 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def _record(self, scores: np.ndarray) -> Fit:
         """The `Fit` for these scores. A selector whose lists are not the top scores overrides this."""
-        return Fit(scores)
+        if not self._sets:
+            return Fit(scores)
+        # One class against the rest gives a set for each class; the selector's set is their union.
+        return Fit(np.where(np.isnan(scores), np.nan, np.sum(self._sets, axis=0)), "set")
 
     def _finish(self, scores: np.ndarray) -> Self:
         self.scores_ = scores

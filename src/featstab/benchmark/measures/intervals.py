@@ -11,6 +11,7 @@ from featstab.benchmark.measures.selections import Selections
 from featstab.benchmark.resampling import Design
 
 ALPHA = 0.05
+FEWEST_UNITS = 3
 # The mean of several equal numbers can differ from them in the last bit.
 ROUNDING = 1e-12
 
@@ -20,8 +21,8 @@ class Estimate:
     """A value with its 95% interval.
 
     `replicates` has a jackknife pseudo-value for each unit of the design. Their mean is `value`, and
-    two selectors' replicates on one design can be paired. With too few units they are NaN, as is the
-    interval.
+    two selectors' replicates on one design can be paired. With too few units they are NaN. The
+    interval needs three.
     """
 
     value: float
@@ -46,11 +47,16 @@ def estimate(measure: str, selections: Selections, design: Design) -> Estimate:
 
     without = np.array([statistic(units != unit) for unit in range(n)])
     replicates = design.restore_spread(value + (n - 1) * (without.mean() - without))
+    if n < FEWEST_UNITS:
+        return Estimate(value, np.nan, np.nan, replicates)
     if measure == "nogueira" and len(selections.blocks) == 1:
         low, high = NogueiraEstimate.of(selections).interval(ALPHA)
     else:
         margin = stdtrit(n - 1, 1 - ALPHA / 2) * replicates.std(ddof=1) / np.sqrt(n)
         low, high = np.clip([value - margin, value + margin], known.low, known.high)
+    if high - low < ROUNDING and value < 1 - ROUNDING:
+        # A few short lists can agree equally by luck. That is no certainty.
+        low = high = np.nan
     return Estimate(value, float(low), float(high), replicates)
 
 
