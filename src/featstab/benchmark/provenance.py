@@ -83,7 +83,10 @@ def add_fit_rows(cell: Cell, store: Store, rows: Rows) -> None:
 
 def headline_k(suite: Suite, studies: list[Study]) -> int:
     """The suite's choice, or the size nearest to 50 among those that most datasets have."""
-    uses = Counter(k for study in studies for k in study.sizes)
+    # Keeping every feature is no selection, so that size counts for nothing.
+    uses: Counter[int] = Counter()
+    for study in studies:
+        uses.update({k: int(k < study.width) for k in study.sizes})
     return suite.headline_k or min(uses, key=lambda k: (-uses[k], abs(np.log(k / DEFAULT_HEADLINE_K))))
 
 
