@@ -56,6 +56,8 @@ def test_planted_genes_are_recovered_and_predict(results, signal):
     )
     found = results.performance.query("selector == 'anova' and k == 20 and metric == 'auc'").iloc[0]
     assert found["value"] > 0.9 > found["random"]
+    warnings = results.summary(k=20).set_index("selector")["warnings"]
+    assert warnings["anova"] == "" and "no better than random genes" in warnings["random"]
 
 
 def test_random_and_all_zero_scores_are_not_stable(results):

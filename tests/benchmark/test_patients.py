@@ -90,7 +90,9 @@ def test_a_model_that_only_guesses_is_flagged(run):
 
 def test_bias_is_the_rank_correlation_of_being_chosen(run, data):
     chosen = pd.Series(np.arange(300) < 6, dtype=float)
-    row = run[0].bias.iloc[0]
+    rows = run[0].bias.query("selector == 'Centroids'").set_index("kind")[["expression", "degree"]]
+    row = rows.loc["resamples"]
+    assert row.equals(rows.loc["patients"])
     assert row["degree"] == pytest.approx(chosen.corr(pd.Series(data.network.sum(axis=1)), method="spearman"))
     assert row["expression"] == pytest.approx(
         chosen.corr(pd.Series(data.X.mean().to_numpy()), method="spearman")

@@ -58,7 +58,9 @@ def make_results(
             for k in [7] if selector in own_size else ks:
                 at = cell | {"k": k}
                 rows["stability"] += _stability(at, width, level, selector in own_size, permutations, rng)
-                accuracy = dict(value=rng.uniform(0.85, 0.99), se=0.02, random=0.7, random_sd=0.05)
+                accuracy = dict(
+                    value=rng.uniform(0.85, 0.99), se=0.02, random=0.7, random_sd=0.05, random_margin=0.082
+                )
                 rows["performance"] += [at | accuracy | {"metric": metric} for metric in METRICS]
                 for kind, compared in (("intra", pairs), ("seed", seeds if merged else [])):
                     for a, b in compared:
@@ -165,4 +167,4 @@ def _patients(rows, at, genes, rng):
             rows["importance"].append(
                 at | dict(genes=18, condition=condition, metric=metric, value=value, se=0.02)
             )
-    rows["bias"].append(at | dict(expression=0.47, degree=0.2))
+    rows["bias"].append(at | dict(kind="resamples", expression=0.47, degree=0.2))

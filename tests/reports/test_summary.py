@@ -33,7 +33,7 @@ def test_each_trap_raises_its_own_warning_and_keeps_the_selector_out_of_the_find
     change(results.stability, "blind", null=0.81)
     change(results.stability, "tied", tied=0.51)
     change(results.performance, "good", value=0.79)
-    change(results.performance, "lucky", value=0.78)  # random genes: 0.70 + 1.645 x 0.05 = 0.782
+    change(results.performance, "lucky", value=0.78)  # random genes: 0.70, with a margin of 0.082
     change(results.models, "dull", learned=False)
     assert warnings_of(results) == {
         "good": "",
@@ -58,10 +58,10 @@ def test_an_excess_within_noise_is_not_called_stable(make_results):
 
 def test_on_a_task_too_easy_for_any_list_to_win_nobody_is_called_predictive(make_results, change):
     results = make_results()
-    results.performance[["value", "random", "random_sd"]] = 1.0, 0.95, 0.04
+    results.performance[["value", "random", "random_margin"]] = 1.0, 0.95, 0.06
     change(results.performance, "sam", value=0.9)
     assert warnings_of(results) == {"limma": "", "rf_gini": "", "sam": "no better than random genes"}
-    assert "Random genes reach an accuracy of 0.95 with an SD of 0.04" in findings_of(results)
+    assert "Random genes reach an accuracy of 0.95, which leaves too little room" in findings_of(results)
     assert "more predictive" not in findings_of(results)
 
 

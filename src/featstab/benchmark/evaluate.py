@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from featstab.benchmark import measures
+from featstab.benchmark.bias import add_bias_row
 from featstab.benchmark.classifier import standardise
 from featstab.benchmark.plan import Cell, Job, complete
 from featstab.benchmark.resampling import Design
@@ -16,7 +17,6 @@ from featstab.benchmark.study import Study
 from featstab.benchmark.suite import Suite
 from featstab.datasets.split import prepare_split
 from featstab.selectors.fit import Fit, Subset, at_size, consensus, subset
-from featstab.selectors.ranking import midranks
 
 MATRIX_MEASURES = ("overlap", "jaccard")
 
@@ -34,12 +34,6 @@ def tied_share(chosen: Subset) -> float:
     return float(chosen.tied.mean()) if len(chosen.tied) else 0.0
 
 
-def spearman(a: np.ndarray, b: np.ndarray) -> float:
-    if np.ptp(a) == 0 or np.ptp(b) == 0:
-        return np.nan
-    return float(np.corrcoef(midranks(a), midranks(b))[0, 1])
-
-
 @dataclass(eq=False)
 class Evaluation:
     """Holds the fits of one selector and one shuffling at a time. Nothing rests on a part of its fits."""
@@ -50,15 +44,11 @@ class Evaluation:
     rows: Rows
 
     @cached_property
-    def _complete_values(self) -> np.ndarray:
-        return prepare_split(self.study.X, self.study.X[:0], None)[0]
-
-    @cached_property
     def _coexpression_values(self) -> np.ndarray:
         """Cohorts are standardised apart, since an offset between them would pass for co-expression."""
         X, cohorts = self.study.X, self.study.cohorts
         if cohorts is None:
-            return self._complete_values
+            return self.study.imputed()
         parts = [prepare_split(X[cohorts == cohort], X[:0], None)[0] for cohort in (0, 1)]
         return np.vstack([standardise(part, part) for part in parts])
 
@@ -146,17 +136,8 @@ class Evaluation:
                 )
             lists = [Listed(label, job.split.name, s) for job, s in zip(cell.resamples, subsets, strict=True)]
             self._similarity("intra", k, lists, study.design.pairs)
-            bias = {name: spearman(counts.astype(float), trait) for name, trait in self._traits.items()}
-            self.rows.add("bias", **place, **bias)
+            add_bias_row(study, label, k, "resamples", counts, self.rows)
         return frequency
-
-    @cached_property
-    def _traits(self) -> dict[str, np.ndarray]:
-        traits = {"expression": self._complete_values.mean(axis=0)}
-        network = self.study.dataset.network
-        if network is not None and not isinstance(network, str):
-            traits["degree"] = (network != 0).sum(axis=1).astype(float)
-        return traits
 
     def _against_truth(self, subsets: list[Subset]) -> dict[str, float]:
         dataset = self.study.dataset

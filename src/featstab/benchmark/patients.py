@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from featstab.benchmark.bias import add_bias_row
 from featstab.benchmark.execution import Executor
 from featstab.benchmark.fitting import split_data, split_network
 from featstab.benchmark.keys import code_digest, derive_seed, digest
@@ -21,7 +22,6 @@ from featstab.benchmark.study import Study
 from featstab.benchmark.suite import Patients
 from featstab.benchmark.worker import Outcome, Payload
 from featstab.datasets.network import coexpression
-from featstab.datasets.split import prepare_split
 from featstab.selectors.fit import Fit, subset
 
 CONDITIONS = ("intact", "selected", "random")
@@ -91,15 +91,18 @@ def add_patient_rows(
     used = np.zeros(study.width, dtype=bool)
     for cell in cells:
         place = {"dataset": study.name, "selector": cell.method.label, "k": k}
+        counts = np.zeros(study.width)
         for sample, relevance in _explained(cell, executor.store):
             genes = top_genes(relevance, k)
-            used[genes] = True
+            counts[genes] += 1
             who = place | {"sample": study.dataset.X.index[sample], "label": study.dataset.y.iloc[sample]}
             ranks = np.arange(1, len(genes) + 1)
             rows.add("subnetworks", **who, feature=names[genes], rank=ranks, relevance=relevance[genes])
             if network is not None:
                 count = connected_components(network[genes][:, genes], directed=False)[0]
                 rows.add("components", **who, components=count)
+        used |= counts > 0
+        add_bias_row(study, cell.method.label, k, "patients", counts, rows)
         for size in options.importance_sizes if cell.method.keeps_model else ():
             _add_importance(cell, min(size, study.width), executor, rows)
     if network is not None:
@@ -113,7 +116,7 @@ def _network(study: Study) -> Any:
     if not isinstance(study.dataset.network, str):
         return study.dataset.network
     study.notices.append("Patients' subnetworks are shown on the co-expression graph of all samples.")
-    return coexpression(prepare_split(study.X, study.X[:0], None)[0])
+    return coexpression(study.imputed())
 
 
 def _add_importance(cell: Cell, k: int, executor: Executor, rows: Rows) -> None:

@@ -16,6 +16,7 @@ from featstab.benchmark.rows import Rows, cell_sizes
 from featstab.benchmark.store import Store
 from featstab.benchmark.study import Study
 from featstab.benchmark.suite import Suite
+from featstab.benchmark.verdict.inference import t_test
 from featstab.selectors.fit import subset
 
 # A model has learned if its training accuracy closes this share of the gap from guessing to perfect.
@@ -96,35 +97,32 @@ class HeldOut:
                 tally.add_scores(split.unit, y[split.test], store[key].arrays["scores"])
             results[chooser, k] = {metric: tally.metric(metric) for metric in METRICS}
 
-        for k in sorted({k for _, k in results}):
-            random = [
-                results[number, k] for number in range(self.suite.random_sets) if (number, k) in results
-            ]
-            if random:
-                balanced = [result["balanced_accuracy"] for result in random]
-                mean = np.mean([metric.replicates for metric in balanced], axis=0)
-                rows.add_replicates(name, "", k, "balanced_accuracy", mean)
-                rows.add_replicates(name, "", k, "random_sets", [metric.value for metric in balanced])
+        numbers = range(self.suite.random_sets)
+        random = {k: [results[n, k] for n in numbers if (n, k) in results] for _, k in results}
+        for k in sorted(k for k, sets in random.items() if sets):
+            balanced = [result["balanced_accuracy"] for result in random[k]]
+            mean = np.mean([metric.replicates for metric in balanced], axis=0)
+            rows.add_replicates(name, "", k, "balanced_accuracy", mean)
+            rows.add_replicates(name, "", k, "random_sets", [metric.value for metric in balanced])
         for (chooser, k), result in results.items():
             if isinstance(chooser, int):
                 continue
             rows.add_replicates(name, chooser, k, "balanced_accuracy", result["balanced_accuracy"].replicates)
-            random = [
-                results[number, k] for number in range(self.suite.random_sets) if (number, k) in results
-            ]
             for metric, found in result.items():
-                chance = [other[metric].value for other in random]
-                rows.add(
-                    "performance",
-                    dataset=name,
-                    selector=chooser,
-                    k=k,
-                    metric=metric,
-                    value=found.value,
-                    se=found.se,
-                    random=np.mean(chance) if chance else np.nan,
-                    random_sd=np.std(chance, ddof=1) if len(chance) > 1 else np.nan,
-                )
+                place = {"dataset": name, "selector": chooser, "k": k, "metric": metric}
+                chance = against_random(found, [other[metric] for other in random[k]])
+                rows.add("performance", **place, value=found.value, se=found.se, **chance)
+
+
+def against_random(found: Metric, sets: list[Metric]) -> dict[str, float]:
+    """The mean and SD of random gene sets, and the margin by which `found` must exceed that mean."""
+    values = np.array([metric.value for metric in sets])
+    if len(sets) < 2:
+        return {"random": values[0]} if sets else {}
+    paired = found.replicates - np.mean([metric.replicates for metric in sets], axis=0)
+    margin = t_test(found.value - values.mean(), [paired, values])[0]
+    sd = values.std(ddof=1)
+    return {"random": values.mean(), "random_sd": sd, "random_margin": 2 * sd if np.isnan(margin) else margin}
 
 
 def add_model_rows(cell: Cell, store: Store, rows: Rows) -> None:

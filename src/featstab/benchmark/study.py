@@ -60,6 +60,14 @@ class Study:
             self.notices += self._shuffled[shuffling][1].notices
         return self._shuffled[shuffling] if shuffling else (self.y, self.design)
 
+    def imputed(self) -> np.ndarray:
+        """All values with their gaps filled. This describes the data, and must never reach a fit."""
+        return prepare_split(self.X, self.X[:0], None)[0]
+
+    @cached_property
+    def mean_expression(self) -> np.ndarray:
+        return self.imputed().mean(axis=0)
+
     def kept(self, split: Split) -> np.ndarray:
         """The mask of the features that pass the split's filter."""
         if self.dataset.variance_filter is None:

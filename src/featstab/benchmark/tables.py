@@ -23,7 +23,7 @@ COLUMNS = {
     "stability": "dataset selector k measure value ci_low ci_high null null_sd excess tied chance own_size "
     "recall false_discoveries",
     "similarity": "dataset k kind measure selector_a selector_b run_a run_b value tied chance",
-    "performance": "dataset selector k metric value se random random_sd",
+    "performance": "dataset selector k metric value se random random_sd random_margin",
     "signatures": "dataset selector k feature rank tied frequency symbol consensus",
     "fits": "dataset selector run status reason seconds cached step shuffling train_accuracy test_accuracy "
     "details",
@@ -31,7 +31,7 @@ COLUMNS = {
     "splits": "dataset run unit train test shared_samples",
     "replicates": "dataset selector k quantity shuffling unit value",
     "models": "dataset selector metric value se majority learned",
-    "bias": "dataset selector k expression degree",
+    "bias": "dataset selector k kind expression degree",
     "subnetworks": "dataset selector k sample label feature rank relevance",
     "edges": "dataset feature_a feature_b",
     "components": "dataset selector k sample label components",

@@ -47,6 +47,8 @@ def _sheet(title: str, caption: str, frame: pd.DataFrame, **headings: str) -> Sh
 
 
 def _sheets(tables: Tables) -> list[Sheet]:
+    by_patient = tables.bias["kind"] == "patients"
+    patients = tables.bias[by_patient].rename(columns={"k": "size"})
     cell = {"dataset": "Dataset", "selector": "Selector"}
     models = tables.models
     errors = models["se"].map(lambda se: "" if pd.isna(se) else f" ± {decimal(se)}")
@@ -75,9 +77,10 @@ def _sheets(tables: Tables) -> list[Sheet]:
         _sheet(
             "Are abundant or well-connected genes favoured?",
             "Spearman correlation of how often a gene is chosen with its mean expression or its degree.",
-            scope.at_sizes(tables.bias, tables, headline),
+            pd.concat([scope.at_sizes(tables.bias[~by_patient], tables, headline), patients]),
             **cell,
             size="k",
+            kind="Lists of",
             expression="Expression",
             **({"degree": "Degree"} if tables.bias["degree"].notna().any() else {}),
         ),

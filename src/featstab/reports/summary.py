@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from featstab.benchmark.tables import Tables
+from featstab.benchmark.verdict.within import EASY
 from featstab.reports import scope
 from featstab.reports.text import counted, decimal, listing, printable
 
 NULL_LIMIT = 0.8
 TIED_LIMIT = 0.5
-RANDOM_SDS = 1.645  # one random list in 20 lies this far above their mean
 EXCESS_NOISE = 0.2  # without any signal, excess has an SD near 0.1
 
 WARNINGS = {
@@ -41,7 +41,7 @@ GLOSSARY = {
 HEADINGS = ["Selector", "Stability", "95% interval", "Shuffled", "Excess", "Accuracy", "Random", "Warnings"]
 _KEYS = ["dataset", "k", "selector"]
 _STABILITY = ["size", "own_size", "stability", "ci_low", "ci_high", "null", "excess", "tied", "chance"]
-_ACCURACY = ["balanced_accuracy", "se", "random", "random_sd"]
+_ACCURACY = ["balanced_accuracy", "se", "random", "random_sd", "random_margin"]
 
 
 def summary_table(tables: Tables, sizes: dict[str, list[int]]) -> pd.DataFrame:
@@ -73,8 +73,13 @@ def summary_table(tables: Tables, sizes: dict[str, list[int]]) -> pd.DataFrame:
 
 
 def _luck(rows: pd.DataFrame) -> pd.Series:
-    """The accuracy that a lucky random list reaches. At 1 the task is too easy for any list to beat it."""
-    return rows["random"] + RANDOM_SDS * rows["random_sd"].fillna(0)
+    """The accuracy above which a list is clearly better than the mean of random ones."""
+    return rows["random"] + rows["random_margin"].fillna(0)
+
+
+def _too_easy(rows: pd.DataFrame) -> pd.Series:
+    """Whether random genes do so well that not even a perfect accuracy would be clearly better."""
+    return (rows["random"] >= EASY) & (_luck(rows) >= 1)
 
 
 def _warnings(rows: pd.DataFrame, tables: Tables) -> list[str]:
@@ -85,7 +90,7 @@ def _warnings(rows: pd.DataFrame, tables: Tables) -> list[str]:
 
     selects = rows["size"] < rows["dataset"].map(scope.widths(tables))
     accuracy = rows["balanced_accuracy"]
-    ordinary = np.where(_luck(rows) < 1, accuracy <= _luck(rows), accuracy < rows["random"])
+    ordinary = np.where(_too_easy(rows), accuracy < rows["random"], accuracy <= _luck(rows))
     raised = {
         "failed": among(tables.fits[tables.fits["status"] == "failed"]),
         "skipped": among(tables.fits[tables.fits["status"] == "skipped"]),
@@ -204,11 +209,11 @@ def _findings(rows: pd.DataFrame, everything: bool) -> list[str]:
         findings.append(
             f"More stable than with shuffled labels, and more predictive than random genes{_ranked(good)}"
         )
-    elif (_luck(measured[tested]) >= 1).all() and tested.any():
+    elif _too_easy(measured[tested & (measured["warnings"] == "")]).any():
         findings.append(
-            f"Random genes reach an accuracy of {decimal(measured['random'].mean())} with an SD of "
-            f"{decimal(measured['random_sd'].fillna(0).mean())} between lists, so not even an accuracy of 1 "
-            "would be clearly better. A shorter list or more samples may tell the selectors from chance."
+            f"Random genes reach an accuracy of {decimal(measured['random'].mean())}, which leaves too "
+            "little room to be clearly better. A shorter list or more samples may tell the selectors "
+            "from chance."
         )
         if len(stable := measured[(measured["excess"] > EXCESS_NOISE) & (measured["warnings"] == "")]):
             findings.append(f"More stable than with shuffled labels{_ranked(stable)}")

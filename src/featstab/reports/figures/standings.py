@@ -196,7 +196,7 @@ RANKS = Figure(
 )
 TIMES = Figure(
     "How long does a fit take?",
-    "On one thread. Where two selectors explain the same trained model, the first bears the training.",
+    "On one thread. Where two selectors explain the same trained model, both are charged for the training.",
     ("dataset",),
     _time_rows,
     _time_spec,

@@ -97,7 +97,12 @@ def fraction(field: str, title: str, **more: Any) -> Spec:
 
 def accuracy(field: str) -> Spec:
     scale = {"zero": False, "nice": False, "padding": 10}
-    return number(field, "Held-out balanced accuracy", scale=scale, axis={"tickCount": 4})
+    return number(
+        field,
+        "Held-out balanced accuracy",
+        scale=scale,
+        axis={"tickCount": 4, "labelOverlap": True, "labelSeparation": 8},
+    )
 
 
 def category(field: str, order: str, **more: Any) -> Spec:
