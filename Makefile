@@ -9,7 +9,7 @@ demo: $(INSTALLED)
 	$(BIN)/featstab demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n auto
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
