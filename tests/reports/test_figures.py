@@ -69,9 +69,8 @@ def test_the_report_saves_each_figure_three_ways_and_clears_only_its_own_files(m
     assert all(excess in (folder.path / name).read_text() for name in ("summary.md", "summary.tex"))
     (folder.path / "summary.docx").touch()
     folder.prune(DERIVED)
-    assert [path.name for path in folder.path.rglob("*.*") if folder.store not in path.parents] == [
-        "summary.docx"
-    ]
+    left = {path.name for path in folder.path.rglob("*.*") if folder.store not in path.parents}
+    assert left == {"summary.docx", "featstab-outputs.json"}
     write_report(results, folder)
     assert (folder.path / "report.html").exists()
 

@@ -143,3 +143,9 @@ def test_an_r_warning_becomes_a_python_one(r, from_r, planted):
     with pytest.warns(UserWarning) as caught:
         selector.fit(*planted())
     assert [str(warning.message) for warning in caught if warning.category is UserWarning] == ["ties"]
+
+
+def test_starting_r_leaves_the_library_path_as_it_was(r):
+    script = "import os, featstab; data = featstab.simulate(10, 30); os.environ['LD_LIBRARY_PATH'] = 'mine'\n"
+    script += "featstab.get_selector('r_limma').fit(data.X, data.y); print(os.environ['LD_LIBRARY_PATH'])"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "mine\n"

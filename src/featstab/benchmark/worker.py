@@ -88,12 +88,14 @@ def _serve(connection: Connection, parent: int) -> None:
     # Loaded now, so that it does not count towards the first task's timeout.
     import_module("featstab.selectors.base")
 
+    with contextlib.suppress(EOFError, ConnectionError):
+        _answer(connection)
+
+
+def _answer(connection: Connection) -> None:
     payloads = {}
     while True:
-        try:
-            message = connection.recv()
-        except EOFError:
-            return
+        message = connection.recv()
         if isinstance(message, Payload):
             payloads[message.key] = message
             connection.send(None)

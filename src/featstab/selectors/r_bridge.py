@@ -1,6 +1,7 @@
 """An R function as a `Selector`, through rpy2. R starts in a process only when that process fits."""
 
 import re
+import os
 import warnings
 from dataclasses import field
 from functools import cached_property
@@ -45,12 +46,24 @@ function(text, sourced, name, values, y, groups, seed, options) {
 """
 
 
+def _start_r() -> tuple[Any, Any]:
+    """rpy2's modules. R's changes to the library path are undone: children would load another libpython."""
+    before = os.environ.get("LD_LIBRARY_PATH")
+    try:
+        from rpy2 import robjects
+        from rpy2.robjects import numpy2ri
+    finally:
+        os.environ.pop("LD_LIBRARY_PATH", None)
+        if before is not None:
+            os.environ["LD_LIBRARY_PATH"] = before
+    return robjects, numpy2ri
+
+
 def call_r(
     script: RScript, X: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int, options: dict[str, Any]
 ) -> np.ndarray:
     """The scores, or the boolean mask, that the script's function returns."""
-    from rpy2 import robjects
-    from rpy2.robjects import numpy2ri
+    robjects, numpy2ri = _start_r()
 
     def to_r(value: Any) -> Any:
         if isinstance(value, dict):
