@@ -58,7 +58,9 @@ def test_options_apply_to_a_simulation():
             name="two", simulate={"samples": 30, "features": 50, "classes": 3}, classes=["class1", "class2"]
         )
     )
-    pd.testing.assert_frame_equal(data.X, plain.X[plain.y != "class3"])
+    pd.testing.assert_frame_equal(
+        data.X, plain.X[plain.y != "class3"], check_index_type=False, check_column_type=False
+    )
     assert (data.name, data.truth, (data.network != plain.network).nnz) == ("two", plain.truth, 0)
 
 

@@ -87,13 +87,14 @@ def csv_bytes(frame: pd.DataFrame, index: bool = False) -> bytes:
 
 def _read_table(name: str, content: bytes) -> pd.DataFrame:
     types = _types(name)
+    fractions = [column for column, kind in types.items() if kind is float]
     frame = pd.read_csv(
         io.BytesIO(content),
-        dtype=types,
+        # Fractions are read as text first, since the parser of pandas 2 can miss their last bit.
+        dtype=types | dict.fromkeys(fractions, object),
         keep_default_na=False,
-        na_values={column: [""] for column, kind in types.items() if kind is float},
-        float_precision="round_trip",
-    )
+        na_values={column: [""] for column in fractions},
+    ).astype(dict.fromkeys(fractions, float))
     for column in (column for column, kind in types.items() if kind is str):
         frame[column] = frame[column].str.removeprefix("'")
     return frame

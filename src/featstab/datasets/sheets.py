@@ -193,6 +193,8 @@ def _with_clinical_partner(path: Path, sheet: Sheet) -> Sheet:
             f"{path if other == 'sample' else partner}: has rows that differ for {repeated}; keep one"
         )
     suffixes = ("", "_patient") if other == "patient" else ("_sample", "")
-    joined = tables["sample"].join(patients, on=keys["sample"], lsuffix=suffixes[0], rsuffix=suffixes[1])
+    joined = tables["sample"].merge(
+        patients, how="left", left_on=keys["sample"], right_index=True, suffixes=suffixes
+    )
     notice = f"{path.name} was joined to {partner.name} by patient."
     return replace(sheet, table=joined.fillna(""), notices=(*sheet.notices, notice))

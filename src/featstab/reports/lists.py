@@ -33,7 +33,7 @@ def _list_files(tables: Tables) -> dict[str, bytes]:
     """For each dataset and size a file with a column per selector, best gene first, without tie-breaks."""
     own, width = scope.own_size(tables), scope.widths(tables)
     rows = tables.signatures
-    rows = rows[rows["k"] < rows["dataset"].map(width)].sort_values("rank", kind="stable")
+    rows = rows[rows["k"] < rows["dataset"].map(width).astype(float)].sort_values("rank", kind="stable")
     features, symbols, tied, consensus = (
         rows[c].to_numpy() for c in ("feature", "symbol", "tied", "consensus")
     )

@@ -112,7 +112,7 @@ def _gene_rows(tables: Tables) -> pd.DataFrame:
     """The lists that fit the page: those of the headline size first, then the shortest."""
     width, headline = scope.widths(tables), scope.headline_sizes(tables)
     rows = tables.signatures
-    rows = rows[rows["k"] < rows["dataset"].map(width)]
+    rows = rows[rows["k"] < rows["dataset"].map(width).astype(float)]
     sizes = {name: [k for k in ks if k < width[name]] for name, ks in scope.sizes(tables).items()}
     rows = scope.at_sizes(rows, tables, sizes)
     counts = rows.groupby(["dataset", "k"]).size()

@@ -88,7 +88,7 @@ def _warnings(rows: pd.DataFrame, tables: Tables) -> list[str]:
     def among(frame: pd.DataFrame) -> np.ndarray:
         return cells.isin(set(zip(frame["dataset"], frame["selector"], strict=True)))
 
-    selects = rows["size"] < rows["dataset"].map(scope.widths(tables))
+    selects = rows["size"] < rows["dataset"].map(scope.widths(tables)).astype(float)
     accuracy = rows["balanced_accuracy"]
     ordinary = np.where(_too_easy(rows), accuracy < rows["random"], accuracy <= _luck(rows))
     raised = {

@@ -1,7 +1,7 @@
 """An R function as a `Selector`, through rpy2. R starts in a process only when that process fits."""
 
-import re
 import os
+import re
 import warnings
 from dataclasses import field
 from functools import cached_property

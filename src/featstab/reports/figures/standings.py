@@ -115,7 +115,7 @@ def _tradeoff_spec(tables: Tables, measure: str) -> Spec:
 
 def _rank_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
     summary = summary_table(tables, sizes)
-    summary = summary[summary["k"] < summary["dataset"].map(scope.widths(tables))]
+    summary = summary[summary["k"] < summary["dataset"].map(scope.widths(tables)).astype(float)]
     parts: list[pd.DataFrame] = []
     for k, rows in summary.groupby("k"):
         order: dict[str, int] = {}
