@@ -29,7 +29,15 @@ class Row:
             f"{value:,.0f} {self.unit}" if value >= 100 else f"{value:.3g} {self.unit}"
             for value in (self.ours, self.theirs)
         ]
-        cells = [self.work, self.data, self.peer, *figures, f"{ratio:.3g}x", target, self.note]
+        cells = [
+            self.work,
+            self.data,
+            self.peer,
+            *figures,
+            f"{ratio:,.0f}x" if ratio >= 100 else f"{ratio:.3g}x",
+            target,
+            self.note,
+        ]
         return f"| {' | '.join(cells)} |"
 
 

@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import psutil
-from joblib.externals.loky.backend.context import get_context
 
 # One thread each: the workers fill the cores, and sums come out the same however many there are.
 ONE_THREAD = {
@@ -119,6 +118,8 @@ class Worker:
         self._lock = threading.Lock()
 
     def _start(self) -> None:
+        from joblib.externals.loky.backend.context import get_context
+
         context = get_context("loky")
         with self._lock:
             if self._closed:
