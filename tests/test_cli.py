@@ -117,6 +117,7 @@ def test_compare_gives_a_verdict_and_after_an_edit_refits_only_the_new_selector(
         "variance": 1,
     }
     assert results.fits["shuffling"].max() == 10
+    assert (results.replicates["quantity"] == "random_sets").sum() == 50
     assert {"anova", "variance"} <= set(pd.read_csv("out/comparison.csv")["versus"])
 
 

@@ -25,6 +25,7 @@ from featstab.selectors.registry import is_plugin
 # `compare` takes more shufflings, which narrow the interval of `excess`, if they cost under this.
 CHEAP_SECONDS = 900
 COMPARE_PERMUTATIONS = 10
+COMPARE_RANDOM_SETS = 50
 
 
 class Sweep:
@@ -34,6 +35,8 @@ class Sweep:
     """
 
     def __init__(self, suite: Suite, studies: list[Study], judged: bool) -> None:
+        if judged and "random_sets" not in suite.model_fields_set:
+            suite = suite.changed(random_sets=COMPARE_RANDOM_SETS)
         self.suite, self.studies, self._judged = suite, studies, judged
         self.methods = make_methods(suite)
         self.cells = make_plan(self.studies, self.methods)
