@@ -71,6 +71,7 @@ def test_bad_input_gets_one_message_and_status_2_before_any_fit(in_process, argu
         ("selectors = [{ name = 'limma', k = 5 }]", "", "use sizes"),
         ("selectors = [{ label = 'x' }]", "", "name"),
         ("selectors = [{ name = 'limma', datasets = ['x'] }]", "", 'unknown dataset "x"'),
+        ("", "[[datasets]]\ndata = ''", "at least 1 character"),
         ("sizes = [5", "", "not a TOML file"),
     ],
 )

@@ -87,7 +87,7 @@ class DatasetSpec(DatasetOptions):
     """Where a dataset comes from, with the options to read it."""
 
     data: str | None = Field(
-        default=None, description="An expression file, a dataset folder or a dataset's name."
+        default=None, min_length=1, description="An expression file, a dataset folder or a dataset's name."
     )
     labels: str | None = Field(default=None, description="A table of sample IDs and classes, or a CLS file.")
     features: str | None = Field(
