@@ -38,6 +38,14 @@ def find_groups(
     return (None if groups.is_unique else groups), notices
 
 
+def with_barcode_patients(table: pd.DataFrame, samples: pd.Index) -> pd.DataFrame:
+    """The sample table with a patient column from TCGA barcodes, if it has none and they repeat a patient."""
+    found = samples.astype(str).str.extract(r"^(TCGA[-._]\w\w[-._]\w{4})[-._]", expand=False)
+    if any(name in PATIENT for name in table.columns) or found.dropna().is_unique:
+        return table
+    return table.assign(patient=found.fillna("").to_numpy())
+
+
 def group_column(
     source: str, table: pd.DataFrame, asked: str | None, y: pd.Series
 ) -> tuple[str | None, list[str]]:

@@ -9,10 +9,10 @@ import pandas as pd
 from featstab.datasets import samples as steps
 from featstab.datasets.features import suspect_notices
 from featstab.datasets.grid import Grid
-from featstab.datasets.groups import find_groups, group_column
+from featstab.datasets.groups import find_groups, group_column, with_barcode_patients
 from featstab.datasets.layout import find_orientation, find_sides, match_samples, other
 from featstab.datasets.matching import Match
-from featstab.datasets.matrix import Side, divide, measurements
+from featstab.datasets.matrix import Side, blank_missing_code, divide, measurements
 from featstab.datasets.sheets import Sheet, object_sheet, read_labels
 from featstab.datasets.spec import Axis, DatasetOptions
 from featstab.datasets.vocabulary import is_missing, plain
@@ -65,10 +65,10 @@ def label(grid: Grid, labels: Any, groups: Any, options: DatasetOptions) -> Labe
     index, renamed = steps.sample_ids(grid.source, list(y.index), by_order=match is None)
     y = y.set_axis(index).rename("label")
     X = measurements(grid, axis, samples, features, options.floor, options.ceiling)
-    patients, ungrouped = group_column(
-        source, samples.table, options.groups if groups is None else GIVEN_GROUPS, y
-    )
-    grouping, grouped = find_groups(samples.table, patients, y, X)
+    notices += blank_missing_code(X)
+    table = with_barcode_patients(samples.table, y.index)
+    patients, ungrouped = group_column(source, table, options.groups if groups is None else GIVEN_GROUPS, y)
+    grouping, grouped = find_groups(table, patients, y, X)
     notices += [*left_out, *renamed, *ungrouped, *grouped]
     if grid.samples is None:
         notices += suspect_notices(X, features.table.index, y)

@@ -156,3 +156,12 @@ def measurements(
             )
         target[start : start + step] = block
     return X
+
+
+def blank_missing_code(X: np.ndarray) -> list[str]:
+    """Make a code such as -999 missing, in place, if no other value comes near it."""
+    low = np.fmin.reduce(X, axis=None)
+    if low not in (-99, -999, -9999, -99999) or any(((row > low) & (row < low / 4)).any() for row in X):
+        return []
+    X[low == X] = np.nan
+    return [f"The value {low:g} lies far below all others, and is taken to mean missing."]
