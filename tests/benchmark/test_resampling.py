@@ -82,7 +82,7 @@ def test_repeats_of_kfold_are_compared_within_a_round_and_add_no_units():
 def test_repeats_of_kfold_do_not_shrink_the_spread_between_units():
     design, rng = design_of(labels(20, 20), repeats=9), np.random.default_rng(0)
     values = rng.normal(size=(200, 90))
-    merged = np.array([design.per_unit(row) for row in values])
+    merged = np.array([design.restore_spread(np.bincount(design.units, row) / 9) for row in values])
     assert merged.mean(axis=1) == pytest.approx(values.mean(axis=1))
     assert merged.var(axis=1, ddof=1).mean() == pytest.approx(1, abs=0.1)
 

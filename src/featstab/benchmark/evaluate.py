@@ -132,7 +132,7 @@ class Evaluation:
                     null=null,
                     null_sd=np.std(shuffled, ddof=1) if len(shuffled) > 1 else np.nan,
                     excess=measures.excess(found.value, null),
-                    chance=np.nan if study.dataset.variance_filter else measures.chance(name, k, study.width),
+                    chance=self._chance(name, k, k),
                 )
             lists = [Listed(label, job.split.name, s) for job, s in zip(cell.resamples, subsets, strict=True)]
             self._similarity("intra", k, lists, study.design.pairs)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import joblib
@@ -47,9 +48,10 @@ class Executor:
             from featstab.benchmark.cluster import ClusterPool
 
             return ClusterPool(self._resources.scheduler)
-        wanted = self._resources.jobs if self._resources.jobs not in (None, -1) else joblib.cpu_count()
-        size = workers_that_fit(self._cells, wanted or 1, memory_at_hand())
-        if size < (wanted or 1):
+        jobs = self._resources.jobs
+        wanted = joblib.cpu_count() if jobs is None or jobs == -1 else jobs
+        size = workers_that_fit(self._cells, wanted, memory_at_hand())
+        if size < wanted:
             self._console.print(f"Memory holds {size} of the {wanted} workers.")
         return LocalPool(size)
 
@@ -59,7 +61,7 @@ class Executor:
         if (first := next(waiting, None)) is None:
             return
         self._pool = self._pool or self._open_pool()
-        for tag, outcome in completed(self._pool, (order for part in ([first], waiting) for order in part)):
+        for tag, outcome in completed(self._pool, chain([first], waiting)):
             for key, content in outcome.entries.items():
                 self.store.put(key, content)
             yield tag, outcome

@@ -52,8 +52,7 @@ class Method:
         return self.selector.unavailable()
 
     def declared_stochastic(self, study: Study) -> bool:
-        on_labels = getattr(self.selector, "is_stochastic", None)
-        return bool(on_labels(study.y[study.whole.train]) if on_labels else self.selector.stochastic)
+        return bool(self.selector.is_stochastic(study.y[study.whole.train]))
 
     def record(self, stochastic: bool) -> SelectorRecord:
         controls = {key: True for key in ("shared_seed", "rewired") if getattr(self.spec, key)}

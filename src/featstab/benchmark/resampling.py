@@ -9,9 +9,9 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from featstab.benchmark.shuffling import classes_held, shuffle
+from featstab.benchmark.shuffling import shuffle
 from featstab.errors import InputError
-from featstab.selectors.folds import deal_folds
+from featstab.selectors.folds import classes_held, deal_folds
 
 Scheme = Literal["kfold", "bootstrap", "subsample", "halves", "fixed_overlap", "cross_cohort"]
 
@@ -71,7 +71,7 @@ class Split:
     """Row indices: `train` may repeat rows and `test` may be empty.
 
     Splits with one `unit` make one observation: the two sets of a pair, or one fold number in all the
-    repeats of k-fold. Merge their values with `Design.per_unit`, since a plain mean would let repeats
+    repeats of k-fold. Pass their means through `Design.restore_spread`, since a plain mean would let repeats
     narrow an interval.
     """
 
@@ -96,14 +96,6 @@ class Design:
     def units(self) -> np.ndarray:
         """The unit of each split."""
         return np.array([split.unit for split in self.splits])
-
-    def per_unit(self, values: Sequence[float] | np.ndarray) -> np.ndarray:
-        """From a value per split to one per unit, with the same mean. NaN splits are passed over."""
-        values = np.asarray(values, dtype=float)
-        known = ~np.isnan(values)
-        with np.errstate(invalid="ignore"):
-            means = np.bincount(self.units, np.where(known, values, 0)) / np.bincount(self.units, known)
-        return self.restore_spread(means)
 
     def restore_spread(self, means: np.ndarray) -> np.ndarray:
         """Give means over the repeats of k-fold the spread of a single round.

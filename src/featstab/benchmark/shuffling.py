@@ -2,15 +2,10 @@
 
 import numpy as np
 
+from featstab.selectors.folds import classes_held
+
 REDRAWS = 20
 SPARE_SWAPS = 300
-
-
-def classes_held(y: np.ndarray, group: np.ndarray) -> np.ndarray:
-    """Groups x classes: 1 where the group has a sample of the class. Both are codes from 0."""
-    holds = np.zeros((group.max() + 1, y.max() + 1), dtype=np.int64)
-    holds[group, y] = 1
-    return holds
 
 
 def shuffle(

@@ -44,7 +44,10 @@ class Sweep:
         open_to_choice = judged and "permutations" not in suite.model_fields_set
         if open_to_choice and COMPARE_PERMUTATIONS * shuffling_cost < CHEAP_SECONDS:
             self.suite = suite.changed(permutations=COMPARE_PERMUTATIONS)
-            self.methods = make_methods(self.suite)
+            self.methods = [
+                m if m.spec.permutations is not None else replace(m, permutations=COMPARE_PERMUTATIONS)
+                for m in self.methods
+            ]
             self.cells = make_plan(self.studies, self.methods)
 
     @property

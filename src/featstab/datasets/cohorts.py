@@ -9,8 +9,8 @@ from scipy import sparse
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.features import highest_mean
 from featstab.datasets.network import main_component, subgraph
-from featstab.datasets.wording import count, examples
 from featstab.errors import InputError
+from featstab.wording import count, examples
 
 # Different samples of one tissue stay below this rank correlation, if there are enough genes to tell.
 SAME_SAMPLE = 0.9999

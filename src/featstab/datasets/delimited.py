@@ -15,8 +15,8 @@ from featstab.datasets.records import SEPARATOR, Records, Row
 from featstab.datasets.spec import DatasetOptions
 from featstab.datasets.text import check_size
 from featstab.datasets.vocabulary import IDENTIFIER, MISSING_VALUES, is_number
-from featstab.datasets.wording import count, examples
 from featstab.errors import InputError
+from featstab.wording import count, examples
 
 BLOCK_CELLS = 500_000
 FORMATS = {None: "workbook", "\t": "TSV", " ": "text with blanks between cells"}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from featstab.datasets.dataset import Dataset
-from featstab.datasets.wording import count, examples
+from featstab.wording import count, examples
 
 
 def describe(dataset: Dataset) -> list[tuple[str, str]]:

@@ -10,8 +10,8 @@ import pandas as pd
 from featstab.datasets.spec import Collapse
 from featstab.datasets.transform import HIGHEST_LOG
 from featstab.datasets.vocabulary import SYMBOL, is_missing
-from featstab.datasets.wording import count, examples
 from featstab.errors import InputError
+from featstab.wording import count, examples
 
 _MONTH = "(jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sept?|o[ck]t|nov|de[cz])"
 _DATE = re.compile(

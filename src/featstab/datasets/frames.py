@@ -17,8 +17,8 @@ from featstab.datasets.records import cell_text
 from featstab.datasets.spec import DatasetOptions
 from featstab.datasets.text import reading
 from featstab.datasets.vocabulary import IDENTIFIER
-from featstab.datasets.wording import examples
 from featstab.errors import InputError
+from featstab.wording import examples
 
 
 def as_texts(values: Any) -> list[str]:

@@ -10,7 +10,7 @@ import pandas as pd
 from featstab.datasets.features import told_apart
 from featstab.datasets.samples import find_column, one_spelling
 from featstab.datasets.vocabulary import PATIENT, is_missing
-from featstab.datasets.wording import count, examples
+from featstab.wording import count, examples
 
 
 def find_groups(

@@ -16,7 +16,7 @@ from featstab.datasets.matrix import Side, blank_missing_code, divide, measureme
 from featstab.datasets.sheets import Sheet, object_sheet, read_labels
 from featstab.datasets.spec import Axis, DatasetOptions
 from featstab.datasets.vocabulary import is_missing, plain
-from featstab.datasets.wording import examples
+from featstab.wording import examples
 
 GIVEN_GROUPS = "given group"
 

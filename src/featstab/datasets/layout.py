@@ -22,8 +22,8 @@ from featstab.datasets.vocabulary import (
     is_number,
     plain,
 )
-from featstab.datasets.wording import examples
 from featstab.errors import InputError
+from featstab.wording import examples
 
 
 @dataclass(frozen=True)

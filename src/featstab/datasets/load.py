@@ -22,8 +22,8 @@ from featstab.datasets.simulate import simulate as simulated
 from featstab.datasets.spec import DatasetOptions, DatasetSpec, validated
 from featstab.datasets.text import stem
 from featstab.datasets.transform import transform
-from featstab.datasets.wording import count, examples
 from featstab.errors import InputError
+from featstab.wording import count, examples
 
 
 def load_spec(spec: DatasetSpec) -> Dataset:

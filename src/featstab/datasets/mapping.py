@@ -8,8 +8,8 @@ from featstab.datasets.edges import Graph
 from featstab.datasets.features import highest_mean, symbols_of
 from featstab.datasets.network import main_component, subgraph, undirected
 from featstab.datasets.vocabulary import IDENTIFIER
-from featstab.datasets.wording import count, examples
 from featstab.errors import InputError
+from featstab.wording import count, examples
 
 
 def map_network(

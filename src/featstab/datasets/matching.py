@@ -10,8 +10,8 @@ import pandas as pd
 from featstab.datasets.sheets import Sheet
 from featstab.datasets.spec import Axis
 from featstab.datasets.vocabulary import COUNTER, IDENTIFIER, LABEL, PATIENT, SAMPLE_ID, is_counter, is_number
-from featstab.datasets.wording import examples
 from featstab.errors import InputError
+from featstab.wording import examples
 
 RIVAL = 0.8  # A match that covers this share of what the best does could be the true one.
 _TCGA = re.compile(r"TCGA[-.]\w\w[-.]\w{4}(?:[-.](\d\d).*)?")

@@ -10,8 +10,8 @@ from featstab.datasets.grid import Grid
 from featstab.datasets.layout import Sides, other
 from featstab.datasets.spec import Axis, DatasetOptions
 from featstab.datasets.vocabulary import ABOUT_FEATURES, ABOUT_SAMPLES, plain
-from featstab.datasets.wording import count, examples
 from featstab.errors import InputError
+from featstab.wording import count, examples
 
 BLOCK_CELLS = 2**17
 

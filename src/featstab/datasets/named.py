@@ -6,8 +6,8 @@ from pathlib import Path
 
 from featstab.datasets.spec import is_name
 from featstab.datasets.text import reading
-from featstab.datasets.wording import examples
 from featstab.errors import InputError
+from featstab.wording import examples
 
 BUNDLED = Path(__file__).parent / "bundled"
 DOWNLOADABLE = {"data": ("golub", "tcga_brca"), "network": ("hprd",)}

@@ -23,8 +23,8 @@ from featstab.datasets.vocabulary import (
     is_number,
     plain,
 )
-from featstab.datasets.wording import count, examples
 from featstab.errors import InputError
+from featstab.wording import count, examples
 
 MOST_NUMERIC_CLASSES = 20
 

@@ -17,8 +17,8 @@ from featstab.datasets.geo import read_series_samples
 from featstab.datasets.records import Records, Row, is_text, open_records, text_records
 from featstab.datasets.text import kind, open_lines
 from featstab.datasets.vocabulary import IDENTIFIER, LABEL, LIKELY_LABEL, PATIENT, SAMPLE_ID, Names, is_number
-from featstab.datasets.wording import count, examples
 from featstab.errors import InputError
+from featstab.wording import count, examples
 
 LABEL_SHEETS = Names("labels?|samples?|classes|clinical|metadata|phenotypes?")
 _CLINICAL_FILE = re.compile(r"(.*data_clinical_)(sample|patient)s?(\..+)")

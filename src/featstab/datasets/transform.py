@@ -6,8 +6,8 @@ import pandas as pd
 from featstab.datasets.spec import Transform
 from featstab.datasets.tmm import tmm_factors
 from featstab.datasets.vocabulary import LENGTH
-from featstab.datasets.wording import examples
 from featstab.errors import InputError
+from featstab.wording import examples
 
 # No log2 intensity or count comes near this: it would be a billion before the log.
 HIGHEST_LOG = 30

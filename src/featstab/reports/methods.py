@@ -8,7 +8,8 @@ from typing import Any
 from featstab.benchmark.tables import SelectorRecord, Tables
 from featstab.reports import scope
 from featstab.reports.citations import REFERENCES, SELECTORS, USED_BY
-from featstab.reports.text import counted, listing, printable
+from featstab.reports.text import printable
+from featstab.wording import count, listing
 
 _TRAITS = ("binary_only", "needs_network", "stochastic")
 _CLASSIFIERS = {
@@ -49,7 +50,7 @@ def _per_selector(values: dict[str, int], noun: str) -> str:
         labels[value].append(label)
     usual = max(labels, key=lambda value: (value > 0, len(labels[value])))
     others = [f"{value or 'none'} for {listing(names)}" for value, names in labels.items() if value != usual]
-    return counted(usual, noun) + (f" ({'; '.join(others)})" if others else "")
+    return count(usual, noun) + (f" ({'; '.join(others)})" if others else "")
 
 
 def _software(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:

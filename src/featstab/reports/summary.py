@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from featstab.benchmark.tables import Tables
-from featstab.benchmark.verdict.within import EASY
+from featstab.benchmark.verdict.within import EASY, HIGH_NULL
 from featstab.reports import scope
-from featstab.reports.text import counted, decimal, listing, printable
+from featstab.reports.text import decimal, printable
+from featstab.wording import count, listing
 
-NULL_LIMIT = 0.8
 TIED_LIMIT = 0.5
 EXCESS_NOISE = 0.2  # without any signal, excess has an SD near 0.1
 
@@ -21,7 +21,7 @@ WARNINGS = {
     "failed": "a fit did not finish, so the figures that need it are missing.",
     "skipped": "the selector could not be used on this dataset.",
     "stable without the labels": "it picks much the same genes after the class labels are shuffled "
-    f"(stability above {NULL_LIMIT}), so its stability says little about your classes.",
+    f"(stability above {HIGH_NULL}), so its stability says little about your classes.",
     "mostly ties": "it could not tell most of the listed genes from unlisted ones, and they were drawn by "
     "lot. Use a shorter list.",
     "no better than random genes": "its genes do not predict held-out samples clearly better than as many "
@@ -94,7 +94,7 @@ def _warnings(rows: pd.DataFrame, tables: Tables) -> list[str]:
     raised = {
         "failed": among(tables.fits[tables.fits["status"] == "failed"]),
         "skipped": among(tables.fits[tables.fits["status"] == "skipped"]),
-        "stable without the labels": rows["null"] > NULL_LIMIT,
+        "stable without the labels": rows["null"] > HIGH_NULL,
         "mostly ties": rows["tied"] > TIED_LIMIT,
         "no better than random genes": selects & ordinary,
         "model did not learn": among(tables.models[~tables.models["learned"]]),
@@ -131,7 +131,7 @@ def overviews(tables: Tables, rows: pd.DataFrame) -> list[Overview]:
     for (name, k), group in rows.groupby(["dataset", "k"], sort=False):
         about = datasets.loc[name]
         everything = k >= about["features"]
-        size = f"all {k:,} genes" if everything else f"top {counted(k, 'gene')}"
+        size = f"all {k:,} genes" if everything else f"top {count(k, 'gene')}"
         facts = f"{about['samples']:,} samples ({about['class_counts']}), {about['features']:,} features"
         raised = {
             warning: [
@@ -242,7 +242,7 @@ def problems(tables: Tables) -> list[str]:
     for (dataset, selector, status), rows in groups:
         what = "was skipped"
         if status == "failed":
-            what = f"failed in {len(rows):,} of {counted(totals[dataset, selector], 'fit')}"
+            what = f"failed in {len(rows):,} of {count(totals[dataset, selector], 'fit')}"
         reason = " ".join(rows["reason"].iloc[0].split())
         sentences.append(printable(f"{selector} on {dataset} {what}: {reason}"))
     return sentences

@@ -9,7 +9,8 @@ from rich.text import Text
 
 from featstab.benchmark.tables import Tables
 from featstab.reports import summary
-from featstab.reports.text import listing, printable
+from featstab.reports.text import printable
+from featstab.wording import listing
 
 
 def print_summary(tables: Tables, console: Console) -> None:

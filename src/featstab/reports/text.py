@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Iterable
 
 # Control codes, line separators and the marks that reverse the direction of what follows them.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
@@ -24,14 +23,3 @@ def chart_text(text: str) -> str:
 def decimal(value: float) -> str:
     """A fraction to two decimals. What is undefined is empty, and zero has no sign."""
     return "" if math.isnan(value) else f"{value:z.2f}"
-
-
-def listing(items: Iterable[str]) -> str:
-    """Items as they are listed in a sentence: "a, b and c"."""
-    *first, last = list(items) or [""]
-    return f"{', '.join(first)} and {last}" if first else last
-
-
-def counted(number: int, noun: str) -> str:
-    """A number with its noun: "1 fit", "1,200 fits"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -64,6 +64,10 @@ class Selector(SelectorMixin, BaseEstimator):
     def check_parameters(self) -> None:
         """Raise `InputError` for a bad parameter. A suite calls this before any fit."""
 
+    def is_stochastic(self, y: np.ndarray) -> bool:
+        """Whether the seed matters for these labels. Override it if that depends on them."""
+        return self.stochastic
+
     def unavailable(self) -> str | None:
         """Why this selector cannot run here and what would fix that, or None if it can."""
         return None

@@ -11,6 +11,7 @@ from featstab.errors import InputError, unknown
 from featstab.selectors.aggregation import mean_rank, rank_product, robust_rank_aggregation
 from featstab.selectors.base import Selector, parameters, require_count
 from featstab.selectors.fit import Fit, consensus
+from featstab.selectors.folds import classes_held
 from featstab.selectors.registry import default_label, get_selector, is_plugin
 
 AGGREGATES = {"mean_rank": mean_rank, "rank_product": rank_product, "rra": robust_rank_aggregation}
@@ -23,8 +24,7 @@ def bootstrap_rows(y: np.ndarray, groups: np.ndarray, rng: np.random.Generator) 
 
     A stratum that has two groups keeps at least two, so that a member can still tune itself.
     """
-    holds = np.zeros((groups.max() + 1, y.max() + 1), dtype=bool)
-    holds[groups, y] = True
+    holds = classes_held(y, groups)
     stratum = np.unique(holds, axis=0, return_inverse=True)[1].ravel()
     copies = np.zeros(len(holds), dtype=np.int64)
     for pool in (np.flatnonzero(stratum == s) for s in range(stratum.max() + 1)):
@@ -45,10 +45,6 @@ def _member(reference: Any) -> Selector:
     if fixed := reference.keys() & {"random_state", "network"}:
         raise InputError(f'"{min(fixed)}" is passed on to the members, so they cannot set it; remove it')
     return get_selector(reference["name"], **{key: reference[key] for key in reference if key != "name"})
-
-
-def _varies(member: Selector, y: np.ndarray) -> bool:
-    return member.is_stochastic(y) if hasattr(member, "is_stochastic") else member.stochastic
 
 
 @parameters
@@ -79,7 +75,7 @@ class Merger(Selector):
 
     def is_stochastic(self, y: np.ndarray) -> bool:
         """Whether the seed matters for these labels."""
-        return self.stochastic or any(_varies(member, y) for member in self.members())
+        return self.stochastic or any(member.is_stochastic(y) for member in self.members())
 
     @property
     def needs_network(self) -> bool:  # type: ignore[override]
@@ -148,7 +144,7 @@ class Consensus(Merger):
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         (member,) = self.members()
         # A plug-in may be random without saying so.
-        distinct = self.seeds if _varies(member, y) or is_plugin(member) else 1
+        distinct = self.seeds if member.is_stochastic(y) or is_plugin(member) else 1
         fits = [self._run(member, X, y, np.arange(len(y))) for _ in range(distinct)]
         return self._merge(fits * (self.seeds // distinct), f"equation{int(self.equation)}")
 

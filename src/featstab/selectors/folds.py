@@ -3,6 +3,13 @@
 import numpy as np
 
 
+def classes_held(y: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """Groups x classes: 1 where the group has a sample of the class. Both are codes from 0."""
+    holds = np.zeros((group.max() + 1, y.max() + 1), dtype=np.int64)
+    holds[group, y] = 1
+    return holds
+
+
 def deal_folds(y: np.ndarray, groups: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
     """A fold number for each sample.
 
@@ -10,8 +17,7 @@ def deal_folds(y: np.ndarray, groups: np.ndarray, n_folds: int, rng: np.random.G
     than `n_folds` is no obstacle. There must be at least `n_folds` groups for every fold to be used.
     """
     group = np.unique(groups, return_inverse=True)[1]
-    holds = np.zeros((y.max() + 1, group.max() + 1), dtype=bool)
-    holds[y, group] = True
+    holds = classes_held(y, group).T
     rarest_last = np.argsort(-holds.sum(axis=1), kind="stable")
     order = np.lexsort((rng.permutation(holds.shape[1]), *holds[rarest_last]))
     fold = np.empty(len(order), dtype=np.int64)

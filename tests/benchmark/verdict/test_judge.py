@@ -257,7 +257,8 @@ def simulated_trial(resampling, seed, shufflings=3, k=15):
             np.mean(((X[split.test] - centre)[:, genes] @ gap[genes] > 0) == y[split.test])
             for split, genes, gap, centre in zip(design.splits, lists[0], gaps[0], middle, strict=True)
         ]
-        bench.add(selector, found[0], found[1:], design.per_unit(right), k=k)
+        per_unit = design.restore_spread(np.bincount(design.units, right) / np.bincount(design.units))
+        bench.add(selector, found[0], found[1:], per_unit, k=k)
     return bench.judge(k)[0]
 
 

@@ -10,8 +10,8 @@ import pandas as pd
 from featstab.benchmark.gene_lists.files import GeneLists
 from featstab.benchmark.measures import chance, pairwise
 from featstab.datasets.features import date_notices
-from featstab.datasets.wording import count, examples
 from featstab.errors import InputError
+from featstab.wording import count, examples
 
 
 @dataclass(frozen=True, eq=False)

@@ -69,3 +69,10 @@ def rank_sum_test(ranks: np.ndarray, a: int, b: int) -> float:
         odds = np.convolve(odds, np.bincount(gaps + reach, minlength=2 * reach + 1) / len(gaps))
     totals = np.arange(len(odds)) - reach * len(ranks)
     return min(1.0, float(odds[np.abs(totals) >= abs((doubled[:, a] - doubled[:, b]).sum())].sum()))
+
+
+def pareto_front(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Whether each point is beaten by no other on one axis while being matched on the other."""
+    gaps = np.stack([first - first[:, None], second - second[:, None]])
+    # Equal accuracies, summed in another order, differ in their last digits.
+    return ~((gaps.min(axis=0) > -ROUNDING) & (gaps.max(axis=0) > ROUNDING)).any(axis=1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from featstab.benchmark.measures.intervals import ALPHA, ROUNDING, excess
 from featstab.benchmark.verdict.evidence import RANDOM_GENES, Evidence, Result
-from featstab.benchmark.verdict.inference import excess_noise, holm, t_test
+from featstab.benchmark.verdict.inference import excess_noise, holm, pareto_front, t_test
 
 QUANTITIES = ("stability", "excess", "performance")
 HIGHER, LOWER = "higher on these samples", "lower on these samples"
@@ -15,6 +15,8 @@ EQUAL, UNCLEAR, UNTESTED, UNDEFINED = "equal", "no clear difference", "not teste
 TOO_EASY, DOMINATED, FRONT = "too easy to tell", "dominated", "on the front"
 # Where random genes reach this balanced accuracy, little room is left to beat them.
 EASY = 0.9
+# Above this stability under shuffled labels, the stability under the true ones says little.
+HIGH_NULL = 0.8
 
 
 @dataclass(frozen=True)
@@ -157,12 +159,11 @@ def _pareto(results: dict[str, Result]) -> list[Row]:
     """A row for each selector that has both an excess and a performance."""
     points = {name: np.array([result.excess, result.performance]) for name, result in results.items()}
     points = {name: point for name, point in points.items() if not np.isnan(point).any()}
-
-    def dominated(point: np.ndarray) -> bool:
-        gaps = np.array(list(points.values())) - point
-        return bool(((gaps.min(axis=1) > -ROUNDING) & (gaps.max(axis=1) > ROUNDING)).any())
-
-    return [Row("pareto", name, finding=DOMINATED if dominated(at) else FRONT) for name, at in points.items()]
+    front = pareto_front(*np.array(list(points.values())).reshape(-1, 2).T)
+    return [
+        Row("pareto", name, finding=FRONT if on else DOMINATED)
+        for name, on in zip(points, front, strict=True)
+    ]
 
 
 def _overlaps(dataset: Evidence, selector: str, others: Iterable[str], k: int) -> list[Row]:

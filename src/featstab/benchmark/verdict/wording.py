@@ -1,16 +1,15 @@
 """The verdict in plain sentences."""
 
 from collections import Counter
-from collections.abc import Iterable
 
 import numpy as np
 
 from featstab.benchmark.verdict import within
 from featstab.benchmark.verdict.across import BETTER, MIN_DATASETS, WORSE, Ranking
 from featstab.benchmark.verdict.evidence import Evidence
-from featstab.benchmark.verdict.within import Case, Row
+from featstab.benchmark.verdict.within import HIGH_NULL, Case, Row
+from featstab.wording import listing
 
-HIGH_NULL = 0.8
 # From this share of tie-breaks on, a list's numbers owe much to chance.
 MANY_TIES = 0.2
 # An overlap that covers less of the way from chance to 1 is no likeness.
@@ -55,7 +54,7 @@ def across(ranking: Ranking) -> str:
         named = [(row.finding, f"{row.versus} ({row.other:.1f})") for row in ranking.pairs]
         text += f", with Friedman's p = {ranking.friedman:.2g}: {_relations(named)}"
     if ranking.left_out:
-        text += f"; not ranked for lack of results: {_and(ranking.left_out)}"
+        text += f"; not ranked for lack of results: {listing(ranking.left_out)}"
     return text + "."
 
 
@@ -72,14 +71,9 @@ def limits(datasets: int, independent: bool) -> list[str]:
     return [text]
 
 
-def _and(names: Iterable[str]) -> str:
-    *first, last = names
-    return f"{', '.join(first)} and {last}" if first else last
-
-
 def _relations(named: list[tuple[str, str]]) -> str:
     groups = {words: [name for found, name in named if found == key] for key, words in RELATIONS.items()}
-    return "; ".join(f"{words} {_and(names)}" for words, names in groups.items() if names)
+    return "; ".join(f"{words} {listing(names)}" for words, names in groups.items() if names)
 
 
 def _gap(row: Row) -> str:
@@ -112,7 +106,7 @@ def _sizes(case: Case, k: int) -> list[str]:
     elif own.k != k:
         told.append(f"There is no result at k = {k}, so k = {own.k} is used.")
     if elsewhere := [f"{name} (k = {other.k})" for name, other in case.others.items() if other.k != own.k]:
-        told.append(f"Compared at another size, which itself affects the numbers: {_and(elsewhere)}.")
+        told.append(f"Compared at another size, which itself affects the numbers: {listing(elsewhere)}.")
     return told
 
 
@@ -121,7 +115,7 @@ def _ties(case: Case) -> list[str]:
     tied = [f"{name} ({result.tied:.0%})" for name, result in results.items() if result.tied > MANY_TIES]
     if not tied:
         return []
-    return [f"Random tie-breaks fill much of the lists of {_and(tied)}; a smaller k would be fairer."]
+    return [f"Random tie-breaks fill much of the lists of {listing(tied)}; a smaller k would be fairer."]
 
 
 def _absent(case: Case) -> list[str]:
@@ -163,22 +157,22 @@ def _pareto(case: Case) -> list[str]:
     front = [name for name, finding in places.items() if finding == within.FRONT]
     what = "the Pareto front of excess against performance"
     if own == within.DOMINATED:
-        text, close = f"It is not on {what}, which holds {_and(front)}", front
+        text, close = f"It is not on {what}, which holds {listing(front)}", front
     else:
-        text = f"It is on {what}, with {_and(front)}" if front else f"It is alone on {what}"
+        text = f"It is on {what}, with {listing(front)}" if front else f"It is alone on {what}"
         close = [name for name in places if name not in front]
     # The front is drawn from point values, so it can turn on differences that are noise.
     rows = [*case.headline("excess"), *case.headline("performance")]
     apart = {row.versus for row in rows if row.finding in (within.HIGHER, within.LOWER)}
     if close := [name for name in close if name not in apart]:
-        text += f", but in neither does it clearly differ from {_and(close)}"
+        text += f", but in neither does it clearly differ from {listing(close)}"
     return [text + "."]
 
 
 def _nearest_and_time(case: Case) -> list[str]:
     told = []
     if nearest := [row for row in case.headline("overlap") if row.finding]:
-        names, share, chance = _and(row.versus for row in nearest), nearest[0].value, nearest[0].other
+        names, share, chance = listing(row.versus for row in nearest), nearest[0].value, nearest[0].other
         if share - chance < ALIKE * (1 - chance):
             told.append(
                 f"Its list is like no other (overlap {share:.0%} at most, and {chance:.0%} by chance); "

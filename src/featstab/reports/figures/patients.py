@@ -8,7 +8,7 @@ from featstab.benchmark.tables import Tables
 from featstab.reports.figures import style
 from featstab.reports.figures.style import Figure, Sizes, Spec, category, layer, number
 from featstab.reports.lists import edges_among, neighbours
-from featstab.reports.text import counted
+from featstab.wording import count
 
 MOST_PATIENTS = 6
 MOST_GENES = 150
@@ -41,7 +41,7 @@ def _drawing(genes: pd.DataFrame, network: dict[str, set[str]]) -> pd.DataFrame:
     """A row for each gene that has a neighbour among the genes, and one for each edge."""
     edges = np.array(edges_among(genes["feature"].tolist(), network), dtype=int).reshape(-1, 2)
     linked, ends = np.unique(edges, return_inverse=True)
-    note = f"Top {counted(len(genes), 'gene')}; larger is higher in rank."
+    note = f"Top {count(len(genes), 'gene')}; larger is higher in rank."
     if not len(edges):
         angle = np.linspace(0, 2 * np.pi, len(genes), endpoint=False)
         return genes.assign(x=np.sin(angle), y=np.cos(angle), note=f"{note} No two are neighbours.")

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 
 from featstab.benchmark.tables import Tables
+from featstab.benchmark.verdict.inference import pareto_front
 from featstab.reports import scope
 from featstab.reports.figures import style
 from featstab.reports.figures.style import Figure, Sizes, Spec, category, layer, number
 from featstab.reports.summary import summary_table
-from featstab.reports.text import listing
+from featstab.wording import listing
 
 _ROW = {"step": 19}
 _RANKED = {"excess": "Excess", "stability": "Stability", "balanced_accuracy": "Accuracy"}
@@ -68,20 +69,12 @@ def _overview_spec(tables: Tables, measure: str) -> Spec:
     return {"hconcat": panels, "spacing": 14, "resolve": {"scale": {"y": "shared"}}}
 
 
-def pareto_front(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Whether each point is beaten by no other on one axis while being matched on the other."""
-    matched = (first >= first[:, None]) & (second >= second[:, None])
-    beaten = (first > first[:, None]) | (second > second[:, None])
-    return np.count_nonzero(matched & beaten, axis=1) == 0
-
-
 def _tradeoff_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
     rows = summary_table(tables, sizes).rename(columns={"balanced_accuracy": "accuracy"})
     rows = rows.dropna(subset=["excess", "accuracy"])
     front = np.zeros(len(rows), dtype=bool)
     for members in rows.groupby(["dataset", "k"]).indices.values():
-        # Equal accuracies, summed in another order, differ in their last digits.
-        front[members] = pareto_front(*rows[["excess", "accuracy"]].to_numpy()[members].round(10).T)
+        front[members] = pareto_front(*rows[["excess", "accuracy"]].to_numpy()[members].T)
     return rows[["dataset", "k", "selector", "excess", "accuracy", "warnings"]].assign(
         front=front,
         zero=0,

@@ -7,9 +7,10 @@ from typing import Any
 from featstab.benchmark.folder import Folder
 from featstab.benchmark.tables import Tables
 from featstab.reports.report import REPORT
-from featstab.reports.text import counted, printable
+from featstab.reports.text import printable
 from featstab.reports.tracking.connection import Connection, connected
 from featstab.reports.tracking.content import Content, Run
+from featstab.wording import count
 
 _PARENT = "mlflow.parentRunId"
 _LONGEST_NAME, _LONGEST_VALUE = 250, 5000
@@ -37,7 +38,7 @@ def log_results(tables: Tables, folder: Folder, uri: str | None = None) -> str:
                 sent += 1
         if parent.info.end_time is None or (content.has_report and not _holds_report(client, parent)):
             _fill(client, parent, suite)
-    what = f"Logged {counted(sent, 'run')} to" if sent else "These results are already in"
+    what = f"Logged {count(sent, 'run')} to" if sent else "These results are already in"
     note = ", which had been deleted and is restored," if restored else ""
     return printable(f'{what} the MLflow experiment "{name}"{note} at {connection.shown}.')
 

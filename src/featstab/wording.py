@@ -1,4 +1,4 @@
-"""Phrases that notices and errors about data share."""
+"""Phrases that notices, errors, verdicts and reports share."""
 
 from collections.abc import Iterable
 from typing import SupportsInt
@@ -14,3 +14,9 @@ def examples(names: Iterable[object], limit: int = 5) -> str:
 def count(number: SupportsInt, noun: str) -> str:
     """A number with its noun: "1 sample", "2 samples"."""
     return f"{int(number):,} {noun}{'' if int(number) == 1 else 's'}"
+
+
+def listing(items: Iterable[str]) -> str:
+    """Items as they are listed in a sentence: "a, b and c"."""
+    *first, last = list(items) or [""]
+    return f"{', '.join(first)} and {last}" if first else last
