@@ -25,7 +25,7 @@ install: $(INSTALLED)
 # rpy2 compiles against R, so it is added only where R is. Without it, its tests skip.
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,neural,cluster,h5ad]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,neural,cluster,h5ad,deseq2,survival]"
 	if command -v R >/dev/null; then \
 		$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[r]" \
 		|| echo "rpy2 did not build; the R selectors will be unavailable"; \

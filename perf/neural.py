@@ -15,7 +15,8 @@ import shap
 import torch
 
 from featstab import load_dataset
-from featstab.selectors.neural import compiled, deepshap, lrp, presets, tensors
+from featstab.selectors.neural import deepshap, lrp, presets, tensors
+from featstab.selectors.neural.cpu import compiled
 from featstab.selectors.neural.engine import Engine
 from featstab.selectors.neural.model import Model
 from perf.harness import Row, cohort, cpu_seconds

@@ -6,10 +6,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from featstab.benchmark.folder import Folder
-from featstab.reports.lists import write_lists
-from featstab.reports.matrices import write_matrices
-from featstab.reports.report import REPORT, write_report
+from featstab.benchmark.storage.folder import Folder
+from featstab.reports.exports.lists import write_lists
+from featstab.reports.exports.matrices import write_matrices
+from featstab.reports.html.report import REPORT, write_report
 from perf.harness import Row
 
 WIDTHS = (7129, 12625, 22283, 22283, 12600, 7457, 6567, 22283, 54675)

@@ -93,10 +93,10 @@ def small_data(tmp_path, planted):
 @pytest.fixture(scope="session")
 def assert_same_tables():
     """A function that asserts that two results hold the same numbers, to the last bit."""
-    from featstab.benchmark.tables import COLUMNS
+    from featstab.benchmark.tables.schema import SCHEMAS
 
     def check(a, b):
-        for name in COLUMNS:
+        for name in SCHEMAS:
             frames = [getattr(r, name).drop(columns=["seconds", "cached"], errors="ignore") for r in (a, b)]
             pd.testing.assert_frame_equal(*frames, check_exact=True, obj=name)
 

@@ -10,7 +10,7 @@ import featstab
 def test_kernels_are_cached_across_processes_when_the_package_cannot_be_written_to(tmp_path):
     ignore = shutil.ignore_patterns("__pycache__", "bundled")
     package = shutil.copytree(Path(featstab.__file__).parent, tmp_path / "site/featstab", ignore=ignore)
-    (package / "selectors/__pycache__").touch()  # A file in its place stops even root.
+    (package / "selectors/filters/__pycache__").touch()  # A file in its place stops even root.
     script = "import featstab; data = featstab.simulate(8, 9)\n"
     script += "featstab.get_selector('relieff').fit(data.X, data.y)"
     environment = {

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import featstab
-from featstab.benchmark.tables import FORMAT_VERSION
+from featstab.benchmark.tables.manifest import FORMAT_VERSION
 
 RELEASED = Path(__file__).parent / "released"
 

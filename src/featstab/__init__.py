@@ -11,7 +11,7 @@ _HOMES = {
     "InputError": "errors",
     "Results": "reports.results",
     "Selector": "selectors.base",
-    "check": "selectors.conformance",
+    "check": "selectors.plugins.conformance",
     "compare": "api",
     "get_selector": "selectors.registry",
     "load_dataset": "datasets.load",

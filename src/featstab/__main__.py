@@ -1,5 +1,5 @@
 """`python -m featstab`."""
 
-from featstab.cli import main
+from featstab.cli.app import main
 
 main()

@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from featstab.benchmark.folder import Folder
-from featstab.benchmark.resources import Resources
-from featstab.benchmark.runner import Benchmark
+from featstab.benchmark.execution.resources import Resources
+from featstab.benchmark.run import Benchmark
+from featstab.benchmark.storage.folder import Folder
 from featstab.benchmark.suite import CLASSICAL, SelectorSpec, Suite, read_suite
-from featstab.benchmark.tables import COLUMNS, MANIFEST, Tables, read_manifest
-from featstab.reports.lists import write_lists
-from featstab.reports.matrices import write_matrices
-from featstab.reports.report import REPORT_FILES, write_report
+from featstab.benchmark.tables.files import MANIFEST, load_tables, read_manifest
+from featstab.benchmark.tables.schema import SCHEMAS
+from featstab.reports.exports.lists import write_lists
+from featstab.reports.exports.matrices import write_matrices
+from featstab.reports.html.report import REPORT_FILES, write_report
 from featstab.reports.results import Results
 
 
@@ -65,7 +66,7 @@ def compare(
 
 def load_results(out: str | Path) -> Results:
     """Open a results folder."""
-    return Results.load(out)
+    return Results.of(load_tables(out))
 
 
 def challenged(suite: Suite, selector: Any) -> Suite:
@@ -104,12 +105,12 @@ def execute(
     folder = Folder(outputs.out)
     read_manifest(folder)
     folder.require_free(
-        [MANIFEST, *(f"{name}.csv" for name in COLUMNS), *(REPORT_FILES if outputs.report else ())]
+        [MANIFEST, *(f"{name}.csv" for name in SCHEMAS), *(REPORT_FILES if outputs.report else ())]
     )
     benchmark.check(folder)
     with folder.locked():
         tables = benchmark.run(folder, resources)
-        results = Results(**{field.name: getattr(tables, field.name) for field in fields(Tables)})
+        results = Results.of(tables)
         write_matrices(results, folder)
         write_lists(results, folder)
         show(results)

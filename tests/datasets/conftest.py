@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from featstab.datasets import downloads
+from featstab.datasets.catalogue import downloads
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ import pytest
 
 from featstab.datasets.cohorts import shared_genes
 from featstab.datasets.load import load_dataset, load_spec
-from featstab.datasets.network import main_component, subgraph
+from featstab.datasets.networks.graph import main_component, subgraph
 from featstab.datasets.simulate import simulate
 from featstab.datasets.spec import DatasetSpec
 from featstab.errors import InputError

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from featstab.benchmark.folder import Folder
+from featstab.benchmark.storage.folder import Folder
 
 HOSTILE = (
     "</script><script>window.hacked=1</script>",

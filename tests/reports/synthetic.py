@@ -7,7 +7,8 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.tables import Manifest, SelectorRecord, table
+from featstab.benchmark.tables.manifest import Manifest, SelectorRecord
+from featstab.benchmark.tables.schema import table
 from featstab.reports.results import Results
 
 MEASURES = ("nogueira", "kuncheva", "jaccard", "overlap")

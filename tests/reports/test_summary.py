@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from rich.console import Console
 
-from featstab.benchmark.tables import table
+from featstab.benchmark.tables.schema import table
 from featstab.errors import InputError
 from featstab.reports import scope, summary
 from featstab.reports.terminal import print_summary

@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 
 from featstab.errors import InputError
 from featstab.selectors.base import Selector
-from featstab.selectors.fingerprint import fingerprint
+from featstab.selectors.plugins.fingerprint import fingerprint
 from featstab.selectors.registry import BUILT_IN, default_label, get_selector, is_plugin
 
 SCORE = "def score(X, y, factor=1):\n    return factor * X[0]\n"

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from featstab.benchmark.measures import MEASURES
-from featstab.benchmark.resampling import Resampling
+from featstab.benchmark.planning.resampling import Resampling
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.spec import DatasetSpec
 from featstab.errors import InputError, unknown

@@ -6,20 +6,21 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.evaluate import Evaluation
-from featstab.benchmark.execution import Executor
-from featstab.benchmark.keys import digest
-from featstab.benchmark.methods import make_methods
-from featstab.benchmark.patients import add_patient_rows
-from featstab.benchmark.performance import HeldOut, add_model_rows
-from featstab.benchmark.plan import complete, make_plan
-from featstab.benchmark.provenance import add_fit_rows, add_study_rows, make_manifest
-from featstab.benchmark.resources import Resources
-from featstab.benchmark.rows import Rows, cell_sizes
-from featstab.benchmark.store import Store
-from featstab.benchmark.study import Study
+from featstab.benchmark.evaluation.patients import add_patient_rows
+from featstab.benchmark.evaluation.performance import HeldOut, add_model_rows
+from featstab.benchmark.evaluation.provenance import add_fit_rows, add_study_rows, make_manifest
+from featstab.benchmark.evaluation.stability import Evaluation
+from featstab.benchmark.execution.executor import Executor
+from featstab.benchmark.execution.resources import Resources
+from featstab.benchmark.planning.methods import make_methods
+from featstab.benchmark.planning.plan import complete, make_plan
+from featstab.benchmark.planning.study import Study
+from featstab.benchmark.storage.store import Store
 from featstab.benchmark.suite import Suite
-from featstab.benchmark.tables import Tables, Verdict
+from featstab.benchmark.tables.manifest import Verdict
+from featstab.benchmark.tables.results import Tables
+from featstab.benchmark.tables.rows import Rows, cell_sizes
+from featstab.keys import digest
 from featstab.selectors.registry import is_plugin
 
 # `compare` takes more shufflings, which narrow the interval of `excess`, if they cost under this.

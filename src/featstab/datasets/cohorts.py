@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from featstab.datasets.annotation.features import highest_mean
 from featstab.datasets.dataset import Dataset
-from featstab.datasets.features import highest_mean
-from featstab.datasets.network import main_component, subgraph
+from featstab.datasets.networks.graph import main_component, subgraph
 from featstab.errors import InputError
 from featstab.wording import count, examples
 

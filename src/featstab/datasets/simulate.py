@@ -10,7 +10,7 @@ from scipy import sparse
 
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.limits import check_cells
-from featstab.datasets.network import undirected
+from featstab.datasets.networks.graph import undirected
 from featstab.datasets.spec import validated
 from featstab.errors import InputError
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from featstab.benchmark.folder import Folder
-from featstab.benchmark.tables import Tables
+from featstab.benchmark.storage.folder import Folder
+from featstab.benchmark.tables.results import Tables
 
 
 @cache

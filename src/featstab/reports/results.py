@@ -1,15 +1,16 @@
 """`Results`: the tables of a run, with its summary, matrices and charts."""
 
 import io
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 from rich.console import Console
 
-from featstab.benchmark.tables import Tables
+from featstab.benchmark.tables.results import Tables
 from featstab.errors import InputError, unknown
-from featstab.reports import matrices, scope, summary
+from featstab.reports import scope, summary
+from featstab.reports.exports import matrices
 from featstab.reports.terminal import print_summary
 
 if TYPE_CHECKING:
@@ -23,6 +24,11 @@ class Results(Tables):
     Wherever a method takes `k`, it is one of the run's sizes or "all", and the headline size by default.
     `dataset` can be left out if there is only one.
     """
+
+    @classmethod
+    def of(cls, tables: Tables) -> Self:
+        """The results that hold these tables."""
+        return cls(**{field.name: getattr(tables, field.name) for field in fields(Tables)})
 
     def summary(self, k: int | str | None = None, dataset: str | None = None) -> pd.DataFrame:
         """A row per dataset and selector: stability, its control, held-out accuracy and the warnings."""
@@ -74,13 +80,13 @@ class Results(Tables):
 
     def methods(self) -> str:
         """A methods paragraph that says what was run, followed by its references."""
-        from featstab.reports.methods import describe
+        from featstab.reports.exports.methods import describe
 
         paragraph, references = describe(self)
         return "\n".join([paragraph, "", *references])
 
     def _repr_html_(self) -> str:
-        from featstab.reports.page import summary_html
+        from featstab.reports.html.page import summary_html
 
         return summary_html(self)
 

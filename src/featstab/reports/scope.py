@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from featstab.benchmark.tables import Tables
+from featstab.benchmark.tables.results import Tables
 from featstab.errors import InputError, unknown
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.tables import Tables
+from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.verdict.within import EASY, HIGH_NULL
 from featstab.reports import scope
 from featstab.reports.text import decimal, printable

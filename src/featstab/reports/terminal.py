@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from featstab.benchmark.tables import Tables
+from featstab.benchmark.tables.results import Tables
 from featstab.reports import summary
 from featstab.reports.text import printable
 from featstab.wording import listing

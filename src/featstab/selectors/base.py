@@ -5,16 +5,19 @@ from numbers import Integral
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from featstab.covariates import Adjustment, find_pairs, without_subjects
 from featstab.errors import InputError
+from featstab.outcome import Kind, Outcome
 from featstab.selectors.fit import Fit, at_size, subset
 from featstab.selectors.ranking import lexical_midranks, midranks
+from featstab.wording import listing
 
 T = TypeVar("T")
 
@@ -31,6 +34,23 @@ def require_count(name: str, value: object, minimum: int = 1) -> None:
         raise InputError(f"{name} must be a whole number of at least {minimum}, not {value!r}")
 
 
+@dataclass(frozen=True)
+class Capabilities:
+    """What a selector takes and gives. A run knows a selector by these alone."""
+
+    outcomes: tuple[Kind, ...]
+    counts: bool
+    covariates: bool
+    network: bool
+    #: It learns from the held-out samples too, through `fit_held_out`, so its lists cannot be tested on them.
+    held_out: bool
+    #: It has `predict(X)`, `explain(X, y)`, and `model_state()` with `restore(state)`.
+    model: bool
+    explanations: bool
+    restorable: bool
+    control: bool
+
+
 @parameters
 class Selector(SelectorMixin, BaseEstimator):
     """A feature selector: a scikit-learn transformer defined by `score_features` alone.
@@ -40,8 +60,9 @@ class Selector(SelectorMixin, BaseEstimator):
     `transform` keep the best `k`.
 
     While `score_features` runs it may use `rng_` (a seeded generator), `groups_` (samples with equal
-    values must stay on one side of any inner split) and `notices_` (sentences for the user). A selector
-    with a model of its own may add `predict(X)`, which returns labels from `classes_`, and
+    values must stay on one side of any inner split), `features_` (the columns' IDs), `outcome_`,
+    `covariates_`, `pairs_`, `notices_` (sentences for the user) and `details_` (numbers for fits.csv).
+    A selector with a model of its own may add `predict(X)`, which returns labels from `classes_`, and
     `explain(X, y)`, which returns samples x features relevance.
     """
 
@@ -51,11 +72,46 @@ class Selector(SelectorMixin, BaseEstimator):
     stochastic: ClassVar[bool] = False
     binary_only: ClassVar[bool] = False
     needs_network: ClassVar[bool] = False
+    outcomes: ClassVar[tuple[Kind, ...]] = ("classes",)
+    #: X holds raw read counts in place of log values, and is never adjusted.
+    takes_counts: ClassVar[bool] = False
+    #: It puts `covariates_`, or `pairs_`, into its own model. Otherwise their effects are taken out of X.
+    takes_covariates: ClassVar[bool] = False
+    takes_pairs: ClassVar[bool] = False
+    #: It ignores the outcome, and serves only as a yardstick for the others.
+    control: ClassVar[bool] = False
+    #: A suite goes on without it where it is `unavailable`.
+    optional: ClassVar[bool] = False
+    uses_held_out: ClassVar[bool] = False
     #: Rough CPU seconds for one fit on a million values; long fits are started first.
     cost: ClassVar[float] = 1.0
 
+    # A run sets these two before a fit. They are no parameters.
+    #: The IDs of the columns, where X is a bare array.
+    feature_ids = None  # type: np.ndarray | None
+    #: Selectors that are given one dict share the models and explanations that they have in common.
+    workspace = None  # type: dict[Any, Any] | None
+
+    @property
+    def capabilities(self) -> Capabilities:
+        """What this selector declares, by its attributes and by the optional methods that it defines."""
+        model, explanations, restorable = (hasattr(self, name) for name in ("predict", "explain", "restore"))
+        return Capabilities(
+            outcomes=(self.outcomes,) if isinstance(self.outcomes, str) else tuple(self.outcomes),
+            counts=self.takes_counts,
+            covariates=self.takes_covariates,
+            network=self.needs_network,
+            held_out=self.uses_held_out,
+            model=model,
+            explanations=explanations,
+            restorable=restorable,
+            control=self.control,
+        )
+
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """One score per column of X (samples x features) for classes 0..K-1; higher is better.
+        """One score per column of X (samples x features); higher is better.
+
+        `y` holds classes as 0..K-1, a quantity as floats, or survival with the fields `event` and `time`.
 
         A selector that yields only a set returns a boolean mask.
         """
@@ -65,8 +121,12 @@ class Selector(SelectorMixin, BaseEstimator):
         """Raise `InputError` for a bad parameter. A suite calls this before any fit."""
 
     def is_stochastic(self, y: np.ndarray) -> bool:
-        """Whether the seed matters for these labels. Override it if that depends on them."""
+        """Whether the seed matters for this outcome. Override it if that depends on the outcome."""
         return self.stochastic
+
+    def training_key(self) -> str | None:
+        """The same text for selectors that explain one trained model, and so share its seed."""
+        return None
 
     def unavailable(self) -> str | None:
         """Why this selector cannot run here and what would fix that, or None if it can."""
@@ -76,30 +136,38 @@ class Selector(SelectorMixin, BaseEstimator):
         """Rough peak bytes of one fit, which limits how many run at once."""
         return 8 * 8 * n_samples * n_features
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Score and rank the features of X for labels of any kind."""
-        X, y = self._begin(X, y, groups)
-        if self.binary_only and len(self.classes_) > 2:
+    def fit(self, X: Any, y: Any, groups: Any = None, covariates: Any = None) -> Self:
+        """Score and rank the features of X.
+
+        `y` is labels, floats, or a structured array or table with `event` and `time`. Samples with equal
+        `groups` are of one subject. `covariates` is a DataFrame whose text columns are factors.
+        """
+        X, y = self._begin(X, y, groups, covariates)
+        if self.binary_only and len(self.outcome_.classes) > 2:
             scores = self._one_against_rest(X, y)
         else:
             scores = self._scores(X, y)
         return self._finish(scores)
 
-    def _begin(self, X: Any, y: Any, groups: Any) -> tuple[np.ndarray, np.ndarray]:
+    def adjusted(self, X: np.ndarray, covariates: pd.DataFrame | None) -> np.ndarray:
+        """Other samples without the covariates' effects, as `fit` removed them from its own."""
+        return X if self.adjustment_ is None else self.adjustment_.apply(X, covariates)
+
+    def _begin(self, X: Any, y: Any, groups: Any, covariates: Any = None) -> tuple[np.ndarray, np.ndarray]:
         if self.k != "all":
             require_count("k", self.k)
         self.check_parameters()
-        X, y = validate_data(self, X, y, dtype=np.float64, order="C", copy=True, ensure_min_samples=2)
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise InputError(f'the labels hold one class ("{self.classes_[0]}"); at least two are needed')
+        X = validate_data(self, X, dtype=np.float64, order="C", copy=True, ensure_min_samples=2)
+        self._take_outcome(y, len(X))
         if self.needs_network:
             self._check_network(X.shape[1])
-        self.groups_ = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
-        if len(self.groups_) != len(y):
-            raise InputError(f"groups has {len(self.groups_)} values for {len(y)} samples")
+        self.groups_ = np.arange(len(X)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        if len(self.groups_) != len(X):
+            raise InputError(f"groups has {len(self.groups_)} values for {len(X)} samples")
         self.notices_: list[str] = []
+        self.details_: dict[str, Any] = {}
+        #: CPU time of the work that it took over from the workspace.
+        self.reused_seconds_ = 0.0
         self._sets: list[np.ndarray] = []
         self.constant_ = (X[0] == X).all(axis=0)
         seed = self.random_state
@@ -107,7 +175,47 @@ class Selector(SelectorMixin, BaseEstimator):
             seed = check_random_state(seed).randint(2**31)
         self.rng_ = np.random.default_rng(int(seed))
         self._tie_seed = int(self.rng_.integers(2**63))
-        return X, codes
+        return self._adjust(X, covariates), self.outcome_.values.copy()
+
+    @property
+    def features_(self) -> np.ndarray:
+        """The IDs of the fitted columns."""
+        if self.feature_ids is not None:
+            return self.feature_ids
+        numbered = np.char.add("x", np.arange(self.n_features_in_).astype(str)).astype(object)
+        return getattr(self, "feature_names_in_", numbered)
+
+    def _take_outcome(self, y: Any, n_samples: int) -> None:
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        kinds = self.capabilities.outcomes
+        self.outcome_ = outcome = Outcome.of(y, kinds)
+        if outcome.kind not in kinds:
+            raise InputError(
+                f"{type(self).__name__} takes {listing(kinds)} as its outcome, and this y is {outcome.kind}"
+            )
+        if len(outcome) != n_samples:
+            raise InputError(f"y has {len(outcome)} values for {n_samples} samples")
+        self.classes_ = np.array(outcome.classes)
+        if len(outcome.classes) == 1:
+            raise InputError(f'the labels hold one class ("{self.classes_[0]}"); at least two are needed')
+
+    def _adjust(self, X: np.ndarray, covariates: Any) -> np.ndarray:
+        """X without the effects of the covariates and pairs that this selector does not model itself."""
+        table = None if covariates is None else pd.DataFrame(covariates)
+        if table is not None and len(table) != len(X):
+            raise InputError(f"covariates has {len(table)} rows for {len(X)} samples")
+        self.covariates_ = None if table is None or table.empty else table
+        self.pairs_ = find_pairs(self.outcome_, self.groups_)
+        self.adjustment_: Adjustment | None = None
+        if self.takes_counts:
+            return X
+        if self.covariates_ is not None and not self.takes_covariates:
+            self.adjustment_ = Adjustment.learn(X, self.covariates_, self.outcome_, self.pairs_)
+            X = self.adjustment_.apply(X, self.covariates_)
+        if self.pairs_ is not None and not self.takes_pairs:
+            X = without_subjects(X, self.outcome_, self.pairs_)
+        return X
 
     def _check_network(self, n_features: int) -> None:
         network: Any = getattr(self, "network", None)

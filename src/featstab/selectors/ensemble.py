@@ -86,8 +86,8 @@ class Merger(Selector):
         return self._fits_per_member() * sum(member.cost for member in self.members())
 
     @property
-    def optional(self) -> bool:
-        return all(getattr(member, "optional", False) for member in self.members() if member.unavailable())
+    def optional(self) -> bool:  # type: ignore[override]
+        return all(member.optional for member in self.members() if member.unavailable())
 
     def unavailable(self) -> str | None:
         return next(filter(None, (member.unavailable() for member in self.members())), None)

@@ -9,39 +9,25 @@ from typing import Any
 from sklearn.base import clone
 
 from featstab.errors import InputError, unknown
-from featstab.selectors import adapters, plugins
 from featstab.selectors.base import Selector
+from featstab.selectors.filters import listing as filters
+from featstab.selectors.listing import Listing
+from featstab.selectors.models import listing as models
+from featstab.selectors.neural import listing as neural
+from featstab.selectors.plugins import adapters, loading
+from featstab.selectors.plugins.r import listing as r
 
 ENTRY_POINT_GROUP = "featstab.selectors"
 
-#: name -> (module:class below featstab.selectors, description)
-BUILT_IN = {
-    "limma": ("limma:Limma", "moderated t or F"),
-    "sam": ("sam:SAM", "significance analysis of microarrays"),
-    "rankprod": ("rankprod:RankProd", "rank product over sample pairs"),
-    "relieff": ("relieff:ReliefF", "Kononenko's ReliefF"),
-    "svm": ("svm:SVM", "weights of a linear SVM"),
-    "svm_rfe": ("svm:SVMRFE", "recursive elimination with a linear SVM"),
-    "rf_gini": ("forest:RFGini", "random forest, mean decrease in Gini"),
-    "rfe_rf": ("forest:RFERF", "recursive elimination with a random forest"),
-    "glmgraph": ("glmgraph:Glmgraph", "network-constrained sparse logistic regression"),
-    "glrp": ("neural:GLRP", "graph CNN explained by LRP"),
-    "gcnn_shap": ("neural:GCNNShap", "graph CNN explained by DeepSHAP"),
-    "mlp_lrp": ("neural:MLPLRP", "multilayer perceptron explained by LRP"),
-    "mlp_shap": ("neural:MLPShap", "multilayer perceptron explained by DeepSHAP"),
-    "anova": ("baselines:Anova", "baseline: ordinary F statistic"),
-    "variance": ("baselines:Variance", "baseline: variance, blind to the labels"),
-    "random": ("baselines:Random", "baseline: random scores"),
-    "hub": ("baselines:Hub", "baseline: mean expression x sqrt(degree), blind to the labels"),
-    "lasso": ("lasso:Lasso", "logistic regression with an L1 penalty"),
-    "multisurf": ("multisurf:MultiSURF", "MultiSURF, through skrebate"),
-    "rf_shap": ("rf_shap:RFShap", "random forest explained by TreeSHAP"),
-    "r_limma": ("r_packages:RLimma", "the R package limma"),
-    "r_sam": ("r_packages:RSAM", "the R package samr"),
-    "consensus": ("ensemble:Consensus", "one selector merged over seeds"),
-    "ensemble": ("ensemble:Ensemble", "several selectors, or one over bootstraps, merged"),
+BUILT_IN: dict[str, Listing] = {
+    **filters.BUILT_IN,
+    **models.BUILT_IN,
+    **neural.BUILT_IN,
+    **r.BUILT_IN,
+    "consensus": Listing("ensemble:Consensus", "one selector merged over seeds"),
+    "ensemble": Listing("ensemble:Ensemble", "several selectors, or one over bootstraps, merged"),
 }
-_NAMES = {f"featstab.selectors.{place}": name for name, (place, _) in BUILT_IN.items()}
+_NAMES = {f"featstab.selectors.{listing.place}": name for name, listing in BUILT_IN.items()}
 
 
 def get_selector(reference: Any, /, **params: Any) -> Selector:
@@ -51,14 +37,14 @@ def get_selector(reference: Any, /, **params: Any) -> Selector:
     a function `(X, y) -> scores`, a `Selector` class or instance, or a scikit-learn estimator.
     """
     if isinstance(reference, str) and _source(reference).endswith((".R", ".r")):
-        from featstab.selectors.r_bridge import adapt_r_function
+        from featstab.selectors.plugins.r.bridge import adapt_r_function
 
         return adapt_r_function(Path(_source(reference)), default_label(reference), params)
     selector = _adapt(_find(reference) if isinstance(reference, str) else reference, params)
     if hasattr(selector, "resolve_members"):
         selector.resolve_members()
     if is_plugin(selector):
-        plugins.send_by_value(selector)
+        loading.send_by_value(selector)
     return selector
 
 
@@ -101,13 +87,12 @@ def _source(reference: str) -> str:
 
 
 def _built_in_name(cls: type) -> str | None:
-    family = ".".join(cls.__module__.split(".")[:3])
-    return _NAMES.get(f"{family}:{cls.__name__}")
+    return _NAMES.get(f"{cls.__module__}:{cls.__name__}")
 
 
 def _find(reference: str) -> Any:
     if reference in BUILT_IN:
-        module, attribute = BUILT_IN[reference][0].split(":")
+        module, attribute = BUILT_IN[reference].place.split(":")
         return getattr(import_module(f"featstab.selectors.{module}"), attribute)
     if reference.endswith((".py", ".R", ".r")):
         raise InputError(f'{reference}: say which selector in the file is meant, as in "{reference}:score"')
@@ -116,7 +101,7 @@ def _find(reference: str) -> Any:
         if reference not in installed:
             raise unknown("selector", reference, [*BUILT_IN, *installed])
         reference = installed[reference]
-    return plugins.load(_source(reference), default_label(reference))
+    return loading.load(_source(reference), default_label(reference))
 
 
 def _copy(selector: Selector) -> Selector:

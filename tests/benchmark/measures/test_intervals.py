@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import ttest_1samp
 
 from featstab.benchmark.measures import MEASURES, Selections, estimate, excess, nogueira_estimate, stability
-from featstab.benchmark.resampling import Resampling, make_design
+from featstab.benchmark.planning.resampling import Resampling, make_design
 
 Y = np.arange(60) % 2
 

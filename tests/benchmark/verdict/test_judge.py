@@ -6,8 +6,10 @@ import pytest
 from scipy import stats
 
 from featstab.benchmark.measures import Selections, estimate, excess
-from featstab.benchmark.resampling import Resampling, make_design, shuffle_labels
-from featstab.benchmark.tables import Manifest, SelectorRecord, Tables, table
+from featstab.benchmark.planning.resampling import Resampling, make_design, shuffle_labels
+from featstab.benchmark.tables.manifest import Manifest, SelectorRecord
+from featstab.benchmark.tables.results import Tables
+from featstab.benchmark.tables.schema import table
 from featstab.benchmark.verdict import judge
 from featstab.errors import InputError
 

@@ -5,7 +5,8 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from featstab.selectors.neural import compiled, lrp, lrp_kernels, tensors  # noqa: E402
+from featstab.selectors.neural import lrp, tensors  # noqa: E402
+from featstab.selectors.neural.cpu import compiled, lrp_kernels  # noqa: E402
 from featstab.selectors.neural.deepshap import Background, shap_values, summarise  # noqa: E402
 from featstab.selectors.neural.engine import Engine, logits, without_denormals  # noqa: E402
 from featstab.selectors.neural.presets import Schedule  # noqa: E402

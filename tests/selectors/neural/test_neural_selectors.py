@@ -8,10 +8,11 @@ from scipy import sparse
 from sklearn.base import clone
 
 import featstab
-from featstab.datasets.network import coexpression
+from featstab.datasets.networks.graph import coexpression
 from featstab.errors import InputError
 from featstab.selectors.fit import subset
-from featstab.selectors.neural import GLRP, MLPLRP, GCNNShap, MLPShap, presets
+from featstab.selectors.neural import MLPLRP, GCNNShap, MLPShap, presets
+from featstab.selectors.neural.methods import GLRP
 from featstab.selectors.neural.selector import stratified_sample
 
 pytest.importorskip("torch")
@@ -49,7 +50,8 @@ def calls(monkeypatch):
 def test_without_torch_a_selector_is_built_and_names_the_remedy():
     script = """
 import sys
-from featstab.selectors.neural import GLRP, MLPShap
+from featstab.selectors.neural.methods import GLRP
+from featstab.selectors.neural import MLPShap
 GLRP().check_parameters(), GLRP().training_key(), GLRP().memory(9, 9), GLRP().unavailable()
 assert "torch" not in sys.modules
 sys.modules["torch"] = None

@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 from featstab.benchmark.measures.catalogue import get_measure
 from featstab.benchmark.measures.nogueira import NogueiraEstimate
 from featstab.benchmark.measures.selections import Selections
-from featstab.benchmark.resampling import Design
+from featstab.benchmark.planning.resampling import Design
 
 ALPHA = 0.05
 FEWEST_UNITS = 3

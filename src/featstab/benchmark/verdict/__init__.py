@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from featstab.benchmark.tables import Tables, table
+from featstab.benchmark.tables.results import Tables
+from featstab.benchmark.tables.schema import table
 from featstab.benchmark.verdict import wording
 from featstab.benchmark.verdict.across import compare_across
 from featstab.benchmark.verdict.evidence import gather

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.tables import Tables
+from featstab.benchmark.tables.results import Tables
 
 RANDOM_GENES = ""
 

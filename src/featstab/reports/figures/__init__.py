@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 import vl_convert
 
-from featstab.benchmark.folder import file_name
-from featstab.benchmark.tables import Tables
+from featstab.benchmark.storage.folder import file_name
+from featstab.benchmark.tables.results import Tables
 from featstab.errors import InputError, unknown
 from featstab.reports import scope
 from featstab.reports.figures import curves, heatmaps, patients, standings

@@ -2,8 +2,9 @@
 
 import pandas as pd
 
-from featstab.benchmark.tables import Tables
-from featstab.reports import matrices, scope
+from featstab.benchmark.tables.results import Tables
+from featstab.reports import scope
+from featstab.reports.exports import matrices
 from featstab.reports.figures import style
 from featstab.reports.figures.style import Figure, Sizes, Spec, layer, number
 

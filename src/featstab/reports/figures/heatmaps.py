@@ -7,8 +7,9 @@ import pandas as pd
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
-from featstab.benchmark.tables import Tables
-from featstab.reports import matrices, scope
+from featstab.benchmark.tables.results import Tables
+from featstab.reports import scope
+from featstab.reports.exports import matrices
 from featstab.reports.figures import style
 from featstab.reports.figures.style import Figure, Sizes, Spec, category, layer, number
 from featstab.reports.summary import TIED_LIMIT

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.tables import Tables
+from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.verdict.inference import pareto_front
 from featstab.reports import scope
 from featstab.reports.figures import style

@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from featstab.benchmark.tables import Tables
+from featstab.benchmark.tables.results import Tables
 from featstab.reports import scope
 from featstab.reports.text import chart_text
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from featstab.benchmark.folder import Folder
+from featstab.benchmark.storage.folder import Folder
 from featstab.reports.text import printable
 from featstab.reports.tracking import local
 

@@ -9,10 +9,13 @@ from typing import Any
 
 import pandas as pd
 
-from featstab.benchmark.folder import Folder, file_name
-from featstab.benchmark.tables import SelectorRecord, Tables, csv_bytes
-from featstab.reports import figures, matrices, scope, summary
-from featstab.reports.report import REPORT, write_report
+from featstab.benchmark.storage.folder import Folder, file_name
+from featstab.benchmark.tables.manifest import SelectorRecord
+from featstab.benchmark.tables.results import Tables
+from featstab.benchmark.tables.text import csv_bytes
+from featstab.reports import figures, scope, summary
+from featstab.reports.exports import matrices
+from featstab.reports.html.report import REPORT, write_report
 from featstab.reports.text import printable
 
 _SUITE_KEYS = ("sizes", "measures", "permutations", "repeats", "seed", "classifier", "consensus_equation")

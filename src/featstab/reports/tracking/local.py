@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from urllib.parse import quote
 
-from featstab.benchmark.folder import Folder
+from featstab.benchmark.storage.folder import Folder
 
 DATABASE = "mlflow.db"
 ARTIFACTS = "mlflow-artifacts"

@@ -4,9 +4,9 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from featstab.benchmark.folder import Folder
-from featstab.benchmark.tables import Tables
-from featstab.reports.report import REPORT
+from featstab.benchmark.storage.folder import Folder
+from featstab.benchmark.tables.results import Tables
+from featstab.reports.html.report import REPORT
 from featstab.reports.text import printable
 from featstab.reports.tracking.connection import Connection, connected
 from featstab.reports.tracking.content import Content, Run

@@ -10,7 +10,7 @@ import torch
 from sklearn.cluster import KMeans
 from torch import Tensor
 
-from featstab.selectors.neural import deepshap_kernels
+from featstab.selectors.neural.cpu import deepshap_kernels
 from featstab.selectors.neural.engine import Engine, in_batches, without_denormals
 from featstab.selectors.neural.graph import Level
 from featstab.selectors.neural.model import Model

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from featstab.selectors.neural import compiled
+from featstab.selectors.neural.cpu import compiled
 from featstab.selectors.neural.model import Model
 from featstab.selectors.neural.tensors import Network
 

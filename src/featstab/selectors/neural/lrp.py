@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from featstab.selectors.neural import lrp_kernels
+from featstab.selectors.neural.cpu import lrp_kernels
 from featstab.selectors.neural.engine import Engine, in_batches, without_denormals
 from featstab.selectors.neural.model import Model
 from featstab.selectors.neural.tensors import Network, chebyshev_terms

@@ -70,9 +70,6 @@ class NeuralSelector(Selector):
     optional = True
     presets: ClassVar[dict[str, Preset]]
 
-    #: Give several selectors one dict, and they share the models and explanations that they have in common.
-    workspace = None  # type: dict[Any, Any] | None
-
     def check_parameters(self) -> None:
         require_choice("size", self.size, tuple(self.presets))
         require_choice("aggregate", self.aggregate, ("mean", "frequency"))
@@ -97,14 +94,24 @@ class NeuralSelector(Selector):
         return f"{self._architecture()} size={self.size} {training}"
 
     @property
-    def uses_held_out(self) -> bool:
+    def uses_held_out(self) -> bool:  # type: ignore[override]
         """Whether a benchmark should call `fit_held_out`, after which its test samples are not clean."""
         return self.explain_on == "test"
 
-    def fit_held_out(self, X: Any, y: Any, X_test: Any, y_test: Any, groups: Any = None) -> Self:
+    def fit_held_out(
+        self,
+        X: Any,
+        y: Any,
+        X_test: Any,
+        y_test: Any,
+        groups: Any = None,
+        covariates: Any = None,
+        covariates_test: Any = None,
+    ) -> Self:
         """The paper's protocol: train on X, and explain test samples for their true classes."""
-        X, y = self._begin(X, y, groups)
-        return self._finish(self._score(X, y, *self._labelled(X_test, y_test)))
+        X, y = self._begin(X, y, groups, covariates)
+        X_test, y_test = self._labelled(X_test, y_test)
+        return self._finish(self._score(X, y, self.adjusted(X_test, covariates_test), y_test))
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         return self._score(X, y, X, y)
@@ -233,7 +240,6 @@ class NeuralSelector(Selector):
         inputs = self._inputs(X)
         plan = self._schedule(len(X))
         self._known: dict[Any, Any] = {}
-        self.reused_seconds_ = 0.0
         self._design = self._describe_design()
         self._model_key = _identity(self._design, self.training_key(), model_seed, inputs, y)
         # Selectors that share a seed, or folds that do, must not agree through their tie-breaks.
@@ -257,7 +263,7 @@ class NeuralSelector(Selector):
         return model, train(model, inputs, y, plan, rng, best_engine())
 
     def _report(self, y: np.ndarray, plan: Schedule) -> None:
-        self.details_: dict[str, float] = {"epochs": plan.epochs, "batch_size": plan.batch_size}
+        self.details_ = {"epochs": plan.epochs, "batch_size": plan.batch_size}
         if not self.losses_:
             return
         self.details_["loss"] = self.losses_[-1]

@@ -1,0 +1,1 @@
+"""From stored fits to the rows of the result tables."""

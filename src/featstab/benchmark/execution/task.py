@@ -1,0 +1,44 @@
+"""What a worker is sent, and what it sends back."""
+
+import sysconfig
+import traceback
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+LIBRARIES = (str(Path(__file__).parents[2]), *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
+
+
+@dataclass(frozen=True, eq=False)
+class Payload:
+    """A dataset as workers need it. Each worker receives it once."""
+
+    key: str
+    X: Any
+    network: Any
+    variance_filter: int | None
+    two_cohorts: bool
+
+
+@dataclass
+class Reply:
+    """Store entries by key, and reasons by key for what failed. `lost` is why the whole task did."""
+
+    entries: dict[str, bytes] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+    lost: str | None = None
+
+
+class Task(Protocol):
+    def run(self, payload: Payload) -> Reply: ...
+
+
+def describe_error(error: BaseException) -> str:
+    """An exception in one line, with the innermost place in the user's own code if there is one."""
+    text = f"{type(error).__name__}: {' '.join(str(error).split())}"
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        # Code that was sent by value keeps its file's name only among its globals.
+        file = Path(frame.f_globals.get("__file__") or frame.f_code.co_name)
+        if not any(file.is_relative_to(folder) for folder in LIBRARIES):
+            return f"{text} ({file.name}, line {line})"
+    return text

@@ -1,0 +1,1 @@
+"""The results folder, and the store of finished fits inside it."""

@@ -1,0 +1,93 @@
+"""Finished work, one checksummed file of plain arrays for each content key."""
+
+import hashlib
+import io
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from featstab.benchmark.storage.folder import Folder
+from featstab.errors import StorageError
+from featstab.selectors.fit import Fit
+
+CHECKSUM_BYTES = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """Named arrays and a few facts that fit in JSON."""
+
+    arrays: dict[str, np.ndarray]
+    facts: dict[str, Any] = field(default_factory=dict)
+
+    def to_bytes(self) -> bytes:
+        buffer = io.BytesIO()
+        facts = json.dumps(self.facts, default=lambda value: np.asarray(value).tolist())
+        arrays: dict[str, Any] = self.arrays | {"__facts__": np.frombuffer(facts.encode(), dtype=np.uint8)}
+        np.savez(buffer, allow_pickle=False, **arrays)
+        # The archive's comment holds a checksum of all that precedes it, its directory included.
+        body = buffer.getvalue()[:-2] + CHECKSUM_BYTES.to_bytes(2, "little")
+        return body + hashlib.sha256(body).hexdigest().encode()
+
+    def fit(self, tie_seed: int) -> Fit:
+        """The fit that `pack` put in this entry."""
+        rows = iter(self.arrays["scores"])
+
+        def unpack(rule: Any, members: list[Any], seed: int = 0) -> Fit:
+            scores = next(rows)
+            return Fit(scores, rule, tuple(unpack(*member) for member in members), seed)
+
+        rule, members = self.facts["shape"]
+        return unpack(rule, members, tie_seed)
+
+
+def pack(fit: Fit) -> Entry:
+    """A fit as one row of scores for itself and each member, with the tree of their rules."""
+    rows = []
+
+    def walk(node: Fit) -> list[Any]:
+        rows.append(node.scores)
+        return [node.rule, [walk(member) for member in node.members]]
+
+    shape = walk(fit)
+    return Entry({"scores": np.stack(rows)}, {"shape": shape})
+
+
+class Store:
+    """The entries of a results folder. A damaged one counts as absent."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+        #: The keys of the entries that were found whole.
+        self.used: set[str] = set()
+
+    def _path(self, key: str) -> Path:
+        return self._folder.store / key[:2] / f"{key}.npz"
+
+    def put(self, key: str, content: bytes) -> None:
+        """Store the bytes of an `Entry`."""
+        self._folder.replace(self._path(key), content)
+
+    def _read(self, key: str) -> bytes | None:
+        try:
+            content = self._path(key).read_bytes()
+        except OSError:
+            return None
+        checksum = hashlib.sha256(memoryview(content)[:-CHECKSUM_BYTES]).hexdigest()
+        if content[-CHECKSUM_BYTES:] != checksum.encode():
+            return None
+        self.used.add(key)
+        return content
+
+    def __contains__(self, key: str) -> bool:
+        return self._read(key) is not None
+
+    def __getitem__(self, key: str) -> Entry:
+        if (content := self._read(key)) is None:
+            raise StorageError(f"{self._path(key)} was damaged during the run; run the same command again")
+        with np.load(io.BytesIO(content), allow_pickle=False) as file:
+            arrays = dict(file)
+        return Entry(arrays, json.loads(arrays.pop("__facts__").tobytes()))

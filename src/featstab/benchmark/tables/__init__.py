@@ -1,0 +1,1 @@
+"""The result tables: their schemas, the manifest, and their files."""

@@ -1,0 +1,44 @@
+"""All the tables of one run."""
+
+# ruff: noqa: RUF009
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from featstab.benchmark.tables.manifest import Manifest
+from featstab.benchmark.tables.schema import table
+
+
+def _empty(name: str) -> Any:
+    return field(default_factory=lambda: table(name))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tables:
+    """Everything that a run found. A table that does not apply is empty."""
+
+    manifest: Manifest
+    replication: pd.DataFrame = _empty("replication")
+    stability: pd.DataFrame = _empty("stability")
+    similarity: pd.DataFrame = _empty("similarity")
+    performance: pd.DataFrame = _empty("performance")
+    signatures: pd.DataFrame = _empty("signatures")
+    fits: pd.DataFrame = _empty("fits")
+    datasets: pd.DataFrame = _empty("datasets")
+    splits: pd.DataFrame = _empty("splits")
+    replicates: pd.DataFrame = _empty("replicates")
+    predictions: pd.DataFrame = _empty("predictions")
+    selections: pd.DataFrame = _empty("selections")
+    models: pd.DataFrame = _empty("models")
+    bias: pd.DataFrame = _empty("bias")
+    subnetworks: pd.DataFrame = _empty("subnetworks")
+    edges: pd.DataFrame = _empty("edges")
+    components: pd.DataFrame = _empty("components")
+    importance: pd.DataFrame = _empty("importance")
+    comparison: pd.DataFrame = _empty("comparison")
+
+    @property
+    def failed(self) -> bool:
+        """Whether any fit failed."""
+        return bool((self.fits["status"] == "failed").any())

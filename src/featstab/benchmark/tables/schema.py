@@ -1,0 +1,94 @@
+"""The columns of each result table, with their types."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+Schema = dict[str, type]
+
+
+def _floats(names: str) -> Schema:
+    return dict.fromkeys(names.split(), float)
+
+
+def _texts(names: str) -> Schema:
+    return dict.fromkeys(names.split(), str)
+
+
+_CELL = _texts("dataset selector")
+_LIST = _CELL | {"k": int}
+
+SCHEMAS: dict[str, Schema] = {
+    "replication": _LIST
+    | {"samples": int, "kind": str}
+    | _floats("value low high null earned")
+    | {"pairs": int, "reason": str},
+    "stability": _LIST
+    | {"measure": str}
+    | _floats("value ci_low ci_high null null_sd excess tied chance")
+    | {"own_size": bool}
+    | _floats("recall false_discoveries")
+    | {"reason": str},
+    "similarity": {"dataset": str, "k": int}
+    | _texts("kind measure selector_a selector_b run_a run_b")
+    | _floats("value tied chance"),
+    "performance": _LIST
+    | {"metric": str}
+    | _floats("value se random random_sd random_margin")
+    | _texts("classifier trained_on")
+    | _floats("ci_low ci_high covariates_alone with_covariates added_margin"),
+    "signatures": _LIST
+    | {"feature": str, "rank": int, "tied": bool, "frequency": float, "symbol": str, "consensus": bool}
+    | _floats("replication effect mean fdr")
+    | _texts("highest description"),
+    "fits": _CELL
+    | _texts("run status reason")
+    | {"seconds": float, "cached": bool, "step": str, "shuffling": int}
+    | _floats("train_accuracy test_accuracy")
+    | {"details": str},
+    "datasets": {"dataset": str, "samples": int, "features": int, "classes": int}
+    | _texts("class_counts transform design")
+    | {"splits": int, "shared_samples": float}
+    | _texts("outcome batch covariates same_as")
+    | {"signal": float},
+    "splits": _texts("dataset run") | {"unit": int, "train": int, "test": int, "shared_samples": float},
+    "replicates": _LIST | {"quantity": str, "shuffling": int, "unit": int, "value": float},
+    "predictions": _LIST
+    | _texts("classifier run sample label predicted")
+    | _floats("value time event score")
+    | {"scores": str},
+    "selections": _LIST | {"run": str, "feature": str, "rank": int, "tied": bool},
+    "models": _CELL | {"metric": str} | _floats("value se majority") | {"learned": bool},
+    "bias": _LIST | {"kind": str} | _floats("expression degree"),
+    "subnetworks": _LIST | _texts("sample label feature") | {"rank": int, "relevance": float},
+    "edges": _texts("dataset feature_a feature_b"),
+    "components": _LIST | _texts("sample label") | {"components": int},
+    "importance": _LIST | {"genes": int} | _texts("condition metric") | _floats("value se"),
+    "comparison": {"dataset": str, "k": int}
+    | _texts("selector versus quantity")
+    | _floats("value other difference ci_low ci_high p_value p_holm")
+    | {"units": int, "headline": bool, "finding": str},
+}
+#: These are written even when they are empty.
+ALWAYS_WRITTEN = ("stability", "similarity", "performance", "signatures", "fits")
+#: What stands in a column that a row omits. A whole number has no such value, and must be given.
+BLANKS: dict[type, Any] = {str: "", float: float("nan"), bool: False}
+
+
+def require_known(name: str, columns: Iterable[str]) -> None:
+    """Raise `KeyError` for a column that the named table does not have."""
+    if strange := [column for column in columns if column not in SCHEMAS[name]]:
+        raise KeyError(f"the table {name} has no column {strange[0]}")
+
+
+def table(name: str, rows: Iterable[Mapping[str, Any]] | pd.DataFrame = ()) -> pd.DataFrame:
+    """The named table from rows, typed and in column order."""
+    schema = SCHEMAS[name]
+    frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
+    require_known(name, frame.columns)
+    frame = frame.reindex(columns=list(schema))
+    for column, kind in schema.items():
+        if kind in (str, bool):
+            frame[column] = frame[column].astype(object).where(frame[column].notna(), BLANKS[kind])
+    return frame.astype(schema).reset_index(drop=True)

@@ -1,0 +1,234 @@
+"""The command line: argument parsing only. Nothing numerical is imported until a command runs."""
+
+import inspect
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+import typer
+
+from featstab import __version__
+from featstab.datasets.spec import DatasetSpec
+from featstab.errors import InputError, StorageError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+Command = Callable[..., None]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
+Reference = Annotated[
+    str, typer.Argument(metavar="SELECTOR", help="file.py:name, module:name, file.R:name or a built-in name.")
+]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The results folder. A run into it again resumes.")]
+TrackingUri = Annotated[
+    str | None, typer.Option(help="An MLflow server or store, in place of DIR/mlflow.db.")
+]
+
+
+def _flags(panel: str, **options: tuple[Any, str]) -> list[inspect.Parameter]:
+    """Optional flags from their types and help texts."""
+    return [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=False if kind is bool else None,
+            annotation=Annotated[
+                kind, typer.Option(f"--{name.replace('_', '-')}", help=text, rich_help_panel=panel)
+            ],
+        )
+        for name, (kind, text) in options.items()
+    ]
+
+
+def _data_flag(name: str) -> tuple[Any, str]:
+    field = DatasetSpec.model_fields[name]
+    if name in ("data", "labels"):
+        return list[str], f"{field.description} Repeat it for several datasets."
+    if list[str] in get_args(field.annotation):
+        return str, f"{field.description} Separate them with commas."
+    choices = [
+        choice for kind in (field.annotation, *get_args(field.annotation)) for choice in get_args(kind)
+    ]
+    words = [choice for choice in choices if isinstance(choice, str) and len(choice) > 1]
+    return str, f"{field.description}" + (f" One of {', '.join(words)}." if words else "")
+
+
+_DATA_NAMES = dict.fromkeys(["data", "labels", "network", *DatasetSpec.model_fields])
+DATA = _flags("Data", **{name: _data_flag(name) for name in _DATA_NAMES if name != "simulate"})
+SUITE = _flags(
+    "Benchmark",
+    selectors=(str, "Selectors, separated by commas. Default: the eight classical ones."),
+    sizes=(str, 'List sizes, separated by commas; "all" is every feature. Default: 20,50,140,500.'),
+    k=(int, "The size that the summary and the verdict are given at. Default: the one nearest 50."),
+    resampling=(
+        str,
+        "kfold (default), bootstrap, subsample, halves, fixed_overlap or cross_cohort, "
+        "with any parameters, as in kfold,folds=5,repeats=2.",
+    ),
+    measures=(str, "Stability measures, separated by commas; see `featstab list`."),
+    permutations=(int, "Shufflings of the labels for the control. Default: 3."),
+    repeats=(int, "Whole-data fits of a stochastic selector. Default: 10."),
+    seed=(int, "The seed that all others derive from. Default: 0."),
+)
+EXECUTION = _flags(
+    "Execution",
+    jobs=(int, "Worker processes. Default: one per core, as far as memory allows."),
+    timeout=(float, "Seconds after which a fit is stopped and counted as failed."),
+    scheduler=(str, "The address of a Dask scheduler to run on."),
+    tracking_uri=(str, "An MLflow server or store, in place of DIR/mlflow.db."),
+    no_tracking=(bool, "Log nothing to MLflow."),
+    no_report=(bool, "Write no report.html and no figures."),
+    dry_run=(bool, "Print the fits to do and those already stored, and write nothing."),
+)
+
+
+def _with(**groups: list[inspect.Parameter]) -> Callable[[Command], Command]:
+    """Give a command groups of flags. It receives each group as a dict of the flags that were set."""
+
+    def decorate(command: Command) -> Command:
+        def parsed(**values: Any) -> None:
+            for group, flags in groups.items():
+                given = {flag.name: values.pop(flag.name) for flag in flags}
+                values[group] = {name: value for name, value in given.items() if value is not None}
+            command(**values)
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.name not in groups]
+        parameters = [*own, *(flag for flags in groups.values() for flag in flags)]
+        parsed.__dict__["__signature__"] = inspect.Signature(parameters)
+        parsed.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        parsed.__name__, parsed.__doc__ = command.__name__, command.__doc__
+        return parsed
+
+    return decorate
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"featstab {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def featstab(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
+) -> None:
+    """Would you get the same genes from other patients, another seed or another method?"""
+
+
+@app.command()
+@_with(execution=EXECUTION)
+def demo(out: Out = Path("featstab-demo"), *, execution: dict[str, Any]) -> None:
+    """Run all 13 methods on bundled leukaemia data."""
+    from featstab.cli import commands
+
+    raise typer.Exit(commands.run(Path(__file__).parent / "demo.toml", out, {}, {}, execution))
+
+
+@app.command()
+@_with(dataset=DATA, settings=SUITE, execution=EXECUTION)
+def run(
+    suite: Annotated[Path | None, typer.Argument(help="A TOML suite, in place of --data.")] = None,
+    *,
+    out: Out = Path("results"),
+    dataset: dict[str, Any],
+    settings: dict[str, Any],
+    execution: dict[str, Any],
+) -> None:
+    """Measure the stability, held-out performance and similarity of selectors."""
+    from featstab.cli import commands
+
+    raise typer.Exit(commands.run(suite, out, dataset, settings, execution))
+
+
+@app.command()
+@_with(dataset=DATA, settings=SUITE, execution=EXECUTION)
+def compare(
+    selector: Reference,
+    *,
+    suite: Annotated[
+        Path | None, typer.Option(help="A TOML suite to compare in, in place of --data.")
+    ] = None,
+    out: Out = Path("comparison"),
+    dataset: dict[str, Any],
+    settings: dict[str, Any],
+    execution: dict[str, Any],
+) -> None:
+    """Compare one selector with the standard ones (or with --selectors), and give a verdict."""
+    from featstab.cli import commands
+
+    raise typer.Exit(commands.run(suite, out, dataset, settings, execution, challenger=selector))
+
+
+@app.command()
+def check(selector: Reference) -> None:
+    """Test in seconds whether a selector keeps the contract."""
+    from featstab.cli import commands
+
+    raise typer.Exit(commands.check(selector))
+
+
+@app.command("inspect")
+@_with(dataset=DATA)
+def inspect_data(dataset: dict[str, Any]) -> None:
+    """Show how your files are understood, without running anything."""
+    from featstab.cli import commands
+
+    commands.inspect(dataset)
+
+
+@app.command()
+def similarity(
+    lists: Annotated[list[Path], typer.Argument(help="Gene lists: one per file, CSV columns, or GMT.")],
+    universe: Annotated[int, typer.Option(metavar="N", help="How many genes the lists were chosen from.")],
+    measure: Annotated[str, typer.Option(help="overlap, jaccard, or another pairwise measure.")] = "overlap",
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("similarity"),
+) -> None:
+    """Give the similarity matrix, its chance level and a heatmap for gene lists made elsewhere."""
+    from featstab.cli import commands
+
+    commands.similarity(lists, universe, measure, out)
+
+
+@app.command("list")
+def list_names() -> None:
+    """List the selectors and the measures."""
+    from featstab.cli import commands
+
+    commands.list_names()
+
+
+@app.command()
+def report(folder: Folder) -> None:
+    """Rebuild report.html and the figures, without fitting."""
+    from featstab.cli import commands
+
+    commands.report(folder)
+
+
+@app.command()
+def log(folder: Folder, tracking_uri: TrackingUri = None) -> None:
+    """Send finished results to MLflow, without duplicating runs."""
+    from featstab.cli import commands
+
+    raise typer.Exit(commands.log(folder, tracking_uri))
+
+
+@app.command()
+def ui(folder: Folder, port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
+    """Open a folder's MLflow runs on this machine's loopback address."""
+    from featstab.cli import commands
+
+    commands.ui(folder, port)
+
+
+def main() -> None:
+    """Exit with 0, with 1 if a fit or a write failed, or with 2 for bad input."""
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app()
+    except (InputError, StorageError) as error:
+        from featstab.reports.text import printable
+
+        print("featstab:", "\n".join(map(printable, str(error).splitlines())), file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,167 @@
+"""The features' IDs and symbols, and the merging of probes into genes."""
+
+import re
+import warnings
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from featstab.datasets.preprocessing.scale import HIGHEST_LOG
+from featstab.datasets.spec import Collapse
+from featstab.datasets.vocabulary import SYMBOL, is_missing
+from featstab.errors import InputError
+from featstab.wording import count, examples
+
+_MONTH = "(jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sept?|o[ck]t|nov|de[cz])"
+_DATE = re.compile(
+    rf"\d\d?[-./ ] ?{_MONTH}([-./ ]\d\d(\d\d)?)?|{_MONTH}[- ]\d\d"
+    rf"|\d\d?[/.]\d\d?[/.]\d{{4}}|\d{{4}}-\d\d-\d\d",
+    re.IGNORECASE,
+)
+EDGE_FEATURES = 20
+
+
+def told_apart(names: list[str]) -> list[str]:
+    """The names, with #2, #3... after each that repeats an earlier one."""
+    taken, distinct = set(names), []
+    if len(taken) == len(names):
+        return names
+    uses: Counter[str] = Counter()
+    for name in names:
+        uses[name] += 1
+        while uses[name] > 1 and f"{name}#{uses[name]}" in taken:
+            uses[name] += 1
+        distinct.append(name if uses[name] == 1 else f"{name}#{uses[name]}")
+    return distinct
+
+
+def feature_ids(names: list[str]) -> tuple[pd.Index, list[str]]:
+    """Distinct IDs, with notices of those that were empty or repeated."""
+    notices = []
+    if unnamed := names.count(""):
+        notices.append(f"Named {count(unnamed, 'feature')} without an ID unnamed_N, after its place.")
+    names = [name or f"unnamed_{at + 1}" for at, name in enumerate(names)]
+    if repeats := len(names) - len(set(names)):
+        repeated = examples(name for name, uses in Counter(names).items() if uses > 1)
+        notices.append(
+            f"Kept {count(repeats, 'feature')} with a repeated ID, told apart by #2, #3...: {repeated}."
+        )
+    return pd.Index(told_apart(names), dtype=object, name="feature"), notices
+
+
+def date_notices(table: pd.DataFrame) -> list[str]:
+    """A notice if IDs or symbols look like dates. 1-Mar was MARCH1 or MARC1, so nothing is guessed."""
+    symbols = symbols_of(table)
+    dates = [
+        name
+        for name in dict.fromkeys([*table.index, *(() if symbols is None else symbols)])
+        if _DATE.fullmatch(name)
+    ]
+    if not dates:
+        return []
+    return [
+        f"A spreadsheet seems to have turned gene symbols into dates: {examples(dates)}. "
+        "They are kept as they "
+        "are; take the symbols from the original file."
+    ]
+
+
+def symbols_of(table: pd.DataFrame) -> np.ndarray | None:
+    """Each feature's gene symbol, or "" if it has none. None if no column holds symbols."""
+    column = next((name for name in table.columns if name in SYMBOL), None)
+    if column is None:
+        return None
+    return np.array(
+        ["" if is_missing(text) or text.startswith("--") else text for text in table[column]], dtype=object
+    )
+
+
+def annotate(table: pd.DataFrame, source: str, about: pd.DataFrame) -> pd.DataFrame:
+    """Add the columns of a feature table, joined by its column that holds most of the IDs."""
+    ids = max(about.columns, key=lambda column: about[column].isin(table.index).sum())
+    if not about[ids].isin(table.index).any():
+        raise InputError(
+            f"{source}: none of its IDs ({examples(about.iloc[:, 0], 3)}) is a feature of the matrix "
+            f"({examples(table.index, 3)}); give the table that belongs to it"
+        )
+    if list(about[ids]) != list(table.index):
+        # Without its place to go by, an ID that has several rows keeps what they agree on.
+        about = about.drop_duplicates()
+        agreed = about.groupby(ids)[list(about.columns)].transform("nunique") == 1
+        about = (
+            about.where(agreed, "")
+            .drop_duplicates(ids)
+            .set_index(ids, drop=False)
+            .reindex(table.index)
+            .fillna("")
+        )
+    columns = {name: about[name].to_numpy() for name in about.columns if name != ids}
+    return pd.DataFrame(
+        columns | {n: table[n].to_numpy() for n in table.columns if n not in columns}, index=table.index
+    )
+
+
+def highest_mean(X: np.ndarray, genes: np.ndarray) -> pd.Series:
+    """For each gene but "", the column of X with the highest mean among its probes, in column order."""
+    means = X.mean(axis=0)
+    for column in np.flatnonzero(np.isnan(means)):
+        present = X[:, column][~np.isnan(X[:, column])]
+        means[column] = present.mean() if len(present) else -np.inf
+    order = np.argsort(-means, kind="stable")
+    best = pd.Series(order, index=genes[order])
+    return best[~best.index.duplicated() & (best.index != "")].sort_values()
+
+
+def collapse(X: np.ndarray, table: pd.DataFrame, how: Collapse) -> tuple[np.ndarray, pd.DataFrame, str]:
+    """One feature for each symbol, or for each ID if there are no symbols."""
+    symbols = symbols_of(table)
+    genes = table.index.to_numpy() if symbols is None else symbols
+    best = highest_mean(X, genes)
+    if best.empty or (symbols is None and len(best) == len(genes)):
+        raise InputError(
+            "collapse needs each probe's gene; give a table with a column symbol as the option features"
+        )
+    merged = X.take(best.to_numpy(), axis=1)
+    if how != "highest_mean":
+        probes = pd.Series(genes).groupby(genes).indices
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", RuntimeWarning)  # A gene stays missing where all its probes are.
+            for at, gene in enumerate(best.index):
+                if len(probes[gene]) > 1:
+                    merged[:, at] = (np.nanmean if how == "mean" else np.nanmedian)(
+                        X[:, probes[gene]], axis=1
+                    )
+    unnamed = int((genes == "").sum())
+    way = how.replace("_", " ")
+    notice = f"Collapsed {count(len(genes) - unnamed, 'probe')} to {count(len(best), 'gene')} by {way}"
+    notice += f", and left out {unnamed:,} without a symbol." if unnamed else "."
+    return merged, table.iloc[best.to_numpy()].set_axis(best.index), notice
+
+
+def suspect_notices(X: np.ndarray, names: pd.Index, y: pd.Series) -> list[str]:
+    """A notice of features at either end that are coded like clinical variables or like the classes."""
+    step = max(1, X.shape[1] // 200)
+    some = X[:, ::step]
+    measured_in_decimals = np.count_nonzero(some % 1 > 0) > 0.8 * np.count_nonzero(np.abs(some) > 0)
+    counted = (some % 1 > 0).any(axis=0).mean() < 0.2 and np.fmax.reduce(some, axis=None) > HIGHEST_LOG
+    classes = pd.factorize(y)[0]
+    suspects = []
+    for at in sorted({*range(X.shape[1])[:EDGE_FEATURES], *range(X.shape[1])[-EDGE_FEATURES:]}):
+        present = ~np.isnan(X[:, at])
+        values = X[present, at]
+        levels = len(np.unique(values))
+        if levels > 1 and (values % 1 == 0).all():
+            codes_classes = (
+                len(set(zip(values.tolist(), classes[present].tolist(), strict=True))) == classes.max() + 1
+            )
+            suspects += [names[at]] if measured_in_decimals or codes_classes else []
+        elif levels > 1 and counted:
+            suspects.append(names[at])
+    if not suspects:
+        return []
+    return [
+        "Kept as features, though their values look like clinical or class codes: "
+        f"{examples(suspects, 10)}. "
+        "If they are no measurements, leave them out with the option ignore."
+    ]

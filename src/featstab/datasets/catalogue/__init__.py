@@ -1,0 +1,1 @@
+"""Datasets and networks by name, and their downloads."""

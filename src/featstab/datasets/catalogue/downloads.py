@@ -1,0 +1,185 @@
+"""Fetching named data into the cache. An entry appears there whole and checked, or not at all."""
+
+import logging
+import os
+import re
+import shutil
+import tarfile
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+import pooch
+from rich.console import Console
+from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
+
+from featstab.datasets import limits
+from featstab.datasets.networks.read import read_graph
+from featstab.datasets.readers.formats import first_line, read_grid
+from featstab.datasets.readers.sheets import read_sheet
+from featstab.datasets.readers.text import open_lines, reading
+from featstab.datasets.spec import DatasetOptions
+from featstab.datasets.vocabulary import is_missing
+from featstab.errors import InputError
+
+BROAD = "https://pubs.broadinstitute.org/mpr/projects/Leukemia"
+# The checksums belong to this commit of cBioPortal's datahub.
+DATAHUB = (
+    "https://media.githubusercontent.com/media/cBioPortal/datahub/165bd77077b03038f9c2ee104959eb474770b2a9"
+    "/public/brca_tcga_pan_can_atlas_2018"
+)
+HPRD = "http://www.hprd.org/RELEASE9"
+GEO = "https://ftp.ncbi.nlm.nih.gov/geo"
+CHECKSUMS = {
+    "data_mrna_seq_v2_rsem.txt": "aba030e1f04a196ee6c2118ed37e777b533f7fd24ffd1bcbde908dcee33b2eb5",
+    "data_clinical_patient.txt": "13c939025794ce21905ccb3409865fa08506b2283b432f8e3a3022f60a4c7682",
+}
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("FEATSTAB_CACHE") or pooch.os_cache("featstab")).expanduser()
+
+
+def fetch(name: str) -> Path:
+    """The cached file or folder of "golub", "tcga_brca", "hprd" or a GEO file name, downloaded if need be."""
+    builders: dict[str, Callable[[Path], Path]] = {"golub": _golub, "tcga_brca": _tcga_brca, "hprd": _hprd}
+    entry = cache_folder() / ("hprd.txt" if name == "hprd" else name)
+    if entry.exists():
+        return entry
+    try:
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".download-", dir=entry.parent) as staging:
+            built = builders[name](Path(staging)) if name in builders else _geo(Path(staging), name)
+            built.replace(entry)
+    except InputError as error:
+        raise InputError(f"{name} could not be downloaded: {error}") from None
+    except OSError as error:
+        if not entry.exists():  # Otherwise another process finished the same download first.
+            raise InputError(
+                f"{entry}: cannot be written ({error}); set FEATSTAB_CACHE to another folder"
+            ) from None
+    return entry
+
+
+class _Bar:
+    """A rich progress bar with the methods that pooch calls."""
+
+    def __init__(self, progress: Progress, name: str) -> None:
+        self.total = 0
+        self._progress, self._task = progress, progress.add_task(name, total=None)
+
+    def update(self, size: int) -> None:
+        self._progress.update(self._task, total=self.total or None, advance=size)
+
+    def reset(self) -> None:
+        self._progress.reset(self._task)
+
+    def close(self) -> None:
+        self._progress.stop_task(self._task)
+
+
+def _download(staging: Path, address: str, name: str, hint: str = "") -> Path:
+    url = f"{os.environ.get('FEATSTAB_MIRROR', '').rstrip('/') or address}/{name}"
+    columns = (
+        TextColumn("Downloading {task.description}"),
+        BarColumn(),
+        DownloadColumn(),
+        TimeRemainingColumn(),
+    )
+    logger = pooch.get_logger()
+    level = logger.level
+    logger.setLevel(logging.WARNING)
+    try:
+        with Progress(*columns, console=Console(stderr=True)) as progress:
+            downloader = pooch.HTTPDownloader(progressbar=_Bar(progress, name), chunk_size=2**16)
+            return Path(pooch.retrieve(url, CHECKSUMS.get(name), name, staging, downloader=downloader))
+    except (OSError, ValueError) as error:
+        cause = "its checksum is wrong" if "does not match the known hash" in str(error) else error
+        raise InputError(
+            f"{url}: {cause}. {hint}Try again, or fetch the file yourself and give its path"
+        ) from None
+    finally:
+        logger.setLevel(level)
+
+
+def _golub(staging: Path) -> Path:
+    """The Broad's training and test tables as one dataset folder, with the patients named S01 to S72."""
+    with open_lines(_download(staging, BROAD, "table_ALL_AML_samples.txt")) as lines:
+        classes = {found[1]: found[2] for line in lines if (found := re.match(r"(\d+)\s+(ALL|AML)", line))}
+    parts, samples = [], []
+    for split, name in (
+        ("train", "data_set_ALL_AML_train.txt"),
+        ("test", "data_set_ALL_AML_independent.txt"),
+    ):
+        grid = read_grid(_download(staging, BROAD, name), DatasetOptions())
+        part = pd.DataFrame(grid.values, pd.Index(grid.texts("columns", 1), name="feature"), grid.columns)
+        part = part.loc[:, part.columns.isin(classes)].dropna(axis=1, how="all")
+        parts.append(part.rename(columns=lambda patient: f"S{int(patient):02d}"))
+        samples += [(f"S{int(patient):02d}", classes[patient], split) for patient in part.columns]
+    if len(samples) != len(classes) or not classes or not parts[0].index.equals(parts[1].index):
+        raise InputError("the Broad's tables do not agree on the patients and probes; try again later")
+    folder = staging / "golub"
+    folder.mkdir()
+    pd.concat(parts, axis=1).sort_index(axis=1).to_csv(folder / "expression.csv.gz", float_format="%.10g")
+    pd.DataFrame(sorted(samples), columns=["sample", "label", "split"]).to_csv(
+        folder / "labels.csv", index=False
+    )
+    pd.DataFrame({"description": grid.texts("columns", 0)}, parts[0].index).to_csv(folder / "features.csv")
+    return folder
+
+
+def _tcga_brca(staging: Path) -> Path:
+    """cBioPortal's RSEM values with the PAM50 subtypes of their patients."""
+    patients = read_sheet(_download(staging, DATAHUB, "data_clinical_patient.txt"), ()).table
+    patients = patients[~patients["SUBTYPE"].map(is_missing)]
+    subtypes = patients["SUBTYPE"].str.removeprefix("BRCA_")
+    folder = staging / "tcga_brca"
+    folder.mkdir()
+    labels = {
+        "patient": patients["PATIENT_ID"],
+        "label": subtypes,
+        "luma_vs_rest": subtypes.where(subtypes == "LumA", "rest"),
+    }
+    pd.DataFrame(labels).to_csv(folder / "labels.csv", index=False)
+    _download(staging, DATAHUB, "data_mrna_seq_v2_rsem.txt").replace(folder / "expression.txt")
+    return folder
+
+
+def _hprd(staging: Path) -> Path:
+    """The binary interactions of release 9."""
+    packed, edges = _download(staging, HPRD, "HPRD_Release9_041310.tar.gz"), staging / "hprd.txt"
+    with reading(packed, tarfile.TarError), tarfile.open(packed) as archive:
+        wanted = [
+            m
+            for m in archive
+            if m.isfile() and Path(m.name).name == "BINARY_PROTEIN_PROTEIN_INTERACTIONS.txt"
+        ]
+        content = archive.extractfile(wanted[0]) if wanted else None
+        if content is None:
+            raise InputError(
+                f"{packed.name} lacks the file of binary interactions; give a network file instead"
+            )
+        limits.check_text_size(packed.name, wanted[0].size)
+        with edges.open("wb") as file:
+            shutil.copyfileobj(content, file)
+    read_graph(edges)
+    return edges
+
+
+def geo_address(name: str) -> str:
+    """The folder at GEO of a file such as GSE1297_series_matrix.txt.gz."""
+    accession = re.split("[-_.]", name)[0]
+    kind, part = ("series", "matrix") if accession.startswith("GSE") else ("datasets", "soft")
+    return f"{GEO}/{kind}/{accession[:3]}{accession[3:-3]}nnn/{accession}/{part}"
+
+
+def _geo(staging: Path, name: str) -> Path:
+    hint = "A series of several platforms is named as in geo:GSE781-GPL97. " if name.startswith("GSE") else ""
+    path = _download(staging, geo_address(name), name, hint)
+    with open_lines(path) as lines:
+        start, lines = first_line(lines)
+        # Reading to the end makes gzip check its sum.
+        if not start.startswith(("!", "^")) or not sum(1 for _ in lines):
+            raise InputError(f"{name} is no GEO file; try again later")
+    return path

@@ -1,0 +1,81 @@
+"""Datasets and networks by name: shipped, in FEATSTAB_DATA, in the cache, or downloaded."""
+
+import os
+import re
+from pathlib import Path
+
+from featstab.datasets.readers.text import reading
+from featstab.datasets.spec import is_name
+from featstab.errors import InputError
+from featstab.wording import examples
+
+BUNDLED = Path(__file__).parents[1] / "bundled"
+DOWNLOADABLE = {"data": ("golub", "tcga_brca"), "network": ("hprd",)}
+_ACCESSION = re.compile(r"geo:(GSE\d+(?:-GPL\d+)?|GDS\d+)", re.IGNORECASE)
+
+
+def member(folder: Path, stem: str) -> Path | None:
+    """A dataset folder's file of that stem, such as expression.csv.gz."""
+    files = sorted(path for path in folder.glob(f"{stem}.*") if path.is_file())
+    if len(files) > 1:
+        raise InputError(
+            f"{folder}: holds {examples(file.name for file in files)}; keep one, or name the file"
+        )
+    return files[0] if files else None
+
+
+def locate(reference: str | Path, what: str) -> Path:
+    """The path of some "data" or a "network". A file or dataset folder of that name comes first."""
+    if reference == "":
+        raise InputError(f"{what} is empty; give a path or a name")
+    with reading(Path(reference)):
+        return _locate(reference, what)
+
+
+def _locate(reference: str | Path, what: str) -> Path:
+    path = Path(reference).expanduser()
+    if isinstance(reference, Path) or not is_name(reference) or os.path.isfile(path):
+        return path
+    if what == "data" and member(path, "expression"):
+        return path
+    name = _file_name(reference) if what == "data" else reference
+    roots = [BUNDLED, *(Path(root).expanduser() for root in [os.environ.get("FEATSTAB_DATA")] if root)]
+    for root in roots:
+        if found := _find(root, name, what):
+            return found
+    if name in DOWNLOADABLE[what] or name != reference:
+        from featstab.datasets.catalogue.downloads import fetch
+
+        return fetch(name)
+    if os.path.isdir(path):
+        return path
+    known = {*DOWNLOADABLE[what]}
+    if what == "data":
+        known |= {file.parent.name for root in roots for file in root.glob("*/expression.*")} | {"geo:GSE..."}
+    else:
+        known.add("coexpression")
+    raise InputError(
+        f"{reference}: no such file, folder or name; the names are {examples(sorted(known), 30)}"
+    )
+
+
+def _file_name(reference: str) -> str:
+    """The name of GEO's file for an accession. Other names stay."""
+    if not reference.lower().startswith("geo:"):
+        return reference
+    accession = _ACCESSION.fullmatch(reference)
+    if accession is None:
+        raise InputError(
+            f"{reference}: is no GEO accession; write geo:GSE1297, geo:GSE781-GPL97 or geo:GDS507"
+        )
+    return accession[1].upper() + (
+        ".soft.gz" if accession[1].upper().startswith("GDS") else "_series_matrix.txt.gz"
+    )
+
+
+def _find(root: Path, name: str, what: str) -> Path | None:
+    if what == "network":
+        return member(root / "networks", name) or member(root, name)
+    if member(root / name, "expression"):
+        return root / name
+    return next((file for file in [root / name, *sorted(root.glob(f"*/{name}"))] if file.is_file()), None)

@@ -1,0 +1,1 @@
+"""Prior networks: reading them, laying them over the features, and graph operations."""

@@ -1,0 +1,88 @@
+"""Laying a prior network over a dataset's features."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from featstab.datasets.annotation.features import highest_mean, symbols_of
+from featstab.datasets.networks.graph import main_component, subgraph, undirected
+from featstab.datasets.networks.read import Graph
+from featstab.datasets.vocabulary import IDENTIFIER
+from featstab.errors import InputError
+from featstab.wording import count, examples
+
+
+def map_network(
+    graph: Graph, X: np.ndarray, features: pd.DataFrame, threshold: float | None
+) -> tuple[np.ndarray, sparse.csr_array, str]:
+    """The columns of X in the network's main component, the network among them, and a notice."""
+    strong = _strong_edges(graph, threshold)
+    columns, key = _node_columns(graph, X, features)
+    a, b = columns[graph.a[strong]], columns[graph.b[strong]]
+    inside = (a >= 0) & (b >= 0)
+    network = undirected(a[inside], b[inside], graph.weights[strong][inside], X.shape[1])
+    found = len(np.unique(columns[columns >= 0]))
+    if not network.nnz:
+        raise InputError(
+            f"{graph.source}: no edge joins two of the {count(found, 'gene')} that it "
+            "shares with the dataset; "
+            "use another network or a lower network_threshold"
+        )
+    kept = main_component(network)
+    network = subgraph(network, kept)
+    notice = (
+        f"Of {count(X.shape[1], 'feature')}, {found:,} are nodes of the network ({key}). "
+        "Every selector sees the "
+        f"{len(kept):,} in its main component, which has {count(network.nnz // 2, 'edge')}."
+    )
+    return kept, network, notice
+
+
+def _strong_edges(graph: Graph, threshold: float | None) -> np.ndarray:
+    if threshold is not None and not graph.weighted:
+        raise InputError(
+            f"{graph.source}: has no column of scores for network_threshold; name it weight or score"
+        )
+    if threshold is not None and graph.from_string and threshold > 1:
+        threshold /= 1000
+    strong = graph.weights >= (-np.inf if threshold is None else threshold)
+    if (graph.weights[strong] < 0).any() or np.isinf(graph.weights).any():
+        raise InputError(
+            f"{graph.source}: has negative or infinite weights; correct them or set network_threshold"
+        )
+    return strong
+
+
+def _node_columns(graph: Graph, X: np.ndarray, features: pd.DataFrame) -> tuple[np.ndarray, str]:
+    """Each node's column of X, or -1, by the kind of name that finds most."""
+    keys = {"by ID": features.index.to_numpy(), "by symbol": symbols_of(features)}
+    keys |= {f"by {name}": features[name].to_numpy() for name in features.columns if name in IDENTIFIER}
+    nodes = set(graph.names or ())
+    shared = {key: len(nodes.intersection(names)) for key, names in keys.items() if names is not None}
+    key = max(shared, key=lambda key: shared[key])
+    numbering = graph.may_be_in_order and shared[key] < graph.nodes and _is_numbered(graph.names or [])
+    if graph.names is None or (numbering and graph.nodes == X.shape[1]):
+        if graph.nodes != X.shape[1]:
+            raise InputError(
+                f"{graph.source}: has {count(graph.nodes, 'node')} without names for "
+                f"{count(X.shape[1], 'feature')}; "
+                "give one for each, or name them"
+            )
+        return np.arange(graph.nodes), "in the order of the matrix"
+    if not shared[key]:
+        raise InputError(
+            f"{graph.source}: none of its genes ({examples(graph.names, 3)}) is a feature of the dataset "
+            f"({examples(features.index, 3)}); give a table with a column symbol as the option features"
+            + (", or put STRING's protein.info file beside its links" if graph.from_string else "")
+        )
+    names = np.asarray(keys[key])
+    best = highest_mean(X, names)
+    if len(best) < np.count_nonzero(names != ""):
+        key += ", taking each gene's probe of highest mean"
+    return best.reindex(graph.names, fill_value=-1).to_numpy(), key
+
+
+def _is_numbered(names: list[str]) -> bool:
+    """Whether names only count the columns, as 0, 1, 2... and V1, V2, V3... do."""
+    numbers = [name.lstrip("VX") for name in names]
+    return any(numbers == [str(start + at) for at in range(len(names))] for start in (0, 1))

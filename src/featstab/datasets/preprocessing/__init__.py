@@ -1,0 +1,1 @@
+"""The scale of the values, sequencing depth, and the steps that are learned in each split."""

@@ -1,0 +1,76 @@
+"""GenePattern's and GSEA's formats: GCT and RES for values, CLS for classes."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from featstab.datasets.readers.delimited import read_values
+from featstab.datasets.readers.grid import Grid
+from featstab.datasets.readers.records import Records
+from featstab.datasets.readers.text import open_lines
+from featstab.datasets.spec import DatasetOptions
+from featstab.errors import InputError
+
+
+def read_gct(records: Records, options: DatasetOptions) -> Grid:
+    """GCT 1.2, or 1.3 with its rows and columns of annotation."""
+    head = [row.cells for row in records.head()[:3]]
+    if len(head) < 3 or len(head[1]) not in (2, 4) or not all(cell.isdecimal() for cell in head[1]):
+        raise InputError(f"{records.path}, line 2: a GCT file gives its numbers of rows and samples here")
+    features, samples, about_features, about_samples = [*map(int, head[1]), 1, 0][:4]
+    records.skip(3)
+    grid = read_values(records, head[2], options, "GCT")
+    _check_shape(
+        grid, (len(grid.values) - about_samples, len(head[2]) - about_features - 1), (features, samples)
+    )
+    ids = grid.texts("columns", 0).tolist()
+    annotation = frozenset([*head[2][: about_features + 1], *ids[:about_samples]])
+    return replace(grid, samples_in="columns", rows=ids, annotation=annotation)
+
+
+def read_res(records: Records, options: DatasetOptions) -> Grid:
+    """RES: a description, an accession, then a value and a call for each sample."""
+    head = [row.cells for row in records.head()[:3]]
+    at = next((at for at, cells in enumerate(head) if len(cells) == 1 and cells[0].isdecimal()), None)
+    if not at:
+        raise InputError(f"{records.path}, line 3: a RES file gives its number of rows here")
+    samples = head[0][2::2]
+    records.skip(at + 1)
+    header = ["Description", "Accession", *(name for sample in samples for name in (sample, "call"))]
+    grid = read_values(records, header, options, "RES")
+    _check_shape(grid, (len(grid.values), len(samples)), (int(head[at][0]), len(samples)))
+    return replace(grid, samples_in="columns", rows=grid.texts("columns", 1).tolist())
+
+
+def _check_shape(grid: Grid, found: tuple[int, int], declared: tuple[int, int]) -> None:
+    if found != declared:
+        raise InputError(
+            f"{grid.source}: declares {declared[0]:,} rows and {declared[1]:,} samples "
+            f"but has {found[0]:,} and "
+            f"{found[1]:,}; check that the file is whole, or correct those numbers"
+        )
+
+
+def read_cls(path: Path) -> tuple[list[str], tuple[str, ...]]:
+    """The class of each sample, in the order of the matrix, and any notice."""
+    with open_lines(path) as lines:
+        rows = [line.split() for line in lines if line.strip()]
+    if rows and rows[0][0].lower() == "#numeric":
+        raise InputError(f"{path}: holds continuous values, not classes; give a categorical CLS file")
+    if len(rows) < 2 or len(rows[0]) < 2 or not all(cell.isdecimal() for cell in rows[0]):
+        raise InputError(f"{path}, line 1: a CLS file starts with its numbers of samples and classes")
+    named = rows[1][0].startswith("#")
+    names = " ".join(rows[1]).lstrip("#").split() if named else []
+    codes = [code for row in rows[1 + named :] for code in row]
+    if len(codes) != int(rows[0][0]):
+        raise InputError(f"{path}: declares {rows[0][0]} samples but labels {len(codes)}; correct the file")
+    seen = list(dict.fromkeys(codes))
+    if not names or set(seen) <= set(names):
+        return codes, ()
+    meaning = {str(code): name for code, name in enumerate(names)}
+    if set(seen) <= set(meaning):
+        pairs = ", ".join(f"{code} as {name}" for code, name in meaning.items())
+        notice = f"{path.name}: read {pairs}, as GenePattern does. GSEA would take {seen[0]} as {names[0]}."
+        return [meaning[code] for code in codes], () if seen == sorted(seen, key=int) else (notice,)
+    if len(seen) != len(names):
+        raise InputError(f"{path}: names {len(names)} classes but uses {len(seen)}; correct the file")
+    return [names[seen.index(code)] for code in codes], ()

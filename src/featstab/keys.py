@@ -1,0 +1,62 @@
+"""Content keys for the store, and seeds that depend on names rather than on order."""
+
+import hashlib
+import platform
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+import numpy as np
+
+PACKAGE = Path(__file__).parent
+LIBRARIES = (
+    "featstab",
+    "numpy",
+    "scipy",
+    "pandas",
+    "scikit-learn",
+    "numba",
+    "torch",
+    "shap",
+    "skrebate",
+    "rpy2",
+)
+
+
+def digest(*parts: object) -> str:
+    """A key for these arrays, strings and numbers."""
+    hasher = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            hasher.update(f"{part.dtype.str}{part.shape}".encode())
+            hasher.update(np.ascontiguousarray(part).reshape(-1).view(np.uint8).data)
+        else:
+            hasher.update(f"{len(str(part))}:{part}".encode())
+    return hasher.hexdigest()[:32]
+
+
+def derive_seed(*parts: object) -> int:
+    """A seed below 2**31, which every library including R accepts."""
+    return int(digest(*parts), 16) % 2**31
+
+
+def versions() -> dict[str, str]:
+    """Python's version and those of the installed libraries that can change a number."""
+    found = {"python": platform.python_version()}
+    for name in LIBRARIES:
+        try:
+            found[name] = version(name)
+        except PackageNotFoundError:
+            continue
+    return found
+
+
+@cache
+def code_digest(*patterns: str) -> str:
+    """A key for our source files that match `patterns`, and the numerical libraries under them."""
+    found = {pattern: list(PACKAGE.glob(pattern)) for pattern in patterns}
+    if lost := [pattern for pattern, files in found.items() if not files]:
+        raise FileNotFoundError(f"no source file of featstab matches {lost[0]}")
+    files = sorted(file for files in found.values() for file in files)
+    numerical = [version(name) for name in ("numpy", "scipy", "scikit-learn")]
+    return digest(*numerical, *(file.read_text(encoding="utf-8") for file in files))

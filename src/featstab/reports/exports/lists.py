@@ -1,0 +1,124 @@
+"""Gene lists and patients' subnetworks, as files for other tools."""
+
+import csv
+import io
+import zipfile
+from collections import defaultdict
+from itertools import zip_longest
+from xml.etree import ElementTree
+
+import pandas as pd
+
+from featstab.benchmark.storage.folder import Folder, file_name
+from featstab.benchmark.tables.results import Tables
+from featstab.benchmark.tables.text import csv_bytes, inert
+from featstab.reports import scope
+from featstab.reports.outputs import refresh
+from featstab.reports.text import printable
+
+_GRAPHML_KEYS = (
+    ("graph", "sample", "string"),
+    ("graph", "class", "string"),
+    ("node", "name", "string"),
+    ("node", "rank", "int"),
+    ("node", "relevance", "double"),
+)
+
+
+def write_lists(tables: Tables, folder: Folder) -> None:
+    """Write `lists/`, and `subnetworks/` if the suite asked for patient-level analyses."""
+    refresh(tables, folder, ("lists/", "subnetworks/"), lambda t: _list_files(t) | _subnetwork_files(t))
+
+
+def _list_files(tables: Tables) -> dict[str, bytes]:
+    """For each dataset and size a file with a column per selector, best gene first, without tie-breaks."""
+    own, width = scope.own_size(tables), scope.widths(tables)
+    rows = tables.signatures
+    rows = rows[rows["k"] < rows["dataset"].map(width).astype(float)].sort_values("rank", kind="stable")
+    features, symbols, tied, consensus = (
+        rows[c].to_numpy() for c in ("feature", "symbol", "tied", "consensus")
+    )
+    position = {label: index for index, label in enumerate(scope.selectors(tables))}
+    groups = rows.groupby(["dataset", "k", "selector"]).indices
+    sheets: dict[str, list[list[str]]] = defaultdict(list)
+    for dataset, k, selector in sorted(groups, key=lambda key: position[key[2]]):
+        members = groups[dataset, k, selector]
+        heading = f"{selector} (consensus)" if consensus[members[0]] else selector
+        chosen = members[~tied[members]]
+        stem = f"lists/{file_name(dataset)}/{'own_size' if (dataset, selector) in own else f'top{k}'}"
+        sheets[f"{stem}.csv"].append([heading, *features[chosen]])
+        # Several probes may share a symbol, and some have none.
+        sheets[f"{stem}_symbols.csv"].append([heading, *filter(None, dict.fromkeys(symbols[chosen]))])
+    return {
+        name: _columns_as_csv(columns)
+        for name, columns in sheets.items()
+        if not name.endswith("_symbols.csv") or any(len(column) > 1 for column in columns)
+    }
+
+
+def _columns_as_csv(columns: list[list[str]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(zip_longest(*(map(inert, column) for column in columns), fillvalue=""))
+    return text.getvalue().encode()
+
+
+def neighbours(tables: Tables, dataset: str) -> dict[str, set[str]]:
+    """For each gene the genes that `edges` lists after it, so that each edge stands once."""
+    edges = tables.edges[tables.edges["dataset"] == dataset]
+    result = defaultdict(set)
+    for first, second in zip(edges["feature_a"], edges["feature_b"], strict=True):
+        result[first].add(second)
+    return result
+
+
+def edges_among(genes: list[str], network: dict[str, set[str]]) -> list[tuple[int, int]]:
+    """The network's edges between these genes, as pairs of positions."""
+    position = {gene: index for index, gene in enumerate(genes)}
+    return sorted(
+        (position[gene], position[other]) for gene in genes for other in network[gene] & position.keys()
+    )
+
+
+def _subnetwork_files(tables: Tables) -> dict[str, bytes]:
+    """For each dataset, selector and size a zip archive with a GraphML file per patient."""
+    files = {}
+    for (dataset, selector, k), rows in tables.subnetworks.groupby(["dataset", "selector", "k"]):
+        network, content = neighbours(tables, dataset), io.BytesIO()
+        with zipfile.ZipFile(content, "w") as archive:
+            for sample, genes in rows.groupby("sample"):
+                entry = zipfile.ZipInfo(f"{file_name(sample)}.graphml")
+                archive.writestr(entry, _graphml(genes, network), zipfile.ZIP_DEFLATED)
+        files[f"subnetworks/{file_name(dataset)}/{file_name(selector)}_k{k}.zip"] = content.getvalue()
+    return files
+
+
+def _graphml(genes: pd.DataFrame, network: dict[str, set[str]]) -> bytes:
+    def describe(element: ElementTree.Element, values: dict[str, object]) -> None:
+        for key, value in values.items():
+            ElementTree.SubElement(element, "data", key=key).text = printable(str(value))
+
+    root = ElementTree.Element("graphml", xmlns="http://graphml.graphdrawing.org/xmlns")
+    for owner, name, kind in _GRAPHML_KEYS:
+        ElementTree.SubElement(root, "key", {"id": name, "for": owner, "attr.name": name, "attr.type": kind})
+    graph = ElementTree.SubElement(root, "graph", edgedefault="undirected")
+    describe(graph, {"sample": genes["sample"].iloc[0], "class": genes["label"].iloc[0]})
+    names = genes["feature"].tolist()
+    for index, (name, rank, relevance) in enumerate(
+        zip(names, genes["rank"], genes["relevance"], strict=True)
+    ):
+        node = ElementTree.SubElement(graph, "node", id=f"n{index}")
+        describe(node, {"name": name, "rank": rank, "relevance": relevance})
+    for source, target in edges_among(names, network):
+        ElementTree.SubElement(graph, "edge", source=f"n{source}", target=f"n{target}")
+    return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
+
+
+def list_similarity_files(matrix: pd.DataFrame, chance: pd.DataFrame, measure: str) -> dict[str, bytes]:
+    """The similarity of gene lists made elsewhere, and its chance level, as CSV files and a heatmap."""
+    from featstab.reports import figures  # which loads scipy, and a run without a report needs none
+
+    heatmap = figures.render(figures.list_heatmap(matrix, chance, measure))
+    return {
+        f"{measure}.csv": csv_bytes(matrix, index=True),
+        f"{measure}_chance.csv": csv_bytes(chance, index=True),
+    } | {f"{measure}.{ending}": content for ending, content in heatmap.items()}

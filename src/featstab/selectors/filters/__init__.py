@@ -1,0 +1,1 @@
+"""Selectors that score features without fitting a joint model."""

@@ -1,0 +1,68 @@
+"""Simple rankings that a method has to beat. All but `Anova` are blind to the labels."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from featstab.outcome import KINDS
+from featstab.selectors.base import Selector, parameters
+from featstab.selectors.filters.moments import class_moments, pooled_moments, signal_to_noise
+
+
+class Anova(Selector):
+    """The ordinary one-way F statistic; for two classes, the square of Student's t."""
+
+    cost = 0.005
+
+    def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        moments = class_moments(X, y)
+        return signal_to_noise(moments.between / (len(moments.counts) - 1), moments.variance)
+
+
+class Variance(Selector):
+    """The variance over all samples (divisor n - 1)."""
+
+    outcomes = KINDS
+    control = True
+    cost = 0.005
+
+    def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return pooled_moments(X).variance
+
+
+class Random(Selector):
+    """Uniform random scores."""
+
+    stochastic = True
+    outcomes = KINDS
+    control = True
+    cost = 0.003
+
+    def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return self.rng_.random(X.shape[1:])
+
+
+def degrees(network: Any) -> np.ndarray:
+    """Each node's number of neighbours, whatever the edges' weights and directions, without itself."""
+    linked = sparse.csr_array(network) != 0
+    return (linked + linked.T).sum(axis=1) - linked.diagonal()
+
+
+@parameters
+class Hub(Selector):
+    """Mean expression x sqrt(degree): well-expressed genes with many neighbours."""
+
+    network: Any = None
+
+    needs_network = True
+    outcomes = KINDS
+    control = True
+    cost = 0.005
+
+    def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        # With a negative mean, more neighbours would lower a gene's score.
+        floor = min(X.min(), 0.0)
+        if floor < 0:
+            self.notices_.append("Some values are negative, so expression is measured from the lowest value.")
+        return (X.mean(axis=0) - floor) * np.sqrt(degrees(self.network))

@@ -1,0 +1,61 @@
+"""Significance analysis of microarrays (Tusher et al. 2001), with the defaults of samr."""
+
+import numpy as np
+
+from featstab.selectors.base import Selector
+from featstab.selectors.filters.moments import class_moments, signal_to_noise
+
+# With fewer features samr does not search for s0, and takes the 5th percentile of s.
+SEARCH_FROM = 500
+
+
+def _quantile(ordered: np.ndarray, shares: np.ndarray | float) -> np.ndarray:
+    # R's arithmetic to the last bit, which decides the bin of a feature that lies on an edge.
+    position = 1 + (len(ordered) - 1) * np.asarray(shares)
+    low, high = ordered[np.floor(position).astype(int) - 1], ordered[np.ceil(position).astype(int) - 1]
+    return np.where(low == high, low, (1 - position % 1) * low + position % 1 * high)
+
+
+def _row_mads(values: np.ndarray) -> np.ndarray:
+    # Sorting short rows is several times faster than `np.median`.
+    lower, upper = (values.shape[1] - 1) // 2, values.shape[1] // 2
+    values = np.sort(values)
+    values = np.sort(np.abs(values - (values[:, lower, None] + values[:, upper, None]) / 2))
+    return (values[:, lower] + values[:, upper]) / 2
+
+
+def fudge_factor(r: np.ndarray, s: np.ndarray) -> float:
+    """s0: the percentile of s that makes the spread of r / (s + s0) most even over 100 bins of s."""
+    order = np.argsort(s)
+    r, s = r[order], s[order]
+    if len(s) < SEARCH_FROM or s[-1] == 0:
+        return float(_quantile(s, 0.05))
+    shares = np.arange(21) * 0.05
+    candidates = np.where(shares == 0, 0, _quantile(s, shares))
+    edges = np.unique(_quantile(s, np.arange(101) * 0.01))
+    r, s = r[s > 0], s[s > 0]
+    bins = np.split(r / (s + candidates[:, None]), np.searchsorted(s, edges[1:-1], side="right"), axis=1)
+    spreads = np.array([_row_mads(d) for d in bins if d.size])
+    variation = signal_to_noise(spreads.std(axis=0), spreads.mean(axis=0))
+    return float(_quantile(s, shares[variation.argmin()]))
+
+
+def sam_d(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """SAM's d = r / (s + s0) for each column of X; for two classes, positive if higher in class 1."""
+    moments = class_moments(X, y)
+    sizes = moments.counts.astype(np.float64)
+    if len(sizes) == 2:
+        r = moments.means[1] - moments.means[0]
+    else:
+        r = np.sqrt(moments.between * sizes.sum()) / np.sqrt(sizes).prod()
+    s = np.sqrt(moments.variance * (1 / sizes).sum())
+    return signal_to_noise(r, s + fudge_factor(r, s))
+
+
+class SAM(Selector):
+    """Scores are the absolute d. It needs no permutations, which serve only SAM's false discovery rates."""
+
+    cost = 0.01
+
+    def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return np.abs(sam_d(X, y))

@@ -1,0 +1,1 @@
+"""Selectors that read a fitted model, each beside its solver or kernel."""

@@ -1,0 +1,64 @@
+"""Network-constrained sparse logistic regression, after Chen et al. (2015)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from featstab.errors import InputError, unknown
+from featstab.selectors.base import parameters
+from featstab.selectors.models.penalised import PenalisedLogistic, penalty_grid, require_between
+
+DEFAULT_LAMBDA2 = (0, *(0.01 * 2**power for power in range(8)))
+
+
+def graph_laplacian(network: Any, normalized: bool = False) -> sparse.csr_array:
+    """D - A, or D^-1/2 (D - A) D^-1/2, of the undirected graph without its self-loops."""
+    A = sparse.csr_array(network, dtype=np.float64)
+    if not (np.isfinite(A.data) & (A.data >= 0)).all():
+        raise InputError("the network's weights must be finite and not negative")
+    A = A.maximum(A.T) - sparse.diags_array(A.diagonal())
+    degree = A.sum(axis=1)
+    L = sparse.diags_array(degree) - A
+    if normalized:
+        scale = sparse.diags_array(1 / np.sqrt(np.where(degree > 0, degree, 1)))
+        L = scale @ L @ scale
+    return sparse.csr_array(L)
+
+
+@parameters
+class Glmgraph(PenalisedLogistic):
+    """`lambda1` makes the coefficients sparse, and `lambda2` draws those of linked genes together.
+
+    Each penalty is a number, a list of candidates, or None for the default candidates. The pair with the
+    least held-out deviance wins.
+    """
+
+    penalty: str = "lasso"
+    gamma: float = 8.0
+    lambda2: float | Sequence[float] | None = None
+    laplacian: str = "combinatorial"
+    network: Any = None
+
+    needs_network = True
+    cost = 2.5
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        if str(self.penalty).lower() not in ("lasso", "mcp"):
+            raise unknown("penalty", self.penalty, ("lasso", "mcp"))
+        if self.laplacian not in ("combinatorial", "normalized"):
+            raise unknown("laplacian", self.laplacian, ("combinatorial", "normalized"))
+        require_between("gamma", self.gamma, 1)
+        self._lambda2()
+
+    def _laplacian(self, n_features: int) -> sparse.csr_array:
+        return graph_laplacian(self.network, self.laplacian == "normalized")
+
+    def _lambda2(self) -> np.ndarray:
+        given = DEFAULT_LAMBDA2 if self.lambda2 is None else self.lambda2
+        return penalty_grid("lambda2", given, zero_allowed=True)
+
+    def _gamma(self) -> float:
+        return self.gamma if self.penalty.lower() == "mcp" else np.inf

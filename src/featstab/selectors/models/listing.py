@@ -1,0 +1,40 @@
+"""The built-in selectors of this folder."""
+
+from featstab.selectors.listing import Listing, Paper
+from featstab.selectors.neural.listing import LUNDBERG
+
+BREIMAN = Paper(
+    "Breiman 2001",
+    "Breiman L (2001). Random forests. Machine Learning 45: 5-32.",
+)
+CHEN = Paper(
+    "Chen et al. 2015",
+    "Chen L et al. (2015). glmgraph: an R package for variable selection and predictive modeling of "
+    "structured genomic data. Bioinformatics 31(24): 3991-3993.",
+)
+GUYON = Paper(
+    "Guyon et al. 2002",
+    "Guyon I, Weston J, Barnhill S, Vapnik V (2002). Gene selection for cancer classification using support"
+    " vector machines. Machine Learning 46: 389-422.",
+)
+TIBSHIRANI = Paper(
+    "Tibshirani 1996",
+    "Tibshirani R (1996). Regression shrinkage and selection via the lasso. Journal of the Royal "
+    "Statistical Society B 58(1): 267-288.",
+)
+
+BUILT_IN = {
+    "svm": Listing("models.svm:SVM", "weights of a linear SVM"),
+    "svm_rfe": Listing("models.svm:SVMRFE", "recursive elimination with a linear SVM", (GUYON,)),
+    "rf_gini": Listing(
+        "models.forest:RFGini", "a random forest's mean decrease in Gini impurity", (BREIMAN,)
+    ),
+    "rfe_rf": Listing("models.forest:RFERF", "recursive elimination with a random forest", (BREIMAN,)),
+    "glmgraph": Listing(
+        "models.glmgraph:Glmgraph", "network-constrained sparse logistic regression", (CHEN,)
+    ),
+    "lasso": Listing("models.lasso:Lasso", "L1-penalised logistic regression", (TIBSHIRANI,)),
+    "rf_shap": Listing(
+        "models.rf_shap:RFShap", "random forest explained by SHAP", (BREIMAN, LUNDBERG), libraries=("shap",)
+    ),
+}

@@ -1,0 +1,98 @@
+"""The weights of a linear SVM on standardised data, and SVM-RFE (Guyon et al. 2002)."""
+
+from numbers import Real
+
+import numpy as np
+from scipy.linalg.blas import dsyrk
+
+from featstab.errors import InputError
+from featstab.selectors.base import Selector, parameters
+from featstab.selectors.filters.moments import pooled_moments
+from featstab.selectors.kernels import kernel
+from featstab.selectors.models.elimination import eliminate, require_step
+from featstab.selectors.models.svm_dual import row_products, solve_dual
+
+
+def standardised_features(X: np.ndarray) -> np.ndarray:
+    """Features x samples, each with mean 0 and variance 1 (divisor n); a constant feature becomes 0."""
+    moments = pooled_moments(X)
+    Z = np.subtract(X.T, moments.means.T, order="C")
+    Z /= np.sqrt(np.where(moments.within > 0, moments.within / len(X), 1))[:, None]
+    return Z
+
+
+@kernel()
+def _mirror(gram: np.ndarray) -> None:
+    """Copy the lower triangle to the upper."""
+    for i in range(len(gram)):
+        row, column = gram[i, i:], gram[i:, i]
+        for j in range(len(row)):
+            row[j] = column[j]
+
+
+class ShrinkingSVM:
+    """A linear SVM on Z (features x samples) with Gram matrix Z'Z, refitted cheaply as features leave."""
+
+    def __init__(self, Z: np.ndarray, gram: np.ndarray, positive: np.ndarray, C: float) -> None:
+        self.Z, self.gram, self.C = Z, gram.copy(), float(C)
+        self.sign = np.where(positive, 1.0, -1.0)
+        self.dual = np.zeros(len(positive))
+        self.summed = len(Z)
+
+    def weigh(self, remaining: np.ndarray, dropped: np.ndarray) -> np.ndarray:
+        """The absolute weights of the `remaining` features, once `dropped` have left."""
+        if 16 * len(remaining) < self.summed:
+            # Sum afresh, before the rounding errors of the large matrix swamp the small one.
+            part, self.summed = self.Z[remaining], len(remaining)
+            self.gram = part.T @ part
+        elif len(dropped):
+            dsyrk(-1.0, self.Z[dropped].T, beta=1.0, c=self.gram.T, overwrite_c=True)
+            _mirror(self.gram)
+        solve_dual(self.gram, self.sign, self.C, self.dual)
+        weights = np.abs(row_products(self.Z, remaining, self.dual))
+        # Where no feature helps, the optimum is w = 0, and the solver's last digits must not rank them.
+        return weights if weights.max() > 1e-8 * min(self.C, 1) else np.zeros_like(weights)
+
+
+@parameters
+class SVM(Selector):
+    """Scores are the absolute weights of a hinge-loss linear SVM on standardised data."""
+
+    C: float = 1.0
+
+    binary_only = True
+    cost = 0.04
+
+    def check_parameters(self) -> None:
+        if isinstance(self.C, bool) or not isinstance(self.C, Real) or not 0 < self.C < np.inf:
+            raise InputError(f"C must be a positive number, not {self.C!r}")
+
+    def memory(self, n_samples: int, n_features: int) -> int:
+        return super().memory(n_samples, n_features) + 5 * 8 * n_samples**2
+
+    def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return self._score_classes(X, [y == 1])[0]
+
+    def _score_classes(self, X: np.ndarray, members: list[np.ndarray]) -> list[np.ndarray]:
+        Z = standardised_features(X)
+        gram = Z.T @ Z
+        return [self._read(ShrinkingSVM(Z, gram, member, self.C), np.arange(len(Z))) for member in members]
+
+    def _read(self, model: ShrinkingSVM, features: np.ndarray) -> np.ndarray:
+        return model.weigh(features, features[:0])
+
+
+@parameters
+class SVMRFE(SVM):
+    """Scores are the places in the order of elimination. `step` is a count, or a share of what remains."""
+
+    step: float = 0.1
+
+    cost = 0.25
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        require_step(self.step)
+
+    def _read(self, model: ShrinkingSVM, features: np.ndarray) -> np.ndarray:
+        return eliminate(model.weigh, features, self.step)

@@ -1,0 +1,173 @@
+"""The dual of the hinge-loss SVM with an unpenalised intercept, solved from a warm start.
+
+With c = alpha * sign, it minimises c'Kc / 2 - sign'c, where sum(c) = 0 and each c lies between 0 and
+C * sign. Pair steps (SMO; Fan, Chen and Lin 2005) find which samples are at a bound and guarantee
+convergence. Newton steps on the others then reach in one move what takes SMO thousands.
+"""
+
+import numpy as np
+
+from featstab.selectors.kernels import kernel
+
+# The largest violation of the optimality conditions, in units of the margin.
+TOLERANCE = 1e-10
+# Added to the diagonal, relative to its size: the Gram matrix of few features is singular.
+RIDGE = 1e-11
+MAX_ROUNDS = 10_000
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def row_products(matrix: np.ndarray, rows: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    """matrix[rows] @ vector. Unlike in BLAS, equal rows give equal results wherever they stand."""
+    products = np.empty(len(rows))
+    for i in range(len(rows)):
+        row, total = matrix[rows[i]], 0.0
+        for j in range(len(vector)):
+            total += row[j] * vector[j]
+        products[i] = total
+    return products
+
+
+@kernel(error_model="numpy")
+def _pair_steps(
+    gram: np.ndarray, low: np.ndarray, high: np.ndarray, c: np.ndarray, residual: np.ndarray, tolerance: float
+) -> bool:
+    """Some steps of SMO with second-order choice of the pair. True if `c` is optimal."""
+    n = len(c)
+    diagonal = np.empty(n)
+    for t in range(n):
+        diagonal[t] = gram[t, t]
+    for _ in range(8 + n // 8):
+        i, top = 0, -np.inf
+        for t in range(n):
+            value = residual[t] if c[t] < high[t] else -np.inf
+            if value > top:
+                i, top = t, value
+        j, best, step = -1, 0.0, 0.0
+        for t in range(n):
+            gap = top - residual[t] if c[t] > low[t] else 0.0
+            gap = gap if gap > tolerance else 0.0
+            curvature = max(diagonal[i] + diagonal[t] - 2 * gram[i, t], 1e-12)
+            if gap * gap > best * curvature:
+                j, best, step = t, gap * gap / curvature, gap / curvature
+        if j < 0:
+            return True
+        step = min(step, high[i] - c[i], c[j] - low[j])
+        c[i] = high[i] if step == high[i] - c[i] else c[i] + step
+        c[j] = low[j] if step == c[j] - low[j] else c[j] - step
+        for t in range(n):
+            residual[t] -= step * (gram[i, t] - gram[j, t])
+    return False
+
+
+@kernel(error_model="numpy", fastmath={"reassoc", "contract"})
+def _cholesky(gram: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """The lower factor of the free samples' Gram matrix, with the ridge."""
+    ridge = RIDGE
+    for t in free:
+        ridge = max(ridge, RIDGE * gram[t, t])
+    factor = np.zeros((len(free), len(free)))
+    for a in range(len(free)):
+        for b in range(a + 1):
+            # A constant added to every entry changes nothing where sum(c) = 0, and undoes the centring.
+            rest = gram[free[a], free[b]] + 1.0
+            for t in range(b):
+                rest -= factor[a, t] * factor[b, t]
+            factor[a, b] = rest / factor[b, b] if b < a else np.sqrt(max(rest, 0.0) + ridge)
+    return factor
+
+
+@kernel(error_model="numpy", fastmath={"reassoc", "contract"})
+def _substitute(factor: np.ndarray, x: np.ndarray) -> None:
+    """Overwrite x with the solution of factor @ factor.T @ solution = x."""
+    for a in range(len(x)):
+        rest = x[a]
+        for b in range(a):
+            rest -= factor[a, b] * x[b]
+        x[a] = rest / factor[a, a]
+    for a in range(len(x) - 1, -1, -1):
+        value = x[a] / factor[a, a]
+        x[a] = value
+        for b in range(a):
+            x[b] -= factor[a, b] * value
+
+
+@kernel(error_model="numpy")
+def _strike(factor: np.ndarray, size: int, gone: int) -> None:
+    """Take one sample out of a Cholesky factor of `size` samples, by Givens rotations."""
+    for a in range(gone, size - 1):
+        for b in range(a + 2):
+            factor[a, b] = factor[a + 1, b]
+    for b in range(gone, size - 1):
+        length = np.sqrt(factor[b, b] ** 2 + factor[b, b + 1] ** 2)
+        cos, sin = factor[b, b] / length, factor[b, b + 1] / length
+        for a in range(b, size - 1):
+            u, v = factor[a, b], factor[a, b + 1]
+            factor[a, b], factor[a, b + 1] = cos * u + sin * v, cos * v - sin * u
+
+
+@kernel(error_model="numpy")
+def _newton_steps(
+    gram: np.ndarray, low: np.ndarray, high: np.ndarray, c: np.ndarray, residual: np.ndarray
+) -> None:
+    """Minimise over the samples that are not at a bound, fixing each one that reaches a bound on the way."""
+    free, size = np.empty(len(c), dtype=np.int64), 0
+    for t in range(len(c)):
+        free[size] = t
+        size += low[t] < c[t] < high[t]
+    factor = _cholesky(gram, free[:size])
+    slope = np.empty(size)
+    for a in range(size):
+        slope[a] = residual[free[a]] - residual[free[0]]
+    while size > 1:
+        move, balance = slope[:size].copy(), np.ones(size)
+        _substitute(factor, move)
+        _substitute(factor, balance)
+        intercept, drift = move.sum() / balance.sum(), 0.0
+        for a in range(size):
+            move[a] -= intercept * balance[a]
+            drift += move[a] / size
+        length, blocked = 1.0, -1
+        for a in range(size):
+            move[a] -= drift
+            room = (high[free[a]] if move[a] > 0 else low[free[a]]) - c[free[a]]
+            if abs(room) < length * abs(move[a]):
+                length, blocked = abs(room / move[a]), a
+        for a in range(size):
+            c[free[a]] = min(max(c[free[a]] + length * move[a], low[free[a]]), high[free[a]])
+        if blocked < 0:
+            return
+        c[free[blocked]] = high[free[blocked]] if move[blocked] > 0 else low[free[blocked]]
+        _strike(factor, size, blocked)
+        size -= 1
+        for a in range(size):
+            source = a + (a >= blocked)
+            free[a], slope[a] = free[source], (1 - length) * (slope[source] - intercept)
+
+
+@kernel()
+def _residuals(gram: np.ndarray, sign: np.ndarray, c: np.ndarray) -> tuple[np.ndarray, float]:
+    """sign - gram @ c, and the tolerance that its rounding errors allow."""
+    residual, magnitude = sign.copy(), 0.0
+    for i in range(len(c)):
+        weight = c[i]
+        if weight != 0:
+            magnitude += abs(weight) * gram[i, i]
+            for t in range(len(c)):
+                residual[t] -= weight * gram[i, t]
+    return residual, max(TOLERANCE, 1e-15 * magnitude)
+
+
+@kernel()
+def solve_dual(gram: np.ndarray, sign: np.ndarray, C: float, c: np.ndarray) -> None:
+    """Move the feasible point `c` (zeros will do) to the optimum, for labels `sign` of -1.0 and 1.0."""
+    low, high = np.empty(len(c)), np.empty(len(c))
+    for t in range(len(c)):
+        low[t], high[t] = min(C * sign[t], 0.0), max(C * sign[t], 0.0)
+    residual, tolerance = _residuals(gram, sign, c)
+    for _ in range(MAX_ROUNDS):
+        _newton_steps(gram, low, high, c, residual)
+        residual, tolerance = _residuals(gram, sign, c)
+        if _pair_steps(gram, low, high, c, residual, tolerance):
+            return
+    raise RuntimeError("the SVM did not converge; try a smaller C")

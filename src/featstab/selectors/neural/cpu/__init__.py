@@ -1,0 +1,1 @@
+"""The compiled kernels that train and explain the neural models on a CPU."""

@@ -1,0 +1,232 @@
+"""The two graph convolutions, forward and backward, on so few samples at a time that they stay in cache.
+
+A node's values are one vector of `WIDTH`, laid out as filters x group: 32 filters of one sample, or 8 of
+four. Weights and their gradients have that last axis too, with one copy for each sample of a group.
+Arrays over nodes are padded with zero rows to a multiple of `ROWS`.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from featstab.selectors.kernels import kernel
+from featstab.selectors.neural.cpu.simd import load, store, where_greater, zeros
+from featstab.selectors.neural.graph import Level
+
+WIDTH = 32
+ROWS = 4
+#: Nodes, and single values, that are worked on while they are in the L1 cache.
+CHUNK, SPAN = 64, 512
+HALF = np.float32(0.5)
+
+
+class Graph(NamedTuple):
+    """A level as plain arrays: its operator in CSR form, and its pooling pairs."""
+
+    starts: np.ndarray
+    neighbours: np.ndarray
+    weights: np.ndarray
+    pairs: np.ndarray
+
+
+class Scratch(NamedTuple):
+    """One group's values and gradients, as terms x nodes x channels x group. Most have a single term."""
+
+    basis: np.ndarray
+    fine: np.ndarray
+    fine_gradient: np.ndarray
+    pooled: np.ndarray
+    pooled_gradient: np.ndarray
+    terms: np.ndarray
+    out: np.ndarray
+
+
+def as_graph(level: Level) -> Graph:
+    operator = level.operator
+    starts, neighbours = operator.indptr.astype(np.uint32), operator.indices.astype(np.uint32)
+    return Graph(starts, neighbours, operator.data, level.pairs.astype(np.uint32))
+
+
+@kernel()
+def chebyshev(zero: Any, graph: Graph, terms: np.ndarray) -> None:
+    """Fill terms[k] = T_k terms[0], by T_k = 2 S T_(k-1) - T_(k-2)."""
+    starts, neighbours, weights, _ = graph
+    for k in range(1, len(terms)):
+        for n in range(len(starts) - 1):
+            total = zero
+            for edge in range(starts[n], starts[n + 1]):
+                total += weights[np.uint64(edge)] * load(zero, terms, (k - 1, neighbours[np.uint64(edge)], 0))
+            if k > 1:
+                total = total + total - load(zero, terms, (k - 2, n, 0))
+            store(total, terms, (k, n, 0))
+
+
+@kernel()
+def mix(group: Any, start: Any, terms: np.ndarray, theta: np.ndarray, out: np.ndarray) -> None:
+    """out = start + sum_k terms[k] @ theta[k]."""
+    for n in range(0, len(out), ROWS):
+        a = b = c = d = start
+        for k in range(theta.shape[0]):
+            for f in range(theta.shape[1]):
+                row = load(start, theta, (k, f))
+                a += load(group, terms, (k, n, f)) * row
+                b += load(group, terms, (k, n + 1, f)) * row
+                c += load(group, terms, (k, n + 2, f)) * row
+                d += load(group, terms, (k, n + 3, f)) * row
+        store(a, out, (n,))
+        store(b, out, (n + 1,))
+        store(c, out, (n + 2,))
+        store(d, out, (n + 3,))
+
+
+@kernel()
+def _correlate(group: Any, zero: Any, inputs: np.ndarray, terms: np.ndarray, out: np.ndarray) -> None:
+    """out[k] += inputs.T @ terms[k]."""
+    for first in range(0, len(inputs), CHUNK):
+        for k in range(len(terms)):
+            for f in range(0, inputs.shape[1], ROWS):
+                a = b = c = d = zero
+                for n in range(first, min(first + CHUNK, len(inputs))):
+                    row = load(zero, terms, (k, n))
+                    a += load(group, inputs, (n, f)) * row
+                    b += load(group, inputs, (n, f + 1)) * row
+                    c += load(group, inputs, (n, f + 2)) * row
+                    d += load(group, inputs, (n, f + 3)) * row
+                store(load(zero, out, (k, f)) + a, out, (k, f))
+                store(load(zero, out, (k, f + 1)) + b, out, (k, f + 1))
+                store(load(zero, out, (k, f + 2)) + c, out, (k, f + 2))
+                store(load(zero, out, (k, f + 3)) + d, out, (k, f + 3))
+
+
+@kernel()
+def _pool(zero: Any, z: np.ndarray, pairs: np.ndarray, by_max: bool, out: np.ndarray) -> None:
+    """out = pool(relu(z))."""
+    for j in range(len(pairs)):
+        a, b = load(zero, z, (pairs[j, 0], 0)), load(zero, z, (pairs[j, 1], 0))
+        a, b = where_greater(a, zero, a, zero), where_greater(b, zero, b, zero)
+        store(where_greater(b, a, b, a) if by_max else HALF * (a + b), out, (j, 0))
+
+
+@kernel()
+def _unpool(
+    zero: Any,
+    z: np.ndarray,
+    pairs: np.ndarray,
+    by_max: bool,
+    gradient: np.ndarray,
+    out: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Write the gradient at z, given the one at pool(relu(z)), and add its sum over the nodes to `sums`."""
+    for n in range(len(out)):
+        store(zero, out, (n, 0))
+    total = zero
+    for j in range(len(pairs)):
+        first, second = pairs[j, 0], pairs[j, 1]
+        a, b, whole = load(zero, z, (first, 0)), load(zero, z, (second, 0)), load(zero, gradient, (j, 0))
+        share = where_greater(b, a, whole, zero) if by_max else HALF * whole
+        to_a, to_b = where_greater(a, zero, whole - share, zero), where_greater(b, zero, share, zero)
+        store(load(zero, out, (first, 0)) + to_a, out, (first, 0))
+        store(load(zero, out, (second, 0)) + to_b, out, (second, 0))
+        total += to_a + to_b
+    store(load(zero, sums, (0,)) + total, sums, (0,))
+
+
+@kernel()
+def _interleave(group: tuple, samples: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    """Make samples[rows] the last axis of `out`, with zeros where there are too few rows."""
+    flat = out.reshape(-1)
+    if len(rows) < len(group):
+        flat[:] = 0
+    for first in range(0, samples.shape[1], SPAN):
+        part = flat[first * len(group) :]
+        for i in range(len(rows)):
+            values = samples[rows[i], first : first + SPAN]
+            for j in range(len(values)):
+                part[np.uint64(j * len(group) + i)] = values[j]
+
+
+@kernel()
+def forward(
+    widths: tuple,
+    graphs: tuple[Graph, Graph],
+    by_max: bool,
+    parameters: tuple,
+    basis: np.ndarray,
+    rows: np.ndarray,
+    scratch: Scratch,
+    coarse: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Convolve and pool the samples `rows` of `basis` into `out`. Both have one flat row per sample.
+
+    `widths` are those of a group and of a node. `coarse` keeps each group's pre-activations in the
+    second convolution for `backward`.
+    """
+    group, zero, size = zeros(widths[0]), zeros(widths[1]), len(widths[0])
+    theta1, bias1, theta2, bias2 = parameters
+    flat = scratch.out.reshape(-1)
+    for first in range(0, len(rows), size):
+        members, z = rows[first : first + size], coarse[first // size]
+        _interleave(widths[0], basis, members, scratch.basis)
+        mix(group, load(zero, bias1, (0,)), scratch.basis, theta1, scratch.fine[0])
+        _pool(zero, scratch.fine[0], graphs[0].pairs, by_max, scratch.terms[0])
+        chebyshev(zero, graphs[1], scratch.terms)
+        mix(group, load(zero, bias2, (0,)), scratch.terms, theta2, z)
+        _pool(zero, z, graphs[1].pairs, by_max, scratch.out[0])
+        for i in range(len(members)):
+            features = out[first + i]
+            for j in range(len(features)):
+                features[j] = flat[np.uint64(j * size + i)]
+
+
+@kernel()
+def backward(
+    widths: tuple,
+    graphs: tuple[Graph, Graph],
+    by_max: bool,
+    parameters: tuple,
+    basis: np.ndarray,
+    rows: np.ndarray,
+    scratch: Scratch,
+    coarse: np.ndarray,
+    out_gradient: np.ndarray,
+    gradients: tuple,
+) -> None:
+    """Add to `gradients` those of `parameters`, whose second theta comes as terms x filters x channels.
+
+    S is symmetric, so with U_k = T_k dZ, dTheta_k = H^T U_k and dH = sum_k U_k Theta_k^T.
+    """
+    group, zero, size = zeros(widths[0]), zeros(widths[1]), len(widths[0])
+    theta1, bias1, theta2_transposed, _ = parameters
+    d_theta1, d_bias1, d_theta2, d_bias2 = gradients
+    inputs, fine, d_fine, pooled, d_pooled, terms, d_out = scratch
+    for first in range(0, len(rows), size):
+        members, z = rows[first : first + size], coarse[first // size]
+        _interleave(widths[0], out_gradient, first + np.arange(len(members)), d_out)
+        _unpool(zero, z, graphs[1].pairs, by_max, d_out[0], terms[0], d_bias2)
+        chebyshev(zero, graphs[1], terms)
+        mix(group, zero, terms, theta2_transposed, d_pooled[0])
+        # Computing the first layer again is quicker than fetching it from memory.
+        _interleave(widths[0], basis, members, inputs)
+        mix(group, load(zero, bias1, (0,)), inputs, theta1, fine[0])
+        _pool(zero, fine[0], graphs[0].pairs, by_max, pooled[0])
+        _correlate(group, zero, pooled[0], terms, d_theta2)
+        _unpool(zero, fine[0], graphs[0].pairs, by_max, d_pooled[0], d_fine[0], d_bias1)
+        _correlate(group, zero, inputs[0], d_fine, d_theta1)
+
+
+@kernel()
+def fill_basis(width: tuple, graph: Graph, X: np.ndarray, terms: np.ndarray, basis: np.ndarray) -> None:
+    """basis[i, n, k] = (T_k X[i])[n], for `WIDTH` samples at a time."""
+    for first in range(0, len(X), WIDTH):
+        samples = min(WIDTH, len(X) - first)
+        for n in range(X.shape[1]):
+            for i in range(samples):
+                terms[0, n, i] = X[first + i, n]
+        chebyshev(zeros(width), graph, terms)
+        for block in range(0, X.shape[1], CHUNK):
+            for i in range(samples):
+                for n in range(block, min(block + CHUNK, X.shape[1])):
+                    for k in range(len(terms)):
+                        basis[first + i, n, k] = terms[k, n, i]

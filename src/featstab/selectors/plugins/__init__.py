@@ -1,0 +1,1 @@
+"""Users' own selectors: loading, adapting, checking and fingerprinting them."""

@@ -1,0 +1,158 @@
+import gzip
+
+import pandas as pd
+import pytest
+
+from featstab.benchmark.measures.similarity import list_similarity
+from featstab.datasets.readers.gene_lists import read_gene_lists
+from featstab.errors import InputError
+
+GENES = ["TP53", "MYC", "ESR1", "PGR", "AR"]
+TWO = {"limma": ["TP53", "MYC", "AR"], "sam": ["MYC", "PGR"]}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, name="top.csv", encoding="utf-8"):
+        content = text.encode(encoding)
+        (tmp_path / name).write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
+        return read_gene_lists([tmp_path / name])
+
+    return read
+
+
+def lines(template):
+    return "".join(template.format(gene=gene, n=n) + "\n" for n, gene in enumerate(GENES, 1))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lines("{gene}"),
+        "\ufeff# from limma\r\n\r\n" + lines(" {gene} \r"),
+        "Gene Symbol\n" + lines("{gene}"),
+        "limma\n" + lines("{gene}"),
+        "Our best genes\ngene\n" + lines("{gene}") + "Made in May\n",
+        lines("{gene},"),
+        "sep=,\ngene\n" + lines("{gene}"),
+        "gene,logFC\n" + lines("{gene},{n}.5") + "Total,17.5\n",
+        "marker,direction\n" + lines("{gene},up"),
+        ", ".join(GENES),
+        " ".join(GENES),
+        ",".join(["limma", *GENES]),
+        '"","x"\n' + lines('"{n}","{gene}"'),
+        '"x"\n' + lines('"{n}" "{gene}"'),
+        lines("{gene}\t-{n}.5"),
+        "logFC\tP.Value\n" + lines("{gene}\t{n}.5\t1e-{n}"),
+        ",logFC,P.Value\n" + lines("{gene},{n}.5,1e-{n}"),
+        "probe;symbol;direction;logFC\n" + lines("{n}00_at;{gene};up;{n},5"),
+    ],
+)
+def test_one_list_as_people_save_it(read, text):
+    assert read(text) == {"top": GENES}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "limma,sam\nTP53,MYC\nMYC,PGR\nAR,\n"),
+        ("a.csv.gz", "Gene lists;;\n;;\nlimma;sam;\nTP53;MYC;\nMYC;PGR;\nAR;;\n"),
+        ("a.tsv", "rank\tlimma\tsam\n1\tTP53\tMYC\n2\tMYC\tPGR\n3\tAR\n"),
+        ("a.csv", '"","limma","sam"\n"1","TP53","MYC"\n"2","MYC","PGR"\n"3","AR",NA\n'),
+        ("a.csv", "limma,t,sam,d\nTP53,9.1,MYC,3.2\nMYC,8,PGR,2.2\nAR,7.5,,\n"),
+        ("a.csv", "method,gene\nlimma,TP53\nlimma,MYC\nsam,MYC\nlimma,AR\nsam,PGR\n"),
+        ("a.csv", "limma,TP53,MYC,AR\nsam,MYC,PGR\n"),
+        ("a.csv", "sam,MYC,PGR\nlimma,TP53,MYC,AR\n"),
+        ("a.csv", ",0,1,2\nlimma,TP53,MYC,AR\nsam,MYC,PGR,\n"),
+        ("a.csv", "list,gene1,gene2,gene3\nlimma,TP53,MYC,AR\nsam,MYC,PGR,\n"),
+        ("a.gmt", "limma\tby t, moderated\tTP53\tMYC\tAR\t\nsam\t\tMYC\tPGR\n"),
+        ("a.txt", "limma\tna\tTP53\tMYC\tAR\nsam\tna\tMYC\tPGR\n"),
+        ("a.gmx", "limma\tsam\nna\tna\nTP53\tMYC\nMYC\tPGR\nAR\t\n"),
+    ],
+)
+def test_several_lists_in_one_file(read, name, text):
+    assert read(text, name) == TWO
+
+
+def test_many_short_columns_stay_columns(read):
+    for names in (["LIMMA", "SAM", "RF", "SVM"], ["run1", "run2", "run3", "run4"]):
+        text = "\n".join(map(",".join, [names, GENES[:4], GENES[1:]]))
+        assert read(text) == {name: GENES[at : at + 2] for at, name in enumerate(names)}
+
+
+def test_workbooks_and_utf16(read, tmp_path):
+    pd.DataFrame({name: pd.Series(genes) for name, genes in TWO.items()}).to_excel(tmp_path / "a.xlsx")
+    assert read_gene_lists([tmp_path / "a.xlsx"]) == TWO
+    assert read(lines("{gene}"), encoding="utf-16") == {"top": GENES}
+
+
+def test_ids_stay_text_and_a_first_gene_is_no_heading(read):
+    assert read("001\n7157\n") == {"top": ["001", "7157"]}
+    assert read("a,b\n7157,672.0\n4609,\n") == {"a": ["7157", "4609"], "b": ["672"]}
+    assert read("sam\nMYC\nPGR\n") == {"top": ["MYC", "PGR"]}
+    mouse = [gene.title() for gene in GENES[::-1]] + ["Gata3"]
+    assert read("\n".join(mouse)) == {"top": mouse}
+
+
+def test_files_of_one_name_are_told_apart(tmp_path):
+    paths = [tmp_path / folder / "top.txt" for folder in "ab"]
+    for path in paths:
+        path.parent.mkdir()
+        path.write_text(lines("{gene}"))
+    assert list(read_gene_lists(paths)) == list(map(str, paths))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.txt", "", "holds no genes"),
+        ("a.txt", "gene\n", "holds no genes"),
+        ("a.csv", "limma,sam\n", "looks like a header"),
+        ("a.csv", "Gene,logFC,P.Value\n", "looks like a header"),
+        ("a.csv", "TP53,MYC,ESR1,AR\nPGR,GATA3,KRAS\n", "one list in each row"),
+        ("a.csv", "A,Trp53,Myc,Esr1\nB,Pgr,Gata3\n", "one list in each row"),
+        ("a.csv", 'list,genes\na,"TP53,MYC"\nb,"MYC,AR"\n', "several genes in one cell"),
+        ("a.gmt", "limma,na,TP53\n", "with tabs between"),
+        ("a.txt", "0.5\n0.25\n", "holds numbers"),
+        ("a.csv", "TP53,MYC\nMYC,PGR\n", "does not name every column"),
+        ("a.csv", "limma,sam\nTP53,MYC\nMYC,PGR,AR\n", "more cells than the one above"),
+    ],
+)
+def test_what_is_no_gene_list_is_refused(read, name, text, message):
+    with pytest.raises(InputError, match=f"{name}: .*{message}"):
+        read(text, name)
+
+
+def test_the_hallmark_sets_load(data_dir):
+    lists = read_gene_lists([data_dir / "formats" / "h.all.v7.0.symbols.gmt"])
+    assert len(lists) == 50
+    assert len(lists["HALLMARK_TNFA_SIGNALING_VIA_NFKB"]) == 200
+
+
+def test_the_matrix_and_its_chance_level_are_labelled():
+    found = list_similarity(TWO, 100)
+    assert found.matrix.to_dict("list") == {"limma": [1, 0.4], "sam": [0.4, 1]}
+    assert found.chance.loc["limma", "sam"] == pytest.approx(2 * (3 * 2 / 100) / 5)
+    assert found.notices == ()
+    assert list_similarity(TWO, 100, "jaccard").matrix.loc["sam", "limma"] == 0.25
+
+
+def test_repeats_count_once_and_every_doubt_has_a_notice(read):
+    lists = read("a,b,c,d\nMYC,MYC,Myc,\nMYC,AR,2-Sep,\nAR,NA,,\n")
+    found = list_similarity(lists, 100)
+    assert found.matrix.loc["a", "b"] == 1
+    for words in ("a repeats genes", "MYC/Myc", "2-Sep", "No gene of c", "empty list: d", "with NA", "a (3)"):
+        assert words in " ".join(found.notices)
+
+
+@pytest.mark.parametrize(
+    ("lists", "universe", "measure", "message"),
+    [
+        (TWO, 3, "overlap", "4 different genes, more than the universe of 3"),
+        ({"a": GENES}, 100, "overlap", "two or more lists"),
+        (TWO, 100, "spearman", "unknown pairwise measure"),
+    ],
+)
+def test_what_cannot_be_compared_is_refused(lists, universe, measure, message):
+    with pytest.raises(InputError, match=message):
+        list_similarity(lists, universe, measure)

@@ -1,0 +1,137 @@
+"""A second run does what is missing or changed, and nothing else."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import featstab
+from featstab.benchmark.execution.executor import WORKER_BYTES, workers_that_fit
+from featstab.benchmark.run import Benchmark
+from featstab.benchmark.storage.folder import Folder
+from featstab.benchmark.suite import Suite
+from featstab.benchmark.sweep import Sweep
+
+PLUGIN = "def score(X, y):\n    return abs(X[y == 0].{0}(0) - X[y == 1].{0}(0))\n"
+SETTINGS = {"sizes": [5], "resampling": {"folds": 3}, "permutations": 1, "repeats": 2, "random_sets": 2}
+QUIET = {"report": False, "tracking": False, "jobs": 1}
+
+
+@pytest.fixture(scope="module")
+def data():
+    return featstab.simulate(24, 50)
+
+
+@pytest.fixture(scope="module")
+def first(tmp_path_factory, data):
+    folder = tmp_path_factory.mktemp("first")
+    (folder / "mine.py").write_text(PLUGIN.format("mean"))
+    selectors = ["relieff", "hub", f"{folder / 'mine.py'}:score"]
+    return folder, featstab.run(data, selectors, out=folder / "out", **SETTINGS, **QUIET)
+
+
+@pytest.fixture
+def moved(first, tmp_path, monkeypatch):
+    shutil.copytree(first[0], tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    return ["relieff", "hub", "mine.py:score"]
+
+
+def to_do(data, selectors, **changes):
+    suite = Suite.build({"datasets": [data], "selectors": selectors} | SETTINGS | changes)
+    return Benchmark(suite).outlook(Folder("out"))["to_do"].tolist()
+
+
+def test_a_moved_folder_opens_and_needs_no_fit(first, moved, data, assert_same_tables):
+    assert_same_tables(featstab.load_results("out"), first[1])
+    again = featstab.run(data, moved, out="out", **SETTINGS, **QUIET)
+    assert again.fits["cached"].all()
+    assert_same_tables(again, first[1])
+
+
+def test_a_new_size_measure_selector_or_dataset_name_refits_nothing(moved, data):
+    more = {"sizes": [5, 9], "measures": ["spearman"]}
+    assert to_do(replace(data, name="other"), [*moved, "anova"], **more) == [0, 0, 0, 7]
+
+
+def test_each_change_recomputes_just_what_it_touches(moved, data):
+    assert to_do(data, [{"name": "relieff", "n_neighbors": 2}, *moved[1:]]) == [7, 0, 0]
+    assert to_do(replace(data, network=data.network * 2), moved) == [0, 7, 0]
+    assert to_do(replace(data, variance_filter=30), moved) == [7, 7, 8]
+    assert to_do(data, moved, seed=1) == [7, 7, 8]
+    assert to_do(data, moved, permutations=2) == [3, 3, 3]
+    edited = data.X.copy()
+    edited.iloc[0, 0] += 1e-9
+    # The fold that holds this sample out never saw it, under either labelling.
+    assert to_do(replace(data, X=edited), moved) == [5, 5, 6]
+    Path("mine.py").write_text(PLUGIN.format("max"))
+    assert to_do(data, moved) == [0, 0, 8]
+
+
+def test_damaged_entries_are_recomputed(first, moved, data, assert_same_tables):
+    for index, file in enumerate(sorted(Path("out").rglob("*.npz"))[::2]):
+        file.write_bytes(file.read_bytes()[: index * 20])
+    again = featstab.run(data, moved, out="out", **SETTINGS, **QUIET)
+    assert 0 < again.fits["cached"].sum() < len(again.fits)
+    assert_same_tables(again, first[1])
+
+
+def test_the_store_holds_plain_arrays_only(first):
+    kinds = set()
+    for file in first[0].rglob("*.npz"):
+        with np.load(file, allow_pickle=False) as entry:
+            kinds |= {array.dtype.kind for array in entry.values()}
+    assert kinds == {"f", "u"}
+
+
+def test_a_users_file_under_one_of_our_names_stops_the_run_before_any_fit(tmp_path, data):
+    (tmp_path / "stability.csv").write_text("mine")
+    with pytest.raises(featstab.InputError, match=r"stability\.csv was not written by featstab"):
+        featstab.run(data, "anova", out=tmp_path, **SETTINGS, **QUIET)
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("stability.csv", "mine")]
+
+
+def test_outputs_of_a_dropped_selector_go_and_other_files_stay(moved, data):
+    Path("out/matrices/notes.txt").write_text("mine")
+    Folder("out").write({"report.html": b"numbers of the first run"})
+    featstab.run(data, "hub", out="out", **SETTINGS, **QUIET)
+    assert Path("out/matrices/notes.txt").read_text() == "mine"
+    assert not list(Path("out").rglob("*relieff*")) and not Path("out/report.html").exists()
+
+
+def test_no_more_workers_start_than_memory_holds(data):
+    cells = Benchmark(Suite.build({"datasets": [data], "selectors": ["anova"]})).sweep.cells
+    room = [0, int(3.5 * WORKER_BYTES), 100 * WORKER_BYTES]
+    assert [workers_that_fit(cells, 8, available) for available in room] == [1, 3, 8]
+
+
+def test_an_unchanged_run_is_recalled_but_any_change_or_damage_is_noticed(
+    tmp_path, data, monkeypatch, assert_same_tables
+):
+    def run(dataset=data, **changes):
+        evaluations.clear()
+        results = featstab.run(dataset, "variance", out=tmp_path, **(SETTINGS | changes), **QUIET)
+        return results, bool(evaluations)
+
+    evaluations, evaluate = [], Sweep.run
+    monkeypatch.setattr(Sweep, "run", lambda *arguments: evaluations.append(1) or evaluate(*arguments))
+    (first, _), (second, evaluated) = run(), run()
+    assert (
+        not evaluated and second.fits["cached"].all() and featstab.load_results(tmp_path).fits["cached"].all()
+    )
+    assert_same_tables(first, second)
+    assert not run()[1]
+    for victim in (tmp_path / "stability.csv", next(tmp_path.rglob("*.npz"))):
+        victim.write_bytes(victim.read_bytes()[:-30])
+        repaired, evaluated = run()
+        assert evaluated
+        assert_same_tables(first, repaired)
+    assert run(replace(data, X=data.X.add_prefix("x")))[0].signatures["feature"].str.startswith("x").all()
+    assert set(run(sizes=[3])[0].stability["k"]) == {3}
+
+
+def test_the_store_can_be_deleted(first, moved, data, assert_same_tables):
+    shutil.rmtree("out/featstab-store")
+    assert_same_tables(featstab.run(data, moved, out="out", **SETTINGS, **QUIET), first[1])

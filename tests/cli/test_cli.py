@@ -1,0 +1,155 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import featstab
+from featstab.cli.app import main
+
+QUICK = "--resampling kfold,folds=3 --repeats 2 --no-report --no-tracking --out out"
+
+
+@pytest.fixture
+def in_process(tmp_path, small_data, monkeypatch, capsys):
+    """A function from a command line to its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    monkeypatch.setattr("sys.path", [*sys.path])
+    monkeypatch.setenv("COLUMNS", "200")
+
+    def run(line):
+        monkeypatch.setattr("sys.argv", ["featstab", *line.split()])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--data absent.csv --labels data/labels.csv", "absent.csv"),
+        ("--data data --selectors lima", 'did you mean "limma"'),
+        ("--data data --selectors limma,limma", "two selectors are labelled"),
+        ("--data data --sizes 0", "at least 1"),
+        ("--data data --sizes ten", "at least 1"),
+        ("--data data --sizes 500", "60 features"),
+        ("--data data --classes a", "class"),
+        ("--data data --measures jacard", 'did you mean "jaccard"'),
+        ("--data data --resampling loo", "kfold"),
+        ("--data data --resampling kfold,fold=3", 'did you mean "folds"'),
+        ("--data data --resampling cross_cohort", "two datasets"),
+        ("--data data --permutations -1", "permutations"),
+        ("--data data --jobs 0", "jobs"),
+        ("--data data --timeout 0", "timeout"),
+        ("--data text.csv --labels data/labels.csv", "high"),
+        ("absent.toml", "cannot read the suite"),
+        ("suite.toml --data data", "cannot be combined"),
+        ("", "no data"),
+    ],
+)
+def test_bad_input_gets_one_message_and_status_2_before_any_fit(in_process, arguments, message):
+    matrix = pd.read_csv("data/expression.csv.gz", index_col=0).astype(object)
+    matrix.iloc[3, 4] = "high"
+    matrix.to_csv("text.csv")
+    status, _, errors = in_process(f"run {arguments} --out out")
+    assert status == 2 and message in errors and len(errors.splitlines()) == 1
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("top", "bottom", "message"),
+    [
+        ("size = [5]", "", 'unknown key "size" (did you mean "sizes"?)'),
+        ("", "lables = 'x'", 'did you mean "labels"'),
+        ("", "sizes = [5]", "above the first [table]"),
+        ("selectors = [{ name = 'rf_gini', trees = 5 }]", "", "n_trees"),
+        ("selectors = [{ name = 'rf_gini', n_trees = 0 }]", "", "rf_gini: n_trees"),
+        ("selectors = [{ name = 'limma', k = 5 }]", "", "use sizes"),
+        ("selectors = [{ label = 'x' }]", "", "name"),
+        ("selectors = [{ name = 'limma', datasets = ['x'] }]", "", 'unknown dataset "x"'),
+        ("", "[[datasets]]\ndata = ''", "at least 1 character"),
+        ("sizes = [5", "", "not a TOML file"),
+    ],
+)
+def test_a_bad_suite_is_refused_by_key(in_process, top, bottom, message):
+    Path("suite.toml").write_text(f"{top}\n[[datasets]]\ndata = 'data'\n{bottom}\n")
+    status, _, errors = in_process("run suite.toml --out out")
+    assert status == 2 and message in errors
+
+
+def test_a_suite_finds_its_files_beside_it_and_flags_override_it(in_process):
+    Path("suites").mkdir()
+    Path("suites/mine.py").write_text("def score(X, y):\n    return X.mean(0)\n")
+    Path("suites/s.toml").write_text(
+        "sizes = [9]\nselectors = [{ name = 'mine.py:score', label = 'M', permutations = 0 }, "
+        "'hub', 'variance']\n"
+        "[[datasets]]\nname = 'd'\ndata = '../data'\n"
+    )
+    assert "18 fits to do, 0 already stored" in in_process(f"run suites/s.toml {QUICK} --dry-run")[1]
+    assert not Path("out").exists()
+    status, output, _ = in_process(f"run suites/s.toml --sizes 5 {QUICK}")
+    assert status == 0 and "--network" in output
+    results = featstab.load_results("out")
+    assert set(results.stability["k"]) == {5}
+    assert results.fits.groupby("selector")["status"].agg(set).to_dict() == {
+        "M": {"ok"},
+        "hub": {"skipped"},
+        "variance": {"ok"},
+    }
+    assert "0 fits to do, 18 already stored" in in_process(f"run suites/s.toml {QUICK} --dry-run")[1]
+
+
+def test_compare_gives_a_verdict_and_after_an_edit_refits_only_the_new_selector(in_process):
+    line = f"compare mine.py:score --data data --selectors anova,variance --sizes 10 {QUICK}"
+    for statistic in ("mean", "max"):
+        Path("mine.py").write_text(
+            f"def score(X, y):\n    return abs(X[y == 0].{statistic}(0) - X[y == 1].mean(0))\n"
+        )
+        status, output, _ = in_process(line)
+        assert status == 0 and "Verdict on score at k = 10" in output
+    results = featstab.load_results("out")
+    assert results.fits.groupby("selector")["cached"].mean().to_dict() == {
+        "anova": 1,
+        "score": 0,
+        "variance": 1,
+    }
+    assert results.fits["shuffling"].max() == 10
+    assert (results.replicates["quantity"] == "random_sets").sum() == 50
+    assert {"anova", "variance"} <= set(pd.read_csv("out/comparison.csv")["versus"])
+
+
+def test_check_passes_a_sound_selector_and_fails_a_backwards_one(in_process):
+    Path("mine.py").write_text(
+        "def backwards(X, y):\n    return -abs(X[y == 0].mean(0) - X[y == 1].mean(0))\n"
+    )
+    assert in_process("check anova")[0] == 0
+    status, output, _ = in_process("check mine.py:backwards")
+    assert status == 1 and "FAILED" in output
+
+
+def test_inspect_and_list_print_without_writing(in_process):
+    assert "24 samples" in in_process("inspect --data data")[1]
+    output = in_process("list")[1]
+    assert "gcnn_shap" in output and "zucknick" in output and "-1 to 1" in output
+    assert [path.name for path in Path().iterdir()] == ["data"]
+
+
+def test_similarity_gives_the_overlap_and_its_chance_level(in_process):
+    Path("a.txt").write_text("TP53\nMYC\nEGFR\nKRAS\n")
+    Path("b.txt").write_text("TP53\nMYC\nESR1\nBRCA1\n")
+    status, output, _ = in_process("similarity a.txt b.txt --universe 100")
+    assert status == 0 and "0.500" in output and "0.04" in output
+    assert list(Path("similarity").glob("*.png"))
+
+
+def test_help_imports_no_numerical_library():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "featstab", "--help"], capture_output=True, text=True
+    )
+    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"numpy", "scipy", "pandas", "sklearn", "numba", "torch", "mlflow", "altair"}

@@ -1,0 +1,201 @@
+from dataclasses import replace
+from itertools import combinations
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+import vl_convert
+
+from featstab.benchmark.tables.files import DERIVED
+from featstab.benchmark.tables.schema import table
+from featstab.errors import InputError
+from featstab.reports import figures, scope
+from featstab.reports.figures import heatmaps, patients, standings, style
+from featstab.reports.html import page
+from featstab.reports.html.report import write_report
+
+ALL = {"overview", "tradeoff", "stability", "overlay", "accuracy", "inter", "pair", "intra", "seed", "times"}
+EVERY = ("limma", "sam", "rf_gini")
+
+
+def chart(results, name, k=None, dataset=None, **view):
+    return figures.named_chart(results, name, k, dataset, view)
+
+
+def drawn(spec):
+    return pd.DataFrame(spec["datasets"]["rows"])
+
+
+def all_rows(results):
+    rows = {name: figure.rows(results, scope.sizes(results)) for name, figure in figures.FIGURES.items()}
+    return {name: frame for name, frame in rows.items() if len(frame)}
+
+
+@pytest.mark.parametrize(
+    ("options", "absent"),
+    [
+        ({"selectors": ("sam",), "sizes": (10,)}, {"inter", "pair", "seed"}),
+        ({"sizes": ("all",)}, {"overview", "tradeoff", "stability", "overlay"}),
+        ({"permutations": 0, "repeats": 0, "selectors": ("rf_gini",)}, {"tradeoff", "inter", "pair", "seed"}),
+        ({"own_size": ("sam",), "selectors": ("sam",), "disjoint": True}, {"inter", "pair", "seed"}),
+        ({"failed": EVERY}, ALL),
+    ],
+    ids=["one selector and size", "all genes", "no control or list", "own size in pairs", "all failed"],
+)
+def test_a_missing_piece_takes_only_its_own_figures_away(make_results, options, absent):
+    results = make_results(**options)
+    rows = all_rows(results)
+    charts = dict(figures.headline_charts(results, rows))
+    assert {stem.split("/")[-1] for stem in charts} == ALL - absent
+    for spec in charts.values():
+        assert b"NaN" not in figures.render(spec, ("svg",))["svg"]
+    assert "40 samples" in page.report_html(results, rows)
+
+
+def test_without_performance_or_a_chance_level_no_note_speaks_of_them(make_results):
+    results = replace(make_results(permutations=0), performance=table("performance"))
+    results.stability["chance"] = results.similarity["chance"] = np.nan
+    assert set(all_rows(results)) == ALL - {"accuracy", "tradeoff"}
+    assert chart(results, "stability")["title"]["subtitle"] == ["Band: 95% interval."]
+    assert not any("Random" in line for line in chart(results, "inter")["title"]["subtitle"])
+
+
+def test_the_report_saves_each_figure_three_ways_and_clears_only_its_own_files(make_results, folder):
+    results = make_results(selectors=("sam",), sizes=(10,))
+    write_report(results, folder)
+    names = ALL - {"inter", "pair", "seed"}
+    pictures = {f"figures/golub/{name}.{ending}" for name in names for ending in ("svg", "png", "pdf")}
+    assert folder.owned() == pictures | {"report.html", "summary.csv", "summary.md", "summary.tex"}
+    excess = f"{results.summary()['excess'][0]:.2f}"
+    assert all(excess in (folder.path / name).read_text() for name in ("summary.md", "summary.tex"))
+    (folder.path / "summary.docx").touch()
+    folder.prune(DERIVED)
+    left = {path.name for path in folder.path.rglob("*.*") if folder.store not in path.parents}
+    assert left == {"summary.docx", "featstab-outputs.json"}
+    write_report(results, folder)
+    assert (folder.path / "report.html").exists()
+
+
+def test_results_give_every_figure_as_a_valid_altair_chart(make_results):
+    results = make_results({"a": 60, "b": 60}, patients=("sam",))
+    for name in figures.FIGURES:
+        assert results.chart(name, k=10, dataset="b").datasets["rows"]
+    assert set(drawn(chart(results, "intra", dataset="a", selector="sam"))["selector"]) == {"sam"}
+    with pytest.raises(InputError, match='unknown measure "dice"'):
+        results.chart("inter", dataset="a", measure="dice")
+    with pytest.raises(InputError, match='option of the figure "times"'):
+        results.chart("times", dataset="a", selector="sam")
+
+
+def test_the_heatmap_shows_the_tables_values_with_chance_ties_and_consensus(make_results):
+    results = make_results()
+    results.similarity.loc[
+        results.similarity.eval("selector_a == 'limma' and selector_b == 'sam'"), "tied"
+    ] = 0.6
+    matrix = results.matrix(k=10).rename(index={"rf_gini": "rf_gini †"}, columns={"rf_gini": "rf_gini †"})
+    spec = chart(results, "inter", 10)
+    assert all(
+        cell.value == pytest.approx(matrix.loc[cell.row, cell.column]) for cell in drawn(spec).itertuples()
+    )
+    shown = set(ElementTree.fromstring(figures.render(spec, ("svg",))["svg"]).itertext())
+    assert {f"{matrix.loc['limma', 'sam']:.2f}*", "rf_gini †"} <= shown
+    assert "Random lists would score 0.05. * Mostly ties. † Consensus of repeated fits." in shown
+
+
+@pytest.mark.parametrize("name", ["overview", "tradeoff", "stability", "accuracy"])
+def test_the_axes_hold_intervals_and_chance_lines_far_from_the_points(make_results, name):
+    def shares(group):
+        """The position of each point and rule, as a share of its plot's width and height."""
+        for mark in group["items"]:
+            for item in mark["items"]:
+                if mark["marktype"] == "group":
+                    yield from shares(item)
+                elif mark["role"] == "mark" and mark["marktype"] in ("symbol", "rule"):
+                    for key, side in (("x", "width"), ("x2", "width"), ("y", "height"), ("y2", "height")):
+                        yield item.get(key, 0) / group[side]
+
+    results = make_results()
+    results.performance["random"], results.stability["ci_low"] = 0.3, -0.4
+    (root,) = vl_convert.vegalite_to_scenegraph(chart(results, name))["scenegraph"]["items"]
+    positions = list(shares(root))
+    assert min(positions) >= 0 and 0.9 < max(positions) <= 1
+
+
+def test_selectors_that_agree_are_drawn_side_by_side():
+    family = np.array([0, 1, 0, 1, 0])
+    matrix = pd.DataFrame(np.where(family[:, None] == family, 0.9, 0.1), list("abcde"), list("abcde"))
+    order = heatmaps.clustered_cells(matrix, np.zeros((5, 5))).groupby("row")["y"].first().to_numpy()
+    assert np.count_nonzero(np.diff(family[np.argsort(order)])) == 1
+
+
+def test_many_resamples_are_cut_with_a_note_while_the_mean_covers_all(make_results):
+    results = make_results(selectors=("sam",), sizes=(10,), splits=14)
+    spec = chart(results, "intra")
+    mean = results.similarity.query("measure == 'overlap'")["value"].mean()
+    assert len(drawn(spec)) == 45 and set(drawn(spec)["panel"]) == {f"sam (mean {mean:.2f})"}
+    assert "The first 10 of 14 fits" in " ".join(spec["title"]["subtitle"])
+    in_pairs = drawn(chart(make_results(splits=6, disjoint=True), "intra"))
+    assert in_pairs.pivot(index="row", columns="column", values="value").notna().to_numpy().sum() == 3 * 3
+
+
+def test_the_pareto_front_keeps_equals_and_drops_a_point_beaten_on_one_count():
+    front = standings.pareto_front(np.array([0.9, 0.5, 0.5, 0.4, 0.2]), np.array([0.7, 0.9, 0.9, 0.9, 0.6]))
+    assert front.tolist() == [True, True, True, False, False]
+
+
+def test_mean_ranks_leave_out_a_selector_that_a_dataset_lacks(make_results):
+    results = make_results({"x": 60, "y": 60}, selectors=tuple("abcd"), sizes=(10,))
+    excess = {"xa": 0.9, "xb": 0.5, "xc": 0.5, "xd": 1, "ya": 0.3, "yb": 0.8, "yc": 0.1, "yd": np.nan}
+    results.stability["excess"] = (results.stability["dataset"] + results.stability["selector"]).map(excess)
+    spec = chart(results, "ranks", 10)
+    rows = drawn(spec).query("panel == 'Excess (2 datasets)'")
+    assert rows.set_index("selector")["rank"].to_dict() == {"a": 1.5, "b": 1.75, "c": 2.75}
+    assert set(rows["chance"]) == {2} and spec["title"]["subtitle"][-1].endswith(": d.")
+
+
+def test_a_path_is_laid_out_as_a_straight_line_of_equal_steps():
+    position = patients.layout(6, np.array([(node, node + 1) for node in range(5)]))
+    np.testing.assert_allclose(np.linalg.norm(position - position[0], axis=1), np.arange(6), atol=0.1)
+
+
+def test_a_patient_without_any_edge_is_still_drawn(make_results):
+    spec = chart(replace(make_results(patients=("sam",)), edges=table("edges")), "subnetwork")
+    assert len(drawn(spec)) == 10 and "No two are neighbours." in " ".join(spec["title"]["subtitle"])
+
+
+def test_twenty_selectors_each_have_their_own_mark_and_line(make_results):
+    marks = style.selector_marks(make_results(selectors=[f"s{number}" for number in range(20)], sizes=(10,)))
+    colours, shapes, dashes = (
+        marks[channel]["scale"]["range"] for channel in ("color", "shape", "strokeDash")
+    )
+    assert (
+        len(set(zip(colours, shapes, strict=True)))
+        == len(set(zip(colours, map(tuple, dashes), strict=True)))
+        == 20
+    )
+
+
+@pytest.mark.parametrize(
+    "vision",  # Viénot, Brettel and Mollon's (1999) projections of linear RGB
+    [
+        [[0.11238, 0.88762, 0], [0.11238, 0.88762, 0], [0.00401, -0.00401, 1]],
+        [[0.29275, 0.70725, 0], [0.29275, 0.70725, 0], [-0.02234, 0.02234, 1]],
+    ],
+    ids=["protanopia", "deuteranopia"],
+)
+def test_without_red_or_green_vision_the_colours_lie_as_far_apart_as_okabe_and_itos(vision):
+    def closest(colours):
+        rgb = np.array([list(bytes.fromhex(colour[1:])) for colour in colours]) / 255
+        seen = (rgb**2.2 @ np.transpose(vision)).clip(0) ** (1 / 2.2)
+        return min(np.linalg.norm(a - b) for a, b in combinations(seen, 2))
+
+    usual = ("#1f77b4", "#ff7f0e", "#2ca02c", "#d62728", "#9467bd", "#8c564b", "#e377c2", "#7f7f7f")
+    okabe_ito = ("#000000", "#E69F00", "#56B4E9", "#009E73", "#F0E442", "#0072B2", "#D55E00", "#CC79A7")
+    assert closest(style.COLOURS) >= closest(okabe_ito) > closest(usual)
+
+
+def test_the_gene_table_drops_the_longest_lists_first_but_keeps_the_headline(make_results, monkeypatch):
+    monkeypatch.setattr(page, "GENE_ROWS", 3 * (50 + 10 + 19))
+    rows = page._gene_rows(make_results(sizes=(10, 20, 50, 100, "all")))
+    assert rows.groupby("k").size().to_dict() == {10: 30, 50: 150}

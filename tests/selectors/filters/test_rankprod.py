@@ -1,0 +1,62 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import rankdata, spearmanr
+
+from featstab.errors import InputError
+from featstab.selectors.filters.rankprod import RankProd, all_pairs, choose_pairs, log_rank_sums
+from featstab.selectors.ranking import lexical_midranks, midranks
+
+
+@pytest.mark.parametrize("name", ["binary", "golub_raw", "golub_log"])
+def test_rank_products_equal_rankprods(name, reference, reference_input):
+    X, y = reference_input(name)
+    expected = pd.read_csv(reference / f"rankprod_{name}.csv")[["allpairs_up", "allpairs_down"]].to_numpy()
+    second = (y == max(y)).to_numpy()
+    assert_allclose(np.exp(all_pairs(np.array(X, order="C"), [~second, second])[1]), expected.T, rtol=1e-8)
+    assert_allclose(RankProd().fit(X, y).scores_, -np.log(expected.min(axis=1)), rtol=1e-8)
+
+
+AWKWARD = st.sampled_from([0.0, -0.0, 5e-324, 0.1, 0.2, 0.3, 1.0, 1 + 2e-16, 1 + 1e-12, -1.0, -1 - 2e-16])
+
+
+@given(arrays(float, st.tuples(st.just(2), st.integers(1, 80)), elements=AWKWARD | st.floats(-1e300, 1e300)))
+def test_the_kernels_equal_plain_ranking_on_ties_and_last_bits(X):
+    expected = np.log([rankdata(X[0] - X[1]), rankdata(X[1] - X[0])])
+    assert_allclose(log_rank_sums(X, np.array([[0, 1]])), expected, rtol=1e-14)
+
+
+@given(st.integers(1, 12), st.integers(1, 12), st.floats(0, 1))
+def test_chosen_pairs_are_distinct_and_use_the_samples_evenly(n_a, n_b, share):
+    count = max(1, round(share * n_a * n_b))
+    pairs = choose_pairs(np.arange(n_a), np.arange(n_b), count)
+    assert len(np.unique(pairs, axis=0)) == count
+    assert np.ptp(np.bincount(pairs[:, 0], minlength=n_a)) <= 1
+    assert np.ptp(np.bincount(pairs[:, 1], minlength=n_b)) <= 1
+
+
+@pytest.mark.parametrize("classes, pairs", [(2, 400), (4, 300)])
+def test_the_seed_matters_only_above_max_pairs(classes, pairs, planted):
+    X, y = planted(classes=classes)
+    whole, again = (RankProd(max_pairs=pairs, random_state=seed).fit(X, y) for seed in (0, 1))
+    assert_array_equal(whole.scores_, again.scores_)
+    assert not whole.is_stochastic(y) and whole.notices_ == []
+    part, other = (RankProd(max_pairs=pairs - 1, random_state=seed).fit(X, y) for seed in (0, 1))
+    assert (part.scores_ != other.scores_).any()
+    assert part.is_stochastic(y) and len(part.notices_) == 1
+    assert spearmanr(part.scores_, whole.scores_).statistic > 0.99
+
+
+def test_sharing_pairs_between_classes_equals_each_against_the_rest(reference_input):
+    X, y = reference_input("multiclass")
+    ranks = [midranks(RankProd().fit(X, y == label).scores_) for label in y.unique()]
+    assert_array_equal(RankProd().fit(X, y).scores_, -lexical_midranks(np.sort(ranks, axis=0)))
+
+
+def test_more_features_than_a_key_can_number_are_refused():
+    with pytest.raises(InputError, match="2,097,151 features"):
+        log_rank_sums(np.zeros((2, 2**21)), np.array([[0, 1]]))

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import NotFittedError
+
+from featstab.errors import InputError
+from featstab.selectors.models.forest import RFERF, RFGini
+
+
+@pytest.mark.parametrize("name, tied", [("binary", False), ("multiclass", False), ("multiclass", True)])
+def test_importances_are_as_near_to_scikit_learns_as_its_seeds_are_to_each_other(name, tied, reference_input):
+    X, y = reference_input(name)
+    X = X.to_numpy()[:, :80].copy()
+    if tied:
+        X[:, :40], X[:, 40:60] = X[:, :40].round(), 0
+    theirs = [RandomForestClassifier(300, random_state=s).fit(X, y).feature_importances_ for s in range(3)]
+    ours = [RFGini(n_trees=300, random_state=s).fit(X, y).scores_ for s in range(6)]
+    between_seeds = np.mean([(theirs[i] - theirs[i - 1]) ** 2 for i in range(3)])
+    assert np.mean([(a - b) ** 2 for a in ours for b in theirs]) < 1.25 * between_seeds
+
+
+def test_copies_of_a_feature_share_its_importance_evenly(planted):
+    X, y = planted(features=16, genes=1)
+    X[:, 1:8] = X[:, :1]
+    shares = RFGini(n_trees=5000, random_state=0).fit(X, y).scores_[:8]
+    assert shares == pytest.approx(shares.mean(), rel=0.15)
+
+
+def test_the_only_feature_that_varies_is_found_among_constant_ones(planted):
+    X, y = planted(features=400, genes=1)
+    X[:, 1:] = 0
+    assert RFGini(n_trees=1, random_state=0).fit(X, y).scores_[0] == 1
+
+
+def test_predict_gives_the_labels_of_new_samples(planted):
+    X, y = planted(samples=120, features=60, genes=12, classes=3, shift=3)
+    labels = np.array(["b", "c", "a"])[y]
+    with pytest.raises(NotFittedError):
+        RFGini().predict(X)
+    forest = RFGini(n_trees=250, random_state=0).fit(X[:60], labels[:60])
+    assert_array_equal(forest.predict(X), labels)
+    with pytest.raises(ValueError, match="features"):
+        forest.predict(X[:, :5])
+
+
+def test_features_that_no_tree_used_leave_together(planted):
+    X, y = planted(features=500)
+    unused = RFGini(n_trees=5, random_state=0).fit(X, y).scores_ == 0
+    places = RFERF(n_trees=5, step=1, random_state=0).fit(X, y).scores_
+    assert unused.sum() > 400
+    assert set(places[unused]) == {(1 + unused.sum()) / 2}
+
+
+def test_more_samples_than_a_cell_can_rank_are_refused():
+    with pytest.raises(InputError, match="32,767 samples"):
+        RFGini().fit(np.arange(2.0**15)[:, None], np.arange(2**15) % 2)
