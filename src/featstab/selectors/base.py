@@ -42,6 +42,7 @@ class Capabilities:
     counts: bool
     covariates: bool
     network: bool
+    needs_network: bool
     #: It learns from the held-out samples too, through `fit_held_out`, so its lists cannot be tested on them.
     held_out: bool
     #: It has `predict(X)`, `explain(X, y)`, and `model_state()` with `restore(state)`.
@@ -72,6 +73,8 @@ class Selector(SelectorMixin, BaseEstimator):
     stochastic: ClassVar[bool] = False
     binary_only: ClassVar[bool] = False
     needs_network: ClassVar[bool] = False
+    #: It uses a network where there is one, and also runs without.
+    takes_network: ClassVar[bool] = False
     outcomes: ClassVar[tuple[Kind, ...]] = ("classes",)
     #: X holds raw read counts in place of log values, and is never adjusted.
     takes_counts: ClassVar[bool] = False
@@ -100,7 +103,8 @@ class Selector(SelectorMixin, BaseEstimator):
             outcomes=(self.outcomes,) if isinstance(self.outcomes, str) else tuple(self.outcomes),
             counts=self.takes_counts,
             covariates=self.takes_covariates,
-            network=self.needs_network,
+            network=self.needs_network or self.takes_network,
+            needs_network=self.needs_network,
             held_out=self.uses_held_out,
             model=model,
             explanations=explanations,
@@ -120,6 +124,9 @@ class Selector(SelectorMixin, BaseEstimator):
     def check_parameters(self) -> None:
         """Raise `InputError` for a bad parameter. A suite calls this before any fit."""
 
+    def check_features(self, ids: np.ndarray) -> None:
+        """Raise `InputError` if it cannot be fitted on these features. A suite calls this before any fit."""
+
     def is_stochastic(self, y: np.ndarray) -> bool:
         """Whether the seed matters for this outcome. Override it if that depends on the outcome."""
         return self.stochastic
@@ -135,6 +142,10 @@ class Selector(SelectorMixin, BaseEstimator):
     def memory(self, n_samples: int, n_features: int) -> int:
         """Rough peak bytes of one fit, which limits how many run at once."""
         return 8 * 8 * n_samples * n_features
+
+    def most_workers(self) -> int | None:
+        """How many fits of it one machine can hold at once, if anything but memory limits that."""
+        return None
 
     def fit(self, X: Any, y: Any, groups: Any = None, covariates: Any = None) -> Self:
         """Score and rank the features of X.

@@ -8,8 +8,9 @@ from typing import Literal, Self
 import numpy as np
 
 from featstab.selectors.ranking import break_ties, lexical_midranks, membership, midranks
+from featstab.sizes import nearest_size
 
-Rule = Literal["top", "set", "frequency", "equation1", "equation2", "equation3"]
+Rule = Literal["top", "set", "frequency", "by_size", "equation1", "equation2", "equation3"]
 
 # Mungloo-Dilmohamud et al. (2019) weigh a feature's occurrences by this in equations 2 and 3.
 OCCURRENCE_WEIGHT = 1.2
@@ -25,6 +26,7 @@ class Fit:
     - "top": the k highest scores.
     - "set": the features with a positive score, whatever k is.
     - "frequency": the features most often in the top k of `members` (patients), then by score.
+    - "by_size": the list of the member whose entry in `sizes` is nearest to k.
     - "equation1" to "equation3": the consensus of `members` after Mungloo-Dilmohamud et al.
 
     A member's NaN features never count as chosen by it.
@@ -34,6 +36,7 @@ class Fit:
     rule: Rule = "top"
     members: tuple["Fit", ...] = ()
     tie_seed: int = 0
+    sizes: tuple[int, ...] = ()
 
     @cached_property
     def ranks(self) -> np.ndarray:
@@ -80,6 +83,9 @@ def at_size(fit: Fit, k: int) -> Fit:
     """A fit without members whose scores order the features as `fit` does for lists of size k."""
     if not fit.members:
         return fit
+    if fit.rule == "by_size":
+        scores = at_size(fit.members[fit.sizes.index(nearest_size(fit.sizes, k))], k).scores
+        return Fit(scores, tie_seed=fit.tie_seed)
     members = [at_size(member, k) for member in fit.members]
     occurrence = np.round(sum(_chosen(member, k) for member in members), 9)
     if fit.rule == "frequency":

@@ -6,8 +6,8 @@ from featstab.datasets.annotation.features import told_apart
 from featstab.datasets.load import load_dataset
 from featstab.datasets.preprocessing.scale import choose
 from featstab.datasets.preprocessing.split import prepare_split
-from featstab.datasets.preprocessing.tmm import tmm_factors
 from featstab.errors import InputError
+from featstab.tmm import tmm_factors
 
 LOGS = np.random.default_rng(0).normal(7, 2, (12, 300))
 

@@ -59,6 +59,7 @@ class ScoringTask:
     train: np.ndarray
     test: np.ndarray
     y: np.ndarray
+    isolated: bool = False
 
     def run(self, payload: Payload) -> Reply:
         used = np.unique(np.concatenate(list(self.lists.values())))

@@ -63,6 +63,7 @@ class ImportanceTask:
     genes: np.ndarray
     seed: int
     rewiring_seed: int | None
+    isolated: bool = False
 
     def run(self, payload: Payload) -> Reply:
         X_train, X_test, kept = split_data(payload, self.train, self.test)

@@ -64,6 +64,7 @@ class FitTask:
     groups: np.ndarray
     seed: int
     rewiring_seed: int | None
+    isolated: bool = False
 
     def run(self, payload: Payload) -> Reply:
         reply = Reply()

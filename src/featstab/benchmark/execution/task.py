@@ -30,6 +30,10 @@ class Reply:
 
 
 class Task(Protocol):
+    @property
+    def isolated(self) -> bool:
+        """Whether it runs a user's code, which must keep nothing from one task for the next."""
+
     def run(self, payload: Payload) -> Reply: ...
 
 

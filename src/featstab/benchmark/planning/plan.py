@@ -68,7 +68,11 @@ class Job:
         sees_test = predict or explain or method.uses_held_out
         network = (study.network_digest, self.rewiring_seed, code_digest("datasets/networks/graph.py"))
         key = digest(
-            code_digest("benchmark/execution/fitting.py", "datasets/preprocessing/split.py"),
+            code_digest(
+                "benchmark/execution/fitting.py",
+                "benchmark/storage/store.py",
+                "datasets/preprocessing/split.py",
+            ),
             method.fingerprint,
             self.seed,
             study.rows_digest(split.train, self.y),

@@ -36,12 +36,12 @@ class Entry:
         """The fit that `pack` put in this entry."""
         rows = iter(self.arrays["scores"])
 
-        def unpack(rule: Any, members: list[Any], seed: int = 0) -> Fit:
+        def unpack(rule: Any, members: list[Any], sizes: list[int], seed: int = 0) -> Fit:
             scores = next(rows)
-            return Fit(scores, rule, tuple(unpack(*member) for member in members), seed)
+            return Fit(scores, rule, tuple(unpack(*member) for member in members), seed, tuple(sizes))
 
-        rule, members = self.facts["shape"]
-        return unpack(rule, members, tie_seed)
+        rule, members, sizes = self.facts["shape"]
+        return unpack(rule, members, sizes, tie_seed)
 
 
 def pack(fit: Fit) -> Entry:
@@ -50,7 +50,7 @@ def pack(fit: Fit) -> Entry:
 
     def walk(node: Fit) -> list[Any]:
         rows.append(node.scores)
-        return [node.rule, [walk(member) for member in node.members]]
+        return [node.rule, [walk(member) for member in node.members], node.sizes]
 
     shape = walk(fit)
     return Entry({"scores": np.stack(rows)}, {"shape": shape})

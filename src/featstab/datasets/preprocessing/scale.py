@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from featstab.datasets.preprocessing.tmm import tmm_factors
 from featstab.datasets.spec import Transform
 from featstab.datasets.vocabulary import LENGTH
 from featstab.errors import InputError
+from featstab.tmm import tmm_factors
 from featstab.wording import examples
 
 # No log2 intensity or count comes near this: it would be a billion before the log.

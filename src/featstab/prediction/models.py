@@ -1,0 +1,177 @@
+"""The fixed models that judge a gene list. Each takes standardised values, and gives a function of others.
+
+That function gives samples x columns: the log-probability of each class, the predicted value, or the risk.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import log_softmax
+
+from featstab.outcome import Outcome
+
+Predictor = Callable[[np.ndarray], np.ndarray]
+Model = Callable[[np.ndarray, Outcome], Predictor]
+
+NEIGHBOURS = 5
+TREES = 200
+#: The candidates for C in `tuned_logistic`.
+PENALTIES = 10.0 ** np.arange(-4, 1)
+INNER_FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """X @ weights + intercepts; with several columns, turned into log-probabilities."""
+
+    weights: np.ndarray
+    intercepts: np.ndarray
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        scores = X @ self.weights + self.intercepts
+        return log_softmax(scores, axis=1) if scores.shape[1] > 1 else scores
+
+
+def standardise(X: np.ndarray, like: np.ndarray) -> np.ndarray:
+    """X in units of the columns of `like`. A column that is constant there becomes 0."""
+    varies = (like != like[0]).any(axis=0)
+    return (X - like.mean(axis=0)) * np.divide(1, like.std(axis=0), out=np.zeros(len(varies)), where=varies)
+
+
+def _in_span(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Orthonormal axes (features x axes) that hold an L2-penalised model's weights, and X along them."""
+    if X.shape[1] <= len(X) or not X.any():
+        return np.eye(X.shape[1]), X
+    values, vectors = np.linalg.eigh(X @ X.T)
+    keep = values > values[-1] * 1e-12
+    basis = vectors[:, keep] / np.sqrt(values[keep])
+    return X.T @ basis, basis * values[keep]
+
+
+def logistic(X: np.ndarray, outcome: Outcome, C: float = 1.0) -> Linear:
+    """Logistic regression with an L2 penalty, in which every class weighs the same."""
+    from sklearn.linear_model import LogisticRegression
+
+    classes = len(outcome.classes)
+    if not X.any():
+        return Linear(np.zeros((X.shape[1], classes)), np.zeros(classes))
+    axes, X = _in_span(X)
+    model = LogisticRegression(C=C, class_weight="balanced", max_iter=2000).fit(X, outcome.values)
+    first = ((classes - len(model.coef_), 0),)
+    return Linear(axes @ np.pad(model.coef_.T, ((0, 0), *first)), np.pad(model.intercept_, first))
+
+
+def tuned_logistic(X: np.ndarray, outcome: Outcome) -> Linear:
+    """`logistic` with the strongest penalty whose AUC in inner folds is within one error of the best.
+
+    The genes were chosen on these same samples, which flatters weak penalties; hence the strongest.
+    """
+    from featstab.prediction.metrics import auc, class_counts
+
+    y = outcome.values
+    # Copies of a sample stay together, and each class is dealt round the folds.
+    _, first, copy_of = np.unique(X, axis=0, return_index=True, return_inverse=True)
+    folds = min(INNER_FOLDS, np.bincount(y[first], minlength=len(outcome.classes)).min())
+    if folds < 2:
+        return logistic(X, outcome)
+    fold = (np.argsort(np.argsort(y[first], kind="stable")) % folds)[copy_of.ravel()]
+    found = np.empty((len(PENALTIES), folds))
+    for (row, column), _ in np.ndenumerate(found):
+        held = fold == column
+        scores = logistic(X[~held], outcome.take(~held), PENALTIES[row])(X[held])
+        found[row, column] = auc(class_counts(outcome.take(held), scores))
+    means = found.mean(axis=1)
+    bar = means.max() - found[means.argmax()].std(ddof=1) / np.sqrt(folds)
+    return logistic(X, outcome, PENALTIES[np.argmax(means >= bar)])
+
+
+def centroid(X: np.ndarray, outcome: Outcome) -> Linear:
+    """The nearest class mean."""
+    centres = np.stack([X[outcome.values == c].mean(axis=0) for c in range(len(outcome.classes))])
+    return Linear(centres.T, -(centres**2).sum(axis=1) / 2)
+
+
+def svm(X: np.ndarray, outcome: Outcome) -> Predictor:
+    """A linear support vector machine, in which every class weighs the same."""
+    from sklearn.svm import SVC
+
+    axes, X = _in_span(X)
+    predictor = from_estimator(SVC(kernel="linear", C=1, class_weight="balanced"), X, outcome)
+    return lambda other: predictor(other @ axes)
+
+
+def knn(X: np.ndarray, outcome: Outcome) -> Predictor:
+    """The vote of the nearest training samples, weighted by closeness."""
+    from sklearn.neighbors import KNeighborsClassifier
+
+    return from_estimator(KNeighborsClassifier(min(NEIGHBOURS, len(X)), weights="distance"), X, outcome)
+
+
+def forest(X: np.ndarray, outcome: Outcome) -> Predictor:
+    """A random forest, in which every class weighs the same."""
+    from sklearn.ensemble import RandomForestClassifier
+
+    return from_estimator(RandomForestClassifier(TREES, class_weight="balanced"), X, outcome)
+
+
+def from_estimator(estimator: Any, X: np.ndarray, outcome: Outcome) -> Predictor:
+    """A copy of a scikit-learn estimator, fitted. A seed that it leaves open is fixed."""
+    from sklearn.base import clone
+
+    classes = len(outcome.classes)
+    if not X.any():
+        return Linear(np.zeros((X.shape[1], classes or 1)), np.zeros(classes or 1))
+    unseeded = [n for n, v in estimator.get_params().items() if n.endswith("random_state") and v is None]
+    model = clone(estimator).set_params(**dict.fromkeys(unseeded, 0)).fit(X, outcome.values)
+
+    def predict(other: np.ndarray) -> np.ndarray:
+        if not classes:
+            return np.reshape(model.predict(other), (-1, 1)).astype(np.float64)
+        if hasattr(model, "decision_function"):
+            margins = model.decision_function(other)
+            both = np.column_stack([np.zeros(len(other)), margins]) if margins.ndim == 1 else margins
+            return log_softmax(both, axis=1)
+        votes = model.predict_proba if hasattr(model, "predict_proba") else None
+        shares = votes(other) if votes else np.eye(classes)[model.predict(other)]
+        return np.log(np.maximum(shares, 1e-300))
+
+    return predict
+
+
+def ridge(X: np.ndarray, outcome: Outcome) -> Linear:
+    """Least squares, with the number of genes as the penalty on the squared weights."""
+    (axes, Z), y = _in_span(X), outcome.values
+    weights = np.linalg.solve(Z.T @ Z + max(X.shape[1], 1) * np.eye(Z.shape[1]), Z.T @ (y - y.mean()))
+    return Linear((axes @ weights)[:, None], np.array([y.mean()]))
+
+
+def ridge_cox(X: np.ndarray, outcome: Outcome) -> Linear:
+    """Cox's model with Breslow's ties, penalised by half the squared weights times their number."""
+    order = np.argsort(-outcome.values["time"], kind="stable")
+    event, time = outcome.values["event"][order], outcome.values["time"][order]
+    (axes, Z), penalty = _in_span(X[order]), max(X.shape[1], 1)
+    # An event's risk set is every sample up to the last one with its time.
+    last = np.searchsorted(-time, -time[event], side="right") - 1
+
+    def objective(weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        eta = Z @ weights
+        hazard = np.exp(eta := eta - eta.max())
+        at_risk = hazard.cumsum()[last]
+        return np.log(at_risk).sum() - eta[event].sum() + penalty * weights @ weights / 2, hazard, at_risk
+
+    weights = np.zeros(Z.shape[1])
+    loss, hazard, at_risk = objective(weights)
+    for _ in range(50):
+        expected = hazard * np.bincount(last, 1 / at_risk, len(Z))[::-1].cumsum()[::-1]
+        means = (hazard[:, None] * Z).cumsum(axis=0)[last] / at_risk[:, None]
+        information = (Z.T * expected) @ Z - means.T @ means + penalty * np.eye(len(weights))
+        gradient = Z.T @ (event - expected) - penalty * weights
+        step = np.linalg.solve(information, gradient)
+        if gradient @ step < 1e-10:
+            break
+        while not (tried := objective(weights + step))[0] <= loss + 1e-9:
+            step /= 2
+        weights, (loss, hazard, at_risk) = weights + step, tried
+    return Linear((axes @ weights)[:, None], np.zeros(1))
