@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import polygamma
 
+from featstab.errors import InputError
 from featstab.selectors.filters.baselines import Anova
 from featstab.selectors.filters.limma import Limma, inverse_trigamma, variance_prior
 from featstab.selectors.filters.moments import class_moments
@@ -33,3 +34,56 @@ def test_trigamma_is_inverted_over_its_whole_range(value):
 def test_a_single_feature_has_no_prior(planted):
     X, y = planted(features=1, genes=1)
     assert_allclose(Limma().fit(X, y).scores_ ** 2, Anova().fit(X, y).scores_)
+
+
+@pytest.mark.parametrize(
+    "outcome, covariates, file, column",
+    [
+        ("label", ["age", "batch"], "limma_covariates", "adjusted_t"),
+        ("label3", ["age", "batch"], "limma_covariates", "multiclass_adjusted_F"),
+        ("value", [], "limma_continuous", "plain_t"),
+        ("value", ["age", "batch"], "limma_continuous", "adjusted_t"),
+    ],
+)
+def test_adjusted_and_continuous_scores_equal_limmas(outcome, covariates, file, column, study, expected):
+    X, samples = study("continuous")
+    scores = Limma().fit(X, samples[outcome], covariates=samples[covariates]).scores_
+    assert_allclose(scores, expected(file)[column].abs(), rtol=1e-9, atol=1e-9)
+
+
+def test_paired_scores_equal_limmas(study, expected):
+    X, samples = study("paired")
+    t = expected("limma_paired")["fixed_t"].abs()
+    assert_allclose(Limma().fit(X, samples["label"], groups=samples["patient"]).scores_, t, atol=1e-9)
+    assert_allclose(Limma().fit(X, samples["label"], covariates=samples[["patient"]]).scores_, t, atol=1e-9)
+
+
+def test_a_bootstrap_of_pairs_stays_paired(study):
+    X, samples = study("paired")
+    rows = np.concatenate([np.arange(len(X)), np.flatnonzero(samples["patient"] < "p06")])
+    X, samples = X[rows], samples.iloc[rows]
+    paired = Limma().fit(X, samples["label"], groups=samples["patient"]).scores_
+    assert_allclose(paired, Limma().fit(X, samples["label"], covariates=samples[["patient"]]).scores_)
+
+
+def test_covariates_that_add_nothing_cost_no_degree_of_freedom(study):
+    X, samples = study("continuous")
+    plain = samples[["age", "batch"]]
+    padded = plain.assign(
+        seconds=3e7 * plain["age"],
+        one=0.1,
+        lab="here",
+        batch=pd.Categorical(plain["batch"], categories=list("ABCD")),
+    )
+    scores = [Limma().fit(X, samples["label"], covariates=table).scores_ for table in (plain, padded)]
+    assert_allclose(*scores)
+
+
+def test_an_outcome_that_the_covariates_determine_is_refused_by_name(study):
+    X, samples = study("continuous")
+    samples["plate"] = samples["label"] + samples["batch"]
+    with pytest.raises(InputError, match=r'determined by "plate", so.*batch = "none"'):
+        Limma().fit(X, samples["label"], covariates=samples[["age", "plate"]])
+    samples["rest"] = samples["value"] - samples["age"]
+    with pytest.raises(InputError, match='determined by "age" and "rest"'):
+        Limma().fit(X, samples["value"], covariates=samples[["age", "rest"]])

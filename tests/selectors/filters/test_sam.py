@@ -26,3 +26,37 @@ def test_mostly_constant_data_is_ranked_where_samr_stops(varying, planted):
 def test_the_product_of_many_class_sizes_does_not_overflow(planted):
     X, y = planted(samples=1200, features=40, genes=1, classes=30, shift=5)
     assert SAM().fit(X, y).ranking_[0] == 1
+
+
+@pytest.mark.parametrize("time, column", [("time", "untied_d"), ("time_tied", "tied_d")])
+def test_survival_d_equals_samrs(time, column, study, expected):
+    X, samples = study("survival")
+    y = pd.DataFrame({"event": samples["event"], "time": samples[time]})
+    assert_allclose(sam_d(X, y), expected("samr_survival")[column], atol=1e-9)
+
+
+def test_quantitative_d_equals_samrs(study, expected):
+    X, samples = study("continuous")
+    assert_allclose(SAM().fit(X, samples["value"]).scores_, expected("samr_continuous")["d"].abs(), atol=1e-9)
+
+
+def test_paired_d_equals_samrs(study, expected):
+    X, samples = study("paired")
+    scores = SAM().fit(X, samples["label"], groups=samples["patient"]).scores_
+    assert_allclose(scores, expected("samr_paired")["d"].abs(), atol=1e-9)
+
+
+def test_a_pair_that_is_drawn_twice_counts_as_two_pairs(study):
+    X, samples = study("paired")
+    again = np.flatnonzero(samples["patient"].isin(["p01", "p04", "p07"]))
+    rows = np.concatenate([np.arange(len(X)), again])
+    X, y, shared = X[rows], samples["label"].to_numpy()[rows], samples["patient"].to_numpy()[rows]
+    apart = np.where(np.arange(len(rows)) < len(samples), shared, shared + "'")
+    assert_allclose(SAM().fit(X, y, groups=shared).scores_, SAM().fit(X, y, groups=apart).scores_)
+
+
+def test_three_classes_are_compared_within_subjects(planted):
+    X, y = planted(samples=30, classes=3, shift=3)
+    subject = np.arange(30) // 3
+    X += np.random.default_rng(1).normal(0, 20, size=(10, X.shape[1]))[subject]
+    assert SAM(k=10).fit(X, y, groups=subject).get_support()[:10].all()

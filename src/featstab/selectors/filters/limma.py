@@ -4,7 +4,8 @@ import numpy as np
 from scipy.special import digamma, polygamma
 
 from featstab.selectors.base import Selector
-from featstab.selectors.filters.moments import class_moments, signal_to_noise
+from featstab.selectors.filters.design import Squares, least_squares
+from featstab.selectors.filters.moments import signal_to_noise
 
 
 def inverse_trigamma(value: float) -> float:
@@ -30,21 +31,28 @@ def variance_prior(s2: np.ndarray, df: int) -> tuple[float, float]:
     return 2 * half, float(np.exp(e.mean() + digamma(half) - np.log(half)))
 
 
-def moderated_f(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The moderated F of each column of X. For two classes it is the square of the moderated t."""
-    moments = class_moments(X, y)
-    s2 = moments.variance
-    d0, s2_0 = variance_prior(s2, moments.df)
-    own_share = moments.df / (d0 + moments.df) if d0 else 1.0
+def moderated_f(squares: Squares) -> tuple[np.ndarray, float]:
+    """Each gene's moderated F, and its second degrees of freedom. For one contrast F is the square of t."""
+    s2 = squares.variance
+    d0, s2_0 = variance_prior(s2, squares.df)
+    own_share = squares.df / (d0 + squares.df) if d0 else 1.0
     posterior = (1 - own_share) * s2_0 + own_share * s2
-    return signal_to_noise(moments.between / (len(moments.counts) - 1), posterior)
+    return signal_to_noise(squares.explained / squares.tested, posterior), d0 + squares.df
+
+
+def moderated_statistic(squares: Squares) -> np.ndarray:
+    """The absolute moderated t for one contrast, and the moderated F for more."""
+    f = moderated_f(squares)[0]
+    return np.sqrt(f) if squares.tested == 1 else f
 
 
 class Limma(Selector):
-    """Scores are the absolute moderated t for two classes, and the moderated F for more."""
+    """Scores are the absolute moderated t for two classes or a quantity, and the moderated F for more."""
 
+    outcomes = ("classes", "continuous")
+    takes_covariates = True
+    takes_pairs = True
     cost = 0.005
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        f = moderated_f(X, y)
-        return np.sqrt(f) if y.max() == 1 else f
+        return moderated_statistic(least_squares(X, self.outcome_, self.covariates_, self.pairs_))

@@ -8,6 +8,11 @@ BREITLING = Paper(
     "method to detect differentially regulated genes in replicated microarray experiments. FEBS Letters "
     "573: 83-92.",
 )
+COX = Paper(
+    "Cox 1972",
+    "Cox DR (1972). Regression models and life-tables. Journal of the Royal Statistical Society B 34(2): "
+    "187-220.",
+)
 KONONENKO = Paper(
     "Kononenko 1994",
     "Kononenko I (1994). Estimating attributes: analysis and extensions of RELIEF. Machine Learning: "
@@ -29,6 +34,10 @@ BUILT_IN = {
     "sam": Listing("filters.sam:SAM", "SAM statistic", (TUSHER,)),
     "rankprod": Listing("filters.rankprod:RankProd", "rank product", (BREITLING,)),
     "relieff": Listing("filters.relieff:ReliefF", "ReliefF", (KONONENKO,)),
+    "cox": Listing("filters.cox:Cox", "score test of Cox's model", (COX,)),
+    "correlation": Listing("filters.simple:Correlation", "correlation with the outcome"),
+    "fold_change": Listing("filters.simple:FoldChange", "log fold change"),
+    "wilcoxon": Listing("filters.simple:Wilcoxon", "Wilcoxon's rank-sum or the Kruskal-Wallis statistic"),
     "anova": Listing("filters.baselines:Anova", "ordinary F statistic"),
     "variance": Listing("filters.baselines:Variance", "variance, blind to the labels"),
     "random": Listing("filters.baselines:Random", "random scores"),

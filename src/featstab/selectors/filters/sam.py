@@ -1,8 +1,15 @@
 """Significance analysis of microarrays (Tusher et al. 2001), with the defaults of samr."""
 
-import numpy as np
+from typing import Any
 
+import numpy as np
+from scipy import sparse
+
+from featstab.covariates import without_subjects
+from featstab.outcome import KINDS, Outcome
 from featstab.selectors.base import Selector
+from featstab.selectors.filters.design import Design
+from featstab.selectors.filters.hazards import RiskSets, score
 from featstab.selectors.filters.moments import class_moments, signal_to_noise
 
 # With fewer features samr does not search for s0, and takes the 5th percentile of s.
@@ -40,22 +47,66 @@ def fudge_factor(r: np.ndarray, s: np.ndarray) -> float:
     return float(_quantile(s, shares[variation.argmin()]))
 
 
-def sam_d(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """SAM's d = r / (s + s0) for each column of X; for two classes, positive if higher in class 1."""
+def unpaired(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """r and s for classes 0..K-1; for two, r is positive if a gene is higher in class 1."""
     moments = class_moments(X, y)
     sizes = moments.counts.astype(np.float64)
     if len(sizes) == 2:
         r = moments.means[1] - moments.means[0]
     else:
         r = np.sqrt(moments.between * sizes.sum()) / np.sqrt(sizes).prod()
-    s = np.sqrt(moments.variance * (1 / sizes).sum())
+    return r, np.sqrt(moments.variance * (1 / sizes).sum())
+
+
+def paired(X: np.ndarray, y: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean difference of class 1 from class 0 within subjects, and its standard error.
+
+    A subject weighs the harmonic mean of its two counts, so a pair that a bootstrap drew twice is two pairs.
+    """
+    counts = np.zeros((pairs.max() + 1, 2))
+    np.add.at(counts, (pairs, y), 1)
+    shares = (2 * y - 1) / counts[pairs, y]
+    complete = counts.all(axis=1)
+    differences = (sparse.csr_array((shares, (pairs, np.arange(len(y))))) @ (X - X[0]))[complete]
+    weights = 2 / (1 / counts[complete]).sum(axis=1)
+    r = np.average(differences, axis=0, weights=weights)
+    return r, np.sqrt(np.average((differences - r) ** 2, axis=0, weights=weights) / (weights.sum() - 1))
+
+
+def quantitative(X: np.ndarray, outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
+    """The slope of each gene on the outcome, and its standard error."""
+    design = Design.of(outcome)
+    return design.coefficients(X)[0], np.sqrt(design.squares(X).variance / (design.outcome**2).sum())
+
+
+def survival(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Cox's score with Breslow's ties, and the root of its variance."""
+    test = score(X, RiskSets(y, efron=False))
+    return test.u, np.sqrt(test.variance)
+
+
+def sam_d(X: np.ndarray, y: Any, pairs: np.ndarray | None = None) -> np.ndarray:
+    """SAM's d = r / (s + s0) for each column of X. `y` is an outcome in any of its forms."""
+    outcome = Outcome.of(y)
+    if outcome.kind == "survival":
+        r, s = survival(X, outcome.values)
+    elif outcome.kind == "continuous":
+        r, s = quantitative(X, outcome)
+    elif pairs is None:
+        r, s = unpaired(X, outcome.values)
+    elif len(outcome.classes) == 2:
+        r, s = paired(X, outcome.values, pairs)
+    else:
+        r, s = unpaired(without_subjects(X, outcome, pairs), outcome.values)
     return signal_to_noise(r, s + fudge_factor(r, s))
 
 
 class SAM(Selector):
     """Scores are the absolute d. It needs no permutations, which serve only SAM's false discovery rates."""
 
+    outcomes = KINDS
+    takes_pairs = True
     cost = 0.01
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return np.abs(sam_d(X, y))
+        return np.abs(sam_d(X, self.outcome_, self.pairs_))

@@ -1,0 +1,132 @@
+"""The linear model of a gene on the outcome, the covariates and the subjects of a paired study."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from featstab.covariates import COLLINEAR, Coding, within_groups
+from featstab.errors import InputError
+from featstab.outcome import Outcome
+from featstab.selectors.filters.moments import class_moments
+from featstab.wording import listing
+
+#: Squares below this share of a gene's total are rounding error.
+ROUNDING = 1e-24
+
+
+@dataclass(frozen=True)
+class Squares:
+    """Each gene's sum of squares that the outcome explains, on `tested` degrees of freedom, and the rest."""
+
+    explained: np.ndarray
+    residual: np.ndarray
+    tested: int
+    df: int
+
+    @property
+    def variance(self) -> np.ndarray:
+        """The residual variance. With no degree of freedom there is none, and all features get 1."""
+        return self.residual / self.df if self.df else np.ones_like(self.residual)
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Orthonormal columns for the covariates, and for what the outcome adds to them, within `subjects`.
+
+    Without pairs all samples are of subject 0, which is the intercept. `outcome` holds the outcome's own
+    columns, as `Outcome.regressors` gives them.
+    """
+
+    subjects: np.ndarray
+    nuisance: np.ndarray
+    tested: np.ndarray
+    outcome: np.ndarray
+
+    @classmethod
+    def of(
+        cls, outcome: Outcome, covariates: pd.DataFrame | None = None, pairs: np.ndarray | None = None
+    ) -> Self:
+        """The design of these samples. Covariates that others determine are left out."""
+        own = outcome.regressors
+        if (own == own[0]).all():
+            raise InputError("the outcome has the same value in every sample, so no gene can follow it")
+        subjects = np.unique(np.zeros(len(own)) if pairs is None else pairs, return_inverse=True)[1]
+
+        def bases(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+            nuisance = _basis(Coding.learn(table).matrix(table), subjects, own[:, :0])
+            return nuisance, _basis(own, subjects, nuisance)
+
+        table = pd.DataFrame(index=range(len(own))) if covariates is None else covariates
+        nuisance, tested = bases(table)
+        if not tested.size:
+            alone = [name for name in table if not bases(table[[name]])[1].size]
+            names = listing(f'"{name}"' for name in alone or table)
+            raise InputError(
+                f"the outcome is wholly determined by {names}, so no gene's effect can be told apart from "
+                'it; leave that out of the covariates, or set batch = "none" if it is the batch'
+            )
+        return cls(subjects, nuisance, tested, own)
+
+    @property
+    def columns(self) -> np.ndarray:
+        """Samples x columns, with those of the outcome last."""
+        return np.hstack([self.nuisance, self.tested])
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """The whole design, of full rank: the intercept, the other subjects, then `columns`."""
+        others = self.subjects[:, None] == np.arange(1, self.subjects.max() + 1)
+        return np.column_stack([np.ones(len(others)), others, self.columns])
+
+    @property
+    def df(self) -> int:
+        """Residual degrees of freedom."""
+        return len(self.subjects) - int(self.subjects.max()) - 1 - self.columns.shape[1]
+
+    def residuals(self, X: np.ndarray) -> np.ndarray:
+        """What the model leaves of X (samples x genes)."""
+        return self._project(X)[1]
+
+    def squares(self, X: np.ndarray) -> Squares:
+        """The least-squares fit of each column of X."""
+        along, residuals = self._project(X)
+        explained = (along[self.nuisance.shape[1] :] ** 2).sum(axis=0)
+        residual = np.einsum("ij,ij->j", residuals, residuals)
+        floor = ROUNDING * ((along**2).sum(axis=0) + residual)
+        explained, residual = (np.where(part > floor, part, 0) for part in (explained, residual))
+        return Squares(explained, residual, self.tested.shape[1], self.df)
+
+    def coefficients(self, X: np.ndarray) -> np.ndarray:
+        """The outcome's columns x genes: a slope, or each later class's difference from the first."""
+        return np.linalg.pinv(self.tested.T @ self.outcome) @ (self.tested.T @ (X - X[0]))
+
+    def _project(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # Measured from a sample of its own subject, a gene that is constant there is exactly 0.
+        firsts = np.unique(self.subjects, return_index=True)[1]
+        if len(firsts) > 1:
+            X, basis = within_groups(X - X[firsts[self.subjects]], self.subjects), self.columns
+        else:
+            X, basis = X - X[0], np.column_stack([np.full(len(X), len(X) ** -0.5), self.columns])
+        along = basis.T @ X
+        X -= basis @ along
+        return along[basis.shape[1] - self.columns.shape[1] :], X
+
+
+def _basis(columns: np.ndarray, subjects: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Orthonormal columns for what `columns` add to the subjects and to the orthonormal `known`."""
+    scale = np.maximum(np.linalg.norm(columns, axis=0), np.finfo(float).tiny)
+    columns = within_groups(columns / scale, subjects)
+    left, sizes, _ = np.linalg.svd(columns - known @ (known.T @ columns), full_matrices=False)
+    return left[:, sizes > COLLINEAR]
+
+
+def least_squares(
+    X: np.ndarray, outcome: Outcome, covariates: pd.DataFrame | None = None, pairs: np.ndarray | None = None
+) -> Squares:
+    """The fit of each column of X. Classes alone need only their moments, which take one pass."""
+    if outcome.kind == "classes" and covariates is None and pairs is None:
+        moments = class_moments(X, np.unique(outcome.values, return_inverse=True)[1])
+        return Squares(moments.between, moments.within, len(moments.counts) - 1, moments.df)
+    return Design.of(outcome, covariates, pairs).squares(X)
