@@ -1,6 +1,8 @@
 """What a user says about one dataset: a `[[datasets]]` table, or the flags of the same names."""
 
 import re
+from collections.abc import Iterable, Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
@@ -24,15 +26,37 @@ class DatasetOptions(BaseModel):
 
     name: str | None = Field(default=None, min_length=1, description="The dataset's name in the results.")
     label_column: str | None = Field(
-        default=None, description="The column (or matrix row, or GEO characteristic) that holds the classes."
+        default=None,
+        description="The column (or matrix row, or GEO characteristic) of classes or of a measured outcome.",
     )
     label_pattern: str | None = Field(
         default=None, description="A regular expression that finds the class in each sample's title or ID."
     )
+    outcome: Literal["classes", "continuous", "survival"] | None = Field(
+        default=None, description="The kind of outcome, if the labels leave a doubt."
+    )
+    time_column: str | None = Field(default=None, description="The column of survival or follow-up times.")
+    event_column: str | None = Field(
+        default=None, description="The column that says whether each time ended in an event or was censored."
+    )
+    event_value: list[str] | None = Field(
+        default=None, min_length=1, description="The values that mean an event; all others mean censored."
+    )
     groups: str | None = Field(
         default=None,
-        description='The column of patients whose samples stay on one side of a split, or "none". '
-        "By default, a column named patient, subject, donor or individual.",
+        description='The column of subjects whose samples stay on one side of a split, or "none". '
+        "By default, repeated subjects are found from the data.",
+    )
+    batch: str | None = Field(
+        default=None,
+        description='The column of batches to adjust for, or "none". '
+        "By default, a column that is named like a batch and shows in the data.",
+    )
+    covariates: list[str] | None = Field(
+        default=None, description="Columns of the sample table to adjust for, such as age."
+    )
+    where: dict[str, list[str]] | None = Field(
+        default=None, description="Keep only the samples that have one of these values in each column."
     )
     classes: list[str] | None = Field(default=None, min_length=2, description="Keep only these classes.")
     positive: str | None = Field(default=None, description="Set this class against all the others.")
@@ -49,7 +73,14 @@ class DatasetOptions(BaseModel):
         default=None, ge=1, description="Keep this many of the most variable features in each training split."
     )
     ignore: list[str] | None = Field(
-        default=None, description="Rows or columns of the matrix to leave out, such as clinical variables."
+        default=None, description="Rows or columns of the matrix to leave out; * and ? are wildcards."
+    )
+    keep: list[str] | None = Field(
+        default=None,
+        description="Rows or columns that stay features whatever they look like; * and ? are wildcards.",
+    )
+    missing: list[str] | None = Field(
+        default=None, description="More words or codes that mean a missing value, such as Filtered or -1."
     )
     samples_in: Axis | None = Field(
         default=None, description="Where the samples lie, if the labels do not tell."
@@ -60,12 +91,36 @@ class DatasetOptions(BaseModel):
     decimal: Literal[".", ","] | None = Field(
         default=None, description="The decimal mark, if it is ambiguous."
     )
+    encoding: str | None = Field(
+        default=None, description="The encoding of text files that are not Unicode, such as cp1251."
+    )
     sheet: str | None = Field(
         default=None, description="The sheet of a workbook, or the layer of an h5ad file."
     )
     label_sheet: str | None = Field(
         default=None, description="The sheet of the workbook that holds the labels."
     )
+
+    @field_validator("event_value", "covariates", "ignore", "keep", "missing", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: object) -> object:
+        return None if value is None else _as_list(value)
+
+    @field_validator("where", mode="before")
+    @classmethod
+    def _one_or_several_each(cls, where: object) -> object:
+        if not isinstance(where, Mapping):
+            return where
+        return {column: _as_list(values) for column, values in where.items()}
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            b"a".decode("utf-8" if encoding is None else encoding, "ignore")
+        except (LookupError, ValueError):
+            raise ValueError("no such encoding; write one such as utf-8, cp1251 or mac_roman") from None
+        return encoding
 
     @field_validator("label_pattern")
     @classmethod
@@ -89,7 +144,7 @@ class DatasetSpec(DatasetOptions):
     data: str | None = Field(
         default=None, min_length=1, description="An expression file, a dataset folder or a dataset's name."
     )
-    labels: str | None = Field(default=None, description="A table of sample IDs and classes, or a CLS file.")
+    labels: str | None = Field(default=None, description="A table of sample IDs and outcomes, or a CLS file.")
     features: str | None = Field(
         default=None, description="A table of feature IDs with their symbols or lengths."
     )
@@ -122,9 +177,14 @@ class DatasetSpec(DatasetOptions):
         return self.model_copy(update=paths)
 
 
+def _as_list(value: object) -> list[object]:
+    values = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    return [str(item) if isinstance(item, Real) else item for item in values]
+
+
 def is_name(reference: str) -> bool:
-    """Whether this could name a dataset or network, as "golub" and "geo:GSE1297" do."""
-    return re.fullmatch(r"(geo:)?[\w-]+", reference, re.IGNORECASE) is not None
+    """Whether this could name a dataset or network, as "golub", "geo:GSE1297" and "standard:alon" do."""
+    return re.fullmatch(r"(geo:|standard:)?[\w-]+", reference, re.IGNORECASE) is not None
 
 
 def validated(model: type[Model], options: dict[str, Any]) -> Model:

@@ -1,6 +1,7 @@
 """The names by which people mark the rows and columns that are not measurements."""
 
 import re
+from typing import NamedTuple
 
 
 def plain(name: str) -> str:
@@ -78,3 +79,28 @@ def is_counter(cells: list[str]) -> bool:
 def is_number(text: str) -> bool:
     """Whether a cell is a number, with either decimal mark."""
     return _NUMBER.fullmatch(text) is not None
+
+
+_BARCODE = re.compile(r"TCGA[-._](\w\w)[-._]([^\W_]{4})(?:[-._](\d\d)([A-Z]?).*)?", re.IGNORECASE)
+
+
+class Barcode(NamedTuple):
+    """A TCGA barcode's IDs, written with dashes. Each is "" if the barcode ends before it."""
+
+    patient: str
+    sample: str
+    vial: str
+
+    @property
+    def is_tumour(self) -> bool:
+        """Whether what is known of the patient's cancer holds for this tissue. Codes from 10 are normal."""
+        return not self.sample or int(self.sample[-2:]) < 10
+
+
+def barcode(name: str) -> Barcode | None:
+    """The parts of a TCGA barcode with dashes, dots or underscores, or None for any other name."""
+    if (found := _BARCODE.fullmatch(name)) is None:
+        return None
+    site, person, tissue, vial = (part.upper() for part in found.groups(""))
+    patient = f"TCGA-{site}-{person}"
+    return Barcode(patient, tissue and f"{patient}-{tissue}", vial and f"{patient}-{tissue}{vial}")

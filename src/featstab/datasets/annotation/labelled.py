@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from featstab.datasets.annotation import samples as steps
+from featstab.datasets.annotation.columns import typed
 from featstab.datasets.annotation.features import suspect_notices
-from featstab.datasets.annotation.groups import find_groups, group_column, with_barcode_patients
 from featstab.datasets.annotation.layout import find_orientation, find_sides, match_samples, other
 from featstab.datasets.annotation.matching import Match
 from featstab.datasets.annotation.matrix import Side, blank_missing_code, divide, measurements
@@ -23,18 +23,25 @@ GIVEN_GROUPS = "given group"
 
 @dataclass(frozen=True)
 class Labelled:
-    """The measurements of the labelled samples, not yet transformed, and the table of their features."""
+    """The measurements of the samples that have an outcome, not yet transformed, and their annotation.
+
+    `y` is a Series of text or of floats, or a table with `event` and `time`. `samples` is the whole sample
+    table, with the index of `y`, and `outcome_columns` are those of its columns that `y` was read from.
+    `groups` is what the user passed as an object, as text with "" for a sample that has none.
+    """
 
     source: str
     layout: str
     X: np.ndarray
-    y: pd.Series
+    y: pd.Series | pd.DataFrame
     groups: pd.Series | None
     features: pd.DataFrame
     notices: list[str]
+    samples: pd.DataFrame
+    outcome_columns: tuple[str, ...]
 
 
-def label(grid: Grid, labels: Any, groups: Any, options: DatasetOptions) -> Labelled:
+def join_labels(grid: Grid, labels: Any, groups: Any, options: DatasetOptions) -> Labelled:
     """`labels` is a file or an object, or None if the matrix has them; `groups` an object or None."""
     sides = find_sides(grid, options)
     ids = {*sides.names("rows"), *sides.names("columns")} - {""}
@@ -66,22 +73,31 @@ def label(grid: Grid, labels: Any, groups: Any, options: DatasetOptions) -> Labe
     y = y.set_axis(index).rename("label")
     X = measurements(grid, axis, samples, features, options.floor, options.ceiling)
     notices += blank_missing_code(X)
-    table = with_barcode_patients(samples.table, y.index)
-    patients, ungrouped = group_column(source, table, options.groups if groups is None else GIVEN_GROUPS, y)
-    grouping, grouped = find_groups(table, patients, y, X)
-    notices += [*left_out, *renamed, *ungrouped, *grouped]
+    table = samples.table.set_axis(index)
+    given = None if groups is None else table.pop(GIVEN_GROUPS).rename("group")
+    named = {plain(name) for name in (options.groups, options.batch) if name}
+    table = typed(table, [name for name in table.columns if plain(name) in named])
+    notices += [*left_out, *renamed]
     if grid.samples is None:
         notices += suspect_notices(X, features.table.index, y)
     origin = f'"{column}"' if options.label_pattern is None else f'the pattern "{options.label_pattern}"'
     layout = f"{grid.format}, samples in {axis} and features in {other(axis)}; classes from {origin}"
-    return Labelled(grid.source, layout, X, y, grouping, features.table, notices)
+    return Labelled(
+        grid.source, layout, X, y, given, features.table, notices, table, (column,) if column else ()
+    )
 
 
 def _asked_of_matrix(grid: Grid, sheet: Sheet | None, options: DatasetOptions) -> set[str]:
     """The names that the matrix must supply. A label table's column "ESR1" does not remove that gene."""
     tables = [grid.samples, None if sheet is None else sheet.table]
     elsewhere = {plain(column) for table in tables if table is not None for column in table.columns}
-    names = (options.label_column, options.groups, grid.label_column)
+    names = (
+        options.label_column,
+        options.groups,
+        options.batch,
+        *(options.covariates or ()),
+        grid.label_column,
+    )
     return {name for name in names if name and plain(name) not in elsewhere}
 
 
