@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from featstab.datasets.load import load_dataset
-from featstab.selectors.models.glmgraph import Glmgraph
-from featstab.selectors.models.penalised import TUNING_TOLERANCE, Problem
+from featstab.selectors.models.linear.glmgraph import Glmgraph
+from featstab.selectors.models.linear.penalised import TUNING_TOLERANCE, Problem
 from perf.harness import Row, cohort, cpu_seconds
 
 GLMNET = """

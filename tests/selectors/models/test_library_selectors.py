@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from featstab.selectors.models import rf_shap
+from featstab.selectors.models.forests import rf_shap
 from featstab.selectors.registry import get_selector
 
 

@@ -22,19 +22,30 @@ TIBSHIRANI = Paper(
     "Tibshirani R (1996). Regression shrinkage and selection via the lasso. Journal of the Royal "
     "Statistical Society B 58(1): 267-288.",
 )
+ZOU = Paper(
+    "Zou and Hastie 2005",
+    "Zou H, Hastie T (2005). Regularization and variable selection via the elastic net. Journal of the "
+    "Royal Statistical Society B 67(2): 301-320.",
+)
 
 BUILT_IN = {
     "svm": Listing("models.svm:SVM", "weights of a linear SVM"),
     "svm_rfe": Listing("models.svm:SVMRFE", "recursive elimination with a linear SVM", (GUYON,)),
     "rf_gini": Listing(
-        "models.forest:RFGini", "a random forest's mean decrease in Gini impurity", (BREIMAN,)
+        "models.forests.forest:RFGini", "a random forest's mean decrease in Gini impurity", (BREIMAN,)
     ),
-    "rfe_rf": Listing("models.forest:RFERF", "recursive elimination with a random forest", (BREIMAN,)),
-    "glmgraph": Listing(
-        "models.glmgraph:Glmgraph", "network-constrained sparse logistic regression", (CHEN,)
+    "rfe_rf": Listing(
+        "models.forests.forest:RFERF", "recursive elimination with a random forest", (BREIMAN,)
     ),
-    "lasso": Listing("models.lasso:Lasso", "L1-penalised logistic regression", (TIBSHIRANI,)),
+    "glmgraph": Listing("models.linear.glmgraph:Glmgraph", "network-constrained sparse regression", (CHEN,)),
+    "lasso": Listing("models.linear.lasso:Lasso", "L1-penalised regression", (TIBSHIRANI,)),
+    "elastic_net": Listing(
+        "models.linear.lasso:ElasticNet", "regression with an L1 and a ridge penalty", (ZOU,)
+    ),
     "rf_shap": Listing(
-        "models.rf_shap:RFShap", "random forest explained by SHAP", (BREIMAN, LUNDBERG), libraries=("shap",)
+        "models.forests.rf_shap:RFShap",
+        "random forest explained by SHAP",
+        (BREIMAN, LUNDBERG),
+        libraries=("shap",),
     ),
 }

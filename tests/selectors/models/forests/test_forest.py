@@ -5,7 +5,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
 
 from featstab.errors import InputError
-from featstab.selectors.models.forest import RFERF, RFGini
+from featstab.selectors.models.forests.forest import RFERF, RFGini
 
 
 @pytest.mark.parametrize("name, tied", [("binary", False), ("multiclass", False), ("multiclass", True)])

@@ -9,7 +9,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from featstab.errors import InputError
 from featstab.selectors.base import Selector, parameters, require_count
 from featstab.selectors.models.elimination import eliminate, require_step
-from featstab.selectors.models.trees import MAX_CLASSES, MAX_SAMPLES, add_votes, dense_ranks, grow_trees
+from featstab.selectors.models.forests.trees import (
+    MAX_CLASSES,
+    MAX_SAMPLES,
+    add_votes,
+    dense_ranks,
+    grow_trees,
+)
 
 # Trees per call of the kernel. Between calls Python can answer Ctrl-C.
 BATCH = 100

@@ -8,11 +8,13 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from featstab.errors import InputError
+from featstab.outcome import Outcome
 from featstab.selectors.fit import subset
-from featstab.selectors.models import penalised
-from featstab.selectors.models.glmgraph import Glmgraph, graph_laplacian
-from featstab.selectors.models.lasso import Lasso
-from featstab.selectors.models.penalised import Problem, cross_validate
+from featstab.selectors.models.linear import penalised
+from featstab.selectors.models.linear.glmgraph import Glmgraph, graph_laplacian
+from featstab.selectors.models.linear.lasso import Lasso
+from featstab.selectors.models.linear.problem import Penalty, Problem
+from featstab.selectors.models.linear.tuning import cross_validate
 
 SHORT = {"n_lambda1": 10, "lambda2": [0, 0.1]}
 
@@ -76,7 +78,8 @@ def test_mcp_fits_meet_the_optimality_conditions(case, tight):
 
 def test_convex_mcp_equals_the_r_package(case, tight):
     X, y, A = case
-    problem = Problem(X, y, graph_laplacian(A) + sparse.eye_array(300, format="csr"), gamma=8)
+    L = graph_laplacian(A) + sparse.eye_array(300, format="csr")
+    problem = Problem(X, Outcome.of(y), Penalty(300, laplacian=L, gamma=8, ddof=1))
     b, _ = problem.solve(tight[-1]["lambda1"], tight[-1]["lambda2"], 1e-8)
     np.testing.assert_allclose(b[:-1] / problem.sd, dense(tight[-1]), atol=1e-6)
 
@@ -100,10 +103,10 @@ def test_tuning_equals_the_r_package_on_its_folds(case, reference, monkeypatch):
     cv = json.loads((reference / "glmgraph_cv.json").read_text())
     run = next(r for r in cv["runs"] if (r["settings"], r["type_measure"]) == ("tight", "deviance"))
     fold, grid = np.array(cv["fold"]), (np.array(run["lambda1"]), np.array(run["lambda2"]))
-    L = graph_laplacian(A)
-    np.testing.assert_allclose(cross_validate(X, y, L, fold, *grid, tol=1e-8), run["cvm"], atol=1e-5)
-    np.testing.assert_allclose(cross_validate(X, y, L, fold, *grid), run["cvm"], atol=2e-3)
-    assert Problem(X, y, L).lambda_max() == pytest.approx(cv["default_grid"]["lambda1"][0], abs=1e-6)
+    model = X, Outcome.of(y), Penalty(300, laplacian=graph_laplacian(A), ddof=1)
+    np.testing.assert_allclose(cross_validate(*model, fold, *grid, tol=1e-8), run["cvm"], atol=1e-5)
+    np.testing.assert_allclose(cross_validate(*model, fold, *grid), run["cvm"], atol=2e-3)
+    assert Problem(*model).lambda_max() == pytest.approx(cv["default_grid"]["lambda1"][0], abs=1e-6)
     monkeypatch.setattr(penalised, "deal_folds", lambda *_: fold)
     fit = Glmgraph(network=A, lambda1=run["lambda1"], lambda2=run["lambda2"]).fit(X, y)
     assert (fit.details_["lambda1"], fit.details_["lambda2"]) == (run["lambda1_min"], run["lambda2_min"])
@@ -143,7 +146,9 @@ def test_predictions_hold_on_new_samples(planted, classes):
 def test_inner_folds_keep_groups_whole_and_shrink_for_a_small_class(planted, monkeypatch):
     X, y = planted(samples=24)
     groups, folds = np.arange(24) % 6, []
-    monkeypatch.setattr(penalised, "cross_validate", lambda *a: folds.append(a[3]) or cross_validate(*a))
+    monkeypatch.setattr(
+        penalised, "cross_validate", lambda *a, **k: folds.append(a[3]) or cross_validate(*a, **k)
+    )
     fit = Glmgraph(network=chain(200), **SHORT).fit(X, y, groups=groups)
     assert len(set(folds[0])) == 3
     assert len(set(zip(groups, folds[0], strict=True))) == 6

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata
 
-from featstab.selectors.models.trees import LANES, add_votes, dense_ranks, grow_trees, sort_columns
+from featstab.selectors.models.forests.trees import LANES, add_votes, dense_ranks, grow_trees, sort_columns
 
 
 def test_the_sorting_network_sorts_at_every_height():

@@ -1,4 +1,4 @@
-"""Network-constrained sparse logistic regression, after Chen et al. (2015)."""
+"""Network-constrained sparse regression, after Chen et al. (2015)."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +8,8 @@ from scipy import sparse
 
 from featstab.errors import InputError, unknown
 from featstab.selectors.base import parameters
-from featstab.selectors.models.penalised import PenalisedLogistic, penalty_grid, require_between
+from featstab.selectors.models.linear.penalised import Penalised, penalty_grid, require_between
+from featstab.selectors.models.linear.problem import Penalty
 
 DEFAULT_LAMBDA2 = (0, *(0.01 * 2**power for power in range(8)))
 
@@ -28,7 +29,7 @@ def graph_laplacian(network: Any, normalized: bool = False) -> sparse.csr_array:
 
 
 @parameters
-class Glmgraph(PenalisedLogistic):
+class Glmgraph(Penalised):
     """`lambda1` makes the coefficients sparse, and `lambda2` draws those of linked genes together.
 
     Each penalty is a number, a list of candidates, or None for the default candidates. The pair with the
@@ -42,6 +43,7 @@ class Glmgraph(PenalisedLogistic):
     network: Any = None
 
     needs_network = True
+    outcomes = ("classes", "continuous")
     cost = 2.5
 
     def check_parameters(self) -> None:
@@ -53,12 +55,11 @@ class Glmgraph(PenalisedLogistic):
         require_between("gamma", self.gamma, 1)
         self._lambda2()
 
-    def _laplacian(self, n_features: int) -> sparse.csr_array:
-        return graph_laplacian(self.network, self.laplacian == "normalized")
+    def _penalty(self, genes: int) -> Penalty:
+        L = graph_laplacian(self.network, self.laplacian == "normalized")
+        gamma = self.gamma if self.penalty.lower() == "mcp" else np.inf
+        return Penalty(genes, laplacian=L, gamma=gamma, ddof=1)
 
     def _lambda2(self) -> np.ndarray:
         given = DEFAULT_LAMBDA2 if self.lambda2 is None else self.lambda2
         return penalty_grid("lambda2", given, zero_allowed=True)
-
-    def _gamma(self) -> float:
-        return self.gamma if self.penalty.lower() == "mcp" else np.inf

@@ -1,0 +1,1 @@
+"""Selectors built on many trees: random forests, Boruta and boosting."""

@@ -1,0 +1,1 @@
+"""Penalised regression: the lasso, the elastic net, glmgraph and stability selection."""

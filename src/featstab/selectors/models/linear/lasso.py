@@ -1,0 +1,41 @@
+"""The lasso (Tibshirani 1996) and the elastic net (Zou and Hastie 2005), for every kind of outcome."""
+
+from featstab.selectors.base import parameters
+from featstab.selectors.models.linear.penalised import Penalised, require_between
+from featstab.selectors.models.linear.problem import Penalty
+
+
+@parameters
+class Lasso(Penalised):
+    """Regression with an L1 penalty. It keeps fewer features than samples, so a long list ends in ties.
+
+    For classes it is glmgraph without a network, on that package's grid; otherwise it is glmnet's lasso.
+    """
+
+    cost = 0.3
+
+    def _penalty(self, genes: int) -> Penalty:
+        return Penalty(genes, ddof=int(self.outcome_.kind == "classes"))
+
+    def _searches(self) -> bool:
+        return super()._searches() and self.outcome_.kind != "classes"
+
+
+@parameters
+class ElasticNet(Penalised):
+    """glmnet's model, with `lambda1` for its lambda and `l1_ratio` for its alpha.
+
+    The share 1 - `l1_ratio` of the penalty is a ridge, which lets correlated genes enter together.
+    """
+
+    l1_ratio: float = 0.5
+
+    cost = 0.3
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        if self.l1_ratio != 1 or self.l1_ratio is True:
+            require_between("l1_ratio", self.l1_ratio, 0, 1)
+
+    def _penalty(self, genes: int) -> Penalty:
+        return Penalty(genes, l1_ratio=float(self.l1_ratio))

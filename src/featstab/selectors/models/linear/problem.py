@@ -1,0 +1,159 @@
+"""A penalised regression on standardised data, in the terms of its user and not of the solver."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from featstab.outcome import Kind, Outcome
+from featstab.selectors.models.linear import solver
+from featstab.selectors.models.linear.solver import Response, State
+
+#: How far a fit that only serves tuning may miss its optimality conditions, as a share of lambda1.
+TUNING_TOLERANCE = 5e-3
+#: A path is handed over this many penalties at a time, so that its reader can stop it.
+STRETCH = 8
+#: A covariate that separates the outcome, such as a batch with one class, needs this to stay finite.
+COVARIATE_RIDGE = 1e-7
+FAMILIES: dict[Kind, int] = {
+    "classes": solver.LOGISTIC,
+    "continuous": solver.GAUSSIAN,
+    "survival": solver.COX,
+}
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """The form of the penalty on the first `genes` columns. Later columns are covariates, and have none.
+
+    `ddof` is taken from the number of samples in the standard deviations: 0 in glmnet, 1 in glmgraph.
+    """
+
+    genes: int
+    l1_ratio: float = 1.0
+    laplacian: sparse.csr_array | None = None
+    gamma: float = np.inf
+    ddof: int = 0
+
+
+def as_response(outcome: Outcome) -> tuple[Response, np.ndarray]:
+    """The outcome as the solver takes it, and the order of the samples in that."""
+    order, y, deaths = np.arange(len(outcome)), outcome.values, np.empty(0)
+    if outcome.kind == "survival":
+        order = np.argsort(y["time"], kind="stable")
+        time, y = y["time"][order], y["event"][order]
+        deaths = np.bincount(np.searchsorted(time, time), y, len(y))
+    return Response(FAMILIES[outcome.kind], y.astype(np.float64), deaths), order
+
+
+class Problem:
+    """Standardised data for two classes, a quantity or survival. Constant columns are left out."""
+
+    def __init__(self, X: np.ndarray, outcome: Outcome, penalty: Penalty) -> None:
+        self.penalty = penalty
+        self.response, order = as_response(outcome)
+        self.offset, self.unit = 0.0, 1.0
+        if outcome.kind == "continuous":
+            self.offset, self.unit = outcome.values.mean(), outcome.values.std() or 1.0
+            self.response = self.response._replace(y=(outcome.values - self.offset) / self.unit)
+        mean = X.mean(axis=0)
+        centred = X[order]
+        centred -= mean
+        sd = np.sqrt(np.einsum("ij,ij->j", centred, centred) / max(len(X) - penalty.ddof, 1))
+        self.kept = np.flatnonzero(sd > 1e-6)
+        self.mean, self.sd = mean[self.kept], sd[self.kept]
+        centred /= np.maximum(sd, 1e-6)
+        self.Z = np.ascontiguousarray(centred.astype(np.float32).T[self.kept])
+        self.genes = int(np.searchsorted(self.kept, penalty.genes))
+        # As in glmnet, the genes share the penalty that the covariates are spared.
+        self._strength = penalty.l1_ratio * X.shape[1] / penalty.genes / self.unit
+
+    def _graph(self, lambda2: float) -> solver.Graph:
+        size = len(self.kept)
+        diagonal, edges = (
+            np.where(np.arange(size) < self.genes, 0, COVARIATE_RIDGE),
+            sparse.csr_array((size, size)),
+        )
+        if lambda2 and self.penalty.laplacian is not None:
+            genes = self.kept[: self.genes]
+            L = lambda2 * self.penalty.laplacian[genes][:, genes]
+            L.resize((size, size))
+            diagonal, edges = diagonal + L.diagonal(), sparse.csr_array(L - sparse.diags_array(L.diagonal()))
+        # Unsigned indices spare the kernel a test for negative ones.
+        return diagonal, edges.indptr.astype(np.uint32), edges.indices.astype(np.uint32), edges.data
+
+    @cached_property
+    def _null(self) -> State:
+        """The fit without genes."""
+        (p, n), y = self.Z.shape, self.response.y
+        b = np.zeros(p + 1)
+        if self.response.family == solver.LOGISTIC:
+            b[p] = np.log(y.sum() / (n - y.sum()))
+        state = State(b, b.copy(), np.full(n, b[p]), np.zeros(p))
+        huge, tol = np.array([1e30]), np.array([1e-11])
+        solver.follow_path(
+            self.Z, self.genes, self.response, self._graph(0), state, huge, 0, 0.0, np.inf, tol, p, 0.0
+        )
+        return state
+
+    def lambda_max(self) -> float:
+        """The least lambda1 at which every gene's coefficient is zero."""
+        return float(np.abs(self._null.gradient[: self.genes]).max(initial=1e-9)) / self._strength
+
+    def stretches(
+        self, lambda1: np.ndarray, lambda2: float, tol: Any, limit: int | None = None
+    ) -> Iterator[np.ndarray]:
+        """The rows of `path`, a few at a time."""
+        state, graph = State(*(part.copy() for part in self._null)), self._graph(lambda2)
+        lambdas, gamma = self._strength * lambda1, float(self.penalty.gamma)
+        ridge, limit = (1 - self.penalty.l1_ratio) / self.penalty.l1_ratio, limit or self.genes
+        unbounded = np.isfinite(gamma) and self.response.family == solver.LOGISTIC
+        least_loss = solver.SEPARATED * solver.loss(self.response, state.eta) if unbounded else 0.0
+        settings = ridge, gamma, np.maximum(tol * lambdas, 1e-14), limit, least_loss
+        for first in range(0, len(lambdas), STRETCH):
+            reach = lambdas[: first + STRETCH]
+            rows = solver.follow_path(
+                self.Z, self.genes, self.response, graph, state, reach, first, *settings
+            )
+            rows *= self.unit
+            rows[:, -1] += self.offset
+            yield rows
+            if first + len(rows) < len(reach):
+                return
+
+    def path(self, lambda1: np.ndarray, lambda2: float, tol: Any, limit: int | None = None) -> np.ndarray:
+        """Standardised coefficients, the intercept last, for the descending `lambda1` values reached."""
+        return np.vstack(list(self.stretches(lambda1, lambda2, tol, limit)))
+
+    def predictions(self, path: np.ndarray, X: np.ndarray) -> np.ndarray:
+        """Penalties x samples: the linear predictor for samples on the original scale."""
+        used = np.flatnonzero(path[:, :-1].any(axis=0))
+        return path[:, used] @ ((X[:, self.kept[used]] - self.mean[used]) / self.sd[used]).T + path[:, -1:]
+
+    def solve(self, lambda1: float, lambda2: float, tol: float) -> tuple[np.ndarray, float]:
+        """The fit at these penalties, reached by a path from zero, and the lambda1 where that path ended."""
+        top = max(self.lambda_max(), lambda1)
+        route = np.geomspace(top, lambda1, 1 + int(np.ceil(20 * np.log(top / lambda1))))
+        route[-1] = lambda1
+        while True:
+            path = self.path(route, lambda2, np.where(route > route[-1], max(tol, TUNING_TOLERANCE), tol))
+            if len(path) == len(route):
+                return self._share_among_copies(path[-1], lambda2), float(route[-1])
+            if np.isinf(self.penalty.gamma) or len(path) == 0:
+                raise ValueError(f"no convergence at lambda1 = {route[len(path)]:.3g}; raise tol or lambda1")
+            route = route[: len(path)]
+
+    def _share_among_copies(self, b: np.ndarray, lambda2: float) -> np.ndarray:
+        """The lasso cannot tell perfectly correlated features apart, so they get equal weights."""
+        if lambda2 or np.isfinite(self.penalty.gamma):
+            return b
+        Z, active = self.Z[: self.genes], np.flatnonzero(b[: self.genes])
+        for j, products in zip(active, Z[active] @ Z.T, strict=True):
+            near = np.flatnonzero(np.abs(products) > 0.999 * products[j])
+            signs = np.sign(products[near])
+            same = np.abs(Z[near] * signs[:, None] - Z[j]).max(axis=1) < 1e-5
+            b[near[same]] = signs[same] * np.mean(signs[same] * b[near[same]])
+        return b

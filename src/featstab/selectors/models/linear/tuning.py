@@ -1,0 +1,73 @@
+"""The held-out deviance of penalised fits, by which their penalties are chosen."""
+
+import numpy as np
+from scipy.special import expit
+
+from featstab.outcome import Outcome
+from featstab.selectors.models.linear import solver
+from featstab.selectors.models.linear.problem import TUNING_TOLERANCE, Penalty, Problem, as_response
+
+#: A search ends once lambda1 has fallen by this factor with no gain of this share of the first deviance.
+PATIENCE, GAIN = 4.0, 1e-3
+
+
+class Fold:
+    """A problem on the training samples of one inner fold, and the samples that judge its fits."""
+
+    def __init__(self, X: np.ndarray, outcome: Outcome, penalty: Penalty, test: np.ndarray) -> None:
+        self.X, self.outcome, self.test = X, outcome, test
+        self.problem = Problem(X[~test], outcome.take(~test), penalty)
+        if outcome.kind == "survival":
+            self._everyone, self._order = as_response(outcome)
+
+    def deviance(self, path: np.ndarray) -> np.ndarray:
+        """For each fit, the deviance per held-out sample."""
+        eta, y = self.problem.predictions(path, self.X), self.outcome.values[self.test]
+        if self.outcome.kind == "survival":
+            return np.array([self._cox_deviance(row[self._order]) for row in eta])
+        eta = eta[:, self.test]
+        if self.outcome.kind == "continuous":
+            return ((y - eta) ** 2).mean(axis=1)
+        return -2 * np.log(np.clip(expit(np.where(y == 1, eta, -eta)), 1e-5, 1 - 1e-5)).mean(axis=1)
+
+    def _cox_deviance(self, eta: np.ndarray) -> float:
+        """What the held-out samples add to the partial likelihood (Verweij and van Houwelingen 1993)."""
+        training = eta[~self.test[self._order]]
+        added = len(eta) * solver.loss(self._everyone, eta)
+        added -= len(training) * solver.loss(self.problem.response, training)
+        return 2 * added / (len(eta) - len(training))
+
+
+def cross_validate(
+    X: np.ndarray,
+    outcome: Outcome,
+    penalty: Penalty,
+    fold: np.ndarray,
+    lambda1: np.ndarray,
+    lambda2: np.ndarray,
+    limit: int | None = None,
+    past_minimum: bool = True,
+    tol: float = TUNING_TOLERANCE,
+) -> np.ndarray:
+    """Held-out deviance, lambda2 x lambda1, as the mean over folds; infinite where a path had ended.
+
+    Without `past_minimum`, the paths for a lambda2 end once their deviance has stopped falling.
+    """
+    folds = [Fold(X, outcome, penalty, fold == f) for f in np.unique(fold[fold >= 0])]
+    deviance = np.full((len(lambda2), len(lambda1)), np.inf)
+    for row, smoothing in zip(deviance, lambda2, strict=True):
+        done = 0
+        for paths in zip(*(f.problem.stretches(lambda1, smoothing, tol, limit) for f in folds), strict=False):
+            reached = min(map(len, paths))
+            each = [f.deviance(path[:reached]) for f, path in zip(folds, paths, strict=True)]
+            row[done : done + reached] = np.mean(each, axis=0)
+            done += reached
+            if not past_minimum and done and has_levelled(row[:done], lambda1[:done]):
+                break
+    return deviance
+
+
+def has_levelled(deviance: np.ndarray, lambda1: np.ndarray) -> bool:
+    """Whether the smallest penalties of a path did no better than the larger ones."""
+    before = deviance[lambda1 >= PATIENCE * lambda1[-1]]
+    return bool(deviance.min() >= before.min(initial=np.inf) - GAIN * deviance[0])
