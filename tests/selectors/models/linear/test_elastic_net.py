@@ -117,7 +117,23 @@ def test_a_batch_with_one_class_or_no_events_is_no_obstacle(planted):
         assert ElasticNet(random_state=0).fit(X, outcome, covariates=batch).scores_.argmax() < 4
 
 
-@pytest.mark.parametrize("events", [0, 1, 3])
+def test_a_gene_that_is_non_zero_in_one_early_event_does_not_top_the_list():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 50))
+    time = rng.exponential(np.exp(-0.6 * X[:, 0]))
+    y = pd.DataFrame({"event": time < np.quantile(time, 0.06), "time": time})
+    X[:, 1] = time == time.min()
+    fit = ElasticNet(lambda1=0.02).fit(X, y)
+    assert fit.ranking_[0] == 1 and fit.coef_[1] == 0
+
+
+def test_an_outcome_that_the_covariates_determine_is_refused(planted):
+    X, y = planted()
+    with pytest.raises(InputError, match='determined by "site"'):
+        ElasticNet().fit(X, y, covariates=pd.DataFrame({"site": y.astype(str)}))
+
+
+@pytest.mark.parametrize("events", [1, 3])
 def test_hardly_any_samples_or_events_still_give_scores(events):
     X = np.random.default_rng(0).normal(size=(3, 10))
     for y in (

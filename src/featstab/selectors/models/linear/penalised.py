@@ -1,6 +1,7 @@
 """What the penalised selectors share: their parameters, the choice of penalties, and the fitted model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -12,8 +13,9 @@ from featstab.covariates import Adjustment, Coding
 from featstab.errors import InputError
 from featstab.outcome import KINDS, Outcome
 from featstab.selectors.base import Selector, parameters, require_count
+from featstab.selectors.filters.design import Design
 from featstab.selectors.folds import deal_folds, smallest_class
-from featstab.selectors.models.linear.problem import Penalty, Problem
+from featstab.selectors.models.linear.problem import Penalty, Problem, outlier_factors
 from featstab.selectors.models.linear.tuning import cross_validate
 
 #: The least lambda1 that a search can reach, as a share of the least that selects nothing.
@@ -89,11 +91,13 @@ class Penalised(Selector):
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         outcome, genes = Outcome(self.outcome_.kind, y), X.shape[1]
         self.coding_ = Coding({}, ()) if self.covariates_ is None else Coding.learn(self.covariates_)
+        penalty = replace(self._penalty(genes), factors=outlier_factors(X, outcome))
         if self.covariates_ is not None:
+            Design.of(self.outcome_, self.covariates_)  # Refuses an outcome that the covariates determine.
             # For `adjusted`: a model asked without covariates takes them as average.
             self.adjustment_ = Adjustment.learn(X, self.covariates_, self.outcome_, self.pairs_)
             X = np.hstack([X, self.coding_.matrix(self.covariates_)])
-        problem = Problem(X, outcome, self._penalty(genes))
+        problem = Problem(X, outcome, penalty)
         lambda1, lambda2 = self._tune(X, outcome, problem)
         b, reached = problem.solve(lambda1, lambda2, self.tol)
         if reached > lambda1:
@@ -102,7 +106,8 @@ class Penalised(Selector):
                 "sound fit on its path is used."
             )
         scores, coef = np.zeros((2, X.shape[1]))
-        scores[problem.kept], coef[problem.kept] = np.abs(b[:-1]), b[:-1] / problem.sd
+        coef[problem.kept] = b[:-1] / problem.scale
+        scores[problem.kept] = np.abs(b[:-1]) * (problem.sd / problem.scale)
         intercept = b[-1] - coef[problem.kept] @ problem.mean - coef[genes:] @ np.array(self.coding_.means)
         details = {"lambda1": reached, "lambda2": lambda2, "nonzero": int(np.count_nonzero(coef[:genes]))}
         self._models.append({"coef": coef, "intercept": float(intercept), **details})

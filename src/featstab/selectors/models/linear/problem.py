@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from featstab.outcome import Kind, Outcome
+from featstab.selectors.filters.hazards import RiskSets, score
 from featstab.selectors.models.linear import solver
 from featstab.selectors.models.linear.solver import Response, State
 
@@ -30,6 +31,7 @@ class Penalty:
     """The form of the penalty on the first `genes` columns. Later columns are covariates, and have none.
 
     `ddof` is taken from the number of samples in the standard deviations: 0 in glmnet, 1 in glmgraph.
+    `factors` multiply the genes' L1 penalties, and their squares the ridge.
     """
 
     genes: int
@@ -37,6 +39,16 @@ class Penalty:
     laplacian: sparse.csr_array | None = None
     gamma: float = np.inf
     ddof: int = 0
+    factors: np.ndarray | float = 1.0
+
+
+def outlier_factors(X: np.ndarray, outcome: Outcome) -> np.ndarray | float:
+    """Penalty factors that hold back genes that a few outlying events carry, as much as `cox` does."""
+    if outcome.kind != "survival":
+        return 1.0
+    test = score(X, RiskSets(outcome.values, efron=False))
+    informed = test.information > 0
+    return np.sqrt(np.divide(test.variance, test.information, out=np.ones(X.shape[1]), where=informed))
 
 
 def as_response(outcome: Outcome) -> tuple[Response, np.ndarray]:
@@ -64,8 +76,10 @@ class Problem:
         centred -= mean
         sd = np.sqrt(np.einsum("ij,ij->j", centred, centred) / max(len(X) - penalty.ddof, 1))
         self.kept = np.flatnonzero(sd > 1e-6)
-        self.mean, self.sd = mean[self.kept], sd[self.kept]
-        centred /= np.maximum(sd, 1e-6)
+        scale = np.maximum(sd, 1e-6)
+        scale[: penalty.genes] *= penalty.factors
+        self.mean, self.sd, self.scale = mean[self.kept], sd[self.kept], scale[self.kept]
+        centred /= scale
         self.Z = np.ascontiguousarray(centred.astype(np.float32).T[self.kept])
         self.genes = int(np.searchsorted(self.kept, penalty.genes))
         # As in glmnet, the genes share the penalty that the covariates are spared.
@@ -131,7 +145,7 @@ class Problem:
     def predictions(self, path: np.ndarray, X: np.ndarray) -> np.ndarray:
         """Penalties x samples: the linear predictor for samples on the original scale."""
         used = np.flatnonzero(path[:, :-1].any(axis=0))
-        return path[:, used] @ ((X[:, self.kept[used]] - self.mean[used]) / self.sd[used]).T + path[:, -1:]
+        return path[:, used] @ ((X[:, self.kept[used]] - self.mean[used]) / self.scale[used]).T + path[:, -1:]
 
     def solve(self, lambda1: float, lambda2: float, tol: float) -> tuple[np.ndarray, float]:
         """The fit at these penalties, reached by a path from zero, and the lambda1 where that path ended."""
