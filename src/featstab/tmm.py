@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import pandas as pd
 
 TRIM_RATIOS = 0.3
 TRIM_ABUNDANCES = 0.05
@@ -12,8 +11,13 @@ TRIM_ABUNDANCES = 0.05
 def tmm_factors(counts: np.ndarray) -> np.ndarray:
     """A factor for each sample's library size, with geometric mean 1. `counts` is samples x genes."""
     expressed = np.fmax.reduce(counts, axis=0) > 0
+    present = np.nan_to_num(counts)
     # Rounding decides which nearly equal ratios are trimmed, and R sums with extra precision.
-    sizes = np.array([math.fsum(np.nan_to_num(sample).tolist()) for sample in counts])
+    sizes = (
+        present.sum(axis=1)
+        if (present == np.rint(present)).all()
+        else np.array(list(map(math.fsum, present)))
+    )
     quartiles = np.array([np.nanquantile(sample[expressed], 0.75) for sample in counts]) / sizes
     if np.median(quartiles) > 0:
         reference = np.abs(quartiles - quartiles.mean()).argmin()
@@ -41,5 +45,9 @@ def _trimmed_mean(sample: np.ndarray, size: float, reference: np.ndarray, refere
 
 
 def _central(values: np.ndarray, trim: float) -> np.ndarray:
-    ranks, cut = pd.Series(values).rank().to_numpy(), int(len(values) * trim)
-    return (ranks >= cut + 1) & (ranks <= len(values) - cut)
+    """The mask of the values whose mid-ranks lie outside the share `trim` at either end."""
+    ordered, cut = np.sort(values), int(len(values) * trim)
+    low, high = ends = ordered[[cut, -1 - cut]]
+    ranks = (np.searchsorted(ordered, ends) + 1 + np.searchsorted(ordered, ends, side="right")) / 2
+    above = values >= low if ranks[0] >= cut + 1 else values > low
+    return above & (values <= high if ranks[1] <= len(values) - cut else values < high)

@@ -36,13 +36,14 @@ class Design:
     """Orthonormal columns for the covariates, and for what the outcome adds to them, within `subjects`.
 
     Without pairs all samples are of subject 0, which is the intercept. `outcome` holds the outcome's own
-    columns, as `Outcome.regressors` gives them.
+    columns, as `Outcome.regressors` gives them, and `plain` those from which `columns` were made.
     """
 
     subjects: np.ndarray
     nuisance: np.ndarray
     tested: np.ndarray
     outcome: np.ndarray
+    plain: np.ndarray
 
     @classmethod
     def of(
@@ -54,20 +55,22 @@ class Design:
             raise InputError("the outcome has the same value in every sample, so no gene can follow it")
         subjects = np.unique(np.zeros(len(own)) if pairs is None else pairs, return_inverse=True)[1]
 
-        def bases(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-            nuisance = _basis(Coding.learn(table).matrix(table), subjects, own[:, :0])
-            return nuisance, _basis(own, subjects, nuisance)
+        def given(table: pd.DataFrame) -> Self:
+            columns = np.hstack([Coding.learn(table).matrix(table), own])
+            basis, kept = _orthonormal(columns, subjects)
+            first = np.count_nonzero(kept[: -own.shape[1]])
+            return cls(subjects, basis[:, :first], basis[:, first:], own, columns[:, kept])
 
         table = pd.DataFrame(index=range(len(own))) if covariates is None else covariates
-        nuisance, tested = bases(table)
-        if not tested.size:
-            alone = [name for name in table if not bases(table[[name]])[1].size]
+        design = given(table)
+        if not design.tested.size:
+            alone = [name for name in table if not given(table[[name]]).tested.size]
             names = listing(f'"{name}"' for name in alone or table)
             raise InputError(
                 f"the outcome is wholly determined by {names}, so no gene's effect can be told apart from "
                 'it; leave that out of the covariates, or set batch = "none" if it is the batch'
             )
-        return cls(subjects, nuisance, tested, own)
+        return design
 
     @property
     def columns(self) -> np.ndarray:
@@ -76,9 +79,10 @@ class Design:
 
     @property
     def matrix(self) -> np.ndarray:
-        """The whole design, of full rank: the intercept, the other subjects, then `columns`."""
+        """The whole design, of full rank: the intercept, the other subjects, then `plain` from 0 to 1."""
         others = self.subjects[:, None] == np.arange(1, self.subjects.max() + 1)
-        return np.column_stack([np.ones(len(others)), others, self.columns])
+        plain = (self.plain - self.plain.min(axis=0)) / np.ptp(self.plain, axis=0)
+        return np.column_stack([np.ones(len(others)), others, plain])
 
     @property
     def df(self) -> int:
@@ -98,9 +102,14 @@ class Design:
         explained, residual = (np.where(part > floor, part, 0) for part in (explained, residual))
         return Squares(explained, residual, self.tested.shape[1], self.df)
 
+    @property
+    def contrasts(self) -> np.ndarray:
+        """The matrix that turns coefficients of `tested` into those of the outcome's own columns."""
+        return np.linalg.pinv(self.tested.T @ self.outcome, COLLINEAR)
+
     def coefficients(self, X: np.ndarray) -> np.ndarray:
         """The outcome's columns x genes: a slope, or each later class's difference from the first."""
-        return np.linalg.pinv(self.tested.T @ self.outcome) @ (self.tested.T @ (X - X[0]))
+        return self.contrasts @ (self.tested.T @ (X - X[0]))
 
     def _project(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # Measured from a sample of its own subject, a gene that is constant there is exactly 0.
@@ -114,12 +123,17 @@ class Design:
         return along[basis.shape[1] - self.columns.shape[1] :], X
 
 
-def _basis(columns: np.ndarray, subjects: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Orthonormal columns for what `columns` add to the subjects and to the orthonormal `known`."""
+def _orthonormal(columns: np.ndarray, subjects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Gram and Schmidt's basis within subjects, and the mask of the columns that add to those before."""
     scale = np.maximum(np.linalg.norm(columns, axis=0), np.finfo(float).tiny)
-    columns = within_groups(columns / scale, subjects)
-    left, sizes, _ = np.linalg.svd(columns - known @ (known.T @ columns), full_matrices=False)
-    return left[:, sizes > COLLINEAR]
+    basis, kept = within_groups(columns / scale, subjects).T.copy(), np.zeros(len(scale), dtype=bool)
+    for j, column in enumerate(basis):
+        known = basis[kept]
+        for _ in range(2):  # The second pass removes the first one's rounding.
+            column -= (known @ column) @ known
+        kept[j] = (size := np.linalg.norm(column)) > COLLINEAR
+        column /= max(size, COLLINEAR)
+    return basis[kept].T, kept
 
 
 def least_squares(

@@ -47,6 +47,19 @@ def weighted_gaps(X: np.ndarray, first: np.ndarray, second: np.ndarray, weights:
     return sums
 
 
+def scaled_distances(X: np.ndarray) -> np.ndarray:
+    """Manhattan distances between all samples, with each feature's range as `STEPS`."""
+    span = np.ptp(X, axis=0)
+    return manhattan_steps(X, X.min(axis=0), STEPS / np.where(span > 0, span, 1)).astype(np.float64)
+
+
+def relief_weights(X: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Each feature's gaps, as shares of its range, weighted by `shares` (targets x neighbours)."""
+    weights = np.triu(shares + shares.T) / len(X)
+    first, second = np.divmod(np.flatnonzero(weights), len(X))
+    return signal_to_noise(weighted_gaps(X, first, second, weights[first, second]), np.ptp(X, axis=0))
+
+
 def nearest_shares(distances: np.ndarray, k: int) -> np.ndarray:
     """Each column's share in the mean over a row's k nearest finite distances; a tie splits its places."""
     usable = np.isfinite(distances)
@@ -62,9 +75,7 @@ def relieff(X: np.ndarray, y: np.ndarray, k: int) -> tuple[np.ndarray, bool]:
 
     Also tells whether any sample found fewer than k neighbours in some class.
     """
-    low = X.min(axis=0)
-    span = X.max(axis=0) - low
-    distances = manhattan_steps(X, low, STEPS / np.where(span > 0, span, 1)).astype(np.float64)
+    distances = scaled_distances(X)
     # A sample is no neighbour of itself, nor of its bootstrap copies, whose gaps of 0 would reward noise.
     distances[(distances == 0) & (y[:, None] == y)] = np.inf
     counts = np.bincount(y)
@@ -74,9 +85,7 @@ def relieff(X: np.ndarray, y: np.ndarray, k: int) -> tuple[np.ndarray, bool]:
         to_class = distances[:, y == label]
         weights[:, y == label] = prior[:, None] * nearest_shares(to_class, k)
         capped |= bool(np.isfinite(to_class).sum(axis=1).min() < k)
-    weights = np.triu(weights + weights.T) / len(y)
-    first, second = np.divmod(np.flatnonzero(weights), len(y))
-    return signal_to_noise(weighted_gaps(X, first, second, weights[first, second]), span), capped
+    return relief_weights(X, weights), capped
 
 
 @parameters

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from featstab.selectors.filters.relieff import ReliefF
+from featstab.selectors.filters.relief.relieff import ReliefF
 
 
 def plain_relieff(X, y, k):

@@ -1,0 +1,1 @@
+"""Selectors that model raw read counts."""

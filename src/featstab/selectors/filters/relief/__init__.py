@@ -1,0 +1,1 @@
+"""Selectors that weigh a feature by its gaps between neighbouring samples."""

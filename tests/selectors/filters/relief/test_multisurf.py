@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+import skrebate
+from numpy.testing import assert_allclose
+
+from featstab.selectors.registry import get_selector
+
+
+def peer(variant, X, y, label_type):
+    model = getattr(skrebate, variant)(categorical_features=[], label_type=label_type)
+    return model.fit(X.copy(), y).feature_importances_
+
+
+@pytest.mark.parametrize("variant", ["MultiSURF", "SURF", "SURFstar", "MultiSURFstar"])
+@pytest.mark.parametrize("label_type, classes", [("binary", 2), ("multiclass", 4), ("continuous", 2)])
+def test_weights_equal_skrebates(variant, label_type, classes, planted):
+    X, y = planted(samples=31, features=12, genes=4, classes=classes)
+    X[:, -1] = X[:, -1].round()
+    y = X[:, 0] + X[:, 5] if label_type == "continuous" else y
+    scores = get_selector(variant.lower()).fit(X, y).scores_
+    assert_allclose(scores, peer(variant, X, y, label_type), atol=1e-12)
+
+
+def test_multisurf_equals_skrebate_on_a_bootstrap(planted):
+    X, y = planted(samples=30, features=12, classes=3)
+    rows = np.random.default_rng(0).integers(30, size=30)
+    scores = get_selector("multisurf").fit(X[rows], y[rows]).scores_
+    assert_allclose(scores, peer("MultiSURF", X[rows], y[rows], "multiclass"), atol=1e-12)
