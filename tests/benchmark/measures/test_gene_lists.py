@@ -3,8 +3,10 @@ import gzip
 import pandas as pd
 import pytest
 
+from featstab.benchmark.measures.lists import stability
 from featstab.benchmark.measures.similarity import list_similarity
 from featstab.datasets.readers.gene_lists import read_gene_lists
+from featstab.datasets.readers.gene_sets import read_gene_sets
 from featstab.errors import InputError
 
 GENES = ["TP53", "MYC", "ESR1", "PGR", "AR"]
@@ -46,6 +48,10 @@ def lines(template):
         "logFC\tP.Value\n" + lines("{gene}\t{n}.5\t1e-{n}"),
         ",logFC,P.Value\n" + lines("{gene},{n}.5,1e-{n}"),
         "probe;symbol;direction;logFC\n" + lines("{n}00_at;{gene};up;{n},5"),
+        "feature,selected\nKRAS,False\n" + lines("{gene},True"),
+        "KRAS,FALSE\n" + lines("{gene},TRUE"),
+        ",0\nKRAS,False\n" + lines("{gene},True"),
+        "gene,score,support\n" + lines("{gene},0.{n},1") + "KRAS,0.01,0\n",
     ],
 )
 def test_one_list_as_people_save_it(read, text):
@@ -68,10 +74,43 @@ def test_one_list_as_people_save_it(read, text):
         ("a.gmt", "limma\tby t, moderated\tTP53\tMYC\tAR\t\nsam\t\tMYC\tPGR\n"),
         ("a.txt", "limma\tna\tTP53\tMYC\tAR\nsam\tna\tMYC\tPGR\n"),
         ("a.gmx", "limma\tsam\nna\tna\nTP53\tMYC\nMYC\tPGR\nAR\t\n"),
+        ("a.gmx", "limma\tsam\n\t\nTP53\tMYC\nMYC\tPGR\nAR\t\n"),
+        ("a.gmx", "limma\tsam\n\nTP53\tMYC\nMYC\tPGR\nAR\t\n"),
+        ("a.csv", "gene,limma,sam\nTP53,1,0\nMYC,1,1\nAR,1,0\nPGR,0,1\nKRAS,0,0\n"),
+        ("a.csv", "gene,limma,sam\nTP53,x,\nMYC,x,x\nAR,x,\nPGR,,x\n"),
     ],
 )
 def test_several_lists_in_one_file(read, name, text):
     assert read(text, name) == TWO
+
+
+def test_a_narrow_file_with_a_named_list_in_each_row(read):
+    mouse = {"A": ["Trp53", "Myc", "Esr1"], "B": ["Pgr", "Gata3"]}
+    capitals = {"LIMMA": GENES[:2], "SAM": GENES[1:3], "RFE": GENES[2:4], "RF": GENES[3:]}
+    for lists in (mouse, capitals):
+        assert read("\n".join(",".join([name, *genes]) for name, genes in lists.items())) == lists
+
+
+def test_gene_sets_from_a_file_or_by_name(tmp_path):
+    (tmp_path / "sets.gmt").write_text("one\t\tTP53\tMYC\tTP53\none\tagain\tAR\n")
+    assert read_gene_sets(tmp_path / "sets.gmt") == {"one": ["TP53", "MYC"], "one#2": ["AR"]}
+    pathways = read_gene_sets("wikipathways")
+    assert (len(pathways), len({gene for genes in pathways.values() for gene in genes})) == (634, 7508)
+    assert pathways["FABP4 in ovarian cancer"] == ["FABP4", "MIR409"]
+
+
+def test_a_series_of_scores_is_no_list_of_indices():
+    a, b = pd.Series([3, 2, 1], GENES[:3]), pd.Series([3, 2, 1], ["KRAS", "EGFR", "PTEN"])
+    for lists in ([a, b], [a > 1, b > 1], [a.to_dict(), b.to_dict()], [a.to_frame(), b.to_frame()]):
+        with pytest.raises(InputError, match="list 1 gives features their values"):
+            stability(lists, 100)
+    assert stability([a.index, pd.Series(b.index)], 100, "jaccard") == 0
+    assert stability([pd.Series([1, 2]), pd.Series([2, 1])], 100) == 1
+
+
+def test_series_of_scores_are_lined_up_by_name():
+    scores = pd.Series([5.0, 4, 3, 2, 1], GENES)
+    assert stability([GENES[:2]] * 2, 5, "spearman", scores=[scores, scores[::-1]]) == pytest.approx(1)
 
 
 def test_many_short_columns_stay_columns(read):
@@ -110,7 +149,13 @@ def test_files_of_one_name_are_told_apart(tmp_path):
         ("a.csv", "limma,sam\n", "looks like a header"),
         ("a.csv", "Gene,logFC,P.Value\n", "looks like a header"),
         ("a.csv", "TP53,MYC,ESR1,AR\nPGR,GATA3,KRAS\n", "one list in each row"),
-        ("a.csv", "A,Trp53,Myc,Esr1\nB,Pgr,Gata3\n", "one list in each row"),
+        ("a.csv", "TP53,MYC\nPGR,AR\nESR1,KRAS\nEGFR,PTEN\n", "one list in each row"),
+        ("a.csv", "GN001,GN007\nGN002,GN003\nGN011,GN004\n", "one list in each row"),
+        ("a.csv", "ZNF521,FAM83A,C1orf85\nTMEM45B,LRRC15,ZNF541\n", "one list in each row"),
+        ("a.csv", "LIMMA,SAM,RFE\n", "looks like a header"),
+        ("a.csv", "RUN1,RUN2,RUN3\n", "looks like a header"),
+        ("a.csv", "GENE,SCORE\n", "looks like a header"),
+        ("a.csv", "gene,logFC,coding\nTP53,1.5,True\nMYC,2.5,False\n", 'call it "selected"'),
         ("a.csv", 'list,genes\na,"TP53,MYC"\nb,"MYC,AR"\n', "several genes in one cell"),
         ("a.gmt", "limma,na,TP53\n", "with tabs between"),
         ("a.txt", "0.5\n0.25\n", "holds numbers"),

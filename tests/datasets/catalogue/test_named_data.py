@@ -11,8 +11,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 import pytest
+from scipy.io import savemat
 
-from featstab.datasets.catalogue import downloads
+from featstab.datasets.catalogue import collection, downloads
 from featstab.datasets.describe import describe
 from featstab.datasets.load import load_dataset
 from featstab.datasets.spec import DatasetSpec
@@ -109,14 +110,64 @@ def test_tcga_is_checked_against_its_checksums(server, X, y, check, monkeypatch)
     check(load_dataset("tcga_brca"), X)
 
 
+def test_a_cohort_of_the_collection_is_checked_and_downloaded_once(server, X, y, monkeypatch):
+    saved = io.BytesIO()
+    savemat(saved, {"X": X.to_numpy(), "Y": (y == "tumor").to_numpy(int)[:, None]})
+    server.files["TOX-171.mat"] = saved.getvalue()
+    with pytest.raises(InputError, match="its checksum is wrong"):
+        load_dataset("standard:TOX-171")
+    assert list(server.cache.iterdir()) == []
+    monkeypatch.setitem(downloads.CHECKSUMS, "TOX-171.mat", hashlib.sha256(saved.getvalue()).hexdigest())
+    for reference in ("standard:TOX-171", "standard:tox171"):
+        dataset = load_dataset(reference)
+        assert (dataset.name, dataset.X.to_numpy().tolist()) == ("TOX-171", X.to_numpy().tolist())
+    assert len(server.requests) == 2
+
+
+# Each cohort's features, and the sizes of its classes.
+STANDARD = {
+    "alon": (2000, [40, 22]),
+    "chowdary": (22283, [62, 42]),
+    "christensen": (1413, [113, 85, 19]),
+    "golub": (7129, [47, 25]),
+    "khan": (2308, [23, 20, 12, 8]),
+    "nakayama": (22283, [21, 19, 16, 15, 15, 6, 4, 3, 3, 3]),
+    "pomeroy": (7128, [39, 21]),
+    "shipp": (7129, [58, 19]),
+    "singh": (12600, [52, 50]),
+    "sorlie": (456, [32, 15, 14, 13, 11]),
+    "su": (5565, [28, 26, 25, 23]),
+    "subramanian": (10100, [33, 17]),
+    "west": (7129, [25, 24]),
+    "GLIOMA": (4434, [15, 14, 14, 7]),
+    "TOX-171": (5748, [45, 45, 42, 39]),
+}
+
+
+def test_standard_stands_for_fifteen_cohorts():
+    assert collection.expand("standard") == [f"standard:{name}" for name in STANDARD]
+    assert collection.expand("golub") == ["golub"]
+
+
+@pytest.mark.parametrize("name", STANDARD)
+def test_each_cohort_of_the_collection_has_its_checksum_and_shape(name, data_dir, server):
+    file = collection.COLLECTION[name].file
+    server.files[file] = (data_dir / "collection" / file).read_bytes()
+    dataset = load_dataset(f"standard:{name}")
+    assert (dataset.name, dataset.X.shape[1], list(dataset.y.value_counts())) == (name, *STANDARD[name])
+    assert server.requests == [f"/{file}"]
+    assert dataset.X.notna().all(axis=None)
+    assert dataset.X.abs().max(axis=None) < 51
+
+
 def test_hprd_is_taken_from_its_archive(server, X, y, check):
     edges = b"TP53\t01\tNP_1\tMYC\t02\tNP_2\tin vivo\t1\n"
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz") as archive:
-        member = tarfile.TarInfo("HPRD_Release9_062910/BINARY_PROTEIN_PROTEIN_INTERACTIONS.txt")
+        member = tarfile.TarInfo("FLAT_FILES_072010/BINARY_PROTEIN_PROTEIN_INTERACTIONS.txt")
         member.size = len(edges)
         archive.addfile(member, io.BytesIO(edges))
-    server.files["HPRD_Release9_041310.tar.gz"] = packed.getvalue()
+    server.files["HPRD_FLAT_FILES_041310.tar.gz"] = packed.getvalue()
     check(load_dataset(X, y, network="hprd"), X[["TP53", "MYC"]])
 
 
@@ -132,6 +183,7 @@ def test_golub_is_assembled_from_the_tables_of_the_broad(data_dir, server, check
         ("GSE42872_series_matrix.txt.gz", "series/GSE42nnn/GSE42872/matrix"),
         ("GSE781-GPL97_series_matrix.txt.gz", "series/GSEnnn/GSE781/matrix"),
         ("GDS507.soft.gz", "datasets/GDSnnn/GDS507/soft"),
+        ("GPL6244.annot.gz", "platforms/GPL6nnn/GPL6244/annot"),
     ],
 )
 def test_the_folders_of_geo(name, folder):
@@ -140,7 +192,13 @@ def test_the_folders_of_geo(name, folder):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("golup", "the names are.*golub_train"), ("geo:1297", "no GEO accession"), ("", "is empty")],
+    [
+        ("golup", "the names are.*golub_train"),
+        ("geo:1297", "no GEO accession"),
+        ("", "is empty"),
+        ("standard:allon", 'did you mean "alon"'),
+        ("standard", "names 15 datasets"),
+    ],
 )
 def test_an_unknown_name(name, message, server):
     with pytest.raises(InputError, match=message):

@@ -42,6 +42,16 @@ FILES = {
     "tabs.sif": "ESR1\tinteracts with\tTP53\tMYC\nPTEN\tpp\tKRAS\n",
     "hprd.txt": lines("{}\t02761\tNP_1.1\t{}\t00007\tNP_2.1\tin vitro;in vivo\t1,2")
     + "-\t1\tx\tMYC\t2\tx\tx\t1\n",
+    "pubmed.csv": "a,b,pubmed_id\n" + lines("{},{},9362513"),
+    "references.tsv": lines("{}\t{}\t12052877"),
+    "pvalues.csv": "gene1,gene2,p_value\n" + lines("{},{},0.01"),
+    "reactome_fi.txt": "Gene1\tGene2\tAnnotation\tDirection\tScore\n"
+    + lines("{}\t{}\tcomplex; input\t<-\t1.00"),
+    "commons.txt": "PARTICIPANT_A\tINTERACTION_TYPE\tPARTICIPANT_B\n" + lines("{}\tinteracts-with\t{}"),
+    "sif.txt": lines("{}\tin-complex-with\t{}"),
+    "omnipath.tsv": "source\ttarget\tsource_genesymbol\ttarget_genesymbol\tis_directed\n"
+    + lines("P{0}\tP{1}\t{0}\t{1}\t1"),
+    "bioplex.tsv": "GeneA\tGeneB\tSymbolA\tSymbolB\tpW\tpInt\n" + lines('"1"\t"2"\t"{}"\t"{}"\t0.1\t0.9'),
     "adjacency.csv": adjacency().to_csv(),
     "reordered.csv": adjacency()[::-1].to_csv(),
     "unindexed.csv": adjacency().to_csv(index=False),
@@ -53,6 +63,90 @@ def test_every_form_of_a_network_gives_its_main_component(name, X, y, write, che
     dataset = load_dataset(X, y, network=write(name, FILES[name]))
     assert "the 3 in its main component, which has 2 edges" in check(dataset, X[["TP53", "ESR1", "MYC"]])
     np.testing.assert_array_equal(dataset.network.toarray(), PATH)
+
+
+ENTREZ = {"TP53": 7157, "ESR1": 2099, "MYC": 4609, "PTEN": 5728, "KRAS": 3845, "XYZ": 9, "EGFR": 1956}
+ENSEMBL = {gene: f"ENSG{number:011d}" for gene, number in ENTREZ.items()}
+# The last two must not count: one is between mouse genes, and the other crosses species.
+RECORDS = [*((a, b, 9606, 9606) for a, b in EDGES), ("MYC", "EGFR", 10090, 10090), ("MYC", "PTEN", 9606, 1)]
+
+
+def biogrid():
+    kinds = ("Entrez Gene", "BioGRID ID", "Official Symbol", "Synonyms", "Organism ID")
+    header = ["#BioGRID Interaction ID", *(f"{k} Interactor {end}" for k in kinds for end in "AB"), "Score"]
+    rows = [(1, ENTREZ[a], ENTREZ[b], 5, 6, a, b, '"p53|KRAS', "-", *taxa, "-") for a, b, *taxa in RECORDS]
+    return [header, *rows]
+
+
+def mitab(ids, others, aliases, score):
+    def row(a, b, taxon_a, taxon_b, negative="false"):
+        names = [form.format(g, ENTREZ[g]) for form in (ids, others, aliases) for g in (a, b)]
+        about = [
+            'psi-mi:"MI:0018"(two hybrid)',
+            "Li (2004)",
+            "pubmed:1",
+            f"taxid:{taxon_a}",
+            f"taxid:{taxon_b}",
+        ]
+        return [*names, *about, "-", "-", "-", score, *"-" * 20, negative]
+
+    header = ["#ID(s) interactor A", "ID(s) interactor B", "Alt. ID(s) interactor A"]
+    return [header, *(row(*record) for record in RECORDS), row("TP53", "KRAS", 9606, 9606, "true")]
+
+
+LOCUS = "entrez gene/locuslink:"
+DATABASES = {
+    "biogrid": biogrid(),
+    "biogrid_mitab": mitab(LOCUS + "{1}", f"biogrid:5|{LOCUS}{{0}}", LOCUS + "p53(gene name synonym)", "-"),
+    "intact": mitab(
+        "uniprotkb:P{1}",
+        "intact:EBI-1|entrezgene/locuslink:{1}",
+        "psi-mi:x_human(display_long)|uniprotkb:p53(gene name synonym)|uniprotkb:{0}(gene name)",
+        "author score:high|intact-miscore:0.5",
+    ),
+}
+
+
+@pytest.mark.parametrize("database", DATABASES)
+@pytest.mark.parametrize("ids", [{}, ENTREZ], ids=["symbols", "entrez"])
+def test_a_database_gives_the_interactions_of_one_organism_by_any_of_its_ids(database, ids, X, y, write):
+    path = write("all.txt", "".join("\t".join(map(str, row)) + "\n" for row in DATABASES[database]))
+    dataset = load_dataset(X.rename(columns=ids), y, network=path)
+    assert list(dataset.X) == [str(ids.get(gene, gene)) for gene in ("TP53", "ESR1", "MYC")]
+    np.testing.assert_array_equal(
+        dataset.network.toarray(), np.multiply(PATH, 0.5 if database == "intact" else 1)
+    )
+    assert "Left out 2 interactions of other organisms" in " ".join(dataset.notices)
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("", "{ensembl[0]}\t{ensembl[1]}"),
+        ("", "A_HUMAN\t{entrez[0]}\tB_HUMAN\t{entrez[1]}\t1\texperiments:in vivo;pmids:1"),
+        (
+            "# Interactor 1 uniprot id\tInteractor 1 Ensembl gene id\tInteractor 2 uniprot id"
+            "\tInteractor 2 Ensembl gene id\tPubmed references\n",
+            "uniprotkb:P{entrez[0]}\tENST1|ENSEMBL:{ensembl[0]}\tuniprotkb:P{entrez[1]}\t{ensembl[1]}\t123",
+        ),
+    ],
+    ids=["huri", "hippie", "reactome"],
+)
+def test_a_database_without_symbols_is_matched_by_other_ids(header, row, X, y, write):
+    X = X[list(ENTREZ.keys() & set(X))].sort_index(axis=1)
+    rows = [
+        row.format(ensembl=[ENSEMBL[g] for g in edge], entrez=[ENTREZ[g] for g in edge]) for edge in EDGES
+    ]
+    features = pd.DataFrame({"entrez_id": ENTREZ}).rename(index=ENSEMBL)
+    X = X.rename(columns=lambda gene: f"{ENSEMBL[gene]}.7")
+    dataset = load_dataset(X, y, features=features, network=write("n.txt", header + "\n".join(rows)))
+    assert list(dataset.X) == [f"{ENSEMBL[gene]}.7" for gene in ("ESR1", "MYC", "TP53")]
+
+
+def test_genes_that_are_named_like_a_header_are_an_edge(X, y, write):
+    X = X.set_axis([f"GENE{n}" for n in range(8)], axis=1)
+    dataset = load_dataset(X, y, network=write("n.csv", "GENE5,GENE1\nGENE1,GENE2\nGENE6,GENE5\n"))
+    assert dataset.network.nnz == 6
 
 
 def test_networks_from_python(X, y):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.io import mmwrite
 
 from featstab.datasets.load import load_dataset
 from featstab.errors import InputError
@@ -37,65 +38,63 @@ def test_a_workbook_date_is_noticed(X, y, tmp_path):
     assert "into dates: 2024-09-02" in " ".join(load_dataset(tmp_path / "m.xlsx", y).notices)
 
 
+def test_a_number_in_the_format_of_a_date_is_that_number(X, y, tmp_path, check):
+    X.iloc[1, 2], X.iloc[2, 2] = 59, 3e6
+    with pd.ExcelWriter(tmp_path / "m.xlsx") as book:
+        X.T.to_excel(book)
+        sheet = book.sheets["Sheet1"]
+        for cell in (sheet["B2"], *sheet[4][1:]):
+            cell.number_format = "d-mmm"
+    check(load_dataset(tmp_path / "m.xlsx", y, transform="none"), X)
+
+
+def test_a_date_that_a_spreadsheet_made_of_a_decimal_is_refused(X, y, tmp_path):
+    table = X.T.astype(object)
+    table.iloc[3, 1] = pd.Timestamp("2024-05-01")
+    table.to_excel(tmp_path / "m.xlsx")
+    with pytest.raises(InputError, match='line 5, column "S2": "2024-05-01" is not a number'):
+        load_dataset(tmp_path / "m.xlsx", y)
+
+
+def test_the_content_decides_between_text_and_a_workbook(X, y, write, tmp_path, check):
+    X.T.to_excel(tmp_path / "m.xlsx")
+    book = (tmp_path / "m.xlsx").read_bytes()
+    for name, content in {"text.xls": tabs(X.T), "book.xls": book, "m.xlsx.gz": gzip.compress(book)}.items():
+        check(load_dataset(write(name, content), y))
+
+
+def test_a_damaged_h5ad_gets_a_message(X, y, write):
+    anndata, h5py = pytest.importorskip("anndata"), pytest.importorskip("h5py")
+    path = write("m.h5ad", b"gene,a,b")
+    with pytest.raises(InputError, match=r"m\.h5ad: cannot be read"):
+        load_dataset(path, y)
+    anndata.AnnData(X).write_h5ad(path)
+    with h5py.File(path, "a") as file:
+        file["obs"].attrs["encoding-version"] = "99.0"
+    with pytest.raises(InputError, match=r"m\.h5ad: cannot be read"):
+        load_dataset(path, y)
+
+
+def test_matrix_market_takes_its_names_from_the_files_beside_it(X, y, write, tmp_path, check):
+    mmwrite(tmp_path / "matrix.mtx", sparse.coo_array(X.T.to_numpy()))
+    path = write("run/GSE1_matrix.mtx.gz", gzip.compress((tmp_path / "matrix.mtx").read_bytes()))
+    with pytest.raises(InputError, match=r"GSE1_features\.tsv is not beside it.*h5ad"):
+        load_dataset(path, y)
+    write("run/GSE1_genes.tsv", "".join(f"{gene}\tG{n}\n" for n, gene in enumerate(X)))
+    write("run/GSE1_barcodes.tsv", "\n".join(X.index))
+    dataset = load_dataset(path, y)
+    check(dataset)
+    assert dataset.symbols["ESR1"] == "G1"
+    write("run/GSE1_barcodes.tsv", "S1\nS2\n")
+    with pytest.raises(InputError, match="is 8 x 6, but"):
+        load_dataset(path, y)
+
+
 def test_parquet_with_ids_as_index_or_as_a_column(X, y, tmp_path, check):
     y.reset_index().to_parquet(tmp_path / "l.parquet")
     for table in (X, X.T, X.reset_index(), X.T.reset_index()):
         table.to_parquet(tmp_path / "m.parquet")
         check(load_dataset(tmp_path / "m.parquet", tmp_path / "l.parquet"))
-
-
-def series_matrix(X, y, rows=True):
-    def line(key, cells):
-        return "\t".join([f"!Sample_{key}", *(f'"{cell}"' for cell in cells)]) + "\n"
-
-    # The samples give their characteristics in different orders, as they do in GEO.
-    pairs = [[f"tissue: {label}", "age: 50"][:: (-1) ** n] for n, label in enumerate(y)]
-    return (
-        '!Series_title\t"A, b; c"\n!Series_supplementary_file\t"GSE1_counts.txt.gz"\n\n'
-        + line("title", [f"{label} rep{n}" for n, label in enumerate(y)])
-        + line("geo_accession", X.index)
-        + "".join(line("characteristics_ch1", cells) for cells in zip(*pairs, strict=True))
-        + "!series_matrix_table_begin\n"
-        + tabs(X.T if rows else X.T[:0], index_label="ID_REF")
-        + "!series_matrix_table_end\n"
-    )
-
-
-def test_a_geo_series_by_characteristic_or_by_title(X, y, write, check):
-    path = write("GSE1_series_matrix.txt.gz", gzip.compress(series_matrix(X, y).encode()))
-    check(load_dataset(path, label_column="tissue"))
-    check(load_dataset(path, label_pattern=r"(\w+) rep"))
-    with pytest.raises(InputError, match="label_column to one of title, tissue, age"):
-        load_dataset(path)
-
-
-def test_a_geo_series_without_values_points_to_its_files_and_can_label_them(X, y, matrix, write, check):
-    path = write("GSE1.txt", series_matrix(X, y, rows=False))
-    with pytest.raises(InputError, match=r"no table of values.*supplementary files \(GSE1_counts.txt.gz\)"):
-        load_dataset(path, label_column="tissue")
-    check(load_dataset(matrix, path, label_column="tissue"))
-
-
-def test_a_geo_series_that_is_cut_short(X, y, write):
-    with pytest.raises(InputError, match="cut short"):
-        load_dataset(write("GSE1.txt", series_matrix(X, y).partition("KRAS")[0]), label_column="tissue")
-
-
-def test_gds_soft(X, y, write, check):
-    subsets = "".join(
-        f"^SUBSET = x\n!subset_description = {label}\n!subset_sample_id = "
-        f"{','.join('GSM' + y.index[y == label])}\n"
-        "!subset_type = disease state\n"
-        for label in set(y)
-    )
-    X = X.rename(index="GSM{}".format)
-    table = X.T.copy()
-    table.insert(0, "IDENTIFIER", [*"ABCDEFG", "--Control"])
-    values = tabs(table, index_label="ID_REF")
-    content = f"^DATABASE = Geo\n{subsets}!dataset_table_begin\n{values}!dataset_table_end\n"
-    dataset = load_dataset(write("GDS1.soft", content))
-    check(dataset, X)
-    assert list(dataset.symbols) == [*"ABCDEFG", ""]
 
 
 def test_gct_and_res(X, write, check):
@@ -203,6 +202,17 @@ def test_arff(dense, X, y, write, check):
         pairs = (f"{at} {cell}" for at, cell in enumerate(cells) if cell not in ("0.0", "'a, b'"))
         lines.append(",".join(cells) if dense else "{" + ", ".join(pairs) + "}")
     check(load_dataset(write("m.arff", "\n".join(lines))), X, y)
+
+
+@pytest.mark.parametrize("row", ["{},{},{}, {{2.5}} % it's odd", "{{0 {}, 1 {}, 2 {}}},{{3}}", "{},{},{} %x"])
+def test_arff_with_weights_and_trailing_comments(row, X, y, write, check):
+    X, y = X.iloc[:, :2], y.replace({"tumor": "50%"})
+    header = "@relation x\n@attribute TP53 real % log2\n@attribute ESR1 real\n@attribute k {'50%',normal} % k"
+    rows = [row.format(*X.loc[sample], f"'{y[sample]}'") for sample in X.index]
+    dataset = load_dataset(write("m.arff", "\n".join([header, "@data % below", *rows])))
+    np.testing.assert_array_equal(dataset.X, X)
+    assert list(dataset.y) == list(y)
+    assert ("weights, which are not used" in " ".join(dataset.notices)) == ("{{" in row)
 
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_matrix, sparse.csc_matrix])

@@ -71,21 +71,37 @@ def test_labels_in_any_form_are_the_clean_ones(form, matrix, labels, write, chec
 def test_the_encodings_of_excel(encoding, X, y, write, check):
     y = y.replace({"tumor": "leucémie", "normal": "gesund \u2013 früh"})
     files = write("m.txt", X.T.to_csv(sep="\t"), encoding), write("l.csv", y.to_csv(), encoding)
-    check(load_dataset(*files), y=y)
+    notices = check(load_dataset(*files), y=y)
+    assert ("l.csv is not Unicode, and was read as Windows-1252" in notices) == (encoding == "cp1252")
+
+
+@pytest.mark.parametrize("corner", ["", "sample", None])
+@pytest.mark.parametrize("variables", [1, 2, 9])
+def test_a_label_table_may_have_its_samples_in_columns(corner, variables, y, matrix, write, check):
+    table = y.to_frame("kind").assign(**{f"v{n}": n for n in range(1, variables)}).T.iloc[:, ::-1]
+    path = write("l.csv", table.to_csv(index_label=False if corner is None else corner))
+    check(load_dataset(matrix, path, label_column="kind"))
+
+
+def test_a_lone_quote_between_tabs_is_text(X, labels, write, check):
+    table = X.T.to_csv(sep="\t").splitlines()
+    notes = ["note", "plain", '"5 prime', 'a 3" end', *["plain"] * 5]
+    content = "\n".join(line.replace("\t", f"\t{note}\t", 1) for line, note in zip(table, notes, strict=True))
+    check(load_dataset(write("m.tsv", content), labels))
 
 
 @given(st.text("abc ,.1\néüßµ°±\u2013", min_size=1), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
 def test_unicode_is_never_taken_for_windows_1252(tmp_path_factory, content, encoding):
     path = tmp_path_factory.getbasetemp() / "encoded.txt"
     path.write_bytes(content.encode(encoding))
-    with text.open_lines(path) as lines:
-        assert list(lines) == content.splitlines()
+    with text.open_text(path) as read:
+        assert list(read.lines) == content.splitlines()
 
 
 def test_a_character_on_the_edge_of_the_encoding_sample(matrix, labels, check, monkeypatch):
     monkeypatch.setattr(text, "ENCODING_SAMPLE", matrix.read_bytes().index("µ".encode()) + 1)
-    with text.open_lines(matrix) as lines:
-        assert list(lines)[-1].startswith("IFN-µ,")
+    with text.open_text(matrix) as read:
+        assert list(read.lines)[-1].startswith("IFN-µ,")
 
 
 @pytest.mark.parametrize(("suffix", "pack"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
@@ -185,21 +201,22 @@ def test_a_fault_is_named_with_its_place(rows, message, write):
         load_dataset(write("m.csv", f"gene;a;b;c;d\n{rows}\n"), dict(zip("abcd", "xxyy", strict=True)))
 
 
-@pytest.mark.parametrize(
-    ("name", "content", "message"),
-    [
-        ("m.csv", b"", "holds no table"),
-        ("m.csv", b"g1,1.5,2.5,3.5\ng2,1.5,2.5,3.5\ng3,1.5,2.5,3.5\n", "add a header"),
-        ("m.csv", bytes(range(256)), "is not"),
-        ("m.csv.gz", b"gene,a,b\n", "cannot be read"),
-        ("m.csv.gz", gzip.compress(b"gene,a,b\n" * 100)[:-12], "cannot be read"),
-        ("m.zip", b"gene,a,b\n", "cannot be read"),
-        ("m.xlsx", b"gene,a,b\n", "cannot be read"),
-        ("m.parquet", b"gene,a,b\n", "cannot be read"),
-        ("m.xls", b"", "save the table as CSV or xlsx"),
-    ],
-)
-def test_a_damaged_file_is_refused(name, content, message, write, labels):
+DAMAGED = {
+    "empty.csv": (b"", "holds no table"),
+    "headless.csv": (b"g1,1.5,2.5,3.5\ng2,1.5,2.5,3.5\ng3,1.5,2.5,3.5\n", "add a header"),
+    "binary.csv": (bytes(range(256)), "is not"),
+    "text.csv.gz": (b"gene,a,b\n", "cannot be read"),
+    "cut.csv.gz": (gzip.compress(b"gene,a,b\n" * 100)[:-12], "cannot be read"),
+    "cut.xlsx": (b"PK\x03\x04", "cannot be read"),
+    "old.xls": (b"\xd0\xcf\x11\xe0", "save the table as CSV or xlsx"),
+    "new.mat": (b"MATLAB 7.3 MAT-file", "the option -v7"),
+    **{f"text.{end}": (b"gene,a,b\n", "cannot be read") for end in ("zip", "parquet", "mat", "rds", "RData")},
+}
+
+
+@pytest.mark.parametrize("name", DAMAGED)
+def test_a_damaged_file_is_refused(name, write, labels):
+    content, message = DAMAGED[name]
     with pytest.raises(InputError, match=f"{name}.*{message}"):
         load_dataset(write(name, content), labels)
 

@@ -59,9 +59,25 @@ def _as_lists(sets: Any) -> list[Any]:
     lists = list(sets.values() if isinstance(sets, Mapping) else sets) if is_list(sets) else [sets]
     if not all(map(is_list, lists)):
         raise InputError('sets must be a list of lists, such as [["TP53", "ESR1"], ["TP53", "MYC"]]')
+    for number, features in enumerate(lists, 1):
+        if _is_scored(features):
+            raise InputError(
+                f"list {number} gives features their values, and does not say which were chosen; pass the "
+                "chosen names, such as scores.nlargest(50).index or mask.index[mask]"
+            )
     if len(lists) < 2:
         raise InputError(f"stability compares two or more lists, and got {len(lists)}")
     return [features if isinstance(features, Set) else list(features) for features in lists]
+
+
+def _is_scored(features: Any) -> bool:
+    """Whether this is a table, a mapping, or a Series whose index names the features and holds numbers."""
+    if isinstance(features, Mapping) or hasattr(features, "columns"):
+        return True
+    index = getattr(features, "index", None)
+    if not hasattr(index, "dtype") or features.dtype.kind not in "biuf":
+        return False
+    return index.name is not None or index.dtype.kind not in "iu"
 
 
 def _as_indices(lists: list[Any], n_features: int, columns: list[Any] | None = None) -> list[np.ndarray]:
@@ -114,6 +130,8 @@ def _matrix(name: str, given: Any, rows: int | None, columns: int) -> np.ndarray
 
 def _scores(measure: str, given: Any, lists: list[Any], indices: list[np.ndarray], p: int) -> np.ndarray:
     if given is not None:
+        if isinstance(given, list | tuple) and all(hasattr(row, "reindex") for row in given):
+            given = _aligned(given)
         return _matrix("scores", given, len(lists), p)
     if measure != "rbo":
         raise InputError(f"{measure} needs every feature's score behind every list; pass scores")
@@ -123,6 +141,14 @@ def _scores(measure: str, given: Any, lists: list[Any], indices: list[np.ndarray
     for row, features in zip(scores, indices, strict=True):
         row[features] = -np.arange(len(features))
     return scores
+
+
+def _aligned(rows: Any) -> list[Any]:
+    """Series of scores in the order of the first, since each may be sorted by its own values."""
+    for number, row in enumerate(rows, 1):
+        if not row.index.is_unique or set(row.index) != set(rows[0].index):
+            raise InputError(f"the scores of list {number} must name each feature of the first list once")
+    return [row.reindex(rows[0].index) for row in rows]
 
 
 def _alike(X: Any, similarity: Any, threshold: float, n_features: int) -> Any:

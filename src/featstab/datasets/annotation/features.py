@@ -3,13 +3,25 @@
 import re
 import warnings
 from collections import Counter
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from featstab.datasets.annotation.symbols import (
+    descriptions_of,
+    other_ids,
+    symbol_column,
+    symbols_of,
+    unversioned,
+)
+from featstab.datasets.catalogue.names import locate
 from featstab.datasets.preprocessing.scale import HIGHEST_LOG
+from featstab.datasets.readers.records import told_apart
+from featstab.datasets.readers.sheets import object_sheet, read_sheet
 from featstab.datasets.spec import Collapse
-from featstab.datasets.vocabulary import SYMBOL, is_missing
+from featstab.datasets.vocabulary import LENGTH, SYMBOL
 from featstab.errors import InputError
 from featstab.wording import count, examples
 
@@ -20,20 +32,6 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 EDGE_FEATURES = 20
-
-
-def told_apart(names: list[str]) -> list[str]:
-    """The names, with #2, #3... after each that repeats an earlier one."""
-    taken, distinct = set(names), []
-    if len(taken) == len(names):
-        return names
-    uses: Counter[str] = Counter()
-    for name in names:
-        uses[name] += 1
-        while uses[name] > 1 and f"{name}#{uses[name]}" in taken:
-            uses[name] += 1
-        distinct.append(name if uses[name] == 1 else f"{name}#{uses[name]}")
-    return distinct
 
 
 def feature_ids(names: list[str]) -> tuple[pd.Index, list[str]]:
@@ -67,35 +65,55 @@ def date_notices(table: pd.DataFrame) -> list[str]:
     ]
 
 
-def symbols_of(table: pd.DataFrame) -> np.ndarray | None:
-    """Each feature's gene symbol, or "" if it has none. None if no column holds symbols."""
-    column = next((name for name in table.columns if name in SYMBOL), None)
-    if column is None:
-        return None
-    return np.array(
-        ["" if is_missing(text) or text.startswith("--") else text for text in table[column]], dtype=object
-    )
+def add_feature_table(
+    table: pd.DataFrame, features: Any, encoding: str | None = None
+) -> tuple[pd.DataFrame, list[str]]:
+    """The features with the columns of a file, a GEO platform or a Python object, and notices of the join."""
+    if isinstance(features, str | Path):
+        known = {*table.index, *unversioned(table.index)}
+        sheet = read_sheet(locate(features, "features"), known, encoding=encoding)
+    else:
+        sheet = object_sheet("features", features)
+    about, name = sheet.table.rename(columns={"label": "symbol"}), Path(sheet.source).name
+    joined = annotate(table.iloc[:, :0], sheet.source, about)
+    column = symbol_column(joined)
+    has_lengths = any(name in LENGTH for name in joined.columns)
+    if column is None and descriptions_of(joined) is None and not (has_lengths or other_ids(joined)):
+        raise InputError(
+            f"{sheet.source}: gives the features no symbols, descriptions or lengths; its columns are "
+            f'{examples(about.columns, 12)}. Call the column of gene symbols "symbol"'
+        )
+    notices = list(sheet.notices)
+    if column is not None and column not in SYMBOL:
+        notices.append(f'Took the gene symbols from the column "{column}" of {name}.')
+    if len(absent := table.index[~_listed(table, about)[1]]):
+        notices.append(f"{name} does not list {count(len(absent), 'feature')}: {examples(absent)}.")
+    own = {name: table[name].to_numpy() for name in table.columns if name not in joined.columns}
+    return joined.assign(**own), notices
+
+
+def _listed(table: pd.DataFrame, about: pd.DataFrame) -> tuple[str, np.ndarray]:
+    """The column of a feature table that lists most features, whatever their versions, and which it lists."""
+    ids = pd.Index(unversioned(table.index))
+    listed = {column: ids.isin(unversioned(about[column])) for column in about.columns}
+    return max(listed.items(), key=lambda item: item[1].sum())
 
 
 def annotate(table: pd.DataFrame, source: str, about: pd.DataFrame) -> pd.DataFrame:
     """Add the columns of a feature table, joined by its column that holds most of the IDs."""
-    ids = max(about.columns, key=lambda column: about[column].isin(table.index).sum())
-    if not about[ids].isin(table.index).any():
+    ids, listed = _listed(table, about)
+    if not listed.any():
         raise InputError(
             f"{source}: none of its IDs ({examples(about.iloc[:, 0], 3)}) is a feature of the matrix "
             f"({examples(table.index, 3)}); give the table that belongs to it"
         )
     if list(about[ids]) != list(table.index):
-        # Without its place to go by, an ID that has several rows keeps what they agree on.
-        about = about.drop_duplicates()
-        agreed = about.groupby(ids)[list(about.columns)].transform("nunique") == 1
-        about = (
-            about.where(agreed, "")
-            .drop_duplicates(ids)
-            .set_index(ids, drop=False)
-            .reindex(table.index)
-            .fillna("")
-        )
+        about = about.assign(**{ids: unversioned(about[ids])}).drop_duplicates()
+        if about[ids].duplicated().any():
+            # Without its place to go by, an ID that has several rows keeps what they agree on.
+            agreed = about.groupby(ids)[list(about.columns)].transform("nunique") == 1
+            about = about.where(agreed, "").drop_duplicates(ids)
+        about = about.set_index(ids, drop=False).reindex(unversioned(table.index)).fillna("")
     columns = {name: about[name].to_numpy() for name in about.columns if name != ids}
     return pd.DataFrame(
         columns | {n: table[n].to_numpy() for n in table.columns if n not in columns}, index=table.index

@@ -15,10 +15,11 @@ from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
 
 from featstab.datasets import limits
+from featstab.datasets.catalogue.collection import COLLECTION
 from featstab.datasets.networks.read import read_graph
-from featstab.datasets.readers.formats import first_line, read_grid
+from featstab.datasets.readers.formats import read_grid
 from featstab.datasets.readers.sheets import read_sheet
-from featstab.datasets.readers.text import open_lines, reading
+from featstab.datasets.readers.text import open_text, reading
 from featstab.datasets.spec import DatasetOptions
 from featstab.datasets.vocabulary import is_missing
 from featstab.errors import InputError
@@ -29,11 +30,14 @@ DATAHUB = (
     "https://media.githubusercontent.com/media/cBioPortal/datahub/165bd77077b03038f9c2ee104959eb474770b2a9"
     "/public/brca_tcga_pan_can_atlas_2018"
 )
-HPRD = "http://www.hprd.org/RELEASE9"
+# hprd.org no longer answers; OmniPath keeps a copy of its files.
+HPRD = "https://rescued.omnipathdb.org"
 GEO = "https://ftp.ncbi.nlm.nih.gov/geo"
+GEO_FOLDERS = {"GSE": ("series", "matrix"), "GDS": ("datasets", "soft"), "GPL": ("platforms", "annot")}
 CHECKSUMS = {
     "data_mrna_seq_v2_rsem.txt": "aba030e1f04a196ee6c2118ed37e777b533f7fd24ffd1bcbde908dcee33b2eb5",
     "data_clinical_patient.txt": "13c939025794ce21905ccb3409865fa08506b2283b432f8e3a3022f60a4c7682",
+    **{cohort.file: cohort.sha256 for cohort in COLLECTION.values()},
 }
 
 
@@ -42,7 +46,7 @@ def cache_folder() -> Path:
 
 
 def fetch(name: str) -> Path:
-    """The cached file or folder of "golub", "tcga_brca", "hprd" or a GEO file name, downloaded if need be."""
+    """The cached copy of "golub", "tcga_brca", "hprd", or a file of GEO or the collection, by its name."""
     builders: dict[str, Callable[[Path], Path]] = {"golub": _golub, "tcga_brca": _tcga_brca, "hprd": _hprd}
     entry = cache_folder() / ("hprd.txt" if name == "hprd" else name)
     if entry.exists():
@@ -50,7 +54,7 @@ def fetch(name: str) -> Path:
     try:
         entry.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".download-", dir=entry.parent) as staging:
-            built = builders[name](Path(staging)) if name in builders else _geo(Path(staging), name)
+            built = builders[name](Path(staging)) if name in builders else _file(Path(staging), name)
             built.replace(entry)
     except InputError as error:
         raise InputError(f"{name} could not be downloaded: {error}") from None
@@ -105,8 +109,8 @@ def _download(staging: Path, address: str, name: str, hint: str = "") -> Path:
 
 def _golub(staging: Path) -> Path:
     """The Broad's training and test tables as one dataset folder, with the patients named S01 to S72."""
-    with open_lines(_download(staging, BROAD, "table_ALL_AML_samples.txt")) as lines:
-        classes = {found[1]: found[2] for line in lines if (found := re.match(r"(\d+)\s+(ALL|AML)", line))}
+    with open_text(_download(staging, BROAD, "table_ALL_AML_samples.txt")) as text:
+        classes = dict(re.findall(r"^(\d+)[ \t]+(ALL|AML)", "\n".join(text.lines), re.MULTILINE))
     parts, samples = [], []
     for split, name in (
         ("train", "data_set_ALL_AML_train.txt"),
@@ -148,7 +152,7 @@ def _tcga_brca(staging: Path) -> Path:
 
 def _hprd(staging: Path) -> Path:
     """The binary interactions of release 9."""
-    packed, edges = _download(staging, HPRD, "HPRD_Release9_041310.tar.gz"), staging / "hprd.txt"
+    packed, edges = _download(staging, HPRD, "HPRD_FLAT_FILES_041310.tar.gz"), staging / "hprd.txt"
     with reading(packed, tarfile.TarError), tarfile.open(packed) as archive:
         wanted = [
             m
@@ -170,16 +174,21 @@ def _hprd(staging: Path) -> Path:
 def geo_address(name: str) -> str:
     """The folder at GEO of a file such as GSE1297_series_matrix.txt.gz."""
     accession = re.split("[-_.]", name)[0]
-    kind, part = ("series", "matrix") if accession.startswith("GSE") else ("datasets", "soft")
+    kind, part = GEO_FOLDERS[accession[:3]]
     return f"{GEO}/{kind}/{accession[:3]}{accession[3:-3]}nnn/{accession}/{part}"
 
 
-def _geo(staging: Path, name: str) -> Path:
-    hint = "A series of several platforms is named as in geo:GSE781-GPL97. " if name.startswith("GSE") else ""
-    path = _download(staging, geo_address(name), name, hint)
-    with open_lines(path) as lines:
-        start, lines = first_line(lines)
+def _file(staging: Path, name: str) -> Path:
+    for cohort in COLLECTION.values():
+        if name == cohort.file:
+            return _download(staging, cohort.source.address, name)
+    hints = {
+        "GSE": "A series of several platforms is named as in geo:GSE781-GPL97. ",
+        "GPL": "GEO has not annotated every platform; the full table on its page serves too. ",
+    }
+    path = _download(staging, geo_address(name), name, hints.get(name[:3], ""))
+    with open_text(path) as text:
         # Reading to the end makes gzip check its sum.
-        if not start.startswith(("!", "^")) or not sum(1 for _ in lines):
+        if not text.start().startswith(("!", "^")) or not sum(1 for _ in text.lines):
             raise InputError(f"{name} is no GEO file; try again later")
     return path

@@ -4,14 +4,16 @@ import os
 import re
 from pathlib import Path
 
+from featstab.datasets.catalogue.collection import COLLECTION, STANDARD, cohort
 from featstab.datasets.readers.text import reading
 from featstab.datasets.spec import is_name
 from featstab.errors import InputError
 from featstab.wording import examples
 
 BUNDLED = Path(__file__).parents[1] / "bundled"
-DOWNLOADABLE = {"data": ("golub", "tcga_brca"), "network": ("hprd",)}
-_ACCESSION = re.compile(r"geo:(GSE\d+(?:-GPL\d+)?|GDS\d+)", re.IGNORECASE)
+DOWNLOADABLE = {"data": ("golub", "tcga_brca"), "network": ("hprd",), "features": ()}
+_ACCESSION = re.compile(r"geo:(GSE\d+(?:-GPL\d+)?|GDS\d+|GPL\d+)", re.IGNORECASE)
+_GEO_ENDINGS = {"GSE": "_series_matrix.txt.gz", "GDS": ".soft.gz", "GPL": ".annot.gz"}
 
 
 def member(folder: Path, stem: str) -> Path | None:
@@ -25,7 +27,7 @@ def member(folder: Path, stem: str) -> Path | None:
 
 
 def locate(reference: str | Path, what: str) -> Path:
-    """The path of some "data" or a "network". A file or dataset folder of that name comes first."""
+    """The path of "data", "features" or a "network". A file or dataset folder of that name comes first."""
     if reference == "":
         raise InputError(f"{what} is empty; give a path or a name")
     with reading(Path(reference)):
@@ -38,7 +40,12 @@ def _locate(reference: str | Path, what: str) -> Path:
         return path
     if what == "data" and member(path, "expression"):
         return path
-    name = _file_name(reference) if what == "data" else reference
+    if what == "data" and reference == STANDARD and not os.path.isdir(path):
+        raise InputError(
+            f'"{STANDARD}" names {len(COLLECTION)} datasets, and one is wanted here; name it as in '
+            f"{STANDARD}:alon. They are {examples(COLLECTION, 20)}"
+        )
+    name = reference if what == "network" else _file_name(reference)
     roots = [BUNDLED, *(Path(root).expanduser() for root in [os.environ.get("FEATSTAB_DATA")] if root)]
     for root in roots:
         if found := _find(root, name, what):
@@ -47,30 +54,28 @@ def _locate(reference: str | Path, what: str) -> Path:
         from featstab.datasets.catalogue.downloads import fetch
 
         return fetch(name)
-    if os.path.isdir(path):
+    if os.path.isdir(path) or what == "features":
         return path
-    known = {*DOWNLOADABLE[what]}
+    known = {*DOWNLOADABLE[what], *(("geo:GSE...", STANDARD) if what == "data" else ("coexpression",))}
     if what == "data":
-        known |= {file.parent.name for root in roots for file in root.glob("*/expression.*")} | {"geo:GSE..."}
-    else:
-        known.add("coexpression")
+        known |= {file.parent.name for root in roots for file in root.glob("*/expression.*")}
     raise InputError(
         f"{reference}: no such file, folder or name; the names are {examples(sorted(known), 30)}"
     )
 
 
 def _file_name(reference: str) -> str:
-    """The name of GEO's file for an accession. Other names stay."""
+    """The name of the file of a GEO accession or of a cohort of the collection. Other names stay."""
+    if found := cohort(reference):
+        return found.file
     if not reference.lower().startswith("geo:"):
         return reference
     accession = _ACCESSION.fullmatch(reference)
     if accession is None:
         raise InputError(
-            f"{reference}: is no GEO accession; write geo:GSE1297, geo:GSE781-GPL97 or geo:GDS507"
+            f"{reference}: is no GEO accession; write geo:GSE1297, geo:GSE781-GPL97, geo:GDS507 or geo:GPL97"
         )
-    return accession[1].upper() + (
-        ".soft.gz" if accession[1].upper().startswith("GDS") else "_series_matrix.txt.gz"
-    )
+    return accession[1].upper() + _GEO_ENDINGS[accession[1][:3].upper()]
 
 
 def _find(root: Path, name: str, what: str) -> Path | None:

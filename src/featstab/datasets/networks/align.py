@@ -4,12 +4,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from featstab.datasets.annotation.features import highest_mean, symbols_of
+from featstab.datasets.annotation.features import highest_mean
+from featstab.datasets.annotation.symbols import other_ids, symbols_of, unversioned
+from featstab.datasets.networks.edges import Graph
 from featstab.datasets.networks.graph import main_component, subgraph, undirected
-from featstab.datasets.networks.read import Graph
-from featstab.datasets.vocabulary import IDENTIFIER
 from featstab.errors import InputError
 from featstab.wording import count, examples
+
+# Numbered features match Entrez IDs by chance, so other IDs must find many times more than the names do.
+ALIAS_MARGIN = 10
 
 
 def map_network(
@@ -18,9 +21,10 @@ def map_network(
     """The columns of X in the network's main component, the network among them, and a notice."""
     strong = _strong_edges(graph, threshold)
     columns, key = _node_columns(graph, X, features)
-    a, b = columns[graph.a[strong]], columns[graph.b[strong]]
-    inside = (a >= 0) & (b >= 0)
-    network = undirected(a[inside], b[inside], graph.weights[strong][inside], X.shape[1])
+    a, b = columns[graph.a], columns[graph.b]
+    inside = strong & (a >= 0) & (b >= 0)
+    inside, foreign = _one_species(graph, inside)
+    network = undirected(a[inside], b[inside], graph.weights[inside], X.shape[1])
     found = len(np.unique(columns[columns >= 0]))
     if not network.nnz:
         raise InputError(
@@ -35,7 +39,16 @@ def map_network(
         "Every selector sees the "
         f"{len(kept):,} in its main component, which has {count(network.nnz // 2, 'edge')}."
     )
-    return kept, network, notice
+    return kept, network, " ".join([*graph.notices, *foreign, notice])
+
+
+def _one_species(graph: Graph, inside: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Of a database's edges among the features, those of the organism that has most. Others share symbols."""
+    if graph.species is None:
+        return inside, []
+    own = graph.species == np.bincount(graph.species[inside & (graph.species >= 0)], minlength=1).argmax()
+    others = np.count_nonzero(inside & ~own)
+    return inside & own, [f"Left out {count(others, 'interaction')} of other organisms."] if others else []
 
 
 def _strong_edges(graph: Graph, threshold: float | None) -> np.ndarray:
@@ -55,10 +68,11 @@ def _strong_edges(graph: Graph, threshold: float | None) -> np.ndarray:
 
 def _node_columns(graph: Graph, X: np.ndarray, features: pd.DataFrame) -> tuple[np.ndarray, str]:
     """Each node's column of X, or -1, by the kind of name that finds most."""
-    keys = {"by ID": features.index.to_numpy(), "by symbol": symbols_of(features)}
-    keys |= {f"by {name}": features[name].to_numpy() for name in features.columns if name in IDENTIFIER}
-    nodes = set(graph.names or ())
-    shared = {key: len(nodes.intersection(names)) for key, names in keys.items() if names is not None}
+    given = {"by ID": features.index.to_numpy(), "by symbol": symbols_of(features)}
+    given |= {f"by {name}": ids for name, ids in other_ids(features).items()}
+    keys = {key: unversioned(ids) for key, ids in given.items() if ids is not None}
+    named = {key: _found(graph, set(ids) - {""}) for key, ids in keys.items()}
+    shared = {key: len(set(names) - {None}) for key, names in named.items()}
     key = max(shared, key=lambda key: shared[key])
     numbering = graph.may_be_in_order and shared[key] < graph.nodes and _is_numbered(graph.names or [])
     if graph.names is None or (numbering and graph.nodes == X.shape[1]):
@@ -75,11 +89,25 @@ def _node_columns(graph: Graph, X: np.ndarray, features: pd.DataFrame) -> tuple[
             f"({examples(features.index, 3)}); give a table with a column symbol as the option features"
             + (", or put STRING's protein.info file beside its links" if graph.from_string else "")
         )
-    names = np.asarray(keys[key])
+    names, nodes = keys[key], named[key]
     best = highest_mean(X, names)
     if len(best) < np.count_nonzero(names != ""):
         key += ", taking each gene's probe of highest mean"
-    return best.reindex(graph.names, fill_value=-1).to_numpy(), key
+    return best.reindex(nodes, fill_value=-1).to_numpy(), key
+
+
+def _found(graph: Graph, ids: set[str]) -> list[str | None]:
+    """For each node, the one of these IDs that it goes by."""
+    names = graph.names or []
+    own = [name if name in ids else None for name in unversioned(names)]
+    if not graph.aliases:
+        return own
+    others = [
+        next((id for id in unversioned(graph.aliases.get(name, ())) if id in ids), None) for name in names
+    ]
+    if len(set(others) - {None}) > ALIAS_MARGIN * len(set(own) - {None}):
+        return [name or other for name, other in zip(own, others, strict=True)]
+    return own
 
 
 def _is_numbered(names: list[str]) -> bool:

@@ -1,9 +1,8 @@
-"""Network files: edge lists, SIF, STRING, the HPRD flat file and adjacency matrices."""
+"""A network from a file or a Python object: a table of edges, SIF, or an adjacency matrix."""
 
 import re
-from array import array
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,55 +11,35 @@ import pandas as pd
 from scipy import sparse
 
 from featstab.datasets.annotation.matching import r_name
+from featstab.datasets.networks.edges import Edge, Graph, graph_of
+from featstab.datasets.networks.tables import edge_table, is_header
 from featstab.datasets.readers.delimited import read_delimited
-from featstab.datasets.readers.formats import PARQUET
-from featstab.datasets.readers.frames import as_texts, is_numbering, read_parquet, text_table
-from featstab.datasets.readers.records import Records, open_records
+from featstab.datasets.readers.frames import PARQUET, as_texts, is_numbering, read_parquet, text_table
+from featstab.datasets.readers.records import Records, open_records, with_corner
 from featstab.datasets.readers.sheets import read_sheet
-from featstab.datasets.readers.text import kind, open_lines
+from featstab.datasets.readers.text import kind, open_text
 from featstab.datasets.spec import DatasetOptions
-from featstab.datasets.vocabulary import Names, is_number
+from featstab.datasets.vocabulary import is_number
 from featstab.errors import InputError
 
-NODE = Names(
-    r"(preferred_?name|node|protein|gene|interactor|symbol|vertex)_?[12ab]|from|to|source|target|(.+_)?symbol_.*[12ab]"
-)
-WEIGHT = Names("(combined_|edge_)?(score|weight)|confidence")
 
-Edge = tuple[str, str, float]
-
-
-@dataclass(frozen=True)
-class Graph:
-    """Weighted edges between numbered nodes. Without `names`, the nodes are the features in file order."""
-
-    source: str
-    names: list[str] | None
-    nodes: int
-    a: np.ndarray
-    b: np.ndarray
-    weights: np.ndarray
-    weighted: bool = True
-    # STRING gives its scores out of 1 in some files and out of 1,000 in others.
-    from_string: bool = False
-    # An adjacency matrix without row names, whose header may be only a numbering.
-    may_be_in_order: bool = False
-
-
-def read_graph(network: Any) -> Graph:
+def read_graph(network: Any, encoding: str | None = None) -> Graph:
     """The graph in a file, a DataFrame, a list of pairs, a matrix in feature order, or a networkx graph."""
     if isinstance(network, Path):
         if network.suffix.lower() in PARQUET:
             return _frame_graph(str(network), read_parquet(network))
         if kind(network) == ".sif":
-            with open_lines(network) as lines:
-                return _graph(str(network), _sif_edges(lines), weighted=False)
-        with open_records(network) as records:
-            return _file_graph(records)
+            with open_text(network, encoding) as text:
+                return replace(graph_of(str(network), _sif_edges(text.lines), False), notices=text.notices)
+        with open_records(network, None, encoding) as records:
+            graph = _file_graph(records)
+        return replace(graph, notices=(*records.notices, *graph.notices))
     if isinstance(network, pd.DataFrame):
         return _frame_graph("network", network)
     if hasattr(network, "edges"):
-        return _frame_graph("network", pd.DataFrame(network.edges(data="weight", default=1)))
+        return _frame_graph(
+            "network", pd.DataFrame(network.edges(data="weight", default=1), None, ["a", "b", "weight"])
+        )
     if sparse.issparse(network) or (isinstance(network, np.ndarray) and network.dtype.kind in "biuf"):
         return _adjacency("network", network, None)
     if not isinstance(network, Iterable):
@@ -81,8 +60,9 @@ def _frame_graph(source: str, frame: pd.DataFrame) -> Graph:
             True,
         )
     table = text_table(frame)
-    rows = list(enumerate(table.to_numpy().tolist(), start=1))
-    return _edge_list(source, [] if is_numbering(frame.columns) else list(table.columns), rows[:20], rows)
+    rows = table.to_numpy().tolist()
+    header = [] if is_numbering(frame.columns) else list(table.columns)
+    return edge_table(source, header, rows[:20], enumerate(rows, start=1))
 
 
 def _sif_edges(lines: Iterable[str]) -> Iterator[Edge]:
@@ -99,87 +79,34 @@ def _file_graph(records: Records) -> Graph:
     body = [at for at, row in enumerate(head) if not row.is_comment and sum(map(bool, row.cells)) > 1]
     if not body:
         raise InputError(f"{source}: holds no edges; give two columns of gene names")
-    named = [at for at, row in enumerate(head[: body[0] + 10]) if sum(name in NODE for name in row.cells) > 1]
-    last = head[body[-1]].cells
-    if not named and len(last) > 3 and all(map(is_number, last[1:])):
+    rows = [row.cells for row in head]
+    # A header may start with #, and a title may be as wide as an edge.
+    candidates = range(max(body[0] - 1, 0), min(body[0] + 10, len(head)))
+    at = next(
+        (at for at in candidates if is_header(rows[at], [rows[n] for n in body if n > at], at == body[0])),
+        None,
+    )
+    last = rows[body[-1]]
+    if at is None and len(last) > 3 and all(map(is_number, last[1:])):
         return _file_adjacency(records)
-    at = named[-1] if named else body[0]
-    first = head[at].cells
-    has_header = bool(named) or any(name in WEIGHT for name in first)
-    has_header |= len(first) == len(last) == 3 and is_number(last[2]) and not is_number(first[2])
-    records.skip(at + has_header)
-    rows = ((row.line, row.cells) for row in records.rows if not row.is_comment)
-    sample = [(row.line, row.cells) for row in head[at + has_header :] if not row.is_comment]
-    header = first if has_header else []
-    if (
-        header
-        and sample
-        and all(len(cells) == len(header) + 1 and cells[0].isdecimal() for _, cells in sample)
-    ):
-        header = ["", *header]  # R leaves out the name of its column of row numbers.
-    graph = _edge_list(source, header, sample, rows)
+    start = body[0] if at is None else at + 1
+    sample = [rows[n] for n in body if n >= start]
+    header = [] if at is None else with_corner([rows[at][0].lstrip("# "), *rows[at][1:]], sample)
+    records.skip(start)
+    edges = ((row.line, row.cells) for row in records.rows if not row.is_comment)
+    graph = edge_table(source, header, sample, edges)
     return _with_string_names(records.path, graph) if graph.from_string else graph
-
-
-def _edge_list(
-    source: str, header: list[str], sample: list[tuple[int, list[str]]], rows: Iterable[tuple[int, list[str]]]
-) -> Graph:
-    a, b, weight = _edge_columns(header, [cells for _, cells in sample if sum(map(bool, cells)) > 1])
-
-    def edges() -> Iterator[Edge]:
-        for line, cells in rows:
-            if len(cells) <= max(a, b):
-                continue  # A gene without a partner.
-            text = "1" if weight is None else "".join(cells[weight : weight + 1])
-            if not is_number(text):
-                raise InputError(f'{source}, line {line}: the weight "{text}" is not a number; correct it')
-            yield cells[a], cells[b], float(text.replace(",", "."))
-
-    return _graph(source, edges(), weight is not None, "combined_score" in header)
-
-
-def _edge_columns(header: list[str], rows: list[list[str]]) -> tuple[int, int, int | None]:
-    """Where the two ends and the weight are."""
-    ends = [at for at, name in enumerate(header) if name in NODE]
-    weight = next((at for at, name in enumerate(header) if name in WEIGHT), None)
-    first = rows[0] if rows else [""]
-    margin = next((at for at, cell in enumerate(first) if cell), 0)
-    if not header and len(first) == 8 and first[1].isdecimal() and first[4].isdecimal():
-        return 0, 3, None  # HPRD: a symbol, an HPRD ID and a RefSeq ID for each partner.
-    if len(ends) < 2:
-        margin += bool(header) and not header[margin]
-        ends = [margin, margin + 1]
-    third = [cells[ends[1] + 1] for cells in rows if len(cells) == ends[1] + 2]
-    if weight is None and len(header) <= ends[1] + 2 and 2 * sum(map(is_number, third)) > len(rows):
-        weight = ends[1] + 1
-    if not header and weight is None and third and {cells[1] for cells in rows} <= {"pp", "pd", "interacts"}:
-        return 0, 2, None  # SIF under another name.
-    return ends[0], ends[1], weight
-
-
-def _graph(source: str, edges: Iterable[Edge], weighted: bool, from_string: bool = False) -> Graph:
-    numbers: dict[str, int] = {}
-    ends, weights = array("q"), array("d")
-    for a, b, weight in edges:
-        if a not in ("", "-") and b not in ("", "-"):
-            ends.extend((numbers.setdefault(a, len(numbers)), numbers.setdefault(b, len(numbers))))
-            weights.append(weight)
-    if not weights:
-        raise InputError(f"{source}: holds no edges; give two columns of gene names")
-    pairs, scores = np.array(ends).reshape(-1, 2), np.array(weights)
-    if from_string and scores.max() > 1:
-        scores /= 1000
-    return Graph(source, list(numbers), len(numbers), pairs[:, 0], pairs[:, 1], scores, weighted, from_string)
 
 
 def _with_string_names(path: Path, graph: Graph) -> Graph:
     """Proteins named by their genes, if STRING's protein.info file lies beside its links."""
     species = re.match(r"\d+\.(?=protein\.)", path.name)
     info = min(path.parent.glob(f"{species[0]}protein.info.*"), default=None) if species else None
-    if info is None or graph.names is None:
+    if species is None or info is None or graph.names is None:
         return graph
     symbols = dict(read_sheet(info, set(graph.names)).table.iloc[:, :2].to_numpy().tolist())
-    return replace(graph, names=[symbols.get(name, name) for name in graph.names])
+    aliases = {symbols.get(name, name): [name.removeprefix(species[0])] for name in graph.names}
+    return replace(graph, names=[symbols.get(name, name) for name in graph.names], aliases=aliases)
 
 
 def _file_adjacency(records: Records) -> Graph:

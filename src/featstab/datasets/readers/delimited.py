@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from featstab.datasets import limits
 from featstab.datasets.readers.grid import Grid, word_table
 from featstab.datasets.readers.numerals import Notation, find_notation, parse
-from featstab.datasets.readers.records import SEPARATOR, Records, Row
+from featstab.datasets.readers.records import SEPARATOR, Record, Records, with_corner
 from featstab.datasets.readers.text import check_size
 from featstab.datasets.spec import DatasetOptions
 from featstab.datasets.vocabulary import IDENTIFIER, MISSING_VALUES, is_number
@@ -39,16 +39,12 @@ def read_delimited(records: Records, options: DatasetOptions) -> Grid:
             f"{records.path}, line {head[at].line}: the first row holds values ({examples(header, 3)}); "
             "add a header that names the columns"
         )
-    below = [
-        len(cells) for row, cells in zip(head[at + 1 :], rows[at + 1 :], strict=True) if not row.is_comment
-    ]
-    if header[0] and 2 * below.count(len(header) + 1) > len(below):
-        header.insert(0, "")  # R leaves out the name of the ID column.
+    header = with_corner(header, [row.cells for row in head[at + 1 :] if not row.is_comment])
     records.skip(at + 1)
     return read_values(records, header, options, FORMATS.get(records.delimiter, "CSV"))
 
 
-def _header_position(head: list[Row], rows: list[list[str]], width: int) -> int:
+def _header_position(head: list[Record], rows: list[list[str]], width: int) -> int:
     """The first row as wide as the table, or the comment above it if that row already holds values."""
     wide = [at for at, cells in enumerate(rows) if len(cells) >= width - 1 and sum(map(bool, cells)) > 1]
     first = next((at for at in wide if not head[at].is_comment), 0)
@@ -114,7 +110,7 @@ def read_values(records: Records, header: list[str], options: DatasetOptions, fo
 
 def _possible_ids(header: list[str], sample: list[list[str]], options: DatasetOptions) -> list[int]:
     margin = min((next(at for at, cell in enumerate(cells) if cell) for cells in sample if cells), default=0)
-    asked = (options.id_column, options.label_column, options.groups)
+    asked = (options.id_column, options.label_column, options.groups, options.batch, *(options.where or ()))
     return [
         at
         for at, name in enumerate(header)
@@ -122,7 +118,7 @@ def _possible_ids(header: list[str], sample: list[list[str]], options: DatasetOp
     ]
 
 
-def _full_rows(records: Records, width: int, notes: list[str]) -> Iterator[Row]:
+def _full_rows(records: Records, width: int, notes: list[str]) -> Iterator[Record]:
     """The rows that hold values, each with exactly `width` cells. Footnotes go to `notes`."""
     for row in records.rows:
         fields = row.text.count(SEPARATOR) + 1
@@ -142,11 +138,11 @@ def _full_rows(records: Records, width: int, notes: list[str]) -> Iterator[Row]:
                 "cell holds the separator"
             )
         else:
-            yield Row(row.line, SEPARATOR.join(cells) + SEPARATOR * (width - len(cells)))
+            yield Record(row.line, SEPARATOR.join(cells) + SEPARATOR * (width - len(cells)))
 
 
-def _blocks(rows: Iterator[Row], size: int) -> Iterator[list[Row]]:
-    block: list[Row] = []
+def _blocks(rows: Iterator[Record], size: int) -> Iterator[list[Record]]:
+    block: list[Record] = []
     characters = 0
     for row in rows:
         block.append(row)
@@ -158,7 +154,7 @@ def _blocks(rows: Iterator[Row], size: int) -> Iterator[list[Row]]:
         yield block
 
 
-def _cells(block: list[Row]) -> pa.Array:
+def _cells(block: list[Record]) -> pa.Array:
     """All the cells, row after row. Arrow keeps them as one run of bytes and the offset of each."""
     content = SEPARATOR.join([*(row.text for row in block), ""]).encode()
     ends = np.flatnonzero(np.frombuffer(content, np.uint8) == ord(SEPARATOR))

@@ -20,6 +20,8 @@ from featstab.datasets.vocabulary import IDENTIFIER
 from featstab.errors import InputError
 from featstab.wording import examples
 
+PARQUET = (".parquet", ".pq")
+
 
 def as_texts(values: Any) -> list[str]:
     """Each value as text, and a missing one as ""."""
@@ -46,12 +48,12 @@ def read_object(data: Any, options: DatasetOptions) -> Grid:
     if hasattr(data, "obs") and hasattr(data, "var"):
         return _anndata_grid(data, options, "AnnData", "AnnData")
     return replace(
-        frame_grid(pd.DataFrame(_dense("data", data), copy=False), options, "data", "array"),
+        frame_grid(pd.DataFrame(dense("data", data), copy=False), options, "data", "array"),
         samples_in="rows",
     )
 
 
-def _dense(source: str, matrix: Any) -> np.ndarray:
+def dense(source: str, matrix: Any) -> np.ndarray:
     if not sparse.issparse(matrix):
         try:
             matrix = np.ma.filled(matrix.astype(float), np.nan) if np.ma.isMA(matrix) else np.asarray(matrix)
@@ -122,9 +124,10 @@ def read_h5ad(path: Path, options: DatasetOptions) -> Grid:
     try:
         import anndata
     except ImportError:
-        raise InputError(f'{path}: reading h5ad needs anndata; run pip install "featstab[h5ad]"') from None
+        raise InputError(f"{path}: reading h5ad needs anndata; run pip install anndata") from None
 
-    with reading(path, KeyError, TypeError, ValueError), warnings.catch_warnings():
+    # anndata has error classes of its own, some private, for a file that is damaged or newer than itself.
+    with reading(path, Exception), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # They are about the file's age and its parts that are not used.
         data = anndata.read_h5ad(path, backed="r")
         try:
@@ -142,7 +145,7 @@ def _anndata_grid(data: Any, options: DatasetOptions, source: str, format: str) 
     matrix = data.X if options.sheet is None else data.layers[options.sheet]
     if matrix is None:
         raise InputError(f"{source}: has no X; name a layer with the option sheet")
-    values = np.asarray(_dense(source, matrix[:]), dtype=float)
+    values = np.asarray(dense(source, matrix[:]), dtype=float)
     samples, features = text_table(data.obs), text_table(data.var)
     return Grid(
         source,

@@ -1,16 +1,15 @@
-"""Gene lists from files: one to a file, one to a column, in a table of results, or in GMT."""
+"""Gene lists from files: one to a file, one to a column or row, in a table of results, or in GMT."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from itertools import zip_longest
 from pathlib import Path
 
-from featstab.datasets.annotation.features import told_apart
-from featstab.datasets.readers.records import open_records, text_records
-from featstab.datasets.readers.text import kind, open_lines, stem
+from featstab.datasets.readers.gene_sets import SET_FORMATS, known_symbols, read_set_file
+from featstab.datasets.readers.records import open_records, told_apart, with_corner
+from featstab.datasets.readers.text import kind, stem
 from featstab.datasets.vocabulary import (
-    ABOUT_FEATURES,
     COUNTER,
     IDENTIFIER,
     MISSING_VALUES,
@@ -25,9 +24,14 @@ from featstab.wording import count, examples
 # The columns that say which list a row of a long table belongs to.
 LIST_NAME = Names("(gene_?)?(list|set|signature)(_?name)?|method|selector|dataset|k")
 HEADING = Names(rf"{IDENTIFIER.pattern}|{LIST_NAME.pattern}|x|0|v1|(top|selected)_?\d*_?(genes|features)?")
+MEMBERSHIP = Names(
+    "(is_)?(selected|chosen|significant|sig|kept|keep|included|member)|support|mask|decision|in_.+"
+)
+YES, NO = Names("true|t|yes|y|x|1|1_0|confirmed"), Names("false|f|no|n|0|0_0|rejected|tentative|na|")
 # What spreadsheets and Markdown put round a table.
 FRAME = re.compile(r"sep=.?|```\w*|Total")
-MOST_TITLES = 2
+# Capitals with a digit, as in ZNF521, or anything with a long number, as in 1007_s_at.
+_GENE_ID = re.compile(r"(?=.*\d)(?:[A-Z\d.-]|orf)+|\S*\d{3}\S*")
 NO_GENE = (*MISSING_VALUES, "---")
 
 Named = list[tuple[str, list[str]]]
@@ -39,10 +43,10 @@ class GeneLists(dict[str, list[str]]):
     notices: tuple[str, ...] = ()
 
 
-def read_gene_lists(paths: Iterable[str | Path]) -> GeneLists:
+def read_gene_lists(paths: Iterable[str | Path], encoding: str | None = None) -> GeneLists:
     """The lists in text files or workbooks. A file's only list is named after the file."""
     notices: list[str] = []
-    found = [(path, *named) for path in map(Path, paths) for named in _read(path, notices)]
+    found = [(path, *named) for path in map(Path, paths) for named in _read(path, encoding, notices)]
     short = [name or stem(path) for path, name, _ in found]
     files = Counter(name for name, _ in set(zip(short, (path for path, _, _ in found), strict=True)))
     names = [
@@ -55,21 +59,11 @@ def read_gene_lists(paths: Iterable[str | Path]) -> GeneLists:
     return lists
 
 
-def _read(path: Path, notices: list[str]) -> Named:
-    rows = _rows(path, notices)
-    if kind(path) == ".gmx":
-        rows = [list(column) for column in zip_longest(*rows, fillvalue="")]
-    described = all(len(row) > 2 and re.match(r"https?://|na$", row[1]) for row in rows)
-    if kind(path) in (".gmt", ".gmx") or described:
-        lists = [(row[0], row[2:]) for row in rows]
-    elif len(rows) == 1:
-        lists = [("", _single_row(path, rows[0], notices))]
-    elif max(map(len, rows)) == 1:
-        lists = [("", _single_column(path, [row[0] for row in rows], notices))]
-    elif lists := _named_rows(rows):
-        notices.append(f"Took each row of {path.name} for a list, named by its first cell.")
+def _read(path: Path, encoding: str | None, notices: list[str]) -> Named:
+    if kind(path) in SET_FORMATS:
+        lists = read_set_file(path, encoding)
     else:
-        lists = _table(path, rows, notices)
+        lists = _lists(path, _rows(path, encoding, notices), notices)
     if blanks := Counter(gene for _, genes in lists for gene in genes if gene and gene in NO_GENE):
         notices.append(f"Skipped {count(blanks.total(), 'cell')} of {path.name} with {examples(blanks)}.")
     lists = [(name, [gene for gene in genes if gene not in NO_GENE]) for name, genes in lists]
@@ -84,12 +78,22 @@ def _read(path: Path, notices: list[str]) -> Named:
     return lists
 
 
-def _rows(path: Path, notices: list[str]) -> list[list[str]]:
+def _lists(path: Path, rows: list[list[str]], notices: list[str]) -> Named:
+    if all(len(row) > 2 and re.match(r"https?://|na$", row[1]) for row in rows):
+        return [(row[0], row[2:]) for row in rows]  # GMT under another name.
+    if len(rows) == 1:
+        return [("", _single_row(path, rows[0], notices))]
+    if max(map(len, rows)) == 1:
+        return [("", _single_column(path, [row[0] for row in rows], notices))]
+    if lists := _named_rows(rows):
+        notices.append(f"Took each row of {path.name} for a list, named by its first cell.")
+        return lists
+    return _table(path, rows, notices)
+
+
+def _rows(path: Path, encoding: str | None, notices: list[str]) -> list[list[str]]:
     """The cells of each row, without comments, titles, footnotes and empty columns at the left."""
-    if kind(path) in (".gmt", ".gmx"):
-        with open_lines(path) as lines:
-            return [row.cells for row in text_records(path, lines, "\t").rows if not row.is_comment]
-    with open_records(path) as records:
+    with open_records(path, None, encoding) as records:
         rows = [row.cells for row in records.rows if not row.is_comment]
         notices += records.notices
         if records.delimiter == " " and 2 * sum(len(row) == 1 for row in rows) >= len(rows):
@@ -109,8 +113,7 @@ def _rows(path: Path, notices: list[str]) -> list[list[str]]:
 
 
 def _single_row(path: Path, cells: list[str], notices: list[str]) -> list[str]:
-    is_header = any(cell in ABOUT_FEATURES for cell in _filled(cells[1:]))
-    if is_header or all(cell in HEADING or re.fullmatch("[a-z_ ]*", cell) for cell in cells):
+    if not _are_genes(cells[1:] or cells) or is_counter([re.sub(r"^\D*", "", cell) for cell in cells]):
         raise InputError(
             f"{path}: holds no genes, only what looks like a header ({examples(filter(None, cells))}); "
             "if those are genes, give one a line"
@@ -123,9 +126,9 @@ def _named_rows(rows: list[list[str]]) -> Named:
     if len(rows[0]) > 2 and is_counter([re.sub(r"^\D*", "", cell) for cell in rows[0][1:]]):
         rows = rows[1:]  # A header such as gene1, gene2...
     names, genes = [row[0] for row in rows], [_filled(row[1:]) for row in rows]
-    if len(set(names)) < max(len(names), 2) or _word_share(names) < 0.5 or names[0] in HEADING:
+    if len(set(names)) < max(len(names), 2) or names[0] in HEADING or _are_genes(names):
         return []
-    if max(map(len, genes)) < 2 or any(_word_share(cells) >= 0.5 or _is_scores(cells) for cells in genes):
+    if max(map(len, genes)) < 2 or not all(map(_are_genes, filter(None, genes))):
         return []
     return [(row[0], row[1:]) for row in rows]
 
@@ -144,19 +147,25 @@ def _single_column(path: Path, cells: list[str], notices: list[str]) -> list[str
 
 
 def _table(path: Path, rows: list[list[str]], notices: list[str]) -> Named:
-    header, body = _header_and_body(path, rows, notices)
+    header, body = _header_and_body(path, rows)
     padded = list(zip_longest(header, *body, fillvalue=""))
     columns = [(name, _whole(cells)) for name, *cells in padded if name or any(cells)]
     keys = [cells for name, cells in columns if name in LIST_NAME and len(set(cells)) < len(cells) / 2 + 1]
-    usable = [(name, cells) for name, cells in columns if not (_is_scores(cells) or is_counter(cells))]
+    flags = [(name, cells) for name, cells in columns if _is_flags(name, cells)]
+    usable = [c for c in columns if not (_is_scores(c[1]) or is_counter(c[1]) or c in flags)]
     named = [(name, cells) for name, cells in usable if name in IDENTIFIER and any(cells)]
+    if flags and len(usable) == 1:
+        named = usable
 
     if named and len({name for name, _ in usable}) > len(usable) / 2:
         name, genes = next((column for column in named if column[0] in SYMBOL), named[0])
-        notices.append(f'Took the genes of {path.name} from all rows of its column "{name}".')
+        marks = _memberships(path, flags, alone=len(flags) + len(usable) == len(columns))
+        where = f"the rows marked in {examples(filter(None, marks)) or 'the flags'}" if marks else "all rows"
+        notices.append(f'Took the genes of {path.name} from {where} of its column "{name}".')
         lists: dict[str, list[str]] = {}
-        for gene, *key in zip(genes, *(cells for cells in keys if len(set(cells)) > 1), strict=True):
-            lists.setdefault(" ".join(key), []).append(gene)
+        for flag, marked in (marks or {"": [True] * len(genes)}).items():
+            for gene, member, *key in zip(genes, marked, *(c for c in keys if len(set(c)) > 1), strict=True):
+                lists.setdefault(" ".join([*key, *[flag] * (len(marks) > 1)]), []).extend([gene] * member)
         return list(lists.items())
 
     usable = [(name, cells) for name, cells in usable if not _is_remarks(cells)]
@@ -164,42 +173,59 @@ def _table(path: Path, rows: list[list[str]], notices: list[str]) -> Named:
     chosen = texts if any(any(cells) for _, cells in texts) else usable
     if ignored := [name for name, cells in columns if (name, cells) not in chosen and name not in COUNTER]:
         notices.append(f"Skipped the columns of numbers or remarks in {path.name}: {examples(ignored)}.")
+    names = [name for name, _ in chosen]
+    below = {gene for _, cells in chosen for gene in _filled(cells)}
     if len(chosen) == 1:
-        return [("", chosen[0][1])]
-    genes_below = {gene for _, cells in chosen for gene in cells if gene}
-    if any(not name or name in genes_below for name, _ in chosen):
+        return [("", [*names, *chosen[0][1]] if _are_genes(names, below) else chosen[0][1])]
+    if not all(names) or below.intersection(names):
         raise InputError(
             f"{path}: its first row ({examples(filter(None, rows[0]))}) does not name every column; "
             'add a header that names each list, or call the one column of genes "gene"'
         )
-    names = [name for name, _ in chosen]
-    numbered = 3 * sum(any(map(str.isdigit, name)) for name in names) >= len(names)
-    if len(names) > len(body) + 1 and numbered and _word_share(names) - _word_share(genes_below) < 0.5:
+    if _are_genes(names, below) or (len(names) >= len(body) and _are_genes(names) and not _is_series(names)):
         raise InputError(
-            f"{path}: seems to hold one list in each row, as its first ({examples(names)}) looks like genes; "
-            "give one list in each column below its name, or GMT"
+            f"{path}: its first row ({examples(names)}) looks like genes, so it could hold one list "
+            "in each row or in each column; give one list in each column below its name, or GMT"
         )
     return chosen
 
 
-def _header_and_body(
-    path: Path, rows: list[list[str]], notices: list[str]
-) -> tuple[list[str], list[list[str]]]:
-    width = max(map(len, rows))
-    at = next(at for at, row in enumerate(rows) if len(row) == width)
-    holds_values = any(_is_scores([cell]) for cell in rows[at]) or is_counter([row[0] for row in rows[at:]])
-    if holds_values and rows[at][0]:
-        short = at > 0 and len(rows[at - 1]) == width - 1  # R leaves out the name of the first column.
-        header, titles, body = ["", *rows[at - 1]] if short else [], rows[: at - short], rows[at:]
-    elif at and (len(rows[at - 1]) > 1 or at > MOST_TITLES):
+def _memberships(path: Path, flags: Named, alone: bool) -> dict[str, list[bool]]:
+    """The rows that each column of flags selects. Among scores, only its name makes a flag a selection."""
+    chosen = [flag for flag in flags if flag[0] in MEMBERSHIP] or flags * alone
+    if flags and not chosen:
         raise InputError(
-            f"{path}: the row {examples(rows[at], 3)} has more cells than the one above; name every column"
+            f'{path}: its column "{flags[0][0]}" may mark the chosen genes; call it "selected" if it does, '
+            "or remove it"
         )
-    else:
-        header, titles, body = rows[at], rows[:at], rows[at + 1 :]
-    if titles:
-        notices.append(f"Skipped {count(len(titles), 'row')} above the table in {path.name}.")
-    return header, body
+    names = told_apart([name for name, _ in chosen])
+    return {name: [cell in YES for cell in cells] for name, (_, cells) in zip(names, chosen, strict=True)}
+
+
+def _is_flags(name: str, cells: list[str]) -> bool:
+    values = set(cells)
+    if not all(value in YES or value in NO for value in values):
+        return False
+    return name in MEMBERSHIP or (
+        any(v in YES for v in values) and any(v in NO for v in values) and not is_counter(cells)
+    )
+
+
+def _header_and_body(path: Path, rows: list[list[str]]) -> tuple[list[str], list[list[str]]]:
+    """The first row is the header, unless it holds values as the others do."""
+    first = rows[0]
+    has_values = any(_is_scores([cell]) or cell.lower() in ("true", "false") for cell in first)
+    if first[0] and (has_values or is_counter([row[0] for row in rows])):
+        return [], rows
+    # A header that is one short is R's only above row numbers or scores; otherwise a name is missing.
+    from_r = is_counter([row[0] for row in rows[1:]]) or _is_scores(rows[1][1:])
+    header = with_corner(first, rows[1:]) if from_r else first
+    if longer := next((row for row in rows if len(row) > len(header)), None):
+        raise InputError(
+            f"{path}: the row {examples(longer, 3)} has more cells than the one above; name every column, "
+            "and start any title with #"
+        )
+    return header, rows[1:]
 
 
 def _filled(cells: list[str]) -> list[str]:
@@ -225,6 +251,28 @@ def _is_remarks(cells: list[str]) -> bool:
     return 2 * len(set(_filled(cells))) < len(_filled(cells))
 
 
-def _word_share(cells: Collection[str]) -> float:
-    """The share of cells that are written like words, and not like human symbols or numbered IDs."""
-    return sum(cell[:1].isalpha() and not cell.isupper() for cell in cells) / max(len(cells), 1)
+def _are_genes(cells: list[str], beside: Iterable[str] | None = None) -> bool:
+    """Whether most cells are well-known symbols, or are built like the IDs `beside` them.
+
+    With nothing beside them, any name passes that is written as a gene's ID is.
+    """
+    cells = _filled(cells)
+    shapes = None if beside is None else {_shape(id) for id in beside if any(map(str.isdigit, id))}
+
+    def is_gene(cell: str) -> bool:
+        if cell.upper() in known_symbols() and not cell.islower():
+            return True
+        if shapes is not None:
+            return _shape(cell) in shapes
+        return _GENE_ID.fullmatch(cell.partition(" ///")[0]) is not None and not _is_scores([cell])
+
+    return 2 * sum(map(is_gene, cells)) > len(cells)
+
+
+def _shape(name: str) -> str:
+    return re.sub(r"\d", "0", name)
+
+
+def _is_series(names: list[str]) -> bool:
+    """Whether names differ only in a number, as RUN1 and RUN2 do."""
+    return len({re.sub(r"\d+", "", name) for name in names}) == 1

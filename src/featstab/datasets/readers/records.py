@@ -8,30 +8,26 @@ import csv
 import datetime
 import re
 import unicodedata
-import warnings
-import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from featstab.datasets import limits
-from featstab.datasets.readers.text import kind, open_lines, reading
+from featstab.datasets.readers.text import Text, open_text
+from featstab.datasets.readers.workbook import is_workbook, open_sheet
 from featstab.datasets.vocabulary import Names
 from featstab.errors import InputError
 
 SEPARATOR = "\x1f"
-WORKBOOKS = (".xlsx", ".xlsm")
 HEAD_ROWS = 60
-SHEET_SAMPLE = 50_000
 # A spreadsheet's error values start as comments do.
 _COMMENT = re.compile(r"\s*#(?!N/A|NAME\?|(DIV/0|VALUE|REF|NUM)!)")
 
 
-class Row(NamedTuple):
+class Record(NamedTuple):
     """One row of a table and the line on which it starts."""
 
     line: int
@@ -55,11 +51,11 @@ class Records:
     """The rows of a file that hold something. `delimiter` is None for a workbook."""
 
     path: Path
-    rows: Iterator[Row]
+    rows: Iterator[Record]
     delimiter: str | None
     notices: tuple[str, ...] = ()
 
-    def head(self) -> list[Row]:
+    def head(self) -> list[Record]:
         """The next rows, up to `HEAD_ROWS` that are not comments, without using them up."""
         head, wanted = [], HEAD_ROWS
         for row in islice(self.rows, 100 * HEAD_ROWS):
@@ -74,26 +70,23 @@ class Records:
         self.rows = islice(self.rows, rows, None)
 
 
-def is_text(path: Path) -> bool:
-    """Whether a file is to be read as text. Binary formats that are not read are refused by name."""
-    if kind(path) in (".xls", ".ods", ".rds", ".rda", ".rdata"):
-        raise InputError(f"{path}: this format is not read; save the table as CSV or xlsx")
-    return path.suffix.lower() not in WORKBOOKS
-
-
 @contextmanager
-def open_records(path: Path, sheet: str | Names | None = None) -> Iterator[Records]:
+def open_records(
+    path: Path, sheet: str | Names | None = None, encoding: str | None = None
+) -> Iterator[Records]:
     """The rows of a text file, or of a workbook's `sheet` (by default its fullest)."""
-    if is_text(path):
-        with open_lines(path) as lines:
-            yield text_records(path, lines)
+    if is_workbook(path):
+        with open_sheet(path, sheet) as (rows, notices):
+            texts = enumerate((SEPARATOR.join(map(cell_text, cells)) for cells in rows), start=1)
+            yield Records(path, (Record(line, text) for line, text in texts if text.strip()), None, notices)
     else:
-        with _open_workbook(path, sheet) as records:
-            yield records
+        with open_text(path, encoding) as text:
+            yield text_records(text)
 
 
-def text_records(path: Path, lines: Iterator[str], delimiter: str | None = None, quote: str = '"') -> Records:
+def text_records(text: Text, delimiter: str | None = None) -> Records:
     """The rows of delimited text. The delimiter " " stands for any run of blanks."""
+    lines = text.lines
     if delimiter is None:
         head: list[str] = []
         sample: list[str] = []
@@ -103,7 +96,7 @@ def text_records(path: Path, lines: Iterator[str], delimiter: str | None = None,
             if len(sample) == HEAD_ROWS:
                 break
         delimiter, lines = _delimiter(sample), chain(head, lines)
-    return Records(path, _split(path, lines, delimiter, quote), delimiter)
+    return Records(text.path, _split(text.path, lines, delimiter), delimiter, text.notices)
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -120,17 +113,21 @@ def _delimiter(lines: list[str]) -> str:
     return best if 3 * sum(best in line for line in unquoted) >= len(lines) else " "
 
 
-def _split(path: Path, lines: Iterable[str], delimiter: str, quote: str) -> Iterator[Row]:
+def _split(path: Path, lines: Iterable[str], delimiter: str) -> Iterator[Record]:
     numbered = enumerate(lines, start=1)
-    dialect: dict[str, Any] = {"delimiter": delimiter, "quotechar": quote, "skipinitialspace": True}
+    dialect: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": True}
+    text = ""
     for number, line in numbered:
         if delimiter == " ":
             line = " ".join(line.split())
-        end = line.rfind(quote) + 1
-        if not end or (line.startswith("#") and line.count(quote) % 2):
+        # Quotes usually end with the IDs, and the numbers after them need no parser.
+        end = line.rfind('"') + 1
+        if not end or (line.startswith("#") and line.count('"') % 2):
             text = line.replace(delimiter, SEPARATOR)
-        elif line.count(quote) % 2 == 0:
-            # Quotes usually end with the IDs, and the numbers after them need no parser.
+        elif delimiter == "\t" and _is_whole(line, text.count(SEPARATOR)):
+            cells = [unquoted(cell) for cell in line[:end].split("\t")]
+            text = SEPARATOR.join(cells) + line[end:].replace(delimiter, SEPARATOR)
+        elif line.count('"') % 2 == 0:
             cells = next(csv.reader([line[:end]], **dialect))
             text = SEPARATOR.join(cells) + line[end:].replace(delimiter, SEPARATOR)
         else:
@@ -142,40 +139,38 @@ def _split(path: Path, lines: Iterable[str], delimiter: str, quote: str) -> Iter
                     f"{path}, line {number}: a quote is not closed; close or remove it"
                 ) from None
         if text.strip():  # Python counts the separator as white space.
-            yield Row(number, text)
+            yield Record(number, text)
 
 
-@contextmanager
-def _open_workbook(path: Path, wanted: str | Names | None) -> Iterator[Records]:
-    from xml.etree.ElementTree import ParseError
+def _is_whole(line: str, tabs_above: int) -> bool:
+    """Whether a line's tabs all part its cells. Databases write a lone quote into such files as it is."""
+    return line.count("\t") == tabs_above > 0 and line.rpartition("\t")[2].count('"') % 2 == 0
 
-    import openpyxl
 
-    with reading(path, ParseError), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="openpyxl")
-        with zipfile.ZipFile(path) as archive:
-            limits.check_text_size(str(path), sum(member.file_size for member in archive.infolist()))
-        with reading(path, KeyError, ValueError):
-            book = openpyxl.load_workbook(path, read_only=True, data_only=True)
-        with closing(book):
-            titles = ", ".join(book.sheetnames)
-            if isinstance(wanted, str) and wanted not in book.sheetnames:
-                raise InputError(f'{path}: no sheet "{wanted}"; it has {titles}')
+def unquoted(cell: str) -> str:
+    """A cell without the quotes round it."""
+    cell = cell.strip()
+    return cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
 
-            def merit(sheet: Any) -> tuple[bool, bool, int]:
-                named = sheet.title in wanted if isinstance(wanted, Names) else sheet.title == wanted
-                cells = islice(chain.from_iterable(sheet.iter_rows(values_only=True)), SHEET_SAMPLE)
-                return named, sheet.sheet_state == "visible", sum(cell is not None for cell in cells)
 
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()  # Some programs store a wrong size, which would cut the table.
-            several = len(book.worksheets) > 1
-            sheet = max(book.worksheets, key=merit) if several else book.worksheets[0]
-            chosen = several and not isinstance(wanted, str)
-            notices = (f'{path.name} has the sheets {titles}; "{sheet.title}" was read.',) if chosen else ()
-            texts = (SEPARATOR.join(map(cell_text, cells)) for cells in sheet.iter_rows(values_only=True))
-            rows = (Row(number, text) for number, text in enumerate(texts, start=1) if text.strip())
-            yield Records(path, rows, None, notices)
+def with_corner(header: list[str], below: Sequence[list[str]]) -> list[str]:
+    """The header with an empty first cell, if it is one short: R gives its column of row names no name."""
+    longer = sum(len(cells) == len(header) + 1 for cells in below)
+    return ["", *header] if any(header[:1]) and 2 * longer > len(below) else header
+
+
+def told_apart(names: list[str]) -> list[str]:
+    """The names, with #2, #3... after each that repeats an earlier one."""
+    taken, distinct = set(names), []
+    if len(taken) == len(names):
+        return names
+    uses: Counter[str] = Counter()
+    for name in names:
+        uses[name] += 1
+        while uses[name] > 1 and f"{name}#{uses[name]}" in taken:
+            uses[name] += 1
+        distinct.append(name if uses[name] == 1 else f"{name}#{uses[name]}")
+    return distinct
 
 
 def cell_text(value: object) -> str:

@@ -4,18 +4,26 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import median_high
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from featstab.datasets.annotation.features import told_apart
-from featstab.datasets.readers.formats import PARQUET, first_line
-from featstab.datasets.readers.frames import as_texts, is_numbering, read_parquet, text_table
-from featstab.datasets.readers.genepattern import read_cls
-from featstab.datasets.readers.geo import read_series_samples
-from featstab.datasets.readers.records import Records, Row, is_text, open_records, text_records
-from featstab.datasets.readers.text import kind, open_lines
+from featstab.datasets.readers.formats import geo
+from featstab.datasets.readers.formats.genepattern import read_cls
+from featstab.datasets.readers.formats.workspaces import WORKSPACES, read_workspace_table
+from featstab.datasets.readers.frames import PARQUET, as_texts, is_numbering, read_parquet, text_table
+from featstab.datasets.readers.records import (
+    Record,
+    Records,
+    open_records,
+    text_records,
+    told_apart,
+    with_corner,
+)
+from featstab.datasets.readers.text import kind, open_text
+from featstab.datasets.readers.workbook import is_workbook
 from featstab.datasets.vocabulary import IDENTIFIER, LABEL, LIKELY_LABEL, PATIENT, SAMPLE_ID, Names, is_number
 from featstab.errors import InputError
 from featstab.wording import count, examples
@@ -39,18 +47,22 @@ class Sheet:
         return self.source in ("labels", "groups")
 
 
-def read_labels(labels: Any, ids: Collection[str], column: str | None, sheet: str | None) -> Sheet:
+def read_labels(
+    labels: Any, ids: Collection[str], column: str | None, sheet: str | None, encoding: str | None = None
+) -> Sheet:
     """The table that `labels` stands for. `ids` are the matrix's names, which tell a header from a row."""
     if not isinstance(labels, str | Path):
         return object_sheet("labels", labels)
     path = Path(labels).expanduser()
     if kind(path) == ".cls":
-        classes, notices = read_cls(path)
+        classes, notices = read_cls(path, encoding)
         return Sheet(str(path), pd.DataFrame({"label": classes}, dtype=object), True, notices)
-    read = read_sheet(path, ids, column, sheet or LABEL_SHEETS)
+    read = read_sheet(path, ids, column, sheet or LABEL_SHEETS, encoding)
+    if _lies_across(read.table, ids):
+        return replace(read, table=_turned(read.table, ids))
     if len(read.table) == 1 and read.table.shape[1] > 3:
-        return _one_row(read, ids)
-    return _with_clinical_partner(path, read)
+        return _one_row(read)
+    return _with_clinical_partner(path, read, encoding)
 
 
 def object_sheet(source: str, content: Any) -> Sheet:
@@ -73,21 +85,27 @@ def object_sheet(source: str, content: Any) -> Sheet:
 
 
 def read_sheet(
-    path: Path, ids: Collection[str], column: str | None = None, sheet: str | Names | None = None
+    path: Path,
+    ids: Collection[str],
+    column: str | None = None,
+    sheet: str | Names | None = None,
+    encoding: str | None = None,
 ) -> Sheet:
     """A table file below any titles and comments, with or without a header."""
     if path.suffix.lower() in PARQUET:
         return replace(object_sheet(str(path), read_parquet(path)), in_order=False)
-    if not is_text(path):
+    if kind(path) in WORKSPACES:
+        table, notices = read_workspace_table(path, sheet if isinstance(sheet, str) else None)
+        return replace(object_sheet(str(path), table), in_order=False, notices=notices)
+    if is_workbook(path):
         with open_records(path, sheet) as records:
             return _table(records, ids, column)
-    with open_lines(path) as lines:
-        start, lines = first_line(lines)
-        if start.startswith(("!series_", "!sample_")):
-            return Sheet(
-                str(path), read_series_samples(text_records(path, lines, "\t")).reset_index(drop=True)
-            )
-        return _table(text_records(path, lines), ids, column)
+    with open_text(path, encoding) as text:
+        start = text.start()
+        if start.startswith(geo.SERIES_START):
+            return Sheet(str(path), geo.read_series_samples(text).reset_index(drop=True), False, text.notices)
+        records = geo.read_platform(text) if start.startswith(geo.SOFT_START) else text_records(text)
+        return _table(records, ids, column)
 
 
 def _table(records: Records, ids: Collection[str], column: str | None) -> Sheet:
@@ -100,8 +118,7 @@ def _table(records: Records, ids: Collection[str], column: str | None) -> Sheet:
     width = max(len(cells) for _, cells in rows)
     header = head[at].cells if has_header else ["ID", *(f"column {n}" for n in range(2, width + 1))]
     header[0] = header[0].lstrip("# ")
-    if header[0] and 2 * sum(len(cells) == len(header) + 1 for _, cells in rows) > len(rows):
-        header.insert(0, "")  # R leaves out the name of the ID column.
+    header = with_corner(header, [cells for _, cells in rows])
     for line, cells in rows:
         if len(cells) > len(header):
             raise InputError(
@@ -115,64 +132,81 @@ def _table(records: Records, ids: Collection[str], column: str | None) -> Sheet:
     return Sheet(str(records.path), _distinct_names(table), notices=records.notices)
 
 
-def _start(path: Path, head: list[Row], ids: Collection[str], column: str | None) -> tuple[int, bool]:
-    """The row on which the table starts, and whether that is a header."""
-    rows = [row.cells for row in head]
-    body = [at for at, row in enumerate(head) if not row.is_comment]
-    if not body:
+def _start(path: Path, head: list[Record], ids: Collection[str], column: str | None) -> tuple[int, bool]:
+    """The row on which the table starts, and whether that is a header.
+
+    Titles are narrower than the table. A header has a usual name in it, or else comes first and is unlike
+    the rows below.
+    """
+    rows = {at: row.cells for at, row in enumerate(head) if not row.is_comment}
+    if not rows:
         raise InputError(f"{path}: holds no table")
+    filled = [at for at, cells in rows.items() if sum(map(bool, cells)) > 1] or list(rows)
+    width = median_high(len(rows[at]) for at in filled)
 
-    def is_header(at: int) -> bool:
-        names = [name for name in rows[at] if name]
-        known = (n == column or n in IDENTIFIER or n in LABEL or n in LIKELY_LABEL for n in names)
-        # A title such as "Sample, information" is narrower than the row below it.
-        return any(known) and len(rows[at]) >= max(map(len, rows[at + 1 : at + 2]), default=0) - 1
+    def is_named(cells: list[str]) -> bool:
+        usual = (n == column or n in IDENTIFIER or n in LABEL or n in LIKELY_LABEL for n in cells if n)
+        return any(usual) or (len(cells) > 3 and 2 * len({n for n in cells if n in ids}) > len(cells))
 
-    filled = [at for at in body if sum(map(bool, rows[at])) > 1] or body
-    # The IDs may lie in any column. Numbers further right are no sign of them: they may be ages or classes.
-    later = [{n for n, cell in enumerate(row) if cell in ids and not is_number(cell)} for row in rows]
+    def is_entry(at: int) -> bool:
+        cells = rows[at]
+        below = {pair for later in filled if later > at for pair in enumerate(rows[later])}
+        recurs = any(pair in below for pair in enumerate(cells) if pair[1])
+        return next(filter(None, cells)) in ids or recurs
 
-    def has_id(at: int) -> bool:
-        below = later[at + 1] if at + 1 < len(rows) else set()
-        return next(filter(None, rows[at])) in ids or bool(later[at] & below)
-
-    first_id = next((at for at in filled if has_id(at) and not is_header(at)), len(rows))
-    above = [at for at in range(first_id) if at in filled or head[at].is_comment]
-    # cBioPortal's comments look like headers too, so a comment serves only if no other row does.
-    for candidates in ([at for at in above if at in filled], [at for at in above if at + 1 == body[0]]):
-        for at in candidates[:10]:
-            if len(rows[at]) > 1 and is_header(at):
-                return at, True
-    before = filled[0] - 1
-    one_short = before in body and len(rows[before]) == 1 and len(rows[filled[0]]) == 2
-    if one_short and (filled[0] == first_id or is_header(before)):
-        return before, True  # R's header above a single column.
-    return filled[0], filled[0] != first_id or (len(filled) == 2 and len(rows[first_id]) > 3)
+    wide = [at for at in filled if len(rows[at]) >= width - 1]
+    for at in wide[:10]:
+        if is_named(rows[at]) and (at == wide[0] or not is_entry(at) or len(rows[at]) > len(rows[wide[0]])):
+            return at, True
+        if is_entry(at):
+            break
+    first, above = wide[0], head[max(wide[0] - 1, 0)]
+    # A header may start with #, and R's header above a single column has one cell.
+    fits = len(rows[first]) - 1 <= len(above.cells) and (above.is_comment or width == 2)
+    if (
+        first
+        and fits
+        and (is_named(above.cells) or (is_entry(first) and width == 2 and not above.is_comment))
+    ):
+        return first - 1, True
+    return first, not is_entry(first) or (len(wide) == 2 and width > 3)
 
 
 def _distinct_names(table: pd.DataFrame) -> pd.DataFrame:
     return table.set_axis(told_apart(list(table.columns)), axis=1)
 
 
-def _one_row(sheet: Sheet, ids: Collection[str]) -> Sheet:
-    """Labels that lie in one row, below their samples' IDs or in the order of the matrix."""
-    names, labels = list(sheet.table.columns), list(sheet.table.iloc[0])
-    if (
-        names[0] not in ids
-        and (not names[0] or not is_number(labels[0]))
-        and any(name in ids for name in names)
-    ):
-        names, labels = names[1:], labels[1:]
-    table = pd.DataFrame({"ID": names, "label": labels}, dtype=object)
-    if any(name in ids and not name.isdecimal() for name in names) or set(names) <= set(ids):
-        return replace(sheet, table=table)
+def _lies_across(table: pd.DataFrame, ids: Collection[str]) -> bool:
+    """Whether the samples' IDs are the header, and each row is a variable."""
+    named = sum(name in ids for name in table.columns)
+    if len(table) == 1 and all(name.isdecimal() for name in table.columns):
+        return named == table.shape[1] > 3  # Otherwise the header only numbers a row of labels.
+    return named > max(len(table), 2) or (
+        2 * named > table.shape[1] > 3 and not table.isin(ids).any(axis=None)
+    )
+
+
+def _turned(table: pd.DataFrame, ids: Collection[str]) -> pd.DataFrame:
+    """The table with a row for each sample. Its first column names the variables, unless that is a sample."""
+    first = table.iloc[:, 0]
+    if table.columns[0] in ids or (table.columns[0] and len(table) == 1 and is_number(first[0])):
+        names = ["label"] if len(table) == 1 else [f"row {n + 2}" for n in range(len(table))]
+    else:
+        names, table = list(first), table.iloc[:, 1:]
+    rows = np.column_stack([table.columns, table.to_numpy().T])
+    return _distinct_names(pd.DataFrame(rows, columns=["ID", *names], dtype=object))
+
+
+def _one_row(sheet: Sheet) -> Sheet:
+    """Labels that lie in one row, in the order of the matrix."""
     notice = (
         f"{Path(sheet.source).name} names no sample of the matrix, so its row of labels was taken in order."
     )
-    return Sheet(sheet.source, table[["label"]], True, (notice,))
+    table = pd.DataFrame({"label": list(sheet.table.iloc[0])}, dtype=object)
+    return Sheet(sheet.source, table, True, (*sheet.notices, notice))
 
 
-def _with_clinical_partner(path: Path, sheet: Sheet) -> Sheet:
+def _with_clinical_partner(path: Path, sheet: Sheet, encoding: str | None) -> Sheet:
     """cBioPortal's sample file and patient file as one table, if both lie in the folder."""
     name = _CLINICAL_FILE.fullmatch(path.name)
     if name is None:
@@ -182,7 +216,7 @@ def _with_clinical_partner(path: Path, sheet: Sheet) -> Sheet:
     partner = next((file for file in partners if file.is_file()), None)
     if partner is None:
         return sheet
-    tables = {name[2]: sheet.table, other: read_sheet(partner, ()).table}
+    tables = {name[2]: sheet.table, other: read_sheet(partner, (), encoding=encoding).table}
     keys = {level: next((n for n in table.columns if n in PATIENT), None) for level, table in tables.items()}
     if None in keys.values():
         return sheet

@@ -1,4 +1,4 @@
-"""The lines of a text file, packed or not, in any encoding that Excel saves."""
+"""The bytes of a file, packed or not, and its lines if it is text."""
 
 import bz2
 import csv
@@ -11,7 +11,9 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,25 @@ PACKED = (*UNPACKERS, ".zip")
 ENCODING_SAMPLE = 16 * 2**20
 DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, csv.Error)
 RESAVE = "save it as UTF-8 text"
+
+
+@dataclass
+class Text:
+    """The lines of a file, without their ends, and a notice if its encoding had to be assumed."""
+
+    path: Path
+    lines: Iterator[str]
+    notices: tuple[str, ...] = ()
+
+    def start(self) -> str:
+        """The first line that is no comment, in lower case, without using it up."""
+        head = []
+        for line in islice(self.lines, 1000):
+            head.append(line)
+            if line.strip()[:1] not in ("", "%", "#"):
+                break
+        self.lines = chain(head, self.lines)
+        return "".join(head[-1:]).strip().lstrip('"').lower()
 
 
 def kind(path: Path) -> str:
@@ -44,12 +65,14 @@ def reading(path: Path, *faults: type[Exception]) -> Iterator[None]:
     damage: tuple[type[Exception], ...] = (*DAMAGE, *faults)
     try:
         yield
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except FileNotFoundError:
         raise InputError(f"{path}: no such file") from None
     except UnicodeError as error:
-        raise InputError(f"{path}: mixes encodings or is cut short ({error}); {RESAVE}") from None
+        raise InputError(
+            f"{path}: is in another encoding, or cut short ({error}); set the option encoding, or {RESAVE}"
+        ) from None
     except damage as error:
         raise InputError(
             f"{path}: cannot be read ({error}); check that it is whole and rightly named"
@@ -78,8 +101,8 @@ def open_bytes(path: Path) -> Iterator[Any]:
 
 
 @contextmanager
-def open_lines(path: Path) -> Iterator[Iterator[str]]:
-    """The lines of a text file, without their ends."""
+def open_text(path: Path, encoding: str | None = None) -> Iterator[Text]:
+    """A text file. `encoding` serves unless the file is plainly Unicode, as one of several may be."""
     with open_bytes(path) as unpacked:
         stream = io.BufferedReader(unpacked, ENCODING_SAMPLE)
         head = stream.peek()
@@ -94,10 +117,21 @@ def open_lines(path: Path) -> Iterator[Iterator[str]]:
             cp_isolation=["utf_8", "utf_16", "cp1252"],
             preemptive_behaviour=False,
         ).best()
-        if match is None:
-            raise InputError(f"{path}: is not text in UTF-8, UTF-16 or Windows-1252; {RESAVE}")
-        with io.TextIOWrapper(stream, encoding=match.encoding) as text:
-            yield _bounded(path, text)
+        found = None if match is None else match.encoding
+        if encoding is None or (found in ("utf_8", "utf_16") and not head.isascii()):
+            encoding = found
+        else:
+            found = None
+        if encoding is None:
+            raise InputError(
+                f"{path}: is not text in UTF-8, UTF-16 or Windows-1252; set the option encoding, or {RESAVE}"
+            )
+        assumed = (
+            f"{path.name} is not Unicode, and was read as Windows-1252. If its letters come out wrong, "
+            'set the option encoding, such as "cp1251" or "mac_roman".'
+        )
+        with io.TextIOWrapper(stream, encoding=encoding) as text:
+            yield Text(path, _bounded(path, text), (assumed,) if found == "cp1252" else ())
 
 
 def _bounded(path: Path, text: io.TextIOWrapper) -> Iterator[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from featstab.datasets.readers.delimited import read_values
 from featstab.datasets.readers.grid import Grid
 from featstab.datasets.readers.records import Records
-from featstab.datasets.readers.text import open_lines
+from featstab.datasets.readers.text import open_text
 from featstab.datasets.spec import DatasetOptions
 from featstab.errors import InputError
 
@@ -50,10 +50,10 @@ def _check_shape(grid: Grid, found: tuple[int, int], declared: tuple[int, int]) 
         )
 
 
-def read_cls(path: Path) -> tuple[list[str], tuple[str, ...]]:
+def read_cls(path: Path, encoding: str | None) -> tuple[list[str], tuple[str, ...]]:
     """The class of each sample, in the order of the matrix, and any notice."""
-    with open_lines(path) as lines:
-        rows = [line.split() for line in lines if line.strip()]
+    with open_text(path, encoding) as text:
+        rows = [line.split() for line in text.lines if line.strip()]
     if rows and rows[0][0].lower() == "#numeric":
         raise InputError(f"{path}: holds continuous values, not classes; give a categorical CLS file")
     if len(rows) < 2 or len(rows[0]) < 2 or not all(cell.isdecimal() for cell in rows[0]):
@@ -65,12 +65,13 @@ def read_cls(path: Path) -> tuple[list[str], tuple[str, ...]]:
         raise InputError(f"{path}: declares {rows[0][0]} samples but labels {len(codes)}; correct the file")
     seen = list(dict.fromkeys(codes))
     if not names or set(seen) <= set(names):
-        return codes, ()
+        return codes, text.notices
     meaning = {str(code): name for code, name in enumerate(names)}
     if set(seen) <= set(meaning):
         pairs = ", ".join(f"{code} as {name}" for code, name in meaning.items())
         notice = f"{path.name}: read {pairs}, as GenePattern does. GSEA would take {seen[0]} as {names[0]}."
-        return [meaning[code] for code in codes], () if seen == sorted(seen, key=int) else (notice,)
+        doubts = () if seen == sorted(seen, key=int) else (notice,)
+        return [meaning[code] for code in codes], (*text.notices, *doubts)
     if len(seen) != len(names):
         raise InputError(f"{path}: names {len(names)} classes but uses {len(seen)}; correct the file")
-    return [names[seen.index(code)] for code in codes], ()
+    return [names[seen.index(code)] for code in codes], text.notices

@@ -1,25 +1,29 @@
 """Weka's ARFF, dense or sparse."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from featstab.datasets.readers.delimited import read_values
 from featstab.datasets.readers.grid import Grid
-from featstab.datasets.readers.records import SEPARATOR, Records, Row
+from featstab.datasets.readers.records import SEPARATOR, Record, Records
+from featstab.datasets.readers.text import Text
 from featstab.datasets.spec import DatasetOptions
 from featstab.datasets.vocabulary import LABEL
 from featstab.errors import InputError
 
-_VALUE = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[^\s,{}]+"""
+_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+_VALUE = rf"{_QUOTED}|[^\s,{{}}]+"
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_VALUE})\s*(\S.*)", re.IGNORECASE)
+_BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*+")
+_WEIGHT = re.compile(r",?\s*\{\s*([\d.eE+-]+)\s*\}$")
 _NUMERIC = ("numeric", "real", "integer")
 
 
-def read_arff(path: Path, lines: Iterator[str], options: DatasetOptions) -> Grid:
+def read_arff(text: Text, options: DatasetOptions) -> Grid:
     """Samples in rows. The class is the attribute named so, or else the last nominal one."""
-    content = (Row(n, line.strip()) for n, line in enumerate(lines, 1) if line.strip()[:1] not in ("", "%"))
+    path = text.path
+    content = (Record(n, line) for n, line in enumerate(map(_without_comment, text.lines), 1) if line)
     names, types = [], []
     for number, line in content:
         if line.lower().startswith("@data"):
@@ -35,19 +39,36 @@ def read_arff(path: Path, lines: Iterator[str], options: DatasetOptions) -> Grid
     nominal = {name: type for name, type in zip(names, types, strict=True) if type.startswith("{")}
     # What a sparse row leaves out is 0, which for a nominal attribute is its first value.
     zeros = [(_values(nominal.get(name, "0")) or [""])[0] for name in names]
-    rows = (Row(row.line, _cells(path, row, zeros)) for row in content)
-    grid = read_values(Records(path, rows, ","), names, options, "ARFF")
+    weights: set[str] = set()
+    rows = (Record(row.line, _cells(path, _without_weight(row, weights), zeros)) for row in content)
+    grid = read_values(Records(path, rows, ",", text.notices), names, options, "ARFF")
+    weighted = (f"{path.name} gives its samples weights, which are not used.",) if weights else ()
     other = [name for name, type in zip(names, types, strict=True) if not type.lower().startswith(_NUMERIC)]
     return replace(
         grid,
         samples_in="rows",
+        notices=(*grid.notices, *weighted),
         annotation=frozenset(other),
         verbatim={at: texts for at, texts in grid.verbatim.items() if names[at] in other},
         label_column=next((name for name in [*(n for n in names if n in LABEL), *reversed(nominal)]), None),
     )
 
 
-def _cells(path: Path, row: Row, zeros: list[str]) -> str:
+def _without_comment(line: str) -> str:
+    found = _BEFORE_COMMENT.match(line) if "%" in line else None
+    return (found[0] if found else line).strip()
+
+
+def _without_weight(row: Record, weights: set[str]) -> Record:
+    """A row may end in its weight, as in {2}, which goes to `weights`."""
+    found = _WEIGHT.search(row.text, max(0, len(row.text) - 50))
+    if found is None:
+        return row
+    weights.add(found[1])
+    return Record(row.line, row.text[: found.start()].rstrip())
+
+
+def _cells(path: Path, row: Record, zeros: list[str]) -> str:
     if not row.text.startswith("{"):
         if re.search(r"""['"\s]""", row.text):
             return SEPARATOR.join(_values(row.text))

@@ -1,0 +1,169 @@
+"""GEO's series matrix, GDS and platform files, with the annotation that they carry."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import takewhile
+
+import pandas as pd
+
+from featstab.datasets.readers.delimited import read_values
+from featstab.datasets.readers.grid import Grid
+from featstab.datasets.readers.records import Record, Records, text_records, told_apart, unquoted
+from featstab.datasets.readers.text import Text
+from featstab.datasets.spec import DatasetOptions
+from featstab.errors import InputError
+
+SERIES_START = ("!series_", "!sample_")
+SOFT_START = "^"
+_FIELD = re.compile(r'\s*"?!(series|sample)_', re.IGNORECASE)
+_SAMPLE_FIELD = re.compile(
+    r"!Sample_(title|geo_accession|source_name|description|characteristics)(?:_ch1|(_ch\d+))?"
+)
+# Where the next characteristic starts in "age: 50; sex: F" or "age=50, sex=F".
+_NEXT_KEY = r"[;,|]\s*(?=[^\W\d][^:=;,|()]{{0,40}}{mark}(?!//))"
+
+
+def read_series_matrix(text: Text, options: DatasetOptions) -> Grid:
+    """A series matrix. Each characteristic, such as "tissue: liver", becomes a column of the samples."""
+    fields, records = _fields(text)
+    table = next(records.rows, None)
+    head = records.head()
+    if table is None or not head or head[0].text.startswith("!"):
+        files = [cells[1] for cells in fields if cells[0] == "!Series_supplementary_file" and cells[1:]]
+        raise InputError(
+            f"{records.path}: this GEO series has no table of values, as is usual for sequencing; its counts "
+            f"are in the supplementary files ({', '.join(files) or 'see its page at GEO'}). "
+            "Give one of those as data, and this file as labels"
+        )
+    grid = _table(records, table, "!series_matrix_table_end", options, "GEO series matrix")
+    return replace(grid, samples=_series_samples(text, fields))
+
+
+def read_series_samples(text: Text) -> pd.DataFrame:
+    """Only the sample annotation of a series matrix."""
+    return _series_samples(text, _fields(text)[0])
+
+
+def _fields(text: Text) -> tuple[list[list[str]], Records]:
+    """The cells of each field above the table, and the table's rows.
+
+    GEO puts quotes round what the submitters typed and escapes nothing, so a cell may hold a lone quote or
+    a line break.
+    """
+    head, table = _parted(text, "!series_matrix_table_begin")
+    lines: list[str] = []
+    for line in head:
+        if _FIELD.match(line) or not lines:
+            lines.append(line)
+        else:
+            lines[-1] += f" {line}"
+    fields = []
+    for line in lines:
+        key, _, rest = line.rstrip().partition("\t")
+        cells = [unquoted(cell) for cell in rest.split("\t")]
+        if any(cell.count('"') % 2 for cell in cells) and '"\t"' in rest and rest[0] == rest[-1] == '"':
+            cells = [cell.strip() for cell in rest[1:-1].split('"\t"')]  # A cell may hold a tab as well.
+        fields.append([unquoted(key), *cells])
+    return fields, table
+
+
+def _parted(text: Text, marker: str) -> tuple[list[str], Records]:
+    """The lines above a marker, and the rows below it."""
+    head = list(takewhile(lambda line: not line.lstrip(' "').startswith(marker), text.lines))
+    table = text_records(text, "\t")
+    rows = (Record(row.line + len(head) + 1, row.text) for row in table.rows)
+    return head, replace(table, rows=rows)
+
+
+def _series_samples(text: Text, fields: list[list[str]]) -> pd.DataFrame:
+    ids = next((cells[1:] for cells in fields if cells[0] == "!Sample_geo_accession"), None)
+    if ids is None:
+        raise InputError(f"{text.path}: has no line !Sample_geo_accession; download the series matrix again")
+    # Samples list their characteristics in any order, so each one's are gathered before they are lined up.
+    samples: list[list[tuple[str, str]]] = [[] for _ in ids]
+    for key, *cells in fields:
+        if (field := _SAMPLE_FIELD.fullmatch(key)) is None:
+            continue
+        if len(cells) > len(ids):
+            raise InputError(
+                f"{text.path}: {key} has {len(cells):,} cells for {len(ids):,} samples; "
+                "download the series matrix again"
+            )
+        name, channel = field[1], field[2] or ""
+        cells += [""] * (len(ids) - len(cells))
+        found = [_characteristics(cell) if name == "characteristics" else [] for cell in cells]
+        keyless = any(cell and not pairs for cell, pairs in zip(cells, found, strict=True))
+        for sample, cell, pairs in zip(samples, cells, found, strict=True):
+            sample += [(characteristic + channel, value) for characteristic, value in pairs]
+            sample += [(name + channel, "" if pairs else cell)] if keyless else []
+    rows = [
+        dict(zip(told_apart([name for name, _ in pairs]), (value for _, value in pairs), strict=True))
+        for pairs in samples
+    ]
+    return pd.DataFrame(rows, index=ids, dtype=object).fillna("")
+
+
+def _characteristics(cell: str) -> list[tuple[str, str]]:
+    """The keys and values in a cell, which are none if it is plain text."""
+    mark = ":" if ":" in cell else "="
+    if mark not in cell:
+        return []
+    parts = [part.partition(mark) for part in re.split(_NEXT_KEY.format(mark=mark), cell)]
+    return [
+        (key.strip(), value.strip(" ;")) if keyed else ("characteristics", key) for key, keyed, value in parts
+    ]
+
+
+def read_platform(text: Text) -> Records:
+    """The table of probes in a platform's annotation (GPL97.annot) or in its SOFT file."""
+    _, table = _parted(text, "!platform_table_begin")
+    if not table.head():
+        raise InputError(f"{text.path}: has no table of probes; give GEO's file of a platform (GPL)")
+    return replace(table, rows=_until(table, "!platform_table_end"))
+
+
+def read_gds(text: Text, options: DatasetOptions) -> Grid:
+    """A GDS SOFT file. Each type of subset, such as "disease state", becomes a column of the samples."""
+    subsets: list[dict[str, str]] = []
+    columns: dict[str, dict[str, str]] = {"title": {}}
+    head, records = _parted(text, "!dataset_table_begin")
+    for line in head:
+        key, _, value = (part.strip() for part in unquoted(line).partition("="))
+        if key in ("^SERIES", "^PLATFORM", "^SAMPLE", "^Annotation"):
+            raise InputError(
+                f"{records.path}: only the SOFT file of a GDS holds a table of values; "
+                "give the series matrix as data, and a platform's file as features"
+            )
+        if key == "^SUBSET":
+            subsets.append({})
+        elif key.startswith("!subset_") and subsets:
+            subsets[-1][key.removeprefix("!subset_")] = value
+        elif key.startswith("#GSM"):
+            columns["title"][key[1:]] = value.partition(": ")[2].partition("; src:")[0]
+    for subset in subsets:
+        members = (sample.strip() for sample in subset.get("sample_id", "").split(","))
+        columns.setdefault(subset.get("type", ""), {}).update(
+            dict.fromkeys(members, subset.get("description", ""))
+        )
+    table = next(records.rows, None)
+    if table is None:
+        raise InputError(f"{records.path}: has no table of values; download it again")
+    grid = _table(records, table, "!dataset_table_end", options, "GDS SOFT")
+    annotation = frozenset(name for name in grid.columns if not name.startswith("GSM"))
+    return replace(grid, samples=pd.DataFrame(columns, dtype=object).fillna(""), annotation=annotation)
+
+
+def _until(records: Records, end: str) -> Iterator[Record]:
+    for row in records.rows:
+        if row.text.lstrip().startswith(end):
+            return
+        yield row
+    raise InputError(f"{records.path}: is cut short, since it lacks the line {end}; download it again")
+
+
+def _table(records: Records, header: Record, end: str, options: DatasetOptions, format: str) -> Grid:
+    grid = read_values(replace(records, rows=_until(records, end)), header.cells, options, format)
+    return replace(
+        grid, samples_in="columns", rows=grid.verbatim.get(0), annotation=frozenset(header.cells[:1])
+    )

@@ -1,0 +1,99 @@
+"""The cells of one sheet of an xlsx workbook."""
+
+import datetime
+import io
+import warnings
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+from typing import Any
+
+from featstab.datasets import limits
+from featstab.datasets.readers.text import kind, open_bytes, reading
+from featstab.datasets.vocabulary import Names
+from featstab.errors import InputError
+
+SHEET_SAMPLE = 50_000
+COLUMN_SAMPLE = 200
+# The numbers that a spreadsheet stores for the days of the years 2000 to 2099.
+RECENT_DAYS = range(36_526, 73_051)
+_ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+Cells = Sequence[object]
+
+
+def is_workbook(path: Path) -> bool:
+    """Whether a file starts as a workbook does. Its name says little: many programs call their text .xls."""
+    with open_bytes(path) as stream:
+        start = stream.read(4)
+    if start == _OLD_EXCEL or (start == _ZIP and kind(path) == ".ods"):
+        raise InputError(f"{path}: this kind of workbook is not read; save the table as CSV or xlsx")
+    return start == _ZIP
+
+
+@contextmanager
+def open_sheet(path: Path, wanted: str | Names | None) -> Iterator[tuple[Iterator[Cells], tuple[str, ...]]]:
+    """The rows of the `wanted` sheet, or else of the fullest, and a notice if it was chosen from several."""
+    from xml.etree.ElementTree import ParseError
+
+    import openpyxl
+
+    with open_bytes(path) as stream:
+        content = io.BytesIO(stream.read())
+    with reading(path, ParseError), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")
+        with zipfile.ZipFile(content) as archive:
+            limits.check_text_size(str(path), sum(member.file_size for member in archive.infolist()))
+        with reading(path, KeyError, ValueError):
+            book = openpyxl.load_workbook(content, read_only=True, data_only=True)
+        with closing(book):
+            titles = ", ".join(book.sheetnames)
+            if isinstance(wanted, str) and wanted not in book.sheetnames:
+                raise InputError(f'{path}: no sheet "{wanted}"; it has {titles}')
+
+            def merit(sheet: Any) -> tuple[bool, bool, int]:
+                named = sheet.title in wanted if isinstance(wanted, Names) else sheet.title == wanted
+                cells = islice(chain.from_iterable(sheet.iter_rows(values_only=True)), SHEET_SAMPLE)
+                return named, sheet.sheet_state == "visible", sum(cell is not None for cell in cells)
+
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # Some programs store a wrong size, which would cut the table.
+            several = len(book.worksheets) > 1
+            sheet = max(book.worksheets, key=merit) if several else book.worksheets[0]
+            chosen = several and not isinstance(wanted, str)
+            notices = (f'{path.name} has the sheets {titles}; "{sheet.title}" was read.',) if chosen else ()
+            # openpyxl has no setting for it, and its dates lose digits of the numbers that are stored.
+            has_dates, book._date_formats = bool(book._date_formats), set()
+            yield _with_dates(sheet, book.epoch) if has_dates else sheet.iter_rows(values_only=True), notices
+
+
+def _with_dates(sheet: Any, epoch: datetime.datetime) -> Iterator[Cells]:
+    """A cell in a date's format is a date, unless it stands among numbers in both its row and its column.
+
+    A recent day far above those numbers stays a date too: the spreadsheet took 1.5 for the first of May.
+    """
+    from openpyxl.utils.datetime import from_excel
+
+    def numbers(cells: Sequence[Any]) -> list[float]:
+        """The plain numbers among cells, if they outnumber the texts."""
+        found = [cell.value for cell in cells if cell.data_type == "n" and cell.value is not None]
+        plain = [c.value for c in cells if c.data_type == "n" and c.value is not None and not c.is_date]
+        return plain if len(found) >= sum(isinstance(cell.value, str) for cell in cells) else []
+
+    rows = sheet.iter_rows()
+    head = list(islice(rows, COLUMN_SAMPLE))
+    columns = [numbers([cell for cell in column if cell is not None]) for column in zip_longest(*head)]
+    is_header = True
+    for row in chain(head, rows):
+        values = [cell.value for cell in row]
+        dated = [at for at, cell in enumerate(row) if isinstance(cell.value, int | float) and cell.is_date]
+        beside = numbers(row) if dated else []
+        for at in dated:
+            below, value = columns[at] if at < len(columns) else [], values[at]
+            among = below and (beside or not is_header)
+            if not among or (value in RECENT_DAYS and value > 10 * max(below + beside)):
+                values[at] = from_excel(value, epoch) if 0 <= value < RECENT_DAYS.stop else value
+        is_header &= sum(value is not None for value in values) < max(2, len(columns) / 2)
+        yield values
