@@ -2,6 +2,7 @@ from math import comb, log
 
 import cloudpickle
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import clone
@@ -136,8 +137,35 @@ def test_a_member_from_a_file_travels_and_is_fingerprinted(tmp_path, planted):
         ("ensemble", {"selectors": ["sam"], "selector": "svm"}, "either a list"),
         ("ensemble", {"selectors": ["sam"], "method": "vote"}, "unknown method"),
         ("ensemble", {"selector": "sam", "bootstraps": -1}, "bootstraps"),
+        ("ensemble", {"selectors": ["cox", "rankprod"]}, "no kind of outcome in common"),
+        ("ensemble", {"selectors": ["limma", "voom"]}, "voom takes raw counts and limma"),
     ],
 )
 def test_a_bad_parameter_is_an_input_error(name, params, message):
     with pytest.raises(InputError, match=message):
         get_selector(name, **params).check_parameters()
+
+
+@pytest.mark.parametrize("kind", ["continuous", "survival"])
+def test_bootstraps_serve_every_outcome(planted, kind):
+    X = planted(samples=60, genes=0)[0]
+    y = X[:, 3] if kind == "continuous" else pd.DataFrame({"event": X[:, 0] > 7.5, "time": np.exp(X[:, 3])})
+    assert get_selector("ensemble", selector="sam", bootstraps=4, random_state=0).fit(X, y).ranking_[3] == 1
+
+
+def test_members_get_the_ids_and_the_covariates_of_their_own_samples(planted):
+    X, y = planted()
+    seen = []
+
+    def member(X, y, features, covariates):
+        seen.append((features[5], np.array_equal(covariates["copy"], X[:, 0])))
+        return X[0]
+
+    merged = Ensemble(selector=member, bootstraps=2)
+    merged.fit(pd.DataFrame(X).add_prefix("g"), y, covariates=pd.DataFrame({"copy": X[:, 0]}))
+    assert seen == [("g5", True)] * 2
+
+
+def test_a_merger_takes_what_all_its_members_take():
+    assert get_selector("ensemble", selectors=["sam", "cox"]).capabilities.outcomes == ("survival",)
+    assert get_selector("consensus", selector="voom").capabilities.counts

@@ -14,6 +14,7 @@ from featstab.selectors.plugins.fingerprint import fingerprint
 from featstab.selectors.registry import BUILT_IN, default_label, get_selector, is_plugin
 
 SCORE = "def score(X, y, factor=1):\n    return factor * X[0]\n"
+TUNED = {"selector": "svm", "candidates": {"C": [0.1, 1]}}
 
 
 @pytest.fixture
@@ -25,7 +26,10 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_a_built_in_survives_cloning_and_pickling(name):
-    selector = get_selector(name, **({"selector": "random"} if name in ("consensus", "ensemble") else {}))
+    selector = get_selector(
+        name,
+        **({"selector": "random"} if name in ("consensus", "ensemble") else TUNED if name == "tuned" else {}),
+    )
     copy = cloudpickle.loads(cloudpickle.dumps(clone(selector)))
     assert default_label(copy) == name
     assert not is_plugin(copy)
@@ -137,3 +141,9 @@ def test_a_setting_that_a_copy_would_lose_is_refused():
     selector.quantile = 0.9
     with pytest.raises(InputError, match=r"quantile = 0\.9 would be lost"):
         get_selector(selector)
+
+
+def test_a_built_in_in_a_subfolder_is_no_plugin_but_a_subclass_of_it_is():
+    limma = get_selector("limma")
+    assert type(limma).__module__.count(".") > 2 and not is_plugin(limma)
+    assert is_plugin(get_selector(type("Mine", (type(limma),), {})))

@@ -9,12 +9,14 @@ from typing import Any
 from sklearn.base import clone
 
 from featstab.errors import InputError, unknown
+from featstab.outcome import Kind
 from featstab.selectors.base import Selector
+from featstab.selectors.composite import Composite
 from featstab.selectors.filters import listing as filters
 from featstab.selectors.listing import Listing
 from featstab.selectors.models import listing as models
 from featstab.selectors.neural import listing as neural
-from featstab.selectors.plugins import adapters, loading
+from featstab.selectors.plugins import adapters, estimators, loading
 from featstab.selectors.plugins.r import listing as r
 
 ENTRY_POINT_GROUP = "featstab.selectors"
@@ -26,6 +28,7 @@ BUILT_IN: dict[str, Listing] = {
     **r.BUILT_IN,
     "consensus": Listing("ensemble:Consensus", "one selector merged over seeds"),
     "ensemble": Listing("ensemble:Ensemble", "several selectors, or one over bootstraps, merged"),
+    "tuned": Listing("tuning:Tuned", "one selector with its parameters chosen inside the training split"),
 }
 _NAMES = {f"featstab.selectors.{listing.place}": name for name, listing in BUILT_IN.items()}
 
@@ -41,7 +44,7 @@ def get_selector(reference: Any, /, **params: Any) -> Selector:
 
         return adapt_r_function(Path(_source(reference)), default_label(reference), params)
     selector = _adapt(_find(reference) if isinstance(reference, str) else reference, params)
-    if hasattr(selector, "resolve_members"):
+    if isinstance(selector, Composite):
         selector.resolve_members()
     if is_plugin(selector):
         loading.send_by_value(selector)
@@ -57,10 +60,7 @@ def default_label(reference: Any) -> str:
     if name := _built_in_name(reference if isinstance(reference, type) else type(reference)):
         return name
     if isinstance(reference, adapters.Adapter):
-        held = vars(reference)
-        return default_label(
-            held["estimator"] if "estimator" in held else held.get("script", reference).function
-        )
+        return default_label(reference.inside)
     if hasattr(reference, "__name__"):
         return reference.__name__.strip("<>")
     inside = [getattr(reference, name, None) for name in ("estimator", "score_func")]
@@ -73,7 +73,20 @@ def is_plugin(selector: Selector) -> bool:
     """Whether the selector, or one that it merges, runs code that is not featstab's."""
     if _built_in_name(type(selector)) is None:
         return True
-    return hasattr(selector, "members") and any(is_plugin(member) for member in selector.members())
+    return isinstance(selector, Composite) and any(is_plugin(member) for member in selector.members())
+
+
+def how_to_declare(selector: Selector, kind: Kind) -> str:
+    """A sentence on how a plug-in says that it takes this kind of outcome, or "" for a built-in selector."""
+    if isinstance(selector, Composite):
+        lacking = [member for member in selector.members() if kind not in member.capabilities.outcomes]
+        return next(filter(None, (how_to_declare(member, kind) for member in lacking)), "")
+    if not is_plugin(selector):
+        return ""
+    way = f'set outcomes = ("{kind}",) in its class'
+    if isinstance(selector, adapters.Adapter):
+        way = selector.declaration.format(name=default_label(selector), kind=kind)
+    return f"If it is written for a {kind} outcome, {way}.".replace("a classes outcome", "classes")
 
 
 def installed_plugins() -> dict[str, str]:
@@ -126,7 +139,7 @@ def _copy(selector: Selector) -> Selector:
 
 def _adapt(target: Any, params: dict[str, Any]) -> Selector:
     if isinstance(target, Selector):
-        adapters.refuse_unknown(params, list(adapters.parameters_of(target)))
+        adapters.refuse_unknown(params, list(estimators.parameters_of(target)))
         return _copy(target).set_params(**params)
     if isinstance(target, type) and issubclass(target, Selector):
         adapters.refuse_unknown(params, list(inspect.signature(target).parameters))
@@ -134,10 +147,10 @@ def _adapt(target: Any, params: dict[str, Any]) -> Selector:
             selector = target(**params)
         except TypeError as error:
             raise InputError(f"{default_label(target)} cannot be built: {error}") from error
-        adapters.parameters_of(selector)
+        estimators.parameters_of(selector)
         return selector
     if hasattr(target, "fit") and hasattr(target, "get_params"):
-        return adapters.adapt_estimator(target, params)
+        return estimators.adapt_estimator(target, params)
     if callable(target) and not isinstance(target, type):
         return adapters.adapt_function(target, params)
     raise InputError(

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn import feature_selection as fs
 from sklearn.base import BaseEstimator
 from sklearn.decomposition import PCA
@@ -14,8 +14,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
 from featstab.errors import InputError
+from featstab.outcome import SURVIVAL
 from featstab.selectors.fit import subset
-from featstab.selectors.registry import default_label, get_selector
+from featstab.selectors.registry import default_label, get_selector, how_to_declare
 
 
 @pytest.mark.parametrize(
@@ -134,16 +135,6 @@ def test_an_estimators_inner_folds_keep_groups_whole(planted):
     assert seen == [set()] * 4
 
 
-def test_a_sorted_series_without_column_numbers_is_refused(planted):
-    def named(X, y):
-        return pd.Series(X[0]).add_prefix("gene")
-
-    X, y = planted()
-    np.testing.assert_array_equal(get_selector(named).fit(X, y).scores_, X[0])
-    with pytest.raises(ValueError, match="sorted by score"):
-        get_selector(lambda X, y: named(X, y).sort_values()).fit(X, y)
-
-
 @pytest.mark.parametrize(
     ("function", "said"),
     [
@@ -175,3 +166,154 @@ def test_an_estimator_is_read_although_its_fit_returns_nothing(planted):
 
     X, y = planted()
     np.testing.assert_array_equal(get_selector(Forgetful).fit(X, y).scores_, X[0])
+
+
+def frame(X, prefix="g"):
+    """X with IDs that are not in the order of their numbers, as in a run."""
+    return pd.DataFrame(X, columns=[f"{prefix}{j}" for j in np.random.default_rng(0).permutation(X.shape[1])])
+
+
+class SortedByValue(BaseEstimator):
+    def fit(self, X, y):
+        self.feature_names_in_ = [f"x{j}" for j in range(X.shape[1])]
+        self.feature_importances_ = pd.Series(X[0], self.feature_names_in_).sort_values()
+        return self
+
+
+@pytest.mark.parametrize("prefix", ["g", "x", ""])
+@pytest.mark.parametrize(
+    "reference",
+    [
+        SortedByValue(),
+        lambda X, y, features: pd.Series(X[0], features).sort_values(),
+        lambda X, y, features: dict(sorted(zip(features, X[0], strict=True))),
+        lambda X, y: pd.Series(X[0]).add_prefix("x").sort_values(),
+        lambda X, y: pd.Series(X[0], [f"V{j + 1}" for j in range(X.shape[1])]).sort_index(),
+    ],
+)
+def test_a_series_is_read_by_its_index_whatever_the_ids_look_like(planted, reference, prefix):
+    X, y = planted()
+    np.testing.assert_array_equal(get_selector(reference).fit(frame(X, prefix), y).scores_, X[0])
+
+
+def test_features_that_a_series_leaves_out_rank_last(planted):
+    X, y = planted()
+    scores = get_selector(lambda X, y: pd.Series(X[0]).nlargest(5)).fit(X, y).scores_
+    np.testing.assert_array_equal(scores, np.where(X[0] >= np.sort(X[0])[-5], X[0], np.nan))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [lambda X, y: pd.Series(X[0]).add_suffix("_at").sort_values(), lambda X, y: pd.Series(X[:, 0])],
+)
+def test_a_series_that_does_not_name_its_columns_is_refused(planted, function):
+    with pytest.raises(ValueError, match="index it by `features`"):
+        get_selector(function).fit(*planted())
+
+
+def two_sided(planted):
+    X, y = planted(genes=0)
+    X[:, :10] += np.outer(y, [3, -3] * 5)
+    return X, y
+
+
+@pytest.mark.parametrize("test", [stats.mannwhitneyu, lambda a, b: stats.ttest_ind(a, b, equal_var=False)])
+@pytest.mark.parametrize("wrap", [lambda function: function, fs.SelectKBest])
+def test_a_two_sided_statistic_ranks_as_its_p_values(planted, test, wrap):
+    X, y = two_sided(planted)
+    selector = get_selector(wrap(lambda X, y: test(X[y == 0], X[y == 1]))).fit(X, y)
+    np.testing.assert_array_equal(selector.fit_.ranks, stats.rankdata(test(X[y == 0], X[y == 1]).pvalue))
+    assert set(selector.fit_.order[:10]) == set(range(10)) and selector.notices_ == []
+
+
+def test_p_values_of_zero_are_ordered_by_the_statistic(planted):
+    answer = np.array([-90.0, 80, 100, 1]), np.array([0, 0, 0, 0.3])
+    assert get_selector(lambda X, y: answer).fit(*planted(features=4, genes=0)).ranking_.tolist() == [
+        2,
+        3,
+        1,
+        4,
+    ]
+
+
+def test_scores_that_only_flip_with_the_classes_get_a_notice(planted):
+    def gap(X, y):
+        return X[y == 1].mean(axis=0) - X[y == 0].mean(axis=0)
+
+    (notice,) = get_selector(gap).fit(*two_sided(planted)).notices_
+    assert "swapping the classes only flips" in notice
+    raised = planted(genes=0)[0] + 2 * (y := np.arange(40) % 2)[:, None]
+    assert get_selector(lambda X, y: abs(gap(X, y)) - 1.6).fit(raised, y).notices_ == []
+
+
+def test_a_tensor_that_requires_grad_is_read(planted):
+    torch = pytest.importorskip("torch")
+    X, y = planted()
+    selector = get_selector(lambda X, y: torch.tensor(X[0], requires_grad=True) * 2).fit(X, y)
+    np.testing.assert_array_equal(selector.scores_, 2 * X[0])
+
+
+def test_a_network_with_a_default_is_used_but_not_needed():
+    can = get_selector(lambda X, y, network=None: X[0]).capabilities
+    assert can.network and not can.needs_network
+
+
+def test_a_function_that_names_covariates_gets_them_and_the_unadjusted_values(planted):
+    X, y = planted()
+    table = pd.DataFrame({"age": np.arange(40.0)})
+    asking = get_selector(lambda X, y, covariates: X[0] + covariates["age"].sum()).fit(X, y, covariates=table)
+    np.testing.assert_array_equal(asking.scores_, X[0] + 780)
+    assert (get_selector(lambda X, y: X[0]).fit(X, y, covariates=table).scores_ != X[0]).all()
+
+
+def test_outcomes_are_declared_by_an_attribute_or_a_parameter():
+    def score(X, y, alpha=0.5):
+        return X[0]
+
+    assert 'score.outcomes = "survival"' in how_to_declare(get_selector(score), "survival")
+    assert how_to_declare(get_selector("rankprod"), "survival") == ""
+    score.outcomes = "survival"
+    assert get_selector(score).capabilities.outcomes == ("survival",)
+    assert get_selector(score, outcomes=["continuous"]).capabilities.outcomes == ("continuous",)
+    assert get_selector(score).arguments() == {"alpha": 0.5}
+    with pytest.raises(InputError, match='did you mean "survival"'):
+        get_selector(score, outcomes="surviva")
+
+
+@pytest.mark.parametrize(
+    "reference",
+    [
+        fs.f_regression,
+        fs.SelectKBest(fs.f_regression),
+        make_pipeline(StandardScaler(), fs.SelectFromModel(Lasso(0.05))),
+        GridSearchCV(Lasso(), {"alpha": [0.05, 0.1]}, cv=3),
+    ],
+    ids=default_label,
+)
+def test_regressors_take_a_quantity(planted, reference):
+    X = planted(samples=100, features=30, genes=0)[0]
+    selector = get_selector(reference).fit(X, X[:, 3] - X[:, 7], groups=np.arange(100) // 2)
+    assert set(selector.fit_.order[:2]) == {3, 7}
+
+
+@pytest.mark.parametrize(
+    ("reference", "params"),
+    [
+        ("linear_model:CoxPHSurvivalAnalysis", {}),
+        ("linear_model:CoxnetSurvivalAnalysis", {"n_alphas": 10}),
+        ("ensemble:RandomSurvivalForest", {"n_estimators": 30}),
+        ("ensemble:GradientBoostingSurvivalAnalysis", {"n_estimators": 20}),
+        ("ensemble:ComponentwiseGradientBoostingSurvivalAnalysis", {}),
+        ("svm:FastSurvivalSVM", {}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore")
+def test_scikit_survivals_estimators_work_as_they_are(planted, reference, params):
+    pytest.importorskip("sksurv")
+    X, y = planted(samples=100, features=12, genes=0)[0] - 8, np.empty(100, dtype=SURVIVAL)
+    y["event"], y["time"] = np.arange(100) % 5 > 0, np.exp(X[:, 3] - X[:, 7] + np.sin(np.arange(100)) / 2)
+    selector = get_selector(f"sksurv.{reference}", **params)
+    assert selector.capabilities.outcomes == ("survival",)
+    assert set(selector.set_params(random_state=0).fit(X, y).fit_.order[:2]) == {3, 7}
+    piped = get_selector(make_pipeline(fs.VarianceThreshold(), StandardScaler(), selector.estimator))
+    assert piped.capabilities.outcomes == ("survival",)

@@ -1,6 +1,7 @@
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import RFE, SelectKBest, f_classif
@@ -63,7 +64,7 @@ def failures(reference, **params):
 def test_a_sound_selector_passes_every_check(reference):
     findings = check(reference, **({"n_lambda1": 10} if reference in ("glmgraph", "lasso") else {}))
     assert [finding.message for finding in findings if not finding.passed] == []
-    assert len(findings) == 9
+    assert len(findings) >= 9
 
 
 @pytest.mark.parametrize(
@@ -118,3 +119,21 @@ def test_predict_must_give_labels(answer, passed):
             return answer(X[:, 5] > 9)
 
     assert {finding.name: finding.passed for finding in check(Predicting)}["predict"] is passed
+
+
+def test_each_declared_outcome_is_checked():
+    def correlation(X, y):
+        return abs(np.corrcoef(X.T, y)[-1, :-1])
+
+    assert list(failures(correlation, outcomes=["classes", "continuous"], binary_only=True)) == []
+    assert list(failures(correlation, outcomes=["continuous", "survival"])) == ["survival"]
+    assert list(failures(correlation, outcomes="survival")) == ["shape"]
+
+
+def test_counts_covariates_and_ids_are_given_to_those_that_ask():
+    def strict(X, y, features, covariates, prior):
+        assert (X % 1 == 0).all() and list(prior.index) == list(features)
+        return spread(np.log1p(X), y) + (0 if covariates is None else covariates["sex"].sum())
+
+    prior = pd.Series(1.0, [f"probe {j}" for j in range(500)])
+    assert list(failures(strict, takes_counts=True, prior=prior)) == ["covariates"]

@@ -75,8 +75,9 @@ def test_size_seed_network_and_fitting_do_not_count_but_parameters_do(planted):
 
 
 def test_editing_one_built_in_leaves_the_others_alone(tmp_path, monkeypatch):
-    copy = Path(shutil.copytree(origins.PACKAGE / "selectors", tmp_path / "featstab" / "selectors"))
-    monkeypatch.setattr(origins, "PACKAGE", copy.parent)
+    ignored = shutil.ignore_patterns("bundled", "__pycache__")
+    copy = Path(shutil.copytree(origins.PACKAGE, tmp_path / "featstab", ignore=ignored))
+    monkeypatch.setattr(origins, "PACKAGE", copy)
 
     def changed_by(file):
         def digests():
@@ -86,9 +87,10 @@ def test_editing_one_built_in_leaves_the_others_alone(tmp_path, monkeypatch):
         (copy / file).write_text((copy / file).read_text() + "\nEDITED = 1\n")
         return {name for name, digest in digests().items() if digest != before[name]}
 
-    assert changed_by("sam.py") == {"sam", "both"}
-    assert changed_by("registry.py") == set()
-    assert changed_by("ranking.py") == {"limma", "sam", "both"}
+    assert changed_by("selectors/filters/sam.py") == {"sam", "both"}
+    assert changed_by("selectors/registry.py") == changed_by("reports/summary.py") == set()
+    for shared in ("selectors/ranking.py", "outcome.py", "covariates.py"):
+        assert changed_by(shared) == {"limma", "sam", "both"}
 
 
 @pytest.mark.parametrize("name", ["score", "Gap"])
@@ -186,29 +188,6 @@ def test_what_cannot_be_read_is_refused():
 
 
 @pytest.mark.parametrize(
-    "cell",
-    [
-        "def score(X, y): return open('prior.txt')",
-        "def score(X, y): return [open('prior.txt') for _ in y]",
-        "def score(X, y, path='prior.txt'): return open(path)",
-        "PATH = 'prior.txt'\ndef score(X, y): return open(PATH)",
-        "__file__ = 'lib/mine.py'\ndef score(X, y): return open(__file__[:-7] + 'beside.txt')",
-        "import featstab.selectors.base as b\nclass score(b.Selector): path = 'prior.txt'",
-    ],
-)
-def test_a_file_named_in_the_code_counts_by_content(tmp_path, monkeypatch, cell):
-    monkeypatch.chdir(tmp_path)
-    Path("lib").mkdir()
-
-    def digest(content):
-        for file in ("prior.txt", "lib/beside.txt"):
-            Path(file).write_text(content)
-        return of(notebook(cell))
-
-    assert digest("1") == digest("1") != digest("2")
-
-
-@pytest.mark.parametrize(
     ("imports", "draw"),
     [
         ("from numpy.random import normal", "normal()"),
@@ -232,19 +211,6 @@ def test_a_global_generator_follows_the_fits_seed_however_it_was_imported(plante
     assert fingerprint(selector) == before
 
 
-@pytest.mark.parametrize(
-    "cell",
-    [
-        "rng = np.random.default_rng(0)\ndef score(X, y): return rng.random(9)",
-        "draw = np.random.RandomState(0).rand\ndef score(X, y): return draw(9)",
-        "import random\ndef score(X, y, source=random.Random()): return source.random()",
-        "import featstab.selectors.base as b\nclass score(b.Selector): rng = np.random.default_rng()",
-    ],
-)
-def test_a_generator_that_every_fit_would_get_a_copy_of_is_refused(cell):
-    with pytest.raises(InputError, match="more stable than it is"):
-        of(notebook(f"import numpy as np\n{cell}"))
-
-
-def test_an_estimators_own_generator_is_replaced_and_so_allowed():
-    assert of(LinearSVC(random_state=np.random.RandomState(0))) != of(RFE(LinearSVC()))
+def test_code_that_holds_the_registry_depends_on_every_selector():
+    assert "featstab.selectors.filters.sam" in origins.describe(["featstab"])
+    assert "featstab.selectors.filters.sam" not in origins.describe(["featstab.selectors.tuning"])

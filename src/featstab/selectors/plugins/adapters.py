@@ -1,133 +1,181 @@
-"""A function or a scikit-learn estimator as a `Selector`."""
+"""A user's code as a `Selector`: what all adapters share, and the one for a Python function."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import field
 from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from sklearn import feature_selection
-from sklearn.base import clone, is_regressor
+from sklearn.base import clone
 
 from featstab.errors import InputError, unknown
+from featstab.outcome import KINDS, Kind
 from featstab.selectors.base import Selector, parameters
-from featstab.selectors.folds import deal_folds, smallest_class
-from featstab.selectors.plugins.importances import read_importances
+from featstab.selectors.plugins.alignment import aligned, check_alignment, tables_in
+from featstab.selectors.plugins.answers import TELLING, as_scores, doubts
+
+T = TypeVar("T")
 
 SEED_NAMES = ("random_state", "seed", "random_seed", "rng")
+#: A function that names one of these arguments is given it in every fit, as it is given a seed.
+OFFERED = ("groups", "features", "covariates", "network")
 #: What an author may declare about a plug-in, as a parameter or as an attribute of a function.
-DECLARATIONS = ("stochastic", "binary_only")
-#: Fewer scores than this may be sorted, or be the numbers from 0 or 1 up, by chance.
-TELLING = 10
-#: These take the labels for quantities, which the numbers of three classes are not.
+DECLARATIONS = ("stochastic", "binary_only", "outcomes", "takes_counts")
+#: Code made for quantities sees each class against the rest, since the numbers of three classes are none.
+FOR_QUANTITIES: dict[str, Any] = {"outcomes": ("classes", "continuous"), "binary_only": True}
 REGRESSION_SCORES = (
     feature_selection.f_regression,
     feature_selection.r_regression,
     feature_selection.mutual_info_regression,
 )
+ONE_DIRECTION = (
+    "Its scores are signed: {}, so genes that go the other way rank last. Return the absolute value, "
+    "unless one direction is what you want."
+)
 
 
 @parameters
 class Adapter(Selector):
-    """A selector round foreign code, which answers with scores or with a boolean mask of a set."""
+    """A selector round a user's code, with what is declared about that code as its parameters."""
 
     stochastic: bool = False  # type: ignore[misc]
     binary_only: bool = False  # type: ignore[misc]
+    outcomes: tuple[Kind, ...] = ("classes",)  # type: ignore[misc]
+    takes_counts: bool = False  # type: ignore[misc]
     needs_network: bool = False  # type: ignore[misc]
     network: Any = None
 
-    def answer(self, X: np.ndarray, y: np.ndarray, seed: int) -> Any:
-        """Call the foreign code."""
+    #: How its author declares a kind of outcome.
+    declaration: ClassVar[str] = 'give it the parameter outcomes = "{kind}"'
+
+    @property
+    def inside(self) -> Any:
+        """The code, or its name."""
         raise NotImplementedError
 
+    def asks_for(self) -> Collection[str]:
+        """The names of the code's arguments."""
+        return ()
+
+    def arguments(self) -> dict[str, Any]:
+        """The code's own parameters, with the defaults of those that were not given."""
+        raise NotImplementedError
+
+    def varied(self, params: dict[str, Any]) -> Self:
+        """A copy in which the code has these parameters."""
+        raise NotImplementedError
+
+    def answer(self, X: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
+        """Call the code, for one score per column or the boolean mask of a set."""
+        raise NotImplementedError
+
+    @property
+    def takes_network(self) -> bool:  # type: ignore[override]
+        return "network" in self.asks_for()
+
+    @property
+    def takes_covariates(self) -> bool:  # type: ignore[override]
+        return "covariates" in self.asks_for()
+
+    def check_features(self, ids: np.ndarray) -> None:
+        check_alignment(self, ids, looks_up="features" in self.asks_for())
+
+    def aligned(self, value: T) -> T:
+        """`value` with its tables in the order of the columns, if these have IDs."""
+        named = self.feature_ids is not None or "feature_names_in_" in vars(self)
+        return aligned(value, self.features_) if named else value
+
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        given = self.random_state
-        seed = int(given) % 2**32 if isinstance(given, Integral) else int(self.rng_.integers(2**31))
-        answer = self.answer(X, y, seed)
-        if answer is None:
-            raise ValueError("expected one score per feature, got None; is a return statement missing?")
-        if isinstance(answer, np.ma.MaskedArray):
-            answer = np.where(answer.mask, False if answer.dtype == bool else np.nan, answer.data)
-        answer = np.asarray(answer)
-        if answer.dtype != bool and answer.shape == (X.shape[1],):
-            self.notices_ += self._doubts(answer.astype(float))
-        return answer
+        seed = fit_seed(self)
+        if self.takes_counts and self.covariates_ is not None and not self.takes_covariates:
+            self.notices_.append("It takes raw counts and no `covariates`, so nothing is adjusted for.")
+        scores = self.answer(X, y, seed)
+        if scores.dtype != bool and scores.shape == (X.shape[1],):
+            scores = scores.astype(float)
+            found = [*self._doubts(scores), *self._one_direction(scores, X, y, seed)]
+            self.notices_ += [notice for notice in found if notice not in self.notices_]
+        return scores
 
     def _doubts(self, scores: np.ndarray) -> list[str]:
-        """Answers that have the shape of scores, and seldom are."""
-        if _is_sorted(scores):
-            return [
-                "Its scores are sorted. They must be in the order of the columns, or its lists are wrong."
-            ]
-        if len(scores) >= TELLING and scores.min() in (0, 1) and (np.diff(np.sort(scores)) == 1).all():
-            return [
-                "Its scores count through the columns, and the highest is taken for the best. If they are "
-                "column numbers, or ranks with 1 for the best, its lists are wrong; run `featstab check`."
-            ]
-        return []
+        return doubts(scores)
+
+    def _one_direction(self, scores: np.ndarray, X: np.ndarray, y: np.ndarray, seed: int) -> list[str]:
+        """A notice if the scores' signs are those of the effects. Only then is the code called again."""
+        scores, kind = np.nan_to_num(scores, posinf=0, neginf=0), self.outcome_.kind
+        if not scores.min() < 0 < scores.max() or (kind == "classes" and y.max() > 1):
+            return []
+        along = self.outcome_.regressors[:, 0] if kind == "survival" else y - y.mean()
+        agreeing = scores * np.sign(along @ X)
+        if kind == "survival":  # It has no opposite, so the signs alone must tell.
+            sides = [agreeing[side] for side in (scores > 0, scores < 0)]
+            signed = all(len(side) >= TELLING and abs(side.sum()) > 0.9 * abs(side).sum() for side in sides)
+            return [ONE_DIRECTION.format("their sign follows the direction of the risk")] * signed
+        if abs(agreeing.sum()) < 0.5 * abs(agreeing).sum():
+            return []
+        opposite = self.answer(X, 1 - y if kind == "classes" else -y, seed)
+        left = scores + np.nan_to_num(opposite.astype(float), posinf=0, neginf=0)
+        change = "swapping the classes" if kind == "classes" else "negating the outcome"
+        return [ONE_DIRECTION.format(f"{change} only flips their sign")] * bool(
+            abs(left).sum() < 0.25 * abs(scores).sum()
+        )
 
 
 @parameters
 class FunctionSelector(Adapter):
-    """`function(X, y, **options)`, which also gets a seed, `groups` and `network` if it names them."""
+    """`function(X, y, **options)`, which also gets a seed and whatever it names of `OFFERED`."""
 
     function: Callable[..., Any]
     options: dict[str, Any] = field(default_factory=dict)
 
-    def answer(self, X: np.ndarray, y: np.ndarray, seed: int) -> Any:
-        offered = {"groups": self.groups_.copy()}
-        if self.network is not None:
-            offered["network"] = self.network.copy()
-        wanted = {name: value for name, value in offered.items() if name in _keywords(self.function)}
-        answer = _seeded(self.function, seed)(X, y, **wanted, **self.options)
-        if isinstance(answer, tuple) and len(answer) == 2 and np.ndim(answer[0]) == 1:
-            answer = answer[0]  # scikit-learn's score functions add p-values.
-        if hasattr(answer, "sort_index"):
-            answer = _in_column_order(answer)
-        return np.abs(answer) if self.function is feature_selection.r_regression else answer
+    declaration = 'add the line {name}.outcomes = "{kind}" below the function'
+
+    @property
+    def inside(self) -> Any:
+        return self.function
+
+    def asks_for(self) -> Collection[str]:
+        return _keywords(self.function).keys()
+
+    def arguments(self) -> dict[str, Any]:
+        defaults = {
+            name: keyword.default
+            for name, keyword in _keywords(self.function).items()
+            if keyword.default is not keyword.empty and name not in (*SEED_NAMES, *OFFERED)
+        }
+        return defaults | self.options
+
+    def varied(self, params: dict[str, Any]) -> Self:
+        return clone(self).set_params(options=adapt_function(self.function, self.options | params).options)
+
+    def answer(self, X: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
+        function, options = self.aligned((self.function, self.options))
+        wanted = offered(self, self.asks_for())
+        if self.network is not None and self.takes_network:
+            wanted["network"] = self.network.copy()
+        answer = seeded(function, seed)(X, y, **wanted, **options)
+        if self.function is feature_selection.r_regression:
+            return np.abs(answer)
+        knows_ids = "features" in wanted or (type(answer) is not np.ndarray and bool(tables_in(self)))
+        return as_scores(answer, X.shape[1], lambda: self.features_, knows_ids)
 
 
-@parameters
-class EstimatorSelector(Adapter):
-    """A scikit-learn estimator, selector or pipeline, fitted afresh with the fit's seed throughout."""
+def fit_seed(selector: Selector) -> int:
+    """The seed that foreign code gets while this selector is fitted."""
+    given = selector.random_state
+    return int(given) % 2**32 if isinstance(given, Integral) else int(selector.rng_.integers(2**31))
 
-    estimator: Any
 
-    def answer(self, X: np.ndarray, y: np.ndarray, seed: int) -> Any:
-        estimator = clone(self.estimator)
-        for name, value in estimator.get_params().items():
-            own_name = name.rpartition("__")[2]
-            if own_name in SEED_NAMES:
-                estimator.set_params(**{name: seed})
-            elif own_name == "score_func":
-                estimator.set_params(**{name: _seeded(value, seed)})
-            elif own_name == "cv" and hasattr(value, "random_state"):
-                value.random_state = seed
-        self._keep_groups_whole(estimator, y)
-        estimator.fit(X, y)
-        return read_importances(estimator, X.shape[1])
-
-    def _doubts(self, scores: np.ndarray) -> list[str]:
-        return []  # Which attribute was read says what the numbers are.
-
-    def _keep_groups_whole(self, estimator: Any, y: np.ndarray) -> None:
-        """Give inner cross-validation folds that neither a patient nor a bootstrap's copies straddle."""
-        if self.groups_.max() + 1 == len(y):
-            return
-        tuned = {name.removesuffix("cv"): cv for name, cv in estimator.get_params().items() if _is_cv(name)}
-        for owner, cv in tuned.items():
-            if any(owner != other and owner.startswith(other) for other in tuned):
-                self.notices_.append(
-                    f"{owner}cv lies inside another cross-validation and ignores the groups."
-                )
-                continue
-            wanted = cv if isinstance(cv, int) else getattr(cv, "n_splits", 5)
-            n_folds = max(2, min(wanted, smallest_class(y, self.groups_)))
-            fold = deal_folds(y, self.groups_, n_folds, self.rng_)
-            splits = [(np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in range(n_folds)]
-            estimator.set_params(**{f"{owner}cv": splits})
+def offered(selector: Selector, names: Collection[str]) -> dict[str, Any]:
+    """Copies of what a selector knows of its samples and columns during a fit, for these arguments."""
+    known = {"groups": selector.groups_, "covariates": selector.covariates_}
+    if selector.takes_pairs:
+        known["pairs"] = selector.pairs_
+    if "features" in names:
+        known["features"] = np.array([str(name) for name in selector.features_], dtype=object)
+    return {name: None if value is None else value.copy() for name, value in known.items() if name in names}
 
 
 def adapt_function(function: Callable[..., Any], params: dict[str, Any]) -> FunctionSelector:
@@ -135,59 +183,50 @@ def adapt_function(function: Callable[..., Any], params: dict[str, Any]) -> Func
     label = getattr(function, "__name__", type(function).__name__)
     keywords = _keywords(function)
     own, options = split_parameters(params, takes_k="k" in keywords)
-    supplied = dict.fromkeys(keywords.keys() & {*SEED_NAMES, "groups", "network"})
+    supplied = dict.fromkeys(keywords.keys() & {*SEED_NAMES, *OFFERED})
     try:
         inspect.signature(function).bind(None, None, **supplied, **options)
     except TypeError as error:
+        advice = f". For raw counts as X, set {label}.takes_counts = True" * ("'counts'" in str(error))
         raise InputError(
             f"{label}{inspect.signature(function)} cannot be called with X, y and the parameters given "
-            f"({', '.join(options) or 'none'}): {error}"
+            f"({', '.join(options) or 'none'}): {error}{advice}"
         ) from None
     inferred: dict[str, Any] = {
-        "stochastic": _takes_seed(function),
-        "binary_only": function in REGRESSION_SCORES,
+        "stochastic": takes_seed(function),
         "needs_network": "network" in keywords and keywords["network"].default is inspect.Parameter.empty,
     }
-    declared = {name: bool(getattr(function, name)) for name in DECLARATIONS if hasattr(function, name)}
-    return FunctionSelector(function=function, options=options, **(inferred | declared | own))
+    return FunctionSelector(function=function, options=options, **(inferred | declared_by(function) | own))
 
 
-def adapt_estimator(estimator: Any, params: dict[str, Any]) -> EstimatorSelector:
-    """A selector for a scikit-learn estimator or its class, with `params` set on a copy of it."""
-    is_class = isinstance(estimator, type)
-    known = list(inspect.signature(estimator).parameters if is_class else parameters_of(estimator))
-    own, options = split_parameters(params, takes_k="k" in known)
-    if not is_class or "kwargs" not in known:
-        refuse_unknown(options, known)
-    try:
-        estimator = estimator(**options) if is_class else clone(estimator).set_params(**options)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"the estimator cannot be built: {error}") from error
-    parts = [estimator, *(part for part in parameters_of(estimator).values() if _is_estimator(part))]
-    inferred: dict[str, Any] = {
-        "stochastic": any(_draws_numbers(part) for part in parts),
-        "binary_only": any(_regresses(part) for part in _deciding_parts(estimator)),
-    }
-    return EstimatorSelector(estimator=estimator, **(inferred | own))
+def declared_by(code: Any) -> dict[str, Any]:
+    """What the attributes of a function or an estimator declare, and what is known of scikit-learn's own."""
+    inherited = declared_by(code.func) if isinstance(code, partial) else {}
+    known = FOR_QUANTITIES if any(code is function for function in REGRESSION_SCORES) else {}
+    own = {name: getattr(code, name) for name in DECLARATIONS if hasattr(code, name)}
+    return inherited | known | declarations(own)
 
 
-def parameters_of(estimator: Any) -> dict[str, Any]:
-    """`get_params()`, or `InputError` for a class that breaks scikit-learn's rules for `__init__`."""
-    try:
-        return estimator.get_params()
-    except (AttributeError, RuntimeError) as error:
-        raise InputError(
-            f"{type(estimator).__name__}: __init__ must name each argument, and keep it unchanged in an "
-            f"attribute of the same name ({error})"
-        ) from error
+def declarations(given: dict[str, Any]) -> dict[str, Any]:
+    """The `DECLARATIONS` among `given`, checked."""
+    found: dict[str, Any] = {name: bool(given[name]) for name in DECLARATIONS if name in given}
+    if "outcomes" in found:
+        named = given["outcomes"]
+        kinds = list(named) if isinstance(named, list | tuple | set | frozenset) and named else [named]
+        for kind in kinds:
+            if kind not in KINDS:
+                raise unknown("outcome", kind, KINDS)
+        found["outcomes"] = tuple(kind for kind in KINDS if kind in kinds)
+    return found
 
 
 def split_parameters(params: dict[str, Any], takes_k: bool = False) -> tuple[dict[str, Any], dict[str, Any]]:
     """The parameters of the adapter, and those that pass through to the code inside it."""
-    own = {name: params[name] for name in ("k", "random_state", "network", *DECLARATIONS) if name in params}
+    own = {name: params[name] for name in ("k", "random_state", "network") if name in params}
+    own |= declarations(params)
     options = {name: params[name] for name in sorted(params) if name not in own or (name == "k" and takes_k)}
     for name in options:
-        if name.rpartition("__")[2] in (*SEED_NAMES, "groups"):
+        if name in OFFERED or name.rpartition("__")[2] in (*SEED_NAMES, "groups"):
             raise InputError(f'"{name}" is set anew for every fit, so it cannot be a parameter; remove it')
     return own, options
 
@@ -199,74 +238,17 @@ def refuse_unknown(params: dict[str, Any], known: list[str]) -> None:
             raise unknown("parameter", name, known)
 
 
-def _is_sorted(scores: np.ndarray) -> bool:
-    steps = np.diff(scores[np.isfinite(scores)])
-    return bool(np.count_nonzero(steps) >= TELLING and ((steps >= 0).all() or (steps <= 0).all()))
-
-
-def _in_column_order(series: Any) -> Any:
-    """A pandas Series may come sorted by score."""
-    if set(series.index) == set(range(len(series))):
-        return series.sort_index()
-    if series.ndim == 1 and _is_sorted(series.to_numpy(dtype=float)):
-        raise ValueError(
-            "the Series is sorted by score, and its index is not the column numbers; return it unsorted"
-        )
-    return series
-
-
 def _keywords(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     """The parameters that follow X and y."""
     return dict(list(inspect.signature(function).parameters.items())[2:])
 
 
-def _takes_seed(function: Callable[..., Any]) -> bool:
+def takes_seed(function: Callable[..., Any]) -> bool:
+    """Whether the function has an argument for the fit's seed."""
     return not _keywords(function).keys().isdisjoint(SEED_NAMES)
 
 
-def _seeded(function: Callable[..., Any], seed: int) -> Callable[..., Any]:
+def seeded(function: Callable[..., Any], seed: int) -> Callable[..., Any]:
+    """The function with that argument filled."""
     names = _keywords(function).keys() & SEED_NAMES
     return partial(function, **{n: np.random.default_rng(seed) if n == "rng" else seed for n in names})
-
-
-def _is_cv(name: str) -> bool:
-    return name.rpartition("__")[2] == "cv"
-
-
-def _is_estimator(value: Any) -> bool:
-    return hasattr(value, "get_params") and not isinstance(value, type)
-
-
-def _draws_numbers(estimator: Any) -> bool:
-    """Whether this estimator, the ones inside it aside, uses its seed. Many take one and never do."""
-    if isinstance(estimator, Selector):
-        return estimator.stochastic
-    params = estimator.get_params(deep=False)
-    cv = params.get("cv")
-    if hasattr(cv, "random_state") and getattr(cv, "shuffle", True):
-        return True
-    if "score_func" in params:
-        return _takes_seed(params["score_func"])
-    if params.keys().isdisjoint(SEED_NAMES):
-        return False
-    family = type(estimator).__module__
-    if family.startswith("sklearn.svm"):
-        return bool(params.get("dual", False))
-    if family.startswith("sklearn.linear_model") and params.keys() & {"solver", "selection"}:
-        return params.get("solver") in ("sag", "saga", "liblinear") or params.get("selection") == "random"
-    return True
-
-
-def _deciding_parts(estimator: Any) -> Iterator[Any]:
-    """The estimator and those inside it that see the labels in order to judge features."""
-    yield estimator
-    steps = [step for _, step in getattr(estimator, "steps", ())]
-    for part in steps or [getattr(estimator, "estimator", None)]:
-        if _is_estimator(part):
-            yield from _deciding_parts(part)
-
-
-def _regresses(estimator: Any) -> bool:
-    if getattr(estimator, "score_func", None) in REGRESSION_SCORES:
-        return True
-    return hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator)

@@ -1,20 +1,25 @@
 """Does a selector keep the contract? A few fits on small data with planted genes tell."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import cloudpickle
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 
 from featstab.errors import InputError
+from featstab.outcome import SURVIVAL, Kind
 from featstab.selectors.base import Selector
 from featstab.selectors.fit import Fit, subset
-from featstab.selectors.plugins.adapters import EstimatorSelector
+from featstab.selectors.plugins.alignment import aligned, tables_in
+from featstab.selectors.plugins.estimators import EstimatorSelector
 from featstab.selectors.plugins.fingerprint import fingerprint
+from featstab.selectors.plugins.seeding import seed_globals
 from featstab.selectors.registry import get_selector, is_plugin
 
 SAMPLES, FEATURES, PLANTED = 60, 120, 10
@@ -61,7 +66,7 @@ def _findings(selector: Selector) -> Iterator[Finding]:
         return
     yield Finding("copying", True, "It can be copied to a worker process.")
     try:
-        first = _trial(selector, *_planted(2))
+        first = _trial(selector, *_planted(selector))
     except Exception as error:
         yield Finding("shape", False, f"On {SAMPLES} samples x {FEATURES} features: {_said(error)}.")
         return
@@ -73,13 +78,19 @@ def _findings(selector: Selector) -> Iterator[Finding]:
         "It does no harm to X and y.",
     )
     yield _finding("direction", _direction(first.fit), "Planted genes rank first.")
-    later = {
+    can = selector.capabilities
+    later: dict[str, tuple[Callable[[Selector, Fit], str | None], str]] = {
         "seed": (_seed, "Its randomness, if any, is declared and follows the seed."),
         "column order": (_column_order, "The order of the columns does not decide the ranking."),
         "constant features": (_constant_features, "It copes with constant features."),
-        "three classes": (_three_classes, "It finds the genes of a third class."),
     }
-    if is_plugin(selector) and hasattr(selector, "predict") and not selector.needs_network:
+    if can.outcomes[0] == "classes":
+        later["three classes"] = (_three_classes, "It finds the genes of a third class.")
+    for kind in can.outcomes[1:]:
+        later[kind] = (partial(_other_outcome, kind), f"It finds the genes of a {kind} outcome.")
+    if is_plugin(selector) and can.covariates:
+        later["covariates"] = (_covariates, "It copes with a factor and a quantity as covariates.")
+    if is_plugin(selector) and can.model and not can.network and can.outcomes[0] == "classes":
         later["predict"] = (_predict, "Its `predict` gives one label per sample.")
     for name, (test, success) in later.items():
         try:
@@ -96,20 +107,41 @@ def _said(error: Exception) -> str:
     return f"{type(error).__name__}: {str(error).strip()}"
 
 
-def _planted(classes: int) -> tuple[np.ndarray, np.ndarray]:
-    """Log-scale expression in which `GENES` mark the last class."""
+def _planted(selector: Selector, kind: Kind | None = None, classes: int = 2) -> tuple[np.ndarray, np.ndarray]:
+    """Data of the form that the selector takes. `GENES` mark the last class, or follow the outcome."""
+    rng = np.random.default_rng(0)
     y = np.arange(SAMPLES) % classes
-    X = np.random.default_rng(0).normal(8, 1, (SAMPLES, FEATURES))
+    X = rng.normal(8, 1, (SAMPLES, FEATURES))
     X[:, GENES] += np.outer(y == classes - 1, np.resize([2.0, -2.0], PLANTED))
-    return X, y
+    if selector.capabilities.counts:
+        X = rng.poisson(2**X).astype(float)
+    survival = np.empty(SAMPLES, dtype=SURVIVAL)
+    survival["event"], survival["time"] = rng.random(SAMPLES) < 0.8, rng.weibull(3, SAMPLES) * 8 / (1 + 3 * y)
+    outcomes = {"classes": y, "continuous": 2 * y + rng.normal(0, 0.5, SAMPLES), "survival": survival}
+    return X, outcomes[kind or selector.capabilities.outcomes[0]]
 
 
-def _trial(selector: Selector, X: np.ndarray, y: np.ndarray, seed: int = 1, reverse: bool = False) -> Trial:
-    """Fit as a run does, watching the arrays that reach `score_features`."""
+def _ids(selector: Selector) -> np.ndarray:
+    """IDs for the columns: those of a table that the selector holds, so that it finds them there."""
+    indexes = (table.index.unique().map(str) for table in tables_in(selector))
+    found = [index[:FEATURES] for index in indexes if len(index) >= FEATURES]
+    return np.array(found[0] if found else [f"gene_{j}_at" for j in range(FEATURES)], dtype=object)
+
+
+def _trial(
+    selector: Selector,
+    X: np.ndarray,
+    y: np.ndarray,
+    seed: int = 1,
+    reverse: bool = False,
+    covariates: pd.DataFrame | None = None,
+) -> Trial:
+    """Fit a new copy as a run does, watching the arrays that reach `score_features`."""
     columns = np.arange(FEATURES)[:: -1 if reverse else 1]
-    fitted, changes = clone(selector), []
-    fitted.random_state = seed
-    if selector.needs_network:
+    ids, changes = _ids(selector)[columns], []
+    fitted = aligned(cloudpickle.loads(cloudpickle.dumps(selector)), ids)
+    fitted.random_state, fitted.feature_ids = seed, ids
+    if selector.capabilities.network:
         chain = np.concatenate([GENES[::2], np.setdiff1d(columns, GENES), GENES[1::2]])
         edges = sparse.csr_array((np.ones(FEATURES - 1), (chain[1:], chain[:-1])), shape=(FEATURES, FEATURES))
         fitted.network = (edges + edges.T)[columns][:, columns]
@@ -121,10 +153,10 @@ def _trial(selector: Selector, X: np.ndarray, y: np.ndarray, seed: int = 1, reve
         changes.append(not (np.array_equal(X, before[0]) and np.array_equal(y, before[1])))
         return scores
 
-    fitted.score_features = watched
-    np.random.seed(seed)
-    random.seed(seed)
-    fit = fitted.fit(X[:, columns], y.copy(), groups=np.arange(SAMPLES)).fit_
+    fitted.score_features = watched  # type: ignore[method-assign]
+    seed_globals(seed)
+    more = {} if covariates is None else {"covariates": covariates}
+    fit = fitted.fit(X[:, columns], y.copy(), groups=np.arange(SAMPLES), **more).fit_
     return Trial(Fit(fit.scores[columns]) if reverse else fit, any(changes))
 
 
@@ -152,7 +184,7 @@ def _direction(fit: Fit) -> str | None:
         return "Planted genes rank last. Higher must be better: negate p-values, ranks and errors."
     if raised or lowered:
         way = "higher" if raised else "lower"
-        return f"Genes that are {way} in the second class rank last. Return the absolute value."
+        return f"Genes that are {way} as the outcome rises rank last. Return the absolute value."
     if not _finds_planted(fit):
         return "Planted genes do not rank first. Return scores in column order, not indices or sorted scores."
     return None
@@ -163,7 +195,7 @@ def _same(one: Fit, other: Fit) -> bool:
 
 
 def _seed(selector: Selector, first: Fit) -> str | None:
-    X, y = _planted(2)
+    X, y = _planted(selector)
     if not _same(first, _trial(selector, X, y).fit):
         return (
             "Two fits with one seed differ, so a run cannot be repeated. Draw from a `seed` or `rng` "
@@ -176,14 +208,14 @@ def _seed(selector: Selector, first: Fit) -> str | None:
     seeded_by_us = isinstance(selector, EstimatorSelector) or not is_plugin(selector)
     if selector.stochastic and not varies and not seeded_by_us:
         return (
-            "It is declared random, but four seeds gave the same scores. A fixed seed inside it would "
-            "make it look more stable than it is."
+            "It is declared random, but four seeds gave the same scores. Use the seed that it is given, "
+            "and not a fixed seed of its own."
         )
     return None
 
 
 def _column_order(selector: Selector, first: Fit) -> str | None:
-    X, y = _planted(2)
+    X, y = _planted(selector)
     mirrored = _trial(selector, X, y, reverse=True).fit
     # What the data decide cancels in this difference; a preference for early columns is left as a trend.
     shift = first.ranks - mirrored.ranks
@@ -192,14 +224,14 @@ def _column_order(selector: Selector, first: Fit) -> str | None:
     # An iterative solver may swap two neighbours that nearly tie.
     if trend > 4.5 / np.sqrt(FEATURES) or (steady and np.abs(shift).max() > 2):
         return (
-            "Reversing the columns changes the ranking. Leave ties tied: breaking them by position makes "
-            "lists agree for no reason."
+            "Reversing the columns changes the ranking, and a run gives them in a new order in every fit. "
+            "Leave ties tied, and find any gene by its ID in `features`, never by its position."
         )
     return None
 
 
 def _constant_features(selector: Selector, first: Fit) -> str | None:
-    X, y = _planted(2)
+    X, y = _planted(selector)
     X[:, :2] = 8.0, 0.0
     with np.errstate(all="ignore"):
         fit = _trial(selector, X, y).fit
@@ -208,7 +240,7 @@ def _constant_features(selector: Selector, first: Fit) -> str | None:
 
 
 def _predict(selector: Selector, first: Fit) -> str | None:
-    X, y = _planted(2)
+    X, y = _planted(selector)
     predicted = np.asarray(clone(selector).fit(X, y).predict(X))
     if predicted.shape != y.shape or not np.isin(predicted, y).all():
         return "`predict` must give one label from `self.classes_` per sample, not probabilities or a table."
@@ -216,6 +248,20 @@ def _predict(selector: Selector, first: Fit) -> str | None:
 
 
 def _three_classes(selector: Selector, first: Fit) -> str | None:
-    if _finds_planted(first) and not _finds_planted(_trial(selector, *_planted(3)).fit):
+    if _finds_planted(first) and not _finds_planted(_trial(selector, *_planted(selector, classes=3)).fit):
         return "It misses the genes of a third class. If it is made for two, set `binary_only = True`."
+    return None
+
+
+def _other_outcome(kind: Kind, selector: Selector, first: Fit) -> str | None:
+    return _direction(_trial(selector, *_planted(selector, kind)).fit) if _finds_planted(first) else None
+
+
+def _covariates(selector: Selector, first: Fit) -> str | None:
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame({"batch": rng.choice(["a", "b", "c"], SAMPLES), "age": rng.normal(60, 10, SAMPLES)})
+    if _finds_planted(first) and not _finds_planted(
+        _trial(selector, *_planted(selector), covariates=table).fit
+    ):
+        return "It misses the planted genes once it is given covariates that have nothing to do with them."
     return None

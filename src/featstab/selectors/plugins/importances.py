@@ -3,14 +3,16 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from featstab.errors import InputError
+from featstab.selectors.plugins.answers import as_array, as_scores
 from featstab.selectors.ranking import lexical_midranks, midranks
 
 
-def read_importances(estimator: Any, n_features: int) -> np.ndarray:
+def read_importances(estimator: Any, features: np.ndarray) -> np.ndarray:
     """One score per feature, or a boolean mask if the estimator yields only a set."""
-    found = _read(estimator, n_features)
+    found = _read(estimator, features)
     if found is None:
         raise InputError(
             f"{type(estimator).__name__} says nothing of single features: after fit it has none of scores_, "
@@ -19,51 +21,80 @@ def read_importances(estimator: Any, n_features: int) -> np.ndarray:
     return found
 
 
-def _read(estimator: Any, n_features: int) -> np.ndarray | None:
+def _read(estimator: Any, features: np.ndarray) -> np.ndarray | None:
+    def in_order(values: Any) -> np.ndarray:
+        # An estimator that names the columns itself indexes its Series by those names.
+        names = getattr(estimator, "feature_names_in_", None)
+        own = names is not None
+        return as_scores(values, len(features), lambda: names if own else features, own).astype(float)
+
     if hasattr(estimator, "steps"):
-        return _read_pipeline(estimator, n_features)
+        return _read_pipeline(estimator, features)
     if hasattr(estimator, "best_estimator_"):
-        return _read(estimator.best_estimator_, n_features)
+        return _read(estimator.best_estimator_, features)
+    if (survival := _read_survival_model(estimator, len(features))) is not None:
+        return survival
+    scores = getattr(estimator, "scores_", ())
     # Estimators that tune themselves keep their cross-validation results under this name too.
-    if np.shape(getattr(estimator, "scores_", ())) == (n_features,):
-        return np.asarray(estimator.scores_, dtype=float)
+    if isinstance(scores, pd.Series) or tuple(np.shape(scores)) == (len(features),):
+        return in_order((scores, getattr(estimator, "pvalues_", None)))
     if hasattr(estimator, "ranking_"):
-        return _read_ranking(estimator)
+        return _read_ranking(estimator, in_order(estimator.ranking_), features)
     if hasattr(estimator, "feature_importances_"):
-        return np.asarray(estimator.feature_importances_, dtype=float)
+        return in_order(estimator.feature_importances_)
     if hasattr(estimator, "coef_"):
-        return np.linalg.norm(np.atleast_2d(estimator.coef_), axis=0)
+        coef = estimator.coef_
+        coef = in_order(coef) if isinstance(coef, pd.Series) else as_array(coef)
+        return np.linalg.norm(np.atleast_2d(coef), axis=0)
     if hasattr(estimator, "get_support"):
         reads_its_model = getattr(estimator, "importance_getter", None) == "auto"
-        return _read(estimator.estimator_, n_features) if reads_its_model else estimator.get_support()
+        return _read(estimator.estimator_, features) if reads_its_model else estimator.get_support()
     mask = getattr(estimator, "support_", None)  # In an SVM this name lists samples.
     return np.asarray(mask) if np.asarray(mask).dtype == bool else None
 
 
-def _read_ranking(estimator: Any) -> np.ndarray:
+def _read_survival_model(estimator: Any, n_features: int) -> np.ndarray | None:
+    """scikit-survival's models that keep their own conventions."""
+    families = {cls.__name__ for cls in type(estimator).__mro__ if cls.__module__.startswith("sksurv.")}
+    if "CoxnetSurvivalAnalysis" in families:
+        return np.abs(estimator.coef_[:, -1])  # It predicts from the last penalty of its path.
+    if "ComponentwiseGradientBoostingSurvivalAnalysis" in families:
+        return np.abs(estimator.coef_[1:])  # The intercept comes first.
+    if families & {"RandomSurvivalForest", "ExtraSurvivalTrees", "SurvivalTree"}:
+        # These have no impurity, so a feature counts by the samples that its splits divide.
+        divided = np.zeros(n_features)
+        for tree in (member.tree_ for member in getattr(estimator, "estimators_", [estimator])):
+            np.add.at(
+                divided, tree.feature[splits := tree.feature >= 0], tree.weighted_n_node_samples[splits]
+            )
+        return divided
+    return None
+
+
+def _read_ranking(estimator: Any, ranking: np.ndarray, features: np.ndarray) -> np.ndarray:
     """Low ranks are good. RFE gives all survivors rank 1, so its last model orders those."""
-    ranking = np.asarray(estimator.ranking_, dtype=float)
     survivors = ranking == 1
     model = getattr(estimator, "estimator_", None)
     if getattr(model, "n_features_in_", None) != survivors.sum():
         return -ranking
     within = np.zeros(len(ranking))
-    if (last := _read(model, survivors.sum())) is not None:
+    if (last := _read(model, features[survivors])) is not None:
         within[survivors] = midranks(last.astype(float))
     return -lexical_midranks(np.stack([ranking, within]))
 
 
-def _read_pipeline(pipeline: Any, n_features: int) -> np.ndarray | None:
+def _read_pipeline(pipeline: Any, features: np.ndarray) -> np.ndarray | None:
     """Read the last step that judges features. Those that an earlier step removed rank last."""
-    column = {f"x{j}": j for j in range(n_features)}
+    column = {f"x{j}": j for j in range(len(features))}
     names = np.array(list(column), dtype=object)
     answer = None
     steps = [(name, step) for name, step in pipeline.steps if step not in (None, "passthrough")]
     for position, (name, step) in enumerate(steps, start=1):
-        found = _read(step, len(names))
+        columns = [column[feature] for feature in names]
+        found = _read(step, features[columns])
         if found is not None:
-            answer = np.full(n_features, False if found.dtype == bool else np.nan)
-            answer[[column[feature] for feature in names]] = found
+            answer = np.full(len(features), False if found.dtype == bool else np.nan)
+            answer[columns] = found
         if position == len(steps):
             break
         if not hasattr(step, "get_feature_names_out"):

@@ -6,7 +6,7 @@ import random
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache, reduce
 from hashlib import sha256
 from importlib import import_module, invalidate_caches
@@ -20,7 +20,7 @@ import numpy as np
 from featstab.errors import InputError
 from featstab.selectors.base import Selector
 from featstab.selectors.plugins import origins
-from featstab.selectors.plugins.fingerprint import Walk, global_generator
+from featstab.selectors.plugins.contents import Contents, global_generator
 
 
 def load(source: str, name: str) -> Any:
@@ -45,10 +45,10 @@ def send_by_value(selector: Selector) -> None:
     copyreg.pickle(type(lru_cache(len)), _reduce_cached)
     for kind in (np.random.RandomState, random.Random):
         cloudpickle.Pickler.dispatch_table[kind] = _reduce_generator
-    walk = Walk()
-    walk.digest((type(selector), selector.get_params(deep=False)))
-    for name in walk.local & set(sys.modules) - {"__main__"}:
-        cloudpickle.register_pickle_by_value(sys.modules[name])
+    # What cannot be sent is refused when a run is planned; a fit in this process does not mind it.
+    with suppress(InputError):
+        for name in Contents(selector).local & set(sys.modules) - {"__main__"}:
+            cloudpickle.register_pickle_by_value(sys.modules[name])
 
 
 def _reduce_generator(generator: Any) -> Any:
@@ -110,7 +110,7 @@ def _execute(file: Path) -> ModuleType:
 
 def _refuse_late_local_imports(tree: ast.AST, folder: Path) -> None:
     for function in (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)):
-        for name in origins.imported_names(function):
+        for name in (module.partition(".")[0] for module in origins.imported_names(function)):
             beside = (folder / f"{name}.py").is_file() or (folder / name / "__init__.py").is_file()
             if beside and origins.is_local(name):
                 raise ImportError(

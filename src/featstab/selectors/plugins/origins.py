@@ -1,7 +1,6 @@
-"""Where a module's code comes from, and a description that changes whenever that code does."""
+"""Whose code a module is, and a description of it that changes whenever that code does."""
 
 import ast
-import json
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
@@ -13,8 +12,10 @@ from pathlib import Path
 PACKAGE = Path(__file__).parents[2]
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 CODE_SUFFIXES = (".py", *machinery.EXTENSION_SUFFIXES)
-#: These only choose and describe selectors. Following them would tie each selector to all the others.
-DISPATCHERS = {"featstab.selectors.registry", "featstab.selectors.plugins.fingerprint"}
+#: Code that holds one of these can build any selector, and so depends on them all.
+REGISTRIES = {"featstab", "featstab.selectors.registry"}
+#: It holds the selectors that it builds as parameters, where they count for themselves.
+MERGER = "featstab.selectors.ensemble"
 
 _distributions_by_module = cache(metadata.packages_distributions)
 
@@ -34,63 +35,55 @@ def is_local(name: str) -> bool:
         return True
     if {"site-packages", "dist-packages"} & set(place.parts) or place.is_relative_to(STANDARD_LIBRARY):
         return False
-    return not any(_installs(distribution, place) for distribution in _named(top))
+    # pip puts a package elsewhere with --target or --editable.
+    return not any(
+        (found.read_text("RECORD") and Path(str(found.locate_file(""))) == place.parent)
+        or '"editable"' in (found.read_text("direct_url.json") or "")
+        for found in _named(top)
+    )
 
 
 def describe(names: Iterable[str]) -> dict[str, str]:
-    """These modules and all that they import, without importing any.
+    """These modules, without importing any.
 
-    A selector's or a user's module is described by its source, and a library by its version.
+    One of featstab's is described by its source and by all that it imports, and any other by its release.
     """
     found: dict[str, str] = {}
-    pending, seen = list(names), set(DISPATCHERS)
+    pending, seen = list(names), set()
     while pending:
-        name = pending.pop()
-        if name in seen:
+        if (name := pending.pop()) in seen:
             continue
         seen.add(name)
-        top = name.partition(".")[0]
-        if top == "featstab" and not name.startswith("featstab.selectors."):
-            continue
-        if top != "featstab" and not is_local(top):
-            found[top] = _release(top)
-        elif file := _file(name):
+        top, *below = name.split(".")
+        stem = PACKAGE.joinpath(*below)
+        if top != "featstab":
+            found[top] = found.get(top) or _release(top)
+        elif name in REGISTRIES:
+            files = (PACKAGE / "selectors").rglob("*.py")
+            pending += [".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts) for file in files]
+        elif (file := stem.with_suffix(".py")).is_file() or (file := stem / "__init__.py").is_file():
             found[name] = file_digest(file)
-            if file.suffix == ".py":
-                package = name if file.stem == "__init__" else name.rpartition(".")[0]
-                pending += _imports(file.read_bytes(), package)
+            ignored = REGISTRIES if name == MERGER else {"featstab"}
+            pending += [module for module in _imports(file.read_bytes()) if module not in ignored]
     return found
 
 
-def every_selector_module() -> list[str]:
-    """The names of all modules below `featstab.selectors`."""
-    files = (PACKAGE / "selectors").rglob("*.py")
-    return [".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts) for file in files]
-
-
-def imported_names(tree: ast.AST, package: str = "") -> Iterator[str]:
-    """Every name that an import statement anywhere in `tree` may load as a module."""
+def imported_names(tree: ast.AST) -> Iterator[str]:
+    """Every name that an absolute import anywhere in `tree` may load as a module."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
-            for alias in node.names:
-                yield from (alias.name, alias.name.partition(".")[0])
-        elif isinstance(node, ast.ImportFrom) and (package or not node.level):
-            parent = util.resolve_name("." * node.level + (node.module or ""), package)
-            yield from (parent, *(f"{parent}.{alias.name}" for alias in node.names))
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield from (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
 
 
 @cache
-def _imports(source: bytes, package: str) -> tuple[str, ...]:
-    try:
-        return tuple(imported_names(ast.parse(source), package))
-    except SyntaxError:  # The fit that imports it will say so.
-        return ()
+def _imports(source: bytes) -> tuple[str, ...]:
+    return tuple(imported_names(ast.parse(source)))
 
 
 def _place(top: str) -> Path | None:
     """The file of a top-level module, or the folder of a top-level package."""
-    if top == "featstab":
-        return PACKAGE
     if top in sys.modules:
         names = getattr(sys.modules[top], "__dict__", {})
         folders, file = names.get("__path__"), names.get("__file__")
@@ -103,45 +96,25 @@ def _place(top: str) -> Path | None:
     return Path(place) if place else None
 
 
-def _file(name: str) -> Path | None:
-    top, *below = name.split(".")
-    place = _place(top)
-    if place is None or place.is_file():
-        return None if below else place
-    stem = place.joinpath(*below)
-    candidates = [stem / "__init__.py", *(Path(f"{stem}{suffix}") for suffix in CODE_SUFFIXES)]
-    return next((file for file in candidates if file.is_file()), None)
-
-
-def _named(top: str) -> tuple[metadata.Distribution, ...]:
-    return tuple(metadata.distributions(name="scikit-learn" if top == "sklearn" else top))[:1]
-
-
-def _installs(distribution: metadata.Distribution, place: Path) -> bool:
-    """Whether pip put this package outside site-packages, with --editable or --target."""
-    beside = distribution.read_text("RECORD") and Path(str(distribution.locate_file(""))) == place.parent
-    return bool(beside or _direct_url(distribution).get("dir_info", {}).get("editable"))
-
-
-def _direct_url(distribution: metadata.Distribution) -> dict:
-    return json.loads(distribution.read_text("direct_url.json") or "{}")
+def _named(top: str) -> list[metadata.Distribution]:
+    return list(metadata.distributions(name="scikit-learn" if top == "sklearn" else top))[:1]
 
 
 def _indexed_version(top: str) -> str | None:
     """The version of a library from a package index, where one version always means the same code."""
     # Listing every distribution's modules takes a second, so it is the second resort.
     found = _named(top) or [metadata.distribution(n) for n in _distributions_by_module().get(top, ())]
-    if not found or any(_direct_url(distribution) for distribution in found):
+    if not found or any(distribution.read_text("direct_url.json") for distribution in found):
         return None
     return " ".join(sorted(distribution.version for distribution in found))
 
 
 def _release(top: str) -> str:
-    if top in sys.stdlib_module_names:
+    """A library's version, or a digest of all the code of any other package."""
+    if top in sys.stdlib_module_names or (place := _place(top)) is None:
         return ""
-    if version := _indexed_version(top):
+    if not is_local(top) and (version := _indexed_version(top)):
         return version
-    place = _place(top) or Path(top)
     files = sorted(place.rglob("*")) if place.is_dir() else [place]
     digests = [file_digest(file) for file in files if file.name.endswith(CODE_SUFFIXES)]
     return sha256(" ".join(digests).encode()).hexdigest()

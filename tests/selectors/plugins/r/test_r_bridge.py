@@ -5,14 +5,17 @@ from dataclasses import replace
 
 import cloudpickle
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.base import clone
 
 from featstab.errors import InputError
+from featstab.selectors.plugins.conformance import check
 from featstab.selectors.plugins.fingerprint import fingerprint
 from featstab.selectors.plugins.r import script as r_script
 from featstab.selectors.plugins.r.script import RScript
-from featstab.selectors.registry import default_label, get_selector
+from featstab.selectors.registry import default_label, get_selector, how_to_declare
 
 
 @pytest.fixture(scope="session")
@@ -42,7 +45,7 @@ def test_the_r_packages_give_our_scores(r, reference_input, name, data):
 def test_a_function_gets_the_data_its_parameters_and_the_groups(r, from_r, planted):
     X, y = planted()
     text = "score <- function(X, y, groups, w, text, n) sort(X[2, ] * sum(w) + y[2] + max(groups) + n)  # é"
-    selector = from_r(text, w=[1, 2.5], text="a'\"b", n=3).fit(X, y, groups=np.arange(40) // 4)
+    selector = from_r(text, w=[1, 2.5], text="a'\"b", n=3).fit(X, y, groups=np.arange(40) % 10)
     np.testing.assert_allclose(selector.scores_, X[1] * 3.5 + 1 + 9 + 3)
     assert default_label(selector) == "score"
 
@@ -102,7 +105,7 @@ def test_a_missing_package_or_rpy2_comes_with_its_remedy(r, from_r, monkeypatch)
     )
     assert 'BiocManager::install(c("absent"))' in selector.unavailable()
     monkeypatch.setattr(r_script, "find_spec", lambda name: None)
-    assert 'pip install "featstab[r]"' in get_selector("r_sam").unavailable()
+    assert "pip install rpy2" in get_selector("r_sam").unavailable()
 
 
 def test_a_missing_r_comes_with_its_remedy(from_r, monkeypatch, tmp_path):
@@ -115,6 +118,7 @@ def test_a_missing_r_comes_with_its_remedy(from_r, monkeypatch, tmp_path):
 def test_planning_does_not_start_r_in_this_process(r):
     script = """
 import sys
+from featstab.selectors.plugins.conformance import check
 from featstab.selectors.plugins.fingerprint import fingerprint
 from featstab.selectors.registry import get_selector
 selector = get_selector("r_limma")
@@ -125,17 +129,6 @@ print(selector.unavailable(), len(fingerprint(selector)), "rpy2" in sys.modules)
         "64",
         "False",
     ]
-
-
-def test_a_file_named_in_the_script_counts_by_content(r, from_r, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    selector = from_r("score <- function(X, y) read.csv(sep = ',', file = 'prior.csv')$weight")
-
-    def digest(content):
-        (tmp_path / "prior.csv").write_text(content)
-        return fingerprint(selector)
-
-    assert digest("1") == digest("1") != digest("2")
 
 
 def test_an_r_warning_becomes_a_python_one(r, from_r, planted):
@@ -149,3 +142,75 @@ def test_starting_r_leaves_the_library_path_as_it_was(r):
     script = "import os, featstab; data = featstab.simulate(10, 30); os.environ['LD_LIBRARY_PATH'] = 'mine'\n"
     script += "featstab.get_selector('r_limma').fit(data.X, data.y); print(os.environ['LD_LIBRARY_PATH'])"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "mine\n"
+
+
+def shuffled(selector, X, y, ids, **more):
+    """The scores in the order of `ids`, from a fit that gets the columns in another, as in a run."""
+    order = np.random.default_rng(0).permutation(len(ids))
+    selector.feature_ids = np.array(ids, dtype=object)[order]
+    return selector.fit(X[:, order], y, **more).scores_[np.argsort(order)]
+
+
+@pytest.mark.parametrize("ids", [[f"{j}_at" for j in range(20)], [f"f{j + 1}" for j in range(20)]])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "unname(prior) * X[1, ]",
+        "sort(prior * unname(X[1, ]))",
+        "sort(X[1, ] * prior[features])",
+        "sort(unlist(data.frame(X)[1, ]) * prior)",
+    ],
+)
+def test_a_series_follows_the_columns_and_an_answer_is_read_by_its_names(r, from_r, planted, ids, body):
+    X, y = planted(features=20)
+    prior = pd.Series(np.arange(20.0), ids)
+    selector = from_r(f"score <- function(X, y, features, prior) {body}", prior=prior[::-1])
+    np.testing.assert_allclose(shuffled(selector, X, y, ids), X[0] * np.arange(20))
+
+
+def test_a_scripts_own_vector_is_aligned_by_its_names_or_refused(r, from_r, planted):
+    X, y = planted(features=20)
+    ids, text = [f"g{j}" for j in range(20)], "prior <- {}\nscore <- function(X, y) unname(prior)"
+    named = from_r(text.format("setNames(1:20, paste0('g', 0:19))"))
+    np.testing.assert_array_equal(shuffled(named, X, y, ids), np.arange(1, 21))
+    with pytest.raises(Exception, match=r"prior.*no feature IDs"):
+        shuffled(from_r(text.format("1:20")), X, y, ids)
+    with pytest.raises(InputError, match="pandas Series indexed"):
+        from_r("score <- function(X, y, prior) prior", prior=list(range(20))).check_features(ids)
+
+
+def test_covariates_come_as_a_data_frame_and_the_network_as_a_sparse_matrix(r, from_r, planted):
+    X, y = planted(features=20)
+    text = """score <- function(X, y, covariates, network) {
+      X[1, ] + nlevels(covariates$`the batch`) + sum(covariates$age) + Matrix::colSums(network)
+    }"""
+    selector = from_r(text, network=sparse.diags_array(np.arange(20.0)))
+    table = pd.DataFrame({"the batch": list("abcde" * 8), "age": np.arange(40)})
+    assert selector.capabilities.covariates and selector.capabilities.needs_network
+    np.testing.assert_allclose(selector.fit(X, y, covariates=table).scores_, X[0] + 5 + 780 + np.arange(20))
+
+
+def test_a_function_declares_its_outcomes_and_gets_a_surv_object(r, from_r):
+    text = """score <- function(X, y) {
+      if (!inherits(y, "Surv")) return(abs(cor(X, y)))
+      abs(cor(X, residuals(survival::coxph(y ~ 1))))
+    }
+    """
+    assert 'attr(score, "outcomes") <- "survival"' in how_to_declare(from_r(text), "survival")
+    text += 'attr(score, "outcomes") <- c("survival", "continuous"); attr(score, "takes_counts") <- TRUE'
+    selector = from_r(text)
+    assert selector.capabilities.outcomes == ("continuous", "survival") and selector.capabilities.counts
+    assert {finding.name: finding.passed for finding in check(selector)}["survival"]
+
+
+def test_a_global_assignment_does_not_outlive_the_call(r, from_r, planted):
+    selector = from_r("score <- function(X, y) { n <<- if (exists('n')) n + 1 else 1; X[1, ] * 0 + n }")
+    assert [selector.fit(*planted()).scores_[0] for _ in range(2)] == [1, 1]
+
+
+def test_an_rpy2_that_cannot_be_imported_is_reported_before_any_fit(r, monkeypatch, tmp_path):
+    (tmp_path / "rpy2.py").write_text("raise ImportError('undefined symbol: R_getVar')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr(r_script, "_STARTED", set())
+    reason = get_selector("r_limma").unavailable()
+    assert "R_getVar" in reason and "pip install rpy2" in reason

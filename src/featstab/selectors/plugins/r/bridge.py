@@ -1,90 +1,35 @@
-"""An R function as a `Selector`, through rpy2. R starts in a process only when that process fits."""
+"""An R function as a `Selector`."""
 
-import os
-import re
-import warnings
+from collections.abc import Collection
 from dataclasses import field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from featstab.selectors.base import parameters
-from featstab.selectors.plugins.adapters import Adapter, refuse_unknown, split_parameters
-from featstab.selectors.plugins.fingerprint import files_named
+from featstab.errors import InputError
+from featstab.selectors.base import Selector, parameters
+from featstab.selectors.plugins.adapters import (
+    DECLARATIONS,
+    OFFERED,
+    Adapter,
+    declarations,
+    fit_seed,
+    offered,
+    refuse_unknown,
+    split_parameters,
+)
 from featstab.selectors.plugins.r.script import RScript, Survey
-
-CALL = r"""
-function(text, sourced, name, values, y, groups, seed, options) {
-  reseed <- function() set.seed(seed, "default", "default", "default")
-  env <- new.env(parent = globalenv())
-  env$source <- function(file, ...) {
-    if (is.null(sourced[[file]])) stop("source() needs a literal path from the selector's folder, not ", file)
-    eval(parse(text = sourced[[file]]), env)
-  }
-  reseed()
-  eval(parse(text = text), env)
-  score <- get(name, env, mode = "function", inherits = FALSE)
-  X <- matrix(values, nrow = length(y))
-  colnames(X) <- paste0("f", seq_len(ncol(X)))
-  offered <- list(groups = as.vector(groups), seed = seed)
-  y <- as.vector(y)
-  reseed()
-  wanted <- offered[names(offered) %in% names(formals(score))]
-  warned <- character()
-  note <- function(w) {
-    warned <<- union(warned, conditionMessage(w))
-    tryInvokeRestart("muffleWarning")
-  }
-  answer <- drop(withCallingHandlers(do.call("score", c(alist(X, y), wanted, options)), warning = note))
-  if (!is.null(dim(answer)) || !(is.numeric(answer) || is.logical(answer)))
-    stop("expected a vector with one score per feature, got a ", class(answer)[1])
-  if (length(answer) == ncol(X) && setequal(names(answer), colnames(X))) answer <- answer[colnames(X)]
-  list(scores = as.double(answer), is_set = is.logical(answer), warned = warned)
-}
-"""
+from featstab.selectors.plugins.r.session import call_r
 
 
-def _start_r() -> tuple[Any, Any]:
-    """rpy2's modules. R's changes to the library path are undone: children would load another libpython."""
-    before = os.environ.get("LD_LIBRARY_PATH")
-    try:
-        from rpy2 import robjects
-        from rpy2.robjects import numpy2ri
-    finally:
-        os.environ.pop("LD_LIBRARY_PATH", None)
-        if before is not None:
-            os.environ["LD_LIBRARY_PATH"] = before
-    return robjects, numpy2ri
+class RSelector(Selector):
+    """A selector whose scores come from the function in `r_script()`.
 
-
-def call_r(
-    script: RScript, X: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int, options: dict[str, Any]
-) -> np.ndarray:
-    """The scores, or the boolean mask, that the script's function returns."""
-    robjects, numpy2ri = _start_r()
-
-    def to_r(value: Any) -> Any:
-        if isinstance(value, dict):
-            return robjects.ListVector({name: to_r(item) for name, item in value.items()})
-        if value is None:
-            return robjects.NULL
-        return np.asarray(value) if isinstance(value, list | tuple) else value
-
-    # The conversion rules are per thread and per task, so each call states them.
-    with (robjects.default_converter + numpy2ri.converter).context():
-        data = X.ravel(order="F"), y.astype(np.int32), groups.astype(np.int32), seed % 2**31
-        answer = robjects.r(CALL)(script.text, to_r(script.sourced), script.function, *data, to_r(options))
-        scores, is_set = np.array(answer["scores"]), bool(answer["is_set"][0])
-        for message in answer["warned"]:
-            warnings.warn(str(message), stacklevel=2)
-    return scores == 1 if is_set else scores
-
-
-@parameters
-class RSelector(Adapter):
-    """A selector whose scores come from the function in `r_script()`."""
+    The function gets whatever it names of `seed`, `groups`, `features`, `covariates` and `network`, and
+    `pairs` if the class takes them.
+    """
 
     def r_script(self) -> RScript:
         """The code to run."""
@@ -100,34 +45,79 @@ class RSelector(Adapter):
     def fingerprint_parts(self) -> dict[str, Any]:
         return {"R": self._survey.versions}
 
-    def answer(self, X: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
-        return call_r(self.r_script(), X, y, self.groups_, seed, getattr(self, "options", {}))
+    def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return self._call(X, y, fit_seed(self), {})
+
+    def _call(
+        self, X: np.ndarray, y: np.ndarray, seed: int, options: dict[str, Any], **more: Any
+    ) -> np.ndarray:
+        known = offered(self, (*OFFERED, "pairs")) | more | {"seed": seed % 2**31}
+        return call_r(self.r_script(), X, y, known, options, shuffled=self.feature_ids is not None)
 
 
 @parameters
-class RFunction(RSelector):
-    """A user's `function(X, y, ...)`, which also gets `seed` and `groups` if it names them."""
+class RFunction(Adapter, RSelector):
+    """A user's `function(X, y, ...)`, whose arguments are `signature`."""
 
     script: RScript
+    signature: tuple[str, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)
+
+    declaration = 'add the line attr({name}, "outcomes") <- "{kind}" below the function'
 
     def r_script(self) -> RScript:
         return self.script
 
-    def fingerprint_parts(self) -> dict[str, Any]:
-        code = "\n".join([self.script.text, *self.script.sourced.values()])
-        quoted = re.findall(r"""["']([^"'\n]+)(?=["'])""", code)
-        files = files_named(text for text in quoted if text not in self.script.sourced)
-        return super().fingerprint_parts() | {"files read": files}
+    @property
+    def inside(self) -> Any:
+        return self.script.function
+
+    def asks_for(self) -> Collection[str]:
+        return self.signature[2:]
+
+    def arguments(self) -> dict[str, Any]:
+        return dict(self.options)
+
+    def varied(self, params: dict[str, Any]) -> Self:
+        options = self.options | _checked(params, self.signature)[1]
+        copy = type(self)(**(self.get_params(deep=False) | {"options": options}))
+        return copy._surveyed_as(self)
+
+    def __sklearn_clone__(self) -> Self:
+        return super().__sklearn_clone__()._surveyed_as(self)
+
+    def _surveyed_as(self, original: "RFunction") -> Self:
+        """Asking R takes a process, and a copy has the same script."""
+        if "_survey" in vars(original):
+            self._survey = original._survey
+        return self
+
+    def answer(self, X: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
+        network = {"network": self.network} if self.network is not None and self.takes_network else {}
+        return self._call(X, y, seed, self.aligned(self.options), **network)
 
 
 def adapt_r_function(file: Path, function: str, params: dict[str, Any]) -> RFunction:
     """A selector for a function in an R file, with `params` as its named arguments."""
     script = RScript.read(file, function)
     survey = script.survey(str(file))
-    own, options = split_parameters(params, takes_k="k" in survey.arguments)
-    if survey.arguments and "..." not in survey.arguments:
-        refuse_unknown(options, list(survey.arguments[2:]))
-    selector = RFunction(script=script, options=options, **({"stochastic": "seed" in survey.arguments} | own))
+    own, options = _checked(params, survey.arguments)
+    inferred = {"stochastic": "seed" in survey.arguments, "needs_network": "network" in survey.required}
+    declared: dict[str, Any] = {}
+    for name, values in survey.attributes.items():
+        if name in DECLARATIONS and "?" in values:
+            raise InputError(
+                f'{file}: write attr({function}, "{name}") out, as in TRUE or c("classes", "survival")'
+            )
+        declared[name] = values if name == "outcomes" else values[-1] == "TRUE"
+    traits = inferred | declarations(declared) | own
+    selector = RFunction(script=script, signature=survey.arguments, options=options, **traits)
     selector._survey = survey
     return selector
+
+
+def _checked(params: dict[str, Any], signature: tuple[str, ...]) -> tuple[dict[str, Any], dict[str, Any]]:
+    own, options = split_parameters(params, takes_k="k" in signature)
+    if signature and "..." not in signature:
+        refuse_unknown(options, list(signature[2:]))
+    return own, options

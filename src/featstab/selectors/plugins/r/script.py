@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -14,7 +15,15 @@ from typing import Self
 from featstab.errors import InputError
 
 SOURCE_CALL = re.compile(r"""^[^#\n]*?\bsource\(\s*(?:file\s*=\s*)?["']([^"'\n]+)["']""", re.MULTILINE)
-DEBIAN_PACKAGES = {"limma": "r-bioc-limma", "samr": "r-cran-samr"}
+DEBIAN_PACKAGES = {
+    "edgeR": "r-bioc-edger",
+    "limma": "r-bioc-limma",
+    "samr": "r-cran-samr",
+    "survival": "r-cran-survival",
+}
+INSTALL_RPY2 = "pip install rpy2==3.5.17"
+#: The installations of R that rpy2 was seen to start.
+_STARTED: set[str] = set()
 
 SURVEY = r"""
 say <- function(kind, values) cat(sprintf("\nfeatstab\t%s\t%s\n", kind, values), sep = "")
@@ -28,6 +37,12 @@ visit <- function(node) {
   if (verb %in% c("<-", "=", "<<-") && identical(first, Sys.getenv("FEATSTAB_FUNCTION"))) {
     literal <- is.call(node[[3]]) && identical(node[[3]][[1]], as.name("function"))
     say("argument", if (literal) names(node[[3]][[2]]) else c("X", "y", "..."))
+    if (literal) say("required", names(node[[3]][[2]])[!nzchar(sapply(node[[3]][[2]], deparse1))])
+  }
+  if (verb %in% c("<-", "=") && is.call(node[[2]]) && identical(node[[2]][[1]], as.name("attr")) &&
+      identical(as.character(node[[2]][[2]]), Sys.getenv("FEATSTAB_FUNCTION"))) {
+    values <- tryCatch(eval(node[[3]], list(c = c, T = TRUE, F = FALSE), emptyenv()), error = function(e) "?")
+    say("attribute", paste(node[[2]][[3]], values))
   }
   for (i in seq_along(node)) if (is.call(node[[i]])) visit(node[[i]])
 }
@@ -48,11 +63,16 @@ for (package in unique(c(needed, optional))) {
 
 @dataclass(frozen=True)
 class Survey:
-    """Why a script cannot run here, if so; the versions of R and its packages; its function's arguments."""
+    """Why a script cannot run here, if so; the versions of R and its packages; its function's arguments.
+
+    The `required` ones have no default. `attributes` are set as in `attr(score, "outcomes") <- "survival"`.
+    """
 
     obstacle: str | None = None
     versions: tuple[str, ...] = ()
     arguments: tuple[str, ...] = ()
+    required: tuple[str, ...] = ()
+    attributes: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -79,9 +99,9 @@ class RScript:
         home = os.environ.get("R_HOME")
         rscript = shutil.which("Rscript", path=home and os.path.join(home, "bin"))
         if rscript is None:
-            return Survey('needs R: on Debian, apt install r-base-dev; then pip install "featstab[r]"')
+            return Survey(f"needs R: on Debian, apt install r-base-dev; then {INSTALL_RPY2}")
         if find_spec("rpy2") is None:
-            return Survey('needs rpy2: pip install "featstab[r]"')
+            return Survey(f"needs rpy2: {INSTALL_RPY2}")
         said = self._ask(rscript)
         if said["error"]:
             number, fault = said["error"][0].partition(".R:")[::2]
@@ -89,8 +109,12 @@ class RScript:
             raise InputError(f"{file}: not valid R ({fault or number})")
         if not said["argument"]:
             raise InputError(f'{label}: no "{self.function}"; define {self.function} <- function(X, y)')
-        obstacle = _install(said["missing"]) if said["missing"] else None
-        return Survey(obstacle, tuple(sorted(said["version"])), tuple(said["argument"]))
+        obstacle = _install(said["missing"]) if said["missing"] else _rpy2_fault(rscript)
+        attributes: dict[str, list[str]] = {}
+        for name, _, value in (line.partition(" ") for line in said["attribute"]):
+            attributes.setdefault(name, []).append(value)
+        arguments, required = tuple(said["argument"]), tuple(said["required"])
+        return Survey(obstacle, tuple(sorted(said["version"])), arguments, required, attributes)
 
     def _ask(self, rscript: str) -> dict[str, list[str]]:
         with tempfile.TemporaryDirectory() as folder:
@@ -107,6 +131,19 @@ class RScript:
         for kind, value in re.findall(r"^featstab\t(\w+)\t(.*)$", done.stdout, re.MULTILINE):
             said[kind].append(value.replace(folder + os.sep, ""))
         return said
+
+
+def _rpy2_fault(rscript: str) -> str | None:
+    """Why rpy2 cannot start this R, if so. A process of its own tries, since that can end in a crash."""
+    if rscript not in _STARTED:
+        command = [sys.executable, "-c", "from rpy2 import rinterface; rinterface.initr()"]
+        done = subprocess.run(command, capture_output=True, errors="replace")
+        if done.returncode:
+            cause = (done.stderr.strip().splitlines() or [f"status {done.returncode}"])[-1]
+            remedy = f"{INSTALL_RPY2} --force-reinstall --no-cache-dir"
+            return f"rpy2 cannot start R ({cause}); build it for this R: {remedy}"
+        _STARTED.add(rscript)
+    return None
 
 
 def _text(file: Path) -> str:

@@ -1,0 +1,138 @@
+"""A selector whose parameters are chosen inside its training samples, for each list size."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from featstab.covariates import Adjustment
+from featstab.errors import InputError
+from featstab.prediction import held_out_score
+from featstab.selectors.base import Selector, parameters, require_count
+from featstab.selectors.ensemble import Merger, build_member
+from featstab.selectors.fit import Fit, at_size, subset
+from featstab.selectors.folds import deal_folds, smallest_class
+from featstab.selectors.plugins.adapters import Adapter
+from featstab.sizes import nearest_size
+
+MOST_VARIANTS = 1000
+
+
+@parameters
+class Tuned(Merger):
+    """`selector` with the combination of `candidates` (parameter -> values) whose list predicts best.
+
+    Each combination is judged by cross-validation in `folds` inner folds, at each of `sizes` (or at `k`).
+    The first of equals wins, and is fitted on all samples. `details_` has the choices, as in "C_at_50".
+    """
+
+    candidates: Mapping[str, Sequence[Any]] | None = None
+    folds: int = 5
+    sizes: Sequence[int | str] | None = None
+
+    stochastic = True  # The inner folds are drawn at random.
+
+    def combinations(self) -> list[dict[str, Any]]:
+        """The parameters of each variant."""
+        lists = self.candidates if isinstance(self.candidates, Mapping) else {}
+        sound = all(isinstance(v, list | tuple | range | np.ndarray) and len(v) for v in lists.values())
+        if not lists or not sound:
+            raise InputError(
+                "say which values to choose from, with a list for each, as in { C = [0.1, 1, 10] }"
+            )
+        if (number := math.prod(map(len, lists.values()))) > MOST_VARIANTS:
+            raise InputError(f"that is {number:,} combinations of parameters; the limit is {MOST_VARIANTS:,}")
+        return [dict(zip(lists, values, strict=True)) for values in product(*lists.values())]
+
+    def members(self) -> list[Selector]:
+        if self.selector is None:
+            raise InputError('say what to tune, as in selector = "svm"')
+        combinations = self.combinations()
+        if (made := vars(self).get("_variants")) and made[0] is self.selector and made[1] is self.candidates:
+            return made[2]
+        # A function may have no default for a parameter that is tuned.
+        first = build_member(self.selector, **combinations[0])
+        if "k" in combinations[0] and not isinstance(first, Adapter):
+            raise InputError("k cannot be tuned, since every list size is measured; use sizes")
+        variants = [first, *(build_member(first, **params) for params in combinations[1:])]
+        self._variants = self.selector, self.candidates, variants
+        return variants
+
+    def resolve_members(self) -> None:
+        variants = self.members()
+        self.selector = variants[0]
+        self._variants = self.selector, self.candidates, variants
+
+    def fingerprint_parts(self) -> dict[str, Any]:
+        return super().fingerprint_parts() | {"candidates": list(self.candidates or ())}
+
+    def _fits_per_member(self) -> int:
+        return self.folds + 1
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        require_count("folds", self.folds, 2)
+        for size in self.sizes or ():
+            if size != "all":
+                require_count("each of sizes", size)
+
+    def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        def number(size: int | str) -> int:
+            return X.shape[1] if size == "all" else min(int(size), X.shape[1])
+
+        variants, combinations = self.members(), self.combinations()
+        asked = list(self.sizes or [self.k])
+        sizes = tuple(dict.fromkeys(map(number, asked)))
+        # One seed for all variants, so that chance does not pass for a difference between them.
+        seed = int(self.rng_.integers(2**31))
+        best = dict(zip(sizes, self._merits(variants, X, sizes, seed).argmax(axis=0), strict=True))
+        fits = {i: self._run(variants[i], X, np.arange(len(X)), seed) for i in sorted(set(best.values()))}
+        for size in asked:
+            for name, value in combinations[best[number(size)]].items():
+                value = value.item() if isinstance(value, np.generic) else value
+                plain = isinstance(value, int | float | str)
+                self.details_[f"{name}_at_{size}"] = (
+                    value if plain else getattr(value, "__name__", str(value))
+                )
+        own = nearest_size(sizes, number(self.k))
+        scores = at_size(fits[best[own]], own).scores
+        self._merged = Fit(scores, "by_size", tuple(fits[best[size]] for size in sizes), sizes=sizes)
+        return scores
+
+    def _merits(
+        self, variants: list[Selector], X: np.ndarray, sizes: tuple[int, ...], seed: int
+    ) -> np.ndarray:
+        """Variants x sizes: the summed held-out scores of their lists."""
+        outcome, merits = self.outcome_, np.zeros((len(variants), len(sizes)))
+        # A quantity's bins need not all be in each fold, but a class or an event must be, to score it.
+        strata = outcome.required if outcome.kind == "continuous" else outcome.strata
+        most = smallest_class(strata, self.groups_) // (2 if outcome.kind == "continuous" else 1)
+        if most < 3:
+            self.notices_.append("There are too few samples to tune it, so the first candidate was taken.")
+            return merits
+        fold = deal_folds(outcome.strata, self.groups_, n_folds := min(self.folds, most), self.rng_)
+        for train, test in ((np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in range(n_folds)):
+            values, scores = self._for_prediction(X, train), np.full(merits.shape, -np.inf)
+            known: dict[bytes, float] = {}
+            for i, variant in enumerate(variants):
+                fit = self._run(variant, X, train, seed)
+                for j, size in enumerate(sizes):
+                    genes = np.sort(subset(fit, size).features)
+                    if len(genes) and (key := genes.tobytes()) not in known:
+                        inner, outer = values[np.ix_(train, genes)], values[np.ix_(test, genes)]
+                        known[key] = held_out_score(inner, outcome.take(train), outer, outcome.take(test))
+                    scores[i, j] = known.get(genes.tobytes(), -np.inf)
+            # A fold that cannot be scored says nothing of any variant. An empty list predicts nothing.
+            merits += np.where(np.isnan(scores).any(axis=0), 0, scores)
+        return merits
+
+    def _for_prediction(self, X: np.ndarray, train: np.ndarray) -> np.ndarray:
+        """Log values of all samples, without the covariates' effects as the training samples show them."""
+        if self.takes_counts:
+            X = np.log2((X + 0.5) / (X.sum(axis=1, keepdims=True) + 1) * 1e6)
+        if self.covariates_ is None:
+            return X
+        adjustment = Adjustment.learn(X[train], self.covariates_.iloc[train], self.outcome_.take(train))
+        return adjustment.apply(X, self.covariates_)
