@@ -74,6 +74,7 @@ def test_one_list_as_people_save_it(read, text):
         ("a.gmt", "limma\tby t, moderated\tTP53\tMYC\tAR\t\nsam\t\tMYC\tPGR\n"),
         ("a.txt", "limma\tna\tTP53\tMYC\tAR\nsam\tna\tMYC\tPGR\n"),
         ("a.gmx", "limma\tsam\nna\tna\nTP53\tMYC\nMYC\tPGR\nAR\t\n"),
+        ("a.csv", "Results\nlimma,sam\nTP53,MYC\nMYC,PGR\nAR,\n"),
         ("a.gmx", "limma\tsam\n\t\nTP53\tMYC\nMYC\tPGR\nAR\t\n"),
         ("a.gmx", "limma\tsam\n\nTP53\tMYC\nMYC\tPGR\nAR\t\n"),
         ("a.csv", "gene,limma,sam\nTP53,1,0\nMYC,1,1\nAR,1,0\nPGR,0,1\nKRAS,0,0\n"),

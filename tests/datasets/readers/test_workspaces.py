@@ -29,6 +29,8 @@ saveRDS(list(counts = m, samples = about[6:1, , drop = FALSE],
              genes = data.frame(symbol = LETTERS[1:8], row.names = rownames(m))), "list.rds")
 pheno <- data.frame(id = c("S9", colnames(m)[6:1]), kind = c("a", as.character(y)[6:1]))
 save(m, pheno, file = "workspace.RData")
+saveRDS(Matrix::Matrix(m, sparse = TRUE), "sparse.rds")
+saveRDS(list(m = m, about = data.frame(id = letters[1:6], kind = y)), "ordered.rds")
 twice <- 2 * m
 save(m, twice, file = "two.rda")
 whole <- matrix(c(NA, 2:48), 8, dimnames = dimnames(m))
@@ -59,7 +61,7 @@ def y(X):
     return pd.Series(list("babbaa"), X.index)
 
 
-@pytest.mark.parametrize("name", ["matrix.rds", "turned.rds", "frame.rds", "tibble.rds", "list.rds"])
+@pytest.mark.parametrize("name", ["matrix.rds", "turned.rds", "frame.rds", "tibble.rds", "list.rds", "sparse.rds"])
 def test_a_matrix_or_data_frame_takes_its_labels_from_another_file(name, saved, check):
     check(load_dataset(saved / name, saved / "labels.rds"))
 
@@ -69,6 +71,10 @@ def test_labels_that_were_saved_with_the_matrix_are_joined_by_name_if_they_have_
     dataset = load_dataset(saved / name)
     check(dataset)
     assert name != "list.rds" or list(dataset.symbols) == list("ABCDEFGH")
+
+
+def test_a_table_whose_ids_are_not_in_the_matrix_is_taken_in_order_with_a_notice(saved, check):
+    assert 'No ID in "about" of ordered.rds' in check(load_dataset(saved / "ordered.rds"))
 
 
 def test_sheet_chooses_between_matrices(saved, X, y, check):

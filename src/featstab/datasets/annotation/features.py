@@ -96,7 +96,7 @@ def _listed(table: pd.DataFrame, about: pd.DataFrame) -> tuple[str, np.ndarray]:
     """The column of a feature table that lists most features, whatever their versions, and which it lists."""
     ids = pd.Index(unversioned(table.index))
     listed = {column: ids.isin(unversioned(about[column])) for column in about.columns}
-    return max(listed.items(), key=lambda item: item[1].sum())
+    return max(listed.items(), key=lambda item: (item[1].sum(), item[0] not in SYMBOL))
 
 
 def annotate(table: pd.DataFrame, source: str, about: pd.DataFrame) -> pd.DataFrame:

@@ -147,7 +147,7 @@ def _single_column(path: Path, cells: list[str], notices: list[str]) -> list[str
 
 
 def _table(path: Path, rows: list[list[str]], notices: list[str]) -> Named:
-    header, body = _header_and_body(path, rows)
+    header, body = _header_and_body(path, rows, notices)
     padded = list(zip_longest(header, *body, fillvalue=""))
     columns = [(name, _whole(cells)) for name, *cells in padded if name or any(cells)]
     keys = [cells for name, cells in columns if name in LIST_NAME and len(set(cells)) < len(cells) / 2 + 1]
@@ -211,7 +211,7 @@ def _is_flags(name: str, cells: list[str]) -> bool:
     )
 
 
-def _header_and_body(path: Path, rows: list[list[str]]) -> tuple[list[str], list[list[str]]]:
+def _header_and_body(path: Path, rows: list[list[str]], notices: list[str]) -> tuple[list[str], list[list[str]]]:
     """The first row is the header, unless it holds values as the others do."""
     first = rows[0]
     has_values = any(_is_scores([cell]) or cell.lower() in ("true", "false") for cell in first)
@@ -220,10 +220,12 @@ def _header_and_body(path: Path, rows: list[list[str]]) -> tuple[list[str], list
     # A header that is one short is R's only above row numbers or scores; otherwise a name is missing.
     from_r = is_counter([row[0] for row in rows[1:]]) or _is_scores(rows[1][1:])
     header = with_corner(first, rows[1:]) if from_r else first
+    if len(rows) > 2 and len(header) < len(rows[1]) and not _are_genes(rows[1]):
+        notices.append(f"Skipped a row above the table in {path.name}: {examples(filter(None, first))}.")
+        return _header_and_body(path, rows[1:], notices)
     if longer := next((row for row in rows if len(row) > len(header)), None):
         raise InputError(
-            f"{path}: the row {examples(longer, 3)} has more cells than the one above; name every column, "
-            "and start any title with #"
+            f"{path}: the row {examples(longer, 3)} has more cells than the one above; name every column"
         )
     return header, rows[1:]
 

@@ -39,7 +39,11 @@ def read_workspace(path: Path, options: DatasetOptions) -> Grid:
         if other != key and other[:-1] == key[:-1] and item.shape != matrices[key].shape
     }
     sides: dict[Axis, pd.Index] = {"rows": frame.index, "columns": frame.columns}
-    about = {axis: _about(side, beside) for axis, side in sides.items()}
+    unmatched: list[str] = []
+    about = {axis: _about(side, beside, unmatched) for axis, side in sides.items()}
+    notices += tuple(
+        f'No ID in "{name}" of {path.name} is in the matrix, so its rows were taken in order.' for name in unmatched
+    )
     # By custom, X has its samples in rows.
     is_square_x = len(frame) == frame.shape[1] and key[-1:] in (("x",), ("X",))
     axis = options.samples_in or ("rows" if is_square_x else _sample_side(path, about, options))
@@ -169,25 +173,25 @@ def _with_ids(frame: pd.DataFrame, options: DatasetOptions) -> pd.DataFrame:
     return frame
 
 
-def _about(side: pd.Index, beside: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    """The columns that describe one side: joined by its names, or in order where either has none."""
+def _about(side: pd.Index, beside: dict[str, pd.DataFrame], unmatched: list[str]) -> pd.DataFrame:
+    """The columns that describe one side: joined by its names, or in order where either has none.
+
+    A table that has a column like IDs, and is joined in order all the same, is named in `unmatched`.
+    """
     names, parts = pd.Index(as_texts(side)), []
-    for item in beside.values():
+    for name, item in beside.items():
         table = text_table(item)
-        keys = [] if is_numbering(side) else [table.index, *(pd.Index(column) for _, column in table.items())]
         # Row numbers and numeric columns would match numbered samples by chance.
-        usable = [not is_numbering(item.index), *(dtype.kind not in "iuf" for dtype in item.dtypes)]
-        keys = [
-            key
-            for key, ok in zip(keys, usable, strict=False)
-            if ok and key.is_unique and key.isin(names).any()
-        ]
-        if keys:
+        texts = [pd.Index(table.iloc[:, at]) for at, dtype in enumerate(item.dtypes) if dtype.kind not in "iuf"]
+        keys = [key for key in [*([] if is_numbering(item.index) else [table.index]), *texts] if key.is_unique]
+        if is_numbering(side):
+            named = table.reset_index(names="ID", allow_duplicates=True)
+            parts += [table if is_numbering(item.index) else named] if len(table) == len(side) else []
+        elif any(key.isin(names).any() for key in keys):
             parts.append(table.set_axis(max(keys, key=lambda key: key.isin(names).sum())).reindex(names))
-        elif len(table) == len(side) and (is_numbering(side) or is_numbering(item.index)):
-            parts.append(
-                table if is_numbering(item.index) else table.reset_index(names="ID", allow_duplicates=True)
-            )
+        elif len(table) == len(side) and is_numbering(item.index):
+            parts.append(table)
+            unmatched += [name] if keys and table.shape[1] > 1 else []
     columns = [(name, column.fillna("").to_numpy()) for part in parts for name, column in part.items()]
     named = zip(told_apart([name for name, _ in columns]), (values for _, values in columns), strict=True)
     return pd.DataFrame(dict(named), index=side, dtype=object)
