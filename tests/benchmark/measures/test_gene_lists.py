@@ -88,7 +88,8 @@ def test_several_lists_in_one_file(read, name, text):
 def test_a_narrow_file_with_a_named_list_in_each_row(read):
     mouse = {"A": ["Trp53", "Myc", "Esr1"], "B": ["Pgr", "Gata3"]}
     capitals = {"LIMMA": GENES[:2], "SAM": GENES[1:3], "RFE": GENES[2:4], "RF": GENES[3:]}
-    for lists in (mouse, capitals):
+    numbered = {f"L{n}": GENES[n : n + 2] for n in range(1, 4)}
+    for lists in (mouse, capitals, numbered):
         assert read("\n".join(",".join([name, *genes]) for name, genes in lists.items())) == lists
 
 
@@ -118,6 +119,11 @@ def test_many_short_columns_stay_columns(read):
     for names in (["LIMMA", "SAM", "RF", "SVM"], ["run1", "run2", "run3", "run4"]):
         text = "\n".join(map(",".join, [names, GENES[:4], GENES[1:]]))
         assert read(text) == {name: GENES[at : at + 2] for at, name in enumerate(names)}
+
+
+def test_long_columns_may_be_named_as_genes_are_written(read):
+    rows = "".join(f"ZNF{n},TMEM{n}\n" for n in range(100, 130))
+    assert list(read("MCF7,T47D\n" + rows)) == ["MCF7", "T47D"]
 
 
 def test_workbooks_and_utf16(read, tmp_path):

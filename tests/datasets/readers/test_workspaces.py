@@ -61,7 +61,9 @@ def y(X):
     return pd.Series(list("babbaa"), X.index)
 
 
-@pytest.mark.parametrize("name", ["matrix.rds", "turned.rds", "frame.rds", "tibble.rds", "list.rds", "sparse.rds"])
+@pytest.mark.parametrize(
+    "name", ["matrix.rds", "turned.rds", "frame.rds", "tibble.rds", "list.rds", "sparse.rds"]
+)
 def test_a_matrix_or_data_frame_takes_its_labels_from_another_file(name, saved, check):
     check(load_dataset(saved / name, saved / "labels.rds"))
 

@@ -82,7 +82,9 @@ def _file_graph(records: Records) -> Graph:
     rows = [row.cells for row in head]
     # A header may start with #, and a title may be as wide as an edge.
     candidates = range(max(body[0] - 1, 0), min(body[0] + 10, len(head)))
-    headers = (at for at in candidates if is_header(rows[at], [rows[n] for n in body if n > at], at == body[0]))
+    headers = (
+        at for at in candidates if is_header(rows[at], [rows[n] for n in body if n > at], at == body[0])
+    )
     at = max(headers, default=None)
     last = rows[body[-1]]
     if at is None and len(last) > 3 and all(map(is_number, last[1:])):

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 
 from featstab.datasets.readers.gene_sets import SET_FORMATS, known_symbols, read_set_file
@@ -32,6 +32,7 @@ YES, NO = Names("true|t|yes|y|x|1|1_0|confirmed"), Names("false|f|no|n|0|0_0|rej
 FRAME = re.compile(r"sep=.?|```\w*|Total")
 # Capitals with a digit, as in ZNF521, or anything with a long number, as in 1007_s_at.
 _GENE_ID = re.compile(r"(?=.*\d)(?:[A-Z\d.-]|orf)+|\S*\d{3}\S*")
+ROWS_PER_COLUMN = 5
 NO_GENE = (*MISSING_VALUES, "---")
 
 Named = list[tuple[str, list[str]]]
@@ -126,7 +127,9 @@ def _named_rows(rows: list[list[str]]) -> Named:
     if len(rows[0]) > 2 and is_counter([re.sub(r"^\D*", "", cell) for cell in rows[0][1:]]):
         rows = rows[1:]  # A header such as gene1, gene2...
     names, genes = [row[0] for row in rows], [_filled(row[1:]) for row in rows]
-    if len(set(names)) < max(len(names), 2) or names[0] in HEADING or _are_genes(names):
+    if len(set(names)) < max(len(names), 2) or names[0] in HEADING:
+        return []
+    if _are_genes(names, chain(*genes) if _is_series(names) else None):
         return []
     if max(map(len, genes)) < 2 or not all(map(_are_genes, filter(None, genes))):
         return []
@@ -182,7 +185,9 @@ def _table(path: Path, rows: list[list[str]], notices: list[str]) -> Named:
             f"{path}: its first row ({examples(filter(None, rows[0]))}) does not name every column; "
             'add a header that names each list, or call the one column of genes "gene"'
         )
-    if _are_genes(names, below) or (len(names) >= len(body) and _are_genes(names) and not _is_series(names)):
+    # Names such as MCF7 are written as genes are, so that counts only where lists in rows are plausible.
+    like_genes = _are_genes(names) and not _is_series(names) and len(body) <= ROWS_PER_COLUMN * len(names)
+    if like_genes or _gene_share(names, below) >= 0.5:
         raise InputError(
             f"{path}: its first row ({examples(names)}) looks like genes, so it could hold one list "
             "in each row or in each column; give one list in each column below its name, or GMT"
@@ -211,7 +216,9 @@ def _is_flags(name: str, cells: list[str]) -> bool:
     )
 
 
-def _header_and_body(path: Path, rows: list[list[str]], notices: list[str]) -> tuple[list[str], list[list[str]]]:
+def _header_and_body(
+    path: Path, rows: list[list[str]], notices: list[str]
+) -> tuple[list[str], list[list[str]]]:
     """The first row is the header, unless it holds values as the others do."""
     first = rows[0]
     has_values = any(_is_scores([cell]) or cell.lower() in ("true", "false") for cell in first)
@@ -254,7 +261,11 @@ def _is_remarks(cells: list[str]) -> bool:
 
 
 def _are_genes(cells: list[str], beside: Iterable[str] | None = None) -> bool:
-    """Whether most cells are well-known symbols, or are built like the IDs `beside` them.
+    return _gene_share(cells, beside) > 0.5
+
+
+def _gene_share(cells: list[str], beside: Iterable[str] | None) -> float:
+    """The share of cells that are well-known symbols, or are built like the IDs `beside` them.
 
     With nothing beside them, any name passes that is written as a gene's ID is.
     """
@@ -268,7 +279,7 @@ def _are_genes(cells: list[str], beside: Iterable[str] | None = None) -> bool:
             return _shape(cell) in shapes
         return _GENE_ID.fullmatch(cell.partition(" ///")[0]) is not None and not _is_scores([cell])
 
-    return 2 * sum(map(is_gene, cells)) > len(cells)
+    return sum(map(is_gene, cells)) / max(len(cells), 1)
 
 
 def _shape(name: str) -> str:

@@ -42,7 +42,8 @@ def read_workspace(path: Path, options: DatasetOptions) -> Grid:
     unmatched: list[str] = []
     about = {axis: _about(side, beside, unmatched) for axis, side in sides.items()}
     notices += tuple(
-        f'No ID in "{name}" of {path.name} is in the matrix, so its rows were taken in order.' for name in unmatched
+        f'No ID in "{name}" of {path.name} is in the matrix, so its rows were taken in order.'
+        for name in unmatched
     )
     # By custom, X has its samples in rows.
     is_square_x = len(frame) == frame.shape[1] and key[-1:] in (("x",), ("X",))
@@ -182,8 +183,12 @@ def _about(side: pd.Index, beside: dict[str, pd.DataFrame], unmatched: list[str]
     for name, item in beside.items():
         table = text_table(item)
         # Row numbers and numeric columns would match numbered samples by chance.
-        texts = [pd.Index(table.iloc[:, at]) for at, dtype in enumerate(item.dtypes) if dtype.kind not in "iuf"]
-        keys = [key for key in [*([] if is_numbering(item.index) else [table.index]), *texts] if key.is_unique]
+        texts = [
+            pd.Index(table.iloc[:, at]) for at, dtype in enumerate(item.dtypes) if dtype.kind not in "iuf"
+        ]
+        keys = [
+            key for key in [*([] if is_numbering(item.index) else [table.index]), *texts] if key.is_unique
+        ]
         if is_numbering(side):
             named = table.reset_index(names="ID", allow_duplicates=True)
             parts += [table if is_numbering(item.index) else named] if len(table) == len(side) else []
