@@ -3,13 +3,12 @@
 import numpy as np
 
 from featstab.datasets.dataset import Dataset
-from featstab.wording import count, examples
+from featstab.wording import count
 
 
 def describe(dataset: Dataset) -> list[tuple[str, str]]:
     """Headings with their text. "Notice" comes once for each notice, and empty rows are left out."""
     X = dataset.X.to_numpy()
-    sizes = dataset.y.value_counts().sort_index().sort_values(ascending=False, kind="stable")
     low, median, high = np.nanquantile(X, [0, 0.5, 1])
     done = "as given" if dataset.transform == "none" else f"after {dataset.transform}"
     symbols = 0 if dataset.symbols is None else int((dataset.symbols != "").sum())
@@ -20,7 +19,7 @@ def describe(dataset: Dataset) -> list[tuple[str, str]]:
         ("Shape", f"{count(X.shape[0], 'sample')} x {count(X.shape[1], 'feature')}"),
         ("Samples", _ends(list(dataset.X.index))),
         ("Features", _ends(list(dataset.X.columns)) + (f" ({symbols:,} with a symbol)" if symbols else "")),
-        ("Classes", examples((f"{label} {size}" for label, size in sizes.items()), 40)),
+        ("Classes" if dataset.outcome.kind == "classes" else "Outcome", dataset.outcome.description),
         ("Groups", "" if dataset.groups is None else count(dataset.groups.nunique(), "group")),
         ("Scale", f"{low:.4g} to {high:.4g}, median {median:.4g}, {done}"),
         ("Network", _network(dataset)),

@@ -54,7 +54,7 @@ def load_dataset(
         grid = read_grid(data, chosen) if isinstance(data, Path) else read_object(data, chosen)
         read = _grouped(join_labels(grid, labels, groups, chosen), chosen)
         del grid  # It is as large as the dataset, which the next steps may copy.
-        return prepare(read, chosen.name or name, features, network, chosen)
+        return replace(prepare(read, chosen.name or name, features, network, chosen), samples=read.samples)
     except MemoryError:
         raise InputError(f"{name}: does not fit in the memory at hand; keep fewer genes or samples") from None
 
@@ -75,12 +75,9 @@ def _files(data: str | Path, labels: Any, features: Any) -> tuple[str, Path, Any
     """A dataset's name and files, with those of its folder for the ones not given."""
     path = locate(data, "data")
     if os.path.isdir(path):
-        matrix = member(path, "expression")
-        if matrix is None:
-            raise InputError(
-                f"{path}: a dataset folder holds expression.csv(.gz) and labels.csv; name the matrix file"
-            )
         labels = member(path, "labels") if labels is None else labels
+        if (matrix := member(path, "expression")) is None:
+            return path.resolve().name or "data", path, labels, features
         path = matrix
     if stem(path) != "expression":
         return stem(path).removesuffix("_series_matrix"), path, labels, features

@@ -17,6 +17,8 @@ Axis = Literal["rows", "columns"]
 Model = TypeVar("Model", bound=BaseModel)
 
 PATH_FIELDS = ("data", "labels", "features", "network")
+_SURVIVAL = ("time_column", "event_column", "event_value")
+_CLASSES = ("classes", "positive")
 
 
 class DatasetOptions(BaseModel):
@@ -95,7 +97,9 @@ class DatasetOptions(BaseModel):
         default=None, description="The encoding of text files that are not Unicode, such as cp1251."
     )
     sheet: str | None = Field(
-        default=None, description="The sheet of a workbook, or the layer of an h5ad file."
+        default=None,
+        description="The sheet of a workbook, the layer of an h5ad file, the object in an R or MATLAB file, "
+        "or the column of per-sample files.",
     )
     label_sheet: str | None = Field(
         default=None, description="The sheet of the workbook that holds the labels."
@@ -137,6 +141,32 @@ class DatasetOptions(BaseModel):
             raise ValueError(f"floor ({self.floor:g}) must be below ceiling ({self.ceiling:g})")
         return self
 
+    @model_validator(mode="after")
+    def _one_kind_of_outcome(self) -> Self:
+        given = [name for name in (*_SURVIVAL, *_CLASSES) if getattr(self, name) is not None]
+        for name in given:
+            if self.kind != ("survival" if name in _SURVIVAL else "classes"):
+                other = f'outcome = "{self.outcome}"' if self.outcome else given[0]
+                raise ValueError(f"{name} does not go with {other}; leave one of them out")
+        if self.kind == "survival" and (self.label_column or self.label_pattern):
+            raise ValueError("survival takes time_column and event_column, not label_column or label_pattern")
+        return self
+
+    @property
+    def kind(self) -> Literal["classes", "continuous", "survival"] | None:
+        """The kind of outcome that the options ask for, in so many words or by naming its parts."""
+        if self.outcome is None and any(getattr(self, name) is not None for name in _SURVIVAL):
+            return "survival"
+        if self.outcome is None and any(getattr(self, name) is not None for name in _CLASSES):
+            return "classes"
+        return self.outcome
+
+    @property
+    def sample_columns(self) -> list[str]:
+        """The columns of the sample table that the options name, other than the outcome's."""
+        names = [name for name in (self.groups, self.batch) if name and name != "none"]
+        return [*names, *(self.covariates or ()), *(self.where or ())]
+
 
 class DatasetSpec(DatasetOptions):
     """Where a dataset comes from, with the options to read it."""
@@ -172,7 +202,7 @@ class DatasetSpec(DatasetOptions):
             if value is None or value == "coexpression":
                 continue
             path = Path(folder, Path(value).expanduser())
-            if not is_name(value) or path.is_file() or any(path.glob("expression.*")):
+            if not is_name(value) or path.is_file() or (field == "data" and any(path.glob("*.*"))):
                 paths[field] = str(path)
         return self.model_copy(update=paths)
 

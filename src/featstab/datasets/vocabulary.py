@@ -37,6 +37,7 @@ LABEL = Names("labels?|class|class_?label")
 LIKELY_LABEL = Names(
     "classes|group|condition|target|phenotype|diagnosis|subtype|outcome|status|disease_state|response"
 )
+VALUE = Names("values?|y")
 
 # What describes a feature, and so lies among the samples.
 ABOUT_FEATURES = Names(
@@ -57,9 +58,17 @@ ABOUT_SAMPLES = Names(
     r"|n_(unmapped|multimapping|nofeature|ambiguous)"
 )
 
-MISSING_VALUES = ("", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "null", "NULL", "None", "?", "-", ".")
+_SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!")
+MISSING_VALUES = (
+    *("", "NA", "na", "N/A", "n/a", "<NA>", "NaN", "null", "NULL", "None", "?", "-", "."),
+    *_SPREADSHEET_ERRORS,
+)
+MISSING_CODES = (-99, -666, -999, -9999, -99999)
 _MISSING_LABEL = re.compile(
-    r"|na|#?n/a|<na>|nan|null|\?|--+|\[(not .+|unknown|discrepancy|pending)\]", re.IGNORECASE
+    r"|na|n[./]a\.?|<na>|nan|null|\?+|\.|'?--+|\[(not .+|unknown|discrepancy|pending)\]|unk(nown)?|missing"
+    r"|not[ _](reported|available|applicable|known|recorded|provided|collected|specified|evaluated|assessed"
+    r"|determined|done|allowed to collect)|no[ _]data|" + "|".join(map(re.escape, _SPREADSHEET_ERRORS)),
+    re.IGNORECASE,
 )
 
 

@@ -143,12 +143,6 @@ def test_labels_that_cannot_be_used(classes, options, message, matrix, X, write)
         load_dataset(matrix, labels, **options)
 
 
-def test_ten_decimal_labels_look_continuous():
-    rng = np.random.default_rng(0)
-    with pytest.raises(InputError, match="looks continuous"):
-        load_dataset(rng.normal(size=(10, 5)), rng.normal(size=10))
-
-
 def test_several_possible_label_columns_are_not_guessed(X, y):
     with pytest.raises(InputError, match="label_column to one of er, pr"):
         load_dataset(X, pd.DataFrame({"er": y, "pr": y}))
@@ -221,7 +215,7 @@ def test_a_frame_with_a_column_of_ids_is_not_taken_in_order(prefix, X, y, check)
 def test_a_column_taken_for_its_name_is_told_from_the_others_with_classes(X, y, check):
     table = pd.DataFrame({"age": range(50, 56), "tissue": list("aaabbb"), "status": y})
     assert check(load_dataset(X, table)) == (
-        'Took the classes from "status". The option label_column names another: tissue.'
+        'Took the outcome from "status". The option label_column names another: tissue.'
     )
     assert check(load_dataset(X, table, label_column="status")) == ""
 

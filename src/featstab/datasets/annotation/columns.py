@@ -1,31 +1,118 @@
 """The columns of a sample table: finding one by name, and reading its cells."""
 
 import re
-from collections.abc import Collection
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
 
-from featstab.datasets.vocabulary import IDENTIFIER, is_missing, is_number
+from featstab.datasets.spec import DatasetOptions
+from featstab.datasets.vocabulary import IDENTIFIER, MISSING_CODES, is_missing, is_number, plain
+from featstab.errors import InputError
+from featstab.wording import examples
 
 # A leading zero, or more digits than a float holds, marks a code whose spelling matters.
 _CODE = re.compile(r"0\d+|\d{16,}")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+# In a genotype such as Bb, AaBb or Ob/ob, case tells the alleles apart.
+_GENOTYPE = re.compile(r"(([a-z])\2|(\w+)/\3)([ ;]?(([a-z])\6|(\w+)/\7))*")
 
 
-def as_numbers(texts: pd.Series) -> pd.Series | None:
-    """The column as floats, or None unless all its cells are numbers or empty."""
-    present = texts[texts != ""]
-    if not all(map(is_number, present)):
-        return None
-    return texts.map(lambda text: float(text.replace(",", ".")) if text else np.nan).astype(float)
+def find_column(source: str, columns: Iterable[str], name: str) -> str:
+    """The column of that name, or the only one that differs from it just in case and punctuation."""
+    columns = list(columns)
+    found = [name] if name in columns else [column for column in columns if plain(column) == plain(name)]
+    if len(found) != 1:
+        raise InputError(f'{source}: no column "{name}"; it has {examples(columns, 40) or "none"}')
+    return found[0]
 
 
-def typed(table: pd.DataFrame, ids: Collection[str]) -> pd.DataFrame:
+def spelling(text: str) -> str:
+    """What cells have in common that differ only in case or spacing, or as 1 and 1.0 do."""
+    text = " ".join(unicodedata.normalize("NFKC", text).split())
+    if _GENOTYPE.fullmatch(text.casefold()):
+        return text
+    return re.sub(r"^(-?\d+)(\.0*|,0{0,2})$", r"\1", text.casefold())
+
+
+def one_spelling(values: pd.Series, what: str, notices: list[str]) -> pd.Series:
+    """Each value in its commonest spelling."""
+    spellings: dict[str, list[str]] = {}
+    for text, _ in sorted(Counter(values).items(), key=lambda item: (-item[1], item[0])):
+        spellings.setdefault(spelling(text), []).append(text)
+    if merged := [" = ".join(texts) for texts in spellings.values() if len(texts) > 1]:
+        notices.append(f"Merged {what} that differ only in case or spacing: {examples(merged)}.")
+    return values.map({text: texts[0] for texts in spellings.values() for text in texts})
+
+
+def find_values(place: str, what: str, texts: Iterable[str], names: Iterable[str]) -> set[str]:
+    """The cells that the user means by `names`, in any of their spellings. Each name must fit one."""
+    cells = sorted(set(texts) - {""})
+    found: set[str] = set()
+    for name in names:
+        same = [cell for cell in cells if spelling(cell) == spelling(name)]
+        if not same:
+            raise InputError(f'{place}: no {what} "{name}"; it has {examples(cells, 20) or "none"}')
+        found.update(same)
+    return found
+
+
+def missing_codes(values: np.ndarray) -> list[float]:
+    """The usual codes for a missing value, such as -999, that occur here with no other value near them."""
+    low = values[values < max(MISSING_CODES) / 4]
+    is_code = np.isin(low, MISSING_CODES)
+    lowest = low[~is_code].min(initial=0)
+    return [code for code in np.unique(low[is_code]).tolist() if code / 4 < lowest]
+
+
+def known(texts: pd.Series, options: DatasetOptions) -> pd.Series:
+    """The column with "" for each word or code that means missing."""
+    # A matrix may have 0 for missing, but in a sample table 0 and 1 are answers.
+    named = {spelling(text) for text in options.missing or ()} - {"0", "1"}
+    cells = pd.Series(texts.unique(), dtype=object)
+    numbers = as_numbers(cells, options.decimal)
+    is_code = numbers.isin(missing_codes(numbers.to_numpy()))
+    unknown = {cell for cell in cells if is_missing(cell) or (named and spelling(cell) in named)}
+    return texts.mask(texts.isin(unknown | set(cells[is_code])), "")
+
+
+def as_numbers(texts: pd.Series, decimal: str | None = None) -> pd.Series:
+    """The column as floats, with NaN for other text. `decimal` settles what the comma in 1,234 is."""
+    cells = [cell for cell in texts.unique() if is_number(cell) or _THOUSANDS.fullmatch(cell)]
+    commas = [cell for cell in cells if "," in cell]
+    if not all(map(_THOUSANDS.fullmatch, commas)):
+        decimal = ","
+    elif any("." in cell or cell.count(",") > 1 for cell in cells):
+        decimal = "."
+    comma = {",": ".", ".": "", None: ","}[decimal]
+    plainly = {cell: cell.replace(",", comma) for cell in cells}
+    numbers = {cell: float(text) for cell, text in plainly.items() if is_number(text) and "," not in text}
+    return texts.map(numbers).astype(float)
+
+
+def quantity(place: str, texts: pd.Series, options: DatasetOptions) -> pd.Series:
+    """A column that must hold numbers, with NaN for its missing cells."""
+    texts = known(texts, options)
+    numbers = as_numbers(texts, options.decimal)
+    if len(faults := texts[~np.isfinite(numbers) & (texts != "")]):
+        text, sample = faults.iloc[0], faults.index[0]
+        remedy = (
+            'set the option decimal to "," or "."'
+            if _THOUSANDS.fullmatch(text)
+            else "correct it, or name it with the option missing"
+        )
+        raise InputError(f'{place}: "{text[:60]}" of sample {sample} is not plainly a number; {remedy}')
+    return numbers
+
+
+def typed(table: pd.DataFrame, ids: Collection[str], options: DatasetOptions) -> pd.DataFrame:
     """The table with floats in its columns of numbers, and NaN for missing cells. `ids` stay text."""
     columns = {}
-    for name, texts in table.items():
-        texts = texts.mask(texts.map(is_missing), "")
-        is_code = name in ids or name in IDENTIFIER or any(map(_CODE.fullmatch, texts))
-        numbers = None if is_code else as_numbers(texts)
-        columns[name] = texts.mask(texts == "") if numbers is None else numbers
+    for name in table.columns:
+        texts = known(table[name], options)
+        numbers = as_numbers(texts, options.decimal)
+        is_text = name in ids or name in IDENTIFIER or (numbers.isna() & (texts != "")).any()
+        columns[name] = texts.mask(texts == "") if is_text or any(map(_CODE.fullmatch, texts)) else numbers
     return pd.DataFrame(columns, index=table.index)

@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 
 from featstab.datasets.annotation import samples as steps
-from featstab.datasets.annotation.columns import typed
+from featstab.datasets.annotation.columns import known, typed
 from featstab.datasets.annotation.features import suspect_notices
 from featstab.datasets.annotation.layout import find_orientation, find_sides, match_samples, other
-from featstab.datasets.annotation.matching import Match
 from featstab.datasets.annotation.matrix import Side, blank_missing_code, divide, measurements
+from featstab.datasets.annotation.outcomes.choice import choose_columns, read_outcome
 from featstab.datasets.readers.grid import Grid
 from featstab.datasets.readers.sheets import Sheet, object_sheet, read_labels
 from featstab.datasets.spec import Axis, DatasetOptions
 from featstab.datasets.vocabulary import is_missing, plain
+from featstab.outcome import Outcome
 from featstab.wording import examples
 
 GIVEN_GROUPS = "given group"
@@ -43,21 +44,31 @@ class Labelled:
 
 def join_labels(grid: Grid, labels: Any, groups: Any, options: DatasetOptions) -> Labelled:
     """`labels` is a file or an object, or None if the matrix has them; `groups` an object or None."""
+    labels, options = _typed_outcome(labels, options)
     sides = find_sides(grid, options)
     ids = {*sides.names("rows"), *sides.names("columns")} - {""}
-    sheet = None if labels is None else read_labels(labels, ids, options.label_column, options.label_sheet)
+    sheet = None
+    if labels is not None:
+        sheet = read_labels(labels, ids, options.label_column, options.label_sheet, encoding=options.encoding)
     axis, match = find_orientation(grid, sides, sheet, options)
     source = grid.source if sheet is None else sheet.source
 
     asked = _asked_of_matrix(grid, sheet, options)
     samples, features, set_aside = divide(grid, sides, axis, options, match.pairs if match else (), asked)
     notices = [*grid.notices, *sides.notices, *(sheet.notices if sheet else ()), *set_aside]
-    column = _label_column(grid, samples, sheet, match, options)
+    own = samples.table
+    if sheet is not None:
+        ids_column = match.column if match else "ID"
+        own = sheet.table.drop(columns=ids_column, errors="ignore")
+    others = [*(sheet.table.columns if sheet else ()), *samples.table.columns]
+    choice = choose_columns(source, own, others, grid.label_column if sheet is None else None, options)
+    notices += choice.notices
     if groups is not None:
         samples = _with_groups(grid, axis, samples, groups)
     if sheet is not None:
-        samples, unmatched = steps.join(samples, sheet, match, [column, options.groups])
-        copies = _copied_columns(grid, axis, samples, features, sheet, [column, options.groups])
+        used = [*choice.columns, *options.sample_columns]
+        samples, unmatched = steps.join(samples, sheet, match, used)
+        copies = _copied_columns(grid, axis, samples, features, sheet, used)
         notices += unmatched
         if copies.any():
             notices.append(
@@ -66,54 +77,45 @@ def join_labels(grid: Grid, labels: Any, groups: Any, options: DatasetOptions) -
             )
             features = features.keep(np.flatnonzero(~copies))
 
-    if column is not None and options.label_column is None and column != grid.label_column:
-        notices += steps.guess_notices(samples.table, column)
-    samples, y, left_out = steps.classify(source, samples, column, options)
+    samples, chosen = steps.subset(source, samples, options.where or {})
+    y, rows, origin, left_out = read_outcome(source, samples.table, choice.columns, options)
+    samples = samples.keep(rows)
     index, renamed = steps.sample_ids(grid.source, list(y.index), by_order=match is None)
-    y = y.set_axis(index).rename("label")
+    y = y.set_axis(index)
     X = measurements(grid, axis, samples, features, options.floor, options.ceiling)
     notices += blank_missing_code(X)
     table = samples.table.set_axis(index)
-    given = None if groups is None else table.pop(GIVEN_GROUPS).rename("group")
+    given = None if groups is None else known(table.pop(GIVEN_GROUPS), options).rename("group")
     named = {plain(name) for name in (options.groups, options.batch) if name}
-    table = typed(table, [name for name in table.columns if plain(name) in named])
-    notices += [*left_out, *renamed]
-    if grid.samples is None:
+    table = typed(table, [name for name in table.columns if plain(name) in named], options)
+    notices += [*chosen, *left_out, *renamed]
+    if grid.samples is None and y.ndim == 1:
         notices += suspect_notices(X, features.table.index, y)
-    origin = f'"{column}"' if options.label_pattern is None else f'the pattern "{options.label_pattern}"'
-    layout = f"{grid.format}, samples in {axis} and features in {other(axis)}; classes from {origin}"
-    return Labelled(
-        grid.source, layout, X, y, given, features.table, notices, table, (column,) if column else ()
-    )
+    layout = f"{grid.format}, samples in {axis} and features in {other(axis)}; {origin}"
+    return Labelled(grid.source, layout, X, y, given, features.table, notices, table, choice.columns)
+
+
+def _typed_outcome(labels: Any, options: DatasetOptions) -> tuple[Any, DatasetOptions]:
+    """The labels and options, with what an object's type says about the outcome and its text would lose."""
+    dtype = getattr(labels, "dtype", None)
+    if fields := getattr(dtype, "names", None):
+        # scikit-survival lets the two fields have any names, with the boolean event first.
+        is_survival = len(fields) == 2 and labels[fields[0]].dtype == bool and options.kind is None
+        return pd.DataFrame(labels).set_axis(["event", "time"] if is_survival else fields, axis=1), options
+    if pd.api.types.is_float_dtype(dtype) and options.kind is None:
+        values = pd.Series(np.ravel(labels), dtype="Float64").to_numpy(float, na_value=np.nan)
+        values = values[np.isfinite(values)]
+        if len(values) and Outcome.of(values).kind == "continuous":
+            return labels, options.model_copy(update={"outcome": "continuous"})
+    return labels, options
 
 
 def _asked_of_matrix(grid: Grid, sheet: Sheet | None, options: DatasetOptions) -> set[str]:
     """The names that the matrix must supply. A label table's column "ESR1" does not remove that gene."""
     tables = [grid.samples, None if sheet is None else sheet.table]
     elsewhere = {plain(column) for table in tables if table is not None for column in table.columns}
-    names = (
-        options.label_column,
-        options.groups,
-        options.batch,
-        *(options.covariates or ()),
-        grid.label_column,
-    )
-    return {name for name in names if name and plain(name) not in elsewhere}
-
-
-def _label_column(
-    grid: Grid, samples: Side, sheet: Sheet | None, match: Match | None, options: DatasetOptions
-) -> str | None:
-    """The column of classes, or of the text for the label pattern. None means the titles or IDs."""
-    source, own = (grid.source, samples.table) if sheet is None else (sheet.source, sheet.table)
-    if options.label_column is not None:
-        columns = list(dict.fromkeys([*own.columns, *samples.table.columns]))
-        return steps.find_column(source, columns, options.label_column)
-    if options.label_pattern is not None:
-        return None
-    if sheet is None and grid.label_column is not None:
-        return grid.label_column
-    return steps.label_column(source, own, "ID" if match is None else match.column)
+    outcome = (options.label_column, options.time_column, options.event_column, grid.label_column)
+    return {name for name in (*outcome, *options.sample_columns) if name and plain(name) not in elsewhere}
 
 
 def _with_groups(grid: Grid, axis: Axis, samples: Side, groups: Any) -> Side:
@@ -126,7 +128,7 @@ def _with_groups(grid: Grid, axis: Axis, samples: Side, groups: Any) -> Side:
 
 
 def _copied_columns(
-    grid: Grid, axis: Axis, samples: Side, features: Side, sheet: Sheet, used: list[str | None]
+    grid: Grid, axis: Axis, samples: Side, features: Side, sheet: Sheet, used: list[str]
 ) -> np.ndarray:
     """The mask of features that repeat a column of the label table, in its values or as codes for them."""
     columns = {name.casefold(): name for name in sheet.table.columns if axis == "rows" or name in used}

@@ -1,0 +1,1 @@
+"""What each sample's outcome is: the columns that hold it, and a reader for each kind."""
