@@ -10,26 +10,33 @@ TRIM_ABUNDANCES = 0.05
 
 def tmm_factors(counts: np.ndarray) -> np.ndarray:
     """A factor for each sample's library size, with geometric mean 1. `counts` is samples x genes."""
-    expressed = np.fmax.reduce(counts, axis=0) > 0
-    present = np.nan_to_num(counts)
-    # Rounding decides which nearly equal ratios are trimmed, and R sums with extra precision.
-    sizes = (
-        present.sum(axis=1)
-        if (present == np.rint(present)).all()
-        else np.array(list(map(math.fsum, present)))
-    )
-    quartiles = np.array([np.nanquantile(sample[expressed], 0.75) for sample in counts]) / sizes
-    if np.median(quartiles) > 0:
-        reference = np.abs(quartiles - quartiles.mean()).argmin()
-    else:
-        reference = np.argmax([np.nansum(np.sqrt(sample)) for sample in counts])
-    logs = np.array(
-        [
-            _trimmed_mean(sample, size, counts[reference], sizes[reference])
-            for sample, size in zip(counts, sizes, strict=True)
-        ]
-    )
+    logs = tmm_logs(counts, counts[tmm_reference(counts)])
     return 2 ** (logs - logs.mean())
+
+
+def tmm_reference(counts: np.ndarray) -> int:
+    """The sample whose upper quartile is nearest to the average one."""
+    expressed = np.fmax.reduce(counts, axis=0) > 0
+    quartiles = np.array([np.nanquantile(sample[expressed], 0.75) / _size(sample) for sample in counts])
+    if np.median(quartiles) > 0:
+        return int(np.abs(quartiles - quartiles.mean()).argmin())
+    return int(np.argmax([np.nansum(np.sqrt(sample)) for sample in counts]))
+
+
+def tmm_logs(counts: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """The log2 of each sample's factor against the reference. No sample's depends on another."""
+    reference_size = _size(reference)
+    return np.array([_trimmed_mean(sample, _size(sample), reference, reference_size) for sample in counts])
+
+
+def _size(sample: np.ndarray) -> float:
+    total = sample.sum()
+    # Rounding decides which nearly equal ratios are trimmed, and R sums with extra precision.
+    return (
+        float(total)
+        if total % 1 == 0 and (sample == np.rint(sample)).all()
+        else math.fsum(sample[sample > 0])
+    )
 
 
 def _trimmed_mean(sample: np.ndarray, size: float, reference: np.ndarray, reference_size: float) -> float:

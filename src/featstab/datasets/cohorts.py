@@ -1,4 +1,4 @@
-"""Two independent cohorts, brought to the same genes."""
+"""Independent cohorts: dividing a dataset into them, bringing two to the same genes, and stacking them."""
 
 from dataclasses import replace
 
@@ -6,25 +6,68 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from featstab.datasets.annotation.features import highest_mean
+from featstab.covariates import is_quantity
+from featstab.datasets.annotation.batches import ADJUSTED, check_adjustment
+from featstab.datasets.annotation.samples import find_column
+from featstab.datasets.annotation.variation import labels_of
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.networks.graph import main_component, subgraph
+from featstab.datasets.overlap import copies, namesakes, share_samples, shared_columns
 from featstab.errors import InputError
 from featstab.wording import count, examples
 
-# Different samples of one tissue stay below this rank correlation, if there are enough genes to tell.
-SAME_SAMPLE = 0.9999
-ENOUGH_GENES = 100
+__all__ = ["divide", "share_samples", "shared_genes", "stack"]
+
+
+def divide(dataset: Dataset, column: str) -> list[Dataset]:
+    """One cohort for each value of a column of the sample table, in the order in which they appear."""
+    table = pd.DataFrame() if dataset.samples is None else dataset.samples
+    column = find_column(dataset.name, list(table.columns), column)
+    labels = labels_of(table[column])
+    levels = [level for level in labels.unique() if level]
+    if len(levels) < 2:
+        raise InputError(f'{dataset.name}: all samples have the same "{column}"; name a column of cohorts')
+    notices = list(dataset.notices)
+    if (lacking := labels == "").any():
+        said = f'Left out {count(lacking.sum(), "sample")} without a "{column}"'
+        notices.append(f"{said}: {examples(labels.index[lacking])}.")
+    parts = []
+    for level in levels:
+        part = dataset.take(np.flatnonzero(labels == level))
+        if fault := _too_few(part, dataset):
+            raise InputError(
+                f'{dataset.name}: the samples whose "{column}" is {level} have {fault}; leave them out '
+                "with the option where, or name another column"
+            )
+        varies = table.iloc[np.flatnonzero(labels == level)].nunique() > 1
+        batch = dataset.batch if dataset.batch and varies[dataset.batch] else None
+        part = replace(
+            part,
+            subjects=part.subjects if dataset.groups is None else dataset.groups[part.X.index],
+            name=f"{dataset.name} {level}",
+            part_of=dataset.part_of or dataset.name,
+            batch=batch,
+            covariates=tuple(name for name in dataset.covariates if varies[name]),
+            notices=tuple(notice for notice in notices if batch or not notice.startswith(ADJUSTED)),
+        )
+        check_adjustment(part)
+        parts.append(part)
+    return parts
 
 
 def shared_genes(a: Dataset, b: Dataset) -> tuple[Dataset, Dataset]:
     """Both datasets cut to the features that they share, by ID or else by symbol, in the order of `a`.
 
-    If either has a network, both get its main component among those features. A sample of `b` that is
-    also in `a` is left out.
+    If either has a network, both get its main component among those features. A sample of `b` is left out if
+    it, or another of its patient's, is also in `a`.
     """
-    b = _same_classes(a, b)
-    names, columns_a, columns_b, key = _shared_columns(a, b)
+    b = _same_outcome(a, b)
+    names, columns_a, columns_b, key = shared_columns(a, b)
+    if len(names) < 2:
+        raise InputError(
+            f"{a.name} ({examples(a.X.columns, 3)}) and {b.name} ({examples(b.X.columns, 3)}) share "
+            "fewer than two features; give each a table of symbols with the option features"
+        )
     said = f"{a.name} and {b.name} share {count(len(names), 'feature')}, matched by {key}"
     network = a.network if a.network is not None else b.network
     if isinstance(network, sparse.csr_array):
@@ -36,77 +79,135 @@ def shared_genes(a: Dataset, b: Dataset) -> tuple[Dataset, Dataset]:
         network = subgraph(network, kept)
         said += f"; the {len(kept):,} in the network's main component are used"
 
-    def cut(dataset: Dataset, columns: np.ndarray) -> Dataset:
-        X = pd.DataFrame(dataset.X.to_numpy().take(columns, axis=1), dataset.X.index, names, copy=False)
-        symbols = None if dataset.symbols is None else dataset.symbols.iloc[columns].set_axis(names)
-        truth = dataset.truth and frozenset(names[dataset.X.columns[columns].isin(dataset.truth)])
-        notices = (*dataset.notices, f"{said}.")
-        return replace(dataset, X=X, symbols=symbols, truth=truth, network=network, notices=notices)
-
-    a, b = cut(a, columns_a), cut(b, columns_b)
-    b = _without_copies(a, b)
-    if len(namesakes := b.X.index.intersection(a.X.index)):
-        said = f"{a.name} and {b.name} both have the sample IDs {examples(namesakes, 3)}"
-        b = replace(
-            b,
-            notices=(*b.notices, f"{said}. If those are the same patients, the cohorts are not independent."),
-        )
-    return a, b
+    a, b = (
+        replace(_cut(dataset, columns, names), network=network, notices=(*dataset.notices, f"{said}."))
+        for dataset, columns in ((a, columns_a), (b, columns_b))
+    )
+    return a, _independent(a, b)
 
 
-def _same_classes(a: Dataset, b: Dataset) -> Dataset:
-    """`b` with its classes spelled as in `a`."""
-    spelling = {label.casefold(): label for label in a.y.unique()}
-    if set(spelling) != {label.casefold() for label in b.y.unique()}:
+def stack(a: Dataset, b: Dataset) -> tuple[Dataset, np.ndarray]:
+    """Two cohorts from `shared_genes` as one dataset, and the cohort of each sample, 0 or 1.
+
+    The IDs of samples, groups and batches get their cohort's name in front. Counts stay if both have them.
+    """
+    for option in ("variance_filter", "covariates"):
+        if {*np.ravel(getattr(a, option))} != {*np.ravel(getattr(b, option))}:
+            raise InputError(f"{a.name} and {b.name} need the same {option} to be compared as cohorts")
+    ids = pd.Index([f"{part.name}:{sample}" for part in (a, b) for sample in part.X.index], name="sample")
+    groups = [f"{p.name}:{group}" for p in (a, b) for group in (p.X.index if p.groups is None else p.groups)]
+    tables = [pd.DataFrame(index=part.X.index) if part.samples is None else part.samples for part in (a, b)]
+    for name in a.covariates:
+        if is_quantity(tables[0][name]) != is_quantity(tables[1][name]):
+            raise InputError(
+                f'the covariate "{name}" is a number in only one of {a.name} and {b.name}; '
+                "write it alike in both"
+            )
+    if batch := a.batch or b.batch:
+        tables = [
+            table.assign(
+                **{batch: f"{part.name}:" + labels_of(table[part.batch]) if part.batch else part.name}
+            )
+            for part, table in zip((a, b), tables, strict=True)
+        ]
+    notices = [f"{part.name}: {notice}" for part in (a, b) for notice in part.notices]
+    notices.append(f"The whole-data lists come from {a.name} alone.")
+
+    def joined(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame(np.vstack([first.to_numpy(), second.to_numpy()]), ids, a.X.columns, copy=False)
+
+    stacked = replace(
+        a,
+        name=f"{a.name} vs {b.name}",
+        X=joined(a.X, b.X),
+        y=pd.concat([a.y, b.y]).set_axis(ids),
+        groups=pd.Series(groups, index=ids),
+        subjects=None,
+        samples=pd.concat(tables).set_axis(ids),
+        counts=None if a.counts is None or b.counts is None else joined(a.counts, b.counts),
+        batch=batch,
+        transform=a.transform if a.transform == b.transform else f"{a.transform}, {b.transform}",
+        notices=tuple(notices),
+    )
+    return stacked, np.repeat([0, 1], [len(a.X), len(b.X)])
+
+
+def _cut(dataset: Dataset, columns: np.ndarray, names: pd.Index) -> Dataset:
+    """The dataset of these features, under these names."""
+
+    def values(table: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame(table.to_numpy().take(columns, axis=1), table.index, names, copy=False)
+
+    def texts(column: pd.Series | None) -> pd.Series | None:
+        return None if column is None else column.iloc[columns].set_axis(names)
+
+    return replace(
+        dataset,
+        X=values(dataset.X),
+        counts=None if dataset.counts is None else values(dataset.counts),
+        symbols=texts(dataset.symbols),
+        descriptions=texts(dataset.descriptions),
+        truth=dataset.truth and frozenset(names[dataset.X.columns[columns].isin(dataset.truth)]),
+    )
+
+
+def _same_outcome(a: Dataset, b: Dataset) -> Dataset:
+    """`b` with its classes, if it has any, spelled as in `a`."""
+    if a.outcome.kind != b.outcome.kind:
         raise InputError(
-            f"{a.name} has the classes {examples(sorted(set(a.y)), 10)} and {b.name} has "
-            f"{examples(sorted(set(b.y)), 10)}; keep the same ones in both with the option classes"
+            f'the outcome of {a.name} is "{a.outcome.kind}" and that of {b.name} is "{b.outcome.kind}"; '
+            "choose the same kind in both with the options outcome and label_column"
         )
-    return replace(b, y=b.y.map(lambda label: spelling[label.casefold()]))
-
-
-def _shared_columns(a: Dataset, b: Dataset) -> tuple[pd.Index, np.ndarray, np.ndarray, str]:
-    """The shared names and their columns in each dataset, by the key that finds more."""
-    matches = []
-    for key in ("ID", "symbol"):
-        in_a, in_b = _columns_by(key, a), _columns_by(key, b)
-        names = in_a.index[in_a.index.isin(in_b.index)].rename("feature")
-        matches.append((names, in_a[names].to_numpy(), in_b[names].to_numpy(), key))
-    best = max(matches, key=lambda match: len(match[0]))
-    if len(best[0]) < 2:
-        raise InputError(
-            f"{a.name} ({examples(a.X.columns, 3)}) and {b.name} ({examples(b.X.columns, 3)}) share "
-            "fewer than two features; give each a table of symbols with the option features"
-        )
-    return best
-
-
-def _columns_by(key: str, dataset: Dataset) -> pd.Series:
-    if key == "ID" or dataset.symbols is None:
-        return pd.Series(np.arange(dataset.X.shape[1]), index=dataset.X.columns)
-    return highest_mean(dataset.X.to_numpy(), dataset.symbols.fillna("").to_numpy())
-
-
-def _without_copies(a: Dataset, b: Dataset) -> Dataset:
-    """`b` without the samples of `a`. Ranks find them even if the cohorts were transformed differently."""
-    genes = slice(None, None, max(1, a.X.shape[1] // 1000))
-    if a.X.shape[1] < ENOUGH_GENES:
-        seen = {row.tobytes() for row in a.X.to_numpy()}
-        copies = np.array([row.tobytes() in seen for row in b.X.to_numpy()])
-    else:
-        copies = (_unit_ranks(b.X.iloc[:, genes]) @ _unit_ranks(a.X.iloc[:, genes]).T).max(
-            axis=1
-        ) > SAME_SAMPLE
-    if not copies.any():
+    if a.outcome.kind != "classes":
         return b
-    said = f"{b.name} repeats {count(copies.sum(), 'sample')} of {a.name} ({examples(b.X.index[copies])})"
-    if b.y[~copies].value_counts().reindex(b.y.unique(), fill_value=0).min() < 2:
-        raise InputError(f"{said}; a comparison across cohorts needs two independent ones")
-    groups = None if b.groups is None else b.groups[~copies]
-    notices = (*b.notices, f"{said}, left out of {b.name}.")
-    return replace(b, X=b.X[~copies], y=b.y[~copies], groups=groups, notices=notices)
+    spelling = {str(label).casefold(): label for label in a.outcome.classes}
+    if set(spelling) != {str(label).casefold() for label in b.outcome.classes}:
+        raise InputError(
+            f"{a.name} has the classes {examples(a.outcome.classes, 10)} and {b.name} has "
+            f"{examples(b.outcome.classes, 10)}; keep the same ones in both with the option classes"
+        )
+    return replace(b, y=b.y.map(lambda label: spelling[str(label).casefold()]))
 
 
-def _unit_ranks(X: pd.DataFrame) -> np.ndarray:
-    ranks = X.rank(axis=1, na_option="bottom").to_numpy() - (X.shape[1] + 1) / 2
-    return ranks / np.maximum(np.linalg.norm(ranks, axis=1, keepdims=True), 1e-12)
+def _independent(a: Dataset, b: Dataset) -> Dataset:
+    """`b` without the samples and the patients of `a`."""
+    repeated = copies(a.X.to_numpy(), b.X.to_numpy())
+    reasons, notices = [], list(b.notices)
+    if repeated.any():
+        listed = examples(b.X.index[repeated])
+        reasons.append(f"{b.name} repeats {count(repeated.sum(), 'sample')} of {a.name} ({listed})")
+    for noun, shared, same in namesakes(a, b):
+        shared = shared[~shared.index.isin(b.X.index[repeated])]
+        if len(shared) and same:
+            repeated |= b.X.index.isin(shared.index)
+            listed = examples(shared.unique())
+            reasons.append(f"{b.name} shares {count(shared.nunique(), noun)} with {a.name} ({listed})")
+        elif len(shared):
+            notices.append(
+                f"{a.name} and {b.name} both have the {noun} IDs {examples(shared.unique(), 3)}, which "
+                "look like each cohort's own numbering. If those are the same patients, the cohorts are not "
+                "independent."
+            )
+    if not reasons:
+        return replace(b, notices=tuple(notices))
+    if b.groups is not None:
+        repeated |= b.groups.isin(b.groups[repeated]).to_numpy()
+    said, rest = "; ".join(reasons), b.take(np.flatnonzero(~repeated))
+    if repeated.all() or _too_few(rest, b):
+        raise InputError(
+            f"{said}; a comparison across cohorts needs two independent ones. If IDs agree only by accident, "
+            "give one cohort other IDs"
+        )
+    notices.append(f"{said}. Left out {count(repeated.sum(), 'sample')} of {b.name}.")
+    return replace(rest, notices=tuple(notices))
+
+
+def _too_few(part: Dataset, whole: Dataset) -> str:
+    """What a part lacks to be a cohort with the outcome of the whole; "" if nothing."""
+    outcome = part.outcome
+    if whole.outcome.kind == "classes":
+        lacking = [label for label in whole.outcome.classes if (part.y == label).sum() < 2]
+        return f"fewer than two of the class {examples(lacking)}" if lacking else ""
+    if outcome.kind == "survival":
+        return "fewer than two events" if outcome.values["event"].sum() < 2 else ""
+    return "fewer than four different outcomes" if len(np.unique(outcome.values)) < 4 else ""

@@ -1,14 +1,31 @@
 """Expression values with their labels, ready for a benchmark."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, Self
 
+import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from featstab.covariates import as_levels
+from featstab.datasets.preprocessing.scale import Scale
+from featstab.datasets.spec import DatasetOptions
 from featstab.outcome import Outcome
+
+
+class AppliedOptions(DatasetOptions):
+    """The options that shaped a dataset, with the names of its network and of its collection."""
+
+    network: str | None = None
+    collection: str | None = None
+
+
+def outcome_of(y: pd.Series | pd.DataFrame) -> Outcome:
+    """The outcome of a dataset's `y`, in which floats are always a quantity."""
+    if isinstance(y, pd.Series) and pd.api.types.is_float_dtype(y):
+        return Outcome.of(y, ["continuous"])
+    return Outcome.of(y)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -18,13 +35,16 @@ class Dataset:
     `X` is float64 with unique text IDs on both axes and NaN for missing cells, already transformed.
     `y` is the outcome by sample: a Series of text for classes, one of floats for a quantity, or a table with
     `event` and `time`. `groups` is text; samples of one group stay on one side of a split.
+    `subjects` are the IDs of the samples' patients, repeated or not, with "" where none is known.
     `samples` is the whole sample table, with floats in its columns of numbers and NaN for missing cells;
-    `batch` and `covariates` name those of its columns that the benchmark adjusts for.
+    `y` was read from its `outcome_columns`, and the benchmark adjusts for its `batch` and `covariates`.
     `counts` has the shape of `X` and holds the raw counts, if the data are counts.
     `network` is a symmetric adjacency matrix in column order, or "coexpression" for a graph built
     inside each training split. `variance_filter` is the number of most variable features that each
     training split keeps. `truth` holds the informative features of simulated data. `source` and
-    `layout` say where the values came from and how they lay there.
+    `layout` say where the values came from and how they lay there, and `options` how they were loaded.
+    `transform` names what was done to them, and `scale` does the same to the raw values of other samples.
+    `part_of` names the dataset that this cohort was divided from.
     """
 
     name: str
@@ -43,13 +63,17 @@ class Dataset:
     counts: pd.DataFrame | None = None
     batch: str | None = None
     covariates: tuple[str, ...] = ()
+    subjects: pd.Series | None = None
+    descriptions: pd.Series | None = None
+    outcome_columns: tuple[str, ...] = ()
+    part_of: str | None = None
+    options: AppliedOptions = field(default_factory=AppliedOptions)
+    scale: Scale = field(default_factory=Scale)
 
     @cached_property
     def outcome(self) -> Outcome:
         """`y` in the form that the benchmark and the selectors work with."""
-        if isinstance(self.y, pd.Series) and pd.api.types.is_float_dtype(self.y):
-            return Outcome.of(self.y, ["continuous"])
-        return Outcome.of(self.y)
+        return outcome_of(self.y)
 
     @cached_property
     def adjusted_for(self) -> pd.DataFrame | None:
@@ -58,6 +82,17 @@ class Dataset:
             return None
         table = self.samples[[name for name in self.covariates if name != self.batch]]
         return table.assign(**{self.batch: as_levels(self.samples[self.batch])}) if self.batch else table
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The dataset of these samples, given by position."""
+        parts: dict[str, Any] = {
+            name: part.iloc[rows]
+            for name in ("X", "y", "groups", "subjects", "samples", "counts")
+            if (part := getattr(self, name)) is not None
+        }
+        if "groups" in parts and parts["groups"].is_unique:
+            parts["groups"] = None
+        return replace(self, **parts)
 
     def __repr__(self) -> str:
         shape = f"{len(self.X)} samples x {self.X.shape[1]} features"

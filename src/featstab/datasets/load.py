@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from featstab.datasets.annotation.labelled import Labelled, join_labels
+from featstab.datasets.annotation.labelled import join_labels
 from featstab.datasets.catalogue.names import locate, member
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.prepare import prepare
@@ -52,23 +52,11 @@ def load_dataset(
         name, data, labels, features = _files(data, labels, features)
     try:
         grid = read_grid(data, chosen) if isinstance(data, Path) else read_object(data, chosen)
-        read = _grouped(join_labels(grid, labels, groups, chosen), chosen)
+        read = join_labels(grid, labels, groups, chosen)
         del grid  # It is as large as the dataset, which the next steps may copy.
         return replace(prepare(read, chosen.name or name, features, network, chosen), samples=read.samples)
     except MemoryError:
         raise InputError(f"{name}: does not fit in the memory at hand; keep fewer genes or samples") from None
-
-
-def _grouped(read: Labelled, options: DatasetOptions) -> Labelled:
-    from featstab.datasets.annotation.groups import find_groups, group_column, with_barcode_patients
-    from featstab.datasets.readers.frames import text_table
-
-    table = with_barcode_patients(text_table(read.samples), read.y.index)
-    table = table if read.groups is None else table.assign(**{"given group": read.groups})
-    asked = options.groups if read.groups is None else "given group"
-    patients, ungrouped = group_column(read.source, table, asked, read.y)
-    grouping, grouped = find_groups(table, patients, read.y, read.X)
-    return replace(read, groups=grouping, notices=[*read.notices, *ungrouped, *grouped])
 
 
 def _files(data: str | Path, labels: Any, features: Any) -> tuple[str, Path, Any, Any]:

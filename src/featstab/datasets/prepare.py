@@ -1,5 +1,6 @@
-"""From measurements with their outcome to a Dataset: scale, features and network."""
+"""From measurements with their outcome to a Dataset: scale, features, network, batch and groups."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,20 +8,24 @@ import numpy as np
 import pandas as pd
 
 from featstab.datasets.annotation import features as feature_steps
+from featstab.datasets.annotation.batches import check_level, with_adjustment
+from featstab.datasets.annotation.groups import with_groups
 from featstab.datasets.annotation.labelled import Labelled
+from featstab.datasets.annotation.variation import basis, profiles
 from featstab.datasets.catalogue.names import locate
-from featstab.datasets.dataset import Dataset
+from featstab.datasets.dataset import AppliedOptions, Dataset
 from featstab.datasets.networks.align import map_network
 from featstab.datasets.networks.read import read_graph
-from featstab.datasets.preprocessing.scale import transform
+from featstab.datasets.preprocessing.scale import to_log_scale
 from featstab.datasets.readers.sheets import object_sheet, read_sheet
-from featstab.datasets.spec import DatasetOptions
+from featstab.datasets.spec import Collapse, DatasetOptions
 from featstab.errors import InputError
 from featstab.wording import count, examples
 
 
 def prepare(read: Labelled, name: str, features: Any, network: Any, options: DatasetOptions) -> Dataset:
-    X, table, notices = read.X, read.features, read.notices
+    """The steps in their order. `read.X` is transformed in place."""
+    X, table, notices = read.X, read.features, list(read.notices)
     if features is not None:
         is_file = isinstance(features, str | Path)
         sheet = (
@@ -30,24 +35,24 @@ def prepare(read: Labelled, name: str, features: Any, network: Any, options: Dat
         )
         table = feature_steps.annotate(table, sheet.source, sheet.table.rename(columns={"label": "symbol"}))
     notices += feature_steps.date_notices(table)
-    notices += [
-        f"Values {side} {bound:g} were set to {bound:g}."
-        for side, bound in (("below", options.floor), ("above", options.ceiling))
-        if bound is not None
-    ]
-    method, said = transform(read.source, X, options.transform, read.y.index, table)
+    ids, renamed = feature_steps.feature_ids(list(table.index))
+    scale, counts, said = to_log_scale(read.source, X, read.y.index, ids, table, options)
     notices += said
+    # Batches and subjects are judged on all features, so that a network or a collapse cannot hide them.
+    values = profiles(X)
     if options.collapse is not None:
-        X, table, notice = feature_steps.collapse(X, table, options.collapse)
+        X, counts, table, notice = _collapse(X, counts, table, options.collapse)
+        ids, renamed = feature_steps.feature_ids(list(table.index))
         notices.append(notice)
-    ids, said = feature_steps.feature_ids(list(table.index))
-    notices += said
+    notices += renamed
 
+    applied = AppliedOptions(**{**options.model_dump(), "network": _network_name(network)})
     prior = network is not None and not (isinstance(network, str) and network == "coexpression")
     if prior:
         graph = read_graph(locate(network, "network") if isinstance(network, str | Path) else network)
         kept, network, notice = map_network(graph, X, table, options.network_threshold)
         X, table, ids = X.take(kept, axis=1), table.iloc[kept], ids[kept]
+        counts = None if counts is None else counts.take(kept, axis=1)
         notices.append(notice)
     elif options.network_threshold is not None:
         raise InputError("network_threshold needs a network file with scores; give one as the option network")
@@ -57,28 +62,69 @@ def prepare(read: Labelled, name: str, features: Any, network: Any, options: Dat
         )
 
     symbols = feature_steps.symbols_of(table)
-    return Dataset(
+    dataset = Dataset(
         name=name,
         X=pd.DataFrame(X, index=read.y.index, columns=ids, copy=False),
         y=read.y,
-        groups=read.groups,
         network=network,
         symbols=None if symbols is None else pd.Series(symbols, index=ids, name="symbol"),
         variance_filter=options.variance_filter,
-        transform=method,
-        notices=(*notices, *_gap_notices(X, ids)),
+        transform=scale.method,
+        notices=tuple(notices),
         source=read.source,
         layout=read.layout,
+        samples=read.samples,
+        counts=None if counts is None else pd.DataFrame(counts, index=read.y.index, columns=ids, copy=False),
+        outcome_columns=read.outcome_columns,
+        options=applied,
+        scale=scale,
     )
+    dataset = with_adjustment(dataset, values)
+    if options.transform == "auto" and scale.method == "log2":
+        check_level(dataset, values)
+    dataset = with_groups(dataset, values, read.groups)
+    return replace(dataset, notices=(*dataset.notices, *_gap_notices(dataset)))
 
 
-def _gap_notices(X: np.ndarray, ids: pd.Index) -> list[str]:
-    notices = []
-    if missing := sum(np.count_nonzero(np.isnan(row)) for row in X):
+def _network_name(network: Any) -> str | None:
+    if isinstance(network, str | Path):
+        return Path(network).name
+    return None if network is None else "given"
+
+
+def _collapse(
+    X: np.ndarray, counts: np.ndarray | None, table: pd.DataFrame, how: Collapse
+) -> tuple[np.ndarray, np.ndarray | None, pd.DataFrame, str]:
+    """One feature for each gene, with the counts of its chosen probe or the sum of its averaged ones."""
+    merged, genes, notice = feature_steps.collapse(X, table, how)
+    if counts is not None:
+        symbols = feature_steps.symbols_of(table)
+        names = table.index.to_numpy() if symbols is None else symbols
+        if how == "highest_mean":
+            counts = counts.take(feature_steps.highest_mean(X, names)[genes.index].to_numpy(), axis=1)
+        else:
+            counts = (
+                pd.DataFrame(counts.T).groupby(names).sum(min_count=1).loc[genes.index].to_numpy().T.copy()
+            )
+    return merged, counts, genes, notice
+
+
+def _gap_notices(dataset: Dataset) -> list[str]:
+    X, ids, notices = dataset.X.to_numpy(), dataset.X.columns, []
+    gapped = np.flatnonzero(np.isnan(X.sum(axis=0)))
+    if len(gapped):
+        gaps = np.isnan(X)[:, gapped]
         notices.append(
-            f"{count(missing, 'missing value')} ({missing / X.size:.2%}) will be filled with the feature's "
-            "median in each training split."
+            f"{count(gaps.sum(), 'missing value')} ({gaps.sum() / X.size:.2%}) will be filled with the "
+            "feature's median in each training split."
         )
+        if len(telling := ids[gapped[_follow_outcome(gaps, dataset.outcome.regressors)]]):
+            what = "classes" if dataset.outcome.classes else "outcome"
+            notices.append(
+                f"Whether a value is missing follows the {what} "
+                f"in {count(len(telling), 'feature')}: {examples(telling, 10)}. Filling the gaps hides that; "
+                "if they mean too low to detect, write a low value in their place."
+            )
     constant = ~(np.fmax.reduce(X, axis=0) > np.fmin.reduce(X, axis=0))
     if constant.any():
         notices.append(
@@ -86,3 +132,12 @@ def _gap_notices(X: np.ndarray, ids: pd.Index) -> list[str]:
             f"{examples(ids[constant])}."
         )
     return notices
+
+
+def _follow_outcome(gaps: np.ndarray, regressors: np.ndarray) -> np.ndarray:
+    """The columns whose gaps the outcome mostly explains, best first. Three against three are just enough."""
+    rates = gaps.mean(axis=0)
+    along = sum(np.outer(direction, row) for direction, row in zip(basis(regressors), gaps, strict=True))
+    chi_squared = np.square(along).sum(axis=0) / np.maximum(rates * (1 - rates), 1e-12)
+    telling = np.flatnonzero(chi_squared > max(5.99, len(gaps) / 2))
+    return telling[np.argsort(-chi_squared[telling], kind="stable")]

@@ -13,6 +13,11 @@ from featstab.datasets.limits import check_cells
 from featstab.datasets.networks.graph import undirected
 from featstab.datasets.spec import validated
 from featstab.errors import InputError
+from featstab.outcome import Kind
+
+#: Survival times are exponential, with this median in years for the average patient, and follow-up ends at a
+#: uniform time up to the second. About six patients in ten have an event.
+MEDIAN_SURVIVAL, LONGEST_FOLLOW_UP = 5, 20
 
 
 class Simulation(BaseModel):
@@ -29,18 +34,50 @@ class Simulation(BaseModel):
     correlation: float = Field(0.3, ge=0, lt=1)
     seed: int = Field(0, ge=0)
     cohort: int = Field(0, ge=0)
+    outcome: Kind = "classes"
 
 
-def simulate(samples: int = 100, features: int = 1000, classes: int = 2, **arguments: float) -> Dataset:
-    """A log-scale dataset with balanced classes, its network, and the informative genes as `truth`.
+def simulate(
+    samples: int = 100,
+    features: int = 1000,
+    classes: int = 2,
+    *,
+    outcome: Kind = "classes",
+    informative: int | None = None,
+    effect: float = 1.5,
+    module_size: int = 20,
+    correlation: float = 0.3,
+    seed: int = 0,
+    cohort: int = 0,
+) -> Dataset:
+    """A log-scale dataset with its network, and the informative genes as `truth`.
 
     The network grows by preferential attachment (Barabasi and Albert 1999) and is divided into connected
-    modules of at most `module_size` (20) genes, whose members share a `correlation` (0.3) within a class.
-    `informative` genes (20, or a fifth of few features) fill the first modules, each of which is raised in
-    one class by `effect` (1.5) standard deviations. `seed` (0) fixes everything; another `cohort` (0)
-    draws other samples from the same population.
+    modules of correlated genes. The informative genes fill the first modules.
+
+    Args:
+        samples: The number of samples.
+        features: The number of genes.
+        classes: The number of classes, which are balanced. Each informative module is raised in one.
+        outcome: "classes", "continuous" or "survival". For the last two each sample has a standard normal
+            score, with which informative modules rise and fall in turn. That score is the continuous outcome,
+            or the log of the relative hazard.
+        informative: The number of genes that follow the outcome: 20, or a fifth of few features.
+        effect: Their difference, in standard deviations, between classes or between the scores -1 and 1.
+            With 0 the data have no signal.
+        module_size: The most genes in a module.
+        correlation: The correlation inside a module, at a given outcome.
+        seed: Fixes the population and the samples.
+        cohort: Another number draws other samples from the same population.
+
+    Example:
+        >>> known = simulate(samples=60, features=300, outcome="survival", informative=15)
+        >>> known.X.shape, list(known.y.columns), len(known.truth)
+        ((60, 300), ['event', 'time'], 15)
     """
-    plan = validated(Simulation, {"samples": samples, "features": features, "classes": classes, **arguments})
+    plan = validated(Simulation, locals())
+    if plan.outcome != "classes" and plan.classes != 2:
+        raise InputError(f'simulate takes classes only with the outcome "classes", not "{plan.outcome}"')
     samples, features, classes = plan.samples, plan.features, plan.classes
     informative = min(20, math.ceil(features / 5)) if plan.informative is None else plan.informative
     if samples < 2 * classes or informative > features:
@@ -59,18 +96,32 @@ def simulate(samples: int = 100, features: int = 1000, classes: int = 2, **argum
     y = rng.permutation(np.arange(samples) % classes)
     X = math.sqrt(1 - plan.correlation) * rng.normal(size=(samples, features))
     X += math.sqrt(plan.correlation) * rng.normal(size=(samples, module.max() + 1))[:, module]
-    X[:, planted] += plan.effect * (y[:, None] == (module[planted] + 1) % classes)
-
     ids = pd.Index(_numbered("S", samples, start=plan.cohort * samples + 1), name="sample")
+    observed: pd.Series | pd.DataFrame
+    if plan.outcome == "classes":
+        X[:, planted] += plan.effect * (y[:, None] == (module[planted] + 1) % classes)
+        observed = pd.Series(np.array(_numbered("class", classes), dtype=object)[y], index=ids, name="label")
+    else:
+        score = pd.Series(rng.normal(size=samples), index=ids, name="value")
+        X[:, planted] += plan.effect / 2 * np.outer(score, 1 - 2 * (module[planted] % 2))
+        observed = score if plan.outcome == "continuous" else _survival(score, rng)
+
     genes = pd.Index(_numbered("G", features), name="feature")
     return Dataset(
         name=f"simulated_{plan.cohort}" if plan.cohort else "simulated",
         X=pd.DataFrame(means + spreads * X, index=ids, columns=genes, copy=False),
-        y=pd.Series(np.array(_numbered("class", classes), dtype=object)[y], index=ids, name="label"),
+        y=observed,
         network=network,
         truth=frozenset(genes[planted]) if plan.effect and informative else None,
         source="simulated",
     )
+
+
+def _survival(log_hazard: pd.Series, rng: np.random.Generator) -> pd.DataFrame:
+    """Proportional hazards, with censoring that is independent of them."""
+    times = rng.exponential(MEDIAN_SURVIVAL / math.log(2) / np.exp(log_hazard.to_numpy()))
+    follow_up = rng.uniform(0, LONGEST_FOLLOW_UP, len(times))
+    return pd.DataFrame({"event": times <= follow_up, "time": np.minimum(times, follow_up)}, log_hazard.index)
 
 
 def _numbered(prefix: str, count: int, start: int = 1) -> list[str]:

@@ -4,35 +4,11 @@ import pytest
 
 from featstab.datasets.annotation.features import told_apart
 from featstab.datasets.load import load_dataset
-from featstab.datasets.preprocessing.scale import choose
 from featstab.datasets.preprocessing.split import prepare_split
 from featstab.errors import InputError
 from featstab.tmm import tmm_factors
 
 LOGS = np.random.default_rng(0).normal(7, 2, (12, 300))
-
-
-@pytest.mark.parametrize(
-    ("values", "expected"),
-    [
-        (LOGS, "none"),
-        (LOGS - 7, "none"),
-        (np.maximum(LOGS - 8, 0), "none"),
-        (np.c_[LOGS[:, :20], np.arange(50, 62)], "none"),
-        (np.c_[np.maximum(LOGS - 8, 0), np.arange(50, 62)], "none"),
-        (np.c_[LOGS[:, :20], (LOGS[:, :4] * 10).round()], "none"),
-        (np.c_[np.floor(2 ** (LOGS - 4)), LOGS[:, 0]], "log_cpm"),
-        (LOGS.round() % 3, "none"),
-        (2**LOGS, "log2"),
-        (2 ** (LOGS - 7), "log2"),
-        (np.clip(2**LOGS, 20, 16000).round(), "log2"),
-        ((2**LOGS - 100).round(), "asinh"),
-        (np.floor(2 ** (LOGS - 4)), "log_cpm"),
-        (np.where(LOGS > 11, np.nan, np.floor(2 ** (LOGS - 4))), "log_cpm"),
-    ],
-)
-def test_auto_changes_only_what_is_plainly_not_logged(values, expected):
-    assert choose(values) == expected
 
 
 def loaded(values, **options):
@@ -75,14 +51,12 @@ def test_a_transform_that_may_not_suit_the_values_says_so():
     def said(values, **options):
         return " ".join(loaded(values, **options).notices)
 
-    counts, depths = np.floor(2 ** (LOGS - 4)), np.arange(1, 13)[:, None]
-    for uneven in (counts * depths * 0.93, (counts + 1) * depths):
-        assert "does not correct for depth" in said(uneven)
-        assert "depth" not in said(uneven, transform="log2")
+    counts, uneven = np.floor(2 ** (LOGS - 4)), 2 ** (LOGS + 6) * np.arange(1, 13)[:, None]
+    assert "log2 does not correct" in said(uneven)
+    assert "depth" not in said(uneven, transform="log2")
     assert "depth" not in said(counts / counts.sum(axis=1, keepdims=True) * 1e6)
     assert "logged already" in said(np.abs(LOGS), transform="tmm")
     assert "logged already" not in said(counts % 20, transform="tmm")
-    assert "class codes: 300." in said(np.c_[counts, LOGS[:, 0]])
 
 
 def test_tmm_and_getmm_equal_edger(reference):

@@ -37,9 +37,10 @@ def test_each_cohort_has_its_shape_and_gets_the_right_transform(name, data_dir):
         == pd.read_csv(data_dir / name / "labels.csv", index_col="sample")["label"].to_dict()
     )
     assert np.abs(dataset.X.to_numpy()).max() < 25
-    assert (None if dataset.groups is None else dataset.groups.nunique()) == (
-        112 if "paired" in name else None
-    )
+    assert (None if dataset.groups is None else dataset.groups.nunique()) == {
+        "tcga_brca_paired_counts": 112,
+        "khan_srbct": 86,  # Two samples are there twice, with correlations of 0.997 and 0.99999999.
+    }.get(name)
     assert "class codes" not in " ".join(dataset.notices)
 
 

@@ -1,121 +1,226 @@
-"""Bringing values to a log scale. No transform sees the labels."""
+"""Bringing values to a log scale. No transform sees the labels, and each applies to a single sample too."""
+
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field
 
-from featstab.datasets.spec import Transform
+from featstab.datasets.preprocessing.distribution import Distribution, spaced, whole_share
+from featstab.datasets.preprocessing.heights import Heights, heights
+from featstab.datasets.spec import DatasetOptions, Transform
 from featstab.datasets.vocabulary import LENGTH
 from featstab.errors import InputError
-from featstab.tmm import tmm_factors
+from featstab.tmm import tmm_factors, tmm_logs, tmm_reference
 from featstab.wording import examples
 
-# No log2 intensity or count comes near this: it would be a billion before the log.
 HIGHEST_LOG = 30
-UNEVEN_DEPTH = 1.5
+PER_MILLION = ("log_cpm", "tmm", "getmm")
+#: Totals, or their TMM factors, that differ by more than this factor are uneven.
+UNEVEN = 1.5
 FOUND = {
-    "log_cpm": "The values look like read counts (whole numbers with zeros)",
-    "log2": "The values are on a linear scale",
-    "asinh": "The values are on a linear scale, and some are negative",
+    "counts": "The values look like read counts",
+    "composition": "The values are shares of each sample's total",
+    "linear": "The values are on a linear scale",
+    "signed": "The values are on a linear scale, and some are negative",
 }
 
 
-def choose(X: np.ndarray) -> Transform:
-    """What "auto" does to a samples x features array: nothing, unless it is plainly not on a log scale."""
-    low, peaks = np.fmin.reduce(X, axis=None), np.fmax.reduce(X, axis=0)
-    if not (peaks > HIGHEST_LOG).any():
-        return "none"
-    if low == 0 and _is_whole(X):
-        return "log_cpm"
-    decimal = peaks % 1 > 0
-    if 2 * np.count_nonzero(decimal) > len(peaks):
-        peaks = np.where(decimal, peaks, 0)  # Whole numbers among decimals are ages, days or IDs.
+class Scale(BaseModel):
+    """How a dataset's raw values became its `X`, in plain numbers: `Scale(**scale.model_dump())` is the same.
 
-    def many_above(level: float) -> bool:
-        # One or two large features prove nothing: they may be clinical variables.
-        return int(np.count_nonzero(peaks > level)) > max(len(peaks) / 50, min(2, len(peaks) / 2))
+    `offset` is what "log2" adds, or the c of "asinh". `features` are the IDs before any were merged or cut
+    away, and `typical` the mean size of their raw values. `heights` tells a sample on another scale.
+    TMM compares a sample with the `reference`, and `centre` is the mean log2 factor of the dataset's own
+    samples. GeTMM first divides by `kilobases`.
+    """
 
-    if many_above(HIGHEST_LOG):
-        return "asinh" if low < 0 else "log2"
-    # Ratios stay small, but reach ten times their median, which no positive logs do.
-    return "log2" if low > 0 and many_above(10 * np.median([np.nanmedian(row) for row in X])) else "none"
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    method: Transform = "none"
+    offset: float = 0
+    floor: float | None = None
+    ceiling: float | None = None
+    zeros_missing: bool = False
+    heights: Heights | None = None
+    centre: float = 0
+    features: tuple[str, ...] = Field(default=(), repr=False)
+    typical: tuple[float, ...] = Field(default=(), repr=False)
+    reference: tuple[float, ...] = Field(default=(), repr=False)
+    kilobases: tuple[float, ...] = Field(default=(), repr=False)
+
+    @property
+    def formula(self) -> str:
+        """What is done to a value x."""
+        return {
+            "none": "x",
+            "log2": f"log2(x + {self.offset:g})" if self.offset else "log2(x)",
+            "asinh": f"asinh(x / 2c) / ln 2 with c = {self.offset:.4g}, a log2 that is linear near 0",
+            "log_cpm": "log2(CPM + 1)",
+            "tmm": "log2(CPM + 1) with TMM factors",
+            "getmm": "log2(GeTMM + 1)",
+        }[self.method]
+
+    def apply(self, raw: pd.DataFrame, source: str = "data") -> pd.DataFrame:
+        """Raw samples x features on this scale. No sample's result depends on another sample.
+
+        Columns go by ID, and those that the dataset did not have are left out. If some are lacking, a
+        sample's depth is scaled up by their usual share of the reads. A sample on another scale is refused.
+        """
+        known = pd.Index(self.features or raw.columns)
+        at = np.flatnonzero(known.isin(raw.columns))
+        if not len(at):
+            raise InputError(f"{source}: has none of the dataset's features ({examples(known, 3)})")
+        X = raw[known[at]].to_numpy(dtype=np.float64, copy=True)
+        if self.floor is not None or self.ceiling is not None:
+            np.clip(X, self.floor, self.ceiling, out=X)
+        # Part of the features reaches another height than all of them, by as much as their typical values do.
+        typical = np.array([self.typical])
+        if self.heights and typical.any() and (part := heights(typical[:, at])[0]):
+            way_out = "give raw values of the same kind as the dataset's"
+            self.heights.check(source, X, raw.index, way_out, part / heights(typical)[0])
+        self._check_signs(source, X)
+        self._transform(source, X, raw.index, at)
+        return pd.DataFrame(X, index=raw.index, columns=known[at], copy=False)
+
+    def _check_signs(self, source: str, X: np.ndarray) -> None:
+        if self.method not in ("none", "asinh") and (low := np.fmin.reduce(X, axis=None)) < 0:
+            raise InputError(
+                f'{source}: has negative values (down to {low:g}), which the transform "{self.method}" '
+                'cannot take; set a floor, or use "asinh" for linear values and "none" for logged ones'
+            )
+
+    def _transform(self, source: str, X: np.ndarray, samples: pd.Index, at: np.ndarray | slice) -> None:
+        """In place. The columns of X are the `features` at these positions."""
+        if self.zeros_missing or (self.method == "log2" and not self.offset):
+            X[X == 0] = np.nan
+        if self.method == "asinh":
+            np.arcsinh(np.divide(X, 2 * self.offset, out=X), out=X)
+            X /= np.log(2)
+        elif self.method == "log2":
+            np.log2(np.add(X, self.offset, out=X), out=X)
+        elif self.method in PER_MILLION:
+            kilobases = np.array(self.kilobases) if self.kilobases else np.ones(len(self.features))
+            if self.kilobases:
+                X /= kilobases[at]
+            sizes = _library_sizes(source, X, samples)
+            usual = np.array(self.reference) if self.reference else np.array(self.typical)
+            if self.reference:
+                sizes *= 2 ** (tmm_logs(X, usual[at]) - self.centre)
+            if X.shape[1] < len(usual):
+                sizes *= usual.sum() / usual[at].sum()
+            X *= 1e6 / sizes[:, None]
+            np.log2(np.add(X, 1, out=X), out=X)
 
 
-def _is_whole(X: np.ndarray) -> bool:
-    """Whether the features hold whole numbers, but for a few that may be clinical variables."""
-    decimal = np.zeros(X.shape[1], dtype=bool)
-    for row in X:
-        decimal |= row % 1 > 0
-        if np.count_nonzero(decimal) > len(decimal) / 50:
-            return False
-    return True
+def to_log_scale(
+    source: str,
+    X: np.ndarray,
+    samples: pd.Index,
+    ids: pd.Index,
+    features: pd.DataFrame,
+    options: DatasetOptions,
+) -> tuple[Scale, np.ndarray | None, list[str]]:
+    """Transform X, whose floor and ceiling are set already, in place.
 
+    Returns how that was done, the raw values if they are counts, and notices.
+    """
+    wanted = options.transform
+    scale = Scale(
+        floor=options.floor,
+        ceiling=options.ceiling,
+        heights=Heights.learn(X),
+        features=tuple(ids),
+        typical=tuple(np.nan_to_num(np.abs(X[spaced(len(X), 50)])).mean(axis=0).tolist()),
+    )
+    if wanted == "auto" and scale.heights:
+        way_out = "correct them, leave them out with the option ignore, or name a transform to go on"
+        scale.heights.check(source, X, samples, way_out)
 
-def _doubts(X: np.ndarray, wanted: Transform, method: Transform, low: float) -> list[str]:
-    """Signs, in the values before it, that a transform does not suit them."""
-    if wanted != "auto" and choose(X) == "none" and not _is_whole(X):
-        return ['The values looked logged already; if they were, use the transform "none".']
-    if wanted == "auto" and method == "log2" and (low == 0 or _is_whole(X)):
-        totals = np.array([np.nansum(row) for row in X])
-        if totals.max() > UNEVEN_DEPTH * totals.min():
-            return [
-                f"The samples' totals run from {totals.min():,.0f} to {totals.max():,.0f}, and log2 does not "
-                'correct for depth. For read counts, filtered or estimated ones too, use the transform "tmm".'
-            ]
-    return []
-
-
-def transform(
-    source: str, X: np.ndarray, wanted: Transform, samples: pd.Index, features: pd.DataFrame
-) -> tuple[Transform, list[str]]:
-    """Transform X in place. Returns what was done, and a notice that says it."""
-    method = choose(X) if wanted == "auto" else wanted
-    if method == "none":
-        return method, []
-    low = np.fmin.reduce(X, axis=None)
-    doubts = _doubts(X, wanted, method, low)
-    if method == "asinh":
+    values = Distribution(X, re.search("counts?(?![a-z])", Path(source).name.lower()) is not None)
+    found = values.measurement
+    if found == "counts" and options.floor and values.lowest == options.floor:
+        found = "linear"
+    method = _suited(found, X) if wanted == "auto" else wanted
+    scale = scale.model_copy(
+        update={"method": method, "zeros_missing": wanted == "auto" and values.zeros_are_missing}
+    )
+    scale._check_signs(source, X)
+    if method == "log2":
+        scale = scale.model_copy(update={"offset": 0.0 if scale.zeros_missing else values.offset})
+    elif method == "asinh":
         negative = np.concatenate([row[row < 0] for row in X])
         c = -float(np.median(negative, overwrite_input=True)) if len(negative) else 1.0
-        np.arcsinh(np.divide(X, 2 * c, out=X), out=X)
-        X /= np.log(2)
-        formula = f"asinh(x / 2c) / ln 2 with c = {c:.4g}, a log2 that is linear near 0"
-    elif low < 0:
-        raise InputError(
-            f'{source}: has negative values (down to {low:g}), which the transform "{method}" cannot take; '
-            'set a floor, or use "asinh" for linear values and "none" for logged ones'
+        scale = scale.model_copy(update={"offset": c})
+    elif method in ("tmm", "getmm"):
+        kilobases = _kilobases(source, features) if method == "getmm" else np.empty(0)
+        rates = X / kilobases if method == "getmm" else X
+        _library_sizes(source, rates, samples)
+        reference = np.nan_to_num(rates[tmm_reference(rates)])
+        scale = scale.model_copy(
+            update={
+                "kilobases": tuple(kilobases.tolist()),
+                "reference": tuple(reference.tolist()),
+                "centre": float(tmm_logs(rates, reference).mean()),
+            }
         )
-    elif method == "log2":
-        np.log2(np.add(X, low == 0, out=X), out=X)
-        formula = "log2(x + 1)" if low == 0 else "log2(x)"
-    else:
-        formula = _log_per_million(source, X, method, samples, features)
-    if wanted == "auto":
-        return method, [
-            f'{FOUND[method]}, so they were transformed to {formula}. The transform "none" keeps them.',
-            *doubts,
-        ]
-    return method, [f"The values were transformed to {formula}.", *doubts]
+
+    notices = _notices(scale, wanted, found, values)
+    is_counts = found == "counts" or (method in PER_MILLION and whole_share(values.some) >= 0.25)
+    counts = X.copy() if is_counts else None
+    scale._transform(source, X, samples, slice(None))
+    return scale, counts, notices
 
 
-def _log_per_million(
-    source: str, X: np.ndarray, method: Transform, samples: pd.Index, features: pd.DataFrame
-) -> str:
-    if method == "getmm":
-        X /= _kilobases(source, features)
+def _suited(measurement: str, X: np.ndarray) -> Transform:
+    if measurement != "counts":
+        return "asinh" if measurement == "signed" else "log2" if measurement in FOUND else "none"
+    # A total measures depth unless a few genes take very different shares of it, which TMM's factors show.
+    some = X[spaced(len(X), 20)]
+    some = some[(some > 0).any(axis=1)]
+    low, high = np.quantile(tmm_factors(some), [0.1, 0.9]) if len(some) else (1, 1)
+    return "tmm" if high > UNEVEN * low else "log_cpm"
+
+
+def _notices(scale: Scale, wanted: Transform, found: str, values: Distribution) -> list[str]:
+    """What is done to the values, and signs that it does not suit them."""
+    notices = [
+        f"Values {side} {bound:g} were set to {bound:g}."
+        for side, bound in (("below", scale.floor), ("above", scale.ceiling))
+        if bound is not None
+    ]
+    if scale.zeros_missing:
+        notices.append(
+            f"Zeros lie far below all other values (from {values.quantile(0):,.4g}), and are taken to mean "
+            f'missing. Naming the transform "{scale.method}" keeps them.'
+        )
+    if scale.method == "none":
+        return notices
+    if wanted != "auto":
+        notices.append(f"The values were transformed to {scale.formula}.")
+        if found == "logs" and whole_share(values.some) < 0.98:
+            notices.append('The values looked logged already; if they were, use the transform "none".')
+        return notices
+    notices.append(
+        f'{FOUND[found]}, so they were transformed to {scale.formula}. The transform "none" keeps them.'
+    )
+    if found == "linear" and values.totals.max() > UNEVEN * values.totals.min():
+        notices.append(
+            f"The samples' totals run from {values.totals.min():,.6g} to {values.totals.max():,.6g}, which "
+            'log2 does not correct. If that is depth or loading and not biology, use the transform "tmm".'
+        )
+    return notices
+
+
+def _library_sizes(source: str, X: np.ndarray, samples: pd.Index) -> np.ndarray:
     sizes = np.array([np.nansum(row) for row in X])
     if not sizes.all():
         raise InputError(
-            f"{source}: no reads are counted for {examples(samples[sizes == 0])}; leave "
-            "such samples out with "
-            'the option ignore, or use the transform "log2"'
+            f"{source}: no reads are counted for {examples(samples[sizes == 0])}; leave such samples out "
+            'with the option ignore, or use the transform "log2"'
         )
-    if method != "log_cpm":
-        sizes *= tmm_factors(X)
-    X *= 1e6 / sizes[:, None]
-    np.log2(np.add(X, 1, out=X), out=X)
-    return {"log_cpm": "log2(CPM + 1)", "tmm": "log2(CPM + 1) with TMM factors", "getmm": "log2(GeTMM + 1)"}[
-        method
-    ]
+    return sizes
 
 
 def _kilobases(source: str, features: pd.DataFrame) -> np.ndarray:

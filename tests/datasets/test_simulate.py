@@ -1,11 +1,8 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from featstab.datasets.cohorts import shared_genes
-from featstab.datasets.load import load_dataset, load_spec
+from featstab.datasets.load import load_spec
 from featstab.datasets.networks.graph import main_component, subgraph
 from featstab.datasets.simulate import simulate
 from featstab.datasets.spec import DatasetSpec
@@ -44,7 +41,15 @@ def test_a_seed_fixes_the_population_and_a_cohort_draws_from_it():
 
 
 @pytest.mark.parametrize(
-    "arguments", [{"samples": 5, "classes": 3}, {"informative": 2000}, {"genes": 5}, {"correlation": 1}]
+    "arguments",
+    [
+        {"samples": 5, "classes": 3},
+        {"informative": 2000},
+        {"genes": 5},
+        {"correlation": 1},
+        {"outcome": "time"},
+        {"classes": 3, "outcome": "survival"},
+    ],
 )
 def test_a_simulation_that_cannot_be(arguments):
     with pytest.raises(InputError, match=next(iter(arguments))):
@@ -64,40 +69,23 @@ def test_options_apply_to_a_simulation():
     assert (data.name, data.truth, (data.network != plain.network).nnz) == ("two", plain.truth, 0)
 
 
-def test_cohorts_are_cut_to_their_shared_genes_in_one_order():
-    a = simulate(20, 300)
-    b = simulate(20, 300, cohort=1)
-    b = replace(b, X=b.X.iloc[:, :49:-1], network=None, y=b.y.str.upper())
-    cut_a, cut_b = shared_genes(a, b)
-    genes = a.X.columns[50:][main_component(subgraph(a.network, np.arange(50, 300)))]
-    pd.testing.assert_frame_equal(cut_a.X, a.X[genes])
-    pd.testing.assert_frame_equal(cut_b.X, b.X[genes])
-    assert (cut_b.network != subgraph(a.network, a.X.columns.get_indexer(genes))).nnz == 0
-    assert cut_a.truth == cut_b.truth == a.truth & set(genes)
-    assert set(cut_b.y) == set(a.y)
-    assert "share 250 features" in cut_b.notices[-1]
+def test_exactly_the_true_genes_follow_a_continuous_outcome():
+    data = simulate(2000, 200, outcome="continuous", informative=40)
+    r = data.X.corrwith(data.y)
+    assert data.outcome.kind == "continuous"
+    assert set(r.index[r.abs() > 0.3]) == data.truth
+    assert r[list(data.truth)].abs().mean() == pytest.approx(0.75 / np.hypot(1, 0.75), abs=0.03)
+    assert r.min() < -0.5 < 0.5 < r.max()
 
 
-def test_cohorts_on_different_platforms_meet_by_symbol(X, y):
-    probes = (X + np.arange(8) * 10).set_axis(list("abcdefgh"), axis=1)
-    symbols = dict(zip("abcd", ["MYC", "TP53", "MYC", "NEW"], strict=True))
-    a, b = shared_genes(load_dataset(X, y), load_dataset(probes, y, features=symbols, transform="none"))
-    assert list(a.X) == list(b.X) == ["TP53", "MYC"]
-    np.testing.assert_array_equal(b.X, probes[["b", "c"]])
-    assert "both have the sample IDs S1" in b.notices[-1]
+def test_exactly_the_true_genes_follow_the_hazard():
+    data = simulate(2000, 200, outcome="survival")
+    r = data.X.corrwith(pd.Series(data.outcome.regressors[:, 0], data.X.index))
+    assert set(r.index[r.abs() > 0.15]) == data.truth == simulate(20, 200).truth
+    assert data.y["event"].mean() == pytest.approx(0.6, abs=0.08)
+    assert simulate(20, 50, outcome="survival", effect=0).truth is None
 
 
-def test_a_sample_in_both_cohorts_stays_in_the_first_only():
-    a, b = simulate(20, 200), simulate(20, 200, cohort=1)
-    b.X.iloc[3] = np.exp(a.X.iloc[0])
-    assert list(shared_genes(a, b)[1].X.index) == list(b.X.index.delete(3))
-    with pytest.raises(InputError, match="two independent ones"):
-        shared_genes(a, a)
-
-
-def test_cohorts_need_the_same_classes_and_some_genes(X, y):
-    a = load_dataset(X, y)
-    with pytest.raises(InputError, match=r"normal, tumor and data has rest, tumor"):
-        shared_genes(a, load_dataset(X, y, positive="tumor"))
-    with pytest.raises(InputError, match=r"TP53.*tp53.*fewer than two features"):
-        shared_genes(a, load_dataset(X.rename(columns=str.lower), y))
+def test_the_draws_for_classes_are_those_of_the_first_release():
+    data = simulate(6, 20, seed=3)
+    np.testing.assert_allclose(data.X.iloc[0, :3], [10.4021642688, 6.6191828936, 7.3376405821], rtol=1e-9)

@@ -1,0 +1,181 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from featstab.datasets.annotation.batches import associations
+from featstab.datasets.annotation.variation import Variation, design
+from featstab.datasets.load import load_dataset
+from featstab.errors import InputError
+
+N = 48
+LABELS = np.repeat(["ill", "well"], N // 2)
+
+
+def blocks(size):
+    return np.arange(N) // size
+
+
+def turns(levels):
+    return np.arange(N) % levels
+
+
+def study(*effects, labels=LABELS, columns=None, seed=0, **options):
+    """Noise, plus an effect of the given size for each level of each set of codes."""
+    rng = np.random.default_rng(seed)
+    values = rng.normal(8, 1, (N, 200))
+    for codes, size in effects:
+        values += size * rng.normal(size=(N, 200))[codes]
+    ids = [f"S{n}" for n in range(N)]
+    table = pd.DataFrame({"label": labels, **(columns or {})}, ids)
+    return load_dataset(pd.DataFrame(values / 4, ids).add_prefix("G"), table, label_column="label", **options)
+
+
+def codes(dataset):
+    return None if dataset.groups is None else list(pd.factorize(dataset.groups)[0])
+
+
+@pytest.mark.parametrize("name", ["mouse", "pid", "Characteristics[individual]", "fermenter", "run", "x"])
+@pytest.mark.parametrize("text", [True, False])
+def test_repeated_subjects_are_found_whatever_their_column_is_called(name, text):
+    subjects = [f"m{n}" for n in blocks(3)] if text else blocks(3)
+    dataset = study((blocks(3), 0.5), columns={"replicate": turns(3), "kit_no": turns(8), name: subjects})
+    assert codes(dataset) == list(blocks(3))
+    assert f'same "{name}" are far more alike' in " ".join(dataset.notices)
+    assert dataset.batch is None
+
+
+def test_subjects_seen_before_and_after_are_found_under_a_strong_treatment():
+    labels = np.where(turns(2), "after", "before")
+    dataset = study((blocks(2), 0.6), (turns(2), 3), labels=labels, columns={"who": blocks(2)})
+    assert codes(dataset) == list(blocks(2))
+
+
+def test_a_few_subjects_with_many_samples_need_a_name_that_hints_at_them():
+    assert codes(study((blocks(8), 0.5), columns={"animal_id": blocks(8)})) == list(blocks(8))
+    assert codes(study((blocks(8), 0.5), columns={"lineage": blocks(8)})) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "levels", "size"),
+    [("mouse", blocks(3), 0), ("subtype", turns(8), 0.7), ("region", turns(4), 3), ("plate", turns(12), 3)],
+)
+def test_chance_a_subtype_or_a_batch_is_no_subject(name, levels, size):
+    assert study((levels, size), columns={name: levels}).groups is None
+
+
+def test_noise_is_never_grouped_or_adjusted():
+    for seed in range(10):
+        dataset = study(columns={"mouse": turns(12), "x": blocks(2), "batch": turns(3)}, seed=seed)
+        assert (dataset.groups, dataset.batch) == (None, None)
+
+
+@pytest.mark.parametrize(("copies", "size"), [(2, 10), (2, 1), (3, 1), (4, 2)])
+def test_near_copies_are_found_without_a_column(copies, size):
+    dataset = study((blocks(copies), size), transform="none")
+    assert codes(dataset) == list(blocks(copies))
+    assert "S0 = S1" in dataset.notices[-1]
+    assert study((blocks(copies), size), transform="none", groups="none").groups is None
+
+
+def test_a_single_near_copy_is_found_but_a_tight_class_is_none():
+    twice = np.where(np.arange(N) == 30, 2, np.arange(N))
+    assert "S2 = S30 (labelled differently)." in study((twice, 10), transform="none").notices[-1]
+    assert study((blocks(3), 10), labels=[f"c{n}" for n in blocks(3)], transform="none").groups is None
+
+
+@pytest.mark.parametrize("name", ["batch", "Plate ID", "seq_run", "Centre"])
+def test_a_batch_is_used_if_it_is_named_so_and_shows_in_the_data(name):
+    columns = {name: turns(3) + 1, "er": turns(2)}
+    dataset = study((turns(3), 0.3), (turns(2), 1), columns=columns)
+    assert (dataset.batch, dataset.covariates) == (name, ())
+    assert list(dataset.adjusted_for[name][:4]) == ["1", "2", "3", "1"]
+    assert f'Adjusted for the batch "{name}" (3 levels)' in dataset.notices[0]
+    assert study(columns=columns).batch is None
+    assert study(columns=columns, batch=name.lower()).batch == name
+    assert study((turns(3), 1), columns=columns, batch="none").adjusted_for is None
+
+
+def test_a_batch_that_mostly_agrees_with_the_class_is_told_from_it():
+    batch = blocks(24) ^ (turns(5) == 0)
+    assert study((batch, 0.5), columns={"batch": batch}).batch == "batch"
+    assert study((blocks(24), 0.5), columns={"batch": batch}).batch is None
+
+
+def test_the_batch_that_explains_most_is_used_and_the_other_named():
+    dataset = study((turns(2), 0.4), (turns(3), 1), columns={"batch": turns(2), "plate": turns(3)})
+    assert dataset.batch == "plate"
+    assert "Other batches show in the data too: batch." in dataset.notices[1]
+
+
+@pytest.mark.parametrize("batch", [blocks(24), blocks(8)])
+def test_a_batch_that_determines_the_classes_is_refused(batch):
+    with pytest.raises(
+        InputError, match=r'"plate" determines the classes \(0 holds only ill.*batch to "none"'
+    ):
+        study(columns={"plate": batch})
+    assert study(columns={"plate": batch}, batch="none").batch is None
+
+
+def test_a_column_of_groups_or_of_run_ids_is_no_batch():
+    assert study((blocks(6), 1), columns={"run": blocks(6)}, groups="run").batch is None
+    assert study(columns={"Run": [f"SRR{n}" for n in range(N)]}).batch is None
+
+
+def test_covariates_are_resolved_and_their_gaps_named():
+    ages = np.where(np.arange(N) == 5, np.nan, 40 + turns(7))
+    columns = {"Age": ages, "sex": np.where(turns(2), "F", "M"), "organism": "mouse", "plate": turns(3)}
+    dataset = study(columns=columns, covariates=["age", "sex", "organism", "plate"], batch="none")
+    assert dataset.covariates == ("Age", "sex", "plate")
+    np.testing.assert_array_equal(dataset.adjusted_for["Age"], ages)
+    assert set(dataset.adjusted_for["plate"]) == {"0", "1", "2"}
+    said = " ".join(dataset.notices)
+    assert '"Age" is missing for 1 sample' in said
+    assert '"organism" does not vary' in said
+
+
+@pytest.mark.parametrize(
+    ("covariates", "message"),
+    [
+        (["label"], '"label" is the outcome'),
+        (["code"], 'follows from "code", so'),
+        (["stage"], 'follows from "stage", so'),
+        (["part", "rest"], 'follows from "part" and "rest"'),
+        (["age"], 'holds numbers, but S47 has ">89"'),
+        (["title"], "differs in nearly every sample"),
+        (["weight"], 'no column "weight"'),
+    ],
+)
+def test_covariates_that_cannot_be_adjusted_for(covariates, message):
+    columns = {
+        "code": blocks(24),
+        "stage": [f"T{n}" for n in blocks(12)],
+        "part": turns(5),
+        "rest": blocks(24) - turns(5),
+        "age": [*map(str, range(30, 77)), ">89"],
+        "title": [f"tumour {n}" for n in range(N)],
+    }
+    with pytest.raises(InputError, match=message):
+        study(columns=columns, covariates=covariates)
+
+
+def test_each_column_is_set_against_the_outcome_and_the_data():
+    columns = {"er": np.where(turns(2), "+", "-"), "code": blocks(24), "title": [f"t{n}" for n in range(N)]}
+    found = {row.column: row for row in associations(study((turns(2), 1), columns=columns))}
+    assert list(found) == ["er", "code"]
+    assert (found["er"].outcome, found["code"].outcome, found["code"].data) == pytest.approx((0, 1, 0))
+    assert found["er"].data == pytest.approx(0.25, abs=0.08)
+    assert found["code"].text == "numbers; explains 100% of the outcome and 0% of the data"
+
+
+@pytest.mark.parametrize("correlation", [0, 0.5])
+def test_the_pooled_test_keeps_its_level_and_agrees_with_that_of_groups(correlation):
+    rng, groups = np.random.default_rng(0), np.arange(20) % 4
+    columns, p_values = design(pd.DataFrame({"g": groups.astype(str)})), []
+    for _ in range(300):
+        values = rng.normal(size=(20, 50)) + np.sqrt(correlation / (1 - correlation)) * rng.normal(
+            size=(20, 1)
+        )
+        variation = Variation.of(values - values.mean(axis=0))
+        p_values.append(variation.effect(columns).p_value)
+    assert np.mean(np.array(p_values) < 0.1) == pytest.approx(0.1, abs=0.05)
+    assert variation.effect_of_groups(groups) == pytest.approx(variation.effect(columns))
