@@ -143,3 +143,11 @@ def test_features_that_are_only_numbered_are_no_shared_genes():
     a, b = (load_dataset(np.random.default_rng(p).normal(size=(6, p)), list("aaabbb")) for p in (30, 40))
     with pytest.raises(InputError, match="fewer than two features"):
         shared_genes(a, b)
+
+
+def test_ensembl_ids_meet_whatever_their_version():
+    a, b = (
+        load_dataset(part.X.rename(columns=lambda gene, v=version: f"ENSG000000000{gene[1:]}.{v}"), part.y)
+        for version, part in enumerate([simulate(20, 50), simulate(20, 50, cohort=1)], start=1)
+    )
+    assert list(shared_genes(a, b)[1].X) == [f"ENSG000000000{n:02d}" for n in range(1, 51)]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from featstab.datasets.annotation.features import highest_mean
+from featstab.datasets.annotation.symbols import unversioned
 from featstab.datasets.annotation.variation import (
     FEATURES,
     FEWEST_FEATURES,
@@ -41,13 +42,17 @@ def share_samples(a: Dataset, b: Dataset) -> bool:
 
 
 def shared_columns(a: Dataset, b: Dataset) -> tuple[pd.Index, np.ndarray, np.ndarray, str]:
-    """The shared names and their columns in each dataset, by the key that finds more: "ID" or "symbol"."""
+    """The shared names and their columns in each dataset, with the key that finds most of them."""
     matches = []
     # Features that are only numbered, V1, V2 and so on, are the same if there are as many of them.
     unrelated = a.X.shape[1] != b.X.shape[1] and _is_counter(a.X.columns) and _is_counter(b.X.columns)
-    for key in ("ID", "symbol") if a.symbols is not None or b.symbols is not None else ("ID",):
+    for key in ("ID", "ID without its version", "symbol"):
+        if matches and len(matches[0][0]) == min(a.X.shape[1], b.X.shape[1]):
+            break
         in_a, in_b = _columns_by(key, a), _columns_by(key, b)
-        names = in_a.index[in_a.index.isin(in_b.index) & (key == "symbol" or not unrelated)].rename("feature")
+        names = in_a.index[in_a.index.isin(in_b.index) & ~(unrelated & in_a.index.isin(a.X.columns))].rename(
+            "feature"
+        )
         matches.append((names, in_a[names].to_numpy(), in_b[names].to_numpy(), key))
     return max(matches, key=lambda match: len(match[0]))
 
@@ -60,9 +65,11 @@ def _is_counter(ids: pd.Index) -> bool:
 
 
 def _columns_by(key: str, dataset: Dataset) -> pd.Series:
-    if key == "ID" or dataset.symbols is None:
-        return pd.Series(np.arange(dataset.X.shape[1]), index=dataset.X.columns)
-    return highest_mean(dataset.X.to_numpy(), dataset.symbols.fillna("").to_numpy())
+    ids = dataset.X.columns
+    if key == "symbol" and dataset.symbols is not None:
+        return highest_mean(dataset.X.to_numpy(), dataset.symbols.fillna("").to_numpy())
+    columns = pd.Series(np.arange(len(ids)), index=unversioned(ids) if "version" in key else ids)
+    return columns[~columns.index.duplicated()]
 
 
 def copies(A: np.ndarray, B: np.ndarray) -> np.ndarray:

@@ -17,7 +17,6 @@ from featstab.datasets.dataset import AppliedOptions, Dataset
 from featstab.datasets.networks.align import map_network
 from featstab.datasets.networks.read import read_graph
 from featstab.datasets.preprocessing.scale import to_log_scale
-from featstab.datasets.readers.sheets import object_sheet, read_sheet
 from featstab.datasets.spec import Collapse, DatasetOptions
 from featstab.errors import InputError
 from featstab.wording import count, examples
@@ -27,13 +26,8 @@ def prepare(read: Labelled, name: str, features: Any, network: Any, options: Dat
     """The steps in their order. `read.X` is transformed in place."""
     X, table, notices = read.X, read.features, list(read.notices)
     if features is not None:
-        is_file = isinstance(features, str | Path)
-        sheet = (
-            read_sheet(Path(features).expanduser(), set(table.index))
-            if is_file
-            else object_sheet("features", features)
-        )
-        table = feature_steps.annotate(table, sheet.source, sheet.table.rename(columns={"label": "symbol"}))
+        table, said = feature_steps.add_feature_table(table, features, options.encoding)
+        notices += said
     notices += feature_steps.date_notices(table)
     ids, renamed = feature_steps.feature_ids(list(table.index))
     scale, counts, said = to_log_scale(read.source, X, read.y.index, ids, table, options)
@@ -49,7 +43,9 @@ def prepare(read: Labelled, name: str, features: Any, network: Any, options: Dat
     applied = AppliedOptions(**{**options.model_dump(), "network": _network_name(network)})
     prior = network is not None and not (isinstance(network, str) and network == "coexpression")
     if prior:
-        graph = read_graph(locate(network, "network") if isinstance(network, str | Path) else network)
+        graph = read_graph(
+            locate(network, "network") if isinstance(network, str | Path) else network, options.encoding
+        )
         kept, network, notice = map_network(graph, X, table, options.network_threshold)
         X, table, ids = X.take(kept, axis=1), table.iloc[kept], ids[kept]
         counts = None if counts is None else counts.take(kept, axis=1)
@@ -61,7 +57,7 @@ def prepare(read: Labelled, name: str, features: Any, network: Any, options: Dat
             f"{read.source}: has only the feature {examples(ids)}; a selection needs two or more"
         )
 
-    symbols = feature_steps.symbols_of(table)
+    symbols, descriptions = feature_steps.symbols_of(table), feature_steps.descriptions_of(table)
     dataset = Dataset(
         name=name,
         X=pd.DataFrame(X, index=read.y.index, columns=ids, copy=False),
@@ -75,6 +71,7 @@ def prepare(read: Labelled, name: str, features: Any, network: Any, options: Dat
         layout=read.layout,
         samples=read.samples,
         counts=None if counts is None else pd.DataFrame(counts, index=read.y.index, columns=ids, copy=False),
+        descriptions=None if descriptions is None else pd.Series(descriptions, index=ids, name="description"),
         outcome_columns=read.outcome_columns,
         options=applied,
         scale=scale,

@@ -12,10 +12,10 @@ from scipy.special import bdtrc
 
 from featstab.covariates import is_quantity
 from featstab.datasets.annotation.batches import SMALLEST_BATCH, is_batch
-from featstab.datasets.annotation.features import told_apart
 from featstab.datasets.annotation.samples import find_column, one_spelling
 from featstab.datasets.annotation.variation import FEWEST_FEATURES, Variation, design, labels_of, nearest
 from featstab.datasets.dataset import Dataset
+from featstab.datasets.readers.records import told_apart
 from featstab.datasets.vocabulary import PATIENT, Names, barcode
 from featstab.wording import count, examples
 
@@ -42,7 +42,7 @@ PLAIN_GAP = 0.05
 
 
 def with_groups(dataset: Dataset, values: np.ndarray, given: pd.Series | None) -> Dataset:
-    """The dataset with its subjects and groups. `values` are its `profiles`; `given` are the user's groups."""
+    """The dataset with its subjects and groups. `values` are its `profiles`; `given` is from Python."""
     asked, index, notices = dataset.options.groups, dataset.X.index, list(dataset.notices)
     variation = Variation.of(values)
     if dataset.batch and dataset.samples is not None:
