@@ -10,11 +10,16 @@ import featstab
 from featstab.benchmark.tables.manifest import FORMAT_VERSION
 
 RELEASED = Path(__file__).parent / "released"
+LAST_RELEASED = 1
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+@pytest.fixture(params=range(1, LAST_RELEASED + 1))
 def folder(request, tmp_path):
     return shutil.copytree(RELEASED / f"format{request.param}", tmp_path / "old")
+
+
+def written(folder):
+    return {file.name: file.read_bytes() for file in (*folder.glob("*.csv"), folder / "manifest.json")}
 
 
 def test_every_table_opens_with_all_its_rows(folder):
@@ -34,9 +39,11 @@ def test_format_1_gives_the_numbers_that_were_written():
 
 
 def test_the_report_and_the_mlflow_runs_can_be_made_from_it(folder, cli):
+    before = written(folder)
     cli("report old")
     cli("log old")
     assert "=mine" in (folder / "report.html").read_text() and (folder / "mlflow.db").exists()
+    assert written(folder).items() >= before.items()
 
 
 def test_a_folder_from_a_later_release_is_refused(folder):
@@ -44,3 +51,34 @@ def test_a_folder_from_a_later_release_is_refused(folder):
     (folder / "manifest.json").write_text(json.dumps(manifest | {"format_version": FORMAT_VERSION + 1}))
     with pytest.raises(featstab.InputError, match="newer featstab"):
         featstab.load_results(folder)
+
+
+def test_format_1_gains_what_it_took_for_granted_and_is_blank_in_the_rest():
+    results = featstab.load_results(RELEASED / "format1")
+    assert set(results.performance["classifier"]) == {"logistic"}
+    assert set(results.datasets["outcome"]) == {"classes"}
+    assert results.replication.empty and results.signatures["fdr"].isna().all()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda text: text[:-9],
+        lambda text: b"".join(text.splitlines(True)[:-3]),
+        lambda text: text.replace(b",0.6", b",0.9", 1),
+    ],
+)
+def test_a_table_that_was_cut_short_or_edited_is_refused(folder, damage):
+    file = folder / "stability.csv"
+    file.write_bytes(damage(file.read_bytes()))
+    with pytest.raises(featstab.InputError, match=r"stability\.csv.*repeat the command"):
+        featstab.load_results(folder)
+
+
+def test_a_run_into_it_keeps_the_old_results_as_they_were(folder):
+    before = written(folder)
+    quick = {"sizes": [5], "resampling": {"folds": 3}, "permutations": 0, "report": False, "tracking": False}
+    featstab.run(featstab.simulate(18, 30), "anova", out=folder, jobs=1, **quick)
+    assert set(featstab.load_results(folder).stability["selector"]) == {"anova"}
+    assert written(folder / "earlier/1") == before
+    assert "=mine" in set(featstab.load_results(folder / "earlier/1").stability["selector"])

@@ -98,7 +98,7 @@ def test_outputs_of_a_dropped_selector_go_and_other_files_stay(moved, data):
     Folder("out").write({"report.html": b"numbers of the first run"})
     featstab.run(data, "hub", out="out", **SETTINGS, **QUIET)
     assert Path("out/matrices/notes.txt").read_text() == "mine"
-    assert not list(Path("out").rglob("*relieff*")) and not Path("out/report.html").exists()
+    assert not list(Path("out/matrices").rglob("*relieff*")) and not Path("out/report.html").exists()
 
 
 def test_no_more_workers_start_than_memory_holds(data):

@@ -1,0 +1,121 @@
+"""Nothing in a results folder is lost in silence, and nothing damaged opens."""
+
+import shutil
+from dataclasses import replace
+
+import pytest
+
+import featstab
+from featstab import InputError
+from featstab.benchmark.storage.folder import Folder
+from featstab.benchmark.tables.files import load_tables, restore_tables, save_tables
+
+QUICK = {"sizes": [5], "resampling": {"folds": 3}, "permutations": 1, "random_sets": 2, "jobs": 1}
+QUICK |= {"report": False, "tracking": False}
+
+
+@pytest.fixture(scope="module")
+def data():
+    return featstab.simulate(24, 50)
+
+
+@pytest.fixture(scope="module")
+def first(tmp_path_factory, data):
+    out = tmp_path_factory.mktemp("first")
+    return out, featstab.run(data, "anova", out=out, **QUICK)
+
+
+@pytest.fixture
+def out(first, tmp_path):
+    return shutil.copytree(first[0], tmp_path / "my results")
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("stability.csv", lambda text: b"".join(text.splitlines(True)[:-1])),
+        ("performance.csv", lambda text: text.replace(b",0.", b",1.", 1)),
+        ("manifest.json", lambda text: text.replace(b'"headline_k": 5', b'"headline_k": 6')),
+        ("manifest.json", lambda text: text[:100]),
+        ("signatures.csv", None),
+    ],
+)
+def test_a_damaged_file_is_refused_by_name_and_restored(first, out, name, damage, assert_same_tables):
+    file = out / name
+    file.write_bytes(edited := damage(file.read_bytes())) if damage else file.unlink()
+    with pytest.raises(InputError, match=f"{name} .*featstab report '{out}'"):
+        load_tables(out)
+    with Folder(out).locked() as folder:
+        assert_same_tables(restore_tables(folder), first[1])
+    assert file.read_bytes() == (first[0] / name).read_bytes()
+    kept = {file.name: file.read_bytes() for file in out.glob(f"earlier/*/{name}")}
+    assert kept == ({name: edited} if damage else {}) and len(folder.notices) == len(kept)
+
+
+def test_without_the_store_the_advice_is_to_run_again(first, out, data, assert_same_tables):
+    shutil.rmtree(out / "featstab-store")
+    (out / "stability.csv").write_text("dataset\n")
+    with Folder(out).locked() as folder, pytest.raises(InputError, match="repeat the command"):
+        restore_tables(folder)
+    featstab.run(data, "anova", out=out, **QUICK)
+    assert_same_tables(load_tables(out), first[1])
+
+
+def test_other_line_ends_are_no_edit(first, out, assert_same_tables):
+    for file in out.glob("*.csv"):
+        file.write_bytes(file.read_bytes().replace(b"\r\n", b"\n"))
+    assert_same_tables(load_tables(out), first[1])
+
+
+def test_running_again_or_with_more_keeps_no_copy(out, data):
+    featstab.run(data, "anova", out=out, **QUICK)
+    featstab.run(data, ["variance", "anova"], out=out, **QUICK | {"sizes": [5, 10]})
+    assert not (out / "earlier").exists()
+
+
+def test_results_on_other_data_move_the_first_ones_whole(first, out, data, assert_same_tables):
+    (out / "notes.txt").write_text("mine")
+    with Folder(out).locked() as folder:
+        folder.write({"summary.tex": b"ours"})
+    (out / "summary.tex").write_text("polished")
+    other = featstab.run(replace(data, X=data.X[::-1].set_axis(data.X.index)), "anova", **QUICK)
+    with Folder(out).locked() as folder:
+        save_tables(other, folder)
+    (notice,), there = folder.notices, out / "earlier/1"
+    assert str(there) in notice
+    assert_same_tables(load_tables(out), other)
+    assert (there / "summary.tex").read_text() == "polished" and not (out / "summary.tex").exists()
+    assert (out / "notes.txt").exists() and list(there.glob("lists/*/top5.csv"))
+    (there / "stability.csv").unlink()
+    with Folder(there).locked() as earlier:
+        assert_same_tables(restore_tables(earlier), first[1])
+
+
+def test_each_edit_is_kept_once_whether_its_file_is_replaced_or_removed(tmp_path):
+    with Folder(tmp_path).locked() as folder:
+        for content in (b"first", b"second"):
+            folder.write({"summary.tex": content, "figures/a.svg": content})
+        assert not folder.notices
+        (tmp_path / "summary.tex").write_text("polished")
+        (tmp_path / "figures/a.svg").write_text("recoloured")
+        folder.prune("figures/")
+        for _ in range(2):
+            folder.write({"summary.tex": b"second"})
+        (tmp_path / "summary.tex").write_text("polished again")
+        folder.write({"summary.tex": b"third"})
+    kept = {f.relative_to(tmp_path).as_posix(): f.read_text() for f in tmp_path.rglob("*.[st][ve][gx]")}
+    assert kept == {
+        "summary.tex": "third",
+        "earlier/1/summary.tex": "polished",
+        "earlier/1/figures/a.svg": "recoloured",
+        "earlier/2/summary.tex": "polished again",
+    }
+
+
+def test_an_interrupted_write_is_not_taken_for_an_edit(tmp_path):
+    with Folder(tmp_path).locked() as folder:
+        folder.write({"a.csv": b"first"})
+        folder.write({"a.csv": b"second"})
+        (tmp_path / "a.csv").write_bytes(b"first")  # as if it had died after listing the new content
+        folder.write({"a.csv": b"third"})
+    assert not folder.notices
