@@ -1,28 +1,41 @@
 import os
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
-import featstab
+KERNEL = "from featstab.selectors.kernels import kernel\n{}\n@kernel()\ndef f(x):\n    return {}\n"
 
 
-def test_kernels_are_cached_across_processes_when_the_package_cannot_be_written_to(tmp_path):
-    ignore = shutil.ignore_patterns("__pycache__", "bundled")
-    package = shutil.copytree(Path(featstab.__file__).parent, tmp_path / "site/featstab", ignore=ignore)
-    (package / "selectors/filters/__pycache__").touch()  # A file in its place stops even root.
-    script = "import featstab; data = featstab.simulate(8, 9)\n"
-    script += "featstab.get_selector('relieff').fit(data.X, data.y)"
-    environment = {
-        name: value for name, value in os.environ.items() if name not in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME")
-    }
-    environment |= {
-        "PYTHONPATH": str(package.parent),
-        "HOME": str(tmp_path / "home"),
-        "NUMBA_DEBUG_CACHE": "1",
-    }
-    first, second = (
-        subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) for _ in range(2)
-    )
+def result_of(module, folder, environment):
+    command = [sys.executable, "-c", f"from {module} import f; print(f(3))"]
+    return subprocess.check_output(command, cwd=folder, env=os.environ | environment, text=True).strip()
+
+
+def test_kernels_are_cached_across_processes_when_the_package_cannot_be_written_to(tmp_path, monkeypatch):
+    (tmp_path / "double.py").write_text(KERNEL.format("", "2 * x"))
+    (tmp_path / "__pycache__").touch()  # A file in its place stops even root.
+    for name in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    environment = {"HOME": str(tmp_path / "home"), "NUMBA_DEBUG_CACHE": "1"}
+    first, second = (result_of("double", tmp_path, environment) for _ in range(2))
     assert "data saved to" in first and str(tmp_path / "home") in first
     assert "data loaded from" in second and "data saved to" not in second
+
+
+def test_kernels_run_with_no_writable_cache_folder(tmp_path):
+    (tmp_path / "double.py").write_text(KERNEL.format("", "2 * x"))
+    for blocked in ("__pycache__", "home"):
+        (tmp_path / blocked).touch()
+    nowhere = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(tmp_path / "home/cache"))
+    assert result_of("double", tmp_path, nowhere) == "6"
+
+
+def test_a_change_in_another_file_reaches_a_cached_kernel(tmp_path):
+    (package := tmp_path / "lab").mkdir()
+    imports = "from lab import inner\nfrom lab.constants import SHIFT"
+    (package / "outer.py").write_text(KERNEL.format(imports, "inner.f(x) + SHIFT"))
+    results = []
+    for factor, shift in ((2, 0), (30, 0), (30, 100)):
+        (package / "inner.py").write_text(KERNEL.format("", f"{factor} * x"))
+        (package / "constants.py").write_text(f"SHIFT = {shift}")
+        results.append(result_of("lab.outer", tmp_path, {}))
+    assert results == ["6", "90", "190"]

@@ -1,5 +1,6 @@
 """How large an input may be."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,15 +13,31 @@ MAX_TEXT_BYTES = 20 * 10**9
 MAX_LINE_BYTES = 64 * 10**6
 # Loading holds the values as they lie in the file and as samples x features, 8 bytes each, and some slack.
 BYTES_PER_CELL = 20
-CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+OWN_CGROUPS = Path("/proc/self/cgroup")
+CGROUPS = Path("/sys/fs/cgroup")
+
+
+def _memory_limits() -> Iterator[int]:
+    """The limits of this process's control groups and those above them, set by a container or SLURM."""
+    with suppress(OSError):
+        for line in OWN_CGROUPS.read_text().splitlines():
+            _, controllers, name = line.split(":", 2)
+            if not controllers:  # version 2
+                root, file = CGROUPS, "memory.max"
+            elif "memory" in controllers.split(","):
+                root, file = CGROUPS / "memory", "memory.limit_in_bytes"
+            else:
+                continue
+            group = Path(name.lstrip("/"))
+            for place in (group, *group.parents):
+                with suppress(OSError, ValueError):
+                    yield int((root / place / file).read_text())
 
 
 def memory_at_hand() -> int:
-    """The bytes that the system, and the container if there is one, can still give."""
-    free = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):
-        free = min(free, int(CONTAINER_LIMIT.read_text()) - psutil.Process().memory_info().rss)
-    return max(free, 0)
+    """The bytes that the system, and the container or the cluster's job if there is one, can still give."""
+    used = psutil.Process().memory_info().rss
+    return max(min([psutil.virtual_memory().available, *(limit - used for limit in _memory_limits())]), 0)
 
 
 def cell_allowance() -> int:

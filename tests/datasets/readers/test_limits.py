@@ -32,10 +32,24 @@ def test_a_file_past_the_memory_is_refused_before_its_values_are_parsed(matrix, 
         load_dataset(matrix, labels)
 
 
-def test_a_container_lowers_the_memory_at_hand(write, monkeypatch):
-    monkeypatch.setattr(limits, "CONTAINER_LIMIT", write("memory.max", "1000\n"))
+@pytest.mark.parametrize(
+    ("membership", "file"),
+    [
+        ("0::/", "memory.max"),
+        ("0::/slurmstepd.scope/job_7/step_0/task_0", "slurmstepd.scope/job_7/memory.max"),
+        ("5:cpu,cpuacct:/\n4:memory:/slurm/job_7/step_0\n0::/", "memory/slurm/job_7/memory.limit_in_bytes"),
+        ("4:memory:/docker/hidden_inside", "memory/memory.limit_in_bytes"),
+    ],
+)
+def test_a_container_or_a_job_lowers_the_memory_at_hand(tmp_path, monkeypatch, membership, file):
+    monkeypatch.setattr(limits, "CGROUPS", tmp_path)
+    monkeypatch.setattr(limits, "OWN_CGROUPS", tmp_path / "own")
+    assert limits.memory_at_hand() > 0
+    (tmp_path / "own").write_text(membership)
+    (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / file).write_text("1000\n")
     assert limits.memory_at_hand() == 0
-    write("memory.max", "max\n")
+    (tmp_path / file).write_text("max\n")
     assert limits.memory_at_hand() > 0
 
 

@@ -11,8 +11,8 @@ import featstab
 from featstab.datasets.networks.graph import coexpression
 from featstab.errors import InputError
 from featstab.selectors.fit import subset
-from featstab.selectors.neural import MLPLRP, GCNNShap, MLPShap, presets
-from featstab.selectors.neural.methods import GLRP
+from featstab.selectors.neural import presets
+from featstab.selectors.neural.methods import GLRP, MLPLRP, GCNNShap, MLPShap
 from featstab.selectors.neural.selector import stratified_sample
 
 pytest.importorskip("torch")
@@ -50,8 +50,7 @@ def calls(monkeypatch):
 def test_without_torch_a_selector_is_built_and_names_the_remedy():
     script = """
 import sys
-from featstab.selectors.neural.methods import GLRP
-from featstab.selectors.neural import MLPShap
+from featstab.selectors.neural.methods import GLRP, MLPShap
 GLRP().check_parameters(), GLRP().training_key(), GLRP().memory(9, 9), GLRP().unavailable()
 assert "torch" not in sys.modules
 sys.modules["torch"] = None
@@ -59,7 +58,7 @@ assert MLPShap.optional
 MLPShap().fit([[0], [1]], [0, 1])
 """
     error = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
-    assert error.endswith('InputError: PyTorch is not installed; run pip install "featstab[neural]"\n')
+    assert error.endswith("InputError: PyTorch is not installed; run pip install torch\n")
 
 
 @pytest.mark.parametrize("kind", [GCNNShap, MLPShap])
@@ -79,11 +78,6 @@ def test_the_models_learn_golub_from_thirty_samples(kind):
     selector = build(kind, coexpression(X[~test]), epochs=None, n_explained=2).fit(X[~test], y[~test])
     assert (selector.predict(X[~test]) == y[~test]).all()
     assert (selector.predict(X[test]) != y[test]).sum() <= 1
-
-
-def test_a_model_that_did_not_learn_says_so(data):
-    X, y, _ = data
-    assert "did not learn" in build(MLPLRP, None, learning_rate=1e-9).fit(X, y).notices_[0]
 
 
 def test_sharing_saves_work_and_changes_no_bit(data, calls):

@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 from torch import Tensor
 
 from featstab.selectors.neural.cpu import deepshap_kernels
-from featstab.selectors.neural.engine import Engine, in_batches, without_denormals
+from featstab.selectors.neural.engine import Engine, in_batches, repeatable, without_denormals
 from featstab.selectors.neural.graph import Level
 from featstab.selectors.neural.model import Model
 from featstab.selectors.neural.tensors import Network, Trace, convolve
@@ -41,6 +41,7 @@ def summarise(X: np.ndarray, size: int, seed: int) -> Background:
     return Background(profiles, (counts / len(X)).astype(np.float32))
 
 
+@repeatable()
 @without_denormals()
 def shap_values(
     model: Model, X: np.ndarray, y: np.ndarray, background: Background, engine: Engine

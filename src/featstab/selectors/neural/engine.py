@@ -1,5 +1,6 @@
 """Where the arithmetic runs: in torch on a CUDA device, or in compiled kernels on the CPU."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -9,9 +10,12 @@ import torch
 
 from featstab.selectors.neural.cpu import compiled
 from featstab.selectors.neural.model import Model
-from featstab.selectors.neural.tensors import Network
+from featstab.selectors.neural.tensors import Network, product
 
 SAMPLES_AT_ONCE = 128
+# More processes than this only take turns on a card, and each holds a CUDA context beside its model.
+FITS_PER_CARD = 4
+CARD_BYTES_PER_FIT = 3 * 2**30
 
 
 class Engine(NamedTuple):
@@ -22,7 +26,49 @@ class Engine(NamedTuple):
 
 
 def best_engine() -> Engine:
-    return Engine("cuda", kernels=False) if torch.cuda.is_available() else Engine("cpu", kernels=True)
+    """The card if there is one that works: torch also offers cards for which it has no kernels."""
+    if torch.cuda.is_available():
+        # cuBLAS repeats its sums only with a workspace of fixed size, and reads this when it starts.
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        try:
+            _try_out("cuda")
+            return Engine("cuda", kernels=False)
+        except (RuntimeError, AssertionError) as error:
+            # A card that is only full fails the fit, whose key names the card.
+            if "out of memory" in str(error):
+                raise
+    return Engine("cpu", kernels=True)
+
+
+def _try_out(device: str) -> None:
+    ones = torch.ones(2, 2, device=device)
+    product(ones[None].to_sparse(), ones @ ones).sum().item()
+
+
+def device_name() -> str:
+    """What the arithmetic runs on. Each kind of card rounds in its own way."""
+    return torch.cuda.get_device_name() if best_engine().device == "cuda" else "cpu"
+
+
+def most_fits() -> int | None:
+    """How many fits can share the card, if they run on one."""
+    if best_engine().device != "cuda":
+        return None
+    free, _ = torch.cuda.mem_get_info()
+    return max(1, min(FITS_PER_CARD, free // CARD_BYTES_PER_FIT))
+
+
+@contextmanager
+def repeatable() -> Iterator[None]:
+    """Have torch add in a fixed order, where on a card it would add in the order that its threads finish."""
+    if not torch.cuda.is_available() or torch.are_deterministic_algorithms_enabled():
+        yield
+        return
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(False)
 
 
 @contextmanager
@@ -40,6 +86,7 @@ def in_batches(samples: int, size: int) -> list[slice]:
     return [slice(first, first + size) for first in range(0, samples, size)]
 
 
+@repeatable()
 @without_denormals()
 def logits(model: Model, X: np.ndarray, engine: Engine) -> np.ndarray:
     """Samples x classes outputs before the softmax."""

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from featstab.selectors.neural.cpu import lrp_kernels
-from featstab.selectors.neural.engine import Engine, in_batches, without_denormals
+from featstab.selectors.neural.engine import Engine, in_batches, repeatable, without_denormals
 from featstab.selectors.neural.model import Model
 from featstab.selectors.neural.tensors import Network, chebyshev_terms
 
@@ -19,6 +19,7 @@ EPSILON = 1e-10
 BLOCK = 2**26
 
 
+@repeatable()
 @without_denormals()
 def relevance(model: Model, X: np.ndarray, y: np.ndarray, engine: Engine) -> np.ndarray:
     """Samples x genes shares of a relevance of 1 that starts at each sample's class in y. X is >= 0."""

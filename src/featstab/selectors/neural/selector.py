@@ -15,6 +15,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from featstab.errors import InputError, unknown
+from featstab.keys import digest
 from featstab.selectors.base import Selector, parameters, require_count
 from featstab.selectors.fit import Fit
 from featstab.selectors.neural.graph import Level
@@ -36,18 +37,6 @@ def stratified_sample(y: np.ndarray, size: int, rng: np.random.Generator) -> np.
         members = rng.permutation(np.flatnonzero(y == label))
         position[members] = np.arange(len(members)) / len(members)
     return np.sort(np.argsort(position, kind="stable")[:size])
-
-
-def _identity(*parts: object) -> str:
-    """A digest of arrays by their content, and of other values by their text."""
-    digest = hashlib.sha256()
-    for part in parts:
-        if isinstance(part, np.ndarray):
-            digest.update(f"{part.dtype}{part.shape}".encode())
-            digest.update(np.ascontiguousarray(part).data)
-        else:
-            digest.update(repr(part).encode())
-    return digest.hexdigest()
 
 
 @parameters
@@ -86,7 +75,22 @@ class NeuralSelector(Selector):
             raise InputError(f"learning_rate must be a positive number, not {rate!r}")
 
     def unavailable(self) -> str | None:
-        return None if find_spec("torch") else 'PyTorch is not installed; run pip install "featstab[neural]"'
+        return None if find_spec("torch") else "PyTorch is not installed; run pip install torch"
+
+    def fingerprint_parts(self) -> dict[str, Any]:
+        """The device, since a card rounds differently and training amplifies the difference."""
+        if self.unavailable():
+            return {}
+        from featstab.selectors.neural.engine import device_name
+
+        return {"device": device_name()}
+
+    def most_workers(self) -> int | None:
+        if self.unavailable():
+            return None
+        from featstab.selectors.neural.engine import most_fits
+
+        return most_fits()
 
     def training_key(self) -> str:
         """The same text for selectors that explain the same model."""
@@ -185,8 +189,11 @@ class NeuralSelector(Selector):
         raise NotImplementedError
 
     def _describe_design(self) -> str:
-        """A digest of all that gives the weights their meaning."""
-        return _identity(self._architecture(), self.size, *self._graph_arrays())
+        """A digest of all that gives the weights their meaning. Saved models hold it in this form."""
+        arrays = (f"{array.dtype}{array.shape}".encode() + array.tobytes() for array in self._graph_arrays())
+        return hashlib.sha256(
+            f"{self._architecture()!r}{self.size!r}".encode() + b"".join(arrays)
+        ).hexdigest()
 
     def _require_torch(self) -> None:
         if reason := self.unavailable():
@@ -215,7 +222,7 @@ class NeuralSelector(Selector):
         """`compute()` for this model, unless it is known. With no workspace, only `keep` stores it."""
         if self._model_key is None:
             return compute()
-        key = _identity(self._model_key, *parts)
+        key = digest(self._model_key, *parts)
         known = self._known if self.workspace is None else self.workspace
         if key in known:
             result, seconds = known[key]
@@ -241,11 +248,11 @@ class NeuralSelector(Selector):
         plan = self._schedule(len(X))
         self._known: dict[Any, Any] = {}
         self._design = self._describe_design()
-        self._model_key = _identity(self._design, self.training_key(), model_seed, inputs, y)
+        self._model_key = digest(self._design, self.training_key(), model_seed, inputs, y)
         # Selectors that share a seed, or folds that do, must not agree through their tie-breaks.
-        self._tie_seed = int(_identity(self._model_key, type(self).__name__, self.aggregate)[:15], 16)
+        self._tie_seed = int(digest(self._model_key, type(self).__name__, self.aggregate)[:15], 16)
         self.model_, self.losses_ = self._once(("model",), lambda: self._train(inputs, y, plan, model_seed))
-        self._report(y, plan)
+        self._report(plan)
         self._prepare_explainer(inputs, explainer_seed)
         self.explained_ = stratified_sample(y_shown, self.n_explained, np.random.default_rng(sample_seed))
         self.relevance_ = self._explanation(X_shown[self.explained_], y_shown[self.explained_], keep=True)
@@ -262,17 +269,10 @@ class NeuralSelector(Selector):
         model = self._model(tuple(glorot(shape, rng) for shape in shapes), levels)
         return model, train(model, inputs, y, plan, rng, best_engine())
 
-    def _report(self, y: np.ndarray, plan: Schedule) -> None:
+    def _report(self, plan: Schedule) -> None:
         self.details_ = {"epochs": plan.epochs, "batch_size": plan.batch_size}
-        if not self.losses_:
-            return
-        self.details_["loss"] = self.losses_[-1]
-        shares = np.bincount(y) / len(y)
-        if self.losses_[-1] > 0.9 * -(shares @ np.log(shares)):
-            self.notices_.append(
-                "the model did not learn: it fits its training samples hardly better than the class "
-                "frequencies do; if the labels are real, raise epochs or lower learning_rate"
-            )
+        if self.losses_:
+            self.details_["loss"] = self.losses_[-1]
 
     def _record(self, scores: np.ndarray) -> Fit:
         if self.aggregate == "mean":

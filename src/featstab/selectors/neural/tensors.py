@@ -22,21 +22,34 @@ class Trace(NamedTuple):
     outputs: list[Tensor]
 
 
+def product(operator: Tensor, x: Tensor) -> Tensor:
+    """S @ x, for S from `sparse_operator`."""
+    if operator.dim() == 2:
+        return operator @ x
+    return torch.bmm(operator, x.contiguous()[None])[0].clone()  # Callers change it in place, so not a view.
+
+
 class _SymmetricProduct(torch.autograd.Function):
     """S @ x, whose gradient needs no transposed copy of S."""
 
     @staticmethod
     def forward(context: Any, operator: Tensor, x: Tensor) -> Tensor:
         context.operator = operator
-        return operator @ x
+        return product(operator, x)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor]:
-        return None, context.operator @ gradient.contiguous()
+        return None, product(context.operator, gradient.contiguous())
 
 
 def sparse_operator(level: Level, device: Any) -> Tensor:
+    """The level's S. For repeatable sums it is a batch of one, as torch promises them only of `bmm`."""
     matrix = level.operator
+    if torch.are_deterministic_algorithms_enabled():
+        entries = matrix.tocoo()
+        places = np.stack([np.zeros_like(entries.row), entries.row, entries.col]).astype(np.int64)
+        batch = torch.sparse_coo_tensor(places, entries.data, (1, *matrix.shape), check_invariants=False)
+        return batch.coalesce().to(device)
     parts = matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
@@ -73,7 +86,8 @@ def _clenshaw(operator: Tensor, parts: Tensor) -> Tensor:
     """sum_k T_k parts[:, :, k], by Clenshaw's recurrence."""
     later = current = parts.new_zeros(len(parts), parts.shape[1] * parts.shape[3])
     for k in reversed(range(TERMS)):
-        later, current = current, parts[:, :, k].flatten(1) + (2 if k else 1) * (operator @ current) - later
+        spread = (2 if k else 1) * product(operator, current)
+        later, current = current, parts[:, :, k].flatten(1) + spread - later
     return current.unflatten(1, (parts.shape[1], -1))
 
 

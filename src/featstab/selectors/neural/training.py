@@ -7,11 +7,12 @@ import numpy as np
 from featstab.errors import InputError
 from featstab.selectors.neural import tensors
 from featstab.selectors.neural.cpu import compiled
-from featstab.selectors.neural.engine import Engine, without_denormals
+from featstab.selectors.neural.engine import Engine, repeatable, without_denormals
 from featstab.selectors.neural.model import Model
 from featstab.selectors.neural.presets import Schedule
 
 
+@repeatable()
 @without_denormals()
 def train(
     model: Model, X: np.ndarray, y: np.ndarray, schedule: Schedule, rng: np.random.Generator, engine: Engine
