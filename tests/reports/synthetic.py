@@ -163,7 +163,8 @@ def _patients(rows, at, genes, rng):
         for rank, chosen in enumerate(rng.permutation(20)[: at["k"]], 1):
             rows["subnetworks"].append(patient | dict(feature=genes[chosen], rank=rank, relevance=1 / rank))
     for metric in ("accuracy", "f1_weighted"):
-        rows["models"].append(at | dict(metric=metric, value=0.9, se=0.01, majority=0.62, learned=True))
+        cell = {name: at[name] for name in ("dataset", "selector")}
+        rows["models"].append(cell | dict(metric=metric, value=0.9, se=0.01, majority=0.62, learned=True))
         for condition, value in (("intact", 0.9), ("selected", 0.55), ("random", 0.86)):
             rows["importance"].append(
                 at | dict(genes=18, condition=condition, metric=metric, value=value, se=0.02)

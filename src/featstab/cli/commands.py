@@ -134,12 +134,12 @@ def inspect(dataset: dict[str, Any]) -> None:
 def similarity(paths: list[Path], universe: int, measure: str, out: Path) -> None:
     from featstab.benchmark.measures.similarity import list_similarity
     from featstab.datasets.readers.gene_lists import read_gene_lists
-    from featstab.reports.exports.lists import list_similarity_files
+    from featstab.reports.exports.similarity import write_list_similarity
 
     found = list_similarity(read_gene_lists(paths), universe, measure)
     with Folder(out).locked() as folder:
-        folder.write(files := list_similarity_files(found.matrix, found.chance, measure))
-    for notice in found.notices:
+        files = write_list_similarity(found.matrix, found.chance, measure, folder)
+    for notice in (*found.notices, *folder.notices):
         _say(notice)
     pairs = [(a, b) for i, a in enumerate(found.matrix.index) for b in found.matrix.index[i + 1 :]]
     closest = sorted(pairs, key=lambda pair: -found.matrix.loc[pair])[:20]

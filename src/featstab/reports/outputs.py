@@ -25,13 +25,23 @@ def _state(tables: Tables, folder: Folder, prefixes: tuple[str, ...]) -> bytes:
 
 
 def refresh(
-    tables: Tables, folder: Folder, prefixes: tuple[str, ...], make: Callable[[Tables], dict[str, bytes]]
+    tables: Tables,
+    folder: Folder,
+    prefixes: tuple[str, ...],
+    make: Callable[[Tables], dict[str, bytes]],
+    rebuild: bool = False,
 ) -> None:
-    """Make `make(tables)` our only files under `prefixes`, unless they already are."""
+    """Make `make(tables)` our only files under `prefixes`, unless they already are.
+
+    If `make` adds a notice to the folder, something is missing, and the next call tries again.
+    """
     stamp = folder.store / f"{prefixes[0].rstrip('/')}.stamp"
-    if stamp.is_file() and stamp.read_bytes() == _state(tables, folder, prefixes):
+    if not rebuild and stamp.is_file() and stamp.read_bytes() == _state(tables, folder, prefixes):
         return
+    notices = len(folder.notices)
     files = make(tables)
-    folder.prune(prefixes, keep=files)
+    complete = len(folder.notices) == notices
+    if complete:
+        folder.prune(prefixes, keep=files)
     folder.write(files)
-    folder.replace(stamp, _state(tables, folder, prefixes))
+    folder.replace(stamp, _state(tables, folder, prefixes) if complete else b"")

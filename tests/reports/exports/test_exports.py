@@ -20,8 +20,9 @@ from featstab.benchmark.tables.schema import table
 from featstab.errors import InputError
 from featstab.reports import summary
 from featstab.reports.exports import typeset
-from featstab.reports.exports.lists import list_similarity_files, write_lists
+from featstab.reports.exports.lists import write_lists
 from featstab.reports.exports.matrices import write_matrices
+from featstab.reports.exports.similarity import write_list_similarity
 from featstab.reports.results import Results
 from featstab.reports.text import printable
 
@@ -172,10 +173,11 @@ def test_latex_spells_out_what_pdflatex_does_not_know():
     assert typeset.latex_text("λΔ≥") == r"\ensuremath{\lambda}\ensuremath{\Delta}\ensuremath{\geq}"
 
 
-def test_gene_lists_from_elsewhere_get_a_matrix_its_chance_level_and_a_heatmap():
+def test_gene_lists_from_elsewhere_get_a_matrix_its_chance_level_and_a_heatmap(folder):
     names = ["=a", "<b>"]
     matrix, chance = (pd.DataFrame([[1, value], [value, 1]], names, names) for value in (0.42, 0.07))
-    files = list_similarity_files(matrix, chance, "jaccard")
+    written = write_list_similarity(matrix, chance, "jaccard", folder)
+    files = {name: (folder.path / name).read_bytes() for name in written}
     assert files["jaccard.csv"].decode().splitlines()[1] == "'=a,1.0,0.42"
     shown = set(ElementTree.fromstring(files["jaccard.svg"]).itertext())
     assert {"<b>", "0.42", "Random lists would score 0.07."} <= shown

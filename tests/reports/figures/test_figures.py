@@ -12,6 +12,7 @@ from featstab.benchmark.tables.schema import table
 from featstab.errors import InputError
 from featstab.reports import figures, scope
 from featstab.reports.figures import heatmaps, patients, standings, style
+from featstab.reports.figures.renderer import render
 from featstab.reports.html import page
 from featstab.reports.html.report import write_report
 
@@ -49,7 +50,7 @@ def test_a_missing_piece_takes_only_its_own_figures_away(make_results, options, 
     charts = dict(figures.headline_charts(results, rows))
     assert {stem.split("/")[-1] for stem in charts} == ALL - absent
     for spec in charts.values():
-        assert b"NaN" not in figures.render(spec, ("svg",))["svg"]
+        assert b"NaN" not in render(spec, ("svg",))["svg"]
     assert "40 samples" in page.report_html(results, rows)
 
 
@@ -98,7 +99,7 @@ def test_the_heatmap_shows_the_tables_values_with_chance_ties_and_consensus(make
     assert all(
         cell.value == pytest.approx(matrix.loc[cell.row, cell.column]) for cell in drawn(spec).itertuples()
     )
-    shown = set(ElementTree.fromstring(figures.render(spec, ("svg",))["svg"]).itertext())
+    shown = set(ElementTree.fromstring(render(spec, ("svg",))["svg"]).itertext())
     assert {f"{matrix.loc['limma', 'sam']:.2f}*", "rf_gini †"} <= shown
     assert "Random lists would score 0.05. * Mostly ties. † Consensus of repeated fits." in shown
 

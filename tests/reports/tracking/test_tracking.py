@@ -1,87 +1,54 @@
 import base64
 import io
 import os
-import re
 import shutil
-import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import threading
-import time
-from contextlib import suppress
+from contextlib import closing
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pandas as pd
-import psutil
 import pytest
-import requests
 from mlflow import MlflowClient
 
-from featstab.benchmark.storage.folder import Folder
-from featstab.errors import InputError
+from featstab.benchmark.tables.manifest import Verdict
+from featstab.benchmark.tables.schema import table
+from featstab.errors import StorageError
 from featstab.reports import scope
 from featstab.reports.html.report import write_report
 from featstab.reports.text import printable
-from featstab.reports.tracking import TrackingError, connection, local, log_results, serve
+from featstab.reports.tracking import TrackingError, connection, local, log_results
 
 
 @pytest.fixture(scope="module")
-def small(make_results):
-    return make_results(selectors=("sam", "rf_gini", "broken"), failed=("broken",), splits=3)
-
-
-@pytest.fixture(scope="module")
-def logged(small, tmp_path_factory):
-    """A folder with a report, logged once to its own store."""
-    with Folder(tmp_path_factory.mktemp("logged") / "odd ?name%20é#").locked() as folder:
-        write_report(small, folder)
-        assert log_results(small, folder).startswith('Logged 3 runs to the MLflow experiment "trial"')
-    return folder
-
-
-@pytest.fixture
-def copy(logged, tmp_path):
-    """That folder in another place."""
-    with Folder(shutil.copytree(logged.path, tmp_path / "moved %41")).locked() as folder:
-        yield folder
-
-
-@pytest.fixture(scope="module")
-def server(logged, tmp_path_factory):
-    """The URI of a real `mlflow server`. Under gunicorn it is the tracking server alone."""
+def server(tmp_path_factory):
+    """The URI of a lab's server: MLflow's tracking application alone, which takes artifacts too."""
     home = tmp_path_factory.mktemp("server")
-    shutil.copy(logged.path / local.DATABASE, home)  # which saves making the tables again
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [
-        sys.executable,
-        "-m",
-        "mlflow",
-        "server",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-    ]
-    command += ["--backend-store-uri", "sqlite:///mlflow.db", "--gunicorn-opts", "--timeout 300"]
-    quiet = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_MODEL_CATALOG_URI": "", "HOME": str(home)}
-    process = subprocess.Popen(command, cwd=home, env=os.environ | quiet, start_new_session=True)
-    try:
-        uri, deadline = f"http://127.0.0.1:{port}", time.monotonic() + 300
-        while True:
-            assert process.poll() is None and time.monotonic() < deadline
-            with suppress(requests.RequestException):
-                if requests.get(f"{uri}/api/2.0/mlflow/experiments/get?experiment_id=0", timeout=60).ok:
-                    break
-            time.sleep(0.5)
-        yield uri
-    finally:
-        os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+    (home / local.DATABASE).write_bytes(local.empty_store())
+    code = (
+        "from mlflow.server import app; from werkzeug.serving import make_server\n"
+        "server = make_server('127.0.0.1', 0, app); print(server.port, flush=True); server.serve_forever()"
+    )
+    settings = {
+        "_MLFLOW_SERVER_FILE_STORE": "sqlite:///mlflow.db",
+        "_MLFLOW_SERVER_ARTIFACT_ROOT": "mlflow-artifacts:/",
+        "_MLFLOW_SERVER_ARTIFACT_DESTINATION": str(home / "files"),
+        "_MLFLOW_SERVER_SERVE_ARTIFACTS": "true",
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_MODEL_CATALOG_URI": "",
+    }
+    with subprocess.Popen(
+        [sys.executable, "-c", code], cwd=home, env=os.environ | settings, stdout=subprocess.PIPE
+    ) as process:
+        try:
+            yield f"http://127.0.0.1:{int(process.stdout.readline())}"
+        finally:
+            process.kill()
 
 
 def client_of(folder):
@@ -102,7 +69,7 @@ def artifact(client, run, name, tmp_path):
 def test_a_child_holds_its_parameters_its_metrics_by_k_and_its_matrices(small, logged, tmp_path):
     client = client_of(logged)
     runs = runs_of(client)
-    parent, child = runs["trial"], runs["golub / rf_gini"]
+    parent, child = runs["trial"], runs["rf_gini / golub"]
     assert child.data.tags["mlflow.parentRunId"] == parent.info.run_id
     assert {"dataset": "golub", "selector.n_trees": "1000"}.items() <= child.data.params.items()
     rows = small.stability.query("selector == 'rf_gini' and measure == 'nogueira' and k < 200")
@@ -111,12 +78,13 @@ def test_a_child_holds_its_parameters_its_metrics_by_k_and_its_matrices(small, l
         assert {point.step: point.value for point in history} == rows.set_index("k")[column].to_dict()
     assert child.data.metrics["headline_stability"] == rows.set_index("k")["value"][50]
     for kind in ("inter", "intra", "seed"):
-        saved = artifact(client, child, f"matrices/{kind}_overlap_k50.csv", tmp_path)
+        run, place = (parent, "matrices/golub") if kind == "inter" else (child, "matrices")
+        saved = artifact(client, run, f"{place}/{kind}_overlap_k50.csv", tmp_path)
         expected = small.matrix(kind, selector="rf_gini")
         pd.testing.assert_frame_equal(pd.read_csv(io.BytesIO(saved), index_col=0), expected)
-        assert artifact(client, child, f"matrices/{kind}.png", tmp_path).startswith(b"\x89PNG")
+        assert artifact(client, parent, f"figures/golub/{kind}.png", tmp_path).startswith(b"\x89PNG")
     assert artifact(client, parent, "report.html", tmp_path) == (logged.path / "report.html").read_bytes()
-    broken = runs["golub / broken"]
+    broken = runs["broken / golub"]
     assert (broken.info.status, broken.data.tags["reason"]) == ("FAILED", "ValueError: broken broke")
     assert [path.name for path in logged.path.parent.iterdir()] == [logged.path.name]
 
@@ -146,7 +114,7 @@ def test_an_interrupted_attempt_is_completed_without_a_second_run_or_point(make_
     client = client_of(copy)
     runs = runs_of(client, "second")
     assert [run.info.status for run in runs.values()] == ["FINISHED"] * 2
-    assert len(client.get_metric_history(runs["golub / limma"].info.run_id, "nogueira")) == 2
+    assert len(client.get_metric_history(runs["limma / golub"].info.run_id, "nogueira")) == 2
 
     assert "report.html" not in [file.path for file in client.list_artifacts(runs["second"].info.run_id)]
     write_report(results, copy)
@@ -163,7 +131,7 @@ def test_other_results_get_runs_of_their_own(make_results, copy):
 
 def test_somebody_elses_database_is_left_alone(small, folder):
     (folder.path / "mlflow.db").write_text("mine")
-    with pytest.raises(TrackingError, match="was not written by featstab"):
+    with pytest.raises(StorageError, match="was not written by featstab"):
         log_results(small, folder)
     assert (folder.path / "mlflow.db").read_text() == "mine"
 
@@ -173,7 +141,7 @@ def test_another_sqlite_store_keeps_its_artifacts_beside_it(make_results, logged
     results = make_results(selectors=("sam",), failed=("sam",))
     results.manifest.name = "lab"
     log_results(results, folder, local.sqlite_uri(database))
-    assert len(list(tmp_path.glob("mlflow-artifacts/*/artifacts/summary.csv"))) == 1 and not folder.owned()
+    assert len(list(tmp_path.glob("mlflow-artifacts/*/artifacts/summary.csv"))) == 1
 
 
 def test_a_server_takes_odd_names_and_a_deleted_experiment(
@@ -181,7 +149,7 @@ def test_a_server_takes_odd_names_and_a_deleted_experiment(
 ):
     monkeypatch.setattr(connection, "PATIENCE_SECONDS", 120)
     with_login = server.replace("//", "//ada:s3cret@")
-    said = log_results(hostile, folder, with_login)
+    said = log_results(hostile, folder, with_login, own_store=False)
     client, name = MlflowClient(server), hostile.manifest.name
     runs = runs_of(client, name)
     assert "s3cret" not in f"{said}{capfd.readouterr()}{runs}{os.environ}" and server in said
@@ -189,10 +157,10 @@ def test_a_server_takes_odd_names_and_a_deleted_experiment(
     assert children.keys() == {None, *map(printable, scope.selectors(hostile))}
     assert "<b>" in children[scope.selectors(hostile)[0]].data.params.values()
     monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
-    assert artifact(client, children["../x"], "matrices/intra.png", tmp_path).startswith(b"\x89PNG")
+    assert artifact(client, children["../x"], "matrices/intra_overlap_k10.csv", tmp_path).startswith(b"run")
 
     client.delete_experiment(client.get_experiment_by_name(name).experiment_id)
-    assert "had been deleted and is restored" in log_results(hostile, folder, server)
+    assert "had been deleted and is restored" in log_results(hostile, folder, server, own_store=False)
     assert [run.info.lifecycle_stage for run in runs_of(client, name).values()] == ["active"] * len(runs)
     assert not folder.owned()
 
@@ -207,6 +175,7 @@ def test_a_server_that_refuses_or_stays_silent_is_given_up_on(small, folder, mon
         place = f"127.0.0.1:{dead.getsockname()[1]}"
         with pytest.raises(TrackingError, match=f"MLflow at http://{place} .*{cause}.*featstab log"):
             log_results(small, folder, f"http://{place}")
+    assert len(runs_of(client_of(folder))) == 4
 
 
 def test_credentials_reach_the_server_but_not_the_message_even_if_echoed(small, folder, capfd):
@@ -225,7 +194,9 @@ def test_credentials_reach_the_server_but_not_the_message_even_if_echoed(small, 
     with HTTPServer(("127.0.0.1", 0), Refusing) as refusing:
         threading.Thread(target=refusing.serve_forever, daemon=True).start()
         with pytest.raises(TrackingError, match="401") as caught:
-            log_results(small, folder, f"http://ada:s3cr%40t@127.0.0.1:{refusing.server_port}")
+            log_results(
+                small, folder, f"http://ada:s3cr%40t@127.0.0.1:{refusing.server_port}", own_store=False
+            )
         refusing.shutdown()
     assert set(logins) == {b"ada:s3cr@t"}
     assert "s3cr" not in f"{caught.value}{capfd.readouterr()}" and caught.value.__suppress_context__
@@ -249,33 +220,6 @@ def test_an_address_is_shown_without_its_secret(uri, shown):
     assert address.shown == shown and "s3cret" not in address.scrub(f"cannot reach {uri}")
 
 
-def test_serve_is_one_process_on_loopback_that_shows_a_moved_folder(copy):
-    code = "import sys; from featstab.reports.tracking import serve; serve(sys.argv[1], 0)"
-    command = [sys.executable, "-c", code, copy.path]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            base, experiment = re.search(
-                r"(http://\S+)/#/experiments/(\d+)", process.stdout.readline()
-            ).groups()
-            search = f"{base}/api/2.0/mlflow/runs/search"
-            runs = requests.post(search, json={"experiment_ids": [experiment]}).json()["runs"]
-            (parent,) = (run["info"] for run in runs if run["info"]["run_name"] == "trial")
-            assert parent["artifact_uri"].startswith(copy.path.as_uri())
-            report = requests.get(f"{base}/get-artifact", {"run_id": parent["run_id"], "path": "report.html"})
-            assert report.content == (copy.path / "report.html").read_bytes()
-            assert requests.post(search, json={}, headers={"Host": "other.invalid"}).status_code == 403
-            assert requests.get(f"{base}/ajax-api/3.0/mlflow/assistant/config").status_code == 404
-            running = psutil.Process(process.pid)
-            assert not running.children()
-            assert {link.laddr.ip for link in running.net_connections() if link.status == "LISTEN"} == {
-                "127.0.0.1"
-            }
-            process.send_signal(signal.SIGINT)
-            assert process.wait(60) == 0
-        finally:
-            process.kill()
-
-
 def test_telemetry_is_off_before_mlflow_is_imported():
     code = (
         "import os, sys, featstab.reports.tracking; print(os.environ[sys.argv[1]], 'mlflow' in sys.modules)"
@@ -287,8 +231,85 @@ def test_telemetry_is_off_before_mlflow_is_imported():
     assert said.split() == ["true", "False"]
 
 
-def test_serve_explains_a_missing_store_and_a_busy_port(logged, tmp_path):
-    with pytest.raises(InputError, match=r"has no mlflow\.db; make it with: featstab log"):
-        serve(tmp_path, 0)
-    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="choose another"):
-        serve(logged.path, taken.getsockname()[1])
+def test_what_the_runs_share_is_stored_once_and_logging_draws_nothing(small, logged, folder):
+    stored = [file for file in (logged.path / local.ARTIFACTS).rglob("*") if file.is_file()]
+    assert len({file.read_bytes() for file in stored}) == len(stored) > 10
+    log_results(small, folder)
+    assert not list(folder.path.rglob("*.png"))
+
+
+def test_a_run_has_a_description_its_warnings_sizes_the_replication_and_the_comparison(
+    make_results, change, folder, tmp_path
+):
+    results = make_results(selectors=("sam", "a+b"), sizes=(10, 50))
+    change(results.stability, "sam", tied=0.0, null=0.0)
+    results.stability.loc[results.stability["k"] == 10, "tied"] = 0.9
+    samples, cell = results.datasets["samples"][0], {"dataset": "golub", "selector": "sam", "k": 10}
+    curve = [
+        cell | {"samples": n, "value": n / 1000, "earned": n / 2000, "pairs": 3} for n in (9, samples, 900)
+    ]
+    versus = cell | {"versus": "a+b", "quantity": "excess", "difference": 0.25, "units": 4}
+    results = replace(
+        results, replication=table("replication", curve), comparison=table("comparison", [versus])
+    )
+    results.manifest.verdict = Verdict(selector="sam", k=10, sentences=["It is the steadier."])
+    results.manifest.selectors[0].parameters["model"] = {"depth": 3}
+    log_results(results, folder)
+    runs = runs_of(client := client_of(folder))
+    parent, child = runs["trial"], runs["sam / golub"].data
+    assert (child.metrics["replication"], child.metrics["earned"]) == (samples / 1000, samples / 2000)
+    assert [value for name, value in child.metrics.items() if name.startswith("versus.a_b")] == [0.25]
+    assert child.params["selector.model.depth"] == "3"
+    assert "mostly ties (k = 10)" in child.tags["warnings"]
+    for run in (parent.data, child):
+        for said in ("It is the steadier.", "step is k", f"runs/{parent.info.run_id}/artifacts"):
+            assert said in run.tags["mlflow.note.content"]
+    assert b"a+b" in artifact(client, parent, "comparison.csv", tmp_path)
+
+
+def test_mlflows_variables_are_honoured_and_the_folder_keeps_its_store(small, folder, tmp_path, monkeypatch):
+    lab = local.sqlite_uri(tmp_path / "lab.db")
+    (tmp_path / "lab.db").write_bytes(local.empty_store())
+    assert log_results(small, folder, own_store=False) == ""
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", lab)
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "ours")
+    log_results(small, folder)
+    assert runs_of(MlflowClient(lab), "ours").keys() == runs_of(client_of(folder), "ours").keys() != set()
+    log_results(small, folder, experiment="mine", own_store=False)
+    assert len(runs_of(MlflowClient(lab), "mine")) == 4
+    assert client_of(folder).get_experiment_by_name("mine") is None
+
+
+def test_a_store_that_cannot_be_written_is_a_storage_error(small, folder):
+    folder.claim([local.DATABASE])
+    (folder.path / local.DATABASE).write_bytes(local.empty_store()[:5000])
+    with pytest.raises(StorageError, match=r"cannot write .*mlflow\.db.*featstab log"):
+        log_results(small, folder)
+
+
+def test_a_store_of_another_version_is_explained_and_not_migrated(small, folder, tmp_path):
+    (lab := tmp_path / "lab.db").write_bytes(local.empty_store())
+    with closing(sqlite3.connect(lab)) as database, database:
+        database.execute("UPDATE alembic_version SET version_num = '0584bdc529eb'")
+        database.execute("DROP TABLE latest_metrics")
+    before = lab.read_bytes()
+    with pytest.raises(TrackingError, match=r"another version of MLflow.*mlflow db upgrade sqlite:"):
+        log_results(small, folder, local.sqlite_uri(lab), own_store=False)
+    assert lab.read_bytes() == before
+
+
+def test_a_plain_folder_is_refused_with_what_to_give_instead(small, folder, tmp_path):
+    for uri in ((tmp_path / "mlruns").as_uri(), str(tmp_path / "mlruns")):
+        with pytest.raises(TrackingError, match="give sqlite:///FILE"):
+            log_results(small, folder, uri, own_store=False)
+
+
+def test_a_database_server_is_told_where_the_artifacts_go(folder, monkeypatch):
+    monkeypatch.setattr(connection, "_in_time", lambda attempt: None)
+    monkeypatch.setattr(local, "require_schema", lambda *_: None)
+    monkeypatch.setattr("mlflow.MlflowClient", str)
+    with connection.connected("postgresql+psycopg2://db.invalid/runs", folder) as found:
+        assert found.artifacts == (folder.path / local.ARTIFACTS).as_uri()
+    monkeypatch.setenv("MLFLOW_DEFAULT_ARTIFACT_ROOT", "/lab/artifacts")
+    with connection.connected("mysql://db.invalid/runs", folder) as found:
+        assert found.artifacts == "/lab/artifacts"

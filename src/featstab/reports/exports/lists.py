@@ -11,8 +11,9 @@ import pandas as pd
 
 from featstab.benchmark.storage.folder import Folder, file_name
 from featstab.benchmark.tables.results import Tables
-from featstab.benchmark.tables.text import csv_bytes, inert
+from featstab.benchmark.tables.text import inert
 from featstab.reports import scope
+from featstab.reports.network import edges_among, neighbours
 from featstab.reports.outputs import refresh
 from featstab.reports.text import printable
 
@@ -62,23 +63,6 @@ def _columns_as_csv(columns: list[list[str]]) -> bytes:
     return text.getvalue().encode()
 
 
-def neighbours(tables: Tables, dataset: str) -> dict[str, set[str]]:
-    """For each gene the genes that `edges` lists after it, so that each edge stands once."""
-    edges = tables.edges[tables.edges["dataset"] == dataset]
-    result = defaultdict(set)
-    for first, second in zip(edges["feature_a"], edges["feature_b"], strict=True):
-        result[first].add(second)
-    return result
-
-
-def edges_among(genes: list[str], network: dict[str, set[str]]) -> list[tuple[int, int]]:
-    """The network's edges between these genes, as pairs of positions."""
-    position = {gene: index for index, gene in enumerate(genes)}
-    return sorted(
-        (position[gene], position[other]) for gene in genes for other in network[gene] & position.keys()
-    )
-
-
 def _subnetwork_files(tables: Tables) -> dict[str, bytes]:
     """For each dataset, selector and size a zip archive with a GraphML file per patient."""
     files = {}
@@ -111,14 +95,3 @@ def _graphml(genes: pd.DataFrame, network: dict[str, set[str]]) -> bytes:
     for source, target in edges_among(names, network):
         ElementTree.SubElement(graph, "edge", source=f"n{source}", target=f"n{target}")
     return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
-
-
-def list_similarity_files(matrix: pd.DataFrame, chance: pd.DataFrame, measure: str) -> dict[str, bytes]:
-    """The similarity of gene lists made elsewhere, and its chance level, as CSV files and a heatmap."""
-    from featstab.reports import figures  # which loads scipy, and a run without a report needs none
-
-    heatmap = figures.render(figures.list_heatmap(matrix, chance, measure))
-    return {
-        f"{measure}.csv": csv_bytes(matrix, index=True),
-        f"{measure}_chance.csv": csv_bytes(chance, index=True),
-    } | {f"{measure}.{ending}": content for ending, content in heatmap.items()}

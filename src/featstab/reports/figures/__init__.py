@@ -1,4 +1,4 @@
-"""The figures by name, and how a view of one becomes a Vega-Lite chart and then a picture."""
+"""The figures by name, and how a view of one becomes a Vega-Lite chart."""
 
 import json
 import re
@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
-import vl_convert
 
 from featstab.benchmark.storage.folder import file_name
 from featstab.benchmark.tables.results import Tables
@@ -139,14 +138,3 @@ def list_heatmap(matrix: pd.DataFrame, chance: pd.DataFrame, measure: str) -> Sp
     """The clustered heatmap of gene lists that were made elsewhere."""
     cells = heatmaps.clustered_cells(matrix, chance.to_numpy(dtype=float))
     return _filled(heatmaps.matrix_spec(measure), cells.assign(heading="Agreement between gene lists"))
-
-
-def render(spec: Spec, endings: tuple[str, ...] = ("svg", "png", "pdf")) -> dict[str, bytes]:
-    """The chart as files, by ending. The PNG has more than the 300 dpi that journals ask for."""
-    svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
-    convert = {
-        "svg": str.encode,
-        "png": lambda svg: vl_convert.svg_to_png(svg, ppi=360),
-        "pdf": vl_convert.svg_to_pdf,
-    }
-    return {ending: convert[ending](svg) for ending in endings}

@@ -5,9 +5,9 @@ import pandas as pd
 from scipy.sparse.csgraph import shortest_path
 
 from featstab.benchmark.tables.results import Tables
-from featstab.reports.exports.lists import edges_among, neighbours
 from featstab.reports.figures import style
 from featstab.reports.figures.style import Figure, Sizes, Spec, category, layer, number
+from featstab.reports.network import edges_among, neighbours
 from featstab.wording import count
 
 MOST_PATIENTS = 6

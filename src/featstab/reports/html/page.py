@@ -4,16 +4,15 @@ import base64
 import gzip
 import json
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import pandas as pd
-import vl_convert
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from featstab.benchmark.tables.results import Tables
 from featstab.reports import figures, scope, summary
 from featstab.reports.exports import methods
+from featstab.reports.figures.drawing import vega_script
 from featstab.reports.text import chart_text, decimal, printable
 
 # Rows of `signatures` that the gene table may hold; each adds about 8 bytes to the page.
@@ -174,9 +173,6 @@ def summary_html(tables: Tables) -> str:
     return _TEMPLATES.get_template("notebook.html").render(overviews=overviews, **_summary_context(tables))
 
 
-_vega = cache(vl_convert.javascript_bundle)
-
-
 def report_html(tables: Tables, rows: dict[str, pd.DataFrame]) -> str:
     """The whole page. `rows` are the figures' rows, by name; a figure without any is left out."""
     paragraph, references = methods.describe(tables)
@@ -199,6 +195,6 @@ def report_html(tables: Tables, rows: dict[str, pd.DataFrame]) -> str:
         paragraph=paragraph,
         references=references,
         payload=_payload(tables, rows),
-        vega=_vega(),
+        vega=vega_script(),
         **_summary_context(tables),
     )

@@ -1,18 +1,21 @@
 """Reaching an MLflow store: soon or not at all, quietly, and without showing the credentials in its URI."""
 
+import gc
 import logging
 import os
 import re
+import shlex
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import unquote, urlparse
 
 from featstab.benchmark.storage.folder import Folder
+from featstab.errors import StorageError
 from featstab.reports.text import printable
 from featstab.reports.tracking import local
 
@@ -74,11 +77,27 @@ class Connection:
     artifacts: str | None
 
 
+def _import_mlflow() -> None:
+    """The import makes so many objects that much of its time would go to searching them for cycles."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        import mlflow.store.tracking.sqlalchemy_store  # noqa: F401
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def warm_up() -> None:
+    """Do the slow first steps of logging, which need no results. A failure is reported when logging fails."""
+    with suppress(Exception), _settings(_with_users_choices()):
+        local.empty_store()
+
+
 @contextmanager
 def _settings(values: dict[str, str]) -> Iterator[None]:
     """Set environment variables and silence MLflow's log, which prints URIs, for a while."""
-    import mlflow  # noqa: F401  (its import sets the logger's level)
-
+    _import_mlflow()  # which sets the logger's level
     logger, before = logging.getLogger("mlflow"), {name: os.environ.get(name) for name in values}
     level = logger.level
     os.environ.update(values)
@@ -112,27 +131,41 @@ def _in_time(attempt: Callable[[], object]) -> None:
 def _database_file(uri: str) -> Path | None:
     from sqlalchemy import make_url
 
-    return Path(make_url(uri).database or "").absolute() if uri.startswith("sqlite:") else None
+    return Path(make_url(uri).database or "").absolute() if uri.startswith("sqlite") else None
 
 
-def _connect(address: Address, folder: Folder) -> Connection:
+def is_own(uri: str, folder: Folder) -> bool:
+    """Whether a URI names the folder's own store."""
+    with suppress(Exception):  # A URI that cannot be parsed is refused when it is used.
+        database = _database_file(uri)
+        return database is not None and database.resolve() == (folder.path / local.DATABASE).resolve()
+    return False
+
+
+def _connect(address: Address, artifacts: Path) -> Connection:
+    """`artifacts` is where a database server's runs keep their files: it has no place of its own for them."""
     from mlflow import MlflowClient
     from mlflow.store.db.db_types import DATABASE_ENGINES
     from sqlalchemy import NullPool, create_engine
 
-    uri, own = address.uri, folder.path / local.DATABASE
-    database = _database_file(uri) if uri else own
-    if database and database.resolve() == own.resolve():
-        uri, database = local.open_store(folder), own
-    elif not database and re.split("[+:]", uri)[0] in DATABASE_ENGINES:
+    uri, scheme = address.uri, urlparse(address.shown).scheme
+    if scheme.partition("+")[0] not in DATABASE_ENGINES:
+        if scheme in ("", "file") and "MLFLOW_ALLOW_FILE_STORE" not in os.environ:
+            raise ValueError(
+                "MLflow no longer logs to a plain folder; give sqlite:///FILE or a server's address"
+            )
+        client = MlflowClient(uri)
+        _in_time(lambda: client.search_experiments(max_results=1))
+        return Connection(client, address.shown, None)
+    if database := _database_file(uri):
+        database.parent.mkdir(parents=True, exist_ok=True)
+        artifacts = database.with_name(local.ARTIFACTS)
+    else:
         # MLflow's own attempt waits minutes for a database server, and may then spend long on its tables.
         _in_time(lambda: create_engine(uri, poolclass=NullPool).connect().close())
-    client = MlflowClient(uri)
-    if not database:
-        _in_time(lambda: client.search_experiments(max_results=1))
-    return Connection(
-        client, address.shown, database.with_name(local.ARTIFACTS).as_uri() if database else None
-    )
+    local.require_schema(uri, address.shown)
+    root = os.environ.get("MLFLOW_DEFAULT_ARTIFACT_ROOT") or artifacts.as_uri()
+    return Connection(MlflowClient(uri), address.shown, root)
 
 
 def _cause(error: BaseException) -> str:
@@ -142,22 +175,47 @@ def _cause(error: BaseException) -> str:
     return str(error) or type(error).__name__
 
 
+def _with_users_choices() -> dict[str, str]:
+    return _SETTINGS | {name: os.environ[name] for name in _SETTINGS if name in os.environ}
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())[:400]
+
+
 @contextmanager
-def connected(folder: Folder, uri: str | None) -> Iterator[Connection]:
-    """A connection to `uri`, or to the folder's own store. Any failure within becomes a `TrackingError`."""
-    address = Address.parse(uri) if uri else Address("", str(folder.path / local.DATABASE))
-    settings = _SETTINGS | {name: os.environ[name] for name in _SETTINGS if name in os.environ}
+def connected_to_folder(folder: Folder) -> Iterator[Connection]:
+    """A connection to the folder's own store. Any failure within becomes a `StorageError`."""
+    database = folder.path / local.DATABASE
+    try:
+        with _settings(_with_users_choices()):
+            from mlflow import MlflowClient
+
+            client = MlflowClient(local.open_store(folder))
+            yield Connection(client, str(database), (folder.path / local.ARTIFACTS).as_uri())
+    except Exception as error:
+        message = (
+            f"cannot write {database}: {_one_line(_cause(error))}. The tables are safe. Fix the cause, or "
+            f"move that file away, and run: featstab log {shlex.quote(str(folder.path))}"
+        )
+        raise StorageError(printable(message)) from None
+
+
+@contextmanager
+def connected(uri: str, folder: Folder | None) -> Iterator[Connection]:
+    """A connection to `uri` for the results in `folder`. Any failure within becomes a `TrackingError`."""
+    address, settings = Address.parse(uri), _with_users_choices()
     if address.login:
         settings |= dict(
             zip(("MLFLOW_TRACKING_USERNAME", "MLFLOW_TRACKING_PASSWORD"), address.login, strict=True)
         )
     try:
         with _settings(settings):
-            yield _connect(address, folder)
+            yield _connect(address, (folder.path if folder else Path.cwd()) / local.ARTIFACTS)
     except Exception as error:  # MLflow passes on the errors of whichever driver or transport it uses.
-        cause = " ".join(address.scrub(_cause(error)).split())[:300]
         message = (
-            f"MLflow at {address.shown} did not take the results: {cause}. "
-            f"To send them later: featstab log {folder.path}{' --tracking-uri URI' if uri else ''}"
+            f"MLflow at {address.shown} did not take the results: {_one_line(address.scrub(_cause(error)))}."
         )
+        if folder:
+            message += f" To send them later: featstab log {shlex.quote(str(folder.path))} --tracking-uri URI"
         raise TrackingError(printable(message)) from None

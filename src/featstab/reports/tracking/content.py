@@ -1,10 +1,11 @@
-"""What the parent run and each child run hold, apart from how it is sent."""
+"""What the parent run and each child run hold, apart from how it is sent. Nothing is drawn here."""
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -13,17 +14,17 @@ from featstab.benchmark.storage.folder import Folder, file_name
 from featstab.benchmark.tables.manifest import SelectorRecord
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.tables.text import csv_bytes
-from featstab.reports import figures, scope, summary
+from featstab.reports import scope, summary
 from featstab.reports.exports import matrices
-from featstab.reports.html.report import REPORT, write_report
+from featstab.reports.exports.typeset import markdown_text
+from featstab.reports.html.report import REPORT
 from featstab.reports.text import printable
 
-_SUITE_KEYS = ("sizes", "measures", "permutations", "repeats", "seed", "classifier", "consensus_equation")
-_NOTE = (
-    "The report and the summary are under Artifacts. There is a child run for each dataset and selector, "
-    "in which a metric's step is the number of genes, k."
-)
-_HEADLINE = ("stability", "null", "excess", "balanced_accuracy", "random", "tied")
+CELL = "featstab.cell"
+_STEP = "A metric's step is k, the number of genes in the list."
+_TABLES = ("replication", "stability", "performance", "comparison")
+
+Metric = tuple[str, float, int]
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,11 @@ class Run:
 
     name: str
     identity: dict[str, str]
+    description: str
     params: dict[str, Any]
     files: Callable[[], dict[str, bytes]]
     tags: dict[str, str] = field(default_factory=dict)
-    metrics: list[tuple[str, float, int]] = field(default_factory=list)
+    metrics: list[Metric] = field(default_factory=list)
     failed: bool = False
 
 
@@ -44,133 +46,175 @@ def key(text: str) -> str:
     return text if re.fullmatch(r"\w{1,100}", text, re.ASCII) else file_name(text).replace("~", "-")
 
 
-def _stepped(rows: pd.DataFrame, name: str, columns: list[str]) -> Iterator[tuple[str, float, int]]:
+def _flat(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Nested settings one by one, under dotted names."""
+    for name, value in values.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{key(name)}.")
+        else:
+            yield f"{prefix}{key(name)}", value
+
+
+def _stepped(rows: pd.DataFrame, names: Any, columns: list[str]) -> Iterator[Metric]:
     for column in columns:
-        for what, value, k in zip(rows[name], rows[column], rows["k"], strict=True):
-            yield what if column == "value" else f"{what}_{column}", value, k
+        for name, value, k in zip(names, rows[column], rows["k"], strict=True):
+            yield name if column == "value" else f"{name}_{column}", value, k
+
+
+def _performance(rows: pd.DataFrame) -> Iterator[Metric]:
+    """The rows of the first classifier, both directions together, bear the metric's plain name."""
+    first = rows["classifier"].iloc[0] if len(rows) else ""
+    names = [
+        ".".join(
+            [metric, *[key(classifier)] * (classifier != first), *[f"from_{key(cohort)}"] * bool(cohort)]
+        )
+        for metric, classifier, cohort in zip(
+            rows["metric"], rows["classifier"], rows["trained_on"], strict=True
+        )
+    ]
+    return _stepped(rows, names, ["value", "random"])
+
+
+def _replication(rows: pd.DataFrame, samples: int) -> Iterator[Metric]:
+    rows = rows[rows["samples"] == samples]
+    yield from _stepped(rows, ["replication"] * len(rows), ["value", "low", "high", "null"])
+    yield from (("earned", value, k) for value, k in zip(rows["earned"], rows["k"], strict=True))
+
+
+def _comparison(rows: pd.DataFrame) -> Iterator[Metric]:
+    names = [
+        f"versus.{key(other)}.{what}" for other, what in zip(rows["versus"], rows["quantity"], strict=True)
+    ]
+    return _stepped(rows, names, ["difference", "ci_low", "ci_high", "p_holm"])
+
+
+def _warnings(rows: pd.DataFrame) -> str:
+    """Each warning of a selector's summary rows, with the sizes at which it was raised."""
+    sizes = defaultdict(list)
+    for text, k in zip(rows["warnings"], rows["size"], strict=True):
+        for warning in filter(None, text.split("; ")):
+            sizes[warning].append(str(k))
+    return "; ".join(f"{warning} (k = {', '.join(dict.fromkeys(ks))})" for warning, ks in sizes.items())
+
+
+def _paragraphs(*texts: str) -> str:
+    return "\n\n".join(markdown_text(printable(text)) for text in texts if text)
 
 
 @dataclass(eq=False)
 class Content:
-    """The runs of one set of results. Files are made only for a run that is really sent."""
+    """The runs of one set of results. What they share is in the parent; files are read when they are sent."""
 
     tables: Tables
     folder: Folder
 
+    @cached_property
     def parent(self) -> Run:
         manifest = self.tables.manifest
-        params = {name: manifest.suite[name] for name in _SUITE_KEYS}
-        params |= {f"resampling.{name}": value for name, value in manifest.suite["resampling"].items()}
-        params |= {
+        params = dict(_flat(manifest.suite)) | {
             "datasets": ", ".join(scope.widths(self.tables)),
             "selectors": ", ".join(scope.selectors(self.tables)),
             "headline_k": manifest.headline_k,
         }
+        description = _paragraphs(
+            f"There is a child run for each selector and dataset. {_STEP}",
+            *(manifest.verdict.sentences if manifest.verdict else ()),
+            *map(self._findings, scope.widths(self.tables)),
+        )
         tags = {f"version.{key(name)}": version for name, version in manifest.versions.items()}
-        tags["mlflow.note.content"] = _NOTE
-        return Run(manifest.name, {"featstab.results": manifest.results_id}, params, self._parent_files, tags)
+        identity = {"featstab.results": manifest.results_id}
+        return Run(manifest.name, identity, description, params, self._parent_files, tags)
 
-    def children(self) -> Iterator[Run]:
+    @cached_property
+    def children(self) -> list[Run]:
         records = {record.label: record for record in self.tables.manifest.selectors}
-        for row in summary.headline_table(self.tables).to_dict("records"):
-            yield self._child(row, records[row["selector"]])
+        headline = self._summary[self._summary["k"] == self._summary["dataset"].map(self._headline)]
+        return [self._child(row, records[row["selector"]]) for row in headline.to_dict("records")]
 
     @property
     def has_report(self) -> bool:
-        return REPORT in self.folder.owned()
+        return REPORT in self.folder.owned() and (self.folder.path / REPORT).is_file()
 
     @cached_property
-    def _saved(self) -> set[str]:
-        """The folder's outputs, with the report brought up to date if there is one."""
-        if self.has_report:
-            write_report(self.tables, self.folder)
-        return self.folder.owned()
+    def _summary(self) -> pd.DataFrame:
+        return summary.summary_table(self.tables, scope.sizes(self.tables))
+
+    @cached_property
+    def _headline(self) -> dict[str, int]:
+        return scope.headline_sizes(self.tables)
+
+    @cached_property
+    def _matrices(self) -> dict[str, dict[str, bytes]]:
+        """The files of `matrices/`, by the folder that holds them."""
+        folders: dict[str, dict[str, bytes]] = defaultdict(dict)
+        for name, content in matrices.matrix_files(self.tables).items():
+            place, _, file = name.rpartition("/")
+            folders[place][file] = content
+        return folders
+
+    def _findings(self, dataset: str) -> str:
+        k = self._headline[dataset]
+        found = getattr(self.tables.manifest, "findings", [])
+        sentences = [s for f in found if (f.dataset, f.k) == (dataset, k) for s in f.sentences]
+        return f"{dataset}, at k = {k}: {' '.join(sentences)}" if sentences else ""
 
     def _parent_files(self) -> dict[str, bytes]:
-        shared = [name for name in self._saved if name == REPORT or re.fullmatch(r"figures/.*\.png", name)]
-        files = {name: (self.folder.path / name).read_bytes() for name in shared}
-        return files | {
-            "summary.csv": csv_bytes(summary.summary_table(self.tables, scope.sizes(self.tables))),
-            "stability.csv": csv_bytes(self.tables.stability),
-            "performance.csv": csv_bytes(self.tables.performance),
-        }
+        saved = [name for name in self.folder.owned() if re.fullmatch(rf"{REPORT}|figures/.*\.png", name)]
+        paths = {name: self.folder.path / name for name in saved}
+        files = {name: path.read_bytes() for name, path in paths.items() if path.is_file()}
+        files["summary.csv"] = csv_bytes(self._summary)
+        frames = {name: getattr(self.tables, name) for name in _TABLES}
+        files |= {f"{name}.csv": csv_bytes(frame) for name, frame in frames.items() if len(frame)}
+        for dataset, k in self._headline.items():
+            shared = self._matrices[place := f"matrices/{file_name(dataset)}"]
+            files |= {f"{place}/{name}": shared[name] for name in shared if name.endswith(f"_k{k}.csv")}
+        return files
 
     def _child(self, row: dict[str, Any], record: SelectorRecord) -> Run:
-        tables, dataset = self.tables, row["dataset"]
+        tables, dataset, label = self.tables, row["dataset"], record.label
 
         def own(frame: pd.DataFrame) -> pd.DataFrame:
-            return frame[(frame["dataset"] == dataset) & (frame["selector"] == record.label)]
+            return frame[(frame["dataset"] == dataset) & (frame["selector"] == label)]
 
         about = tables.datasets.set_index("dataset").loc[dataset]
-        params = {
-            "dataset": dataset,
-            "selector": record.label,
-            "method": record.name,
-            "headline_k": row["size"],
-        }
+        params = {"dataset": dataset, "selector": label, "method": record.name, "headline_k": row["size"]}
         params |= {"permutations": record.permutations, "repeats": record.repeats}
-        params |= {name: about[name] for name in ("samples", "features", "classes", "transform", "design")}
-        params |= {f"selector.{key(name)}": value for name, value in record.parameters.items()}
-        fits = own(tables.fits)
+        facts = ("samples", "features", "outcome", "classes", "transform", "design", "batch", "covariates")
+        params |= {name: about[name] for name in facts if about[name]}
+        params |= dict(_flat(record.parameters, "selector."))
+        fits, stability = own(tables.fits), own(tables.stability)
+        numbers = self._summary.select_dtypes(["number", "bool"]).columns.drop(["k", "size"])
         metrics = [
-            *_stepped(own(tables.stability), "measure", ["value", "ci_low", "ci_high", "null", "excess"]),
-            *_stepped(own(tables.performance), "metric", ["value", "random"]),
+            *_replication(own(tables.replication), about["samples"]),
+            *_stepped(stability, stability["measure"], ["value", "ci_low", "ci_high", "null", "excess"]),
+            *_performance(own(tables.performance)),
+            *_comparison(own(tables.comparison)),
             # MLflow's table of runs shows a metric's last step, which is the longest list.
-            *((f"headline_{name}", row[name], row["size"]) for name in _HEADLINE),
+            *((f"headline_{name}", row[name], row["size"]) for name in numbers),
             ("seconds_per_fit", fits["seconds"].dropna().median(), 0),
         ]
         troubled = fits[fits["status"] != "ok"]
         status, reason = troubled[["status", "reason"]].iloc[0] if len(troubled) else ("ok", "")
-        tags = {"status": status, "reason": reason, "warnings": row["warnings"]}
+        warnings, verdict = _warnings(own(self._summary)), tables.manifest.verdict
+        description = _paragraphs(
+            f"{label} is {'' if row.get('recommended') else 'not '}the recommended selector for {dataset} at "
+            f"k = {row['k']}. {_STEP}",
+            warnings and f"Warnings: {warnings}.",
+            reason,
+            self._findings(dataset),
+            *(verdict.sentences if verdict and verdict.selector == label else ()),
+        )
+        tags = {"status": status, "reason": reason, "warnings": warnings}
+        cell = f"{file_name(dataset)}/{file_name(label)}"
         return Run(
-            name=f"{dataset} / {record.label}",
-            identity={"featstab.cell": f"{file_name(dataset)}/{file_name(record.label)}"},
+            name=f"{label} / {dataset}",
+            identity={CELL: cell},
+            description=description,
             params=params,
-            files=partial(self._child_files, dataset, record.label),
+            files=lambda: {
+                f"matrices/{name}": file for name, file in self._matrices[f"matrices/{cell}"].items()
+            },
             tags={name: printable(text) for name, text in tags.items() if text},
             metrics=[metric for metric in metrics if math.isfinite(metric[1])],
             failed=status == "failed",
         )
-
-    @cached_property
-    def _headline(self) -> dict[str, list[int]]:
-        return {name: [k] for name, k in scope.headline_sizes(self.tables).items()}
-
-    @cached_property
-    def _matrices(self) -> dict[str, bytes]:
-        return matrices.matrix_files(self.tables)
-
-    @cached_property
-    def _rows(self) -> dict[str, pd.DataFrame]:
-        return {kind: figures.FIGURES[kind].rows(self.tables, self._headline) for kind in matrices.KINDS}
-
-    def _picture(self, kind: str, dataset: str, **view: str) -> bytes | None:
-        at = {"dataset": dataset, "k": self._headline[dataset][0], **view}
-        chart = figures.chart(self.tables, figures.FIGURES[kind], self._rows[kind], at)
-        return None if chart is None else figures.render(chart, ("png",))["png"]
-
-    @cached_property
-    def _inter_pictures(self) -> dict[str, bytes | None]:
-        saved = {dataset: f"{figures.figure_stem('inter', dataset)}.png" for dataset in self._headline}
-        return {
-            dataset: (self.folder.path / name).read_bytes()
-            if name in self._saved
-            else self._picture("inter", dataset)
-            for dataset, name in saved.items()
-        }
-
-    def _child_files(self, dataset: str, selector: str) -> dict[str, bytes]:
-        """The dataset's inter-method matrices and the selector's own, at the headline size."""
-        shared = f"matrices/{file_name(dataset)}"
-        files: dict[str, bytes | None] = {}
-        for name, content in self._matrices.items():
-            place, _, file = name.rpartition("/")
-            at_headline = file.endswith(f"_k{self._headline[dataset][0]}.csv")
-            if place == f"{shared}/{file_name(selector)}" or (place == shared and at_headline):
-                files[f"matrices/{file}"] = content
-        files["matrices/inter.png"] = self._inter_pictures[dataset]
-        files |= {
-            f"matrices/{kind}.png": self._picture(kind, dataset, selector=selector)
-            for kind in ("intra", "seed")
-        }
-        return {name: content for name, content in files.items() if content}

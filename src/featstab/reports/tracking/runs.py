@@ -1,43 +1,76 @@
 """Sending runs to MLflow so that doing it again, or after an interruption, adds nothing twice."""
 
+import os
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from featstab.benchmark.storage.folder import Folder
 from featstab.benchmark.tables.results import Tables
+from featstab.errors import StorageError
 from featstab.reports.html.report import REPORT
 from featstab.reports.text import printable
-from featstab.reports.tracking.connection import Connection, connected
-from featstab.reports.tracking.content import Content, Run
+from featstab.reports.tracking.connection import (
+    Connection,
+    TrackingError,
+    connected,
+    connected_to_folder,
+    is_own,
+)
+from featstab.reports.tracking.content import CELL, Content, Run
 from featstab.wording import count
 
 _PARENT = "mlflow.parentRunId"
 _LONGEST_NAME, _LONGEST_VALUE = 250, 5000
 
 
-def log_results(tables: Tables, folder: Folder, uri: str | None = None) -> str:
-    """Log a parent run and a child per dataset and selector, to `uri` or the folder's own store.
+def log_results(
+    tables: Tables,
+    folder: Folder,
+    uri: str | None = None,
+    experiment: str | None = None,
+    own_store: bool = True,
+) -> str:
+    """Log a parent run and a child per dataset and selector to the folder's own store, and to `uri`.
 
-    Returns a sentence that says where they are, or raises `TrackingError`.
+    `uri` and `experiment` default to MLFLOW_TRACKING_URI and MLFLOW_EXPERIMENT_NAME, and the latter then to
+    the suite's name. `own_store=False` is for a folder that will not be kept. Returns where the runs are,
+    in sentences. A failure of the folder's store is a `StorageError`, and of the other a `TrackingError`;
+    either way the remaining store has the runs.
     """
-    content, name = Content(tables, folder), _name(tables.manifest.name) or "featstab"
-    with connected(folder, uri) as connection:
-        client = connection.client
-        experiment, restored = _experiment(connection, name)
-        suite = content.parent()
-        parent = next(iter(_search(client, experiment, suite.identity)), None) or _create(
-            client, experiment, suite, {}
-        )
-        family = {_PARENT: parent.info.run_id}
-        known, sent = _search(client, experiment, family), 0
-        for run in content.children():
-            found = next((child for child in known if run.identity.items() <= child.data.tags.items()), None)
-            if found is None or found.info.end_time is None:
-                _fill(client, found or _create(client, experiment, run, family), run)
-                sent += 1
-        if parent.info.end_time is None or (content.has_report and not _holds_report(client, parent)):
-            _fill(client, parent, suite)
+    uri = uri or os.environ.get("MLFLOW_TRACKING_URI")
+    name = _name(experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or tables.manifest.name) or "featstab"
+    stores = [connected_to_folder(folder)] if own_store else []
+    if uri and not is_own(uri, folder):
+        stores.append(connected(uri, folder if own_store else None))
+    content, said, errors = Content(tables, folder), [], []
+    for store in stores:
+        try:
+            with store as connection:
+                said.append(_log(connection, name, content))
+        except (StorageError, TrackingError) as error:
+            errors.append(error)
+    if errors:
+        raise type(errors[0])(" ".join([*said, *map(str, errors)])) from None
+    return " ".join(said)
+
+
+def _log(connection: Connection, name: str, content: Content) -> str:
+    client = connection.client
+    experiment, restored = _experiment(connection, name)
+    suite = content.parent
+    parent = next(iter(_search(client, experiment, suite.identity)), None) or _create(
+        client, experiment, suite, {}
+    )
+    family = {_PARENT: parent.info.run_id}
+    known, sent = {child.data.tags.get(CELL): child for child in _search(client, experiment, family)}, 0
+    for run in content.children:
+        found = known.get(run.identity[CELL])
+        if found is None or found.info.end_time is None:
+            _fill(client, found or _create(client, experiment, run, family), run, parent)
+            sent += 1
+    if parent.info.end_time is None or (content.has_report and not _holds_report(client, parent)):
+        _fill(client, parent, suite, parent)
     what = f"Logged {count(sent, 'run')} to" if sent else "These results are already in"
     note = ", which had been deleted and is restored," if restored else ""
     return printable(f'{what} the MLflow experiment "{name}"{note} at {connection.shown}.')
@@ -79,11 +112,15 @@ def _holds_report(client: Any, stored: Any) -> bool:
     return any(file.path == REPORT for file in client.list_artifacts(stored.info.run_id))
 
 
-def _fill(client: Any, stored: Any, run: Run) -> None:
+def _fill(client: Any, stored: Any, run: Run, parent: Any) -> None:
     """Send a run's content and end it. Metrics bear its start time, so a second sending adds no point."""
     from mlflow.entities import Metric, Param, RunTag
 
     run_id, time = stored.info.run_id, stored.info.start_time
+    artifacts = f"#/experiments/{parent.info.experiment_id}/runs/{parent.info.run_id}/artifacts"
+    artifacts += "?workflowType=machine_learning"
+    pointer = f"[The report, the figures and the tables]({artifacts}) are the parent run's artifacts."
+    tags = run.tags | {"mlflow.note.content": f"{run.description[: _LONGEST_VALUE - 300]}\n\n{pointer}"}
     client.log_batch(
         run_id,
         [Metric(name, float(value), time, int(step)) for name, value, step in run.metrics],
@@ -92,7 +129,7 @@ def _fill(client: Any, stored: Any, run: Run) -> None:
             for name, value in run.params.items()
             if value is not None
         ],
-        [RunTag(name, value[:_LONGEST_VALUE]) for name, value in run.tags.items()],
+        [RunTag(name, value[:_LONGEST_VALUE]) for name, value in tags.items()],
         synchronous=True,
     )
     with tempfile.TemporaryDirectory() as scratch:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import secrets
 import socket
 import sqlite3
 import warnings
@@ -12,6 +13,7 @@ from typing import Any
 from featstab.errors import InputError
 from featstab.reports.text import printable
 from featstab.reports.tracking import local
+from featstab.reports.tracking.connection import warm_up
 
 LOOPBACK = "127.0.0.1"
 
@@ -19,9 +21,12 @@ LOOPBACK = "127.0.0.1"
 def serve(folder_path: str | Path, port: int) -> None:
     """Serve the folder's store on loopback until interrupted. Port 0 takes any free one.
 
-    The server runs in this process, so however that ends, nothing is left behind.
+    It is read-only, and answers only those who have the token in the printed address. The server runs in
+    this process, so however that ends, nothing is left behind.
     """
     from werkzeug.serving import make_server
+
+    from featstab.reports.tracking.gate import Gate
 
     path = Path(folder_path).expanduser().absolute()
     experiment = _latest_experiment(path)
@@ -30,10 +35,12 @@ def serve(folder_path: str | Path, port: int) -> None:
     except (OSError, OverflowError) as error:
         raise InputError(f"cannot listen on port {port} ({error}); choose another with --port") from None
     with listener, suppress(KeyboardInterrupt):
-        server = make_server(LOOPBACK, port, _application(path), threaded=True, fd=listener.fileno())
-        page = (
-            f"http://{LOOPBACK}:{server.port}/#/experiments/{experiment}/runs?workflowType=machine_learning"
-        )
+        port, token = listener.getsockname()[1], secrets.token_hex(24)
+        # Browsers share a host's cookies between its ports, so each server names its own.
+        gate = Gate(_application(path), token, cookie=f"featstab-{port}")
+        server = make_server(LOOPBACK, port, gate, threaded=True, fd=listener.fileno())
+        runs = f"#/experiments/{experiment}/runs?workflowType=machine_learning"
+        page = f"http://{LOOPBACK}:{port}/?token={token}{runs}"
         print(printable(f"MLflow shows {path} at {page} (Ctrl-C stops it)"), flush=True)
         server.serve_forever()
 
@@ -52,6 +59,10 @@ def _application(path: Path) -> Any:
     os.environ["MLFLOW_MODEL_CATALOG_URI"] = ""
     warnings.filterwarnings("ignore", module="mlflow")
     from mlflow.server import app
+    from sqlalchemy import Engine, event
+
+    # Should a request that passes the gate try to write, the database refuses it.
+    event.listen(Engine, "connect", lambda database, _: database.execute("PRAGMA query_only = ON"))
 
     # The pages ask for things that a local store lacks, and each refusal would be logged as an error.
     for name in ("werkzeug", "mlflow.server.handlers"):
@@ -61,15 +72,20 @@ def _application(path: Path) -> Any:
 
 def _latest_experiment(path: Path) -> int:
     """The experiment with the newest run, once the store knows where it lies now."""
+    from sqlalchemy.exc import DBAPIError
+
     file = path / local.DATABASE
     if not file.is_file():
         raise InputError(f"{path} has no {local.DATABASE}; make it with: featstab log {path}")
     try:
+        warm_up()
+        local.require_schema(uri := local.sqlite_uri(file), uri)
         local.follow_move(path)
         with closing(sqlite3.connect(file)) as database:
             newest = database.execute("SELECT experiment_id FROM runs ORDER BY start_time DESC").fetchone()
-    except sqlite3.Error as error:
+    except (sqlite3.Error, DBAPIError, local.OtherSchemaError) as error:
         raise InputError(
-            f"{file} cannot be opened ({error}); move it away, then: featstab log {path}"
+            f"{file} cannot be opened "
+            f"({getattr(error, 'orig', error)}). To make a new one, move it away and run: featstab log {path}"
         ) from None
     return newest[0] if newest else 0
