@@ -59,6 +59,12 @@ def varied(selector: Selector, params: dict[str, Any]) -> Selector:
     return selector.varied(params) if isinstance(selector, Adapter) else get_selector(selector, **params)
 
 
+def _serving(reference: Any, sizes: list[int]) -> Selector:
+    member = clone(build_member(reference))
+    member.serve(sizes)
+    return member
+
+
 @parameters
 class Merger(Composite):
     """A selector made of members: references as for `get_selector`, or tables with a name and parameters."""
@@ -76,6 +82,18 @@ class Merger(Composite):
     def resolve_members(self) -> None:
         if self.selector is not None:
             self.selector = build_member(self.selector)
+
+    def serve(self, sizes: list[int]) -> None:
+        if self.selector is not None:
+            self.selector = _serving(self.selector, sizes)
+
+    def settings(self) -> dict[str, Any]:
+        def shown(value: Any) -> Any:
+            if isinstance(value, Adapter):
+                return {"name": default_label(value)} | value.settings()
+            return [shown(item) for item in value] if isinstance(value, list) else value
+
+        return {name: shown(value) for name, value in self.get_params(deep=False).items()}
 
     def fingerprint_parts(self) -> dict[str, Any]:
         return {"selector": None, "selectors": self.members()}
@@ -215,6 +233,11 @@ class Ensemble(Merger):
         super().resolve_members()
         if self.selectors is not None:
             self.selectors = self.members()
+
+    def serve(self, sizes: list[int]) -> None:
+        super().serve(sizes)
+        if self.selectors is not None:
+            self.selectors = [_serving(member, sizes) for member in self.members()]
 
     def _bootstraps(self) -> int:
         if self.bootstraps is None:

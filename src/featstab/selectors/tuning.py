@@ -65,6 +65,10 @@ class Tuned(Merger):
         self.selector = variants[0]
         self._variants = self.selector, self.candidates, variants
 
+    def serve(self, sizes: list[int]) -> None:
+        super().serve(sizes)
+        self.sizes = self.sizes or sizes or ["all"]
+
     def fingerprint_parts(self) -> dict[str, Any]:
         return super().fingerprint_parts() | {"candidates": list(self.candidates or ())}
 

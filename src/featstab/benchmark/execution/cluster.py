@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from featstab.benchmark.execution.task import Payload, Reply
-from featstab.benchmark.execution.worker import Worker
+from featstab.benchmark.execution.workers.handle import Worker
 from featstab.errors import InputError
 from featstab.keys import code_digest, digest
 

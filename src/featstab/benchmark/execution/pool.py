@@ -1,5 +1,7 @@
 """Run tasks on several workers, with only a few in flight, so that memory does not follow their number."""
 
+import multiprocessing.util
+import os
 import pickle
 import threading
 from collections.abc import Iterable, Iterator
@@ -9,9 +11,12 @@ from itertools import islice
 from typing import Generic, Protocol, TypeVar
 
 from featstab.benchmark.execution.task import Payload, Reply, Task
-from featstab.benchmark.execution.worker import Worker
+from featstab.benchmark.execution.workers.handle import Worker
 
 T = TypeVar("T")
+
+#: The workers that finished runs have left for the next, by the process that started them.
+_resting: dict[int, list[Worker]] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,26 +51,53 @@ def completed(pool: Pool, orders: Iterable[Order[T]]) -> Iterator[tuple[T, Reply
             yield running.pop(future), future.result()
 
 
+def _resting_here() -> list[Worker]:
+    if (pid := os.getpid()) not in _resting:
+        _resting[pid] = []
+        multiprocessing.util.Finalize(None, _close_all, args=(_resting[pid],), exitpriority=1)
+    return _resting[pid]
+
+
+def _close_all(workers: list[Worker]) -> None:
+    while workers:
+        workers.pop().close()
+
+
 class LocalPool:
-    """Up to `size` worker processes on this machine, each started when there is work for it."""
+    """Up to `size` worker processes on this machine, each started or woken when there is work for it."""
 
     def __init__(self, size: int) -> None:
         self._size = size
-        self._idle = [Worker() for _ in range(size)]
-        self._workers = list(self._idle)
+        self._workers: list[Worker] = []
+        self._unfinished: set[Future[Reply]] = set()
         self._own = threading.local()
+        self._closed = False
         self._threads = ThreadPoolExecutor(size, initializer=self._adopt)
 
     def _adopt(self) -> None:
-        self._own.worker = self._idle.pop()
+        try:
+            self._own.worker = _resting_here().pop()
+        except IndexError:
+            self._own.worker = Worker()
+        self._workers.append(self._own.worker)
+        if self._closed:
+            self._own.worker.close()
 
     def capacity(self) -> int:
         return 2 * self._size
 
     def submit(self, payload: Payload, task: bytes, timeout: float | None) -> Future[Reply]:
-        return self._threads.submit(lambda: self._own.worker.run(payload, task, timeout))
+        future = self._threads.submit(lambda: self._own.worker.run(payload, task, timeout))
+        self._unfinished = {other for other in self._unfinished if not other.done()} | {future}
+        return future
 
     def close(self) -> None:
-        for worker in self._workers:
-            worker.close()
+        """Leave the workers for the next run of this process, or end them if they are in the midst of one."""
+        self._closed = not all(future.done() for future in self._unfinished)
+        if self._closed:
+            for worker in self._workers:
+                worker.close()
         self._threads.shutdown(cancel_futures=True)
+        while self._workers:
+            if (worker := self._workers.pop()).rest():
+                _resting_here().append(worker)

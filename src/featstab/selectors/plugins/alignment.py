@@ -21,7 +21,7 @@ from sklearn.base import BaseEstimator
 
 from featstab.errors import InputError
 from featstab.selectors.base import Selector
-from featstab.selectors.plugins.contents import Contents, settings
+from featstab.selectors.plugins.contents import Contents, particulars
 from featstab.selectors.plugins.origins import is_local
 from featstab.wording import examples
 
@@ -140,7 +140,7 @@ def _held(selector: Selector) -> Iterator[tuple[str, Any]]:
         elif sparse.issparse(value) or hasattr(type(value), "__array__"):
             yield name, value
         elif isinstance(value, Selector):
-            pending += settings(value).items()
+            pending += particulars(value).items()
         elif isinstance(value, partial):
             pending += [*value.keywords.items(), (name, value.args)]
         elif isinstance(value, dict):

@@ -24,7 +24,7 @@ from featstab.selectors.plugins import origins
 SET_BY_THE_RUNNER = {"k", "random_state", "network", "workspace", "stochastic", "feature_ids"}
 
 
-def settings(selector: Selector) -> dict[str, Any]:
+def particulars(selector: Selector) -> dict[str, Any]:
     """What sets this selector apart from another of its class, by name."""
     found = {name: value for name, value in vars(selector).items() if "_" not in (name[0], name[-1])}
     found |= selector.get_params(deep=False) | getattr(selector, "fingerprint_parts", dict)()
@@ -74,7 +74,7 @@ class Contents(pickle.Pickler):
 
     def _describe(self, value: Any) -> Any:
         if isinstance(value, Selector):
-            return [type(value), settings(value)]
+            return [type(value), particulars(value)]
         if isinstance(value, Path):
             return [origins.file_digest(value) if value.is_file() else str(value)]
         if type(value) in (np.ndarray, np.memmap) and not value.dtype.hasobject:

@@ -10,7 +10,7 @@ from typing import Any
 
 from featstab.selectors.base import Selector
 from featstab.selectors.plugins import origins
-from featstab.selectors.plugins.contents import Contents, settings
+from featstab.selectors.plugins.contents import Contents, particulars
 
 
 def fingerprint(selector: Selector) -> str:
@@ -22,7 +22,7 @@ def fingerprint(selector: Selector) -> str:
 def _files(value: Any) -> Iterator[Path]:
     """The files that parameters name, which count by their content."""
     if isinstance(value, Selector):
-        value = settings(value)
+        value = particulars(value)
     if isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _files(item)

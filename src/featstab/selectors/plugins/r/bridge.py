@@ -75,8 +75,11 @@ class RFunction(Adapter, RSelector):
     def asks_for(self) -> Collection[str]:
         return self.signature[2:]
 
-    def arguments(self) -> dict[str, Any]:
-        return dict(self.options)
+    def settings(self) -> dict[str, Any]:
+        given = (*OFFERED, "seed")
+        return {
+            name: text for name, text in self._survey.defaults.items() if name not in given
+        } | self.options
 
     def varied(self, params: dict[str, Any]) -> Self:
         options = self.options | _checked(params, self.signature)[1]
@@ -102,7 +105,10 @@ def adapt_r_function(file: Path, function: str, params: dict[str, Any]) -> RFunc
     script = RScript.read(file, function)
     survey = script.survey(str(file))
     own, options = _checked(params, survey.arguments)
-    inferred = {"stochastic": "seed" in survey.arguments, "needs_network": "network" in survey.required}
+    inferred = {
+        "stochastic": "seed" in survey.arguments,
+        "needs_network": "network" in survey.arguments and "network" not in survey.defaults,
+    }
     declared: dict[str, Any] = {}
     for name, values in survey.attributes.items():
         if name in DECLARATIONS and "?" in values:

@@ -37,7 +37,7 @@ visit <- function(node) {
   if (verb %in% c("<-", "=", "<<-") && identical(first, Sys.getenv("FEATSTAB_FUNCTION"))) {
     literal <- is.call(node[[3]]) && identical(node[[3]][[1]], as.name("function"))
     say("argument", if (literal) names(node[[3]][[2]]) else c("X", "y", "..."))
-    if (literal) say("required", names(node[[3]][[2]])[!nzchar(sapply(node[[3]][[2]], deparse1))])
+    if (literal) say("default", paste(names(node[[3]][[2]]), sapply(node[[3]][[2]], deparse1)))
   }
   if (verb %in% c("<-", "=") && is.call(node[[2]]) && identical(node[[2]][[1]], as.name("attr")) &&
       identical(as.character(node[[2]][[2]]), Sys.getenv("FEATSTAB_FUNCTION"))) {
@@ -65,13 +65,13 @@ for (package in unique(c(needed, optional))) {
 class Survey:
     """Why a script cannot run here, if so; the versions of R and its packages; its function's arguments.
 
-    The `required` ones have no default. `attributes` are set as in `attr(score, "outcomes") <- "survival"`.
+    `defaults` are R's own text. `attributes` are set as in `attr(score, "outcomes") <- "survival"`.
     """
 
     obstacle: str | None = None
     versions: tuple[str, ...] = ()
     arguments: tuple[str, ...] = ()
-    required: tuple[str, ...] = ()
+    defaults: dict[str, str] = field(default_factory=dict)
     attributes: dict[str, list[str]] = field(default_factory=dict)
 
 
@@ -113,8 +113,8 @@ class RScript:
         attributes: dict[str, list[str]] = {}
         for name, _, value in (line.partition(" ") for line in said["attribute"]):
             attributes.setdefault(name, []).append(value)
-        arguments, required = tuple(said["argument"]), tuple(said["required"])
-        return Survey(obstacle, tuple(sorted(said["version"])), arguments, required, attributes)
+        defaults = {name: text for name, _, text in (line.partition(" ") for line in said["default"]) if text}
+        return Survey(obstacle, tuple(sorted(said["version"])), tuple(said["argument"]), defaults, attributes)
 
     def _ask(self, rscript: str) -> dict[str, list[str]]:
         with tempfile.TemporaryDirectory() as folder:

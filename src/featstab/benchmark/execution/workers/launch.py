@@ -1,0 +1,158 @@
+"""Start worker processes. Where the system can fork, one template loads the libraries for all of them."""
+
+import contextlib
+import multiprocessing.util
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from importlib import import_module
+from multiprocessing import Pipe, reduction
+from typing import Any
+
+import psutil
+
+from featstab.benchmark.execution.workers.guard import guard, kill_descendants
+from featstab.benchmark.execution.workers.surroundings import SETTINGS, Surroundings
+
+#: macOS has `fork` too, but its system libraries crash after it.
+FORKS = sys.platform == "linux"
+#: Workers load those modules below these that this process has loaded, since tasks will need them.
+NEEDED = ("featstab.selectors.", "featstab.prediction", "featstab.benchmark.evaluation.")
+LOST = (EOFError, OSError)
+
+
+def _main(
+    connection: Any, parent: int, surroundings: Surroundings, forks: bool, modules: tuple[str, ...]
+) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    started = time.time()
+    guard(connection, parent)
+    # Imported after the guard has forked, which keeps the guard small.
+    module = import_module("featstab.benchmark.execution.workers.server")
+    server = module.Server(connection, surroundings, started, forks)
+    server.load(["featstab.benchmark.execution.fitting", "featstab.selectors.base", *modules])
+    server.serve()
+
+
+class Child:
+    """A process with a `Server` in it. `reap` gives its exit status once it has ended."""
+
+    def __init__(self, pid: int, connection: Any, reap: Callable[[], int | None]) -> None:
+        self._process, self._connection, self._reap = psutil.Process(pid), connection, reap
+
+    def ask(self, *message: Any, timeout: float | None = None) -> Any:
+        """Call a method of the server. Raises one of `LOST`, which is `TimeoutError` if time ran out."""
+        self._connection.send(message)
+        return self._answer(timeout)
+
+    def _answer(self, timeout: float | None = None) -> Any:
+        deadline = time.monotonic() + (timeout or float("inf"))
+        # What the process started may keep the pipe open after its death.
+        while not self._connection.poll(min(0.5, max(0, deadline - time.monotonic()))):
+            if time.monotonic() >= deadline:
+                raise TimeoutError
+            if not self._is_alive() and not self._connection.poll():
+                raise EOFError
+        return self._connection.recv()
+
+    def settle(self, is_new: bool = False) -> bool:
+        """Bring it to this process's surroundings, and say whether it is as good as a new one."""
+        try:
+            if not self.ask("settle", Surroundings.current(), is_new):
+                return False
+            self.ask("load", [name for name in list(sys.modules) if name.startswith(NEEDED)])
+        except LOST:
+            return False
+        return True
+
+    def fork(self) -> tuple[int, Any]:
+        """The ID of a new copy of it, and the connection to that."""
+        ours, theirs = Pipe()
+        with theirs:
+            self._connection.send(("fork",))
+            reduction.send_handle(self._connection, theirs.fileno(), self._process.pid)
+        return self._answer(), ours
+
+    def _is_alive(self) -> bool:
+        try:
+            return self._process.is_running() and self._process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    def end(self, grace: float = 0) -> int | None:
+        """Give it `grace` seconds to end, kill it and all that it started, and give its exit status."""
+        deadline = time.monotonic() + grace
+        while self._is_alive() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        if self._is_alive():
+            kill_descendants(self._process.pid, itself=True)
+        if sys.platform != "win32":
+            with contextlib.suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        return self._reap()
+
+
+def _spawn(*modules: str) -> Child:
+    from joblib.externals.loky.backend.context import get_context
+
+    context = get_context("loky")
+    ours, theirs = context.Pipe()
+    arguments = theirs, os.getpid(), Surroundings.current(), FORKS, modules
+    process = context.Process(target=_main, args=arguments, env=SETTINGS)
+    process.start()
+    theirs.close()
+
+    def reap() -> int | None:
+        process.join()
+        return process.exitcode
+
+    child = Child(process.pid, ours, reap)
+    # Python waits for its child processes when it exits, and an idle one would keep it waiting.
+    multiprocessing.util.Finalize(child, process.terminate, exitpriority=0)
+    return child
+
+
+class _Template:
+    """The process that workers are copied from. It runs no task, and lives while a copy of it does."""
+
+    def __init__(self) -> None:
+        self._child: Child | None = None
+        self._lock = threading.Lock()
+
+    def start(self, *modules: str) -> None:
+        with self._lock:
+            self._child = self._child or _spawn(*modules)
+
+    def copy(self) -> Child:
+        with self._lock:
+            if self._child is None or not self._child.settle():
+                self._child = _spawn()
+                self._child.settle(is_new=True)
+            template = self._child
+            pid, connection = template.fork()
+
+        def reap() -> int | None:
+            with self._lock, contextlib.suppress(*LOST):
+                return template.ask("reap", pid)
+            return None
+
+        return Child(pid, connection, reap)
+
+
+_template = _Template()
+if FORKS:
+    os.register_at_fork(after_in_child=_template.__init__)  # type: ignore[misc]
+
+
+def start_ahead(*modules: str) -> None:
+    """Load the usual libraries and `modules` in the background, for workers that will soon be wanted."""
+    if FORKS:
+        _template.start(*modules)
+
+
+def launch() -> Child:
+    """A new worker process. Raises one of `LOST` if it cannot start."""
+    return _template.copy() if FORKS else _spawn()

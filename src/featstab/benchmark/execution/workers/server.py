@@ -1,0 +1,142 @@
+"""A worker process's own side. It answers each message, a method's name with arguments, until it is idle."""
+
+import contextlib
+import gc
+import multiprocessing
+import os
+import pickle
+import sys
+from importlib import import_module
+from multiprocessing import reduction
+from multiprocessing.connection import Connection
+from typing import Any, Literal
+
+from featstab.benchmark.execution.task import Payload, Reply, describe_error
+from featstab.benchmark.execution.workers import isolation
+from featstab.benchmark.execution.workers.surroundings import Surroundings, code_changed_since
+from featstab.selectors.plugins import warming
+
+#: A process that no run uses gives its memory back after this long.
+IDLE_SECONDS = 300
+
+#: After a task, a worker is "ready" for the next, should first "warm" itself up, or is "spent".
+State = Literal["ready", "warm", "spent"]
+
+
+class Server:
+    """Either runs tasks, or stays as it started and makes copies of itself that do."""
+
+    def __init__(
+        self, connection: Connection, surroundings: Surroundings, started: float, forks: bool
+    ) -> None:
+        self._connection, self._surroundings, self._started = connection, surroundings, started
+        self._forks = forks
+        self._payloads: dict[str, Payload] = {}
+        self._copies: dict[int, Any] = {}
+        self._steps: list[bytes] = []
+        #: The packages that featstab's own code loaded, and whether a user's code has loaded any other.
+        self._own: set[str] = set()
+        self._foreign = False
+
+    def serve(self) -> None:
+        with contextlib.suppress(EOFError, ConnectionError):
+            while self._connection.poll(IDLE_SECONDS) or self._in_use():
+                if self._connection.poll():
+                    name, *arguments = self._connection.recv()
+                    self._connection.send(getattr(self, name)(*arguments))
+
+    def _in_use(self) -> bool:
+        return bool(self._payloads) or any(copy.is_alive() for copy in self._copies.values())
+
+    def load(self, modules: list[str]) -> None:
+        """Import these now, so that no task's timeout pays for them, and every copy has them."""
+        if self._own and all(name in sys.modules for name in modules):
+            return
+        gc.disable()  # Imports make no garbage, and looking for it takes a fifth of their time.
+        for name in modules:
+            with contextlib.suppress(ImportError):
+                import_module(name)
+        if "numba" in sys.modules:
+            # Most of what the first call of a compiled kernel takes.
+            import_module("numba.core.registry").cpu_target.target_context.refresh()
+        gc.freeze()
+        gc.enable()
+        self._own |= isolation.packages()
+
+    def settle(self, surroundings: Surroundings, is_new: bool) -> bool:
+        """Move to these surroundings, unless a process that started now would differ from this one."""
+        if not is_new and (
+            not surroundings.can_follow(self._surroundings) or code_changed_since(self._started)
+        ):
+            return False
+        surroundings.enter(self._surroundings)
+        self._surroundings = surroundings
+        return True
+
+    def fork(self) -> int:
+        """Make a copy that serves the connection whose handle follows this message, and give its ID."""
+        theirs = Connection(reduction.recv_handle(self._connection))
+
+        def serve_instead() -> None:
+            os.setpgid(0, 0)
+            self._connection.close()
+            self._connection, self._copies = theirs, {}
+            self.serve()
+
+        copy: Any = multiprocessing.get_context("fork").Process(target=serve_instead)
+        copy.start()
+        theirs.close()
+        self._copies[copy.pid] = copy
+        return copy.pid
+
+    def reap(self, pid: int) -> int | None:
+        """The exit status of a copy that has ended."""
+        copy = self._copies.pop(pid)
+        copy.join()
+        return copy.exitcode
+
+    def hold(self, payload: Payload) -> None:
+        self._payloads[payload.key] = payload
+
+    def run(self, key: str, pickled: bytes) -> tuple[Reply, State]:
+        try:
+            task = pickle.loads(pickled)
+        except Exception as error:
+            return Reply(lost=describe_error(error)), "ready"
+
+        def work() -> Reply:
+            try:
+                return task.run(self._payloads[key])
+            except Exception as error:
+                return Reply(lost=describe_error(error))
+            finally:
+                sys.stdout.flush()
+
+        if task.isolated and self._forks and isolation.can_fork():
+            reply, self._steps = isolation.in_a_copy(work, self._connection)
+            return reply, "spent" if reply.lost else "warm" if self._steps else "ready"
+        loaded = len(sys.modules)
+        reply = work()
+        if task.isolated:
+            # Code that came by value goes with the task. A package that it loaded may remember the samples.
+            gc.collect()
+            return reply, "spent" if self._loaded_foreign() else "ready"
+        if len(sys.modules) > loaded and not self._foreign:
+            self._own |= isolation.packages()
+        return reply, "ready"
+
+    def warm(self) -> None:
+        """Load and compile what the last copy had to."""
+        warming.repeat(self._steps)
+        gc.freeze()
+        self._loaded_foreign()
+
+    def _loaded_foreign(self) -> bool:
+        # Any code in R can keep things there, whoever started it.
+        self._foreign = bool(isolation.packages() - (self._own - {"rpy2"}))
+        return self._foreign
+
+    def rest(self) -> bool:
+        """Forget the data, and say whether another run may have this process."""
+        self._payloads.clear()
+        return not self._foreign and not isolation.holds_a_card()

@@ -1,0 +1,128 @@
+"""Workers keep fits apart, and serve the next run only if they are as good as new."""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import cloudpickle
+import psutil
+import pytest
+
+from featstab.benchmark.execution.pool import LocalPool
+from featstab.benchmark.execution.task import Payload, Reply
+from featstab.benchmark.execution.workers import guard, launch
+from featstab.benchmark.execution.workers.handle import Worker
+
+PAYLOAD = SimpleNamespace(key="data")
+PACKAGE = "VERSION = {}\nseen = []\ndef count():\n    seen.append(1)\n    return len(seen)\n"
+
+
+def task(expression, isolated=False):
+    @dataclass
+    class Evaluate:
+        isolated: bool
+
+        def run(self, payload: Payload):
+            def use(name):
+                return __import__("importlib").import_module(name)
+
+            return Reply({"value": pickle.dumps(eval(expression, {"os": os, "sys": sys, "use": use}))})
+
+    return cloudpickle.dumps(Evaluate(isolated))
+
+
+def value(reply):
+    assert reply.lost is None, reply.lost
+    return pickle.loads(reply.entries["value"])
+
+
+def one_run(*expressions, isolated=False):
+    pool = LocalPool(1)
+    try:
+        return [value(pool.submit(PAYLOAD, task(text, isolated), 60).result()) for text in expressions]
+    finally:
+        pool.close()
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """A folder of installed packages."""
+    folder = tmp_path_factory.mktemp("environment") / "site-packages"
+    folder.mkdir()
+    (folder / "remembering.py").write_text(PACKAGE.format(1))
+    (folder / "compiled.py").write_text("import numba\n@numba.njit\ndef twice(x):\n    return 2 * x\n")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(folder)
+        yield folder
+
+
+@pytest.mark.parametrize("forks", [True, False])
+def test_an_installed_package_remembers_nothing_from_fit_to_fit(site, monkeypatch, forks):
+    if forks and not launch.FORKS:
+        pytest.skip("this system does not fork")
+    monkeypatch.setattr(launch, "FORKS", forks)
+    worker = Worker()
+    try:
+        counts = [value(worker.run(PAYLOAD, task("use('remembering').count()", True), 60)) for _ in range(2)]
+    finally:
+        worker.close()
+    assert counts == [1, 1]
+
+
+@pytest.mark.skipif(not launch.FORKS, reason="this system does not fork")
+def test_later_fits_find_the_imports_and_the_machine_code_ready(site):
+    probe = "('compiled' in sys.modules, len(use('compiled').twice.signatures), use('compiled').twice(2))"
+    first, _, third = one_run(probe, probe, probe, isolated=True)
+    assert (first, third) == ((False, 0, 4), (True, 1, 4))
+
+
+def test_the_next_run_has_the_same_worker_in_the_new_surroundings(site, monkeypatch, tmp_path):
+    probe = "os.getpid(), os.environ.get('MY_SETTING'), os.getcwd()"
+    [(pid, unset, _)] = one_run(probe)
+    monkeypatch.setenv("MY_SETTING", "on")
+    monkeypatch.chdir(tmp_path)
+    assert unset is None and one_run(probe) == [(pid, "on", str(tmp_path))]
+    monkeypatch.delenv("MY_SETTING")
+    assert one_run(probe) == [(pid, None, str(tmp_path))]
+    monkeypatch.setenv("NUMBA_OPT", "1")
+    assert one_run("int(use('numba').config.OPT)") == [1]
+
+
+@pytest.mark.parametrize("isolated", [True, False])
+def test_the_next_run_sees_an_edit(site, isolated):
+    for version in (1, 200):
+        (site / "edited.py").write_text(PACKAGE.format(version))
+        assert one_run(*["use('edited').VERSION"] * 2, isolated=isolated) == [version] * 2
+
+
+def test_a_resting_worker_that_died_is_replaced(site):
+    [pid] = one_run("os.getpid()")
+    psutil.Process(pid).kill()
+    assert one_run("os.getpid()") != [pid]
+
+
+def test_resting_workers_do_not_outlive_a_script_or_hold_it_up(tmp_path):
+    script = "import featstab, psutil\n"
+    script += "featstab.run(featstab.simulate(12, 20), 'variance', sizes=[3], permutations=0, jobs=1)\n"
+    script += "print(*(child.pid for child in psutil.Process().children(recursive=True)))"
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, timeout=120)
+    pids = [int(pid) for pid in done.stdout.split()]
+    assert done.returncode == 0 and len(pids) >= 2
+    for process in psutil.wait_procs([p for p in psutil.process_iter() if p.pid in pids], timeout=1)[1]:
+        assert process.status() == psutil.STATUS_ZOMBIE
+
+
+def test_on_windows_the_parent_itself_is_watched(monkeypatch):
+    ended = threading.Event()
+    monkeypatch.setattr(guard, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(guard, "os", SimpleNamespace(getpid=os.getpid, _exit=lambda status: ended.set()))
+    monkeypatch.setattr(guard, "kill_descendants", lambda pid: None)
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as parent:
+        guard.guard(None, parent.pid)
+        assert not ended.wait(0.3)
+        parent.kill()
+    assert ended.wait(10)
