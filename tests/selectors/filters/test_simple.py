@@ -51,7 +51,9 @@ def test_the_fold_change_of_several_classes_is_the_widest():
 
 
 def test_ranks_equal_scipys(planted):
-    X = planted(features=300)[0].round()
+    X = planted(features=300)[0].round() - 8
+    X[:, :100] *= 1 + np.finfo(float).eps * np.random.default_rng(0).integers(4, size=(40, 100))
+    X[::2, 100:200] *= -1
     assert_array_equal(column_ranks(X), stats.rankdata(X, axis=0))
 
 

@@ -91,15 +91,19 @@ class Design:
 
     def residuals(self, X: np.ndarray) -> np.ndarray:
         """What the model leaves of X (samples x genes)."""
-        return self._project(X)[1]
+        X, basis = self._within(X)
+        return X - basis @ (basis.T @ X)
 
     def squares(self, X: np.ndarray) -> Squares:
         """The least-squares fit of each column of X."""
-        along, residuals = self._project(X)
-        explained = (along[self.nuisance.shape[1] :] ** 2).sum(axis=0)
-        residual = np.einsum("ij,ij->j", residuals, residuals)
-        floor = ROUNDING * ((along**2).sum(axis=0) + residual)
-        explained, residual = (np.where(part > floor, part, 0) for part in (explained, residual))
+        X, basis = self._within(X)
+        along, total = basis.T @ X, np.einsum("ij,ij->j", X, X)
+        explained = (along[-self.tested.shape[1] :] ** 2).sum(axis=0)
+        residual = total - (along**2).sum(axis=0)
+        # That difference loses its digits where the fit is nearly perfect.
+        close = np.flatnonzero(residual < 1e-3 * total)
+        residual[close] = ((X[:, close] - basis @ along[:, close]) ** 2).sum(axis=0)
+        explained, residual = (np.where(part > ROUNDING * total, part, 0) for part in (explained, residual))
         return Squares(explained, residual, self.tested.shape[1], self.df)
 
     @property
@@ -111,16 +115,13 @@ class Design:
         """The outcome's columns x genes: a slope, or each later class's difference from the first."""
         return self.contrasts @ (self.tested.T @ (X - X[0]))
 
-    def _project(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _within(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """X measured within subjects, and an orthonormal basis of the rest of the model."""
         # Measured from a sample of its own subject, a gene that is constant there is exactly 0.
         firsts = np.unique(self.subjects, return_index=True)[1]
         if len(firsts) > 1:
-            X, basis = within_groups(X - X[firsts[self.subjects]], self.subjects), self.columns
-        else:
-            X, basis = X - X[0], np.column_stack([np.full(len(X), len(X) ** -0.5), self.columns])
-        along = basis.T @ X
-        X -= basis @ along
-        return along[basis.shape[1] - self.columns.shape[1] :], X
+            return within_groups(X - X[firsts[self.subjects]], self.subjects), self.columns
+        return X - X[0], np.column_stack([np.full(len(X), len(X) ** -0.5), self.columns])
 
 
 def _orthonormal(columns: np.ndarray, subjects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

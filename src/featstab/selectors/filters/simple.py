@@ -13,9 +13,15 @@ from featstab.selectors.kernels import kernel
 
 @kernel()
 def _share_places(values: np.ndarray, order: np.ndarray) -> None:
-    """Replace each row of `values` by its mid-ranks, given the order that sorts it."""
+    """Replace each row of `values` by its mid-ranks, given an order that all but sorts it."""
     for j in range(len(values)):
-        row, places, first = values[j], order[j], 0
+        row, places = values[j], order[j]
+        for i in range(1, len(row)):
+            at = i
+            while at and row[places[at]] < row[places[at - 1]]:
+                places[at], places[at - 1] = places[at - 1], places[at]
+                at -= 1
+        first = 0
         for i in range(1, len(row) + 1):
             if i == len(row) or row[places[i]] != row[places[first]]:
                 for tied in range(first, i):
@@ -25,13 +31,16 @@ def _share_places(values: np.ndarray, order: np.ndarray) -> None:
 
 def column_ranks(X: np.ndarray) -> np.ndarray:
     """The mid-ranks within each column of X, 1 for the lowest value."""
-    ranks = np.empty(X.shape)
+    ranks, mask = np.empty(X.shape[::-1]), np.uint64(2 ** len(X).bit_length() - 1)
     # So many columns at a time are turned within the processor's cache.
     for start in range(0, X.shape[1], 128):
-        block = np.array(X[:, start : start + 128].T, dtype=np.float64, order="C")
-        _share_places(block, np.argsort(block))
-        ranks[:, start : start + 128] = block.T
-    return ranks
+        block = ranks[start : start + 128]
+        block[:] = X[:, start : start + 128].T
+        # numpy sorts several times faster than it argsorts, so a value's last bits carry its sample.
+        keys = block.view(np.uint64) & ~mask | np.arange(len(X), dtype=np.uint64)
+        keys.view(np.float64).sort()
+        _share_places(block, keys & mask)
+    return ranks.T
 
 
 @parameters
