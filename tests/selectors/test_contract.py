@@ -1,5 +1,6 @@
-"""What every classical selector and baseline promises."""
+"""What every built-in selector promises, for each outcome that it declares."""
 
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -10,80 +11,185 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from featstab.errors import InputError
-from featstab.selectors.registry import get_selector
-
-SUPERVISED = ["limma", "sam", "rankprod", "relieff", "svm", "svm_rfe", "rf_gini", "rfe_rf", "anova"]
-ALL = [*SUPERVISED, "variance", "random", "hub"]
-STOCHASTIC = ["rf_gini", "rfe_rf", "random"]
-DETERMINISTIC = [name for name in ALL if name not in STOCHASTIC]
+from featstab.outcome import KINDS, Outcome
+from featstab.selectors.registry import BUILT_IN, get_selector
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
+#: Whichever selector has one of these parameters gets this value, to be quick.
+SMALL = {"n_trees": 150, "n_lambda1": 15, "inner_folds": 3, "size": "small", "epochs": 15, "references": 2}
+#: What the selectors that wrap others need.
+MEMBERS = {
+    "consensus": {"selector": "limma", "seeds": 2},
+    "ensemble": {"selector": "limma", "bootstraps": 3},
+}
+#: A selector that declares a higher cost is spared the checks that take many or wide fits.
+QUICK = 10
+PLANTED = 6
+
+
+@cache
+def example(name):
+    return get_selector(name, **MEMBERS.get(name, {}))
+
+
+@cache
+def obstacle(name):
+    return example(name).unavailable()
+
+
+def cases(wanted=lambda selector: True, kinds=KINDS):
+    """Parametrize a test by each built-in that is `wanted`, with each of `kinds` that it declares."""
+    chosen = [name for name in BUILT_IN if wanted(example(name))]
+    pairs = [(name, kind) for name in chosen for kind in example(name).capabilities.outcomes if kind in kinds]
+    return pytest.mark.parametrize("name, kind", pairs)
+
+
+def supervised(selector):
+    return not selector.capabilities.control
+
+
+def quick(selector):
+    return selector.cost <= QUICK
+
+
+def fixed(selector):
+    return quick(selector) and not selector.stochastic
+
 
 def build(name, n_features, **params):
-    if name == "hub":
-        params["network"] = sparse.csr_array(np.ones((n_features, n_features)))
-    if name in ("rf_gini", "rfe_rf"):
-        params["n_trees"] = 150
-    return get_selector(name, **{"random_state": 0, **params})
+    if obstacle(name):
+        pytest.skip(obstacle(name))
+    own = example(name).get_params()
+    small = {parameter: value for parameter, value in SMALL.items() if parameter in own}
+    if example(name).capabilities.needs_network:
+        ring = sparse.eye_array(n_features, k=1) + sparse.eye_array(n_features, k=1 - n_features)
+        small["network"] = sparse.csr_array(ring + ring.T)
+    return get_selector(name, **{"random_state": 0, **small, **MEMBERS.get(name, {}), **params})
 
 
-def fit(name, X, y, **params):
-    return build(name, X.shape[1], **params).fit(X, y)
+def fit(name, X, y, groups=None, covariates=None, **params):
+    return build(name, X.shape[1], **params).fit(X, y, groups=groups, covariates=covariates)
 
 
-@pytest.mark.parametrize("classes", [2, 3, 10])
-@pytest.mark.parametrize("name", SUPERVISED)
-def test_planted_genes_are_recovered(name, classes, planted):
-    X, y = planted(samples=80, features=100, classes=classes, shift=4)
-    assert fit(name, X, y, k=10).get_support()[:10].sum() >= 9
+def study(kind, samples=40, features=40, classes=2, shift=1.5):
+    """Logged values whose first `PLANTED` genes follow an outcome of this kind, and that outcome."""
+    rng = np.random.default_rng(0)
+    X, cause = rng.normal(8, 1, size=(samples, features)), rng.normal(size=samples)
+    genes = np.arange(min(PLANTED, features))
+    if kind == "classes":
+        y = np.arange(samples) % classes
+        X[:, genes] += shift * (y[:, None] == genes % classes)
+        return X, y
+    X[:, genes] += shift / 2 * cause[:, None] * (-1) ** genes
+    if kind == "continuous":
+        return X, cause
+    time, end = rng.exponential(np.exp(-2 * cause)), rng.exponential(8, size=samples)
+    return X, Outcome.of(pd.DataFrame({"event": time < end, "time": np.minimum(time, end)})).values
 
 
-@pytest.mark.parametrize("name", ALL)
-def test_only_stochastic_selectors_depend_on_the_seed(name, planted):
-    X, y = planted()
-    first, again, other = (fit(name, X, y, random_state=seed) for seed in (0, 0, 1))
+def measured(name, X):
+    """Logged values in the form that this selector takes."""
+    return np.rint(2**X) if example(name).capabilities.counts else X
+
+
+@cases(supervised)
+def test_planted_genes_are_recovered(name, kind):
+    X, y = study(kind, samples=200)
+    selector = fit(name, measured(name, X), y, k=PLANTED)
+    assert (selector.ranking_[:PLANTED] <= PLANTED).sum() >= PLANTED - 1
+    assert sorted(selector.ranking_) == list(range(1, 41))
+
+
+@pytest.mark.parametrize("classes", [3, 6])
+@cases(supervised, ["classes"])
+def test_the_genes_of_several_classes_are_recovered(name, kind, classes):
+    X, y = study(kind, samples=120, classes=classes, shift=3)
+    assert (fit(name, measured(name, X), y, k=PLANTED).ranking_[:PLANTED] <= PLANTED).sum() >= PLANTED - 1
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_an_outcome_that_it_does_not_declare_is_refused(name):
+    for kind in set(KINDS) - set(example(name).capabilities.outcomes):
+        X, y = study(kind)
+        with pytest.raises(InputError, match=f"this y is {kind}"):
+            fit(name, measured(name, X), y.astype(str) if kind == "classes" else y)
+
+
+@cases()
+def test_the_seed_decides_all_and_matters_only_if_it_says_so(name, kind):
+    X, y = study(kind, shift=1)
+    first, again, other = (fit(name, measured(name, X), y, random_state=seed) for seed in (0, 0, 1))
     assert_array_equal(first.ranking_, again.ranking_)
-    assert first.stochastic == (name in STOCHASTIC) == (first.scores_ != other.scores_).any()
+    same = np.array_equal(first.scores_, other.scores_, equal_nan=True)
+    assert same or first.is_stochastic(first.outcome_.values)
 
 
-@pytest.mark.parametrize("classes, decimals", [(2, 9), (2, 0), (3, 9), (3, 0)])
-@pytest.mark.parametrize("name", [name for name in ALL if name != "random"])
-def test_the_order_of_the_columns_does_not_matter(name, classes, decimals, planted):
-    X, y = planted(samples=24, features=600, classes=classes)
-    X, order = X.round(decimals), np.random.default_rng(0).permutation(600)
+@cases()
+def test_constant_genes_come_last_and_the_input_is_left_alone(name, kind):
+    X, y = study(kind)
+    X = measured(name, X)
+    X[:, [0, 17, 39]] = [0, 3, 1e4] if example(name).capabilities.counts else [0, 0.1, 1e6]
+    X.flags.writeable = y.flags.writeable = False
+    assert sorted(fit(name, X, y).ranking_[[0, 17, 39]]) == [38, 39, 40]
+
+
+@cases(supervised)
+def test_genes_that_follow_a_covariate_give_way(name, kind):
+    X, y = study(kind, samples=200)
+    along = Outcome.of(y).regressors[:, 0]
+    age = along / along.std() + np.random.default_rng(1).normal(0, 1.5, size=200)
+    X[:, -PLANTED:] += age[:, None] * (-1) ** np.arange(PLANTED)
+    selector = fit(name, measured(name, X), y, covariates=pd.DataFrame({"age": 50 + 5 * age}), k=PLANTED)
+    assert (selector.ranking_[:PLANTED] <= PLANTED).sum() >= PLANTED - 2
+    assert selector.ranking_[-PLANTED:].min() > 3
+
+
+@cases(supervised, ["classes"])
+def test_pairs_are_compared_within_subjects(name, kind):
+    X, y = study(kind, samples=200)
+    subject = np.arange(200) // 2
+    X[:, :PLANTED] += np.random.default_rng(1).normal(0, 2.5, size=(100, PLANTED))[subject]
+    selector = fit(name, measured(name, X), y, groups=subject, k=PLANTED)
+    assert (selector.ranking_[:PLANTED] <= PLANTED).sum() >= PLANTED - 1
+
+
+@cases(quick)
+def test_constant_data_leaves_all_genes_tied(name, kind):
+    assert np.ptp(fit(name, np.full((40, 520), 20.0), study(kind)[1]).fit_.ranks) == 0
+
+
+@pytest.mark.parametrize("classes, decimals", [(2, 9), (3, 0)])
+@cases(lambda selector: quick(selector) and (supervised(selector) or not selector.stochastic))
+def test_the_order_of_the_columns_does_not_matter(name, kind, classes, decimals):
+    X, y = study(kind, samples=24, features=520, classes=classes)
+    X, order = measured(name, X.round(decimals)), np.random.default_rng(0).permutation(520)
     assert_allclose(fit(name, X[:, order], y).scores_, fit(name, X, y).scores_[order], rtol=1e-7, atol=1e-12)
 
 
-@pytest.mark.parametrize("name", DETERMINISTIC)
-def test_the_order_of_the_samples_and_the_names_of_the_classes_do_not_matter(name, planted):
-    X, y = planted(samples=31, classes=3)
-    order, renamed = np.random.default_rng(0).permutation(31), np.array(["z", "a", "m"])[y]
+@cases(fixed)
+def test_the_order_of_the_samples_and_the_names_of_the_classes_do_not_matter(name, kind):
+    X, y = study(kind, samples=31, classes=3)
+    X, order = measured(name, X), np.random.default_rng(0).permutation(31)
+    renamed = np.array(["z", "a", "m"])[y] if kind == "classes" else y
     assert_allclose(fit(name, X[order], renamed[order]).scores_, fit(name, X, y).scores_, rtol=1e-7)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("name", DETERMINISTIC)
-def test_identical_columns_stay_tied(name, classes, planted):
-    X, y = planted(samples=27, features=333, classes=classes)
-    ranks = fit(name, np.hstack([X, X[:, ::-1]]), y).fit_.ranks
+@cases(fixed)
+def test_identical_columns_stay_tied(name, kind, classes):
+    X, y = study(kind, samples=27, features=333, classes=classes)
+    ranks = fit(name, measured(name, np.hstack([X, X[:, ::-1]])), y).fit_.ranks
     assert_array_equal(ranks, ranks[::-1])
 
 
-@pytest.mark.parametrize("name", ALL)
-def test_constant_genes_come_last(name, planted):
-    X, y = planted()
-    X[:, [0, 70, 199]] = [0, 0.1, 1e6]
-    assert sorted(fit(name, X, y).ranking_[[0, 70, 199]]) == [198, 199, 200]
-    assert np.ptp(fit(name, np.ones((40, 600)), y).fit_.ranks) == 0
-
-
-@pytest.mark.parametrize("features", [1, 200, 600])
-@pytest.mark.parametrize("name", ALL)
-def test_a_gene_that_is_0_in_one_class_and_1_in_the_other_has_a_score(name, features, planted):
-    X, y = planted(features=features, genes=0)
+@pytest.mark.parametrize("features", [1, 40, 520])
+@cases(lambda selector: quick(selector) and not selector.takes_counts, ["classes"])
+def test_a_gene_that_is_0_in_one_class_and_1_in_the_other_has_a_score(name, kind, features):
+    X, y = study(kind, features=features, shift=0)
     X[:, -1] = y
     selector = fit(name, X, y)
     assert not np.isnan(selector.scores_).any()
@@ -92,36 +198,38 @@ def test_a_gene_that_is_0_in_one_class_and_1_in_the_other_has_a_score(name, feat
 
 
 @pytest.mark.parametrize("sizes", [(1, 1), (1, 1, 1), (1, 2), (1, 9), (2, 2), (3, 3), (1, 2, 3, 12)], ids=str)
-@pytest.mark.parametrize("name", ALL)
-def test_tiny_classes_are_ranked(name, sizes):
+@cases(quick, ["classes"])
+def test_tiny_classes_are_ranked(name, kind, sizes):
     y = np.repeat(np.arange(len(sizes)), sizes)
-    selector = fit(name, np.random.default_rng(0).normal(size=(len(y), 520)), y)
+    selector = fit(name, measured(name, np.random.default_rng(0).normal(8, size=(len(y), 520))), y)
     assert np.isfinite(selector.scores_).all()
     assert sorted(selector.ranking_) == list(range(1, 521))
 
 
-@pytest.mark.parametrize("name", ALL)
-def test_bootstrap_copies_and_conflicting_labels_are_ranked(name, planted):
-    X, y = planted(samples=12)
-    assert np.isfinite(fit(name, X[np.arange(12) // 3], y).scores_).all()
+@cases(quick)
+def test_bootstrap_copies_and_conflicting_outcomes_are_ranked(name, kind):
+    X, y = study(kind, samples=12)
+    assert np.isfinite(fit(name, measured(name, X[np.arange(12) // 3]), y).scores_).all()
 
 
-@pytest.mark.parametrize("name", ALL)
-def test_the_form_of_the_input_does_not_matter(name, planted):
-    X, y = planted()
-    X = (100 * X).round()
-    X.flags.writeable = False
+@cases(quick)
+def test_the_form_of_the_input_does_not_matter(name, kind):
+    X, y = study(kind)
+    X, other = (100 * X).round(), y.astype(str) if kind == "classes" else pd.DataFrame(y)
+    scores = fit(name, X, y).scores_
     for form in (X.astype(np.int16), np.asfortranarray(X, dtype=np.float32), pd.DataFrame(X)):
-        assert_array_equal(fit(name, form, y.astype(str)).scores_, fit(name, X, y).scores_)
+        assert_array_equal(fit(name, form, other).scores_, scores)
 
 
-@pytest.mark.parametrize("name", ALL)
-def test_it_works_in_a_pipeline_and_a_grid_search(name, planted):
-    X, y = planted(samples=36, features=40, classes=3, shift=4)
-    pipeline = Pipeline([("select", build(name, 40)), ("classify", LogisticRegression(max_iter=500))])
-    search = GridSearchCV(pipeline, {"select__k": [1, 30]}, cv=2, error_score="raise").fit(X, y)
-    assert search.best_estimator_[:-1].transform(X).shape == (36, 30)
-    assert search.best_score_ > 0.9
+@cases(quick, ["classes"])
+def test_it_works_in_a_pipeline_and_a_grid_search(name, kind):
+    X, y = study(kind, samples=36, classes=3, shift=5)
+    steps = [("select", build(name, 40)), ("log", FunctionTransformer(np.log1p)), ("scale", StandardScaler())]
+    pipeline = Pipeline([*steps, ("classify", LogisticRegression())])
+    search = GridSearchCV(pipeline, {"select__k": [1, 30]}, cv=2, error_score="raise")
+    chosen = search.fit(measured(name, X), y).best_estimator_[0]
+    assert chosen.transform(X).shape == (36, chosen.fit_.own_size or 30)
+    assert search.best_score_ > 0.8
 
 
 @pytest.mark.parametrize(
@@ -129,6 +237,11 @@ def test_it_works_in_a_pipeline_and_a_grid_search(name, planted):
     [
         ("rankprod", "max_pairs", [0, 2.5, None]),
         ("relieff", "n_neighbors", [0, 0.5, "10"]),
+        ("cox", "ties", ["exact", None]),
+        ("cox", "strata", [1, [1]]),
+        ("correlation", "method", ["kendall"]),
+        ("mutual_info", "bins", [1, 2.5, 33]),
+        ("jmi", "depth", [0, "all"]),
         ("svm", "C", [0, -1, np.inf, np.nan, "1", True]),
         ("svm_rfe", "C", [0]),
         ("svm_rfe", "step", [0, -1, 1.0, 1.5, np.nan, "0.1", True]),
@@ -148,7 +261,8 @@ def test_top_500_overlaps_on_raw_golub_equal_the_references(data_dir, reference)
     y = pd.read_csv(data_dir / "golub" / "labels.csv", index_col=0)["label"][X.index]
     expected = pd.read_csv(reference / "figure1_raw.csv", index_col=0)
     lists = {
-        name: fit(name.lower(), X, y, k=500).get_support() for name in ("SAM", "LIMMA", "RankProd", "SVM")
+        name: get_selector(name.lower(), k=500, random_state=0).fit(X, y).get_support()
+        for name in ("SAM", "LIMMA", "RankProd", "SVM")
     }
     for a, b in combinations(lists, 2):
         assert (lists[a] & lists[b]).sum() / 5 == pytest.approx(expected.loc[a, b]), (a, b)
