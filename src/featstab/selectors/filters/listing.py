@@ -75,6 +75,12 @@ BUILT_IN = {
     "fold_change": Listing("filters.simple:FoldChange", "log fold change"),
     "wilcoxon": Listing("filters.simple:Wilcoxon", "Wilcoxon's rank-sum or the Kruskal-Wallis statistic"),
     "voom": Listing("filters.counts.voom:Voom", "LIMMA on counts, with voom's weights", (LAW, SMYTH)),
+    "edger": Listing(
+        "filters.counts.edger:EdgeR",
+        "the quasi-likelihood F test of the R package edgeR, on counts",
+        (ROBINSON,),
+        libraries=("rpy2",),
+    ),
     "deseq2": Listing(
         "filters.counts.deseq2:DESeq2",
         "DESeq2's Wald test on counts, through PyDESeq2",

@@ -12,11 +12,13 @@ DESIGNS = {"plain": ("label", []), "adjusted": ("label", ["age", "batch"])}
 def available(name):
     if reason := (selector := get_selector(name)).unavailable():
         pytest.skip(reason)
+    if name == "edger" and not any(v.startswith("edgeR 3.") for v in selector.fingerprint_parts()["R"]):
+        pytest.skip("the references are of edgeR 3, whose test edgeR 4 changed")
     return selector
 
 
 @pytest.mark.parametrize("design", DESIGNS)
-@pytest.mark.parametrize("name, column, tolerance", [("voom", "t", 1e-9)])
+@pytest.mark.parametrize("name, column, tolerance", [("voom", "t", 1e-9), ("edger", "F", 1e-4)])
 def test_scores_equal_the_packages(name, column, tolerance, design, study, expected):
     X, samples = study("counts")
     label, covariates = DESIGNS[design]
@@ -27,7 +29,7 @@ def test_scores_equal_the_packages(name, column, tolerance, design, study, expec
     assert_allclose(selector.scores_[kept], theirs, rtol=tolerance, atol=tolerance)
 
 
-@pytest.mark.parametrize("name, tolerance", [("voom", 1e-9)])
+@pytest.mark.parametrize("name, tolerance", [("voom", 1e-9), ("edger", 1e-4)])
 def test_three_classes_equal_the_packages(name, tolerance, study, expected):
     X, samples = study("counts")
     # The reference kept the genes that pass the filter for the two classes of `label`.
@@ -56,7 +58,7 @@ def test_deseq2_is_close_to_the_r_package(study, expected):
     assert np.isnan(selector.scores_[-1])
 
 
-@pytest.mark.parametrize("name", ["voom", "deseq2"])
+@pytest.mark.parametrize("name", ["voom", "edger", "deseq2"])
 @pytest.mark.parametrize(
     "spoil, message",
     [

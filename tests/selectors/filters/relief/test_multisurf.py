@@ -26,3 +26,9 @@ def test_multisurf_equals_skrebate_on_a_bootstrap(planted):
     rows = np.random.default_rng(0).integers(30, size=30)
     scores = get_selector("multisurf").fit(X[rows], y[rows]).scores_
     assert_allclose(scores, peer("MultiSURF", X[rows], y[rows], "multiclass"), atol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["multisurf", "surf", "surfstar", "multisurfstar"])
+def test_two_genes_that_tell_only_together_are_found(name):
+    X = np.random.default_rng(0).uniform(-1, 1, size=(120, 8))
+    assert get_selector(name, k=2).fit(X, X[:, 0] * X[:, 1] > 0).get_support()[:2].all()

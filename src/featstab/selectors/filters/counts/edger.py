@@ -1,0 +1,32 @@
+"""edgeR's quasi-likelihood F test (Robinson et al. 2010), through the R package itself."""
+
+import numpy as np
+
+from featstab.selectors.filters.counts.reads import CountSelector
+from featstab.selectors.filters.design import Design
+from featstab.selectors.plugins.r.bridge import RSelector
+from featstab.selectors.plugins.r.script import RScript
+
+EDGER = """
+score <- function(X, y, design, tested) {
+  design <- matrix(design, nrow = nrow(X))
+  reads <- edgeR::calcNormFactors(edgeR::DGEList(t(X)))
+  fit <- edgeR::glmQLFit(edgeR::estimateDisp(reads, design), design)
+  edgeR::glmQLFTest(fit, coef = tail(seq_len(ncol(design)), tested))$table$F
+}
+"""
+
+
+class EdgeR(CountSelector, RSelector):
+    """Scores are the quasi-likelihood F."""
+
+    optional = True
+    cost = 7.0
+
+    def r_script(self) -> RScript:
+        return RScript("score", EDGER)
+
+    def test(self, counts: np.ndarray, design: Design) -> np.ndarray:
+        options = {"design": design.matrix.ravel(order="F"), "tested": design.tested.shape[1]}
+        numbered = np.arange(counts.shape[1]).astype(str).astype(object)
+        return self._call(counts, self.outcome_.values, 0, options, features=numbered)
