@@ -166,6 +166,11 @@ class Sequential(MutualInfo):
         if self.depth is not None:
             require_count("depth", self.depth)
 
+    def serve(self, sizes: list[int]) -> None:
+        """Pick as many genes as the run's longest list needs."""
+        if self.depth is None and sizes:
+            self.depth = max(sizes)
+
     def gain(self, genes: Binned, alone: np.ndarray, picked: np.ndarray, outcome: np.ndarray) -> np.ndarray:
         """What each gene's relevance gains or loses beside the gene whose bins are `picked`.
 
