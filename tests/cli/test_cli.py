@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ import pytest
 import featstab
 from featstab.cli.app import main
 
-QUICK = "--resampling kfold,folds=3 --repeats 2 --no-report --no-tracking --out out"
+QUICK = "--resampling kfold,folds=3 --halves 2 --repeats 2 --no-report --no-tracking --out out"
 
 
 @pytest.fixture
@@ -43,6 +44,14 @@ def in_process(tmp_path, small_data, monkeypatch, capsys):
         ("--data data --resampling kfold,fold=3", 'did you mean "folds"'),
         ("--data data --resampling cross_cohort", "two datasets"),
         ("--data data --permutations -1", "permutations"),
+        ("--data data --permutations 1000000", "1000"),
+        ("--data data --resampling bootstrap,repeats=20000", "at most 2,000"),
+        ("--data data --resampling leave_out", "column=centre"),
+        ("--data data --resampling leave_out,column=site", 'unknown column "site"'),
+        ("--data data --classifier logistc", 'did you mean "logistic"'),
+        ("--data data --classifier ridge_cox", "survival"),
+        ("--data data --where label", "er=positive"),
+        ("--name a --data data --data data --data data --name b", "after the --data"),
         ("--data data --jobs 0", "jobs"),
         ("--data data --timeout 0", "timeout"),
         ("--data text.csv --labels data/labels.csv", "high"),
@@ -89,7 +98,7 @@ def test_a_suite_finds_its_files_beside_it_and_flags_override_it(in_process):
         "'hub', 'variance']\n"
         "[[datasets]]\nname = 'd'\ndata = '../data'\n"
     )
-    assert "18 fits to do, 0 already stored" in in_process(f"run suites/s.toml {QUICK} --dry-run")[1]
+    assert "30 fits to do, 0 already stored" in in_process(f"run suites/s.toml {QUICK} --dry-run")[1]
     assert not Path("out").exists()
     status, output, _ = in_process(f"run suites/s.toml --sizes 5 {QUICK}")
     assert status == 0 and "--network" in output
@@ -100,7 +109,7 @@ def test_a_suite_finds_its_files_beside_it_and_flags_override_it(in_process):
         "hub": {"skipped"},
         "variance": {"ok"},
     }
-    assert "0 fits to do, 18 already stored" in in_process(f"run suites/s.toml {QUICK} --dry-run")[1]
+    assert "0 fits to do, 30 already stored" in in_process(f"run suites/s.toml {QUICK} --dry-run")[1]
 
 
 def test_compare_gives_a_verdict_and_after_an_edit_refits_only_the_new_selector(in_process):
@@ -117,7 +126,6 @@ def test_compare_gives_a_verdict_and_after_an_edit_refits_only_the_new_selector(
         "score": 0,
         "variance": 1,
     }
-    assert results.fits["shuffling"].max() == 10
     assert (results.replicates["quantity"] == "random_sets").sum() == 50
     assert {"anova", "variance"} <= set(pd.read_csv("out/comparison.csv")["versus"])
 
@@ -144,6 +152,25 @@ def test_similarity_gives_the_overlap_and_its_chance_level(in_process):
     status, output, _ = in_process("similarity a.txt b.txt --universe 100")
     assert status == 0 and "0.500" in output and "0.04" in output
     assert list(Path("similarity").glob("*.png"))
+
+
+def test_names_and_labels_go_with_their_own_data(in_process):
+    line = "inspect --data golub_train --data data/expression.csv.gz --name mine --labels data/labels.csv"
+    status, output, _ = in_process(line)
+    assert status == 0 and output.index("golub_train") < output.index("mine") < output.index("24 samples")
+
+
+def test_a_closed_pipe_and_a_narrow_encoding_lose_no_output(tmp_path, small_data):
+    line = f"run --data data --name β --selectors anova --sizes 5 {QUICK.replace('--no-report', '')}"
+    reader, writer = os.pipe()
+    os.close(reader)
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    command = [sys.executable, "-m", "featstab", *line.split()]
+    assert (
+        subprocess.run(command, cwd=tmp_path, env=environment, stdout=writer, stderr=writer).returncode == 0
+    )
+    os.close(writer)
+    assert "β" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
 
 
 def test_help_imports_no_numerical_library():

@@ -9,6 +9,7 @@ import pandas as pd
 
 from featstab.benchmark.tables.manifest import Manifest, SelectorRecord
 from featstab.benchmark.tables.schema import table
+from featstab.benchmark.verdict import decided
 from featstab.reports.results import Results
 
 MEASURES = ("nogueira", "kuncheva", "jaccard", "overlap")
@@ -28,6 +29,7 @@ def make_results(
     disjoint=False,
     permutations=3,
     repeats=3,
+    halves=3,
     gene="g{}",
     seed=0,
 ):
@@ -62,7 +64,10 @@ def make_results(
                 accuracy = dict(
                     value=rng.uniform(0.85, 0.99), se=0.02, random=0.7, random_sd=0.05, random_margin=0.082
                 )
-                rows["performance"] += [at | accuracy | {"metric": metric} for metric in METRICS]
+                rows["performance"] += [
+                    at | accuracy | {"metric": metric, "classifier": "logistic"} for metric in METRICS
+                ]
+                rows["replication"] += _replication(at, width, level, halves)
                 for kind, compared in (("intra", pairs), ("seed", seeds if merged else [])):
                     for a, b in compared:
                         pair = dict(selector_a=selector, selector_b=selector, run_a=a, run_b=b, kind=kind)
@@ -111,13 +116,15 @@ def make_results(
         data_hashes=dict.fromkeys(datasets, "0" * 16),
         notices={name: ["Values were on a linear scale and were log-transformed."] for name in datasets},
     )
-    return Results(manifest, **frames)
+    return Results.of(decided(Results(manifest, **frames)))
 
 
 def _dataset(name, width, splits):
     about = dict(dataset=name, samples=40, features=width, classes=2, class_counts="ALL 25, AML 15")
     design = f"stratified {splits}-fold cross-validation"
-    return about | dict(transform="log2", design=design, splits=splits, shared_samples=0.67)
+    return about | dict(
+        transform="log2", design=design, splits=splits, shared_samples=0.67, outcome="classes", signal=0.002
+    )
 
 
 def _fits(cell, runs, failed, skipped, rng):
@@ -146,6 +153,15 @@ def _stability(at, width, level, own_size, permutations, rng):
         yield at | figures | dict(measure=measure, null_sd=0.02, tied=0.1, chance=chance, own_size=own_size)
 
 
+def _replication(at, width, level, halves):
+    value = level - 0.3 if at["k"] < width else np.nan
+    figures = dict(
+        value=value, low=value - 0.1, high=value + 0.1, null=0.02, earned=value - 0.02, pairs=halves
+    )
+    measured = at | figures | dict(samples=20, kind="measured", value=value / 2, low=np.nan, high=np.nan)
+    return [measured, at | figures | dict(samples=40, kind="forecast")] if halves else []
+
+
 def _pair(dataset, k, width, pair, rng):
     share = k / width
     overlap = share + (1 - share) * rng.uniform(0.2, 0.9)
@@ -163,8 +179,10 @@ def _patients(rows, at, genes, rng):
         for rank, chosen in enumerate(rng.permutation(20)[: at["k"]], 1):
             rows["subnetworks"].append(patient | dict(feature=genes[chosen], rank=rank, relevance=1 / rank))
     for metric in ("accuracy", "f1_weighted"):
-        cell = {name: at[name] for name in ("dataset", "selector")}
-        rows["models"].append(cell | dict(metric=metric, value=0.9, se=0.01, majority=0.62, learned=True))
+        rows["models"].append(
+            {"dataset": at["dataset"], "selector": at["selector"]}
+            | dict(metric=metric, value=0.9, se=0.01, majority=0.62, learned=True)
+        )
         for condition, value in (("intact", 0.9), ("selected", 0.55), ("random", 0.86)):
             rows["importance"].append(
                 at | dict(genes=18, condition=condition, metric=metric, value=value, se=0.02)

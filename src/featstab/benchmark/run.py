@@ -1,99 +1,88 @@
-"""Run a suite into a folder, or find that the folder already holds its results."""
+"""From a plan to its tables: fit what the store lacks, evaluate, and give the verdict."""
 
-import json
-from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING
+import uuid
+from contextlib import closing
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
+from featstab.benchmark.evaluation.evaluate import evaluate
+from featstab.benchmark.execution.executor import Executor
+from featstab.benchmark.execution.fits import Fits
 from featstab.benchmark.execution.resources import Resources
-from featstab.benchmark.planning.study import make_studies
-from featstab.benchmark.storage.folder import Folder
-from featstab.benchmark.storage.store import Store
-from featstab.benchmark.suite import Suite
-from featstab.benchmark.tables.files import MANIFEST, load_tables, save_fits, save_tables
+from featstab.benchmark.planning.methods import Method
+from featstab.benchmark.planning.plan import Cell, Plan
+from featstab.benchmark.storage.store import Entry, Store
 from featstab.benchmark.tables.results import Tables
-from featstab.benchmark.tables.schema import SCHEMAS
-from featstab.keys import code_digest, digest, versions
-
-if TYPE_CHECKING:
-    from featstab.benchmark.sweep import Sweep
-
-RECEIPT = "receipt.json"
+from featstab.benchmark.verdict import decided
+from featstab.keys import digest
 
 
-class Benchmark:
-    """A suite with its data loaded. With `judged`, its first selector gets a verdict.
+@dataclass(frozen=True)
+class Outlook:
+    """The fits of one selector on one dataset, with the rough CPU seconds of those to do."""
 
-    A complete run of built-in selectors leaves a receipt: a key for all its inputs, and what it wrote.
-    While that holds, running again needs neither the selectors nor the libraries under them.
+    dataset: str
+    selector: str
+    stored: int
+    to_do: int
+    seconds: float
+    skipped: str
+
+
+def run_plan(plan: Plan, store: Store, resources: Resources) -> Tables:
+    """Make the missing fits and evaluate all of them."""
+    with closing(Executor(store, plan.cells, resources)) as executor:
+        fits, cells = executor.fits, _verified(plan.cells, executor)
+        executor.fit([job for cell in cells for job in cell.jobs])
+        cells = [_unmasked(cell, fits) for cell in cells]
+        executor.fit([job for cell in cells for job in cell.whole])
+        tables = evaluate(replace(plan, cells=cells), executor)
+    return decided(tables, plan.methods[0].label if plan.judged else None)
+
+
+def outlook(plan: Plan, store: Store) -> list[Outlook]:
+    """What a run would have to do, if its plug-ins behave as before. This writes nothing."""
+    fits, found = Fits(store), []
+    for cell in plan.cells:
+        cell = _unmasked(_current(cell, store), fits)
+        missing = [job for job in cell.jobs if not fits.stored(job)]
+        counts = len(cell.jobs) - len(missing), len(missing), sum(job.cost for job in missing)
+        found.append(Outlook(cell.bench.name, cell.method.label, *counts, cell.skipped or ""))
+    return found
+
+
+def _verified(cells: list[Cell], executor: Executor) -> list[Cell]:
+    """The cells, in which a plug-in's stored fits count only if one of them on each dataset comes out again.
+
+    No look at its code sees all that a plug-in depends on, such as files and the environment.
     """
-
-    def __init__(self, suite: Suite, judged: bool = False) -> None:
-        self.suite, self._judged = suite, judged
-        self.studies = make_studies(suite)
-        self._key = self._inputs_key()
-
-    @cached_property
-    def sweep(self) -> "Sweep":
-        from featstab.benchmark.sweep import Sweep
-
-        return Sweep(self.suite, self.studies, self._judged)
-
-    def check(self, folder: Folder) -> None:
-        """Raise `InputError` for a bad selector, unless this very run has already succeeded in `folder`."""
-        if self._receipt(folder) is None:
-            _ = self.sweep
-
-    def outlook(self, folder: Folder) -> pd.DataFrame:
-        """For each dataset and selector, how many fits are stored and how many are to do."""
-        return self.sweep.outlook(Store(folder))
-
-    def run(self, folder: Folder, resources: Resources) -> Tables:
-        """Bring the folder's tables up to date and return them. The caller holds its lock."""
-        store, receipt = Store(folder), self._receipt(folder)
-        if (
-            receipt
-            and receipt["tables"] == _tables_key(folder)
-            and all(key in store for key in receipt["entries"])
-        ):
-            tables = load_tables(folder.path)
-            tables = replace(tables, fits=tables.fits.assign(cached=tables.fits["status"] == "ok"))
-            save_fits(tables, folder)
-        else:
-            tables = self.sweep.run(store, resources)
-            save_tables(tables, folder)
-            if not (self._key and self.sweep.self_contained) or tables.failed:
-                return tables
-        written = {"inputs": self._key, "tables": _tables_key(folder), "entries": sorted(store.used)}
-        folder.replace(folder.store / RECEIPT, json.dumps(written).encode())
-        return tables
-
-    def _inputs_key(self) -> str | None:
-        """A key for the suite, its data and all our code; None if the suite holds Python objects."""
-        try:
-            settings = json.dumps([self.suite.model_dump(exclude={"datasets"}), self.suite.dataset_tables])
-        except TypeError:
-            return None
-        data = []
-        for study in self.studies:
-            dataset = study.dataset
-            symbols = None if dataset.symbols is None else dataset.symbols.tolist()
-            data += [study.name, study.payload.key, study.notices, dataset.transform, symbols]
-            data.append(sorted(dataset.truth or ()))
-        chosen = sorted(self.suite.model_fields_set)
-        return digest(code_digest("**/*.py"), versions(), self._judged, settings, chosen, *data)
-
-    def _receipt(self, folder: Folder) -> dict | None:
-        try:
-            receipt = json.loads((folder.store / RECEIPT).read_bytes())
-            return receipt if self._key and receipt["inputs"] == self._key else None
-        except (OSError, ValueError):
-            return None
+    store, cells = executor.store, [_current(cell, executor.store) for cell in cells]
+    stored = (next(filter(executor.fits.stored, cell.jobs), None) for cell in cells if cell.method.is_plugin)
+    changed = {job.method for job in executor.disagreeing([job for job in stored if job])}
+    for method in changed:
+        executor.say(
+            f"{method.label} no longer gives the scores that are stored, so all its fits are made again."
+        )
+        store.put(_era_key(method), Entry({}, {"era": uuid.uuid4().hex}).to_bytes())
+    return [_current(cell, store) for cell in cells] if changed else cells
 
 
-def _tables_key(folder: Folder) -> str:
-    files = [folder.path / name for name in (MANIFEST, *(f"{table}.csv" for table in SCHEMAS))]
-    return digest(*(np.fromfile(file, dtype=np.uint8) if file.is_file() else None for file in files))
+def _era_key(method: Method) -> str:
+    return digest("era", method.fingerprint, method.label)
+
+
+def _current(cell: Cell, store: Store) -> Cell:
+    key = _era_key(cell.method)
+    return replace(cell, era=store[key].facts["era"]) if key in store else cell
+
+
+def _unmasked(cell: Cell, fits: Fits) -> Cell:
+    """The cell of a plug-in that is stochastic after all, if its probe shows that."""
+    if cell.probe is None:
+        return cell
+    both = cell.probe, cell.whole[0]
+    if not (fits.complete(both) and all(map(fits.stored, both))):
+        return cell
+    same = np.array_equal(fits.fit(both[0]).ranks, fits.fit(both[1]).ranks)
+    return cell if same else replace(cell, stochastic=True, unmasked=True)

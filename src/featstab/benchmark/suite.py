@@ -6,19 +6,22 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from featstab.benchmark.measures import MEASURES
 from featstab.benchmark.planning.resampling import Resampling
+from featstab.datasets.catalogue.collection import expand
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.spec import DatasetSpec
 from featstab.errors import InputError, unknown
+from featstab.prediction.kinds import PREDICTIONS
 
-Count = Annotated[int, Field(ge=0, strict=True)]
+MOST = 1000
+Count = Annotated[int, Field(ge=0, le=MOST, strict=True)]
 Size = Annotated[int, Field(ge=1, strict=True)]
-Classifier = Literal["logistic", "svm", "centroid"]
-
-CLASSICAL = ("limma", "sam", "rankprod", "relieff", "svm", "svm_rfe", "rf_gini", "rfe_rf")
+Grid = Annotated[dict[str, Annotated[list[Any], Field(min_length=1)]], Field(min_length=1)]
+CLASSIFIERS = [name for prediction in PREDICTIONS.values() for name in prediction.models]
 
 
 class SelectorSpec(BaseModel):
@@ -30,6 +33,9 @@ class SelectorSpec(BaseModel):
     label: Annotated[str, Field(min_length=1)] | None = None
     permutations: Count | None = None
     repeats: Count | None = None
+    halves: Count | None = None
+    grid: Grid | None = None
+    tune: Grid | bool = False
     datasets: list[str] | None = None
     shared_seed: bool = False
     rewired: bool = False
@@ -51,29 +57,33 @@ class Patients(BaseModel):
 
 
 class Suite(BaseModel):
-    """Everything that decides the numbers of a run."""
+    """Everything that decides the numbers of a run. `selectors` and `classifier` follow the outcome."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True)
 
     name: str = "featstab"
     datasets: Annotated[list[Any], Field(min_length=1)]
-    selectors: Annotated[list[SelectorSpec], Field(min_length=1)] = [SelectorSpec(name=n) for n in CLASSICAL]
+    selectors: Annotated[list[SelectorSpec], Field(min_length=1)] | None = None
     sizes: Annotated[list[Any], Field(min_length=1)] = [20, 50, 140, 500]
     headline_k: Size | None = None
     measures: list[str] = ["nogueira", "kuncheva", "jaccard", "overlap"]
     resampling: Resampling = Resampling()
+    halves: Count = 10
+    curve: bool = False
     permutations: Count = 3
     repeats: Count = 10
     consensus_equation: Literal[1, 2, 3] = 3
-    classifier: Classifier = "logistic"
+    classifier: Any = None
     random_sets: Count = 10
-    seed: Count = 0
+    seed: Annotated[int, Field(ge=0, strict=True)] = 0
+    experiment: Annotated[str, Field(min_length=1)] | None = None
     patients: Patients | None = None
 
     @field_validator("datasets")
     @classmethod
     def _datasets(cls, datasets: list[Any]) -> list[Dataset | DatasetSpec]:
         tables = [{"data": str(item)} if isinstance(item, str | Path) else item for item in datasets]
+        tables = [member for item in tables for member in _members(item)]
         if any(hasattr(item.get("data") if isinstance(item, dict) else item, "shape") for item in tables):
             raise ValueError("wrap data in memory first, with featstab.load_dataset(X, labels=y)")
         return [item if isinstance(item, Dataset) else DatasetSpec.model_validate(item) for item in tables]
@@ -94,23 +104,25 @@ class Suite(BaseModel):
                 raise unknown("measure", name, MEASURES)
         return list(dict.fromkeys(["nogueira", *measures]))
 
+    @field_validator("classifier")
+    @classmethod
+    def _classifier(cls, value: Any) -> Any:
+        for item in listed(value):
+            if isinstance(item, str) and item not in CLASSIFIERS:
+                raise unknown("classifier", item, CLASSIFIERS)
+            if not isinstance(item, str) and (isinstance(item, type) or not hasattr(item, "get_params")):
+                raise ValueError(f"a classifier is a name or a scikit-learn estimator, not {item!r}")
+        return value
+
+    @field_validator("selectors", mode="before")
+    @classmethod
+    def _one_selector(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
+
     @field_validator("resampling", mode="before")
     @classmethod
     def _scheme_by_name(cls, value: Any) -> Any:
         return {"scheme": value} if isinstance(value, str) else value
-
-    @property
-    def dataset_tables(self) -> list[dict[str, Any]]:
-        """The datasets as a suite file would give them. Of an object, what it does in each split."""
-        tables = []
-        for item in self.datasets:
-            if isinstance(item, Dataset):
-                graph = item.network if isinstance(item.network, str) else None
-                known = {"name": item.name, "variance_filter": item.variance_filter, "network": graph}
-                tables.append({key: value for key, value in known.items() if value is not None})
-            else:
-                tables.append(item.model_dump(mode="json", exclude_defaults=True))
-        return tables
 
     @classmethod
     def build(cls, table: Mapping[str, Any], source: str | None = None) -> Self:
@@ -121,9 +133,27 @@ class Suite(BaseModel):
             problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
             raise InputError((f"{source}: " if source else "") + _explain(problems[0])) from None
 
+    def spec_of(self, selector: Any) -> SelectorSpec:
+        """A selector in any of the forms that `selectors` takes."""
+        return (self.changed(selectors=[selector]).selectors or [])[0]
+
     def changed(self, **keys: Any) -> Self:
         """This suite with other values for some keys."""
         return self.build({key: getattr(self, key) for key in self.model_fields_set} | keys)
+
+
+def listed(value: Any) -> list[Any]:
+    """One item or several as a list; None is none."""
+    many = isinstance(value, list | tuple | range) or (isinstance(value, np.ndarray) and value.ndim == 1)
+    return list(value) if many else [] if value is None else [value]
+
+
+def _members(item: Any) -> list[Any]:
+    """A dataset's table, or one for each dataset of the collection that it names."""
+    table = item.model_dump(exclude_defaults=True) if isinstance(item, DatasetSpec) else item
+    if not isinstance(table, dict) or not isinstance(table.get("data"), str):
+        return [item]
+    return [table | {"data": name} for name in expand(table["data"])]
 
 
 def _explain(problem: Any) -> str:

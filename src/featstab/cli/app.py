@@ -10,8 +10,10 @@ from typing import Annotated, Any, get_args
 import typer
 
 from featstab import __version__
+from featstab.cli.flags import LISTS, PER_DATASET
 from featstab.datasets.spec import DatasetSpec
 from featstab.errors import InputError, StorageError
+from featstab.streams import print_safely
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -21,9 +23,8 @@ Reference = Annotated[
     str, typer.Argument(metavar="SELECTOR", help="file.py:name, module:name, file.R:name or a built-in name.")
 ]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The results folder. A run into it again resumes.")]
-TrackingUri = Annotated[
-    str | None, typer.Option(help="An MLflow server or store, in place of DIR/mlflow.db.")
-]
+TrackingUri = Annotated[str | None, typer.Option(help="An MLflow server to log to, besides DIR/mlflow.db.")]
+EXPERIMENT = "The MLflow experiment. Default: MLFLOW_EXPERIMENT_NAME, or the suite's name."
 
 
 def _flags(panel: str, **options: tuple[Any, str]) -> list[inspect.Parameter]:
@@ -43,9 +44,13 @@ def _flags(panel: str, **options: tuple[Any, str]) -> list[inspect.Parameter]:
 
 def _data_flag(name: str) -> tuple[Any, str]:
     field = DatasetSpec.model_fields[name]
-    if name in ("data", "labels"):
+    if name in ("data", *PER_DATASET):
         return list[str], f"{field.description} Repeat it for several datasets."
-    if list[str] in get_args(field.annotation):
+    if name == "where":
+        return list[
+            str
+        ], "Keep only these samples, as in er=positive or grade=1,2. Repeat it for more columns."
+    if name in LISTS:
         return str, f"{field.description} Separate them with commas."
     choices = [
         choice for kind in (field.annotation, *get_args(field.annotation)) for choice in get_args(kind)
@@ -58,28 +63,38 @@ _DATA_NAMES = dict.fromkeys(["data", "labels", "network", *DatasetSpec.model_fie
 DATA = _flags("Data", **{name: _data_flag(name) for name in _DATA_NAMES if name != "simulate"})
 SUITE = _flags(
     "Benchmark",
-    selectors=(str, "Selectors, separated by commas. Default: the eight classical ones."),
+    selectors=(
+        str,
+        "Selectors, or the sets classical and broad, with commas. By default they follow the outcome.",
+    ),
     sizes=(str, 'List sizes, separated by commas; "all" is every feature. Default: 20,50,140,500.'),
     k=(int, "The size that the summary and the verdict are given at. Default: the one nearest 50."),
     resampling=(
         str,
-        "kfold (default), bootstrap, subsample, halves, fixed_overlap or cross_cohort, "
-        "with any parameters, as in kfold,folds=5,repeats=2.",
+        "kfold (default), bootstrap, subsample, halves, fixed_overlap, leave_out or cross_cohort, "
+        "with any parameters, as in kfold,folds=5 or leave_out,column=centre.",
+    ),
+    halves=(int, "Pairs of disjoint halves behind the estimate for new patients; 0 is none. Default: 10."),
+    curve=(bool, "Also measure smaller studies and forecast larger ones: how many patients do I need?"),
+    classifier=(
+        str,
+        "Held-out models, with commas: logistic (default), tuned_logistic, svm, centroid, knn, forest.",
     ),
     measures=(str, "Stability measures, separated by commas; see `featstab list`."),
-    permutations=(int, "Shufflings of the labels for the control. Default: 3."),
+    permutations=(int, "Shufflings of the outcome, as a control for stability. Default: 3."),
     repeats=(int, "Whole-data fits of a stochastic selector. Default: 10."),
     seed=(int, "The seed that all others derive from. Default: 0."),
+    experiment=(str, EXPERIMENT),
 )
 EXECUTION = _flags(
     "Execution",
     jobs=(int, "Worker processes. Default: one per core, as far as memory allows."),
     timeout=(float, "Seconds after which a fit is stopped and counted as failed."),
     scheduler=(str, "The address of a Dask scheduler to run on."),
-    tracking_uri=(str, "An MLflow server or store, in place of DIR/mlflow.db."),
+    tracking_uri=(str, "An MLflow server to log to, besides DIR/mlflow.db."),
     no_tracking=(bool, "Log nothing to MLflow."),
     no_report=(bool, "Write no report.html and no figures."),
-    dry_run=(bool, "Print the fits to do and those already stored, and write nothing."),
+    dry_run=(bool, "Print the fits to do and those already stored, with a rough time, and write nothing."),
 )
 
 
@@ -135,7 +150,7 @@ def run(
     settings: dict[str, Any],
     execution: dict[str, Any],
 ) -> None:
-    """Measure the stability, held-out performance and similarity of selectors."""
+    """Say how many of each selector's genes would come back with new patients, and which selector to use."""
     from featstab.cli import commands
 
     raise typer.Exit(commands.run(suite, out, dataset, settings, execution))
@@ -183,16 +198,17 @@ def similarity(
     universe: Annotated[int, typer.Option(metavar="N", help="How many genes the lists were chosen from.")],
     measure: Annotated[str, typer.Option(help="overlap, jaccard, or another pairwise measure.")] = "overlap",
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("similarity"),
+    encoding: Annotated[str | None, typer.Option(help="The files' encoding, if it is not Unicode.")] = None,
 ) -> None:
     """Give the similarity matrix, its chance level and a heatmap for gene lists made elsewhere."""
     from featstab.cli import commands
 
-    commands.similarity(lists, universe, measure, out)
+    commands.similarity(lists, universe, measure, out, encoding)
 
 
 @app.command("list")
 def list_names() -> None:
-    """List the selectors and the measures."""
+    """List the selectors, the measures and the standard collection."""
     from featstab.cli import commands
 
     commands.list_names()
@@ -200,18 +216,22 @@ def list_names() -> None:
 
 @app.command()
 def report(folder: Folder) -> None:
-    """Rebuild report.html and the figures, without fitting."""
+    """Restore the tables if they were changed, and rebuild all that is made from them, without fitting."""
     from featstab.cli import commands
 
     commands.report(folder)
 
 
 @app.command()
-def log(folder: Folder, tracking_uri: TrackingUri = None) -> None:
+def log(
+    folder: Folder,
+    tracking_uri: TrackingUri = None,
+    experiment: Annotated[str | None, typer.Option(help=EXPERIMENT)] = None,
+) -> None:
     """Send finished results to MLflow, without duplicating runs."""
     from featstab.cli import commands
 
-    raise typer.Exit(commands.log(folder, tracking_uri))
+    raise typer.Exit(commands.log(folder, tracking_uri, experiment))
 
 
 @app.command()
@@ -225,6 +245,7 @@ def ui(folder: Folder, port: Annotated[int, typer.Option(min=1, max=65535)] = 50
 def main() -> None:
     """Exit with 0, with 1 if a fit or a write failed, or with 2 for bad input."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    print_safely()
     try:
         app()
     except (InputError, StorageError) as error:

@@ -11,20 +11,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from featstab import api
-from featstab.benchmark.execution.resources import Resources
-from featstab.benchmark.measures import MEASURES
-from featstab.benchmark.run import Benchmark
-from featstab.benchmark.storage.folder import Folder
-from featstab.benchmark.suite import Suite, read_suite
-from featstab.benchmark.tables.files import load_tables
-from featstab.benchmark.tables.results import Tables
-from featstab.datasets.load import load_spec
-from featstab.datasets.spec import DatasetSpec, validated
-from featstab.errors import InputError
-from featstab.reports.html.report import write_report
-from featstab.reports.terminal import print_summary
+from featstab.cli.flags import datasets_of, suite_of
 from featstab.reports.text import printable
+from featstab.wording import count, listing
 
 console = Console(highlight=False)
 
@@ -47,35 +36,8 @@ def _print_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> N
     console.print(table)
 
 
-def _split(text: str) -> list[str]:
-    return [part.strip() for part in text.split(",") if part.strip()]
-
-
-def _datasets(flags: dict[str, Any]) -> list[DatasetSpec]:
-    shared = flags | {name: _split(flags[name]) for name in ("classes", "ignore") if name in flags}
-    data, labels = shared.pop("data", []), shared.pop("labels", [])
-    if not data:
-        raise InputError("no data: give --data with a file, a folder or a name such as golub_train")
-    if labels and len(labels) != len(data):
-        raise InputError(
-            f"there are {len(data)} --data and {len(labels)} --labels; give one for each, or none"
-        )
-    pairs = zip(data, labels or [None] * len(data), strict=True)
-    return [validated(DatasetSpec, shared | {"data": matrix, "labels": classes}) for matrix, classes in pairs]
-
-
-def _suite(file: Path | None, dataset: dict[str, Any], settings: dict[str, Any]) -> Suite:
-    keys = {"headline_k" if name == "k" else name: value for name, value in settings.items()}
-    keys |= {name: _split(keys[name]) for name in ("selectors", "sizes", "measures") if name in keys}
-    if "resampling" in keys:
-        scheme, *parameters = _split(keys["resampling"]) or [""]
-        keys["resampling"] = {"scheme": scheme} | dict(part.partition("=")[::2] for part in parameters)
-    if file is None:
-        return Suite.build({"datasets": _datasets(dataset)} | keys)
-    if dataset:
-        flag = next(iter(dataset)).replace("_", "-")
-        raise InputError(f"--{flag} cannot be combined with a suite; put it in the [[datasets]] of {file}")
-    return read_suite(file).changed(**keys)
+def _tell(text: str, good: bool) -> None:
+    (_say if good else _warn)(text)
 
 
 def _find_modules_here() -> None:
@@ -92,27 +54,53 @@ def run(
     challenger: str | None = None,
 ) -> int:
     _find_modules_here()
+    from featstab.benchmark.execution.resources import Resources
+    from featstab.benchmark.planning.plan import make_plan
+    from featstab.publish import Outputs, publish
+    from featstab.reports.terminal import print_summary
+
     resources = Resources(execution.get("jobs"), execution.get("timeout"), execution.get("scheduler"))
-    suite = _suite(file, dataset, settings)
-    benchmark = Benchmark(api.challenged(suite, challenger), judged=True) if challenger else Benchmark(suite)
+    suite = suite_of(file, dataset, settings)
+    plan = make_plan(suite, suite.spec_of(challenger) if challenger else None)
     if execution["dry_run"]:
-        outlook = benchmark.outlook(Folder(out))
-        _print_table(("Dataset", "Selector", "Stored", "To do", "Skipped"), outlook.to_numpy())
-        _say(f"{outlook['to_do'].sum():,} fits to do, {outlook['stored'].sum():,} already stored.")
+        _print_outlook(plan, out, resources)
         return 0
-    outputs = api.Outputs(
+    outputs = Outputs(
         out, not execution["no_report"], not execution["no_tracking"], execution.get("tracking_uri")
     )
 
-    def show(tables: Tables) -> None:
+    def show(tables: Any) -> None:
         print_summary(tables, console)
         _say("")
         _say(f"Tables: {out}")
 
-    results = api.execute(benchmark, outputs, resources, show, lambda text, ok: (_say if ok else _warn)(text))
+    results = publish(plan, outputs, resources, show, _tell)
     if outputs.report:
         _say(f"Report: {out / 'report.html'}")
     return int(results.failed)
+
+
+def _print_outlook(plan: Any, out: Path, resources: Any) -> None:
+    from featstab.benchmark.execution.executor import workers_wanted
+    from featstab.benchmark.run import outlook
+    from featstab.benchmark.storage.folder import Folder
+    from featstab.benchmark.storage.store import Store
+
+    cells = outlook(plan, Store(Folder(out)))
+    rows = ((cell.dataset, cell.selector, cell.stored, cell.to_do, cell.skipped) for cell in cells)
+    _print_table(("Dataset", "Selector", "Stored", "To do", "Skipped"), rows)
+    if seconds := sum(cell.seconds for cell in cells) / (workers := workers_wanted(resources)):
+        time = (
+            f"{seconds / 3600:,.1f} hours" if seconds > 5400 else count(max(round(seconds / 60), 1), "minute")
+        )
+        guessed = ", if a plug-in takes a second for a million values" * any(
+            m.is_plugin for m in plan.methods
+        )
+        _say(
+            f"The fits take {'up to' if seconds < 60 else 'roughly'} {time} with "
+            f"{count(workers, 'worker')}{guessed}."
+        )
+    _say(f"{sum(c.to_do for c in cells):,} fits to do, {sum(c.stored for c in cells):,} already stored.")
 
 
 def check(reference: str) -> int:
@@ -126,17 +114,19 @@ def check(reference: str) -> int:
 
 def inspect(dataset: dict[str, Any]) -> None:
     from featstab.datasets.describe import describe
+    from featstab.datasets.load import load_spec
 
-    for spec in _datasets(dataset):
+    for spec in datasets_of(dataset):
         _print_table(("", ""), describe(load_spec(spec)))
 
 
-def similarity(paths: list[Path], universe: int, measure: str, out: Path) -> None:
+def similarity(paths: list[Path], universe: int, measure: str, out: Path, encoding: str | None) -> None:
     from featstab.benchmark.measures.similarity import list_similarity
+    from featstab.benchmark.storage.folder import Folder
     from featstab.datasets.readers.gene_lists import read_gene_lists
     from featstab.reports.exports.similarity import write_list_similarity
 
-    found = list_similarity(read_gene_lists(paths), universe, measure)
+    found = list_similarity(read_gene_lists(paths, encoding), universe, measure)
     with Folder(out).locked() as folder:
         files = write_list_similarity(found.matrix, found.chance, measure, folder)
     for notice in (*found.notices, *folder.notices):
@@ -151,36 +141,56 @@ def similarity(paths: list[Path], universe: int, measure: str, out: Path) -> Non
 
 
 def list_names() -> None:
+    from featstab.benchmark.measures import MEASURES
+    from featstab.benchmark.planning.expansion import SETS
+    from featstab.datasets.catalogue.collection import COLLECTION
     from featstab.selectors.registry import BUILT_IN, installed_plugins
 
-    methods = {name: listing.description for name, listing in BUILT_IN.items()} | installed_plugins()
-    _print_table(("Selector", "Method"), methods.items())
+    methods = {name: entry.description for name, entry in BUILT_IN.items()} | installed_plugins()
+    _print_table(
+        ("Selector", "Method"), (methods | {name: ", ".join(set_) for name, set_ in SETS.items()}).items()
+    )
     _say("")
     rows = (
         (m.name, f"{m.low:g} to {m.high:g}", "yes" if m.corrects_for_chance else "no", m.description)
         for m in MEASURES.values()
     )
     _print_table(("Measure", "Range", "Corrects for chance", "Meaning"), rows)
+    _say("")
+    cohorts = ((f"standard:{name}", each.study, each.subject) for name, each in COLLECTION.items())
+    _print_table(("Dataset", "Study", "Classes"), cohorts)
+    _say(f"The files come from {listing(dict.fromkeys(each.source.credit for each in COLLECTION.values()))}.")
 
 
 def report(path: Path) -> None:
-    tables = load_tables(path)
+    from featstab.benchmark.storage.folder import Folder
+    from featstab.benchmark.tables.files import require_results, restore_tables
+    from featstab.reports.exports.lists import write_lists
+    from featstab.reports.exports.matrices import write_matrices
+    from featstab.reports.html.report import write_report
+
+    require_results(path)
     with Folder(path).locked() as folder:
-        write_report(tables, folder)
+        tables = restore_tables(folder)
+        write_matrices(tables, folder)
+        write_lists(tables, folder)
+        write_report(tables, folder, rebuild=True)
+    for notice in folder.notices:
+        _warn(notice)
     _say(f"Report: {path / 'report.html'}")
 
 
-def log(path: Path, uri: str | None) -> int:
-    from featstab.reports.tracking import TrackingError, log_results
+def log(path: Path, uri: str | None, experiment: str | None) -> int:
+    from featstab.benchmark.storage.folder import Folder
+    from featstab.benchmark.tables.files import load_tables
+    from featstab.publish import track
 
     tables = load_tables(path)
     with Folder(path).locked() as folder:
-        try:
-            _say(log_results(tables, folder, uri))
-        except TrackingError as error:
-            _warn(str(error))
-            return 1
-    return 0
+        logged = track(tables, folder, uri, experiment or tables.manifest.suite.get("experiment"), _tell)
+    for notice in folder.notices:
+        _warn(notice)
+    return int(not logged)
 
 
 def ui(path: Path, port: int) -> None:

@@ -80,7 +80,7 @@ def tuned_logistic(X: np.ndarray, outcome: Outcome) -> Linear:
     found = np.empty((len(PENALTIES), folds))
     for (row, column), _ in np.ndenumerate(found):
         held = fold == column
-        scores = logistic(X[~held], outcome.take(~held), PENALTIES[row])(X[held])
+        scores = logistic(X[~held], outcome.take(~held), float(PENALTIES[row]))(X[held])
         found[row, column] = auc(class_counts(outcome.take(held), scores))
     means = found.mean(axis=1)
     bar = means.max() - found[means.argmax()].std(ddof=1) / np.sqrt(folds)

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Self
 import pandas as pd
 from rich.console import Console
 
+from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
-from featstab.errors import InputError, unknown
-from featstab.reports import scope, summary
+from featstab.errors import InputError, checks_keywords, unknown
+from featstab.reports import summary
 from featstab.reports.exports import matrices
 from featstab.reports.terminal import print_summary
 
@@ -31,7 +32,7 @@ class Results(Tables):
         return cls(**{field.name: getattr(tables, field.name) for field in fields(Tables)})
 
     def summary(self, k: int | str | None = None, dataset: str | None = None) -> pd.DataFrame:
-        """A row per dataset and selector: stability, its control, held-out accuracy and the warnings."""
+        """A row per dataset and selector, best first: replication, stability, prediction and warnings."""
         names = scope.widths(self) if dataset is None else [scope.choose_dataset(self, dataset)]
         return summary.summary_table(self, {name: [scope.choose_size(self, name, k)] for name in names})
 
@@ -65,13 +66,36 @@ class Results(Tables):
             raise unknown("measure", measure, pairs["measure"].unique())
         return matrices.matrix_of(pairs[pairs["measure"] == measure], self)
 
+    @checks_keywords
     def chart(
-        self, name: str = "overview", k: int | str | None = None, dataset: str | None = None, **view: str
+        self,
+        name: str = "overview",
+        k: int | str | None = None,
+        dataset: str | None = None,
+        *,
+        measure: str | None = None,
+        selector: str | None = None,
+        other: str | None = None,
+        patient: str | None = None,
     ) -> "altair.TopLevelMixin":
         """A figure of the report as an Altair chart, which a notebook shows and `.save("x.pdf")` writes.
 
-        `view` takes what the figure's controls do: `measure`, `selector`, `other` or `patient`.
+        Args:
+            name: The figure, such as "overview", "stability" or "inter".
+            k: One of the run's sizes. Default: the headline size.
+            dataset: Needed only if there are several.
+            measure: The stability or similarity measure, for a figure that has a choice.
+            selector: The selector, for a figure of one.
+            other: The second selector, for a figure of two.
+            patient: The sample, for a patient's subnetwork.
+
+        Example:
+            >>> import featstab
+            >>> results = featstab.run("golub_train", ["limma", "sam"], sizes=20, progress=False)
+            >>> results.chart("inter", measure="jaccard").save("inter.svg")
         """
+        given = {"measure": measure, "selector": selector, "other": other, "patient": patient}
+        view = {key: value for key, value in given.items() if value is not None}
         import altair
 
         from featstab.reports import figures

@@ -8,50 +8,45 @@ from rich.table import Table
 from rich.text import Text
 
 from featstab.benchmark.tables.results import Tables
+from featstab.benchmark.verdict.rules import WARNINGS
 from featstab.reports import summary
+from featstab.reports.overview import Panel, overviews
 from featstab.reports.text import printable
 from featstab.wording import listing
 
 
 def print_summary(tables: Tables, console: Console) -> None:
-    """Print the notices, each dataset's table at its headline size, what the terms mean, and the verdict."""
+    """Print the notices, and then for each dataset the verdict and the table at its headline size."""
     _section(console, "Notices", (("-", notice) for notice in summary.notices(tables)))
-    rows = summary.headline_table(tables)
-    overviews = summary.overviews(tables, rows)
-    for overview in overviews:
-        console.print()
-        console.print(Text(overview.title, "bold"))
-        console.print(Text(overview.facts))
-        console.print(_table(overview))
-        for warning, labels in overview.warnings.items():
-            console.print(Text(f"! {warning}: {listing(labels)}", "yellow"))
-        for finding in overview.findings:
-            console.print(Text(finding))
-    if tally := summary.across_datasets(rows):
-        console.print()
-        console.print(Text(tally))
-    _section(console, "How to read this", summary.GLOSSARY.items())
-    raised = {warning for overview in overviews for warning in overview.warnings}
-    warnings = [("-", f"{name}: {meaning}") for name, meaning in summary.WARNINGS.items() if name in raised]
-    _section(console, "Warnings", warnings)
     _section(console, "Failed or skipped", (("-", problem) for problem in summary.problems(tables)))
+    found = overviews(tables, summary.headline_table(tables))
+    for overview in found:
+        console.print()
+        console.print(Text(f"{overview.title}. {overview.facts}", "dim"))
+        for index, finding in enumerate(overview.findings):
+            console.print(Text(finding, "" if index else "bold"))
+        console.print()
+        console.print(_table(overview.panels[0]))
+        for warning, labels in overview.warnings.items():
+            console.print(Text(f"! {listing(labels)}: {warning}; {WARNINGS[warning]}", "yellow"))
+    for note in dict.fromkeys(overview.panels[0].note for overview in found):
+        console.print(Text(note, "dim"))
+    _section(console, "Across datasets", (("-", printable(sentence)) for sentence in tables.manifest.across))
     if verdict := tables.manifest.verdict:
         title = printable(f"Verdict on {verdict.selector} at k = {verdict.k}")
         _section(console, title, (("-", printable(sentence)) for sentence in verdict.sentences))
 
 
-def _table(overview: summary.Overview) -> Table:
+def _table(panel: Panel) -> Table:
     """The figures in 80 columns: a row's warnings shrink to a mark, and are spelled out below the table."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=0)
-    name, stability, _, *figures, _ = summary.HEADINGS
-    table.add_column(name, overflow="fold")
-    table.add_column(f"{stability} (95%)", no_wrap=True)
-    for heading in figures:
-        table.add_column(heading, justify="right", no_wrap=True)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
+    table.add_column(panel.headings[0], overflow="fold")
+    for index, heading in enumerate(panel.headings[1:-1], 1):
+        widest = max(len(text) for text in [*heading.split(), *(row[index] for row in panel.cells)])
+        table.add_column(heading, justify="right", min_width=widest, max_width=max(widest, 11))
     table.add_column(style="bold yellow", min_width=1)
-    for label, value, interval, *rest, warnings in overview.cells:
-        interval = f" ({interval.replace(' to ', ', ')})" if interval else ""
-        table.add_row(*(Text(cell) for cell in (label, value + interval, *rest, "!" if warnings else "")))
+    for *cells, warnings in panel.cells:
+        table.add_row(*(Text(cell) for cell in (*cells, "!" if warnings else "")))
     return table
 
 

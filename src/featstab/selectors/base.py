@@ -16,6 +16,7 @@ from featstab.covariates import Adjustment, find_pairs, without_subjects
 from featstab.errors import InputError
 from featstab.outcome import Kind, Outcome
 from featstab.selectors.fit import Fit, at_size, subset
+from featstab.selectors.plugins.answers import as_scores
 from featstab.selectors.ranking import lexical_midranks, midranks
 from featstab.wording import listing
 
@@ -124,8 +125,12 @@ class Selector(SelectorMixin, BaseEstimator):
     def check_parameters(self) -> None:
         """Raise `InputError` for a bad parameter. A suite calls this before any fit."""
 
-    def check_features(self, ids: np.ndarray) -> None:
-        """Raise `InputError` if it cannot be fitted on these features. A suite calls this before any fit."""
+    def serve(self, sizes: list[int]) -> None:
+        """Get ready for lists of these sizes, if its ranking depends on them. A suite calls this first."""
+
+    def fingerprint_parts(self) -> dict[str, Any]:
+        """What decides its scores besides its code and parameters, such as the version of a program."""
+        return {}
 
     def is_stochastic(self, y: np.ndarray) -> bool:
         """Whether the seed matters for this outcome. Override it if that depends on the outcome."""
@@ -236,7 +241,7 @@ class Selector(SelectorMixin, BaseEstimator):
             raise InputError(f"the network is {shape[0]} x {shape[1]}, but X has {n_features} features")
 
     def _scores(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        answer = np.asarray(self.score_features(X, y))
+        answer = as_scores(self.score_features(X, y), self.n_features_in_, lambda: self.features_)
         if answer.dtype == bool:
             self._sets.append(answer.copy())
         scores = answer.astype(np.float64)

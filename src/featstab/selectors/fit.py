@@ -56,11 +56,11 @@ class Fit:
         sizes = [size for member in self.members if (size := member.own_size) is not None]
         return round(np.median(sizes)) if sizes and len(sizes) == len(self.members) else None
 
-    def widen(self, kept: np.ndarray) -> Self:
-        """This fit over all features, given the mask of those that the selector saw."""
-        scores = np.full(len(kept), np.nan)
-        scores[kept] = self.scores
-        return replace(self, scores=scores, members=tuple(member.widen(kept) for member in self.members))
+    def widen(self, columns: np.ndarray, width: int) -> Self:
+        """This fit over `width` features, of which the selector saw `columns`, in that order."""
+        scores = np.full(width, np.nan)
+        scores[columns] = self.scores
+        return replace(self, scores=scores, members=tuple(m.widen(columns, width) for m in self.members))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,19 +1,18 @@
 import numpy as np
 import pytest
 from sklearn import metrics as oracle
-from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import StandardScaler
 
-from featstab.benchmark.evaluation.classifier import class_scores, standardise
-from featstab.benchmark.evaluation.metrics import Tally
-from featstab.benchmark.planning.resampling import Resampling, make_design
+from featstab.benchmark.evaluation.tally import Tally
+from featstab.benchmark.planning.designs import make_design
+from featstab.benchmark.planning.resampling import Resampling
+from featstab.outcome import Outcome
 
 
 def tally_of(y, scores, folds):
-    design = make_design(y, np.arange(len(y)), Resampling(folds=folds), seed=0)
-    tally = Tally(scores.shape[1], design)
+    design = make_design(Outcome.of(y), np.arange(len(y)), Resampling(folds=folds), seed=0)
+    tally = Tally(Outcome.of(y), design)
     for split in design.splits:
-        tally.add_scores(split.unit, y[split.test], scores[split.test])
+        tally.add_scores(split.unit, split.test, scores[split.test])
     return tally, design
 
 
@@ -47,15 +46,3 @@ def test_auc_and_standard_error_come_from_within_the_folds():
 def test_auc_is_undefined_where_no_fold_holds_both_classes():
     y = np.arange(8) % 2
     assert np.isnan(tally_of(y, np.eye(2)[y], 8)[0].metric("auc").value)
-
-
-@pytest.mark.parametrize("classes", [2, 3])
-def test_the_classifier_on_wide_data_equals_plain_logistic_regression(planted, classes):
-    X, y = planted(samples=40, features=120, classes=classes)
-    train, test = X[:31], X[31:]
-    scaler = StandardScaler().fit(train)
-    model = LogisticRegression(class_weight="balanced", tol=1e-10, max_iter=5000).fit(
-        scaler.transform(train), y[:31]
-    )
-    ours = class_scores("logistic", standardise(train, train), y[:31], standardise(test, train))
-    assert np.exp(ours) == pytest.approx(model.predict_proba(scaler.transform(test)), abs=5e-3)

@@ -11,7 +11,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import featstab
-from featstab.benchmark.planning.resampling import Resampling, make_design
+from featstab.benchmark.planning.designs import make_design
+from featstab.benchmark.planning.resampling import Resampling
+from featstab.outcome import Outcome
 
 
 def zeros(X, y):
@@ -45,7 +47,7 @@ def signal():
 def results(signal):
     noisy = [{"name": noisy_f, "noise": noise, "label": f"noise{noise}"} for noise in (1, 3)]
     selectors = [vandal, "anova", "variance", "random", zeros, undeclared, SelectFpr(alpha=0.001), *noisy]
-    return featstab.run(signal, selectors, sizes=[20, "all", 9999], repeats=4, jobs=2)
+    return featstab.run(signal, selectors, sizes=[20, "all", 9999], repeats=4, halves=3, jobs=2)
 
 
 def test_planted_genes_are_recovered_and_predict(results, signal):
@@ -57,7 +59,7 @@ def test_planted_genes_are_recovered_and_predict(results, signal):
     found = results.performance.query("selector == 'anova' and k == 20 and metric == 'auc'").iloc[0]
     assert found["value"] > 0.9 > found["random"]
     warnings = results.summary(k=20).set_index("selector")["warnings"]
-    assert warnings["anova"] == "" and "no better than random genes" in warnings["random"]
+    assert warnings["anova"] == "" and warnings["variance"] == "stable without the labels"
 
 
 def test_random_and_all_zero_scores_are_not_stable(results):
@@ -104,7 +106,8 @@ def test_the_tables_depend_on_neither_the_workers_nor_the_other_selectors(
     results, signal, assert_same_tables
 ):
     one, two = (
-        featstab.run(signal, ["random", "anova"], sizes=[20], repeats=4, jobs=jobs) for jobs in (1, 2)
+        featstab.run(signal, ["random", "anova"], sizes=[20], repeats=4, halves=3, jobs=jobs)
+        for jobs in (1, 2)
     )
     assert_same_tables(one, two)
     for name in ("stability", "performance", "signatures"):
@@ -123,7 +126,7 @@ def test_held_out_accuracy_equals_a_plain_pipeline_on_the_same_splits():
     model = make_pipeline(
         featstab.get_selector("anova", k=10), StandardScaler(), LogisticRegression(class_weight="balanced")
     )
-    splits = make_design(y, np.arange(60), Resampling(), seed=0).splits
+    splits = make_design(Outcome.of(y), np.arange(60), Resampling(), seed=0).splits
     right = np.concatenate(
         [model.fit(X[s.train], y[s.train]).predict(X[s.test]) == y[s.test] for s in splits]
     )
@@ -133,7 +136,7 @@ def test_held_out_accuracy_equals_a_plain_pipeline_on_the_same_splits():
 
 def test_on_noise_performance_is_at_chance_and_excess_is_near_zero():
     noise = [replace(featstab.simulate(60, 300, effect=0, seed=seed), name=f"n{seed}") for seed in range(16)]
-    results = featstab.run(noise, "anova", sizes=[20], random_sets=0, jobs=2)
+    results = featstab.run(noise, "anova", sizes=[20], random_sets=0, halves=0, jobs=2)
     mean = results.performance.groupby("metric")["value"].mean()
     assert mean[["balanced_accuracy", "auc"]].to_numpy() == pytest.approx(0.5, abs=0.06)
     assert nogueira(results, 20)["excess"].mean() == pytest.approx(0, abs=0.07)
@@ -152,13 +155,15 @@ def test_a_selector_that_yields_a_set_is_measured_at_its_own_size(signal):
     assert results.matrix(k=20).loc["anova", "best_seven"] == pytest.approx(2 * 7 / 27)
 
 
-def test_each_cohort_is_standardised_on_its_own():
+def test_a_cohort_on_another_scale_is_predicted_in_both_directions():
     a, b = (featstab.simulate(60, 200, cohort=cohort) for cohort in (0, 1))
     b = replace(b, X=b.X * 3 + 40, transform="log2")
     results = featstab.run([a, b], "anova", sizes=[20], resampling="cross_cohort", jobs=1)
     row = nogueira(results, 20).loc["anova"]
     assert row["value"] > 0.8 and abs(row["null"]) < 0.2
-    assert results.performance.query("metric == 'balanced_accuracy'")["value"].item() > 0.85
+    rows = results.performance.query("metric == 'balanced_accuracy'").set_index("trained_on")
+    assert list(rows.index) == ["", "simulated", "simulated_1"] and (rows["value"] > 0.85).all()
+    assert rows["value"].iloc[0] == pytest.approx(rows["value"].iloc[1:].mean())
     assert "For simulated_1, values were transformed to log2" in results.methods()
     with pytest.raises(featstab.InputError, match="same variance_filter"):
         featstab.run([a, replace(b, variance_filter=50)], "anova", resampling="cross_cohort")

@@ -12,7 +12,7 @@ from scipy import sparse
 
 import featstab
 from featstab.benchmark.evaluation.patients import permute, top_genes
-from featstab.benchmark.run import Benchmark
+from featstab.benchmark.planning.plan import make_plan
 from featstab.benchmark.suite import Suite
 
 
@@ -114,7 +114,7 @@ def test_seeds_differ_between_folds_unless_shared_and_one_model_has_one_seed(dat
     shared = {"name": "glrp", "label": "shared", "shared_seed": True}
     suite = Suite.build({"datasets": [data], "selectors": ["glrp", "gcnn_shap", "mlp_lrp", shared]})
     pytest.importorskip("torch")
-    glrp, shap, mlp, one = ([job.seed for job in cell.resamples] for cell in Benchmark(suite).sweep.cells)
+    glrp, shap, mlp, one = ([job.seed for job in cell.resamples] for cell in make_plan(suite).cells)
     assert glrp == shap and len({*glrp, *mlp}) == 20 and len(set(one)) == 1
 
 

@@ -7,13 +7,14 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import psutil
 import pytest
 
 import featstab
 
 RUN = "run --data data --sizes 5,all --resampling kfold,folds=3 --permutations 1 --repeats 1"
-RUN += " --no-report --no-tracking"
+RUN += " --halves 0 --no-report --no-tracking"
 PLUGINS = """
 import ctypes, os, subprocess, sys
 from pathlib import Path
@@ -137,14 +138,23 @@ def test_a_selector_that_only_ever_crashes_is_given_up(tmp_path, trouble, cli):
     assert reasons.str.contains("quit with status 4").all() and reasons.str.startswith("not tried").any()
 
 
+def test_a_selector_that_raises_the_same_error_three_times_is_stopped(small_data):
+    def broken(X, y):
+        raise RuntimeError("no luck")
+
+    with pytest.warns(UserWarning, match="no luck"):
+        reasons = featstab.run(small_data, broken, sizes=5, jobs=1).fits["reason"]
+    assert reasons.str.contains("no luck").all() and 3 <= (~reasons.str.startswith("not tried")).sum() <= 5
+
+
 def test_a_failed_control_fit_leaves_the_null_empty(small_data):
     def needs_signal(X, y):
         gap = abs(X[y == 0].mean(0) - X[y == 1].mean(0))
-        assert gap[:10].mean() > 1.2
+        assert np.sort(gap)[-10:].mean() > 1.6
         return gap
 
     with pytest.warns(UserWarning, match="fits failed"):
-        results = featstab.run(small_data, needs_signal, sizes=[5], jobs=1)
+        results = featstab.run(small_data, needs_signal, sizes=[5], halves=0, jobs=1)
     assert results.stability["value"].notna().all()
     assert results.stability[["null", "excess"]].isna().all(axis=None)
 

@@ -3,14 +3,16 @@ import pytest
 from scipy.stats import ttest_1samp
 
 from featstab.benchmark.measures import MEASURES, Selections, estimate, excess, nogueira_estimate, stability
-from featstab.benchmark.planning.resampling import Resampling, make_design
+from featstab.benchmark.planning.designs import make_design
+from featstab.benchmark.planning.resampling import Resampling
+from featstab.outcome import Outcome
 
 Y = np.arange(60) % 2
 
 
 def design_of(**table):
     cohorts = np.arange(60) // 30
-    return make_design(Y, np.arange(60), Resampling(**table), 0, cohorts)
+    return make_design(Outcome.of(Y), np.arange(60), Resampling(**table), 0, cohorts)
 
 
 def noisy(design, seed=0):

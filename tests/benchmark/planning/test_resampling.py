@@ -6,8 +6,11 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from featstab.benchmark.measures import Selections, excess, value
-from featstab.benchmark.planning.resampling import Resampling, make_design, shuffle_labels
+from featstab.benchmark.planning.designs import make_design
+from featstab.benchmark.planning.resampling import Resampling
+from featstab.benchmark.planning.shuffling import make_shuffling
 from featstab.errors import InputError
+from featstab.outcome import Outcome
 
 SCHEMES = ["kfold", "bootstrap", "subsample", "halves", "fixed_overlap"]
 
@@ -17,7 +20,14 @@ def labels(*sizes):
 
 
 def design_of(y, groups=None, seed=0, **table):
-    return make_design(y, np.arange(len(y)) if groups is None else groups, Resampling(**table), seed)
+    return make_design(
+        Outcome.of(y), np.arange(len(y)) if groups is None else groups, Resampling(**table), seed
+    )
+
+
+def shuffle_labels(y, groups, design, number, seed, cohorts=None):
+    shuffling = make_shuffling(Outcome.of(y), groups, design, number, seed, cohorts, cohorts)
+    return y[shuffling.source], shuffling.design
 
 
 def f_statistic(X, y):
@@ -125,7 +135,7 @@ def test_splits_follow_the_seed_and_more_repeats_keep_the_earlier_ones():
 
 def test_cross_cohort_tests_each_cohort_on_the_other_and_shuffles_within_them():
     y, cohorts, groups = np.concatenate([labels(3, 9), labels(8, 2)]), labels(12, 10), np.arange(22)
-    design = make_design(y, groups, Resampling(scheme="cross_cohort"), 0, cohorts)
+    design = make_design(Outcome.of(y), groups, Resampling(scheme="cross_cohort"), 0, cohorts)
     assert design.pairs == ((0, 1),)
     assert design.splits[0].train.tolist() == design.splits[1].test.tolist() == list(range(12))
     shuffled, same = shuffle_labels(y, groups, design, 1, 0, cohorts)
@@ -148,7 +158,9 @@ def test_cross_cohort_tests_each_cohort_on_the_other_and_shuffles_within_them():
 def test_an_impossible_design_is_refused(scheme, y, groups, cohorts, message):
     cohorts = cohorts and np.array(cohorts)
     with pytest.raises(InputError, match=message):
-        make_design(np.array(y), np.array(groups), Resampling(scheme=scheme), 0, cohorts, "abc")
+        make_design(
+            Outcome.of(np.array([*"abc"])[y]), np.array(groups), Resampling(scheme=scheme), 0, cohorts
+        )
 
 
 @pytest.mark.parametrize(

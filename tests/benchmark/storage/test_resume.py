@@ -9,13 +9,15 @@ import pytest
 
 import featstab
 from featstab.benchmark.execution.executor import WORKER_BYTES, workers_that_fit
-from featstab.benchmark.run import Benchmark
+from featstab.benchmark.planning.plan import make_plan
+from featstab.benchmark.run import outlook
 from featstab.benchmark.storage.folder import Folder
+from featstab.benchmark.storage.store import Store
 from featstab.benchmark.suite import Suite
-from featstab.benchmark.sweep import Sweep
 
 PLUGIN = "def score(X, y):\n    return abs(X[y == 0].{0}(0) - X[y == 1].{0}(0))\n"
 SETTINGS = {"sizes": [5], "resampling": {"folds": 3}, "permutations": 1, "repeats": 2, "random_sets": 2}
+SETTINGS["halves"] = 0
 QUIET = {"report": False, "tracking": False, "jobs": 1}
 
 
@@ -41,7 +43,7 @@ def moved(first, tmp_path, monkeypatch):
 
 def to_do(data, selectors, **changes):
     suite = Suite.build({"datasets": [data], "selectors": selectors} | SETTINGS | changes)
-    return Benchmark(suite).outlook(Folder("out"))["to_do"].tolist()
+    return [cell.to_do for cell in outlook(make_plan(suite), Store(Folder("out")))]
 
 
 def test_a_moved_folder_opens_and_needs_no_fit(first, moved, data, assert_same_tables):
@@ -62,6 +64,8 @@ def test_each_change_recomputes_just_what_it_touches(moved, data):
     assert to_do(replace(data, variance_filter=30), moved) == [7, 7, 8]
     assert to_do(data, moved, seed=1) == [7, 7, 8]
     assert to_do(data, moved, permutations=2) == [3, 3, 3]
+    assert to_do(data, moved, halves=2) == [6, 6, 6]
+    assert to_do(replace(data, X=data.X.add_prefix("x")), moved) == [7, 7, 8]
     edited = data.X.copy()
     edited.iloc[0, 0] += 1e-9
     # The fold that holds this sample out never saw it, under either labelling.
@@ -102,34 +106,38 @@ def test_outputs_of_a_dropped_selector_go_and_other_files_stay(moved, data):
 
 
 def test_no_more_workers_start_than_memory_holds(data):
-    cells = Benchmark(Suite.build({"datasets": [data], "selectors": ["anova"]})).sweep.cells
+    cells = make_plan(Suite.build({"datasets": [data], "selectors": ["anova"]})).cells
     room = [0, int(3.5 * WORKER_BYTES), 100 * WORKER_BYTES]
     assert [workers_that_fit(cells, 8, available) for available in room] == [1, 3, 8]
 
 
-def test_an_unchanged_run_is_recalled_but_any_change_or_damage_is_noticed(
-    tmp_path, data, monkeypatch, assert_same_tables
+def test_a_plugin_that_follows_its_environment_is_refitted_only_when_that_changes(
+    tmp_path, data, monkeypatch
 ):
-    def run(dataset=data, **changes):
-        evaluations.clear()
-        results = featstab.run(dataset, "variance", out=tmp_path, **(SETTINGS | changes), **QUIET)
-        return results, bool(evaluations)
+    def gap(X, y):
+        import os
 
-    evaluations, evaluate = [], Sweep.run
-    monkeypatch.setattr(Sweep, "run", lambda *arguments: evaluations.append(1) or evaluate(*arguments))
-    (first, _), (second, evaluated) = run(), run()
-    assert (
-        not evaluated and second.fits["cached"].all() and featstab.load_results(tmp_path).fits["cached"].all()
-    )
-    assert_same_tables(first, second)
-    assert not run()[1]
-    for victim in (tmp_path / "stability.csv", next(tmp_path.rglob("*.npz"))):
-        victim.write_bytes(victim.read_bytes()[:-30])
-        repaired, evaluated = run()
-        assert evaluated
-        assert_same_tables(first, repaired)
-    assert run(replace(data, X=data.X.add_prefix("x")))[0].signatures["feature"].str.startswith("x").all()
-    assert set(run(sizes=[3])[0].stability["k"]) == {3}
+        return abs(X[y == 0].mean(0) - X[y == 1].mean(0)) * float(os.environ["GAP_SIGN"])
+
+    def run(sign, **changes):
+        monkeypatch.setenv("GAP_SIGN", sign)
+        results = featstab.run(data, gap, out=tmp_path, **(SETTINGS | changes), **QUIET)
+        return results.fits["cached"].mean(), set(results.signatures["feature"])
+
+    (_, best), (cached, same) = run("1", permutations=2), run("1")
+    assert cached == 1 and same == best
+    cached, worst = run("-1")
+    assert cached == 0 and not worst & best
+    # The second shuffling was stored before the change, and is not taken for a fit made after it.
+    assert run("-1", permutations=2)[0] == 8 / 11
+
+
+def test_a_quantity_that_changes_within_its_whole_part_is_refitted(tmp_path):
+    data = featstab.simulate(24, 50, outcome="continuous")
+    data = replace(data, y=data.y.abs() / 1000)
+    featstab.run(data, "correlation", out=tmp_path, **SETTINGS, **QUIET)
+    again = featstab.run(replace(data, y=data.y**2), "correlation", out=tmp_path, **SETTINGS, **QUIET)
+    assert not again.fits["cached"].any()
 
 
 def test_the_store_can_be_deleted(first, moved, data, assert_same_tables):

@@ -1,11 +1,8 @@
-from itertools import permutations, product
-
 import numpy as np
 import pytest
 from scipy import stats
 
-from featstab.benchmark.measures import excess
-from featstab.benchmark.verdict.inference import excess_noise, friedman, holm, rank_sum_test, t_test
+from featstab.benchmark.verdict.inference import friedman, holm, t_test
 
 
 def test_one_source_of_noise_gives_the_paired_t_test():
@@ -28,14 +25,6 @@ def test_without_variance_the_sign_test_decides_and_one_unit_decides_nothing():
     assert np.isnan(t_test(0.2, [np.array([0.2])])).all()
 
 
-def test_the_noise_of_excess_is_its_derivative():
-    step = 1e-6
-    values = np.array([0.8, 0.5 - step, 0.5 + step])
-    by_unit, by_shuffling = excess_noise(values, values[:, None] + step * np.array([[0, 1], [0, 3], [0, 3]]))
-    assert np.diff(by_unit)[0] == pytest.approx(excess(0.8 + step, 0.5 + 3 * step) - 0.6, rel=1e-3)
-    assert np.diff(by_shuffling)[0] == pytest.approx(excess(0.8, 0.5 + 2 * step) - 0.6, rel=1e-3)
-
-
 def test_holm_steps_down_and_passes_over_what_was_not_tested():
     np.testing.assert_allclose(holm([0.04, np.nan, 0.01, 0.03, 0.9]), [0.09, np.nan, 0.04, 0.09, 0.9])
 
@@ -46,9 +35,3 @@ def test_friedman_equals_scipy_with_ties():
         stats.friedmanchisquare(*values.T).pvalue
     )
     assert friedman(np.full((8, 3), 2.0)) == 1
-
-
-def test_the_rank_sum_test_counts_all_ways_to_deal_the_ranks():
-    ranks = np.array([[1, 3, 2], [1.5, 3, 1.5], [2, 3, 1], [1, 2.5, 2.5]])
-    gaps = [abs(sum(row[0] - row[1] for row in deal)) for deal in product(*map(permutations, ranks))]
-    assert rank_sum_test(ranks, 0, 1) == pytest.approx(np.mean(np.array(gaps) >= 6))

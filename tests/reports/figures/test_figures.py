@@ -7,10 +7,11 @@ import pandas as pd
 import pytest
 import vl_convert
 
+from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.files import DERIVED
 from featstab.benchmark.tables.schema import table
 from featstab.errors import InputError
-from featstab.reports import figures, scope
+from featstab.reports import figures
 from featstab.reports.figures import heatmaps, patients, standings, style
 from featstab.reports.figures.renderer import render
 from featstab.reports.html import page

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.manifest import Verdict
-from featstab.reports import figures, scope
+from featstab.reports import figures
 from featstab.reports.html import page
 from featstab.reports.text import printable
 

@@ -1,6 +1,5 @@
 """Patient-level analyses after Chereda et al.: subnetworks, their components, and permutation importance."""
 
-import pickle
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,14 +9,16 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from featstab.benchmark.evaluation.bias import add_bias_row
-from featstab.benchmark.evaluation.metrics import Tally
+from featstab.benchmark.evaluation.tally import Tally
 from featstab.benchmark.execution.executor import Executor
-from featstab.benchmark.execution.fitting import split_data, split_network
+from featstab.benchmark.execution.fits import Fits
+from featstab.benchmark.execution.fitting import prepared
 from featstab.benchmark.execution.pool import Order
+from featstab.benchmark.execution.sight import Sight
 from featstab.benchmark.execution.task import Payload, Reply
-from featstab.benchmark.planning.plan import Cell, complete
-from featstab.benchmark.planning.study import Study
-from featstab.benchmark.storage.store import Entry, Store
+from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.planning.plan import Cell
+from featstab.benchmark.storage.store import Entry
 from featstab.benchmark.suite import Patients
 from featstab.benchmark.tables.rows import Rows
 from featstab.datasets.networks.graph import coexpression
@@ -34,11 +35,13 @@ def top_genes(relevance: np.ndarray, k: int) -> np.ndarray:
     return features[relevance[features] > 0]
 
 
-def _explained(cell: Cell, store: Store) -> Iterator[tuple[int, np.ndarray]]:
+def _explained(cell: Cell, fits: Fits) -> Iterator[tuple[int, np.ndarray]]:
     """Each sample's relevance, from the first split that held it out."""
     seen = set()
     for job in cell.resamples:
-        for sample, relevance in zip(job.split.test, store[job.key].arrays.get("relevance", ()), strict=True):
+        for sample, relevance in zip(
+            job.split.test, fits.entry(job).arrays.get("relevance", ()), strict=True
+        ):
             if sample not in seen:
                 seen.add(sample)
                 yield sample, relevance
@@ -58,21 +61,20 @@ class ImportanceTask:
     key: str
     selector: bytes
     state: dict[str, np.ndarray]
-    train: np.ndarray
-    test: np.ndarray
+    sight: Sight
+    fit_seed: int
     genes: np.ndarray
     seed: int
     rewiring_seed: int | None
-    isolated: bool = False
+    isolated: bool
 
     def run(self, payload: Payload) -> Reply:
-        X_train, X_test, kept = split_data(payload, self.train, self.test)
-        selector = pickle.loads(self.selector)
-        if selector.needs_network:
-            selector.network = split_network(payload, X_train, kept, self.rewiring_seed)
+        selector, shown = prepared(
+            self.selector, self.sight, payload, self.fit_seed, self.rewiring_seed, self.isolated
+        )
         selector.restore(self.state)
-        rng = np.random.default_rng(self.seed)
-        selected = np.flatnonzero(np.isin(np.flatnonzero(kept), self.genes))
+        X_test, rng = shown.test.X, np.random.default_rng(self.seed)
+        selected = np.flatnonzero(np.isin(shown.columns, self.genes))
         others = rng.choice(X_test.shape[1], len(selected), replace=False)
         versions = (X_test, permute(X_test, selected, rng), permute(X_test, others, rng))
         predicted = {name: selector.predict(X) for name, X in zip(CONDITIONS, versions, strict=True)}
@@ -80,49 +82,57 @@ class ImportanceTask:
 
 
 def add_patient_rows(
-    study: Study, cells: list[Cell], options: Patients, executor: Executor, rows: Rows
+    bench: Bench, cells: list[Cell], options: Patients, executor: Executor, rows: Rows
 ) -> None:
     """Add the tables `subnetworks`, `edges`, `components` and `importance` for one dataset."""
-    cells = [cell for cell in cells if complete(cell.resamples) and cell.resamples[0].request.explain]
+    cells = [
+        cell for cell in cells if executor.fits.complete(cell.resamples) and cell.resamples[0].request.explain
+    ]
     if not cells:
         return
-    network = _network(study)
-    names = study.dataset.X.columns.to_numpy()
-    k = min(options.size, study.width)
-    used = np.zeros(study.width, dtype=bool)
+    network = _network(bench)
+    names = bench.dataset.X.columns.to_numpy()
+    labels = (
+        np.array(bench.outcome.classes, dtype=object)[bench.outcome.values]
+        if bench.outcome.classes
+        else [""] * len(bench.X)
+    )
+    k = min(options.size, bench.width)
+    used = np.zeros(bench.width, dtype=bool)
     for cell in cells:
-        place = {"dataset": study.name, "selector": cell.method.label, "k": k}
-        counts = np.zeros(study.width)
-        for sample, relevance in _explained(cell, executor.store):
+        place = {"dataset": bench.name, "selector": cell.method.label, "k": k}
+        counts = np.zeros(bench.width)
+        for sample, relevance in _explained(cell, executor.fits):
             genes = top_genes(relevance, k)
             counts[genes] += 1
-            who = place | {"sample": study.dataset.X.index[sample], "label": study.dataset.y.iloc[sample]}
+            who = place | {"sample": bench.dataset.X.index[sample], "label": labels[sample]}
             ranks = np.arange(1, len(genes) + 1)
             rows.add("subnetworks", **who, feature=names[genes], rank=ranks, relevance=relevance[genes])
             if network is not None:
                 count = connected_components(network[genes][:, genes], directed=False)[0]
                 rows.add("components", **who, components=count)
         used |= counts > 0
-        add_bias_row(study, cell.method.label, k, "patients", counts, rows)
-        for size in options.importance_sizes if cell.method.keeps_model else ():
-            _add_importance(cell, min(size, study.width), executor, rows)
+        add_bias_row(bench, cell.method.label, k, "patients", counts, rows)
+        for size in options.importance_sizes if cell.method.keeps_model and bench.outcome.classes else ():
+            _add_importance(cell, min(size, bench.width), executor, rows)
     if network is not None:
         edges = sparse.triu(network[used][:, used], k=1)
         rows.add(
-            "edges", dataset=study.name, feature_a=names[used][edges.row], feature_b=names[used][edges.col]
+            "edges", dataset=bench.name, feature_a=names[used][edges.row], feature_b=names[used][edges.col]
         )
 
 
-def _network(study: Study) -> Any:
-    if not isinstance(study.dataset.network, str):
-        return study.dataset.network
-    study.notices.append("Patients' subnetworks are shown on the co-expression graph of all samples.")
-    return coexpression(study.imputed())
+def _network(bench: Bench) -> Any:
+    if not isinstance(bench.dataset.network, str):
+        return bench.dataset.network
+    return coexpression(bench.imputed())
 
 
 def _add_importance(cell: Cell, k: int, executor: Executor, rows: Rows) -> None:
-    study, store = cell.study, executor.store
-    union = np.unique(np.concatenate([top_genes(relevance, k) for _, relevance in _explained(cell, store)]))
+    bench, store = cell.bench, executor.store
+    union = np.unique(
+        np.concatenate([top_genes(relevance, k) for _, relevance in _explained(cell, executor.fits)])
+    )
     code = code_digest("benchmark/evaluation/patients.py")
     keys = {job: digest(code, job.key, union) for job in cell.resamples if len(job.split.test)}
 
@@ -131,18 +141,18 @@ def _add_importance(cell: Cell, k: int, executor: Executor, rows: Rows) -> None:
             if key not in store:
                 state = store[store[job.key].facts["model"]].arrays
                 seed = derive_seed("importance", job.seed, job.split.name)
-                where = (job.split.train, job.split.test)
-                task = ImportanceTask(key, cell.method.pickled, state, *where, union, seed, job.rewiring_seed)
-                yield Order(None, study.payload, task)
+                how = (job.sight, job.seed, union, seed, job.rewiring_seed, cell.method.is_plugin)
+                task = ImportanceTask(key, cell.method.pickled, state, *how)
+                yield Order(None, bench.payload, task)
 
-    place = {"dataset": study.name, "selector": cell.method.label}
+    place = {"dataset": bench.name, "selector": cell.method.label}
     if lost := [reply.lost for _, reply in executor.run(orders()) if reply.lost]:
-        rows.add_failure(study.name, cell.method.label, "importance", k, lost[0])
+        rows.add_failure(bench.name, cell.method.label, "importance", k, lost[0])
         return
     for condition in CONDITIONS:
-        tally = Tally(study.y.max() + 1, study.design)
+        tally = Tally(bench.outcome, bench.design)
         for job, key in keys.items():
-            tally.add_labels(job.split.unit, study.y[job.split.test], store[key].arrays[condition])
+            tally.add_labels(job.split.unit, job.split.test, store[key].arrays[condition])
         for name in ("accuracy", "f1_weighted"):
             found = tally.metric(name)
             rows.add(

@@ -1,117 +1,183 @@
-"""Held-out performance of each selector's lists, of random lists, and of the selectors' own models."""
+"""Held-out performance of each selector's lists, of random lists, and of the covariates."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from featstab.benchmark.evaluation.classifier import ScoringTask
-from featstab.benchmark.evaluation.metrics import METRICS, Metric, Tally
+from featstab.benchmark.evaluation.lists import Lists
+from featstab.benchmark.evaluation.tally import Metric, Tally, one_test_set
 from featstab.benchmark.execution.executor import Executor
 from featstab.benchmark.execution.pool import Order
-from featstab.benchmark.planning.plan import Cell, complete
+from featstab.benchmark.execution.scoring import SCORING_CODE, Inputs, ScoringTask
+from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.planning.classifiers import Classifier
 from featstab.benchmark.planning.resampling import Split
-from featstab.benchmark.planning.study import Study
-from featstab.benchmark.storage.store import Store
-from featstab.benchmark.suite import Suite
-from featstab.benchmark.tables.rows import Rows, cell_sizes
+from featstab.benchmark.tables.rows import Rows
 from featstab.benchmark.verdict.inference import t_test
 from featstab.keys import code_digest, derive_seed, digest
-from featstab.selectors.fit import subset
+from featstab.prediction.kinds import PREDICTIONS
 
-# A model has learned if its training accuracy closes this share of the gap from guessing to perfect.
-LEARNED_SHARE = 0.25
+LOWEST = {"r2": -np.inf, "pearson": -1.0}
 
 
-@dataclass(eq=False)
+class Trial(NamedTuple):
+    """One way to predict, over all splits. `chooser` is a selector's label, or the number of a random set."""
+
+    chooser: str | int
+    k: int
+    covariates: bool = False
+
+
+COVARIATES_ALONE = Trial("", 0, covariates=True)
+
+
+@dataclass(frozen=True, eq=False)
 class HeldOut:
-    """The scoring of one study's lists. A chooser is a selector's label, or the number of a random set."""
+    """The testing of one dataset's lists with one classifier. The `main` one is what the verdict goes by."""
 
-    study: Study
-    suite: Suite
-    keys: dict[tuple[str | int, int], list[tuple[Split, str]]] = field(default_factory=dict)
-    lost: dict[str, str] = field(default_factory=dict)
+    bench: Bench
+    classifier: Classifier
+    main: bool
+    executor: Executor
+    _keys: dict[Trial, list[tuple[Split, str]]] = field(default_factory=dict)
+    _lost: dict[str, str] = field(default_factory=dict)
 
-    def _lists(
-        self, cells: list[Cell], store: Store
-    ) -> Iterator[tuple[str | int, Split, dict[int, np.ndarray]]]:
-        sizes = set(self.study.sizes)
-        for cell in cells:
-            if complete(cell.resamples) and not cell.method.uses_held_out:
-                fits = [job.fit(store) for job in cell.resamples]
-                sizes.update(own := cell_sizes(cell, fits))
-                for job, fit in zip(cell.resamples, fits, strict=True):
-                    yield cell.method.label, job.split, {k: subset(fit, k).features for k in own}
-        study, numbers = self.study, range(self.suite.random_sets)
-        seeds = [derive_seed("random genes", study.seed, number) for number in numbers]
-        orders = [np.random.default_rng(seed).permutation(study.width) for seed in seeds]
-        for split in study.design.splits:
-            # Random genes pass the same filter as the selectors' genes, or the filter would get the credit.
-            dropped = ~study.kept(split)
-            for number, order in enumerate(orders):
-                order = order[np.argsort(dropped[order], kind="stable")]
-                yield number, split, {k: order[:k] for k in sorted(sizes)}
-
-    def _orders(self, cells: list[Cell], store: Store) -> Iterator[Order[list[str]]]:
-        study, asked = self.study, set()
-        code = code_digest("benchmark/evaluation/classifier.py", "datasets/preprocessing/split.py")
-        how = (code, self.suite.classifier, study.cohorts is None)
-        places = {
-            split: digest(
-                *how, study.rows_digest(split.train, study.y), study.rows_digest(split.test, study.y)
-            )
-            for split in study.design.splits
-        }
-        for chooser, split, lists in self._lists(cells, store):
-            missing = {}
-            for k, features in lists.items() if len(split.test) else ():
-                key = digest(places[split], features := np.sort(features).astype(np.int64))
-                self.keys.setdefault((chooser, k), []).append((split, key))
-                if key not in asked and key not in store:
-                    missing[key] = features
-                asked.add(key)
-            if missing:
-                task = ScoringTask(self.suite.classifier, missing, split.train, split.test, study.y)
-                yield Order(list(missing), study.payload, task)
-
-    def compute(self, cells: list[Cell], executor: Executor) -> None:
-        """Score the lists that the store does not know yet."""
-        total = (len(cells) + self.suite.random_sets) * len(self.study.design.splits)
-        with executor.progress("Testing lists on held-out samples", total) as advance:
-            for keys, outcome in executor.run(self._orders(cells, executor.store)):
-                if outcome.lost:
-                    self.lost |= dict.fromkeys(keys, outcome.lost)
+    def compute(self, everyone: list[Lists], sizes: list[int], random_sets: int) -> None:
+        """Make the predictions that the store does not know yet."""
+        total = (len(everyone) + random_sets) * len(self.bench.design.splits)
+        with self.executor.progress("Testing lists on held-out samples", total) as advance:
+            for keys, reply in self.executor.run(self._orders(self._trials(everyone, sizes, random_sets))):
+                if reply.lost:
+                    self._lost.update(dict.fromkeys(keys, reply.lost))
                 advance()
 
-    def add_rows(self, store: Store, rows: Rows) -> None:
-        """Add to the tables `performance` and `replicates`, and to `fits` what could not be scored."""
-        name, y = self.study.name, self.study.y
-        results: dict[tuple[str | int, int], dict[str, Metric]] = {}
-        for (chooser, k), places in self.keys.items():
-            if reason := next((self.lost[key] for _, key in places if key in self.lost), None):
-                label = chooser if isinstance(chooser, str) else "random genes"
-                rows.add_failure(name, label, "performance", k, reason)
-                continue
-            tally = Tally(y.max() + 1, self.study.design)
-            for split, key in places:
-                tally.add_scores(split.unit, y[split.test], store[key].arrays["scores"])
-            results[chooser, k] = {metric: tally.metric(metric) for metric in METRICS}
+    def _trials(
+        self, everyone: list[Lists], sizes: list[int], random_sets: int
+    ) -> Iterator[tuple[Split, dict[Trial, np.ndarray]]]:
+        bench = self.bench
+        tested = [each for each in everyone if each.resamples and not each.cell.method.can.held_out]
+        ways = (False, True) if bench.dataset.covariates else (False,)
+        for each in tested:
+            label = each.cell.method.label
+            for index, split in enumerate(bench.design.splits):
+                yield (
+                    split,
+                    {Trial(label, k, w): s[index].features for k, s in each.resamples.items() for w in ways},
+                )
+        sizes = sorted({*sizes, *(k for each in tested for k in each.sizes)})
+        seeds = [derive_seed("random genes", bench.seed, number) for number in range(random_sets)]
+        orders = [np.random.default_rng(seed).permutation(bench.width) for seed in seeds]
+        for split in bench.design.splits:
+            if bench.dataset.covariates:
+                yield split, {COVARIATES_ALONE: np.arange(0)}
+            # Random genes pass the same filter as the selectors' genes, or the filter would get the credit.
+            dropped = ~bench.kept(split)
+            for number, order in enumerate(orders):
+                order = order[np.argsort(dropped[order], kind="stable")]
+                yield split, {Trial(number, k): order[:k] for k in sizes}
 
-        numbers = range(self.suite.random_sets)
-        random = {k: [results[n, k] for n in numbers if (n, k) in results] for _, k in results}
-        for k in sorted(k for k, sets in random.items() if sets):
-            balanced = [result["balanced_accuracy"] for result in random[k]]
-            mean = np.mean([metric.replicates for metric in balanced], axis=0)
-            rows.add_replicates(name, "", k, "balanced_accuracy", mean)
-            rows.add_replicates(name, "", k, "random_sets", [metric.value for metric in balanced])
-        for (chooser, k), result in results.items():
-            if isinstance(chooser, int):
+    def _orders(self, trials: Iterator[tuple[Split, dict[Trial, np.ndarray]]]) -> Iterator[Order[list[str]]]:
+        bench, classifier, asked = self.bench, self.classifier, set()
+        how = (code_digest(*SCORING_CODE), classifier.key, bench.columns_digest, bench.cohorts is None)
+        places = {
+            split: digest(
+                *how, *(bench.rows_digest(rows, bench.outcome) for rows in (split.train, split.test))
+            )
+            for split in bench.design.splits
+        }
+        for split, lists in trials:
+            missing = {}
+            for trial, features in lists.items() if len(split.test) else ():
+                key = digest(places[split], features := np.sort(features).astype(np.int64), trial.covariates)
+                self._keys.setdefault(trial, []).append((split, key))
+                # A user's estimator may have been edited in ways that its pickle does not show.
+                if key not in asked and (classifier.foreign or key not in self.executor.store):
+                    missing[key] = Inputs(features, trial.covariates)
+                asked.add(key)
+            if missing:
+                where = (split.train, split.test, bench.outcome)
+                task = ScoringTask(classifier.pickled, missing, *where, isolated=classifier.foreign)
+                yield Order(list(missing), bench.payload, task)
+
+    def _scores(self, trial: Trial) -> Iterator[tuple[Split, np.ndarray]]:
+        return ((split, self.executor.store[key].arrays["scores"]) for split, key in self._keys[trial])
+
+    def add_rows(self, headline: dict[str, int], rows: Rows) -> None:
+        """Add to `performance`, `replicates` and `predictions`, and to `fits` what could not be scored.
+
+        `headline` gives, by selector, the size whose predictions are kept.
+        """
+        bench, how = self.bench, PREDICTIONS[self.bench.outcome.kind]
+        # By the cohort that was trained on; "" is all splits together.
+        found: dict[str, dict[Trial, dict[str, Metric]]] = {"": {}}
+        for trial, places in self._keys.items():
+            if reason := next((self._lost[key] for _, key in places if key in self._lost), None):
+                label = trial.chooser or "covariates" if isinstance(trial.chooser, str) else "random genes"
+                rows.add_failure(bench.name, label, "performance", trial.k, reason)
                 continue
-            rows.add_replicates(name, chooser, k, "balanced_accuracy", result["balanced_accuracy"].replicates)
-            for metric, found in result.items():
-                place = {"dataset": name, "selector": chooser, "k": k, "metric": metric}
-                chance = against_random(found, [other[metric] for other in random[k]])
-                rows.add("performance", **place, value=found.value, se=found.se, **chance)
+            tally = Tally(bench.outcome, bench.design)
+            for index, (split, scores) in enumerate(self._scores(trial)):
+                tally.add_scores(split.unit, split.test, scores)
+                truth = bench.outcome.take(split.test)
+                if bench.cohorts is not None:
+                    metrics = one_test_set(truth, bench.groups[split.test], scores)
+                    found.setdefault(bench.members[index].name, {})[trial] = metrics
+                if not trial.covariates and headline.get(trial.chooser) == trial.k:  # type: ignore[arg-type]
+                    who = {"run": split.name, "sample": bench.dataset.X.index.to_numpy()[split.test]}
+                    rows.add("predictions", **self._place(trial), **who, **how.columns(truth, scores))
+            found[""][trial] = {name: tally.metric(name) for name in how.metrics}
+        if self.main:
+            self._add_replicates({trial: each[how.headline] for trial, each in found[""].items()}, rows)
+        for trained_on, results in found.items():
+            for trial in results:
+                if isinstance(trial.chooser, str) and not trial.covariates:
+                    self._add_performance(trial, results, trained_on, rows)
+
+    def _place(self, trial: Trial) -> dict[str, Any]:
+        return {
+            "dataset": self.bench.name,
+            "selector": trial.chooser,
+            "k": trial.k,
+            "classifier": self.classifier.name,
+        }
+
+    def _add_replicates(self, results: dict[Trial, Metric], rows: Rows) -> None:
+        name, quantity = self.bench.name, PREDICTIONS[self.bench.outcome.kind].headline
+        for k in sorted({trial.k for trial in results if isinstance(trial.chooser, int)}):
+            sets = [
+                metric for trial, metric in results.items() if isinstance(trial.chooser, int) and trial.k == k
+            ]
+            rows.add_replicates(
+                name, "", k, quantity, np.mean([metric.replicates for metric in sets], axis=0)
+            )
+            rows.add_replicates(name, "", k, "random_sets", [metric.value for metric in sets])
+        for trial, metric in results.items():
+            if isinstance(trial.chooser, str) and not trial.covariates:
+                rows.add_replicates(name, trial.chooser, trial.k, quantity, metric.replicates)
+
+    def _add_performance(
+        self, trial: Trial, results: dict[Trial, dict[str, Metric]], trained_on: str, rows: Rows
+    ) -> None:
+        random = [
+            each for other, each in results.items() if isinstance(other.chooser, int) and other.k == trial.k
+        ]
+        alone, both = results.get(COVARIATES_ALONE), results.get(trial._replace(covariates=True))
+        for name, metric in results[trial].items():
+            low, high = metric.interval(LOWEST.get(name, 0.0))
+            rows.add(
+                "performance",
+                **self._place(trial),
+                metric=name,
+                value=metric.value,
+                se=metric.se,
+                ci_low=low,
+                ci_high=high,
+                trained_on=trained_on,
+                **against_random(metric, [each[name] for each in random]),
+                **(against_covariates(both[name], alone[name]) if alone and both else {}),
+            )
 
 
 def against_random(found: Metric, sets: list[Metric]) -> dict[str, float]:
@@ -125,24 +191,7 @@ def against_random(found: Metric, sets: list[Metric]) -> dict[str, float]:
     return {"random": values.mean(), "random_sd": sd, "random_margin": 2 * sd if np.isnan(margin) else margin}
 
 
-def add_model_rows(cell: Cell, store: Store, rows: Rows) -> None:
-    """The accuracy of a selector's own model, and whether it learned its training samples at all."""
-    if not (complete(cell.resamples) and cell.resamples[0].request.predict):
-        return
-    y = cell.study.y
-    tally, training, unlearned = Tally(y.max() + 1, cell.study.design), [], 0
-    for job in cell.resamples + (cell.whole if complete(cell.whole) else []):
-        entry = store[job.key]
-        guess = np.bincount(y[job.split.train]).max() / len(job.split.train)
-        unlearned += entry.facts["train_accuracy"] < guess + LEARNED_SHARE * (1 - guess)
-        if job.step == "resample":
-            training.append(entry.facts["train_accuracy"])
-        if "predicted" in entry.arrays:
-            tally.add_labels(job.split.unit, y[job.split.test], entry.arrays["predicted"])
-    metrics = {"train_accuracy": Metric(float(np.mean(training)), np.array(training))}
-    if not tally.empty:
-        metrics |= {name: tally.metric(name) for name in METRICS if name != "auc"}
-    common = {"dataset": cell.study.name, "selector": cell.method.label, "learned": not unlearned}
-    for name, metric in metrics.items():
-        majority = np.bincount(y).max() / len(y)
-        rows.add("models", **common, metric=name, value=metric.value, se=metric.se, majority=majority)
+def against_covariates(both: Metric, alone: Metric) -> dict[str, float]:
+    """The covariates without and with the genes, and the margin by which the second must exceed the first."""
+    margin = t_test(both.value - alone.value, [both.replicates - alone.replicates])[0]
+    return {"covariates_alone": alone.value, "with_covariates": both.value, "added_margin": margin}

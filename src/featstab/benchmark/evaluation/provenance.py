@@ -1,121 +1,140 @@
 """The record of a run: its datasets, splits and fits, and the manifest."""
 
 import json
-from collections import Counter
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.planning.methods import Method
-from featstab.benchmark.planning.plan import Cell
-from featstab.benchmark.planning.study import Study
-from featstab.benchmark.storage.store import Store
-from featstab.benchmark.suite import Suite
+from featstab.benchmark.execution.fits import Fits
+from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.planning.designs import common_samples
+from featstab.benchmark.planning.plan import Cell, Plan
+from featstab.benchmark.replication.signal import signal_p_value
 from featstab.benchmark.tables.manifest import Manifest
 from featstab.benchmark.tables.rows import Rows
+from featstab.datasets.cohorts import share_samples
+from featstab.datasets.dataset import Dataset
 from featstab.keys import digest, versions
+from featstab.prediction.kinds import PREDICTIONS
 
-DEFAULT_HEADLINE_K = 50
-NOTICES_PER_SELECTOR = 5
+#: What `fits.csv` calls a purpose, where that differs.
+STEPS = {"shuffling": "control"}
 
 
-def add_study_rows(study: Study, rows: Rows) -> None:
+def first_of_its_samples(benches: list[Bench]) -> dict[Bench, str]:
+    """For each dataset that shares samples with an earlier one, directly or not, the earliest of them."""
+    leader = list(range(len(benches)))
+    for a, b in combinations(range(len(benches)), 2):
+        pair = benches[a], benches[b]
+        if leader[a] != leader[b] and pair[0].cohorts is None and share_samples(*(x.dataset for x in pair)):
+            joined = leader[a], leader[b]
+            leader = [min(joined) if each in joined else each for each in leader]
+    return {
+        bench: benches[at].name for bench, at in zip(benches, leader, strict=True) if benches[at] is not bench
+    }
+
+
+def add_dataset_rows(bench: Bench, cells: list[Cell], same_as: str, rows: Rows) -> None:
     """Add the tables `datasets` and `splits`."""
-    design, counts = study.design, study.dataset.y.value_counts()
+    design, dataset = bench.design, bench.dataset
     rows.add(
         "datasets",
-        dataset=study.name,
-        samples=len(study.y),
-        features=study.width,
-        classes=len(counts),
-        class_counts=", ".join(f"{label} {count}" for label, count in counts.items()),
-        transform=study.dataset.transform,
+        dataset=bench.name,
+        samples=len(bench.X),
+        features=bench.width,
+        classes=len(bench.outcome.classes),
+        class_counts=bench.outcome.description,
+        transform=dataset.transform,
         design=design.description,
         splits=len(design.splits),
         shared_samples=design.shared_samples,
+        outcome=bench.outcome.kind,
+        batch=dataset.batch or "",
+        covariates=", ".join(dataset.covariates),
+        same_as=same_as,
+        signal=signal_p_value(bench) if any(cell.pairs for cell in cells) else np.nan,
     )
-    samples = [set(split.train.tolist()) for split in design.splits]
-    for index, split in enumerate(design.splits):
-        partners = [a + b - index for a, b in design.pairs if index in (a, b)]
-        shared = np.mean([len(samples[index] & samples[other]) for other in partners]) / len(samples[index])
+    common, ends = common_samples(design.splits), np.array(design.pairs)
+    shared = np.bincount(ends.ravel(), np.repeat(common[*ends.T], 2)) / np.bincount(ends.ravel())
+    for split, share in zip(design.splits, shared / common.diagonal(), strict=True):
         sizes = {"train": len(split.train), "test": len(split.test)}
-        rows.add(
-            "splits", dataset=study.name, run=split.name, unit=split.unit, **sizes, shared_samples=shared
-        )
+        rows.add("splits", dataset=bench.name, run=split.name, unit=split.unit, **sizes, shared_samples=share)
 
 
-def add_fit_rows(cell: Cell, store: Store, rows: Rows) -> None:
-    """Add the table `fits`, and pass on what the selector had to say as notices."""
-    study, label = cell.study, cell.method.label
-    place = {"dataset": study.name, "selector": label}
+def add_fit_rows(cell: Cell, fits: Fits, rows: Rows) -> None:
+    """Add the table `fits`."""
+    place = {"dataset": cell.bench.name, "selector": cell.method.label}
     if cell.skipped:
         rows.add("fits", **place, status="skipped", reason=cell.skipped, cached=False, shuffling=0)
-        return
-    said: Counter[str] = Counter()
     for job in cell.jobs:
-        row: dict[str, Any] = {"run": cell.run_name(job), "step": job.step, "shuffling": job.shuffling}
-        if job.failure:
-            rows.add("fits", **place, **row, status="failed", reason=job.failure, cached=False)
+        step = STEPS.get(job.purpose, job.purpose)
+        row: dict[str, Any] = {"run": cell.run_name(job), "step": step, "shuffling": job.shuffling}
+        if failure := fits.failures.get(job.key):
+            rows.add("fits", **place, **row, status="failed", reason=failure, cached=False)
             continue
-        entry = store[job.key]
-        said.update(entry.facts["notices"])
+        entry = fits.entry(job)
         row |= {
             "seconds": entry.facts["seconds"],
             "train_accuracy": entry.facts.get("train_accuracy", np.nan),
         }
         if "predicted" in entry.arrays:
-            row["test_accuracy"] = np.mean(entry.arrays["predicted"] == job.y[job.split.test])
+            row["test_accuracy"] = np.mean(
+                entry.arrays["predicted"] == job.sight.outcome.values[job.split.test]
+            )
         details = json.dumps(entry.facts["details"]) if entry.facts["details"] else ""
-        rows.add("fits", **place, **row, status="ok", cached=job.cached, details=details)
-    for notice, count in said.most_common(NOTICES_PER_SELECTOR):
-        study.notices.append(f"{label}, in {count} of {len(cell.jobs)} fits: {notice}")
-    if cell.method.uses_held_out:
-        study.notices.append(
-            f"{label} explains the held-out samples with their true labels, "
-            "so its lists get no held-out performance."
-        )
-    if not cell.whole:
-        study.notices.append(
-            f"{label} has repeats = 0, so it has no whole-data list to compare with the others."
-        )
-
-
-def headline_k(suite: Suite, studies: list[Study]) -> int:
-    """The suite's choice, or the size nearest to 50 among those that most datasets have."""
-    # Keeping every feature is no selection, so that size counts for nothing.
-    uses: Counter[int] = Counter()
-    for study in studies:
-        uses.update({k: int(k < study.width) for k in study.sizes})
-    return suite.headline_k or min(uses, key=lambda k: (-uses[k], abs(np.log(k / DEFAULT_HEADLINE_K))))
+        rows.add("fits", **place, **row, status="ok", cached=job.key not in fits.made, details=details)
 
 
 def make_manifest(
-    suite: Suite,
-    studies: list[Study],
-    methods: list[Method],
-    cells: list[Cell],
-    frames: dict[str, pd.DataFrame],
+    plan: Plan, headline_k: int, notices: dict[str, list[str]], frames: dict[str, pd.DataFrame]
 ) -> Manifest:
-    records = [method.record(any(c.stochastic for c in cells if c.method is method)) for method in methods]
-    resolved = suite.model_dump(mode="json", exclude={"datasets", "selectors"})
+    suite = plan.suite
+    records = [m.record(any(c.stochastic for c in plan.cells if c.method is m)) for m in plan.methods]
+    resolved = suite.model_dump(mode="json", exclude={"datasets", "selectors", "classifier"})
     resolved["selectors"] = [
         {"name": record.name, "label": record.label, **record.parameters, "datasets": method.spec.datasets}
-        for record, method in zip(records, methods, strict=True)
+        for record, method in zip(records, plan.methods, strict=True)
     ]
-    resolved["datasets"] = suite.dataset_tables
-    notices = {study.name: list(dict.fromkeys(study.notices)) for study in studies}
+    members = {member.name: member for bench in plan.benches for member in bench.members}
+    resolved["datasets"] = [_dataset_table(member) for member in members.values()]
+    classifiers = {each.name: each.description for used in plan.classifiers.values() for each in used}
+    resolved["classifier"] = [*classifiers] if len(classifiers) > 1 else next(iter(classifiers))
     contents = [
         pd.util.hash_pandas_object(frame.drop(columns=["seconds", "cached"], errors="ignore")).to_numpy()
         for frame in frames.values()
     ]
     return Manifest(
         name=suite.name,
-        results_id=digest(*contents, json.dumps([resolved, notices], sort_keys=True)),
+        results_id=digest(*contents, json.dumps([resolved | {"experiment": None}, notices], sort_keys=True)),
         suite=resolved,
         selectors=records,
-        headline_k=headline_k(suite, studies),
+        headline_k=headline_k,
         versions=versions(),
-        data_hashes={study.name: study.data_digest for study in studies},
+        data_hashes={bench.name: bench.data_digest for bench in plan.benches},
         notices=notices,
+        metrics={bench.name: PREDICTIONS[bench.outcome.kind].headline for bench in plan.benches},
+        classifiers=classifiers,
     )
+
+
+def _dataset_table(dataset: Dataset) -> dict[str, Any]:
+    """The options that shaped a dataset, and what came of them."""
+    table = dataset.options.model_dump(mode="json", exclude_defaults=True)
+    found = {
+        "name": dataset.name,
+        "data": dataset.source,
+        "transform": dataset.transform,
+        "formula": dataset.scale.formula if dataset.transform == dataset.scale.method != "none" else None,
+        "variance_filter": dataset.variance_filter,
+        "batch": dataset.batch or table.get("batch"),
+        "covariates": list(dataset.covariates),
+        "network": dataset.network if isinstance(dataset.network, str) else table.get("network"),
+        "missing_values": int(dataset.X.isna().to_numpy().sum()),
+        "counts": dataset.counts is not None,
+        "subjects": None if dataset.groups is None else int(dataset.groups.nunique()),
+    }
+    return {key: value for key, value in table.items() if key not in found} | {
+        k: v for k, v in found.items() if v
+    }

@@ -1,43 +1,57 @@
 """Make what the store lacks, and store each result as it arrives."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 
 import joblib
+import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from featstab.benchmark.execution.fits import Fits
 from featstab.benchmark.execution.pool import LocalPool, Order, Pool, completed
 from featstab.benchmark.execution.resources import Resources
 from featstab.benchmark.execution.task import Reply
-from featstab.benchmark.planning.plan import Cell, Job, bundle, task_for
-from featstab.benchmark.storage.store import Store
+from featstab.benchmark.planning.jobs import Job, bundle, task_for
+from featstab.benchmark.planning.plan import Cell
+from featstab.benchmark.storage.store import Entry, Store
 from featstab.datasets.limits import memory_at_hand
 
 # What a worker takes before it fits anything.
 WORKER_BYTES = 300 * 2**20
-# A selector that has only ever crashed or hung is not waited for again and again.
-LOSSES_BEFORE_GIVING_UP = 3
+# A selector that has never worked on a dataset is stopped after failing so often in one way.
+FAILURES_BEFORE_GIVING_UP = 3
 
 
 def workers_that_fit(cells: list[Cell], wanted: int, available: int) -> int:
-    """How many of the wanted workers `available` bytes hold, at least one."""
-    data = sum(study.X.nbytes for study in {cell.study for cell in cells})
-    fit = max((c.method.selector.memory(*c.study.X.shape) for c in cells if not c.skipped), default=0)
-    return max(1, min(wanted, available // (WORKER_BYTES + data + fit)))
+    """How many of the wanted workers `available` bytes, and the selectors' own limits, hold; at least one."""
+    cells = [cell for cell in cells if not cell.skipped]
+    data = sum(
+        bench.X.nbytes * (1 + (bench.dataset.counts is not None)) for bench in {c.bench for c in cells}
+    )
+    fit = max((cell.method.selector.memory(*cell.bench.X.shape) for cell in cells), default=0)
+    limits = filter(None, (method.selector.most_workers() for method in {cell.method for cell in cells}))
+    return max(1, min(wanted, available // (WORKER_BYTES + data + fit), *limits))
+
+
+def workers_wanted(resources: Resources) -> int:
+    return joblib.cpu_count() if resources.jobs is None or resources.jobs == -1 else resources.jobs
 
 
 class Executor:
     """Runs tasks and stores their results. Workers start only if something is missing."""
 
     def __init__(self, store: Store, cells: list[Cell], resources: Resources) -> None:
-        self.store = store
+        self.store, self.fits = store, Fits(store)
         self._cells, self._resources = cells, resources
         self._pool: Pool | None = None
         self._console = Console(stderr=True, quiet=not resources.progress)
+        self._settled: set[str] = set()
+        self._working: set[Any] = set()
+        self._troubles: dict[Any, Counter[str]] = defaultdict(Counter)
 
     def close(self) -> None:
         if self._pool is not None:
@@ -48,21 +62,20 @@ class Executor:
             from featstab.benchmark.execution.cluster import ClusterPool
 
             return ClusterPool(self._resources.scheduler)
-        jobs = self._resources.jobs
-        wanted = joblib.cpu_count() if jobs is None or jobs == -1 else jobs
+        wanted = workers_wanted(self._resources)
         size = workers_that_fit(self._cells, wanted, memory_at_hand())
         if size < wanted:
-            self._console.print(f"Memory holds {size} of the {wanted} workers.")
+            self.say(f"Memory holds {size} of the {wanted} workers.")
         return LocalPool(size)
 
-    def run(self, orders: Iterable[Order[Any]]) -> Iterator[tuple[Any, Reply]]:
+    def run(self, orders: Iterable[Order[Any]], keep: bool = True) -> Iterator[tuple[Any, Reply]]:
         """Run the orders, and yield each tag and reply once its entries are stored."""
         waiting = iter(orders)
         if (first := next(waiting, None)) is None:
             return
         self._pool = self._pool or self._open_pool()
         for tag, reply in completed(self._pool, chain([first], waiting)):
-            for key, content in reply.entries.items():
+            for key, content in reply.entries.items() if keep else ():
                 self.store.put(key, content)
             yield tag, reply
 
@@ -75,40 +88,56 @@ class Executor:
             task = bar.add_task(what, total=total)
             yield lambda steps=1: bar.advance(task, steps)
 
-    def fit(self, jobs: list[Job]) -> None:
-        """Make the fits that are not stored, and set `cached` and `failure` on every job."""
-        for job in jobs:
-            job.cached = job.stored(self.store)
-        missing = [job for job in jobs if not job.cached]
-        if missing:
-            self._console.print(f"Making {len(missing):,} fits; {len(jobs) - len(missing):,} are stored.")
-        working = {(job.study, job.method) for job in jobs if job.cached}
-        losses: Counter[Any] = Counter()
-        last_loss: dict[Any, str] = {}
-
-        def orders() -> Iterator[Order[list[Job]]]:
-            timeout = self._resources.timeout
-            for group in bundle(missing):
-                cell = (group[0].study, group[0].method)
-                if losses[cell] >= LOSSES_BEFORE_GIVING_UP and cell not in working:
-                    for job in group:
-                        job.failure = (
-                            f"not tried after {LOSSES_BEFORE_GIVING_UP} other fits: {last_loss[cell]}"
-                        )
-                    advance(len(group))
-                else:
-                    yield Order(
-                        group, group[0].study.payload, task_for(group), timeout and timeout * len(group)
-                    )
-
+    def fit(self, jobs: Iterable[Job]) -> None:
+        """Make the fits that are not stored."""
+        fits = self.fits
+        fresh = {job.key: job for job in jobs if job.key not in self._settled}
+        self._settled.update(fresh)
+        stored = {key: job for key, job in fresh.items() if fits.stored(job)}
+        self._working.update((job.bench, job.method) for job in stored.values())
+        if missing := [job for key, job in fresh.items() if key not in stored]:
+            self.say(f"Making {len(missing):,} fits; {len(stored):,} are stored.")
         with self.progress("Fitting", len(missing)) as advance:
-            for group, reply in self.run(orders()):
+            for group, reply in self.run(self._orders(missing, advance)):
                 for job in group:
-                    job.failure = reply.lost or reply.failures.get(job.key)
-                cell = (group[0].study, group[0].method)
-                if reply.lost:
-                    losses[cell] += 1
-                    last_loss[cell] = reply.lost
-                else:
-                    working.add(cell)
+                    if failure := reply.lost or reply.failures.get(job.key):
+                        fits.failures[job.key] = failure
+                        self._troubles[job.bench, job.method][failure] += 1
+                    else:
+                        self._working.add((job.bench, job.method))
+                        fits.made.add(job.key)
                 advance(len(group))
+
+    def disagreeing(self, jobs: list[Job]) -> list[Job]:
+        """Make these stored fits again, and give those that now fail or come out otherwise."""
+        found = []
+        for (job,), reply in self.run(self._orders(jobs, lambda _: None), keep=False):
+            old = self.fits.entry(job).arrays["scores"]
+            new = (
+                Entry.from_bytes(reply.entries[job.key]).arrays["scores"]
+                if job.key in reply.entries
+                else None
+            )
+            # Two machines may differ in the last bits.
+            if new is None or new.shape != old.shape or not np.allclose(new, old, 1e-7, 0, equal_nan=True):
+                found.append(job)
+        return found
+
+    def say(self, text: str) -> None:
+        self._console.print(text, markup=False, highlight=False, soft_wrap=True)
+
+    def _orders(self, jobs: list[Job], advance: Any) -> Iterator[Order[list[Job]]]:
+        timeout = self._resources.timeout
+        for group in bundle(jobs):
+            hopeless = {job.key: reason for job in group if (reason := self._hopeless(job))}
+            self.fits.failures.update(hopeless)
+            advance(len(hopeless))
+            if group := [job for job in group if job.key not in hopeless]:
+                yield Order(group, group[0].bench.payload, task_for(group), timeout and timeout * len(group))
+
+    def _hopeless(self, job: Job) -> str | None:
+        cell = (job.bench, job.method)
+        for failure, times in () if cell in self._working else self._troubles[cell].most_common(1):
+            if times >= FAILURES_BEFORE_GIVING_UP:
+                return f"not tried after {FAILURES_BEFORE_GIVING_UP} other fits: {failure}"
+        return None

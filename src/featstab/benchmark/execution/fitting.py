@@ -1,8 +1,7 @@
-"""What a worker does for one training set: prepare it, fit the selectors, and pack the results."""
+"""What a worker does for one training set: fit the selectors, and pack the results."""
 
 import contextlib
 import pickle
-import random
 import textwrap
 import time
 import warnings
@@ -10,14 +9,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn import config_context
 
+from featstab.benchmark.execution.sight import Samples, Shown, Sight
 from featstab.benchmark.execution.task import Payload, Reply, describe_error
 from featstab.benchmark.storage.store import Entry, pack
-from featstab.datasets.networks.graph import coexpression, rewire
-from featstab.datasets.preprocessing.split import prepare_split
-from featstab.keys import digest
+from featstab.keys import derive_seed, digest
+from featstab.selectors.plugins.alignment import aligned
+from featstab.selectors.plugins.seeding import seed_globals
 
 
 @dataclass(frozen=True)
@@ -31,24 +30,27 @@ class FitRequest:
     keep_model: bool
 
 
-def split_data(payload: Payload, train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Private copies of the training and test values that pass the split's filter, and its mask."""
-    X_train, X_test, kept = prepare_split(payload.X[train], payload.X[test], payload.variance_filter)
-    return (X_train, X_test, kept) if kept.all() else (X_train[:, kept], X_test[:, kept], kept)
+def prepared(
+    pickled: bytes, sight: Sight, payload: Payload, seed: int, rewiring_seed: int | None, is_plugin: bool
+) -> tuple[Any, Shown]:
+    """A selector that is ready for one fit, and its data.
+
+    A plug-in gets its columns in a new order in each fit, so that their order cannot make lists agree.
+    """
+    selector, column_seed = pickle.loads(pickled), derive_seed("columns", seed) if is_plugin else None
+    shown = sight.show(payload, selector.capabilities, rewiring_seed, column_seed)
+    ids = payload.features[shown.columns]
+    selector = aligned(selector, ids) if is_plugin else selector
+    selector.random_state, selector.feature_ids = seed, ids
+    if shown.network is not None:
+        selector.network = shown.network
+    seed_globals(seed)
+    return selector, shown
 
 
-def split_network(payload: Payload, X_train: np.ndarray, kept: np.ndarray, rewiring_seed: int | None) -> Any:
-    """A private copy of the network over the kept features."""
-    if isinstance(payload.network, str):
-        network = coexpression(X_train)
-        return network if rewiring_seed is None else rewire(network, rewiring_seed)
-    network = payload.network if rewiring_seed is None else rewire(payload.network, rewiring_seed)
-    return sparse.csr_array(network)[kept][:, kept]
-
-
-def _predict(selector: Any, X: np.ndarray) -> np.ndarray:
-    labels = np.asarray(selector.predict(X))
-    if labels.shape != (len(X),) or not np.isin(labels, selector.classes_).all():
+def _predict(selector: Any, samples: Samples) -> np.ndarray:
+    labels = np.asarray(selector.predict(selector.adjusted(samples.X, samples.covariates)))
+    if labels.shape != (len(samples.X),) or not np.isin(labels, selector.classes_).all():
         raise ValueError("predict must return one label from classes_ for each sample")
     return labels.astype(np.int64)
 
@@ -58,13 +60,10 @@ class FitTask:
     """Selectors that share a training set and a seed, and through `workspace` one trained model."""
 
     requests: tuple[FitRequest, ...]
-    train: np.ndarray
-    test: np.ndarray
-    y: np.ndarray
-    groups: np.ndarray
+    sight: Sight
     seed: int
     rewiring_seed: int | None
-    isolated: bool = False
+    isolated: bool
 
     def run(self, payload: Payload) -> Reply:
         reply = Reply()
@@ -80,42 +79,44 @@ class FitTask:
         return reply
 
     def _fit(self, request: FitRequest, payload: Payload, workspace: dict[Any, Any]) -> dict[str, Entry]:
-        X_train, X_test, kept = split_data(payload, self.train, self.test)
-        y_train, y_test, groups = self.y[self.train], self.y[self.test], self.groups[self.train]
-        selector = pickle.loads(request.selector)
-        selector.random_state, selector.workspace = self.seed, workspace
-        if selector.needs_network:
-            selector.network = split_network(payload, X_train, kept, self.rewiring_seed)
-        # Plug-ins that draw from the global generators become reproducible too.
-        np.random.seed(self.seed)
-        random.seed(self.seed)
-
+        how = (self.seed, self.rewiring_seed, self.isolated)
+        selector, shown = prepared(request.selector, self.sight, payload, *how)
+        selector.workspace = workspace
+        can, width, train, test = selector.capabilities, len(payload.features), shown.train, shown.test
+        # Codes serve as labels. Other outcomes stay typed, since whole numbers could pass for classes.
+        y = train.outcome.values.copy() if train.outcome.classes else train.outcome
+        given = {"groups": train.groups} | (
+            {} if train.covariates is None else {"covariates": train.covariates}
+        )
         start = time.process_time()
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
-            if getattr(selector, "uses_held_out", False) and len(self.test):
-                selector.fit_held_out(X_train, y_train, X_test, y_test, groups=groups)
+            if can.held_out and len(test.X):
+                selector.fit_held_out(
+                    train.X, y, test.X, test.outcome.values, covariates_test=test.covariates, **given
+                )
             else:
-                selector.fit(X_train, y_train, groups=groups)
+                selector.fit(train.X, y, **given)
         # Work taken over from another selector counts, or the second of two would look free.
-        seconds = time.process_time() - start + getattr(selector, "reused_seconds_", 0)
-
-        entry = pack(selector.fit_.widen(kept))
+        seconds = time.process_time() - start + selector.reused_seconds_
+        entry = pack(selector.fit_.widen(shown.columns, width))
         warned = [
             f"warned: {textwrap.shorten(str(w.message), 200)}"
             for w in caught
             if issubclass(w.category, UserWarning)
         ]
         notices = list(dict.fromkeys([*selector.notices_, *warned]))
-        entry.facts.update(seconds=seconds, notices=notices, details=getattr(selector, "details_", {}))
+        entry.facts.update(seconds=seconds, notices=notices, details=selector.details_)
         entries = {}
         if request.predict:
-            entry.facts["train_accuracy"] = float(np.mean(_predict(selector, X_train) == y_train))
-            if len(self.test):
-                entry.arrays["predicted"] = _predict(selector, X_test)
-        if request.explain and len(self.test):
-            entry.arrays["relevance"] = np.full((len(self.test), len(kept)), np.nan, dtype=np.float32)
-            entry.arrays["relevance"][:, kept] = selector.explain(X_test, y_test)
+            entry.facts["train_accuracy"] = float(np.mean(_predict(selector, train) == train.outcome.values))
+            # An adjustment that protects the classes carries them into test samples through their covariates.
+            if len(test.X) and selector.adjustment_ is None:
+                entry.arrays["predicted"] = _predict(selector, test)
+        if request.explain and len(test.X):
+            relevance = entry.arrays["relevance"] = np.full((len(test.X), width), np.nan, dtype=np.float32)
+            adjusted = selector.adjusted(test.X, test.covariates)
+            relevance[:, shown.columns] = selector.explain(adjusted, test.outcome.values)
         if request.keep_model:
             # Keyed by content, so that two explanations of one model keep one copy of its weights.
             state = selector.model_state()

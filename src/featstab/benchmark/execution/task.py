@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
+
 LIBRARIES = (str(Path(__file__).parents[2]), *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
 
 
@@ -14,10 +16,16 @@ class Payload:
     """A dataset as workers need it. Each worker receives it once."""
 
     key: str
-    X: Any
-    network: Any
-    variance_filter: int | None
-    two_cohorts: bool
+    X: np.ndarray
+    features: np.ndarray
+    gaps: np.ndarray
+    counts: np.ndarray | None = None
+    #: The batch, which is the column `batch`, and the covariates.
+    adjusted_for: Any = None
+    batch: str | None = None
+    network: Any = None
+    variance_filter: int | None = None
+    two_cohorts: bool = False
 
 
 @dataclass

@@ -26,6 +26,8 @@ class Measure:
     prepare: Callable[[Selections], Statistic] = field(repr=False)
     needs: Literal["sets", "scores", "X"] = "sets"
     formula: plain.PairFormula | None = field(default=None, repr=False)
+    #: The measure that this one is, less its credit for co-expressed genes.
+    twin: str = ""
 
 
 def _pairs(name: str, formula: plain.PairFormula, low: float, description: str) -> Measure:
@@ -52,7 +54,16 @@ _ALL = (
     _frequencies("davis", plain.davis, "Mean frequency of the genes that are ever chosen"),
     _frequencies("novovicova", plain.novovicova, "Entropy-based concentration of the choices"),
     _frequencies("somol", plain.somol, "Consistency, between the least and the most possible"),
-    Measure("zucknick", 0, 1, False, "Jaccard, with credit for co-expressed genes", adjusted.zucknick, "X"),
+    Measure(
+        "zucknick",
+        0,
+        1,
+        False,
+        "Jaccard, with credit for co-expressed genes",
+        adjusted.zucknick,
+        "X",
+        twin="jaccard",
+    ),
     Measure(
         "sechidis",
         -np.inf,
@@ -61,6 +72,7 @@ _ALL = (
         "Nogueira, with credit for co-expressed genes",
         adjusted.sechidis,
         "X",
+        twin="nogueira",
     ),
     Measure("spearman", -1, 1, True, "Correlation of the ranks of all genes", ranks.spearman, "scores"),
     Measure("pearson", -1, 1, True, "Correlation of the scores of all genes", ranks.pearson, "scores"),

@@ -31,6 +31,11 @@ class Estimate:
     replicates: np.ndarray
 
 
+def pseudo_values(value: float, without: np.ndarray) -> np.ndarray:
+    """The jackknife's pseudo-values, centred on `value`, from the statistic without each unit."""
+    return value + (len(without) - 1) * (without.mean() - without)
+
+
 def estimate(measure: str, selections: Selections, design: Design) -> Estimate:
     """The measure over the design's pairs, from one list per split.
 
@@ -46,7 +51,7 @@ def estimate(measure: str, selections: Selections, design: Design) -> Estimate:
         return Estimate(value, np.nan, np.nan, np.full(n, np.nan))
 
     without = np.array([statistic(units != unit) for unit in range(n)])
-    replicates = design.restore_spread(value + (n - 1) * (without.mean() - without))
+    replicates = design.restore_spread(pseudo_values(value, without))
     if n < FEWEST_UNITS:
         return Estimate(value, np.nan, np.nan, replicates)
     if measure == "nogueira" and len(selections.blocks) == 1:

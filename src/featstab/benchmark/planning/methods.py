@@ -1,104 +1,132 @@
-"""A suite's selectors, built, checked and labelled before any fit."""
+"""A suite's selectors, built and checked before any fit."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import cloudpickle
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from featstab.benchmark.planning.study import Study
+from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.planning.expansion import Entrant
 from featstab.benchmark.suite import SelectorSpec, Suite
 from featstab.benchmark.tables.manifest import SelectorRecord
 from featstab.errors import InputError, unknown
-from featstab.selectors.base import Selector
+from featstab.selectors.base import Capabilities, Selector
 from featstab.selectors.plugins.adapters import Adapter
+from featstab.selectors.plugins.alignment import check_alignment
 from featstab.selectors.plugins.fingerprint import fingerprint
-from featstab.selectors.registry import default_label, get_selector
+from featstab.selectors.registry import BUILT_IN, get_selector, how_to_declare, is_plugin
+from featstab.wording import listing
 
 _SET_BY_THE_RUN = {"k": "sizes", "random_state": "seed", "network": "a dataset's network"}
+_OUTCOMES = {"classes": "classes", "continuous": "a continuous outcome", "survival": "survival times"}
 
 
 @dataclass(frozen=True, eq=False)
 class Method:
-    """A selector under its label, with the settings that apply to it."""
+    """A selector under its label, with the settings that apply to it.
 
-    label: str
-    spec: SelectorSpec
+    `seeds` is the number of whole-data fits if it is stochastic. `halves` is None if its cost decides.
+    """
+
+    entrant: Entrant
     selector: Selector
     pickled: bytes
     fingerprint: str
     permutations: int
-    repeats: int
+    seeds: int
+    halves: int | None
     explains_patients: bool
     keeps_model: bool
 
     @property
-    def seed_key(self) -> str:
-        """Explanations of one model share its seed, and so its training."""
-        training_key = getattr(self.selector, "training_key", None)
-        return training_key() if training_key else self.label
+    def label(self) -> str:
+        return self.entrant.label
 
     @property
-    def uses_held_out(self) -> bool:
-        return bool(getattr(self.selector, "uses_held_out", False))
+    def spec(self) -> SelectorSpec:
+        return self.entrant.spec
 
-    def applies_to(self, study: Study) -> bool:
-        return self.spec.datasets is None or study.name in self.spec.datasets
+    @cached_property
+    def can(self) -> Capabilities:
+        return self.selector.capabilities
 
-    def skip_reason(self, study: Study) -> str | None:
-        if self.selector.needs_network and study.dataset.network is None:
+    @cached_property
+    def is_plugin(self) -> bool:
+        return is_plugin(self.selector)
+
+    @cached_property
+    def seed_key(self) -> str:
+        """Explanations of one model share its seed, and so its training."""
+        return self.selector.training_key() or self.label
+
+    def applies_to(self, bench: Bench) -> bool:
+        return self.spec.datasets is None or bench.name in self.spec.datasets
+
+    def skip_reason(self, bench: Bench) -> str | None:
+        """Why it cannot run on this dataset, or None if it can."""
+        if (kind := bench.outcome.kind) not in self.can.outcomes:
+            reason = f"takes {listing(_OUTCOMES[k] for k in self.can.outcomes)}, not {_OUTCOMES[kind]}"
+            return ". ".join(filter(None, [reason, how_to_declare(self.selector, kind)]))
+        if self.can.counts and bench.dataset.counts is None:
+            return "needs raw read counts, and these values are none"
+        if self.can.needs_network and bench.dataset.network is None:
             return 'needs a network: give one with --network, or "coexpression" to build one from the data'
         return self.selector.unavailable()
 
-    def declared_stochastic(self, study: Study) -> bool:
-        return bool(self.selector.is_stochastic(study.y[study.whole.train]))
-
     def record(self, stochastic: bool) -> SelectorRecord:
         controls = {key: True for key in ("shared_seed", "rewired") if getattr(self.spec, key)}
-        return SelectorRecord(
+        record = SelectorRecord(
             label=self.label,
-            name=_plain(self.spec.name),
+            name=plain(self.spec.name),
             parameters=_parameters(self.selector) | controls,
             stochastic=stochastic,
             permutations=self.permutations,
-            repeats=self.repeats,
+            repeats=self.seeds,
+            control=self.can.control or bool(controls),
+            family=self.entrant.family,
+            variant=plain(self.entrant.variant),
         )
+        return described(record) if isinstance(self.spec.name, str) or not self.is_plugin else record
+
+
+def described(record: SelectorRecord) -> SelectorRecord:
+    """The record with what is known of the built-in selector of its name, if there is one."""
+    found = BUILT_IN.get(record.name)
+    if found is None:
+        return record
+    about = {"description": found.description, "papers": dict(found.papers), "libraries": [*found.libraries]}
+    return record.model_copy(update=about)
 
 
 def _parameters(selector: BaseEstimator) -> dict[str, Any]:
-    given = selector.get_params(deep=False)
-    return {key: _plain(value) for key, value in given.items() if key not in _SET_BY_THE_RUN}
+    given = selector.arguments() if isinstance(selector, Adapter) else selector.get_params(deep=False)
+    return {key: plain(value) for key, value in given.items() if key not in _SET_BY_THE_RUN}
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """A parameter as JSON, free of memory addresses."""
     if isinstance(value, np.generic):
         return value.item()
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, BaseEstimator):
         changed = ", ".join(f"{key}={item}" for key, item in _parameters(value).items())
         return f"{type(value).__name__}({changed})"
     return getattr(value, "__name__", type(value).__name__)
 
 
-def make_methods(suite: Suite) -> list[Method]:
-    """Build every selector of the suite, or raise `InputError`."""
-    methods = [_method(spec, suite) for spec in suite.selectors]
-    labels = [method.label for method in methods]
-    for label in labels:
-        if labels.count(label) > 1:
-            raise InputError(
-                f'two selectors are labelled "{label}"; give one a table with its own, '
-                'as in { name = "limma", label = "other" }, or in Python {"name": ..., "label": "other"}'
-            )
+def make_methods(suite: Suite, entrants: list[Entrant], benches: list[Bench]) -> list[Method]:
+    """Build every selector, or raise `InputError`."""
+    methods = [_method(entrant, suite, benches) for entrant in entrants]
     if suite.patients:
-        explainers = [method.label for method in methods if hasattr(method.selector, "explain")]
+        explainers = [method.label for method in methods if method.can.explanations]
         if not explainers:
             raise InputError("patient-level analyses need a selector that explains samples, such as glrp")
         for label in suite.patients.selectors or ():
@@ -107,37 +135,44 @@ def make_methods(suite: Suite) -> list[Method]:
     return methods
 
 
-def _method(spec: SelectorSpec, suite: Suite) -> Method:
-    label, params = spec.label or default_label(spec.name), spec.model_extra or {}
+def _method(entrant: Entrant, suite: Suite, benches: list[Bench]) -> Method:
+    label, spec = entrant.label, entrant.spec
+    params, names = spec.model_extra or {}, [bench.name for bench in benches]
     selector = get_selector(spec.name, **params)
     for key, instead in _SET_BY_THE_RUN.items():
         wrapped_own = key == "k" and isinstance(selector, Adapter)
         if key in params and not wrapped_own:
             raise InputError(f"{label}: a run sets {key} itself; use {instead}")
+    for name in spec.datasets or ():
+        if name not in names:
+            raise unknown("dataset", name, names)
+    benches = [bench for bench in benches if bench.name in (spec.datasets or names)]
     try:
+        selector.serve(sorted({k for bench in benches for k in bench.sizes if k < bench.width}))
         selector.check_parameters()
+        for bench in benches if is_plugin(selector) else ():
+            check_alignment(selector, bench.payload.features)
     except InputError as error:
         raise InputError(f"{label}: {error}") from None
-    if (reason := selector.unavailable()) and not getattr(selector, "optional", False):
+    if (reason := selector.unavailable()) and not selector.optional:
         raise InputError(f"{label}: {reason}")
-    if spec.rewired and not selector.needs_network:
+    can, patients = selector.capabilities, suite.patients
+    if spec.rewired and not can.network:
         raise InputError(f"{label}: rewired = true needs a selector that uses the network")
     try:
         pickled = cloudpickle.dumps(selector)
     except Exception as error:
         raise InputError(f"{label} cannot be sent to a worker process: {error}") from error
-    patients = suite.patients
-    explains = bool(patients and hasattr(selector, "explain") and label in (patients.selectors or [label]))
+    explains = bool(patients and can.explanations and label in (patients.selectors or [label]))
+    suite_halves = suite.halves if "halves" in suite.model_fields_set else None
     return Method(
-        label=label,
-        spec=spec,
+        entrant=entrant,
         selector=selector,
         pickled=pickled,
         fingerprint=fingerprint(selector),
         permutations=suite.permutations if spec.permutations is None else spec.permutations,
-        repeats=suite.repeats if spec.repeats is None else spec.repeats,
+        seeds=suite.repeats if spec.repeats is None else spec.repeats,
+        halves=suite_halves if spec.halves is None else spec.halves,
         explains_patients=explains,
-        keeps_model=bool(
-            explains and patients and patients.importance_sizes and hasattr(selector, "restore")
-        ),
+        keeps_model=bool(explains and patients and patients.importance_sizes and can.restorable),
     )

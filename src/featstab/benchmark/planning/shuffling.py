@@ -1,36 +1,115 @@
-"""Shuffled labels that respect groups and cohorts, and suit splits that are already made."""
+"""Shuffled outcomes that respect groups and blocks, and suit splits that are already made."""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from featstab.benchmark.planning.designs import make_design
+from featstab.benchmark.planning.resampling import Design
+from featstab.errors import InputError
+from featstab.outcome import Outcome
 from featstab.selectors.folds import classes_held
 
 REDRAWS = 20
 SPARE_SWAPS = 300
 
 
-def shuffle(
+@dataclass(frozen=True, eq=False)
+class Shuffling:
+    """For each sample, the sample whose outcome it takes; and the design to run that on.
+
+    With `of_residuals`, outcomes and covariates stay where they are. Each sample takes from its source what
+    the covariates leave unexplained of the expression.
+    """
+
+    source: np.ndarray
+    design: Design
+    of_residuals: bool = False
+
+
+def exchange(
+    outcome: Outcome, groups: np.ndarray, blocks: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """A random source for each sample, within its block.
+
+    Groups exchange outcomes as wholes; a larger one goes through its source's samples more than once. A
+    group that holds several classes shuffles its own.
+    """
+    _, first, group, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
+    pure = classes_held(outcome.required, group).sum(axis=1) == 1
+    partner = np.arange(len(sizes))
+    partner[pure] = _within(blocks[first][pure], partner[pure], rng)
+    members, starts = np.argsort(group, kind="stable"), sizes.cumsum() - sizes
+    place = np.argsort(members) - starts[group]
+    exchanged = members[starts[partner[group]] + place % sizes[partner[group]]]
+    return np.where(pure[group], exchanged, _within(group, np.arange(len(group)), rng))
+
+
+def make_shuffling(
+    outcome: Outcome,
+    groups: np.ndarray,
+    design: Design,
+    number: int,
+    seed: int,
+    blocks: np.ndarray | None = None,
+    parts: np.ndarray | None = None,
+    of_residuals: bool = False,
+) -> Shuffling:
+    """The shuffling of that number. `parts` is what the design was made with.
+
+    It runs on `design`, unless no shuffling that suits those splits is found. Then it has a design of its
+    own, whose last notice says so.
+    """
+    rng = np.random.default_rng([seed, 1, number])
+    blocks = np.zeros(len(outcome), dtype=np.int64) if blocks is None else blocks
+    if of_residuals or not outcome.classes:
+        return Shuffling(exchange(outcome, groups, blocks, rng), design, of_residuals)
+    y, group = outcome.values, np.unique(groups, return_inverse=True)[1]
+    holds = classes_held(y, group)
+    trains = np.zeros((len(design.splits), len(holds)), dtype=np.int64)
+    for row, split in zip(trains, design.splits, strict=True):
+        row[group[split.train]] = 1
+    need = np.ones((len(trains), holds.shape[1]), dtype=np.int64)
+    if design.resampling.scheme == "kfold":
+        # One round is stratified for the shuffled labels too. Asking that of many would single out
+        # the true labels.
+        folds = design.units.max() + 1
+        need[:folds] = (trains[:folds] @ holds).min(axis=0)
+    shuffled, suits = _shuffle_classes(y, group, blocks, trains, need, rng)
+    source = np.unique(y, return_index=True)[1][shuffled]
+    if suits:
+        return Shuffling(source, design)
+    try:
+        other = make_design(outcome.take(source), groups, design.resampling, seed, parts)
+    except InputError:
+        raise InputError("the classes are too small to be shuffled; set permutations to 0") from None
+    notice = "The classes are so small that shuffled labels needed their own splits; excess is approximate."
+    return Shuffling(source, replace(other, notices=(*other.notices, notice)))
+
+
+def _shuffle_classes(
     y: np.ndarray,
     group: np.ndarray,
-    cohorts: np.ndarray,
+    blocks: np.ndarray,
     trains: np.ndarray,
     need: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, bool]:
     """Shuffled labels, and whether every training set then holds every class.
 
-    Groups of one class exchange labels as wholes, within their cohort; a mixed group shuffles its own.
+    Groups of one class exchange labels as wholes, within their block; a mixed group shuffles its own.
     `trains` (splits x groups) marks the training sets, and the aim is `need` (splits x classes) groups
     of each class in each.
     """
     holds = classes_held(y, group)
     pure = holds.sum(axis=1) == 1
-    cohort = np.empty(len(holds), dtype=np.int64)
-    cohort[group] = cohorts
+    block = np.empty(len(holds), dtype=np.int64)
+    block[group] = blocks
     mixed_counts = trains[:, ~pure] @ holds[~pure]
     for _ in range(REDRAWS):
         label = holds.argmax(axis=1)
-        drawn = _within(cohort[pure], label[pure], rng)
-        label[pure], counts = _repair(drawn, cohort[pure], trains[:, pure], mixed_counts, need, rng)
+        drawn = _within(block[pure], label[pure], rng)
+        label[pure], counts = _repair(drawn, block[pure], trains[:, pure], mixed_counts, need, rng)
         shuffled = np.where(pure[group], label[group], _within(group, y, rng))
         if counts.all() and not _same_partition(y, shuffled):
             return shuffled, True
@@ -50,7 +129,7 @@ def _same_partition(y: np.ndarray, other: np.ndarray) -> bool:
 
 def _repair(
     label: np.ndarray,
-    cohort: np.ndarray,
+    block: np.ndarray,
     trains: np.ndarray,
     counts: np.ndarray,
     need: np.ndarray,
@@ -65,7 +144,9 @@ def _repair(
             break
         split, wanted = short[rng.integers(len(short))]
         giver = rng.choice(np.flatnonzero((label == wanted) & (trains[split] == 0)))
-        takers = rng.permutation(np.flatnonzero((label != wanted) & (cohort == cohort[giver])))
+        takers = rng.permutation(np.flatnonzero((label != wanted) & (block == block[giver])))
+        if not len(takers):
+            continue
         gain = trains[:, takers] - trains[:, [giver]]
         own, theirs = lack[:, [wanted]], lack[:, label[takers]]
         change = (own - gain).clip(0) - own.clip(0) + (theirs + gain).clip(0) - theirs.clip(0)

@@ -32,6 +32,12 @@ class Entry:
         body = buffer.getvalue()[:-2] + CHECKSUM_BYTES.to_bytes(2, "little")
         return body + hashlib.sha256(body).hexdigest().encode()
 
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Entry":
+        with np.load(io.BytesIO(content), allow_pickle=False) as file:
+            arrays = dict(file)
+        return cls(arrays, json.loads(arrays.pop("__facts__").tobytes()))
+
     def fit(self, tie_seed: int) -> Fit:
         """The fit that `pack` put in this entry."""
         rows = iter(self.arrays["scores"])
@@ -88,6 +94,4 @@ class Store:
     def __getitem__(self, key: str) -> Entry:
         if (content := self._read(key)) is None:
             raise StorageError(f"{self._path(key)} was damaged during the run; run the same command again")
-        with np.load(io.BytesIO(content), allow_pickle=False) as file:
-            arrays = dict(file)
-        return Entry(arrays, json.loads(arrays.pop("__facts__").tobytes()))
+        return Entry.from_bytes(content)

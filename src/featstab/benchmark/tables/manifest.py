@@ -1,6 +1,6 @@
 """What a results folder says of its run, beside the tables."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
@@ -16,6 +16,14 @@ class SelectorRecord(BaseModel):
     stochastic: bool
     permutations: int
     repeats: int
+    description: str = ""
+    #: The papers to cite, from the short form to the full reference.
+    papers: dict[str, str] = {}
+    libraries: list[str] = []
+    control: bool = False
+    #: For one of a grid's variants, the label of the grid and its own values of the parameters.
+    family: str = ""
+    variant: dict[str, Any] = {}
 
 
 class Verdict(BaseModel):
@@ -26,11 +34,32 @@ class Verdict(BaseModel):
     sentences: list[str]
 
 
+Case = Literal["not measured", "no signal", "one of many", "comes back", "easy"]
+
+
+class Finding(BaseModel):
+    """The verdict on one dataset at one list size.
+
+    `ranked` has the selectors in the order of merit. `tied` are as good as the one that is `recommended`, if
+    one is. `warnings` gives the selectors that raised each.
+    """
+
+    dataset: str
+    k: int
+    case: Case
+    recommended: str | None = None
+    tied: list[str] = []
+    ranked: list[str] = []
+    sentences: list[str] = []
+    warnings: dict[str, list[str]] = {}
+
+
 class Manifest(BaseModel):
     """What was run, on what and with which versions.
 
     `results_id` changes exactly when a number in the tables does. `notices` maps a dataset's name, or ""
-    for the whole suite, to sentences. `headline_k` is the size that summaries open at.
+    for the whole suite, to sentences. `headline_k` is the size that summaries open at. `across`
+    says what several datasets show together. `classifiers` describes each held-out model.
     """
 
     format_version: int = FORMAT_VERSION
@@ -43,3 +72,11 @@ class Manifest(BaseModel):
     data_hashes: dict[str, str]
     notices: dict[str, list[str]]
     verdict: Verdict | None = None
+    findings: list[Finding] = []
+    across: list[str] = []
+    metrics: dict[str, str] = {}
+    classifiers: dict[str, str] = {}
+
+    def metric(self, dataset: str) -> str:
+        """The held-out metric that summaries of this dataset show."""
+        return self.metrics.get(dataset, "balanced_accuracy")

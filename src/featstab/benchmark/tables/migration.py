@@ -1,11 +1,14 @@
 """Results of an earlier format, brought up to date in memory. Their files are never rewritten."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from featstab.benchmark.tables.manifest import SelectorRecord
+from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.tables.schema import SCHEMAS
 from featstab.keys import digest
 
@@ -30,7 +33,35 @@ def from_format_1(manifest: dict[str, Any], frames: Frames) -> tuple[dict[str, A
         "datasets": {"outcome": "classes"},
         "performance": {"classifier": manifest["suite"]["classifier"]},
     }
+    suite, rows = manifest["suite"], frames["datasets"]
+    names, transforms = rows["dataset"].tolist(), rows["transform"].tolist()
+    if suite["resampling"]["scheme"] == "cross_cohort":
+        # The rows are pairs, beginning with the first cohort against each of the others.
+        names = [names[0].partition(" vs ")[0], *(name.rpartition(" vs ")[2] for name in names)]
+        transforms = [transforms[0].partition(", ")[0], *(each.rpartition(", ")[2] for each in transforms)]
+    done = zip(suite["datasets"], names, transforms, strict=False)
+    datasets = [options | {"name": name, "transform": transform} for options, name, transform in done]
+    manifest = manifest | {"suite": suite | {"datasets": datasets}}
     return manifest, {name: frame.assign(**known.get(name, {})) for name, frame in frames.items()}
+
+
+def with_findings(tables: Tables) -> Tables:
+    """Format 1 tables with their selectors described, and with the warnings that their numbers raise."""
+    from featstab.benchmark.planning.methods import described
+    from featstab.benchmark.verdict import findings
+
+    records = [
+        described(record).model_copy(update={"control": _was_control(record)})
+        for record in tables.manifest.selectors
+    ]
+    tables = replace(tables, manifest=tables.manifest.model_copy(update={"selectors": records}))
+    return replace(tables, manifest=tables.manifest.model_copy(update={"findings": findings(tables)}))
+
+
+def _was_control(record: SelectorRecord) -> bool:
+    return record.name in ("variance", "random", "hub") or bool(
+        {"shared_seed", "rewired"} & {*record.parameters}
+    )
 
 
 def changed_file(path: Path, manifest: dict[str, Any], frames: Frames) -> str | None:

@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.planning.plan import Cell
 from featstab.benchmark.tables.schema import SCHEMAS, require_known, table
-from featstab.selectors.fit import Fit
 
 
 class Rows:
@@ -55,9 +53,3 @@ class Rows:
 
     def frames(self) -> dict[str, pd.DataFrame]:
         return {name: self.frame(name) for name in SCHEMAS}
-
-
-def cell_sizes(cell: Cell, fits: list[Fit]) -> list[int]:
-    """The study's sizes or, for a selector that yields only a set, the mean size of its sets."""
-    own = [fit.own_size for fit in fits if fit.own_size is not None]
-    return [round(np.mean(own))] if own else cell.study.sizes

@@ -23,7 +23,7 @@ SCHEMAS: dict[str, Schema] = {
     "replication": _LIST
     | {"samples": int, "kind": str}
     | _floats("value low high null earned")
-    | {"pairs": int, "reason": str},
+    | {"pairs": int, "reason": str, "advised_k": float},
     "stability": _LIST
     | {"measure": str}
     | _floats("value ci_low ci_high null null_sd excess tied chance")
@@ -68,7 +68,8 @@ SCHEMAS: dict[str, Schema] = {
     "comparison": {"dataset": str, "k": int}
     | _texts("selector versus quantity")
     | _floats("value other difference ci_low ci_high p_value p_holm")
-    | {"units": int, "headline": bool, "finding": str},
+    | {"units": int, "headline": bool, "finding": str}
+    | _floats("wins ties losses"),
 }
 #: These are written even when they are empty.
 ALWAYS_WRITTEN = ("stability", "similarity", "performance", "signatures", "fits")

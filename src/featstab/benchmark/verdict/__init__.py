@@ -1,43 +1,78 @@
-"""How one selector compares with the others, from the result tables alone."""
+"""The verdict, made once from the result tables alone. Reports only show it."""
 
 from dataclasses import replace
 
-import pandas as pd
-
+from featstab.benchmark.tables import scope
+from featstab.benchmark.tables.manifest import Finding, Verdict
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.tables.schema import table
 from featstab.benchmark.verdict import wording
-from featstab.benchmark.verdict.across import compare_across
-from featstab.benchmark.verdict.evidence import gather
-from featstab.benchmark.verdict.within import Case, Row, compare_within
+from featstab.benchmark.verdict.across import score_across
+from featstab.benchmark.verdict.evidence import Evidence, gather
+from featstab.benchmark.verdict.recommend import decide
+from featstab.benchmark.verdict.sentences import say
+from featstab.benchmark.verdict.within import compare_within
 from featstab.errors import unknown
+from featstab.keys import digest
 
 # With more datasets than this, each gets a short account.
 TOLD_IN_FULL = 2
 
 
-def judge(tables: Tables, selector: str, k: int) -> tuple[pd.DataFrame, list[str]]:
-    """The `comparison` table of `selector` at every size, and the verdict at size k in sentences."""
-    labels = [record.label for record in tables.manifest.selectors]
-    if selector not in labels:
-        raise unknown("selector", selector, labels)
-    datasets = gather(tables)
-    cases: list[Case] = []
-    sentences: list[str] = []
-    for dataset in datasets:
-        if selector not in dataset.results:
-            sentences.append(wording.no_result(dataset, selector))
-            continue
-        cases.append(compare_within(dataset, selector, k))
-        told = wording.account(cases[-1], k, in_full=len(datasets) <= TOLD_IN_FULL)
-        sentences += [f"{dataset.name}: {sentence}" for sentence in told]
+def decided(tables: Tables, challenger: str | None = None) -> Tables:
+    """The tables with their findings and their `comparison`, which is of `challenger` if there is one."""
+    labels, k = scope.selectors(tables), tables.manifest.headline_k
+    if challenger is not None and challenger not in labels:
+        raise unknown("selector", challenger, labels)
+    datasets, headline = gather(tables), scope.headline_sizes(tables)
+    # Pairs of cohorts have cohorts in common, so they are no independent datasets.
+    independent = tables.manifest.suite.get("resampling", {}).get("scheme") != "cross_cohort"
+    at_headline = [(each, each.at(headline[each.name])) for each in datasets]
+    matches = {}
+    if challenger is not None:
+        matches = {
+            each.name: compare_within(each, challenger, k) for each in datasets if challenger in each.results
+        }
+        at_headline = [(m.dataset, {challenger: m.own} | m.others) for m in matches.values()] or at_headline
+    scores = score_across(at_headline, independent)
+    rows = [vars(row) | {"selector": challenger} for match in matches.values() for row in match.contrasts]
+    for label in labels if challenger is None else [challenger]:
+        across = (row for each in scores for row in each.contrasts(label))
+        rows += [vars(row) | {"selector": label, "k": k, "headline": True} for row in across]
+    limits = [*wording.limits(datasets, independent)]
+    update: dict = {"findings": findings(tables, datasets)}
+    if challenger is not None:
+        sentences = [*wording.opening(challenger, scores)]
+        for each in datasets:
+            if each.name not in matches:
+                sentences.append(wording.no_result(each, challenger))
+                continue
+            told = wording.account(matches[each.name], k, in_full=len(datasets) <= TOLD_IN_FULL)
+            sentences += [f"{each.name}: {sentence}" for sentence in told]
+        update["verdict"] = Verdict(selector=challenger, k=k, sentences=sentences + limits * bool(matches))
+    elif leader := [*wording.leader(scores)]:
+        update["across"] = leader + limits
+    # The comparison's sentences quote run times, which are no part of the results.
+    update["results_id"] = digest(tables.manifest.results_id, challenger, update["findings"])
+    return replace(
+        tables, comparison=table("comparison", rows), manifest=tables.manifest.model_copy(update=update)
+    )
 
-    rows: list[Row] = [row for case in cases for row in case.rows]
-    if cases:
-        # Pairs of cohorts have cohorts in common, so they are no independent datasets.
-        independent = tables.manifest.suite.get("resampling", {}).get("scheme") != "cross_cohort"
-        rankings = compare_across(cases, independent)
-        rows += [replace(row, k=k, headline=True) for ranking in rankings for row in ranking.rows]
-        sentences += [wording.across(ranking) for ranking in rankings]
-        sentences += wording.limits(len(cases), independent)
-    return table("comparison", [vars(row) | {"selector": selector} for row in rows]), sentences
+
+def findings(tables: Tables, datasets: list[Evidence] | None = None) -> list[Finding]:
+    """The verdict on each dataset at each size."""
+    sizes = scope.sizes(tables)
+    decisions = [decide(each, k) for each in datasets or gather(tables) for k in sizes[each.name]]
+    return [
+        Finding(
+            dataset=decision.dataset.name,
+            k=decision.k,
+            case=decision.case,
+            recommended=decision.recommended,
+            tied=list(decision.tied),
+            ranked=list(decision.results),
+            sentences=say(decision),
+            warnings=decision.warnings,
+        )
+        for decision in decisions
+    ]

@@ -1,65 +1,95 @@
-"""The test across datasets: mean ranks, Friedman's test, then Holm (Demšar 2006)."""
+"""Selectors across independent datasets: each pair by a paired test of its own, and the ranks of all."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from featstab.benchmark.measures.intervals import ALPHA
-from featstab.benchmark.verdict.inference import friedman, holm, rank_sum_test
-from featstab.benchmark.verdict.within import QUANTITIES, UNCLEAR, UNTESTED, Case, Row
+from featstab.benchmark.verdict.evidence import Evidence, Result
+from featstab.benchmark.verdict.inference import friedman, holm, t_test
+from featstab.benchmark.verdict.rules import UNCLEAR, UNTESTED
+from featstab.benchmark.verdict.within import JUDGED, QUANTITIES, Contrast
 from featstab.selectors.ranking import midranks
 
 BETTER, WORSE = "better", "worse"
 # With fewer, even winning on every dataset happens by chance more than 5% of the time.
 MIN_DATASETS = 6
+#: A smaller difference is a tie on one dataset, and no finding on average, however consistent it is.
+NEGLIGIBLE = 0.005
 
 
-@dataclass(frozen=True)
-class Ranking:
-    """Mean ranks in one quantity. `left_out` names the selectors that lack it on some dataset."""
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """One quantity, as cohorts x selectors. Datasets that share samples are averaged into one cohort."""
 
     quantity: str
-    datasets: int
-    friedman: float
-    pairs: list[Row]
-    left_out: list[str]
+    values: pd.DataFrame
+    controls: set[str]
+    independent: bool
 
-    @property
-    def rows(self) -> list[Row]:
-        return [Row(f"friedman_{self.quantity}", "", p_value=self.friedman, units=self.datasets), *self.pairs]
-
-
-def compare_across(cases: Sequence[Case], independent: bool) -> list[Ranking]:
-    """A ranking for each quantity that the selector and another have on two or more datasets."""
-    rankings = (_rank(quantity, cases, independent) for quantity in QUANTITIES)
-    return [ranking for ranking in rankings if ranking is not None]
-
-
-def _rank(quantity: str, cases: Sequence[Case], independent: bool) -> Ranking | None:
-    names = list(dict.fromkeys(name for case in cases for name in case.others))
-    values = np.array(
-        [
-            [getattr(result, quantity) if result else np.nan for result in (c.own, *map(c.others.get, names))]
-            for c in cases
+    def contrasts(self, selector: str) -> list[Contrast]:
+        """One selector against each other one. Controls are a family of their own in Holm's correction."""
+        families = defaultdict(list)
+        for other in self.values.columns.drop(selector) if selector in self.values else ():
+            if len(both := self.values[[selector, other]].dropna()) >= 2:
+                families[other in self.controls].append(self._pair(both))
+        means = [
+            replace(row, p_holm=p, finding=_finding(row, p))
+            for family in families.values()
+            for row, p in zip(family, holm([row.p_value for row in family]), strict=True)
         ]
-    )
-    values = values[~np.isnan(values[:, 0]) & ~np.isnan(values[:, 1:]).all(axis=1)]
-    complete = ~np.isnan(values).any(axis=0)
-    if len(values) < 2 or complete.sum() < 2:
-        return None
-    ranks = np.array([midranks(row) for row in values[:, complete]])
-    left_out = [name for name, whole in zip(names, complete[1:], strict=True) if not whole]
-    names = [name for name in names if name not in left_out]
+        return [*self._ranks(selector, means), *means] if means else []
 
-    tested = independent and len(ranks) >= MIN_DATASETS
-    overall = friedman(ranks) if tested else np.nan
-    p_values = [rank_sum_test(ranks, 0, other + 1) if tested else np.nan for other in range(len(names))]
-    own, *others = ranks.mean(axis=0)
-    pairs = []
-    for name, other, p, adjusted in zip(names, others, p_values, holm(p_values), strict=True):
-        clear = overall < ALPHA and adjusted < ALPHA
-        finding = (BETTER if own < other else WORSE) if clear else UNCLEAR if tested else UNTESTED
-        test = {"p_value": p, "p_holm": adjusted, "units": len(ranks), "finding": finding}
-        pairs.append(Row(f"rank_{quantity}", name, own, other, own - other, **test))
-    return Ranking(quantity, len(ranks), overall, pairs, left_out)
+    def _pair(self, both: pd.DataFrame) -> Contrast:
+        (own, other), gaps = both.mean(), both.iloc[:, 0].to_numpy() - both.iloc[:, 1].to_numpy()
+        tested = self.independent and len(gaps) >= MIN_DATASETS and self.quantity in JUDGED
+        margin, p = t_test(gaps.mean(), [gaps]) if tested else (np.nan, np.nan)
+        wins, losses = int((gaps > NEGLIGIBLE).sum()), int((gaps < -NEGLIGIBLE).sum())
+        row = Contrast(
+            f"mean_{self.quantity}", both.columns[1], own, other, own - other, p_value=p, units=len(gaps)
+        )
+        counts: dict[str, Any] = {"wins": wins, "ties": len(gaps) - wins - losses, "losses": losses}
+        return replace(row, ci_low=own - other - margin, ci_high=own - other + margin, **counts)
+
+    def _ranks(self, selector: str, means: list[Contrast]) -> list[Contrast]:
+        """Mean ranks, among the selectors that have every cohort. Each row has the finding of its pair."""
+        values = self.values.dropna(subset=[selector]).dropna(axis=1)
+        if values.shape[1] < 2:
+            return []
+        ranks = np.array([midranks(row) for row in values.to_numpy()])
+        mean = dict(zip(values.columns, ranks.mean(axis=0), strict=True))
+        overall = friedman(ranks) if self.independent and len(ranks) >= MIN_DATASETS else np.nan
+        rows = [Contrast(f"friedman_{self.quantity}", "", p_value=overall, units=len(ranks))]
+        for row in (row for row in means if row.versus in mean):
+            own, other = mean[selector], mean[row.versus]
+            figures = {
+                "value": own,
+                "other": other,
+                "difference": own - other,
+                "ci_low": np.nan,
+                "ci_high": np.nan,
+            }
+            rows.append(replace(row, quantity=f"rank_{self.quantity}", **figures))
+        return rows
+
+
+def _finding(row: Contrast, p: float) -> str:
+    if np.isnan(p):
+        return UNTESTED
+    clear = p < ALPHA and abs(row.difference) > NEGLIGIBLE
+    return UNCLEAR if not clear else BETTER if row.difference > 0 else WORSE
+
+
+def score_across(found: Sequence[tuple[Evidence, dict[str, Result]]], independent: bool) -> list[Scores]:
+    """The scores in each quantity, from each dataset's results at its headline size."""
+    cohorts = [dataset.about.same_as or dataset.name for dataset, _ in found]
+    scores = []
+    for quantity in QUANTITIES:
+        rows = [{name: getattr(result, quantity) for name, result in results.items()} for _, results in found]
+        values = pd.DataFrame(rows, index=cohorts, dtype=float).groupby(level=0, sort=False).mean()
+        scores.append(Scores(quantity, values.dropna(how="all"), found[0][0].controls, independent))
+    return scores

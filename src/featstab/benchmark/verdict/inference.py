@@ -27,17 +27,6 @@ def t_test(difference: float, sources: Sequence[np.ndarray]) -> tuple[float, flo
     return float(margin), float(2 * stdtr(freedom, -abs(difference) / error))
 
 
-def excess_noise(values: np.ndarray, replicates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """What each unit and each shuffling contributes to `excess`, to first order.
-
-    `values` has the stability under the true labels and then under each shuffling; `replicates` has a
-    row of pseudo-values for each of those.
-    """
-    room = 1 - values[1:].mean()
-    slope = (1 - values[0]) / room**2
-    return replicates[0] / room - slope * replicates[1:].mean(axis=0), -slope * values[1:]
-
-
 def holm(p_values: Sequence[float]) -> np.ndarray:
     """Holm's adjusted p-values. A NaN is no test, and stays NaN."""
     p = np.array(p_values, dtype=float)
@@ -53,22 +42,6 @@ def friedman(ranks: np.ndarray) -> float:
     if not centred.any():
         return 1.0
     return float(chdtrc(freedom, freedom * (centred.sum(axis=0) ** 2).sum() / (centred**2).sum()))
-
-
-def rank_sum_test(ranks: np.ndarray, a: int, b: int) -> float:
-    """The exact two-sided p-value of the gap between two selectors' rank sums.
-
-    Under the null hypothesis, each dataset deals its ranks to the selectors at random. The usual normal
-    approximation is too lenient for the few datasets of a benchmark.
-    """
-    doubled = np.rint(2 * ranks).astype(int)
-    reach, distinct = 2 * ranks.shape[1], ~np.eye(ranks.shape[1], dtype=bool)
-    odds = np.ones(1)
-    for row in doubled:
-        gaps = np.subtract.outer(row, row)[distinct]
-        odds = np.convolve(odds, np.bincount(gaps + reach, minlength=2 * reach + 1) / len(gaps))
-    totals = np.arange(len(odds)) - reach * len(ranks)
-    return min(1.0, float(odds[np.abs(totals) >= abs((doubled[:, a] - doubled[:, b]).sum())].sum()))
 
 
 def pareto_front(first: np.ndarray, second: np.ndarray) -> np.ndarray:

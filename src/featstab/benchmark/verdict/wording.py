@@ -1,74 +1,94 @@
-"""The verdict in plain sentences."""
+"""The comparisons of selectors in plain sentences."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 
-from featstab.benchmark.verdict import within
-from featstab.benchmark.verdict.across import BETTER, MIN_DATASETS, WORSE, Ranking
+from featstab.benchmark.verdict import rules
+from featstab.benchmark.verdict.across import BETTER, MIN_DATASETS, WORSE, Scores
 from featstab.benchmark.verdict.evidence import Evidence
-from featstab.benchmark.verdict.within import HIGH_NULL, Case, Row
+from featstab.benchmark.verdict.within import JUDGED, Contrast, Match
 from featstab.wording import listing
 
-# From this share of tie-breaks on, a list's numbers owe much to chance.
-MANY_TIES = 0.2
 # An overlap that covers less of the way from chance to 1 is no likeness.
 ALIKE = 0.05
-NAMES = {"stability": "stability", "excess": "excess", "performance": "held-out balanced accuracy"}
+NAMES = {"earned": "the replication that the outcome earns", "performance": "held-out prediction"}
 RELATIONS = {
-    within.HIGHER: "higher on these samples than",
-    within.LOWER: "lower on these samples than",
-    within.EQUAL: "equal to",
-    within.UNCLEAR: "not clearly different from",
-    within.UNTESTED: "not tested against",
-    within.UNDEFINED: "not comparable with",
     BETTER: "better than",
     WORSE: "worse than",
+    rules.HIGHER: "higher on these samples than",
+    rules.LOWER: "lower on these samples than",
+    rules.EQUAL: "equal to",
+    rules.UNCLEAR: "not shown to differ from",
+    rules.UNTESTED: "not tested against",
+    rules.UNDEFINED: "not comparable with",
 }
 
 
 def no_result(dataset: Evidence, selector: str) -> str:
-    """Why there is no verdict on this dataset."""
-    return f"{dataset.name}: No verdict, since {selector} {dataset.problems.get(selector, 'has no result')}."
+    """Why there is no comparison on this dataset."""
+    return f"{dataset.name}: No verdict, since {_trouble(dataset, selector)}."
 
 
-def account(case: Case, k: int, in_full: bool) -> list[str]:
+def _trouble(dataset: Evidence, selector: str) -> str:
+    if selector not in dataset.problems:
+        return f"{selector} has no result"
+    status, reason = dataset.problems[selector]
+    return f"{selector} {'failed' if status == rules.FAILED else 'was skipped'} ({reason})"
+
+
+def account(match: Match, k: int, in_full: bool) -> list[str]:
     """What one dataset shows. The short form counts the other selectors, where the full one names them."""
-    conditions = [*_sizes(case, k), *_ties(case), *_absent(case)]
-    quantities = [_quantity(case, quantity, in_full) for quantity in within.QUANTITIES]
-    rest = [*_label_blind(case), *_random_genes(case), *_pareto(case), *_nearest_and_time(case)]
+    conditions = [*_sizes(match, k), *_absent(match)]
+    quantities = [_quantity(match, quantity, in_full) for quantity in JUDGED]
     if in_full:
-        return [*conditions, *quantities, *rest]
-    return [" ".join([*conditions, *quantities]), *([" ".join(rest)] if rest else [])]
+        return [*conditions, *quantities, *_random_genes(match), *_nearest_and_time(match)]
+    return [" ".join([*conditions, *quantities])]
 
 
-def across(ranking: Ranking) -> str:
-    """What the datasets show together about one quantity."""
-    text = (
-        f"Across {ranking.datasets} datasets, its mean rank in {NAMES[ranking.quantity]} is "
-        f"{ranking.pairs[0].value:.1f} of {len(ranking.pairs) + 1} (1 is best)"
-    )
-    if np.isnan(ranking.friedman):
-        text += ", untested"
-    else:
-        named = [(row.finding, f"{row.versus} ({row.other:.1f})") for row in ranking.pairs]
-        text += f", with Friedman's p = {ranking.friedman:.2g}: {_relations(named)}"
-    if ranking.left_out:
-        text += f"; not ranked for lack of results: {listing(ranking.left_out)}"
-    return text + "."
+def opening(selector: str, scores: list[Scores]) -> Iterator[str]:
+    """One sentence that names who is better and who worse, if the datasets allow a test."""
+    found = {each.quantity: _means(each, selector) for each in scores if each.quantity in JUDGED}
+    told = [
+        f"in {NAMES[quantity]} it is {_relations([(row.finding, row.versus) for row in rows])}"
+        for quantity, rows in found.items()
+        if any(row.finding != rules.UNTESTED for row in rows)
+    ]
+    if told:
+        cohorts = max(row.units for rows in found.values() for row in rows)
+        yield f"Across {cohorts} cohorts, {', and '.join(told).replace(' it is ', f' {selector} is ', 1)}."
 
 
-def limits(datasets: int, independent: bool) -> list[str]:
-    """What the verdict cannot say."""
+def _means(scores: Scores, selector: str) -> list[Contrast]:
+    return [row for row in scores.contrasts(selector) if row.quantity.startswith("mean_")]
+
+
+def leader(scores: list[Scores]) -> Iterator[str]:
+    """The selector that earns most over the datasets, and how it stands to the others."""
+    values = scores[0].values.drop(columns=list(scores[0].controls), errors="ignore").dropna(axis=1)
+    if len(values) >= 2 and values.shape[1] >= 2:
+        best = values.mean().idxmax()
+        yield (
+            f"Over the {len(values)} cohorts, {best} earns the most replication on average "
+            f"({values[best].mean():.2f})."
+        )
+        yield from opening(best, scores)
+
+
+def limits(datasets: list[Evidence], independent: bool) -> Iterator[str]:
+    """What the comparison cannot say."""
     if not independent:
-        return ["A pair of cohorts is a single observation, so no difference is tested."]
-    text = (
-        "Intervals (95%) cover resampling noise on a dataset, not a new cohort, and a difference counts "
-        "only after Holm's correction."
-    )
-    if datasets < MIN_DATASETS:
-        text += f" A claim beyond these samples needs {MIN_DATASETS} or more datasets."
-    return [text]
+        yield "A pair of cohorts is a single observation, so no difference between selectors is tested."
+        return
+    copies = [f"{each.name} with {each.about.same_as}" for each in datasets if each.about.same_as]
+    if copies:
+        yield f"Datasets that share samples count as one cohort: {listing(copies)}."
+    if len(datasets) - len(copies) < MIN_DATASETS:
+        yield (
+            "A difference between selectors holds for these samples; a claim beyond them needs "
+            f"{MIN_DATASETS} or more independent cohorts."
+        )
 
 
 def _relations(named: list[tuple[str, str]]) -> str:
@@ -76,102 +96,60 @@ def _relations(named: list[tuple[str, str]]) -> str:
     return "; ".join(f"{words} {listing(names)}" for words, names in groups.items() if names)
 
 
-def _gap(row: Row) -> str:
+def _gap(row: Contrast) -> str:
     margin = row.ci_high - row.difference
     digits = 3 if abs(row.difference) < 0.01 or margin < 0.01 else 2
     return f"{row.difference:+.{digits}f}" + ("" if np.isnan(margin) else f" ± {margin:.{digits}f}")
 
 
-def _quantity(case: Case, quantity: str, in_full: bool) -> str:
-    value, rows = getattr(case.own, quantity), case.headline(quantity)
-    name = f"Stability at k = {case.own.k}" if quantity == "stability" else NAMES[quantity].capitalize()
+def _quantity(match: Match, quantity: str, in_full: bool) -> str:
+    value, rows = getattr(match.own, quantity), match.headline(quantity)
+    earned = f"The replication that the outcome earns at k = {match.own.k}"
+    name = earned if quantity == "earned" else f"Held-out {match.dataset.prediction.title}"
     if np.isnan(value):
-        if quantity == "excess" and np.isnan(case.own.null):
-            return "Excess is not known, since there is no stability under shuffled labels."
-        return f"{name} {'was not measured' if quantity == 'performance' else 'is undefined'}."
+        return f"{name} was not measured."
     if in_full:
-        sized = (within.HIGHER, within.LOWER, within.UNTESTED)
+        sized = (rules.HIGHER, rules.LOWER, rules.UNTESTED)
         named = [(r.finding, f"{r.versus} ({_gap(r)})" if r.finding in sized else r.versus) for r in rows]
     else:
         counts = Counter(row.finding for row in rows)
-        clear = [finding for finding in (within.HIGHER, within.LOWER) if finding in counts]
+        clear = [finding for finding in (rules.HIGHER, rules.LOWER) if finding in counts]
         named = [(finding, f"{counts[finding]} of {len(rows)}") for finding in clear or counts]
-    return f"{name} is {value:.2f}: {_relations(named)}." if named else f"{name} is {value:.2f}."
+    return f"{name} is {value:z.2f}: {_relations(named)}." if named else f"{name} is {value:z.2f}."
 
 
-def _sizes(case: Case, k: int) -> list[str]:
-    own, told = case.own, []
+def _sizes(match: Match, k: int) -> list[str]:
+    own, told = match.own, []
     if own.own_size:
-        told.append(f"{case.selector} chooses its own list size, {own.k} on average.")
+        told.append(f"{match.selector} chooses its own list size, {own.k} on average.")
     elif own.k != k:
         told.append(f"There is no result at k = {k}, so k = {own.k} is used.")
-    if elsewhere := [f"{name} (k = {other.k})" for name, other in case.others.items() if other.k != own.k]:
+    if elsewhere := [f"{name} (k = {other.k})" for name, other in match.others.items() if other.k != own.k]:
         told.append(f"Compared at another size, which itself affects the numbers: {listing(elsewhere)}.")
     return told
 
 
-def _ties(case: Case) -> list[str]:
-    results = {case.selector: case.own} | case.others
-    tied = [f"{name} ({result.tied:.0%})" for name, result in results.items() if result.tied > MANY_TIES]
-    if not tied:
-        return []
-    return [f"Random tie-breaks fill much of the lists of {listing(tied)}; a smaller k would be fairer."]
-
-
-def _absent(case: Case) -> list[str]:
-    dataset = case.dataset
-    absent = [f"{name} {why}" for name, why in dataset.problems.items() if name not in dataset.results]
+def _absent(match: Match) -> list[str]:
+    dataset = match.dataset
+    absent = [_trouble(dataset, name) for name in dataset.problems if name not in dataset.results]
     told = [f"Left out: {'; '.join(absent)}."] if absent else []
-    return told if case.others else [*told, "No other selector has a result to compare with."]
+    return told if match.others else [*told, "No other selector has a result to compare with."]
 
 
-def _label_blind(case: Case) -> list[str]:
-    if not case.own.null > HIGH_NULL:
-        return []
-    return [
-        f"With shuffled labels its stability is still {case.own.null:.2f}, so stability says little here."
-    ]
-
-
-def _random_genes(case: Case) -> list[str]:
-    told = []
-    for row in case.headline("random_genes"):
-        if row.finding == within.TOO_EASY:
-            told.append(
-                f"The task is too easy to tell whether the genes matter: {row.k} random ones reach "
-                f"{row.other:.2f} on average."
-            )
+def _random_genes(match: Match) -> Iterator[str]:
+    for row in match.headline("random_genes"):
+        if row.finding == rules.TOO_EASY:
+            yield f"Almost any genes solve this task: {row.k} random ones reach {row.other:.2f} on average."
         else:
-            told.append(
-                f"Its genes' accuracy is {RELATIONS[row.finding]} the mean of random sets, "
-                f"{row.other:.2f} ({_gap(row)})."
+            yield (
+                f"That is {RELATIONS[row.finding]} the mean of random gene sets, {row.other:.2f} "
+                f"({_gap(row)})."
             )
-    return told
 
 
-def _pareto(case: Case) -> list[str]:
-    places = {row.versus: row.finding for row in case.headline("pareto")}
-    own = places.pop(case.selector, None)
-    if own is None or not places:
-        return []
-    front = [name for name, finding in places.items() if finding == within.FRONT]
-    what = "the Pareto front of excess against performance"
-    if own == within.DOMINATED:
-        text, close = f"It is not on {what}, which holds {listing(front)}", front
-    else:
-        text = f"It is on {what}, with {listing(front)}" if front else f"It is alone on {what}"
-        close = [name for name in places if name not in front]
-    # The front is drawn from point values, so it can turn on differences that are noise.
-    rows = [*case.headline("excess"), *case.headline("performance")]
-    apart = {row.versus for row in rows if row.finding in (within.HIGHER, within.LOWER)}
-    if close := [name for name in close if name not in apart]:
-        text += f", but in neither does it clearly differ from {listing(close)}"
-    return [text + "."]
-
-
-def _nearest_and_time(case: Case) -> list[str]:
+def _nearest_and_time(match: Match) -> list[str]:
     told = []
-    if nearest := [row for row in case.headline("overlap") if row.finding]:
+    if nearest := [row for row in match.headline("overlap") if row.finding]:
         names, share, chance = listing(row.versus for row in nearest), nearest[0].value, nearest[0].other
         if share - chance < ALIKE * (1 - chance):
             told.append(
@@ -180,7 +158,7 @@ def _nearest_and_time(case: Case) -> list[str]:
             )
         else:
             told.append(f"Its list is nearest to that of {names} (overlap {share:.0%}).")
-    if times := sorted(case.headline("seconds"), key=lambda row: row.other):
+    if times := sorted(match.headline("seconds"), key=lambda row: row.other):
         ends = dict.fromkeys(f"{_duration(row.other)} for {row.versus}" for row in (times[0], times[-1]))
         told.append(f"A fit takes {_duration(times[0].value)}, against {' to '.join(ends)}.")
     return [" ".join(told)] if told else []

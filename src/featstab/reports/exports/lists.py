@@ -10,9 +10,9 @@ from xml.etree import ElementTree
 import pandas as pd
 
 from featstab.benchmark.storage.folder import Folder, file_name
+from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.tables.text import inert
-from featstab.reports import scope
 from featstab.reports.network import edges_among, neighbours
 from featstab.reports.outputs import refresh
 from featstab.reports.text import printable

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from featstab.benchmark.storage.folder import Folder, file_name
+from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.tables.text import csv_bytes
-from featstab.reports import scope
 from featstab.reports.outputs import refresh
 
 # Each kind of matrix, and what a run must hold to have one.

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
+from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.manifest import SelectorRecord
 from featstab.benchmark.tables.results import Tables
-from featstab.reports import scope
-from featstab.reports.exports.citations import REFERENCES, SELECTORS, USED_BY
+from featstab.benchmark.verdict.across import MIN_DATASETS
+from featstab.benchmark.verdict.rules import SIGNAL
+from featstab.datasets.catalogue.collection import COLLECTION
+from featstab.prediction.kinds import PREDICTIONS
+from featstab.reports.exports.citations import REFERENCES
 from featstab.reports.text import printable
 from featstab.wording import count, listing
 
+_ALWAYS_USED = ("python", "numpy", "scipy", "pandas", "scikit-learn", "numba")
 _TRAITS = ("binary_only", "needs_network", "stochastic")
-_CLASSIFIERS = {
-    "logistic": "L2-penalised logistic regression (C = 1, balanced class weights)",
-    "svm": "a linear support vector machine (C = 1, balanced class weights)",
-    "centroid": "a nearest-centroid classifier",
-}
 _TRANSFORMS = {
     "log2": "log2 (with 1 added if there were zeros)",
     "asinh": "asinh(x / 2c) / ln 2, with c the median size of the negative values",
@@ -33,9 +33,23 @@ def describe(tables: Tables) -> tuple[str, list[str]]:
     records = [record for record in tables.manifest.selectors if record.label in ran]
     if not records:
         return "No fit finished, so there is no method to describe.", []
-    steps = (_software, _data, _selectors, _stability, _performance, _whole_data, _patients, _missing)
+    steps = (
+        _software,
+        _data,
+        _selectors,
+        _replication,
+        _stability,
+        _performance,
+        _whole_data,
+        _across,
+        _patients,
+        _missing,
+    )
     paragraph = printable(" ".join(sentence for step in steps for sentence in step(tables, records)))
-    return paragraph, [reference for short, reference in REFERENCES.items() if short in paragraph]
+    papers = REFERENCES | {
+        short: reference for record in records for short, reference in record.papers.items()
+    }
+    return paragraph, [reference for short, reference in sorted(papers.items()) if short in paragraph]
 
 
 def settings(record: SelectorRecord) -> str:
@@ -55,11 +69,9 @@ def _per_selector(values: dict[str, int], noun: str) -> str:
 
 
 def _software(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
-    versions, names = dict(tables.manifest.versions), {record.name for record in records}
+    versions, used = dict(tables.manifest.versions), {name for record in records for name in record.libraries}
     own = versions.pop("featstab", "")
-    libraries = [
-        f"{name} {version}" for name, version in versions.items() if names & USED_BY.get(name, names)
-    ]
+    libraries = [f"{name} {version}" for name, version in versions.items() if name in (*_ALWAYS_USED, *used)]
     yield (
         f"Feature selection was benchmarked with featstab {own} ({', '.join(libraries)}; "
         f"seed {tables.manifest.suite['seed']})."
@@ -72,31 +84,32 @@ def _data(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
         for row in tables.datasets.itertuples()
     ]
     yield f"The {'datasets were' if len(described) > 1 else 'dataset was'} {listing(described)}."
-    given, rows = tables.manifest.suite["datasets"], list(tables.datasets.itertuples())
-    prepared = defaultdict(list)
-    if tables.manifest.suite["resampling"]["scheme"] == "cross_cohort":
-        # The rows are pairs, beginning with the first cohort against each of the others.
-        applied = [rows[0].transform.partition(", ")[0], *(row.transform.rpartition(", ")[2] for row in rows)]
-        for number, (options, transform) in enumerate(zip(given, applied, strict=False), 1):
-            steps = _preparation(options, transform)
-            prepared["; ".join(steps)].append(options.get("name", f"cohort {number}"))
-    else:
-        for row, options in zip(rows, given, strict=True):
-            prepared["; ".join(_preparation(options, row.transform))].append(row.dataset)
+    given, prepared, sources = tables.manifest.suite["datasets"], defaultdict(list), defaultdict(list)
+    for options in given:
+        prepared["; ".join(_preparation(options))].append(options["name"])
+        if cohort := COLLECTION.get(str(options.get("collection")).removeprefix("standard:")):
+            sources[cohort.source.credit].append(f"{options['name']} ({cohort.study})")
+    yield from (f"The files of {listing(names)} came from {credit}." for credit, names in sources.items())
     yield from (f"For {listing(names)}, {steps}." for steps, names in prepared.items() if steps)
-    yield "Any missing value was filled with its feature's median in the training set."
+    if any(tables.datasets["batch"] + tables.datasets["covariates"]):
+        yield (
+            "Selectors with a linear model took batches and covariates as terms; for the others, their "
+            "effects were regressed out within each training set, keeping that of the outcome."
+        )
     designs = tables.datasets.groupby("design", sort=False)["dataset"]
     each = [design + (f" for {listing(names)}" if len(designs) > 1 else "") for design, names in designs]
     yield f"All selectors saw the same training sets ({'; '.join(each)})."
 
 
-def _preparation(options: dict[str, Any], transform: str) -> Iterator[str]:
+def _preparation(options: dict[str, Any]) -> Iterator[str]:
     """What was done to a dataset's values, in order, from its table in the suite."""
+    for column, values in options.get("where", {}).items():
+        yield f"only samples with {column} {' or '.join(values)} were kept"
     for key, side in (("floor", "below"), ("ceiling", "above")):
         if key in options:
             yield f"values {side} {options[key]:g} were set to {options[key]:g}"
-    if transform in _TRANSFORMS:
-        yield f"values were transformed to {_TRANSFORMS[transform]}"
+    if formula := options.get("formula", _TRANSFORMS.get(options.get("transform", ""))):
+        yield f"values were transformed to {formula}"
     if "collapse" in options:
         yield f"probes were collapsed to genes by their {options['collapse'].replace('_', ' ')}"
     if options.get("network") == "coexpression":
@@ -107,6 +120,22 @@ def _preparation(options: dict[str, Any], transform: str) -> Iterator[str]:
         )
         network = PurePath(options["network"]).name
         yield f"only genes in the main component of the network {network}{cut} were kept"
+    if "missing_values" in options:
+        yield (
+            f"{count(options['missing_values'], 'missing value')} got their feature's median in the "
+            "training set"
+        )
+    if "counts" in options:
+        yield (
+            "genes with too few reads were left out within each training set, by the rule of edgeR's "
+            "filterByExpr"
+        )
+    if "subjects" in options:
+        yield f"the samples of each of the {options['subjects']:,} subjects stayed on one side of every split"
+    if options.get("batch", "none") != "none":
+        yield f"the batch was {options['batch']}"
+    if "covariates" in options:
+        yield f"the covariates were {listing(options['covariates'])}"
     if "variance_filter" in options:
         yield f"each training set was cut to its {options['variance_filter']:,} most variable features"
 
@@ -114,8 +143,8 @@ def _preparation(options: dict[str, Any], transform: str) -> Iterator[str]:
 def _selectors(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
     described = []
     for record in records:
-        what, *papers = SELECTORS.get(record.name, ("" if record.name == record.label else record.name,))
-        details = "; ".join(filter(None, [what, settings(record), *papers]))
+        what = record.description or ("" if record.name == record.label else record.name)
+        details = "; ".join(filter(None, [what, settings(record), *record.papers]))
         described.append(f"{record.label} ({details})" if details else record.label)
     yield f"The {'selectors were' if len(described) > 1 else 'selector was'} {listing(described)}."
     width, rows = scope.widths(tables), tables.stability
@@ -136,6 +165,36 @@ def _selectors(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
         yield f"The size of the list was left to {listing(own)}."
 
 
+def _replication(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
+    rows = scope.headline_replication(tables).dropna(subset="value")
+    if rows.empty:
+        return
+    pairs = _per_selector(rows.groupby("selector", sort=False)["pairs"].min().to_dict(), "pair")
+    yield (
+        "Replication, the chance-corrected overlap (Kuncheva 2007) of the lists from two independent "
+        f"cohorts of the dataset's size, was forecast with a 90% interval from {pairs} of disjoint halves "
+        "of the samples. As a control, the outcome of one half was shuffled and its real effects were "
+        "planted in other genes; the replication beyond that control counted as earned by the outcome. The "
+        "selector that earned most was recommended, provided that a permutation test found a signal (p <= "
+        f"{SIGNAL})."
+    )
+
+
+def _across(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
+    rows = tables.comparison.dropna(subset="p_value")
+    if (rows["quantity"] == "earned").any():
+        yield (
+            "Within a dataset, selectors were compared by t tests, paired over the halves or the splits, "
+            "with Holm's correction over the rivals."
+        )
+    if rows["quantity"].str.startswith("mean_").any():
+        yield (
+            f"Across datasets ({MIN_DATASETS} or more, counting once those that share samples), each pair of "
+            "selectors was compared by a paired t test over the datasets, with Holm's correction over a "
+            "selector's rivals, and the ranks of all by Friedman's test."
+        )
+
+
 def _stability(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
     rows = tables.stability[tables.stability["value"].notna()]
     if not (rows["measure"] == "nogueira").any():
@@ -148,8 +207,8 @@ def _stability(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
     if rows["null"].notna().any():
         shufflings = _per_selector({record.label: record.permutations for record in records}, "shuffling")
         yield (
-            f"As a control, the resampling was repeated under {shufflings} of the class labels, and excess "
-            "stability was defined as (s - s0) / (1 - s0), with s0 the mean stability under shuffled labels."
+            f"As a control, the resampling was repeated under {shufflings} of the outcome, and excess "
+            "stability was defined as (s - s0) / (1 - s0), with s0 the mean stability under shuffling."
         )
 
 
@@ -158,17 +217,31 @@ def _performance(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]
     if rows.empty:
         return
     two_cohorts = suite["resampling"]["scheme"] == "cross_cohort"
-    scaling = "within each cohort" if two_cohorts else "on the training set"
+    known = {name: text for each in PREDICTIONS.values() for name, (_, text) in each.models.items()}
+    models = [(known | tables.manifest.classifiers)[name] for name in rows["classifier"].unique()]
     baseline = ", beside random gene sets of the same size" if rows["random"].notna().any() else ""
     yield (
-        f"For each training set, {_CLASSIFIERS[suite['classifier']]} was fitted on its selected genes, "
-        f"standardised {scaling}, and scored on the held-out samples{baseline}."
+        f"For each training set, {listing(models)} {'were' if len(models) > 1 else 'was'} fitted on its "
+        f"selected genes, standardised, and scored on the held-out samples{baseline}."
     )
+    if two_cohorts and tables.manifest.metrics:
+        yield (
+            "The other cohort was first given the training cohort's quantiles and, gene by gene, the mean "
+            "expected from its predicted mix of outcomes."
+        )
+    elif two_cohorts:
+        yield "Each cohort was standardised on its own."
+    if (rows["metric"] == "c_index").any():
+        yield "Concordance (Harrell et al. 1982) counted pairs within a test set."
+    if rows["with_covariates"].notna().any():
+        yield "The same model was also fitted on the covariates alone, and on the covariates with the genes."
 
 
 def _whole_data(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
     if (tables.similarity["kind"] == "inter").any():
-        yield "Selectors were compared by the overlap and Jaccard index of their lists from all samples."
+        two_cohorts = tables.manifest.suite["resampling"]["scheme"] == "cross_cohort"
+        samples = "the first cohort of each pair" if two_cohorts else "all samples"
+        yield f"Selectors were compared by the overlap and Jaccard index of their lists from {samples}."
     merged = set(tables.signatures["selector"][tables.signatures["consensus"]])
     if repeats := {record.label: record.repeats for record in records if record.label in merged}:
         yield (

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from featstab.reports.summary import GLOSSARY, HEADINGS, Overview
+from featstab.reports.overview import Overview
 
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -31,7 +31,6 @@ _MATHS |= {
 }
 _LATEX |= {character: rf"\ensuremath{{{command}}}" for character, command in _MATHS.items()}
 _SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
-_LEGEND = " ".join(f"{term}: {meaning}" for term, meaning in GLOSSARY.items())
 
 
 def markdown_text(text: str) -> str:
@@ -47,11 +46,13 @@ def latex_text(text: str) -> str:
 def markdown(overviews: list[Overview]) -> str:
     lines = []
     for overview in overviews:
-        rows = [HEADINGS, *([markdown_text(cell) for cell in row] for row in overview.cells)]
-        rows.insert(1, [":--", *["--:"] * (len(HEADINGS) - 2), ":--"])
         lines += [f"## {markdown_text(overview.title)}", "", markdown_text(overview.facts), ""]
-        lines += [*(f"| {' | '.join(row)} |" for row in rows), ""]
-    return "\n".join([*lines, _LEGEND, ""])
+        lines += [markdown_text(" ".join(overview.findings)), ""]
+        for panel in overview.panels:
+            rows = [panel.headings, *([markdown_text(cell) for cell in row] for row in panel.cells)]
+            rows.insert(1, [":--", *["--:"] * (len(panel.headings) - 2), ":--"])
+            lines += [*(f"| {' | '.join(row)} |" for row in rows), "", markdown_text(panel.note), ""]
+    return "\n".join(lines)
 
 
 def _latex_row(cells: list[str]) -> str:
@@ -61,11 +62,11 @@ def _latex_row(cells: list[str]) -> str:
 
 def latex(overviews: list[Overview]) -> str:
     lines = [r"% Needs \usepackage{booktabs,graphicx}."]
-    for overview in overviews:
-        heading, *rows = map(_latex_row, [HEADINGS, *overview.cells])
-        caption = latex_text(f"{overview.title}. {overview.facts}. {_LEGEND}")
+    for overview, panel in ((each, panel) for each in overviews for panel in each.panels):
+        heading, *rows = map(_latex_row, [panel.headings, *panel.cells])
+        caption = latex_text(f"{overview.title}. {overview.facts}. {panel.note}")
         lines += [r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{caption}}}"]
         lines += [r"\smallskip\setlength{\tabcolsep}{3pt}", _SHRINK_TO_FIT + r"{\ignorespaces"]
-        lines += [rf"\begin{{tabular}}{{l{'r' * (len(HEADINGS) - 2)}p{{3.2cm}}}}", r"\toprule", heading]
+        lines += [rf"\begin{{tabular}}{{l{'r' * (len(panel.headings) - 2)}p{{3.2cm}}}}", r"\toprule", heading]
         lines += [r"\midrule", *rows, r"\bottomrule", r"\end{tabular}}", r"\end{table}", ""]
     return "\n".join(lines)

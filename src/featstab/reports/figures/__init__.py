@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 from featstab.benchmark.storage.folder import file_name
+from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
 from featstab.errors import InputError, unknown
-from featstab.reports import scope
 from featstab.reports.figures import curves, heatmaps, patients, standings
 from featstab.reports.figures.style import CONFIG, Figure, Spec
 from featstab.reports.text import chart_text

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
-from featstab.reports import scope
 from featstab.reports.exports import matrices
 from featstab.reports.figures import style
 from featstab.reports.figures.style import Figure, Sizes, Spec, layer, number
@@ -74,8 +74,8 @@ def _overlay_spec(tables: Tables, measure: str) -> Spec:
 
 
 def _accuracy_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
-    rows = tables.performance.rename(columns={"k": "size"})
-    rows = rows[(rows["metric"] == "balanced_accuracy") & rows["value"].notna() & (rows["size"] > 0)]
+    rows = scope.headline_performance(tables).rename(columns={"k": "size"})
+    rows = rows[rows["value"].notna() & (rows["size"] > 0)]
     return rows[["dataset", "selector", "size", "value", "se", "random"]].assign(
         heading=rows["dataset"] + ": prediction by list size",
         note=style.note(rows, ["dataset"], random="Dotted: as many genes drawn at random."),

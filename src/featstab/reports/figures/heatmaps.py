@@ -7,12 +7,12 @@ import pandas as pd
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
+from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
-from featstab.reports import scope
+from featstab.benchmark.verdict.rules import MOSTLY_TIES
 from featstab.reports.exports import matrices
 from featstab.reports.figures import style
 from featstab.reports.figures.style import Figure, Sizes, Spec, category, layer, number
-from featstab.reports.summary import TIED_LIMIT
 from featstab.reports.text import decimal
 
 MOST_RUNS = 10
@@ -36,7 +36,7 @@ def clustered_cells(matrix: pd.DataFrame, chance: np.ndarray, tied: np.ndarray |
     cells = pd.DataFrame(
         {"row": matrix.index[row], "column": matrix.index[column], "y": place[row], "x": place[column]}
         | {"value": values[row, column], "chance": chance[row, column]}
-        | {"ties": False if tied is None else tied[row, column] > TIED_LIMIT}
+        | {"ties": False if tied is None else tied[row, column] > MOSTLY_TIES}
     )
     ties = " * Mostly ties." if cells["ties"].any() else ""
     return cells.assign(note=_chance_note(cells["chance"].min(), cells["chance"].max()) + ties)

@@ -3,16 +3,16 @@
 import numpy as np
 import pandas as pd
 
+from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.verdict.inference import pareto_front
-from featstab.reports import scope
 from featstab.reports.figures import style
 from featstab.reports.figures.style import Figure, Sizes, Spec, category, layer, number
 from featstab.reports.summary import summary_table
 from featstab.wording import listing
 
 _ROW = {"step": 19}
-_RANKED = {"excess": "Excess", "stability": "Stability", "balanced_accuracy": "Accuracy"}
+_RANKED = {"earned": "Earned", "stability": "Stability", "performance": "Prediction"}
 
 
 def _selector_axis(**axis: object) -> Spec:
@@ -24,7 +24,7 @@ def _points(tables: Tables, legend: bool = False) -> Spec:
 
 
 def _overview_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
-    rows = summary_table(tables, sizes).rename(columns={"null": "shuffled", "balanced_accuracy": "accuracy"})
+    rows = summary_table(tables, sizes).rename(columns={"null": "shuffled", "performance": "accuracy"})
     rows = rows[rows["stability"].notna()]
     return rows.assign(
         place=np.arange(len(rows)),
@@ -70,7 +70,7 @@ def _overview_spec(tables: Tables, measure: str) -> Spec:
 
 
 def _tradeoff_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
-    rows = summary_table(tables, sizes).rename(columns={"balanced_accuracy": "accuracy"})
+    rows = summary_table(tables, sizes).rename(columns={"performance": "accuracy"})
     rows = rows.dropna(subset=["excess", "accuracy"])
     front = np.zeros(len(rows), dtype=bool)
     for members in rows.groupby(["dataset", "k"]).indices.values():

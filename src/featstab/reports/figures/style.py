@@ -11,8 +11,8 @@ from typing import Any
 
 import pandas as pd
 
+from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
-from featstab.reports import scope
 from featstab.reports.text import chart_text
 
 Spec = dict[str, Any]

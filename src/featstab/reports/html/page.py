@@ -9,8 +9,10 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
-from featstab.reports import figures, scope, summary
+from featstab.benchmark.verdict.rules import WARNINGS
+from featstab.reports import figures, overview, summary
 from featstab.reports.exports import methods
 from featstab.reports.figures.drawing import vega_script
 from featstab.reports.text import chart_text, decimal, printable
@@ -29,7 +31,7 @@ _TEMPLATES.filters.update(printable=printable, chart_text=chart_text)
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Section:
     """A plain table of the page."""
 
     title: str
@@ -38,15 +40,15 @@ class Sheet:
     rows: list[list[str]]
 
 
-def _sheet(title: str, caption: str, frame: pd.DataFrame, **headings: str) -> Sheet:
+def _section(title: str, caption: str, frame: pd.DataFrame, **headings: str) -> Section:
     def text(value: Any) -> str:
         return decimal(value) if isinstance(value, float) else printable(str(value))
 
     rows = frame.reindex(columns=list(headings)).astype(object).to_numpy()
-    return Sheet(title, caption, list(headings.values()), [[text(value) for value in row] for row in rows])
+    return Section(title, caption, list(headings.values()), [[text(value) for value in row] for row in rows])
 
 
-def _sheets(tables: Tables) -> list[Sheet]:
+def _sections(tables: Tables) -> list[Section]:
     by_patient = tables.bias["kind"] == "patients"
     patients = tables.bias[by_patient].rename(columns={"k": "size"})
     cell = {"dataset": "Dataset", "selector": "Selector"}
@@ -62,8 +64,8 @@ def _sheets(tables: Tables) -> list[Sheet]:
     )
     headline = {name: [k] for name, k in scope.headline_sizes(tables).items()}
     records = [(r.label, r.name, methods.settings(r)) for r in tables.manifest.selectors]
-    sheets = [
-        _sheet(
+    sections = [
+        _section(
             "The selectors' own models",
             "Mean ± standard error over the splits. Always guessing the largest class would score its share.",
             scores.assign(learned=scores["learned"].map({True: "yes", False: "no"})),
@@ -74,7 +76,7 @@ def _sheets(tables: Tables) -> list[Sheet]:
             majority="Largest class",
             learned="Learned",
         ),
-        _sheet(
+        _section(
             "Are abundant or well-connected genes favoured?",
             "Spearman correlation of how often a gene is chosen with its mean expression or its degree.",
             pd.concat([scope.at_sizes(tables.bias[~by_patient], tables, headline), patients]),
@@ -84,7 +86,7 @@ def _sheets(tables: Tables) -> list[Sheet]:
             expression="Expression",
             **({"degree": "Degree"} if tables.bias["degree"].notna().any() else {}),
         ),
-        _sheet(
+        _section(
             "Datasets",
             "Shared: the share of their samples that two compared training sets have in common.",
             tables.datasets,
@@ -96,7 +98,7 @@ def _sheets(tables: Tables) -> list[Sheet]:
             design="Resampling",
             shared_samples="Shared",
         ),
-        _sheet(
+        _section(
             "Selectors",
             "",
             pd.DataFrame(records, columns=["label", "name", "settings"]),
@@ -105,7 +107,7 @@ def _sheets(tables: Tables) -> list[Sheet]:
             settings="Parameters",
         ),
     ]
-    return [sheet for sheet in sheets if sheet.rows]
+    return [section for section in sections if section.rows]
 
 
 def _gene_rows(tables: Tables) -> pd.DataFrame:
@@ -157,19 +159,17 @@ def _payload(tables: Tables, rows: dict[str, pd.DataFrame]) -> str:
 
 def _summary_context(tables: Tables) -> dict[str, Any]:
     return {
-        "headings": summary.HEADINGS,
-        "glossary": summary.GLOSSARY,
-        "meanings": summary.WARNINGS,
+        "meanings": WARNINGS,
         "problems": summary.problems(tables),
         "notices": summary.notices(tables),
-        "tally": summary.across_datasets(summary.headline_table(tables)),
+        "tally": " ".join(map(printable, tables.manifest.across)),
         "verdict": tables.manifest.verdict,
     }
 
 
 def summary_html(tables: Tables) -> str:
     """The first screen without scripts or controls, for a notebook."""
-    overviews = summary.overviews(tables, summary.headline_table(tables))
+    overviews = overview.overviews(tables, summary.headline_table(tables))
     return _TEMPLATES.get_template("notebook.html").render(overviews=overviews, **_summary_context(tables))
 
 
@@ -186,12 +186,12 @@ def report_html(tables: Tables, rows: dict[str, pd.DataFrame]) -> str:
     }
     return _TEMPLATES.get_template("report.html").render(
         manifest=tables.manifest,
-        overviews=summary.overviews(tables, summary.summary_table(tables, scope.sizes(tables))),
+        overviews=overview.overviews(tables, summary.summary_table(tables, scope.sizes(tables))),
         opening=next(iter(scope.headline_sizes(tables).items())),
         figures={name: figures.FIGURES[name] for name in rows},
         measures=measures,
         has_genes=not tables.signatures.empty,
-        sheets=_sheets(tables),
+        sections=_sections(tables),
         paragraph=paragraph,
         references=references,
         payload=_payload(tables, rows),

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from functools import partial
 
 from featstab.benchmark.storage.folder import Folder
+from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.tables.text import csv_bytes
-from featstab.reports import scope, summary
+from featstab.reports import overview, summary
 from featstab.reports.exports import typeset
 from featstab.reports.outputs import refresh
 
@@ -39,7 +40,7 @@ def _files(tables: Tables, folder: Folder, meanwhile: Callable[[], object] | Non
     files = {}
 
     def write_texts() -> None:
-        overviews = summary.overviews(tables, summary.headline_table(tables))
+        overviews = overview.overviews(tables, summary.headline_table(tables))
         files[REPORT] = page.report_html(tables, rows).encode()
         files["summary.csv"] = csv_bytes(summary.summary_table(tables, sizes))
         files["summary.md"] = typeset.markdown(overviews).encode()

@@ -11,10 +11,11 @@ from typing import Any
 import pandas as pd
 
 from featstab.benchmark.storage.folder import Folder, file_name
+from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.manifest import SelectorRecord
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.tables.text import csv_bytes
-from featstab.reports import scope, summary
+from featstab.reports import summary
 from featstab.reports.exports import matrices
 from featstab.reports.exports.typeset import markdown_text
 from featstab.reports.html.report import REPORT

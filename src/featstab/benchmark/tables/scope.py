@@ -1,11 +1,10 @@
 """Which datasets, selectors and sizes the tables cover, and which of them a summary opens at."""
 
-import math
-
 import pandas as pd
 
 from featstab.benchmark.tables.results import Tables
 from featstab.errors import InputError, unknown
+from featstab.sizes import headline_size
 
 
 def selectors(tables: Tables) -> list[str]:
@@ -38,10 +37,7 @@ def sizes(tables: Tables) -> dict[str, list[int]]:
 def headline_sizes(tables: Tables) -> dict[str, int]:
     """Each dataset's size nearest to the headline size; all its genes only if there is no other."""
     width, wanted = widths(tables), tables.manifest.headline_k
-    return {
-        dataset: min(ks, key=lambda k: (k >= width[dataset], abs(math.log(k / wanted))))
-        for dataset, ks in sizes(tables).items()
-    }
+    return {dataset: headline_size(ks, wanted, width[dataset]) for dataset, ks in sizes(tables).items()}
 
 
 def at_sizes(frame: pd.DataFrame, tables: Tables, wanted: dict[str, list[int]]) -> pd.DataFrame:
@@ -57,6 +53,24 @@ def at_sizes(frame: pd.DataFrame, tables: Tables, wanted: dict[str, list[int]]) 
     grid = grid.astype({"k": int})
     parts = [frame[~own].merge(grid), frame[own].drop(columns="k").merge(grid)]
     return pd.concat(parts, ignore_index=True)
+
+
+def main_performance(tables: Tables) -> pd.DataFrame:
+    """One row for each dataset, selector, size and metric: by the first classifier, over all splits."""
+    rows = tables.performance[tables.performance["trained_on"] == ""]
+    return rows[rows["classifier"] == rows.groupby("dataset")["classifier"].transform("first")]
+
+
+def headline_performance(tables: Tables) -> pd.DataFrame:
+    """The rows of `main_performance` in each dataset's headline metric."""
+    rows = main_performance(tables)
+    return rows[rows["metric"].to_numpy() == [tables.manifest.metric(name) for name in rows["dataset"]]]
+
+
+def headline_replication(tables: Tables) -> pd.DataFrame:
+    """The forecasts for as many samples as the whole-data lists rest on."""
+    rows = tables.replication[tables.replication["kind"] == "forecast"]
+    return rows[rows["samples"] == rows.groupby("dataset")["samples"].transform("min")]
 
 
 def _choose(kind: str, name: str | None, known: list[str]) -> str:

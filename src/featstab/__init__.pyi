@@ -1,0 +1,28 @@
+from featstab.api import compare, load_results, run, run_suite
+from featstab.benchmark.measures import nogueira_estimate, stability
+from featstab.datasets.dataset import Dataset
+from featstab.datasets.load import load_dataset
+from featstab.datasets.simulate import simulate
+from featstab.errors import InputError
+from featstab.reports.results import Results
+from featstab.selectors.base import Selector
+from featstab.selectors.plugins.conformance import check
+from featstab.selectors.registry import get_selector
+
+__version__: str
+__all__ = [
+    "Dataset",
+    "InputError",
+    "Results",
+    "Selector",
+    "check",
+    "compare",
+    "get_selector",
+    "load_dataset",
+    "load_results",
+    "nogueira_estimate",
+    "run",
+    "run_suite",
+    "simulate",
+    "stability",
+]

@@ -1,0 +1,59 @@
+"""A selector's gene lists on one dataset, which is all that most of the evaluation needs of its fits."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from featstab.benchmark.execution.fits import Fits
+from featstab.benchmark.planning.plan import Cell
+from featstab.selectors.fit import Fit, Subset, consensus, subset
+
+
+@dataclass(frozen=True, eq=False)
+class Lists:
+    """Lists by size. A dict is empty if a fit behind it failed, since nothing rests on a part of the fits.
+
+    `sizes` are the dataset's or, with `own_size`, the mean size of the sets that the selector chose. `whole`
+    also has the dataset's sizes; it is the consensus of `seeds` if there are several.
+    """
+
+    cell: Cell
+    sizes: list[int]
+    own_size: bool
+    resamples: dict[int, list[Subset]]
+    seeds: dict[int, list[Subset]]
+    whole: dict[int, Subset]
+
+    def counts(self, k: int) -> np.ndarray:
+        """How many resamples chose each feature."""
+        chosen = np.concatenate([each.features for each in self.resamples[k]])
+        return np.bincount(chosen, minlength=self.cell.bench.width)
+
+
+def own_size(fits: list[Fit]) -> int | None:
+    """The mean size of the sets, for a selector that yields only a set."""
+    sizes = [fit.own_size for fit in fits if fit.own_size is not None]
+    return round(np.mean(sizes)) if sizes else None
+
+
+def make_lists(cell: Cell, fits: Fits, sizes: list[int], equation: int) -> Lists:
+    """The lists of a cell at the dataset's `sizes`."""
+    resamples, whole = (
+        [*map(fits.fit, jobs)] if fits.complete(jobs) else [] for jobs in (cell.resamples, cell.whole)
+    )
+    own = own_size(resamples or whole)
+    mine = sizes if own is None else [own]
+    merged = [consensus(whole, equation, cell.consensus_seed)] if len(whole) > 1 else whole
+    return Lists(
+        cell,
+        mine,
+        own is not None,
+        resamples={k: [subset(fit, k) for fit in resamples] for k in mine if resamples},
+        seeds={k: [subset(fit, k) for fit in whole] for k in mine if whole},
+        whole={k: subset(fit, k) for fit in merged for k in {*mine, *sizes}},
+    )
+
+
+def tied_share(chosen: Subset) -> float:
+    """The share of a list that a random tie-break decided."""
+    return float(chosen.tied.mean()) if len(chosen.tied) else 0.0

@@ -1,0 +1,33 @@
+"""The accuracy of a selector's own model, and whether it learned its training samples at all."""
+
+import numpy as np
+
+from featstab.benchmark.evaluation.tally import Metric, Tally
+from featstab.benchmark.execution.fits import Fits
+from featstab.benchmark.planning.plan import Cell
+from featstab.benchmark.tables.rows import Rows
+
+# A model has learned if its training accuracy closes this share of the gap from guessing to perfect.
+LEARNED_SHARE = 0.25
+
+
+def add_model_rows(cell: Cell, fits: Fits, rows: Rows) -> None:
+    if not (fits.complete(cell.resamples) and cell.resamples[0].request.predict):
+        return
+    bench, y = cell.bench, cell.bench.outcome.values
+    tally, training, unlearned = Tally(bench.outcome, bench.design), [], 0
+    for job in cell.resamples + (cell.whole if fits.complete(cell.whole) else []):
+        entry = fits.entry(job)
+        guess = np.bincount(y[job.split.train]).max() / len(job.split.train)
+        unlearned += entry.facts["train_accuracy"] < guess + LEARNED_SHARE * (1 - guess)
+        if job.purpose == "resample":
+            training.append(entry.facts["train_accuracy"])
+        if "predicted" in entry.arrays:
+            tally.add_labels(job.split.unit, job.split.test, entry.arrays["predicted"])
+    metrics = {"train_accuracy": Metric(float(np.mean(training)), np.array(training))}
+    if not tally.empty:
+        metrics |= {name: tally.metric(name) for name in ("accuracy", "balanced_accuracy", "f1_weighted")}
+    common = {"dataset": bench.name, "selector": cell.method.label, "learned": not unlearned}
+    for name, metric in metrics.items():
+        majority = np.bincount(y).max() / len(y)
+        rows.add("models", **common, metric=name, value=metric.value, se=metric.se, majority=majority)

@@ -1,0 +1,71 @@
+"""The genes themselves: the whole-data lists with what is known of each gene, and each split's list."""
+
+from typing import Any
+
+import numpy as np
+
+from featstab.benchmark.evaluation.lists import Lists
+from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.tables.rows import Rows
+from featstab.covariates import find_pairs
+from featstab.datasets.preprocessing.split import filled
+from featstab.errors import InputError
+from featstab.selectors.filters.effects import gene_effects
+
+
+def gene_facts(bench: Bench, everyone: list[Lists]) -> dict[str, np.ndarray]:
+    """Columns of `signatures` that are the same for all selectors, with a value for every feature."""
+    dataset, rows = bench.dataset, bench.whole.train
+    texts = {"symbol": dataset.symbols, "description": dataset.descriptions}
+    facts = {name: text.to_numpy() for name, text in texts.items() if text is not None}
+    facts["feature"] = dataset.X.columns.to_numpy()
+    listed = [chosen.features for each in everyone for chosen in each.whole.values()]
+    if not listed:
+        return facts
+    X, outcome, kept = filled(bench.X[rows]), bench.outcome.take(rows), bench.kept(bench.whole)
+    table = bench.payload.adjusted_for
+    wanted = np.isin(np.flatnonzero(kept), np.concatenate(listed))
+    pairs = find_pairs(outcome, bench.groups[rows])
+    facts["mean"] = X.mean(axis=0)
+    try:
+        found = gene_effects(X[:, kept], outcome, None if table is None else table.iloc[rows], pairs, wanted)
+    except InputError:  # The covariates determine the outcome, which leaves every effect undefined.
+        return facts
+    for name, values in (("effect", found.effect), ("fdr", found.fdr)):
+        facts[name] = np.full(bench.width, np.nan)
+        facts[name][kept] = values
+    facts["highest"] = np.full(bench.width, "", dtype=object)
+    facts["highest"][kept] = np.array([*map(str, outcome.classes), ""], dtype=object)[found.highest]
+    return facts
+
+
+def add_signature_rows(
+    lists: Lists, facts: dict[str, np.ndarray], chances: dict[int, np.ndarray], rows: Rows
+) -> None:
+    """`chances` has, by size, the chance of coming back for each gene of the whole-data list."""
+    cell = lists.cell
+    for k in lists.sizes if lists.whole else ():
+        chosen = lists.whole[k].features
+        rows.add(
+            "signatures",
+            **_place(lists, k),
+            **{name: values[chosen] for name, values in facts.items()},
+            rank=np.arange(1, len(chosen) + 1),
+            tied=lists.whole[k].tied,
+            frequency=lists.counts(k)[chosen] / len(cell.resamples) if lists.resamples else np.nan,
+            consensus=len(cell.whole) > 1,
+            replication=chances.get(k, np.nan),
+        )
+
+
+def add_selection_rows(lists: Lists, k: int, rows: Rows) -> None:
+    """Add each split's list at this size."""
+    for job, chosen in zip(lists.cell.resamples, lists.resamples.get(k, []), strict=False):
+        names, ranks = job.bench.payload.features[chosen.features], np.arange(1, len(chosen.features) + 1)
+        rows.add(
+            "selections", **_place(lists, k), run=job.split.name, feature=names, rank=ranks, tied=chosen.tied
+        )
+
+
+def _place(lists: Lists, k: int) -> dict[str, Any]:
+    return {"dataset": lists.cell.bench.name, "selector": lists.cell.method.label, "k": k}

@@ -1,0 +1,91 @@
+"""The table `similarity`: pairs of lists between selectors, between resamples and between seeds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from featstab.benchmark import measures
+from featstab.benchmark.evaluation.lists import Lists, tied_share
+from featstab.benchmark.evaluation.stability import chance
+from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.tables.rows import Rows
+from featstab.selectors.fit import Subset
+
+MATRIX_MEASURES = ("overlap", "jaccard")
+#: Beyond the pairs of this many lists of one selector, only those among a random choice of them are kept.
+MOST_LISTS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Listed:
+    """A gene list, and the selector and run that it came from."""
+
+    selector: str
+    run: str
+    subset: Subset
+
+
+def add_own_similarity(lists: Lists, rows: Rows) -> None:
+    """Add the pairs among one selector's resamples, and among its seeds."""
+    cell, bench = lists.cell, lists.cell.bench
+    for kind, jobs, found, pairs in (
+        ("intra", cell.resamples, lists.resamples, bench.design.pairs),
+        ("seed", cell.whole, lists.seeds, tuple(combinations(range(len(cell.whole)), 2))),
+    ):
+        kept = _sample(pairs, bench.seed)
+        for k, subsets in found.items():
+            listed = [
+                Listed(cell.method.label, cell.run_name(j), s) for j, s in zip(jobs, subsets, strict=True)
+            ]
+            _add(bench, kind, k, listed, kept, rows)
+
+
+def add_inter_similarity(bench: Bench, everyone: list[Lists], sizes: list[int], rows: Rows) -> None:
+    """Add the pairs among the selectors' whole-data lists."""
+    for k in sizes:
+        listed = [
+            Listed(
+                each.cell.method.label, "consensus" if len(each.cell.whole) > 1 else "whole", each.whole[k]
+            )
+            for each in everyone
+            if each.whole
+        ]
+        _add(bench, "inter", k, listed, _sample([*combinations(range(len(listed)), 2)]), rows)
+
+
+def _sample(pairs: Sequence[tuple[int, int]], seed: int | None = None) -> np.ndarray:
+    """Pairs x 2. With a seed, too many are cut to those among the lists of randomly drawn pairs."""
+    found = np.array(pairs, dtype=np.intp).reshape(-1, 2)
+    if seed is None or len(found) <= MOST_LISTS * (MOST_LISTS - 1) // 2:
+        return found
+    drawn = np.random.default_rng([seed, 4]).permutation(found).ravel()
+    chosen = drawn[np.sort(np.unique(drawn, return_index=True)[1])[:MOST_LISTS]]
+    return found[np.isin(found, chosen).all(axis=1)]
+
+
+def _add(bench: Bench, kind: str, k: int, lists: list[Listed], pairs: np.ndarray, rows: Rows) -> None:
+    if not len(pairs):
+        return
+    used, places = np.unique(pairs, return_inverse=True)
+    lists, (a, b) = [lists[index] for index in used], places.reshape(-1, 2).T
+    sets = [listed.subset.features for listed in lists]
+    selector, run = (np.array([getattr(x, key) for x in lists], dtype=object) for key in ("selector", "run"))
+    tied = np.array([tied_share(listed.subset) for listed in lists])
+    sizes = [len(features) for features in sets]
+    for name in MATRIX_MEASURES:
+        rows.add(
+            "similarity",
+            dataset=bench.name,
+            k=k,
+            kind=kind,
+            measure=name,
+            selector_a=selector[a],
+            selector_b=selector[b],
+            run_a=run[a],
+            run_b=run[b],
+            value=measures.pairwise(name, sets, bench.width)[a, b],
+            tied=(tied[a] + tied[b]) / 2,
+            chance=np.array([chance(bench, name, sizes[i], sizes[j]) for i, j in zip(a, b, strict=True)]),
+        )

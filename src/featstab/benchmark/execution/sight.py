@@ -1,0 +1,90 @@
+"""What a selector is shown in one fit, and how a worker makes that from the dataset."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from featstab.benchmark.execution.task import Payload
+from featstab.benchmark.replication.decoy import Decoy
+from featstab.covariates import Adjustment
+from featstab.datasets.networks.graph import coexpression, rewire
+from featstab.datasets.preprocessing.split import Preprocessing, filled
+from featstab.outcome import Outcome
+from featstab.selectors.base import Capabilities
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Private copies of some samples' values, and what is known of them."""
+
+    X: np.ndarray
+    outcome: Outcome
+    groups: np.ndarray
+    covariates: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """The two sides of a split. `columns` gives the dataset's column for each of theirs."""
+
+    train: Samples
+    test: Samples
+    columns: np.ndarray
+    network: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    """Rows of a dataset, with `outcome` and `groups` for all its samples.
+
+    `residual_order` deals out what the covariates leave unexplained. `decoy` replaces the real signal.
+    """
+
+    train: np.ndarray
+    test: np.ndarray
+    outcome: Outcome
+    groups: np.ndarray
+    residual_order: np.ndarray | None = None
+    decoy: Decoy | None = None
+
+    def show(
+        self, payload: Payload, can: Capabilities, rewiring_seed: int | None, column_seed: int | None
+    ) -> Shown:
+        """What a selector that can do this takes. With `column_seed`, the columns are in a random order."""
+        X, table = payload.X, payload.adjusted_for
+        if self.residual_order is not None:
+            residuals = Adjustment.learn(X := filled(X), table).apply(X, table)
+            X = X - residuals + residuals[self.residual_order]
+        logs, outcome = X[self.train], self.outcome.take(self.train)
+        counts = None if payload.counts is None else payload.counts[self.train]
+        learned = Preprocessing.learn(logs, payload.gaps, payload.variance_filter, outcome, counts)
+        logs = learned.apply(logs)
+        train, test = logs, learned.apply(X[self.test])
+        if can.counts and payload.counts is not None:
+            train, test = (
+                np.nan_to_num(payload.counts[rows][:, learned.kept]) for rows in (self.train, self.test)
+            )
+        covariates = [None if table is None else table.iloc[rows] for rows in (self.train, self.test)]
+        groups = self.groups[self.train]
+        if self.decoy is not None:
+            train, outcome = self.decoy.plant(train, outcome, groups, covariates[0], can.counts)
+        columns = np.flatnonzero(learned.kept)
+        network = _network(payload, logs, columns, rewiring_seed) if can.network else None
+        if column_seed is not None:
+            order = np.random.default_rng(column_seed).permutation(len(columns))
+            train, test, columns = train.take(order, axis=1), test.take(order, axis=1), columns[order]
+            network = None if network is None else network[order][:, order].sorted_indices()
+        held_out = Samples(test, self.outcome.take(self.test), self.groups[self.test], covariates[1])
+        return Shown(Samples(train, outcome, groups, covariates[0]), held_out, columns, network)
+
+
+def _network(payload: Payload, logs: np.ndarray, columns: np.ndarray, rewiring_seed: int | None) -> Any:
+    """A private copy of the network over the kept features, if there is one."""
+    if payload.network is None:
+        return None
+    built = isinstance(payload.network, str)
+    network = coexpression(logs) if built else payload.network
+    network = sparse.csr_array(network if rewiring_seed is None else rewire(network, rewiring_seed))
+    return network if built else network[columns][:, columns]

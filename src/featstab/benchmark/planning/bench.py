@@ -1,0 +1,229 @@
+"""A dataset with its splits, its shufflings and its sizes: what all selectors share."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from featstab.benchmark.execution.task import Payload
+from featstab.benchmark.planning.designs import make_design
+from featstab.benchmark.planning.resampling import Design, Split
+from featstab.benchmark.planning.shuffling import Shuffling, make_shuffling
+from featstab.benchmark.suite import Suite
+from featstab.covariates import as_levels, is_quantity
+from featstab.datasets.cohorts import divide, shared_genes, stack
+from featstab.datasets.dataset import Dataset
+from featstab.datasets.load import load_spec
+from featstab.datasets.preprocessing.split import Preprocessing, filled, find_gaps
+from featstab.errors import InputError, unknown
+from featstab.keys import digest
+from featstab.outcome import Outcome
+
+#: A covariate divides the blocks further only while they keep this many independent samples on average.
+BLOCK_SIZE = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Bench:
+    """`members` is the dataset itself, or the two cohorts that it stacks.
+
+    `cohorts` is then 0 or 1 per sample. `groups` are integer codes, and `parts` is what the design follows.
+    """
+
+    dataset: Dataset
+    members: tuple[Dataset, ...]
+    groups: np.ndarray
+    cohorts: np.ndarray | None
+    parts: np.ndarray | None
+    design: Design
+    sizes: tuple[int, ...]
+    seed: int
+    notices: tuple[str, ...]
+    _shufflings: dict[int, Shuffling] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.dataset.name
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.dataset.outcome
+
+    @property
+    def width(self) -> int:
+        return self.dataset.X.shape[1]
+
+    @cached_property
+    def X(self) -> np.ndarray:
+        return self.dataset.X.to_numpy(dtype=np.float64)
+
+    @cached_property
+    def whole(self) -> Split:
+        """All samples. Two cohorts are never pooled, so there it is the first of them."""
+        rows = np.arange(len(self.X)) if self.cohorts is None else np.flatnonzero(self.cohorts == 0)
+        return Split(name="whole", train=rows, test=rows[:0], unit=0)
+
+    @cached_property
+    def batches(self) -> np.ndarray:
+        """A code for each batch of each cohort."""
+        codes = np.zeros(len(self.X), dtype=np.int64) if self.cohorts is None else self.cohorts
+        table, batch = self.dataset.adjusted_for, self.dataset.batch
+        return codes if table is None or batch is None else _crossed(codes, table[batch].to_numpy())
+
+    @cached_property
+    def blocks(self) -> np.ndarray:
+        """Codes within which outcomes may be exchanged: the batches, by the covariates' levels or thirds."""
+        blocks, table = self.batches, self.dataset.adjusted_for
+        for name in self.dataset.covariates if table is not None else ():
+            column = self.dataset.adjusted_for[name]  # type: ignore[index]
+            if is_quantity(column) and column.nunique() > 3:
+                column = pd.qcut(column, 3, duplicates="drop")
+            finer = _crossed(blocks, as_levels(column))
+            if (finer.max() + 1) * BLOCK_SIZE <= self.groups.max() + 1:
+                blocks = finer
+        return blocks
+
+    def shuffling(self, number: int) -> Shuffling:
+        """The shuffling of that number, from 1. Its null: the genes say nothing beyond the covariates."""
+        if number not in self._shufflings:
+            # Counts have no residuals that would be counts again.
+            residuals = bool(self.dataset.covariates) and self.dataset.counts is None
+            blocks = self.batches if residuals else self.blocks
+            self._shufflings[number] = make_shuffling(
+                self.outcome, self.groups, self.design, number, self.seed, blocks, self.parts, residuals
+            )
+        return self._shufflings[number]
+
+    def imputed(self) -> np.ndarray:
+        """All values with their gaps filled. This describes the data, and must never reach a fit."""
+        return filled(self.X)
+
+    @cached_property
+    def mean_expression(self) -> np.ndarray:
+        return self.imputed().mean(axis=0)
+
+    def kept(self, split: Split) -> np.ndarray:
+        """The mask of the features that pass the filters on this training set."""
+        payload, rows = self.payload, split.train
+        if payload.variance_filter is None and payload.counts is None and self.outcome.classes:
+            return np.ones(self.width, dtype=bool)
+        counts = None if payload.counts is None else payload.counts[rows]
+        outcome = self.outcome.take(rows)
+        return Preprocessing.learn(self.X[rows], payload.gaps, payload.variance_filter, outcome, counts).kept
+
+    @cached_property
+    def filtered(self) -> bool:
+        """Whether some features never reach the selectors, which makes lists agree by itself."""
+        return not self.kept(self.whole).all()
+
+    @cached_property
+    def _row_digests(self) -> np.ndarray:
+        parts = [self.X]
+        if self.dataset.counts is not None:
+            parts.append(self.dataset.counts.to_numpy())
+        if self.dataset.adjusted_for is not None:
+            parts.append(pd.util.hash_pandas_object(self.dataset.adjusted_for, index=False).to_numpy())
+        return np.array([digest(*row) for row in zip(*parts, strict=True)], dtype="S32")
+
+    @cached_property
+    def columns_digest(self) -> str:
+        """A key for the features' IDs, and for what the covariates are called and used as."""
+        dataset = self.dataset
+        return digest("\n".join(map(str, dataset.X.columns)), dataset.batch, dataset.covariates)
+
+    def rows_digest(self, rows: np.ndarray, outcome: Outcome) -> str:
+        """A key for all that is known of these samples, which an edit to another sample leaves alone."""
+        return digest(self._row_digests[rows], outcome.take(rows).digest())
+
+    @cached_property
+    def network_digest(self) -> str:
+        network = self.dataset.network
+        if network is None or isinstance(network, str):
+            return str(network)
+        edges = sparse.coo_array(network.sorted_indices())
+        return digest(np.array([edges.row, edges.col, edges.data], dtype=np.float64))
+
+    @cached_property
+    def data_digest(self) -> str:
+        """A key for the whole dataset."""
+        names = "\n".join(map(str, (*self.dataset.X.index, *self.outcome.classes)))
+        rows = self.rows_digest(np.arange(len(self.X)), self.outcome)
+        return digest(rows, self.columns_digest, self.groups, self.network_digest, names)
+
+    @cached_property
+    def payload(self) -> Payload:
+        dataset, table, batch = self.dataset, self.dataset.adjusted_for, self.dataset.batch
+        if table is not None and batch is not None and "batch" not in table:
+            # Selectors know the batch by this name.
+            table, batch = table.rename(columns={batch: "batch"}), "batch"
+        return Payload(
+            key=digest(self.data_digest, dataset.variance_filter, self.cohorts),
+            X=self.X,
+            features=dataset.X.columns.to_numpy(dtype=object),
+            gaps=find_gaps(self.X),
+            counts=None if dataset.counts is None else dataset.counts.to_numpy(dtype=np.float64),
+            adjusted_for=table,
+            batch=batch,
+            network=dataset.network,
+            variance_filter=dataset.variance_filter,
+            two_cohorts=self.cohorts is not None,
+        )
+
+
+def _crossed(codes: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    return np.unique(codes * len(codes) + pd.factorize(levels)[0], return_inverse=True)[1]
+
+
+def make_benches(suite: Suite) -> list[Bench]:
+    """Load the suite's datasets and lay out their splits."""
+    datasets = [item if isinstance(item, Dataset) else load_spec(item) for item in suite.datasets]
+    names = [dataset.name for dataset in datasets]
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(
+                f'two datasets are called "{name}"; '
+                "give each its own with the option name, or dataclasses.replace(dataset, name=...)"
+            )
+    if suite.resampling.scheme != "cross_cohort":
+        return [_bench(dataset, (dataset,), None, suite) for dataset in datasets]
+    if (column := suite.resampling.column) is not None:
+        pairs = [pair for dataset in datasets for pair in combinations(divide(dataset, column), 2)]
+    elif not (pairs := list(combinations(datasets, 2))):
+        raise InputError("the cross_cohort design needs two datasets, or a column that divides one")
+    benches = []
+    for pair in pairs:
+        stacked, cohorts = stack(*shared_genes(*pair))
+        benches.append(_bench(stacked, pair, cohorts, suite))
+    return benches
+
+
+def _bench(dataset: Dataset, members: tuple[Dataset, ...], cohorts: np.ndarray | None, suite: Suite) -> Bench:
+    groups = np.arange(len(dataset.X)) if dataset.groups is None else pd.factorize(dataset.groups)[0]
+    try:
+        parts = (
+            _levels(dataset, suite.resampling.column) if suite.resampling.scheme == "leave_out" else cohorts
+        )
+        design = make_design(dataset.outcome, groups, suite.resampling, suite.seed, parts)
+    except InputError as error:
+        raise InputError(f"{dataset.name}: {error}") from None
+    width = dataset.X.shape[1]
+    asked = [*suite.sizes, suite.headline_k] if suite.headline_k else suite.sizes
+    wanted = sorted({width if size == "all" else size for size in asked})
+    notices = [*dataset.notices, *design.notices]
+    if too_large := [str(size) for size in wanted if size > width]:
+        notices.append(f"Sizes above the dataset's {width:,} features are left out: {', '.join(too_large)}.")
+    if len(too_large) == len(wanted):
+        raise InputError(
+            f"{dataset.name} has {width:,} features, fewer than every size; ask for a smaller size"
+        )
+    sizes = tuple(k for k in wanted if k <= width)
+    return Bench(dataset, members, groups, cohorts, parts, design, sizes, suite.seed, tuple(notices))
+
+
+def _levels(dataset: Dataset, column: str | None) -> np.ndarray:
+    if dataset.samples is None or column not in dataset.samples:
+        raise unknown("column", column, [] if dataset.samples is None else map(str, dataset.samples))
+    return np.array([level.removesuffix(".0") for level in as_levels(dataset.samples[column])], dtype=object)

@@ -1,0 +1,60 @@
+"""The models that test a suite's gene lists on held-out samples."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import cloudpickle
+from sklearn.base import is_classifier, is_regressor
+
+from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.planning.methods import plain
+from featstab.benchmark.suite import Suite, listed
+from featstab.errors import InputError
+from featstab.keys import digest
+from featstab.outcome import Kind
+from featstab.prediction.kinds import PREDICTIONS
+from featstab.prediction.models import from_estimator
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """A held-out model, whatever the outcome. `pickled` is a `prediction.models.Model`."""
+
+    name: str
+    description: str
+    pickled: bytes
+    key: str
+    foreign: bool = False
+
+
+def choose_classifiers(suite: Suite, benches: list[Bench]) -> dict[str, list[Classifier]]:
+    """For each dataset, those asked for that suit its outcome, or else its default. The first is the main."""
+    asked = [_classifier(item) for item in listed(suite.classifier)]
+    names = [classifier.name for _, classifier in asked]
+    for kind, classifier in asked:
+        if names.count(classifier.name) > 1:
+            raise InputError(f'the classifier "{classifier.name}" is listed twice')
+        if all(bench.outcome.kind != kind for bench in benches):
+            raise InputError(
+                f'the classifier "{classifier.name}" is for the outcome "{kind}", which no dataset has'
+            )
+    return {
+        bench.name: [classifier for kind, classifier in asked if kind == bench.outcome.kind]
+        or [_classifier(PREDICTIONS[bench.outcome.kind].default)[1]]
+        for bench in benches
+    }
+
+
+def _classifier(item: Any) -> tuple[Kind, Classifier]:
+    if isinstance(item, str):
+        kind = next(kind for kind, prediction in PREDICTIONS.items() if item in prediction.models)
+        model, description = PREDICTIONS[kind].models[item]
+        return kind, Classifier(item, description, cloudpickle.dumps(model), item)
+    survival = "sksurv" in {base.__module__.partition(".")[0] for base in type(item).__mro__}
+    if not (survival or is_classifier(item) or is_regressor(item)):
+        raise InputError(f"{type(item).__name__} predicts nothing, so it cannot be the classifier")
+    kind = "survival" if survival else "classes" if is_classifier(item) else "continuous"
+    pickled = cloudpickle.dumps(partial(from_estimator, item))
+    name = " ".join(repr(item).split())
+    return kind, Classifier(name, plain(item), pickled, digest(pickled), foreign=True)

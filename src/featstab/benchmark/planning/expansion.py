@@ -1,0 +1,105 @@
+"""A suite's selectors, spelled out: defaults that follow the outcome, named sets, grids and tuning."""
+
+from dataclasses import dataclass, field
+from itertools import product
+from math import prod
+from typing import Any
+
+from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.suite import SelectorSpec, Suite
+from featstab.errors import InputError
+from featstab.outcome import Kind
+from featstab.selectors.registry import default_label
+
+CLASSICAL = ("limma", "sam", "rankprod", "relieff", "svm", "svm_rfe", "rf_gini", "rfe_rf")
+DEFAULTS: dict[Kind, tuple[str, ...]] = {
+    "classes": CLASSICAL,
+    "continuous": ("correlation", "limma", "sam", "elastic_net", "rf_gini"),
+    "survival": ("cox", "sam", "elastic_net"),
+}
+RIVALS = (
+    "fold_change",
+    "wilcoxon",
+    "mutual_info",
+    "mrmr",
+    "jmi",
+    "boruta",
+    "stability_selection",
+    "boosting",
+)
+#: Names that stand for several selectors.
+SETS = {"classical": CLASSICAL, "broad": (*CLASSICAL, "lasso", *RIVALS)}
+MOST_VARIANTS = 100
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """One selector under its label. A grid's variant has the grid's label as `family`."""
+
+    label: str
+    spec: SelectorSpec
+    family: str = ""
+    variant: dict[str, Any] = field(default_factory=dict)
+
+
+def entrants(suite: Suite, benches: list[Bench], challenger: SelectorSpec | None = None) -> list[Entrant]:
+    """The selectors to run, `challenger` first. A built-in challenger is not compared with itself."""
+    specs = [member for spec in suite.selectors or _defaults(benches) for member in _members(spec)]
+    if challenger is not None:
+        specs = [spec for spec in specs if spec.model_copy(update={"datasets": None}) != challenger]
+        if challenger.label is None and _label(challenger) in map(_label, specs):
+            challenger = challenger.model_copy(update={"label": f"{_label(challenger)} (new)"})
+        specs.insert(0, challenger)
+    found = [entrant for spec in specs for entrant in _variants(spec)]
+    labels = [entrant.label for entrant in found]
+    for label in labels:
+        if labels.count(label) > 1:
+            raise InputError(
+                f'two selectors are labelled "{label}"; give one a table with its own, '
+                'as in { name = "limma", label = "other" }, or in Python {"name": ..., "label": "other"}'
+            )
+    return found
+
+
+def _label(spec: SelectorSpec) -> str:
+    return spec.label or default_label(spec.name)
+
+
+def _defaults(benches: list[Bench]) -> list[SelectorSpec]:
+    """Each default selector, on the datasets for whose outcome it is one."""
+    users: dict[str, list[str]] = {}
+    for bench in benches:
+        for name in DEFAULTS[bench.outcome.kind]:
+            users.setdefault(name, []).append(bench.name)
+    return [SelectorSpec(name=n, datasets=on if len(on) < len(benches) else None) for n, on in users.items()]
+
+
+def _members(spec: SelectorSpec) -> list[SelectorSpec]:
+    if not (isinstance(spec.name, str) and spec.name in SETS):
+        return [spec]
+    return [spec.model_copy(update={"name": name}) for name in SETS[spec.name]]
+
+
+def _variants(spec: SelectorSpec) -> list[Entrant]:
+    label, fixed = _label(spec), spec.model_extra or {}
+    tuned = spec.grid if spec.tune is True else spec.tune or None
+    grid = None if spec.tune is True else spec.grid
+    if spec.tune and not tuned:
+        raise InputError(f"{label}: tune needs values to choose from, as in tune = {{ C = [0.1, 1] }}")
+    varied = [*(grid or {}).items(), *(tuned or {}).items()]
+    names = [*fixed, *(name for name, _ in varied)]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"{label}: {twice[0]} is given twice; keep its value or its list of values")
+    if prod(len(values) for _, values in varied) > MOST_VARIANTS:
+        raise InputError(f"{label}: a grid has at most {MOST_VARIANTS} combinations")
+    settings = {key: getattr(spec, key) for key in SelectorSpec.model_fields if key not in ("grid", "tune")}
+    found = []
+    for values in product(*(grid or {}).values()):
+        variant = dict(zip(grid or {}, values, strict=True))
+        own = fixed | variant
+        if tuned:
+            own = {"name": "tuned", "selector": {"name": spec.name} | own, "candidates": tuned}
+        shown = ", ".join(f"{name}={value}" for name, value in variant.items())
+        name, family = (f"{label} ({shown})", label) if variant else (label, "")
+        found.append(Entrant(name, SelectorSpec.model_validate(settings | own), family, variant))
+    return found

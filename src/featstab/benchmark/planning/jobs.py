@@ -1,0 +1,135 @@
+"""One fit to be made: its purpose, its seeds and its key; and how jobs are bundled into tasks."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from featstab.benchmark.execution.fitting import FitRequest, FitTask
+from featstab.benchmark.execution.sight import Sight
+from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.planning.methods import Method
+from featstab.benchmark.planning.resampling import Split
+from featstab.benchmark.replication.decoy import Decoy
+from featstab.keys import code_digest, derive_seed, digest
+
+Purpose = Literal["resample", "shuffling", "half", "decoy", "whole"]
+#: The code between a dataset and a selector, and between a selector and the store.
+FITTING_CODE = (
+    "benchmark/execution/fitting.py",
+    "benchmark/execution/sight.py",
+    "benchmark/storage/store.py",
+    "datasets/preprocessing/split.py",
+    "counts.py",
+    "covariates.py",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One selector on one training set. `number` counts shufflings, or whole-data fits, from 1.
+
+    `era` changes whenever a plug-in is found to behave otherwise than its stored fits.
+    """
+
+    bench: Bench
+    method: Method
+    purpose: Purpose
+    split: Split
+    number: int = 0
+    decoy: Decoy | None = None
+    era: str = ""
+
+    @property
+    def shuffling(self) -> int:
+        return self.number if self.purpose == "shuffling" else 0
+
+    @property
+    def _draw(self) -> int:
+        return self.number if self.purpose == "whole" else 0
+
+    @cached_property
+    def sight(self) -> Sight:
+        """What the selector is shown."""
+        bench, outcome, order = self.bench, self.bench.outcome, None
+        if self.shuffling:
+            shuffling = bench.shuffling(self.shuffling)
+            if shuffling.of_residuals:
+                order = shuffling.source
+            else:
+                outcome = outcome.take(shuffling.source)
+        test = self.split.test if self.purpose in ("resample", "shuffling") else self.split.test[:0]
+        return Sight(self.split.train, test, outcome, bench.groups, order, self.decoy)
+
+    @cached_property
+    def seed(self) -> int:
+        shared = self.method.spec.shared_seed and not self._draw
+        place = () if shared else (self.split.name, self.shuffling, self._draw)
+        return derive_seed("fit", self.bench.seed, self.method.seed_key, *place)
+
+    @property
+    def tie_seed(self) -> int:
+        """Equal under all shufflings, so that a selector blind to the labels has an excess of exactly 0."""
+        return derive_seed("ties", self.bench.seed, self.method.label, self.split.name, self._draw)
+
+    @property
+    def rewiring_seed(self) -> int | None:
+        return derive_seed("rewiring", self.bench.seed) if self.method.spec.rewired else None
+
+    @cached_property
+    def request(self) -> FitRequest:
+        """What the worker is asked for. Its key covers everything that the result depends on."""
+        bench, method, sight = self.bench, self.method, self.sight
+        classes = len(bench.outcome.classes) if bench.cohorts is None else 0
+        # A binary plug-in that ran one class against the rest holds only the last class's model.
+        partial = method.selector.binary_only and classes > 2 and method.is_plugin
+        predict = bool(method.can.model and classes and not partial and self.purpose not in ("half", "decoy"))
+        explain = method.explains_patients and self.purpose == "resample" and bench.cohorts is None
+        keep_model = explain and method.keeps_model
+        network = (bench.network_digest, self.rewiring_seed, code_digest("datasets/networks/graph.py"))
+        key = digest(
+            code_digest(*FITTING_CODE),
+            method.fingerprint,
+            self.era,
+            self.seed,
+            bench.columns_digest,
+            bench.rows_digest(sight.train, sight.outcome),
+            np.unique(bench.groups[sight.train], return_inverse=True)[1],
+            bench.dataset.variance_filter,
+            network if method.can.network else None,
+            bench.rows_digest(sight.test, sight.outcome)
+            if predict or explain or method.can.held_out
+            else None,
+            None if sight.residual_order is None else digest(sight.residual_order, bench.data_digest),
+            None if self.decoy is None else self.decoy.digest(),
+            (predict, explain, keep_model),
+        )
+        return FitRequest(key, method.pickled, predict, explain, keep_model)
+
+    @property
+    def key(self) -> str:
+        return self.request.key
+
+    @property
+    def cost(self) -> float:
+        """Rough CPU seconds."""
+        return self.method.selector.cost * len(self.split.train) * self.bench.width / 1e6
+
+
+def bundle(jobs: Iterable[Job]) -> list[list[Job]]:
+    """Group the jobs that explain one trained model, and put the longest groups first."""
+    bundles = defaultdict(list)
+    for job in jobs:
+        place = (job.bench.name, job.purpose, job.split.name, job.number)
+        shares = job.method if job.method.is_plugin else job.method.seed_key
+        bundles[(*place, shares, job.seed, job.rewiring_seed)].append(job)
+    return sorted(bundles.values(), key=lambda jobs: -sum(job.cost for job in jobs))
+
+
+def task_for(jobs: list[Job]) -> FitTask:
+    """The task that makes a bundle's fits."""
+    job, requests = jobs[0], tuple(job.request for job in jobs)
+    return FitTask(requests, job.sight, job.seed, job.rewiring_seed, isolated=job.method.is_plugin)

@@ -1,0 +1,1 @@
+"""Would new patients give the same genes? Disjoint halves, their decoys, and the forecast from them."""

@@ -1,0 +1,79 @@
+"""Pairs of disjoint sets of samples, which stand for two independent studies."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.planning.designs import group_strata
+from featstab.benchmark.planning.resampling import Split
+from featstab.benchmark.planning.shuffling import exchange
+from featstab.benchmark.replication.decoy import Decoy
+from featstab.keys import derive_seed
+from featstab.selectors.folds import classes_held, deal_folds
+
+#: Each set needs this many independent samples, and this many of every class.
+FEWEST, FEWEST_OF_A_CLASS = 4, 2
+#: With `curve`, the samples are also divided into this many parts, of which two are compared.
+CURVE_PARTS = (4, 8)
+ATTEMPTS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """Two of `parts` disjoint sets of the samples, with a decoy for the first. `number` counts from 0."""
+
+    parts: int
+    number: int
+    first: Split
+    second: Split
+    decoy: Decoy
+
+    @cached_property
+    def decoy_split(self) -> Split:
+        return replace(self.first, name=f"{self.first.name}-decoy")
+
+
+@dataclass(frozen=True, eq=False)
+class Halves:
+    """A dataset's pairs, which all selectors share. Groups stay whole, and every batch is divided evenly."""
+
+    bench: Bench
+    curve: bool
+    _drawn: dict[tuple[int, int], Pair | None] = field(default_factory=dict)
+
+    def pairs(self, count: int) -> list[Pair]:
+        """The first `count` pairs of each size that the samples allow."""
+        places = [(parts, n) for parts in (2, *(CURVE_PARTS if self.curve else ())) for n in range(count)]
+        self._drawn.update({place: self._draw(*place) for place in places if place not in self._drawn})
+        return [pair for place in places if (pair := self._drawn[place])]
+
+    @property
+    def obstacle(self) -> str:
+        """Why the samples cannot be halved, or "" if they can."""
+        if self.pairs(1):
+            return ""
+        each = f", {2 * FEWEST_OF_A_CLASS} of each class" if self.bench.outcome.classes else ""
+        return f"the cohort is too small to halve: that takes {2 * FEWEST} independent samples{each}"
+
+    def _draw(self, parts: int, number: int) -> Pair | None:
+        bench, rows = self.bench, self.bench.whole.train
+        outcome, group = bench.outcome.take(rows), np.unique(bench.groups[rows], return_inverse=True)[1]
+        holds = classes_held(outcome.required, group)
+        if len(holds) < parts * FEWEST or holds.sum(axis=0).min() < parts * FEWEST_OF_A_CLASS:
+            return None
+        rng = np.random.default_rng([bench.seed, 2, parts, number])
+        for _ in range(ATTEMPTS):
+            part = deal_folds(group_strata(outcome, group), group, parts, rng, bench.batches[rows])
+            sides = [np.flatnonzero(part == side) for side in rng.permutation(parts)[:2]]
+            if all(holds[np.unique(group[side])].sum(axis=0).min() >= FEWEST_OF_A_CLASS for side in sides):
+                break
+        else:
+            return None
+        name = f"{'halves' if parts == 2 else f'{parts}parts'}{number + 1}"
+        first, second = (
+            Split(name + end, rows[s], rows[:0], number) for s, end in zip(sides, "ab", strict=True)
+        )
+        source = exchange(outcome.take(sides[0]), group[sides[0]], bench.blocks[first.train], rng)
+        return Pair(parts, number, first, second, Decoy(source, derive_seed("decoy", bench.seed, name)))

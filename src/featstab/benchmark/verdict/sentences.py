@@ -1,0 +1,167 @@
+"""The verdict on one dataset, in words for a biologist."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from featstab.benchmark.measures import MEASURES
+from featstab.benchmark.verdict import rules
+from featstab.benchmark.verdict.evidence import Evidence, Result
+from featstab.benchmark.verdict.recommend import Decision
+from featstab.wording import count, listing
+
+_AGAINST_RANDOM = {
+    rules.HIGHER: "better than",
+    rules.LOWER: "worse than",
+    rules.EQUAL: "the same as",
+    rules.UNCLEAR: "not shown to be better than",
+    rules.UNTESTED: "against",
+}
+_ADDED = {
+    rules.HIGHER: "The genes add to what the covariates tell",
+    rules.LOWER: "The genes do not add to what the covariates tell",
+    rules.EQUAL: "The genes do not add to what the covariates tell",
+}
+
+
+def genes_back(value: float, k: int, width: int) -> float:
+    """How many of k genes a replication stands for: those beyond chance, and those by chance."""
+    return float(np.clip(k * (value + (1 - value) * k / width), 0, k))
+
+
+def say(decision: Decision) -> list[str]:
+    """The answer first, then what kind of task this is, then what bears on the choice."""
+    dataset, k = decision.dataset, decision.k
+    if decision.case == "not measured":
+        return [_unmeasured(decision), *_of_leader(decision)]
+    if decision.case == "no signal":
+        adjusted = ", ".join(filter(None, (dataset.about.batch, dataset.about.covariates)))
+        beyond = f" beyond {adjusted}" * bool(adjusted)
+        return [
+            f"No selector is recommended: there is no detectable signal{beyond}. The genes follow the "
+            f"outcome no more clearly than they follow a shuffled one (p = {dataset.about.signal:.2g}, "
+            f"where {rules.SIGNAL} is needed), so any list may be chance. More samples might show a weak "
+            "signal.",
+            *_added(decision),
+        ]
+    if decision.recommended is None:
+        why = (
+            "none has a list that the outcome reliably brings back"
+            if decision.best
+            else "all are controls or have a warning"
+        )
+        opening = f"No selector is recommended: there is a signal, but at {count(k, 'gene')} {why}."
+        easy = (
+            [_case(decision, decision.results[decision.best])]
+            if decision.best and decision.case == "easy"
+            else []
+        )
+        return [opening, *easy, *_of_leader(decision), *_advice(decision)]
+    result = decision.results[decision.recommended]
+    told = [f"Use {decision.recommended}. {_comes_back(dataset, result)}"]
+    if decision.tied:
+        told.append(f"{listing(decision.tied)} {'do' if len(decision.tied) > 1 else 'does'} about as well.")
+    return [
+        *told,
+        _case(decision, result),
+        *_of_leader(decision),
+        *_advice(decision),
+        *_curve(dataset, result),
+    ]
+
+
+def _unmeasured(decision: Decision) -> str:
+    results = decision.results.values()
+    if decision.k >= decision.dataset.about.features:
+        return "At this size every gene is kept, so there is no choice to judge."
+    reason = next((result.forecast.reason for result in results if result.forecast.reason), None)
+    if reason is None:
+        ran = any(not np.isnan(result.stability) for result in results)
+        reason = (
+            "this run compared no disjoint halves (the option halves)"
+            if ran
+            else "none gave lists to compare"
+        )
+    return f"No selector is recommended, and there is no estimate for new patients: {reason}."
+
+
+def _comes_back(dataset: Evidence, result: Result) -> str:
+    row = result.forecast
+    value, low, high = (
+        genes_back(x, result.k, dataset.about.features) for x in (row.value, row.low, row.high)
+    )
+    spread = "" if np.isnan(low - high) else f" ({low:.0f} to {high:.0f})"
+    return (
+        f"About {value:.0f} of its {count(result.k, 'gene')}{spread} would come back with "
+        f"{row.samples:,} new patients."
+    )
+
+
+def _case(decision: Decision, result: Result) -> str:
+    if decision.case == "easy":
+        return (
+            f"Almost any genes solve this task: {result.k:,} random ones reach a "
+            f"{decision.dataset.prediction.title} of {result.held_out.random:.2f}, so good predictions say "
+            "little about a list."
+        )
+    if decision.case == "comes back":
+        return "This list will largely come back."
+    return "There is a signal, but this list is one of many: new patients would give mostly other genes."
+
+
+def _of_leader(decision: Decision) -> Iterator[str]:
+    """What the genes of the recommended selector, or else of the first, predict."""
+    name = decision.best or next(iter(decision.results), None)
+    if name is None or decision.k >= decision.dataset.about.features:
+        return
+    dataset, result = decision.dataset, decision.results[name]
+    row, title = result.held_out, dataset.prediction.title
+    whose = "Its genes" if decision.recommended else f"The genes of {name}"
+    if relation := _AGAINST_RANDOM.get(dataset.against_random(result)):
+        yield (
+            f"{whose} predict held-out samples with a {title} of {row.value:.2f}, {relation} random genes "
+            f"({row.random:.2f})."
+        )
+    for each in result.directions:
+        interval = "" if np.isnan(each.ci_low) else f" ({each.ci_low:.2f} to {each.ci_high:.2f})"
+        yield f"Trained on {each.trained_on}, they reach {each.value:.2f}{interval} on the other cohort."
+    yield from _added(decision)
+    for measure in MEASURES.values():
+        if measure.twin and (credited := result.replicates.get(f"halves_{measure.name}")):
+            yield (
+                "If a co-expressed gene counts as a substitute, lists from disjoint halves agree by "
+                f"{credited[0]:.2f} ({measure.name}), against "
+                f"{result.replicates[f'halves_{measure.twin}'][0]:.2f} gene for gene."
+            )
+
+
+def _added(decision: Decision) -> Iterator[str]:
+    dataset, row = decision.dataset, decision.results[decision.best or next(iter(decision.results))].held_out
+    if not np.isnan(row.with_covariates):
+        finding = rules.beyond(row.with_covariates - row.covariates_alone, row.added_margin)
+        yield (
+            f"{_ADDED.get(finding, 'The genes are not shown to add to what the covariates tell')}: the "
+            f"{dataset.prediction.title} is {row.covariates_alone:.2f} from {dataset.about.covariates} "
+            f"alone, {row.value:.2f} from the genes alone, and {row.with_covariates:.2f} from both."
+        )
+
+
+def _advice(decision: Decision) -> Iterator[str]:
+    if decision.best is None or (result := decision.results[decision.best]).own_size:
+        return
+    if not np.isnan(advised := result.forecast.advised_k):
+        fits = max(advised, result.k) < 1.5 * min(advised, result.k)
+        yield f"These data support a list of about {count(advised, 'gene')}{', as here' if fits else ''}."
+
+
+def _curve(dataset: Evidence, result: Result) -> Iterator[str]:
+    larger = [row for row in result.curve if row.samples > result.forecast.samples]
+    if known := [row for row in larger if not np.isnan(row.value)]:
+        steps = (
+            f"{genes_back(r.value, result.k, dataset.about.features):.0f} with {r.samples:,}" for r in known
+        )
+        yield (
+            f"Between two larger studies, the genes in common would be about {listing(steps)} patients each."
+        )
+    elif larger:
+        yield f"These data cannot say what more patients would bring: {larger[0].reason}."

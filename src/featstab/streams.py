@@ -1,0 +1,27 @@
+"""Printing that cannot end a run."""
+
+import io
+import sys
+from typing import Any
+
+
+class _Pipe(io.FileIO):
+    """Drops what is written once the reader, such as `head`, has left."""
+
+    def write(self, content: Any) -> int:
+        try:
+            return super().write(content)
+        except BrokenPipeError:
+            return len(content)
+
+
+def print_safely() -> None:
+    """Let this process outlive the readers of its output, and print characters that their encoding lacks."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None or stream is not getattr(sys, f"__{name}__"):
+            continue
+        if not stream.isatty():
+            pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+            setattr(sys, name, stream := io.TextIOWrapper(pipe, stream.encoding, line_buffering=True))
+        stream.reconfigure(errors="backslashreplace")

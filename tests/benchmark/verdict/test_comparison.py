@@ -1,0 +1,166 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from featstab.errors import InputError
+
+HIGHER, LOWER, UNCLEAR = "higher on these samples", "lower on these samples", "no clear difference"
+
+
+def rows_of(tables, quantity, selector="mine"):
+    rows = tables.comparison
+    return rows[rows["headline"] & (rows["quantity"] == quantity) & (rows["selector"] == selector)].set_index(
+        "versus"
+    )
+
+
+def findings(tables, quantity):
+    return rows_of(tables, quantity)["finding"].to_dict()
+
+
+def text(tables):
+    return "\n".join(tables.manifest.verdict.sentences)
+
+
+def test_one_dataset_gets_a_full_account_that_never_says_better(made):
+    tables = made().add("mine", 0.5, 0.9).add("twin", 0.501, 0.99).add("weak", 0.2, 0.7)
+    tables.rows["fits"] = []
+    tables.fit("mine", seconds=0.02).fit("twin", seconds=3).fit("weak")
+    pair = {"dataset": "d", "k": 50, "kind": "inter", "measure": "overlap", "chance": 0.01}
+    tables.rows["similarity"] = [
+        pair | {"selector_a": "twin", "selector_b": "mine", "value": 0.9},
+        pair | {"selector_a": "mine", "selector_b": "weak", "value": 0.2},
+    ]
+    found = tables.decide("mine")
+    assert findings(found, "earned") == {"twin": UNCLEAR, "weak": HIGHER}
+    assert findings(found, "performance") == {"twin": LOWER, "weak": HIGHER}
+    assert findings(found, "random_genes") == {"": HIGHER}
+    assert findings(found, "pareto") == {"mine": "dominated", "twin": "on the front", "weak": "dominated"}
+    assert "earns at k = 50 is 0.50: higher on these samples than weak (+0.30 ± 0.0" in text(found)
+    assert "nearest to that of twin (overlap 90%)" in text(found)
+    assert "A fit takes 20 ms, against under 1 ms for weak to 3.0 s for twin." in text(found)
+    assert "better" not in text(found).lower() + " ".join(found.comparison["finding"])
+
+
+def test_differences_are_paired_by_unit_and_corrected_over_the_rivals(made):
+    shared, own, weak = np.random.default_rng(0).normal(
+        [[0.4], [0.04], [0.039]], [[0.3], [0.03], [0.03]], (3, 10)
+    )
+    tables = made().add("mine", shared + own).add("twin", shared).add("weak", shared + weak)
+    tables.rows["replicates"].sort(key=lambda row: row["value"])
+    row, expected = (
+        rows_of(tables.decide("mine"), "earned").loc["twin"],
+        stats.ttest_rel(shared + own, shared),
+    )
+    assert (row["ci_low"], row["ci_high"]) == pytest.approx(expected.confidence_interval())
+    assert (row["p_value"], row["p_holm"]) == pytest.approx((expected.pvalue, 2 * expected.pvalue))
+
+
+def test_the_comparison_and_the_finding_agree_on_random_genes(made):
+    found = made().add("mine", 0.5, 1.0, random=0.92).decide("mine")
+    assert findings(found, "random_genes") == {"": "too easy to tell"}
+    assert found.manifest.findings[0].case == "easy" and "Almost any genes" in text(found)
+
+
+def test_failed_and_skipped_selectors_are_named(made):
+    tables = made().add("mine", 0.5).fit("broken", "failed", "boom").fit("twin", "skipped", "no network")
+    assert "Left out: broken failed (boom); twin was skipped (no network)." in text(tables.decide("mine"))
+    found = made().add("twin", 0.5).fit("mine", "failed", "boom").decide("mine")
+    assert found.comparison.empty and text(found) == "d: No verdict, since mine failed (boom)."
+    with pytest.raises(InputError, match="unknown selector"):
+        tables.decide("nobody")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("own", "other", "finding"),
+    [
+        (np.ones(10), np.ones(10), "equal"),
+        (np.ones(10), np.full(10, 0.5), HIGHER),
+        (np.ones(3), np.full(3, 0.5), UNCLEAR),
+        ([0.9], [0.1], "not tested"),
+        (np.full(10, np.nan), np.ones(10), "undefined"),
+    ],
+)
+def test_degenerate_results(made, own, other, finding):
+    found = made().add("mine", own).add("twin", other).decide("mine")
+    assert findings(found, "earned") == {"twin": finding}
+    assert rows_of(found, "earned")["ci_low"].isna().all() and "nan" not in text(found)
+
+
+def test_other_sizes_are_in_the_table_and_a_size_above_the_width_gives_way(made):
+    tables = made()
+    for k, earned in ((5, 0.2), (10, 0.6), (40, np.nan)):
+        tables.add("mine", earned, k=k, stability=earned).add("twin", 0.4, k=k)
+    found = tables.decide("mine", k=500)
+    rows = found.comparison[found.comparison["quantity"] == "earned"]
+    assert rows["finding"].tolist() == [LOWER, HIGHER, "undefined"]
+    assert rows["headline"].tolist() == [False, True, False]
+    assert "no result at k = 500, so k = 10 is used" in text(found)
+
+
+def test_a_selector_that_yields_a_set_is_compared_at_its_size(made):
+    tables = made().add("mine", 0.6, k=23, own_size=True).add("weak", 0.3, k=7, own_size=True)
+    found = tables.add("twin", 0.2, k=10).add("twin", 0.9, k=23).decide("mine", k=10)
+    assert findings(found, "earned") == {"twin": LOWER, "weak": HIGHER}
+    assert "its own list size, 23 on average" in text(found) and "weak (k = 7)" in text(found)
+
+
+def test_an_overlap_at_chance_is_no_nearest_method(made):
+    tables = made().add("mine", 0.5).add("twin", 0.5)
+    pair = {"dataset": "d", "k": 50, "kind": "inter", "measure": "overlap", "chance": 0.1}
+    tables.rows["similarity"] = [pair | {"selector_a": "twin", "selector_b": "mine", "value": 0.1}]
+    assert "like no other (overlap 10% at most, and 10% by chance)" in text(tables.decide("mine"))
+
+
+def cohorts(made, count, **bystanders):
+    tables, rng = made(), np.random.default_rng(1)
+    for name in map(str, range(count)):
+        level, (twin, weak, accuracy) = rng.uniform(0.3, 0.6), rng.normal(0, 0.02, 3)
+        tables.add("mine", level, 0.7, dataset=name).add("twin", level + twin, 0.8 + accuracy, dataset=name)
+        tables.add("weak", level - 0.1 + weak, 0.7, dataset=name, stability=0.2)
+        for label, gap in bystanders.items():
+            tables.add(label, level + gap, dataset=name)
+    return tables
+
+
+def test_better_needs_the_paired_test_across_cohorts(made):
+    found = cohorts(made, 8).decide("mine")
+    assert findings(found, "rank_earned") == {"twin": UNCLEAR, "weak": "better"}
+    assert findings(found, "rank_performance") == {"twin": "worse", "weak": UNCLEAR}
+    assert set(findings(found, "rank_stability").values()) == {"not tested"}
+    earned = found.replication.pivot(index="dataset", columns="selector", values="earned")
+    row = rows_of(found, "mean_earned").loc["weak"]
+    assert row["p_value"] == pytest.approx(stats.ttest_rel(earned["mine"], earned["weak"]).pvalue)
+    assert row[["wins", "ties", "losses"]].tolist() == [8, 0, 0]
+    overall = rows_of(found, "friedman_earned")["p_value"].item()
+    assert overall == pytest.approx(stats.friedmanchisquare(*earned.to_numpy().T).pvalue)
+    opening = found.manifest.verdict.sentences[0]
+    assert (
+        "mine is better than weak; not shown to differ from twin" in opening and "worse than twin" in opening
+    )
+
+
+def test_bystanders_change_neither_the_test_of_a_pair_nor_its_finding(made):
+    alone, joined = (
+        rows_of(cohorts(made, 6, **others).decide("mine"), "mean_earned").loc[["twin", "weak"]]
+        for others in ({}, {f"other{i}": gap for i, gap in enumerate(np.linspace(-0.2, 0.2, 12))})
+    )
+    assert alone["finding"].tolist() == joined["finding"].tolist() == [UNCLEAR, "better"]
+    assert alone["p_value"].to_numpy() == pytest.approx(joined["p_value"].to_numpy())
+
+
+def test_few_cohorts_copies_of_one_or_pairs_of_cohorts_get_no_test(made):
+    copies, pairs = cohorts(made, 7), cohorts(made, 6)
+    copies.dataset("5", same_as="0").dataset("6", same_as="0")
+    pairs.scheme = "cross_cohort"
+    for tables in (cohorts(made, 5), copies, pairs):
+        found = tables.decide("mine")
+        assert set(findings(found, "rank_earned").values()) == {"not tested"} and "better" not in text(found)
+    assert "count as one cohort: 5 with 0 and 6 with 0" in text(copies.decide("mine"))
+
+
+def test_a_run_compares_all_its_selectors_across_cohorts(made):
+    found = cohorts(made, 6, top=0.2, variance=0.3).decide()
+    assert rows_of(found, "rank_earned", "weak").loc["mine", "finding"] == "worse"
+    assert found.manifest.across[0].startswith("Over the 6 cohorts, top earns the most")

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+
+
+def test_the_verdict_names_one_selector_its_genes_and_those_that_tie(made):
+    finding = made().add("svm", 0.1).add("limma", 0.42).add("sam", 0.437).finding()
+    assert (finding.recommended, finding.tied, finding.ranked) == ("sam", ["limma"], ["sam", "limma", "svm"])
+    assert finding.sentences[:2] == [
+        "Use sam. About 22 of its 50 genes (15 to 29) would come back with 79 new patients.",
+        "limma does about as well.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("signal", "earned", "random", "case", "words"),
+    [
+        (0.3, 0.1, 0.5, "no signal", "no detectable signal"),
+        (0.002, 0.25, 0.6, "one of many", "this list is one of many"),
+        (0.002, 0.7, 0.6, "comes back", "will largely come back"),
+        (0.002, 0.7, 0.95, "easy", "Almost any genes solve this task"),
+    ],
+)
+def test_four_cases_are_told_apart(made, signal, earned, random, case, words):
+    finding = made().dataset(signal=signal).add("sam", earned, 0.97, random=random).finding()
+    assert finding.case == case and words in " ".join(finding.sentences)
+    assert (finding.recommended is None) == (case == "no signal")
+    assert ("better than random genes" in " ".join(finding.sentences)) == (
+        case in ("one of many", "comes back")
+    )
+
+
+def test_a_signal_that_only_genes_together_carry_is_not_denied(made):
+    assert made().dataset(signal=0.4).add("relieff", 0.8).finding().recommended == "relieff"
+
+
+def test_not_shown_to_be_better_is_neither_worse_nor_a_warning(made):
+    finding = made().add("sam", 0.4, 0.63).add("limma", 0.39, 0.66).add("odd", 0.2, 0.5).finding()
+    assert "0.63, not shown to be better than random genes (0.60)" in " ".join(finding.sentences)
+    assert finding.warnings == {"worse than random genes": ["odd"]}
+
+
+def test_predictions_cannot_turn_the_choice(made):
+    choices = {
+        made().add("sam", 0.41, a).add("limma", 0.4, 0.8).finding().recommended for a in (0.5, 0.64, 0.66, 1)
+    }
+    assert choices == {"sam"}
+
+
+def test_controls_and_selectors_with_a_fault_are_never_recommended(made):
+    tables = (
+        made().add("variance", 0.9).add("blind", 0.2, null=0.7).add("tied", 0.8, tied=0.6).add("broken", 0.7)
+    )
+    finding = tables.fit("broken", "failed", "boom").fit("absent", "skipped").add("sam", 0.1).finding()
+    assert (finding.recommended, finding.tied, finding.ranked[-1]) == ("sam", [], "variance")
+    assert finding.warnings == {
+        "failed": ["broken"],
+        "skipped": ["absent"],
+        "stable without the labels": ["blind"],
+        "mostly ties": ["tied"],
+    }
+    assert made().add("variance", 0.9).finding().recommended is None
+
+
+@pytest.mark.parametrize("earned", [0.02, np.resize([0.5, -0.36], 10)], ids=["small", "erratic"])
+def test_a_signal_without_a_list_that_comes_back_gets_no_recommendation(made, earned):
+    finding = made().add("svm", earned).finding()
+    assert (finding.case, finding.recommended) == ("one of many", None)
+    assert finding.sentences[0].startswith("No selector is recommended: there is a signal")
+
+
+@pytest.mark.parametrize(
+    ("both", "words"), [(0.8, "The genes add"), (0.7, "not shown to add"), (0.6, "do not add")]
+)
+def test_the_verdict_says_whether_the_genes_add_to_the_covariates(made, both, words):
+    tables = (
+        made()
+        .dataset(covariates="er")
+        .add("sam", 0.4, covariates_alone=0.68, with_covariates=both, added_margin=0.04)
+    )
+    text = " ".join(tables.finding().sentences)
+    assert words in text and "0.68 from er alone" in text
