@@ -79,10 +79,10 @@ def test_the_tuned_penalty_beats_the_fixed_one_on_many_weak_correlated_genes():
 
 
 def test_the_held_out_score_is_higher_for_the_genes_that_matter(planted):
-    X = planted(samples=80, features=10, genes=0)[0]
-    outcome, rows = Outcome.of(X[:, 0] + X[:, 1]), np.arange(80) < 60
+    X = planted(samples=400, features=10, genes=0)[0]
+    outcome, rows = Outcome.of(X[:, 0] + X[:, 1]), np.arange(400) < 200
     right, wrong = (
         held_out_score(X[rows][:, genes], outcome.take(rows), X[~rows][:, genes], outcome.take(~rows))
         for genes in ([0, 1], [2, 3])
     )
-    assert right > 0.99 > 0.5 > wrong
+    assert right > 0.99 and abs(wrong) < 0.2

@@ -53,7 +53,7 @@ def test_a_selector_of_its_own_size_stands_beside_the_others_at_every_size(make_
             "rf_gini": k,
             "sam": 7,
         }
-    assert "sam (own size, about 7)" in printed(results)
+    assert "sam (own size, about 7)" in printed(results, 100)
 
 
 def test_a_selector_that_the_suite_kept_off_a_dataset_has_no_row_there(make_results):
