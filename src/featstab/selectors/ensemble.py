@@ -87,14 +87,6 @@ class Merger(Composite):
         if self.selector is not None:
             self.selector = _serving(self.selector, sizes)
 
-    def settings(self) -> dict[str, Any]:
-        def shown(value: Any) -> Any:
-            if isinstance(value, Adapter):
-                return {"name": default_label(value)} | value.settings()
-            return [shown(item) for item in value] if isinstance(value, list) else value
-
-        return {name: shown(value) for name, value in self.get_params(deep=False).items()}
-
     def fingerprint_parts(self) -> dict[str, Any]:
         return {"selector": None, "selectors": self.members()}
 

@@ -275,7 +275,7 @@ def test_outcomes_are_declared_by_an_attribute_or_a_parameter():
     score.outcomes = "survival"
     assert get_selector(score).capabilities.outcomes == ("survival",)
     assert get_selector(score, outcomes=["continuous"]).capabilities.outcomes == ("continuous",)
-    assert get_selector(score).settings() == {"alpha": 0.5}
+    assert get_selector(score).arguments() == {"alpha": 0.5}
     with pytest.raises(InputError, match='did you mean "survival"'):
         get_selector(score, outcomes="surviva")
 

@@ -60,7 +60,7 @@ class Adapter(Selector):
         """The names of the code's arguments."""
         return ()
 
-    def settings(self) -> dict[str, Any]:
+    def arguments(self) -> dict[str, Any]:
         """The code's own parameters, with the defaults of those that were not given."""
         raise NotImplementedError
 
@@ -139,7 +139,7 @@ class FunctionSelector(Adapter):
     def asks_for(self) -> Collection[str]:
         return _keywords(self.function).keys()
 
-    def settings(self) -> dict[str, Any]:
+    def arguments(self) -> dict[str, Any]:
         defaults = {
             name: keyword.default
             for name, keyword in _keywords(self.function).items()

@@ -35,7 +35,7 @@ class EstimatorSelector(Adapter):
     def inside(self) -> Any:
         return self.estimator
 
-    def settings(self) -> dict[str, Any]:
+    def arguments(self) -> dict[str, Any]:
         given = self.estimator.get_params(deep=False)
         return {name: value for name, value in given.items() if name not in SEED_NAMES}
 

@@ -75,7 +75,7 @@ class RFunction(Adapter, RSelector):
     def asks_for(self) -> Collection[str]:
         return self.signature[2:]
 
-    def settings(self) -> dict[str, Any]:
+    def arguments(self) -> dict[str, Any]:
         given = (*OFFERED, "seed")
         return {
             name: text for name, text in self._survey.defaults.items() if name not in given
