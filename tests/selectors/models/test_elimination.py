@@ -16,7 +16,7 @@ def run(weights, step):
 
 
 @pytest.mark.parametrize(
-    "step, sizes", [(0.5, [10, 5, 3, 2, 1]), (4, [10, 6, 2]), (99, [10]), (0.01, list(range(10, 0, -1)))]
+    "step, sizes", [(0.5, [10, 5, 3, 2]), (4, [10, 6, 2]), (99, [10]), (0.01, list(range(10, 1, -1)))]
 )
 def test_a_step_is_a_count_or_a_share_of_what_remains(step, sizes):
     assert run(range(10), step) == (list(range(1, 11)), sizes)
@@ -27,7 +27,7 @@ def test_a_share_is_not_rounded_down_by_floating_point():
 
 
 def test_a_step_never_cuts_through_a_tie():
-    assert run([0, 5, 0, 0.3, 0, 0.1 + 0.2], 1) == ([2, 6, 2, 4.5, 2, 4.5], [6, 3, 1])
+    assert run([0, 5, 0, 0.3, 0, 0.1 + 0.2], 1) == ([2, 6, 2, 4.5, 2, 4.5], [6, 3])
 
 
 def test_features_that_leave_together_are_ordered_by_the_weights_of_that_step():

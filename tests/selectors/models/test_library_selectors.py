@@ -35,6 +35,14 @@ def test_rf_shap_credits_a_gene_that_decides_alone_with_the_whole_prediction():
     assert (selector.predict(X) == y).all()
 
 
+def test_rf_shap_credits_a_gene_that_sets_a_quantity_with_its_distance_from_the_mean():
+    pytest.importorskip("shap")
+    X = np.column_stack([np.arange(40) % 2, np.ones(40)])
+    selector = get_selector("rf_shap", n_trees=20, random_state=0).fit(X, 0.5 + 3 * X[:, 0])
+    assert selector.scores_ == pytest.approx([1.5, 0])
+    assert selector.predict(X) == pytest.approx(0.5 + 3 * X[:, 0])
+
+
 def test_a_missing_shap_comes_with_its_remedy(monkeypatch):
     monkeypatch.setattr(rf_shap, "find_spec", lambda name: None)
     assert "pip install shap" in get_selector("rf_shap").unavailable()

@@ -22,17 +22,17 @@ def eliminate(
     """For each feature its place in the order of leaving: 1 for the first, and mid-ranks for ties.
 
     `features` holds the numbers 0..p-1 in any order. `weigh(remaining, dropped)` refits the model and
-    gives a weight of at least 0 for each remaining feature; `dropped` are those that left since its last
+    gives a weight for each remaining feature; `dropped` are those that left since its last
     call. Each step drops the lightest `step` features (below 1, that share of the remaining), and
     whatever is tied with them. Those that leave together are ordered by their weights.
     """
     places = np.empty(len(features))
     remaining, dropped = features, features[:0]
     while len(remaining):
-        weights = weigh(remaining, dropped)
+        weights = weigh(remaining, dropped) if len(remaining) > 1 else np.zeros(1)
         count = min(int(step if step >= 1 else round(step * len(remaining), 9)), len(remaining))
         cut = np.partition(weights, count - 1)[count - 1] if count > 1 else weights.min()
-        stays = weights > cut * (1 + TIE_TOLERANCE)
+        stays = weights > cut + abs(cut) * TIE_TOLERANCE
         dropped, gone = remaining[~stays], len(features) - len(remaining)
         places[dropped] = gone + (midranks(-weights[~stays]) if len(dropped) > 1 else 1)
         remaining = remaining[stays]

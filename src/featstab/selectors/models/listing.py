@@ -31,9 +31,7 @@ ZOU = Paper(
 BUILT_IN = {
     "svm": Listing("models.svm:SVM", "weights of a linear SVM"),
     "svm_rfe": Listing("models.svm:SVMRFE", "recursive elimination with a linear SVM", (GUYON,)),
-    "rf_gini": Listing(
-        "models.forests.forest:RFGini", "a random forest's mean decrease in Gini impurity", (BREIMAN,)
-    ),
+    "rf_gini": Listing("models.forests.forest:RFGini", "a random forest's importances", (BREIMAN,)),
     "rfe_rf": Listing(
         "models.forests.forest:RFERF", "recursive elimination with a random forest", (BREIMAN,)
     ),

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.ensemble import RandomForestClassifier
@@ -18,6 +19,35 @@ def test_importances_are_as_near_to_scikit_learns_as_its_seeds_are_to_each_other
     ours = [RFGini(n_trees=300, random_state=s).fit(X, y).scores_ for s in range(6)]
     between_seeds = np.mean([(theirs[i] - theirs[i - 1]) ** 2 for i in range(3)])
     assert np.mean([(a - b) ** 2 for a in ours for b in theirs]) < 1.25 * between_seeds
+
+
+def test_regression_importances_equal_rangers(study, reference):
+    (table, X), theirs = study("continuous", 40), pd.read_csv(reference / "ranger_continuous.csv")
+    ours = RFGini(n_trees=10_000, random_state=0).fit(X, table["value"]).scores_
+    first, second = theirs["impurity_seed1"], theirs["impurity_seed2"]
+    assert ours.sum() == pytest.approx(first.sum(), rel=0.02)
+    assert np.mean([(ours - first) ** 2, (ours - second) ** 2]) < 2 * np.mean((first - second) ** 2)
+
+
+def test_survival_importances_follow_rangers(study, reference):
+    (table, X), theirs = study("survival", 40), pd.read_csv(reference / "ranger_survival.csv")
+    ours = RFGini(n_trees=10_000, random_state=0).fit(X, table[["event", "time"]]).scores_
+    for seed in (theirs["logrank_seed1"], theirs["logrank_seed2"]):
+        assert np.corrcoef(ours, seed)[0, 1] > 0.975
+        assert ours.max() == pytest.approx(seed.max(), rel=0.15)
+
+
+@pytest.mark.parametrize("kind", ["continuous", "survival"])
+def test_a_planted_quantity_or_risk_is_found_and_predicted(kind):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 20))
+    truth = 2 * X[:, 0] + 2 * X[:, 1] + 50
+    y = pd.DataFrame({"event": rng.random(300) < 0.7, "time": rng.exponential(np.exp(-truth))})
+    y = y if kind == "survival" else truth + rng.normal(size=300)
+    forest = RFGini(n_trees=150, random_state=0).fit(X[:200], y[:200])
+    assert set(forest.ranking_[:2]) == set(RFERF(n_trees=50, random_state=0).fit(X, y).ranking_[:2]) == {1, 2}
+    assert np.corrcoef(forest.predict(X[200:]), truth[200:])[0, 1] > 0.75
+    assert kind == "survival" or np.abs(forest.predict(X[200:]) - truth[200:]).mean() < 1.5
 
 
 def test_copies_of_a_feature_share_its_importance_evenly(planted):

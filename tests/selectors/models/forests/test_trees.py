@@ -3,61 +3,98 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata
 
-from featstab.selectors.models.forests.trees import LANES, add_votes, dense_ranks, grow_trees, sort_columns
+from featstab.outcome import Outcome, martingale_residuals
+from featstab.selectors.models.forests import trees
+from featstab.selectors.models.forests.forest import RFGini, as_target, grow_forest
+from featstab.selectors.models.forests.lanes import LANES
+from featstab.selectors.models.forests.ranks import rank_samples
 
 
-def test_the_sorting_network_sorts_at_every_height():
+def test_the_table_is_sorted_at_every_height():
     rng = np.random.default_rng(0)
+    ranks = rank_samples(rng.normal(size=(1000, LANES)).round(2))
+    room = trees.make_room(as_target(Outcome.of(np.arange(1000) % 2)))
     for height in [*range(1, 140), 511, 512, 513, 1000]:
-        table = rng.integers(2**31, size=(height + 2, 2 * LANES), dtype=np.int32)
-        expected = np.vstack([np.sort(table[:height], axis=0), table[height:]])
-        sort_columns(table, height)
-        assert_array_equal(table, expected)
+        samples = rng.permutation(1000)[:height].astype(np.uint16)
+        trees.sort_table(room, ranks, np.arange(LANES), samples)
+        assert_array_equal(room.table[:height] >> trees.RANK_SHIFT, np.sort(ranks.dense[:, samples]).T)
 
 
 def test_tied_values_share_a_rank():
     X = np.random.default_rng(0).normal(size=(30, 600)).round(1)
-    assert_array_equal(dense_ranks(X), rankdata(X.T, "dense", axis=1) - 1)
+    assert_array_equal(rank_samples(X).dense, rankdata(X.T, "dense", axis=1) - 1)
 
 
-def impurity(y):
+def gini(y):
     return len(y) - (np.bincount(y) ** 2).sum() / len(y)
 
 
-def decrease(y, left):
-    return impurity(y) - impurity(y[left]) - impurity(y[~left])
+def log_rank(y, left):
+    expected = y["event"] - martingale_residuals(y["event"], y["time"])
+    sides = [(y["event"][side].sum(), expected[side].sum()) for side in (left, ~left)]
+    return sum((o - e) ** 2 / e for o, e in sides) if min(e for _, e in sides) > 1e-9 else 0
 
 
-@pytest.mark.parametrize("n, p, classes, decimals", [(40, 3, 2, 0), (60, 30, 5, 1), (150, 7100, 3, 1)])
-def test_a_tree_equals_an_exhaustive_search(n, p, classes, decimals):
+def mortality(y, times):
+    steps = [(t, 1 / (y["time"] >= t).sum()) for t in y["time"][y["event"]]]
+    return sum(step * (times >= t).sum() for t, step in steps)
+
+
+DECREASE = {
+    "classes": lambda y, left: gini(y) - gini(y[left]) - gini(y[~left]),
+    "continuous": lambda y, left: len(y) * y.var() - sum(s.sum() * y[s].var() for s in (left, ~left)),
+    "survival": log_rank,
+}
+
+
+@pytest.mark.parametrize(
+    "kind, n, p, classes, decimals",
+    [
+        ("classes", 40, 3, 2, 0),
+        ("classes", 60, 30, 5, 1),
+        ("classes", 150, 7100, 3, 1),
+        ("continuous", 130, 100, 1000, 1),
+        ("survival", 130, 100, 20, 1),
+    ],
+)
+def test_a_tree_equals_an_exhaustive_search(kind, n, p, classes, decimals):
     """Replays the tree's bootstrap sample, and checks each node against every cut of its feature."""
     rng = np.random.default_rng(1)
     X, y = rng.normal(size=(n, p)).round(decimals), rng.integers(classes, size=n)
-    importances, expected = np.zeros(p), np.zeros(p)
-    nodes = grow_trees(X, dense_ranks(X), y, np.arange(p), 1, np.random.default_rng(2), importances)
+    if kind != "classes":
+        y = y / 7 if kind == "continuous" else np.rec.fromarrays([rng.random(n) < 0.6, y], names="event,time")
+    y = (outcome := Outcome.of(y)).values
+    forest = grow_forest(rank_samples(X), outcome, np.arange(p), 1, np.random.default_rng(2))
+    nodes, expected, decrease = forest.batches[0][0], np.zeros(p), DECREASE[kind]
+    trees.set_thresholds(nodes, X)
     pending = [(0, (np.random.default_rng(2).random(n) * n).astype(int))]
     for index, rows in pending:
-        feature, target, threshold = nodes[index]
-        if feature < 0:
+        feature, target, value = nodes[["feature", "target", "value"]][index]
+        if feature >= 0:
+            values, least = X[rows, feature], 2 if kind == "survival" else 1
+            left, distinct = values <= value, np.sort(X[np.unique(rows), feature])
+            assert value == pytest.approx((values[left].max() + values[~left].min()) / 2)
+            cuts = {cut for cut in distinct if distinct[least - 1] <= cut < distinct[-least]}
+            best = max(decrease(y[rows], values <= cut) for cut in cuts)
+            assert decrease(y[rows], left) == pytest.approx(best, rel=1e-5)
+            expected[feature] += best
+            pending += [(target, rows[left]), (target + 1, rows[~left])]
+        elif kind == "classes":
             assert len(set(y[rows])) == 1 or (X[rows] == X[rows[0]]).all()
-            assert target == np.bincount(y[rows]).argmax()
-            continue
-        values = X[rows, feature]
-        left = values <= threshold
-        assert threshold == pytest.approx((values[left].max() + values[~left].min()) / 2)
-        best = max(decrease(y[rows], values <= cut) for cut in np.unique(values)[:-1])
-        assert decrease(y[rows], left) == pytest.approx(best)
-        expected[feature] += best
-        pending += [(target, rows[left]), (target + 1, rows[~left])]
+            assert value == np.bincount(y[rows]).argmax()
+        elif kind == "continuous":
+            assert len(rows) <= 5 or len(set(y[rows])) == 1
+            assert y.mean() + value * y.std() == pytest.approx(y[rows].mean())
+        else:
+            assert value == pytest.approx(mortality(y[rows], np.unique(y["time"])))
     assert len(pending) == len(nodes) > 5
-    assert_allclose(importances, expected / expected.sum(), atol=1e-12)
+    if kind != "survival":
+        expected /= expected.sum() if kind == "classes" else 1
+        assert_allclose(forest.importances, expected, rtol=1e-5 if kind == "continuous" else 1e-10)
 
 
 def test_neighbouring_floats_fall_on_their_own_sides():
     y = np.arange(40) % 2
     low = np.nextafter(1.0, 2)
     X = np.where(y, np.nextafter(low, 2), low)[:, None]
-    nodes = grow_trees(X, dense_ranks(X), y, np.arange(1), 5, np.random.default_rng(0), np.zeros(1))
-    votes = np.zeros((40, 2), dtype=np.int64)
-    add_votes(X, nodes, 5, votes)
-    assert_array_equal(votes, 5 * np.eye(2)[y])
+    assert_array_equal(RFGini(n_trees=1, random_state=0).fit(X, y).predict(X), y)

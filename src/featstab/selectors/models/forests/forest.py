@@ -1,4 +1,4 @@
-"""Random-forest importances (mean decrease in Gini impurity), alone and with recursive elimination."""
+"""Random-forest importances, alone and with recursive elimination."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,85 +7,110 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from featstab.errors import InputError
+from featstab.outcome import KINDS, Outcome
 from featstab.selectors.base import Selector, parameters, require_count
 from featstab.selectors.models.elimination import eliminate, require_step
-from featstab.selectors.models.forests.trees import (
-    MAX_CLASSES,
-    MAX_SAMPLES,
-    add_votes,
-    dense_ranks,
-    grow_trees,
-)
+from featstab.selectors.models.forests import trees
+from featstab.selectors.models.forests.permutation import add_permutation_losses
+from featstab.selectors.models.forests.ranks import Ranks, by_content, rank_samples
+from featstab.selectors.models.forests.trees import Target
 
 # Trees per call of the kernel. Between calls Python can answer Ctrl-C.
 BATCH = 100
+MAX_TREES = 1_000_000
 
 
 @dataclass(frozen=True)
 class Forest:
-    """Importances of all features, which sum to 1 if any tree splits, and batches of (nodes, trees)."""
+    """Importances of all features, and batches of (nodes, trees)."""
 
     importances: np.ndarray
     batches: list[tuple[np.ndarray, int]]
 
 
-def rank_features(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The dense ranks of X, and its features in an order that follows from their values, not their places."""
-    if len(X) > MAX_SAMPLES or y.max() >= MAX_CLASSES:
-        raise InputError(
-            f"the forests take up to {MAX_SAMPLES:,} samples and {MAX_CLASSES:,} classes, not {len(X):,} and "
-            f"{y.max() + 1:,}; pass scikit-learn's RandomForestClassifier as the selector instead"
-        )
-    ranks = dense_ranks(X)
-    return ranks, ranks.view(f"S{ranks[0].nbytes}").ravel().argsort()
+def require_trees(n_trees: int) -> None:
+    """Refuse a number of trees that is none, or more than could be waited for."""
+    require_count("n_trees", n_trees)
+    if n_trees > MAX_TREES:
+        raise InputError(f"n_trees must be at most {MAX_TREES:,}, not {n_trees:,}")
+
+
+def as_target(outcome: Outcome) -> Target:
+    """The outcome as the trees take it. A quantity is standardised."""
+    y, order = outcome.values, np.arange(len(outcome))
+    if outcome.kind == "survival":
+        later = np.unique(-y["time"], return_inverse=True)[1] + 1
+        return Target(trees.SURVIVAL, later, y["event"].astype(float), np.argsort(y["time"], kind="stable"))
+    if outcome.kind == "continuous":
+        return Target(trees.QUANTITY, np.zeros_like(order), (y - y.mean()) / (y.std() or 1), order)
+    if y.max() >= trees.MAX_CLASSES:
+        raise InputError(f"the forests take up to {trees.MAX_CLASSES:,} classes, not {y.max() + 1:,}")
+    return Target(trees.CLASSES, y.copy(), np.zeros(len(y)), order)
 
 
 def grow_forest(
-    X: np.ndarray,
-    ranks: np.ndarray,
-    y: np.ndarray,
-    features: np.ndarray,
-    n_trees: int,
-    rng: np.random.Generator,
+    ranks: Ranks, outcome: Outcome, features: np.ndarray, n_trees: int, rng: np.random.Generator
 ) -> Forest:
-    """A forest on the columns `features` of X, with scikit-learn's defaults."""
-    importances, pool = np.zeros(X.shape[1]), features.copy()
-    sizes = [min(BATCH, int(n_trees) - start) for start in range(0, n_trees, BATCH)]
-    batches = [(grow_trees(X, ranks, y, pool, size, rng, importances), size) for size in sizes]
-    return Forest(importances / (np.sort(importances).sum() or 1), batches)
+    """A forest on these `features`, with the importances that `RFGini` describes."""
+    target, pool, batches = as_target(outcome), features.copy(), []
+    room, (decreases, losses) = trees.make_room(target), np.zeros((2, len(ranks.dense)))
+    for start in range(0, n_trees, BATCH):
+        bags = np.zeros((min(BATCH, n_trees - start), len(outcome)), dtype=np.uint8)
+        nodes = trees.grow_trees(room, ranks, target, pool, bags, rng, decreases)
+        if outcome.kind == "survival":
+            keys = -2 * target.labels + ~outcome.values["event"]
+            add_permutation_losses(nodes, bags, ranks.dense, keys, rng, losses)
+        batches.append((nodes, len(bags)))
+    if outcome.kind == "classes":
+        return Forest(decreases / (np.sort(decreases).sum() or 1), batches)
+    return Forest(
+        (losses if outcome.kind == "survival" else decreases * outcome.values.var()) / n_trees, batches
+    )
 
 
 @parameters
 class RFGini(Selector):
-    """Scores are the mean decrease in Gini impurity. `predict` is the forest's majority vote."""
+    """Scores are the mean decrease in Gini impurity, scaled to sum to 1, or that in the sum of squares.
+
+    For survival they are the mean loss in Harrell's C on a tree's left-out samples when the gene is shuffled.
+    """
 
     n_trees: int = 1000
 
     stochastic = True
+    outcomes = KINDS
 
     @property
     def cost(self) -> float:  # type: ignore[override]
         return self.n_trees * 1.5e-4
 
     def check_parameters(self) -> None:
-        require_count("n_trees", self.n_trees)
+        require_trees(self.n_trees)
 
     def memory(self, n_samples: int, n_features: int) -> int:
-        return super().memory(n_samples, n_features) + 8 * n_samples * self.n_trees
+        return super().memory(n_samples, n_features) + 12 * n_samples * self.n_trees
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        ranks, features = rank_features(X, y)
-        self.forest_ = grow_forest(X, ranks, y, features, self.n_trees, self.rng_)
+        ranks = rank_samples(X)
+        self.forest_ = grow_forest(ranks, self.outcome_, by_content(ranks), self.n_trees, self.rng_)
+        for nodes, _ in self.forest_.batches:
+            trees.set_thresholds(nodes, X)
         return self.forest_.importances
 
     def predict(self, X: Any) -> np.ndarray:
-        """The label that most trees give to each row of X."""
+        """For each row of X, the label that most trees give, or their mean quantity or risk."""
         check_is_fitted(self, "forest_")
         X = validate_data(self, X, dtype=np.float64, order="C", force_writeable=True, reset=False)
-        votes = np.zeros((len(X), len(self.classes_)), dtype=np.int64)
-        for nodes, n_trees in self.forest_.batches:
-            add_votes(X, nodes, n_trees, votes)
-        return self.classes_[votes.argmax(axis=1)]
+        batches = (trees.predict_trees(X, nodes, n_trees) for nodes, n_trees in self.forest_.batches)
+        if self.outcome_.kind == "classes":
+            labels = np.arange(len(self.classes_))
+            votes = np.sum([(batch[:, :, None] == labels).sum(axis=1) for batch in batches], axis=0)
+            return self.classes_[votes.argmax(axis=1)]
+        mean, y = (
+            np.sum([batch.sum(axis=1) for batch in batches], axis=0) / self.n_trees,
+            self.outcome_.values,
+        )
+        return mean if self.outcome_.kind == "survival" else y.mean() + mean * y.std()
 
 
 @parameters
@@ -96,19 +121,22 @@ class RFERF(Selector):
     step: float = 0.5
 
     stochastic = True
+    outcomes = KINDS
 
     @property
     def cost(self) -> float:  # type: ignore[override]
         return self.n_trees * 6e-4
 
     def check_parameters(self) -> None:
-        require_count("n_trees", self.n_trees)
+        require_trees(self.n_trees)
         require_step(self.step)
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        ranks, features = rank_features(X, y)
+        ranks = rank_samples(X)
 
         def weigh(remaining: np.ndarray, dropped: np.ndarray) -> np.ndarray:
-            return grow_forest(X, ranks, y, remaining, self.n_trees, self.rng_).importances[remaining]
+            return grow_forest(ranks, self.outcome_, remaining, self.n_trees, self.rng_).importances[
+                remaining
+            ]
 
-        return eliminate(weigh, features, self.step)
+        return eliminate(weigh, by_content(ranks), self.step)

@@ -1,289 +1,393 @@
-"""Fully grown classification trees on bootstrap samples (Breiman 2001), and their votes.
+"""Trees on bootstrap samples (Breiman 2001), for classes, a quantity or survival.
 
-A node's split is searched for all candidate features at once, in a table with a row per sample and a column
-per candidate. Each cell packs the sample's rank in that feature, its class and its bootstrap count into one
-integer. Sorting and scanning do the same to all columns, with no branch that depends on the data, so the
-processor handles many candidates per instruction. The casts to 32 bits keep numba from widening to 64, which
-would halve that number. The kernels share a file since numba's cache misses a change in another one.
+A node's split is searched for LANES candidate features at once, in a table with a row per sample and a column
+per candidate. Each cell packs the sample's rank in that feature and its tag into one integer. For classes the
+tag is the class and the bootstrap count; otherwise it is the sample's number. Sorting and scanning have no
+branch that depends on the data. The kernels share a file since numba's cache misses a change in another one.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from featstab.selectors.kernels import kernel
+from featstab.selectors.models.forests.lanes import (
+    LANES,
+    as_floats,
+    count_bits,
+    gather,
+    load,
+    prefetch,
+    spread,
+    store,
+    where,
+)
+from featstab.selectors.models.forests.ranks import Ranks
 
-COUNT_BITS, CLASS_BITS = 6, 10
-RANK_SHIFT = COUNT_BITS + CLASS_BITS
-COUNT_MASK, CLASS_MASK = 2**COUNT_BITS - 1, 2**CLASS_BITS - 1
-MAX_SAMPLES, MAX_CLASSES = 2 ** (31 - RANK_SHIFT) - 1, 2**CLASS_BITS
-#: A split sends values up to `threshold` to node `target`, and the others to the node after that.
-#: In a leaf `feature` is -1 and `target` is the class. The first nodes are the trees' roots.
-NODE = np.dtype([("feature", np.int32), ("target", np.int32), ("threshold", np.float64)])
-# The table of candidates is padded to whole vector registers.
-LANES = 16
+CLASSES, QUANTITY, SURVIVAL = range(3)
+COUNT_BITS, RANK_SHIFT = 6, 16
+COUNT_MASK, TAG_MASK, MAX_CLASSES = 2**COUNT_BITS - 1, 2**RANK_SHIFT - 1, 2 ** (RANK_SHIFT - COUNT_BITS)
+#: A regression tree does not split this many bootstrap draws or fewer, as in ranger.
+LARGEST_LEAF = 5
+#: A survival tree keeps this many different samples on each side of a split: about ranger's three draws.
+SMALLEST_SIDE = 2
+#: Nodes of up to this many samples are sorted by a network, and larger ones by counting.
+NETWORK_HEIGHT = 128
+#: A split sends the samples up to `below` in its feature to node `target`, and those from `above` on to the
+#: node after that. In a leaf `feature` is -1 and `value` is the prediction. The first nodes are the roots.
+NODE = np.dtype(
+    [("feature", np.int32), ("target", np.int32), ("below", np.int32), ("above", np.int32), ("value", float)]
+)
+
+# These allocate nothing, and counting the references to their arrays would take much of their time.
+inner = kernel(error_model="numpy", _nrt=False)
 
 
-@intrinsic
-def _prefetch(typing: Any, array: Any, offset: Any) -> Any:
-    """Ask the processor to bring the element at a flat offset into its cache, without waiting for it."""
+class Target(NamedTuple):
+    """`labels` are the classes, or for survival the number of distinct times from a sample's own on.
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        element = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
-        address, flag = builder.bitcast(element, ir.IntType(8).as_pointer()), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
-        prefetch = builder.module.declare_intrinsic("llvm.prefetch", fnty=kind)
-        builder.call(prefetch, [address, flag(0), flag(2), flag(1)])  # To read, into level 2, as data.
-
-    return types.void(array, types.intp), emit
-
-
-@intrinsic
-def _exchange(typing: Any, table: Any, upper: Any, lower: Any) -> Any:
-    """Of the LANES cells at each of two flat offsets, put the smaller at `upper` and the larger at `lower`.
-
-    Written as a loop, this spends most of its time checking whether the two rows overlap.
+    `values` are the quantity or the events. `order` lists the samples, for survival by time.
     """
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        cells = context.make_array(table)(context, builder, arguments[0]).data
-        vector = ir.VectorType(ir.IntType(32), LANES)
-        rows = [builder.bitcast(builder.gep(cells, [at]), vector.as_pointer()) for at in arguments[1:]]
-        a, b = (builder.load(row, align=4) for row in rows)
-        smaller = builder.icmp_signed("<", a, b)
-        builder.store(builder.select(smaller, a, b), rows[0], align=4)
-        builder.store(builder.select(smaller, b, a), rows[1], align=4)
-
-    return types.void(table, types.intp, types.intp), emit
+    kind: int
+    labels: np.ndarray
+    values: np.ndarray
+    order: np.ndarray
 
 
-@kernel()
-def _fill_table(
-    table: np.ndarray, ranks: np.ndarray, candidates: np.ndarray, samples: np.ndarray, tags: np.ndarray
-) -> None:
-    # On a large cohort the ranks outgrow the cache, so those of a later candidate are called up meanwhile.
-    n, ahead, per_cache_line, large = ranks.shape[1], 6, 32, ranks.size > 2**20
-    for j in range(len(candidates)):
-        later = candidates[min(j + ahead, len(candidates) - 1)] * n
-        if large and len(samples) * per_cache_line > n:
-            for i in range(0, n, per_cache_line):
-                _prefetch(ranks, later + i)
-        elif large:
-            for i in range(len(samples)):
-                _prefetch(ranks, later + samples[i])
-        feature = np.uint64(candidates[j])
-        for i in range(len(samples)):
-            table[i, j] = ranks[feature, samples[i]] << RANK_SHIFT | tags[samples[i]]
+class Room(NamedTuple):
+    """The arrays in which a node is split.
+
+    `totals` counts the node's classes. Other outcomes give each sample a residual and a weight, in `terms`.
+    `gains` and `cuts` get each column's best gain, or 0, and the last cell on the left of that cut.
+    """
+
+    table: np.ndarray
+    tags: np.ndarray
+    totals: np.ndarray
+    left: np.ndarray
+    terms: np.ndarray
+    gains: np.ndarray
+    cuts: np.ndarray
+    bits: np.ndarray
+    network: np.ndarray
+    network_ends: np.ndarray
 
 
 @kernel()
-def sort_columns(table: np.ndarray, height: int) -> None:
-    """Sort the first `height` rows of each column, by Batcher's merge exchange (Knuth, 5.2.2 M)."""
-    top, width = 1, table.shape[1]
-    while 2 * top < height:
-        top *= 2
-    for column in range(0, width, LANES):
-        p = top
+def sorting_networks() -> tuple[np.ndarray, np.ndarray]:
+    """Batcher's merge exchange (Knuth, 5.2.2 M) for each height, as pairs of flat offsets, and their ends."""
+    pairs, ends = np.empty((6 * NETWORK_HEIGHT**2, 2), np.uint16), np.zeros(NETWORK_HEIGHT + 1, np.int64)
+    top, count = 1, 0
+    for height in range(2, NETWORK_HEIGHT + 1):
+        top = p = 2 * top if 2 * top < height else top
         while p:
             q, r, d = top, 0, p
             while d:
-                # The n-th of the rows i for which i & p == r, while row i + d exists.
-                rest = max(height - d - r, 0)
-                for n in range((rest & -2 * p) // 2 + min(rest & 2 * p - 1, p)):
-                    upper = (n + (n & -p) + r) * width + column
-                    _exchange(table, upper, upper + d * width)
+                for i in range(height - d):
+                    pairs[count, 0], pairs[count, 1] = i * LANES, (i + d) * LANES
+                    count += i & p == r
                 q, r, d = q // 2, p, q - p
             p //= 2
+        ends[height] = count
+    return pairs, ends
 
 
-@kernel(error_model="numpy")
-def best_cuts(table: np.ndarray, height: int, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each sorted column, the purity of its best cut (0 if it has none), and the last cell on the left.
+@inner
+def _call_up(ranks: np.ndarray, feature: int, samples: np.ndarray) -> None:
+    n, per_cache_line = ranks.shape[1], 32
+    if len(samples) * per_cache_line > n:
+        for i in range(0, n, per_cache_line):
+            prefetch(ranks, feature * n + i)
+    else:
+        for i in range(len(samples)):
+            prefetch(ranks, feature * n + samples[i])
 
-    `totals` are the node's class counts. Purity is the sum over both sides and all classes of
-    count ** 2 / size of the side; the purest cut has the largest decrease in Gini impurity.
+
+@inner
+def sort_table(room: Room, ranks: Ranks, candidates: np.ndarray, samples: np.ndarray) -> None:
+    """Fill the table with the samples, sorted in each of the first LANES `candidates`."""
+    table, tags, bits, height = room.table, room.tags, room.bits, len(samples)
+    dense, places, one = ranks.dense, ranks.places, np.uint64(1)
+    for lane in range(min(len(candidates), LANES)):
+        # On a large cohort the ranks outgrow the cache, so those of a later candidate are called up.
+        if dense.size > 2**20 and lane + 3 < len(candidates):
+            _call_up(dense, candidates[lane + 3], samples)
+        feature = np.uint64(candidates[lane])
+        if height <= NETWORK_HEIGHT:
+            for i in range(height):
+                table[i, lane] = dense[feature, samples[i]] << RANK_SHIFT | tags[samples[i]]
+            continue
+        # Each sample sets the bit of its place among all samples; its row is the number of bits before that.
+        for word in range(len(bits)):
+            bits[word, 0] = 0
+        for i in range(height):
+            place = np.uint64(np.uint16(places[feature, samples[i]]))
+            bits[place >> np.uint64(6), 0] |= one << (place & np.uint64(63))
+        before = np.uint64(0)
+        for word in range(len(bits)):
+            bits[word, 1] = before
+            before += count_bits(bits[word, 0])
+        for i in range(height):
+            sample = samples[i]
+            place = np.uint64(np.uint16(places[feature, sample]))
+            at = place >> np.uint64(6)
+            row = bits[at, 1] + count_bits(bits[at, 0] & (one << (place & np.uint64(63))) - one)
+            table[row, lane] = dense[feature, sample] << RANK_SHIFT | tags[sample]
+    if height <= NETWORK_HEIGHT:
+        network = room.network
+        for pair in range(np.uint64(room.network_ends[height - 1]), np.uint64(room.network_ends[height])):
+            upper, lower = network[pair, 0], network[pair, 1]
+            a, b = load(table, upper), load(table, lower)
+            store(table, upper, where(a > b, b, a))
+            store(table, lower, where(a > b, a, b))
+
+
+@inner
+def _scan_classes(room: Room, height: int) -> None:
+    """The gain is the sum over both sides and all classes of count ** 2 / size of the side.
+
+    The cut with the most has the largest decrease in Gini impurity.
     """
-    width = table.shape[1]
-    size, squares = 0, 0
-    for total in totals:
-        size, squares = size + total, squares + total * total
-    left = np.zeros((len(totals), width), dtype=np.int32)
-    left_size, cells = np.zeros(width, dtype=np.int32), np.zeros(width, dtype=np.int32)
-    left_squares, right_squares = np.zeros(width, dtype=np.int32), np.zeros(width, dtype=np.int32)
-    best = np.zeros(width, dtype=np.float32)
+    table, totals, left = room.table, room.totals, room.left
+    zero, size = spread(np.int32(0)), 0
+    for label in range(len(totals)):
+        size += totals[label]
+        store(left, label * LANES, zero)
+    best, cuts, taken = as_floats(zero), zero, zero
     for i in range(height - 1):
-        for label in range(len(totals)):
-            total = totals[label]
-            if total:
-                for j in range(width):
-                    cell = table[i, j]
-                    own = np.int32(cell >> COUNT_BITS & CLASS_MASK) == np.int32(label)
-                    left[label, j] = count = np.int32(left[label, j] + (cell & COUNT_MASK) * own)
-                    left_squares[j] += count * count
-                    right_squares[j] += (total - count) * (total - count)
-        for j in range(width):
-            cell = table[i, j]
-            left_size[j] = taken = np.int32(left_size[j] + (cell & COUNT_MASK))
-            a, b = np.float32(taken), np.float32(np.int32(size - taken))
-            purity = (np.float32(left_squares[j]) * b + np.float32(right_squares[j]) * a) / (a * b)
-            better = (purity > best[j]) & (np.int32(cell ^ table[i + 1, j]) >= np.int32(1 << RANK_SHIFT))
-            best[j], cells[j] = (purity if better else best[j]), (cell if better else cells[j])
-            left_squares[j] = right_squares[j] = 0
-    return best, cells
+        cell = load(table, i * LANES)
+        count, own = cell & COUNT_MASK, cell & TAG_MASK - COUNT_MASK
+        taken = others = taken + count
+        left_squares = right_squares = zero
+        for label in range(1, len(totals)):
+            if totals[label]:
+                here = load(left, label * LANES) + where(own == label << COUNT_BITS, count, zero)
+                store(left, label * LANES, here)
+                there, others = here - totals[label], others - here
+                left_squares, right_squares = left_squares + here * here, right_squares + there * there
+        there = others - totals[0]
+        left_squares, right_squares = left_squares + others * others, right_squares + there * there
+        a, b = as_floats(taken), as_floats(zero + size - taken)
+        gain = (as_floats(left_squares) * b + as_floats(right_squares) * a) / (a * b)
+        better = (gain > best) & (cell ^ load(table, (i + 1) * LANES) > TAG_MASK)
+        best, cuts = where(better, gain, best), where(better, cell, cuts)
+    store(room.gains, 0, best)
+    store(room.cuts, 0, cuts)
 
 
-@kernel()
-def find_split(
-    ranks: np.ndarray,
-    samples: np.ndarray,
-    tags: np.ndarray,
-    totals: np.ndarray,
-    pool: np.ndarray,
-    table: np.ndarray,
-    rng: np.random.Generator,
-) -> tuple[int, int]:
-    """The best of floor(sqrt(len(pool))) random features and the last rank on its left, or (-1, 0).
+@inner
+def _scan_residuals(room: Room, height: int, weight: float, smallest: int) -> None:
+    """The gain is (sum of the residuals on the left) ** 2 / the product of the two sides' weights.
 
-    `tags` holds each sample's class and count. Candidates come in random order and the first of equal
-    splits wins, so ties are broken at random. If all are constant in the node, the next feature that
-    varies is taken.
+    With counts as weights that follows the decrease in the sum of squares. With the expected events it
+    follows the log-rank statistic in Peto's form, the sum of (observed - expected) ** 2 / expected.
     """
-    tries = int(np.sqrt(len(pool)))
-    for start in range(0, len(pool), tries):
-        drawn = min(tries, len(pool) - start)
-        for j in range(start, start + drawn):
-            other = j + int(rng.random() * (len(pool) - j))
-            pool[j], pool[other] = pool[other], pool[j]
-        _fill_table(table, ranks, pool[start : start + drawn], samples, tags)
-        sort_columns(table, len(samples))
-        purity, cells = best_cuts(table, len(samples), totals)
-        winner = 0
-        for j in range(drawn):
-            if purity[j] > purity[winner] and (start == 0 or purity[winner] == 0):
-                winner = j
-        if purity[winner] > 0:
-            return pool[start + winner], cells[winner] >> RANK_SHIFT
-    return -1, 0
+    table, terms, cuts = room.table, room.terms, spread(np.int32(0))
+    best = total = taken = as_floats(cuts)
+    for i in range(height - smallest):
+        cell = load(table, i * LANES)
+        at = (cell & TAG_MASK) * 2
+        total, taken = total + gather(terms, at), taken + gather(terms, at + 1)
+        if i + 1 >= smallest:
+            product = taken * (spread(np.float32(weight)) - taken)
+            gain = total * total / product
+            better = (gain > best) & (product > 1e-5 * weight * weight)
+            better = better & (cell ^ load(table, (i + 1) * LANES) > TAG_MASK)
+            best, cuts = where(better, gain, best), where(better, cell, cuts)
+    store(room.gains, 0, best)
+    store(room.cuts, 0, cuts)
 
 
-@kernel()
-def _number_values(values: np.ndarray, order: np.ndarray, ranks: np.ndarray) -> None:
-    for j in range(len(values)):
-        rank = 0
-        for i in range(1, values.shape[1]):
-            rank += values[j, order[j, i]] > values[j, order[j, i - 1]]
-            ranks[j, order[j, i]] = rank
+@inner
+def _describe(room: Room, target: Target, samples: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
+    """A node's prediction, and its weight, which is 0 if it is a leaf. Fills `totals` or `terms`.
+
+    For survival the prediction is Nelson and Aalen's cumulative hazard, summed over all distinct times.
+    """
+    kind, labels, values, _ = target
+    totals, terms, size, prediction = room.totals, room.terms, 0, 0.0
+    if kind == CLASSES:
+        _count_classes(totals, samples, room.tags)
+        most = 0
+        for label in range(len(totals)):
+            size, most = size + totals[label], label if totals[label] > totals[most] else most
+        return float(most), float(size * (totals[most] < size))
+    first = values[samples[0]]
+    for sample in samples:
+        size, prediction = size + counts[sample], prediction + counts[sample] * (values[sample] - first)
+    if kind == QUANTITY:
+        mean = first + prediction / size
+        for sample in samples:
+            terms[sample, 0], terms[sample, 1] = counts[sample] * (values[sample] - mean), counts[sample]
+        return mean, float(size * (size > LARGEST_LEAF))
+    start, hazard, prediction, events = 0, 0.0, 0.0, 0.0
+    while start < len(samples):
+        stop, at_risk, deaths = start, size, 0.0
+        while stop < len(samples) and labels[samples[stop]] == labels[samples[start]]:
+            deaths += counts[samples[stop]] * values[samples[stop]]
+            size, stop = size - counts[samples[stop]], stop + 1
+        hazard, events = hazard + deaths / at_risk, events + deaths
+        prediction += deaths / at_risk * labels[samples[start]]
+        for sample in samples[start:stop]:
+            terms[sample, 0] = counts[sample] * (values[sample] - hazard)
+            terms[sample, 1] = counts[sample] * hazard
+        start = stop
+    return prediction, events * (len(samples) >= 2 * SMALLEST_SIDE)
 
 
-def dense_ranks(X: np.ndarray) -> np.ndarray:
-    """Features x samples: how many distinct values of the feature are smaller than the sample's."""
-    ranks = np.zeros(X.shape[::-1], dtype=np.int16)
-    for start in range(0, len(ranks), 256):
-        values = X[:, start : start + 256].T.copy()
-        _number_values(values, values.argsort(), ranks[start : start + 256])
-    return ranks
+@inner
+def _count_classes(totals: np.ndarray, samples: np.ndarray, tags: np.ndarray) -> None:
+    for label in range(len(totals)):
+        totals[label] = 0
+    for i in range(len(samples)):
+        tag = tags[samples[i]]
+        totals[np.uint64(tag >> COUNT_BITS)] += tag & COUNT_MASK
 
 
-@kernel()
-def _partition(samples: np.ndarray, ranks: np.ndarray, cut: int) -> tuple[int, int, int]:
-    """Move samples with ranks up to `cut` to the front. Gives their number, and the two beside the cut."""
-    taken, below, above = 0, -1, -1
+@inner
+def _best_split(
+    room: Room,
+    ranks: Ranks,
+    kind: int,
+    candidates: np.ndarray,
+    samples: np.ndarray,
+    weight: float,
+    any_: bool,
+) -> tuple[int, int]:
+    """The best candidate, or with `any_` the first that has a cut, and the last rank on its left."""
+    best, feature, cut = np.float32(0), -1, 0
+    for first in range(0, len(candidates), LANES):
+        sort_table(room, ranks, candidates[first:], samples)
+        if kind == CLASSES:
+            _scan_classes(room, len(samples))
+        else:
+            _scan_residuals(room, len(samples), weight, SMALLEST_SIDE if kind == SURVIVAL else 1)
+        for lane in range(min(LANES, len(candidates) - first)):
+            if room.gains[lane] > best:
+                best, feature, cut = room.gains[lane], candidates[first + lane], room.cuts[lane] >> RANK_SHIFT
+                if any_:
+                    return feature, cut
+    return feature, cut
+
+
+@inner
+def _partition(samples: np.ndarray, spare: np.ndarray, ranks: np.ndarray, cut: int) -> tuple[int, int, int]:
+    """Move samples with ranks up to `cut` to the front, in order. Gives their number, and two beside the cut."""
+    taken, below, above = 0, 0, 2**31
     for i in range(len(samples)):
         sample = samples[i]
-        if ranks[sample] <= cut:
-            samples[i], samples[taken] = samples[taken], sample
-            taken += 1
-            if ranks[sample] == cut:
-                below = sample
-        elif above < 0 or ranks[sample] < ranks[above]:
-            above = sample
-    return taken, below, above
+        cell, left = ranks[sample] << RANK_SHIFT | sample, ranks[sample] <= cut
+        samples[np.uint64(taken)] = spare[np.uint64(i - taken)] = sample
+        taken, below, above = taken + left, max(below, cell * left), min(above, cell | left << 31)
+    for i in range(len(samples) - taken):
+        samples[np.uint64(taken + i)] = spare[i]
+    return taken, below & TAG_MASK, above & TAG_MASK
 
 
-@kernel()
-def _class_counts(samples: np.ndarray, tags: np.ndarray, n_classes: int) -> np.ndarray:
-    counts = np.zeros(n_classes, dtype=np.int64)
-    for sample in samples:
-        counts[tags[sample] >> COUNT_BITS] += tags[sample] & COUNT_MASK
-    return counts
+@inner
+def _decrease(room: Room, kind: int, left: np.ndarray, weight: float) -> float:
+    """Size x impurity of a node less that of its sides; for classes exactly 0 if the split is useless."""
+    taken, squares = 0.0, 0.0
+    if kind != CLASSES:
+        for sample in left:
+            squares, taken = squares + room.terms[sample, 0], taken + room.terms[sample, 1]
+        return squares * squares * weight / (taken * (weight - taken))
+    counts = room.left[: len(room.totals)]
+    _count_classes(counts, left, room.tags)
+    for count in counts:
+        taken += count
+    for label in range(len(counts)):
+        squares += (counts[label] * weight - room.totals[label] * taken) ** 2
+    return squares / (weight * taken * (weight - taken))
 
 
-@kernel()
-def _gini_decrease(totals: np.ndarray, left: np.ndarray) -> float:
-    """Size x impurity of a node less that of its sides, in a form that is exactly 0 for a useless split."""
-    size, taken, squares = totals.sum(), left.sum(), 0.0
-    for label in range(len(totals)):
-        squares += float(left[label] * size - totals[label] * taken) ** 2
-    return squares / (size * taken * (size - taken))
+def make_room(target: Target) -> Room:
+    """Room for the nodes of this outcome. The table starts on a cache line."""
+    n, classes = len(target.order), target.labels.max() + 1 if target.kind == CLASSES else 1
+    cells = np.zeros(n * LANES + 16, dtype=np.int32)
+    table = cells[-(cells.ctypes.data // 4) % 16 :][: n * LANES].reshape(n, LANES)
+    counts = np.zeros(classes, np.int32), np.zeros(classes * LANES, np.int32)
+    results = np.zeros((n, 2), np.float32), np.zeros(LANES, np.float32), np.zeros(LANES, np.int32)
+    bits = np.zeros((n // 64 + 1, 2), np.uint64)
+    return Room(table, np.zeros(n, np.int32), *counts, *results, bits, *sorting_networks())
 
 
 @kernel()
 def grow_trees(
-    X: np.ndarray,
-    ranks: np.ndarray,
-    y: np.ndarray,
+    room: Room,
+    ranks: Ranks,
+    target: Target,
     pool: np.ndarray,
-    n_trees: int,
+    bags: np.ndarray,
     rng: np.random.Generator,
     importances: np.ndarray,
 ) -> np.ndarray:
-    """Nodes of trees on the features in `pool`, which is shuffled. Each tree adds 1 to `importances`."""
-    n, n_classes = len(y), y.max() + 1
+    """Nodes of a tree for each row of `bags`, which gets its bootstrap counts. `pool` is shuffled.
+
+    A split is the best of floor(sqrt(len(pool))) random features. They come in random order and the first of
+    equal splits wins, so ties are broken at random. If all are constant in a node with several classes, the
+    next feature that varies is taken. The decreases in impurity are added to `importances`, for classes
+    scaled to 1 in each tree.
+    """
+    (n_trees, n), kind, tries = bags.shape, target.kind, int(np.sqrt(len(pool)))
     nodes, used = np.empty(2 * n * n_trees, dtype=NODE), n_trees
-    width = -(-int(np.sqrt(len(pool))) // LANES) * LANES
-    cells = np.zeros(n * width + LANES, dtype=np.int32)
-    aligned = -np.int64(cells.ctypes.data // 4) % LANES
-    table = cells[aligned : aligned + n * width].reshape(n, width)
-    samples, tags = np.empty(n, dtype=np.uint16), np.empty(n, dtype=np.int32)
+    samples, spare = np.empty(n, dtype=np.uint16), np.empty(n, dtype=np.uint16)
     pending = np.empty((n, 3), dtype=np.int64)
     features, decreases = np.empty(n, dtype=np.int64), np.empty(n)
     for tree in range(n_trees):
-        for i in range(n):
-            tags[i] = y[i] << COUNT_BITS
+        counts, in_bag = bags[tree], 0
         for _ in range(n):
-            tags[int(rng.random() * n)] += 1
-        in_bag = 0
-        for i in range(n):
+            counts[int(rng.random() * n)] += 1
+        for i in target.order:
+            room.tags[i] = (target.labels[i] << COUNT_BITS) + counts[i] if kind == CLASSES else i
             samples[in_bag] = i
-            in_bag += tags[i] & COUNT_MASK > 0
+            in_bag += counts[i] > 0
         pending[0, 0], pending[0, 1], pending[0, 2] = tree, 0, in_bag
         waiting, splits, explained = 1, 0, 0.0
         while waiting:
             waiting -= 1
             node, start, stop = nodes[pending[waiting, 0]], pending[waiting, 1], pending[waiting, 2]
             members = samples[start:stop]
-            totals = _class_counts(members, tags, n_classes)
-            node["feature"], node["target"], node["threshold"] = -1, totals.argmax(), 0.0
-            if totals[node["target"]] == totals.sum():
-                continue
-            feature, cut = find_split(ranks, members, tags, totals, pool, table, rng)
+            node["value"], weight = _describe(room, target, members, counts)
+            feature, cut, drawn = -1, 0, 0
+            while weight and feature < 0 and drawn < (len(pool) if kind == CLASSES else tries):
+                first, drawn = drawn, min(drawn + tries, len(pool))
+                for j in range(first, drawn):
+                    other = j + int(rng.random() * (len(pool) - j))
+                    pool[j], pool[other] = pool[other], pool[j]
+                feature, cut = _best_split(room, ranks, kind, pool[first:drawn], members, weight, first > 0)
+            node["feature"], node["target"], node["below"], node["above"] = feature, used, 0, 0
             if feature < 0:
                 continue
-            taken, below, above = _partition(members, ranks[feature], cut)
-            middle = X[below, feature] / 2 + X[above, feature] / 2
-            node["threshold"] = middle if middle < X[above, feature] else X[below, feature]
-            node["feature"], node["target"] = feature, used
-            features[splits] = feature
-            decreases[splits] = _gini_decrease(totals, _class_counts(members[:taken], tags, n_classes))
+            taken, node["below"], node["above"] = _partition(members, spare, ranks.dense[feature], cut)
+            features[splits], decreases[splits] = feature, _decrease(room, kind, members[:taken], weight)
             explained += decreases[splits]
             splits += 1
             for first, last in ((start, start + taken), (start + taken, stop)):
                 pending[waiting, 0], pending[waiting, 1], pending[waiting, 2] = used, first, last
                 waiting, used = waiting + 1, used + 1
         for split in range(splits if explained else 0):
-            importances[features[split]] += decreases[split] / explained
+            importances[features[split]] += decreases[split] / (explained if kind == CLASSES else 1.0)
     return nodes[:used].copy()
 
 
+def set_thresholds(nodes: np.ndarray, X: np.ndarray) -> None:
+    """Make each split's `value` the middle between its two sides in the training data X."""
+    splits = np.flatnonzero(nodes["feature"] >= 0)
+    low, high = (X[nodes[side][splits], nodes["feature"][splits]] for side in ("below", "above"))
+    middle = low / 2 + high / 2
+    nodes["value"][splits] = np.where(middle < high, middle, low)
+
+
 @kernel()
-def add_votes(X: np.ndarray, nodes: np.ndarray, n_trees: int, votes: np.ndarray) -> None:
-    """Add each tree's vote for each row of X to `votes` (samples x classes)."""
+def predict_trees(X: np.ndarray, nodes: np.ndarray, n_trees: int) -> np.ndarray:
+    """Samples x trees: each tree's prediction for each row of X, once the thresholds are set."""
+    predictions = np.empty((len(X), n_trees))
     for i in range(len(X)):
         for tree in range(n_trees):
             node = nodes[tree]
             while node["feature"] >= 0:
-                node = nodes[node["target"] + (X[i, node["feature"]] > node["threshold"])]
-            votes[i, node["target"]] += 1
+                node = nodes[node["target"] + (X[i, node["feature"]] > node["value"])]
+            predictions[i, tree] = node["value"]
+    return predictions

@@ -18,8 +18,8 @@ from featstab.selectors.folds import deal_folds, smallest_class
 from featstab.selectors.models.linear.problem import Penalty, Problem, outlier_factors
 from featstab.selectors.models.linear.tuning import cross_validate
 
-#: The least lambda1 that a search can reach, as a share of the least that selects nothing.
-DEEPEST = 1e-6
+#: How a search goes on from the end of its grid. The deviance changes slowly there, so the steps are long.
+BEYOND = np.geomspace(1, 1e-4, 43)[1:]
 
 
 def penalty_grid(name: str, value: object, zero_allowed: bool = False) -> np.ndarray:
@@ -122,11 +122,11 @@ class Penalised(Selector):
         lambda2, limit = self._lambda2(), None
         if self.lambda1 is None:
             ratio = self.lambda1_ratio or (1e-4 if len(X) > problem.penalty.genes else 0.01)
-            step = ratio ** (1 / (self.n_lambda1 - 1))
-            count = int(np.log(DEEPEST) / np.log(step)) + 1 if self._searches() else self.n_lambda1
             # The grid's first value selects nothing, so it is no candidate.
-            lambda1 = problem.lambda_max() * step ** np.arange(1, count)
-            if lambda2.any() and not self._searches():
+            lambda1 = problem.lambda_max() * np.geomspace(1, ratio, self.n_lambda1)[1:]
+            if self._searches():
+                lambda1 = np.concatenate([lambda1, lambda1[-1] * BEYOND])
+            elif lambda2.any():
                 limit = round(problem.penalty.genes / 2)
         else:
             lambda1 = penalty_grid("lambda1", self.lambda1)[::-1]

@@ -16,7 +16,7 @@ from featstab.selectors.models.linear.solver import Response, State
 #: How far a fit that only serves tuning may miss its optimality conditions, as a share of lambda1.
 TUNING_TOLERANCE = 5e-3
 #: A path is handed over this many penalties at a time, so that its reader can stop it.
-STRETCH = 8
+STRETCH = 6
 #: A covariate that separates the outcome, such as a batch with one class, needs this to stay finite.
 COVARIATE_RIDGE = 1e-7
 FAMILIES: dict[Kind, int] = {

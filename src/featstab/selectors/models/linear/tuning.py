@@ -9,6 +9,8 @@ from featstab.selectors.models.linear.problem import TUNING_TOLERANCE, Penalty, 
 
 #: A search ends once lambda1 has fallen by this factor with no gain of this share of the first deviance.
 PATIENCE, GAIN = 4.0, 1e-3
+#: Below this share of the first lambda1, further gains are smaller than those just made.
+LATE = 0.02
 
 
 class Fold:
@@ -62,12 +64,13 @@ def cross_validate(
             each = [f.deviance(path[:reached]) for f, path in zip(folds, paths, strict=True)]
             row[done : done + reached] = np.mean(each, axis=0)
             done += reached
-            if not past_minimum and done and has_levelled(row[:done], lambda1[:done]):
+            if not past_minimum and done and has_levelled(row[:done], lambda1[:done], deviance.min()):
                 break
     return deviance
 
 
-def has_levelled(deviance: np.ndarray, lambda1: np.ndarray) -> bool:
-    """Whether the smallest penalties of a path did no better than the larger ones."""
-    before = deviance[lambda1 >= PATIENCE * lambda1[-1]]
-    return bool(deviance.min() >= before.min(initial=np.inf) - GAIN * deviance[0])
+def has_levelled(deviance: np.ndarray, lambda1: np.ndarray, best: float) -> bool:
+    """Whether a path's smallest penalties gained nothing, or too little to catch up with the `best` path."""
+    gain = deviance[lambda1 >= PATIENCE * lambda1[-1]].min(initial=np.inf) - deviance.min()
+    behind = deviance.min() - best if lambda1[-1] < LATE * lambda1[0] else 0.0
+    return bool(gain <= max(GAIN * deviance[0], behind))
