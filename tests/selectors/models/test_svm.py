@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
+from featstab.selectors.models import svm
 from featstab.selectors.models.svm import SVM, SVMRFE
 from featstab.selectors.models.svm_dual import solve_dual
 from featstab.selectors.ranking import lexical_midranks, midranks
@@ -50,12 +51,23 @@ def test_the_duality_gap_closes_with_copies_conflicts_and_few_levels(seed, n, p,
     Z = rng.normal(size=(n, p))[rng.integers(n, size=n)].round(0 if rounded else 9)
     sign = np.r_[1.0, -1.0, np.where(rng.random(n - 2) < rng.random(), 1, -1)]
     c = np.zeros(n)
-    solve_dual(Z @ Z.T, sign, C, c)
+    solve_dual(Z @ Z.T, sign, sign, C, c)
     assert abs(c.sum()) < 1e-9 * C and (c * sign >= 0).all() and (c * sign <= C).all()
     w = c @ Z
     errors = sign - Z @ w
     hinge = min(np.maximum(sign * (errors - intercept), 0).sum() for intercept in errors)
     assert w @ w / 2 + C * hinge == pytest.approx(sign @ c - w @ w / 2, abs=1e-6 * C * n)
+
+
+@pytest.mark.parametrize("share, shift, decimals", [(0.5, 1, 9), (0.2, 0.5, 0), (0.1, 0, 9), (0.5, 5, 1)])
+def test_solving_many_samples_in_parts_equals_solving_them_at_once(share, shift, decimals, monkeypatch):
+    rng = np.random.default_rng(0)
+    y = rng.random(600) < share
+    X = (rng.normal(size=(600, 12)) + shift * y[:, None] * rng.random(12)).round(decimals)
+    weights, places = SVM().fit(X, y).scores_, SVMRFE().fit(X, y).scores_
+    monkeypatch.setattr(svm, "is_tall", lambda *_: False)
+    assert_allclose(weights, SVM().fit(X, y).scores_, atol=1e-8)
+    assert_array_equal(places, SVMRFE().fit(X, y).scores_)
 
 
 def test_features_stay_tied_when_the_optimum_uses_none():

@@ -1,16 +1,14 @@
 """The weights of a linear SVM on standardised data, and SVM-RFE (Guyon et al. 2002)."""
 
-from numbers import Real
-
 import numpy as np
 from scipy.linalg.blas import dsyrk
 
-from featstab.errors import InputError
 from featstab.selectors.base import Selector, parameters
 from featstab.selectors.filters.moments import pooled_moments
 from featstab.selectors.kernels import kernel
+from featstab.selectors.models.checks import require_between
 from featstab.selectors.models.elimination import eliminate, require_step
-from featstab.selectors.models.svm_dual import row_products, solve_dual
+from featstab.selectors.models.svm_dual import FRINGE, is_tall, row_products, solve_dual, solve_in_parts
 
 
 def standardised_features(X: np.ndarray) -> np.ndarray:
@@ -31,7 +29,10 @@ def _mirror(gram: np.ndarray) -> None:
 
 
 class ShrinkingSVM:
-    """A linear SVM on Z (features x samples) with Gram matrix Z'Z, refitted cheaply as features leave."""
+    """A linear SVM on Z (features x samples) with Gram matrix Z'Z, refitted cheaply as features leave.
+
+    Where the samples far outnumber the features, the Gram matrix is not used, and may be empty.
+    """
 
     def __init__(self, Z: np.ndarray, gram: np.ndarray, positive: np.ndarray, C: float) -> None:
         self.Z, self.gram, self.C = Z, gram.copy(), float(C)
@@ -41,6 +42,16 @@ class ShrinkingSVM:
 
     def weigh(self, remaining: np.ndarray, dropped: np.ndarray) -> np.ndarray:
         """The absolute weights of the `remaining` features, once `dropped` have left."""
+        if is_tall(len(remaining), len(self.dual)):
+            solve_in_parts(np.ascontiguousarray(self.Z[remaining].T), self.sign, self.C, self.dual)
+        else:
+            self._shrink(remaining, dropped)
+            solve_dual(self.gram, self.sign, self.sign, self.C, self.dual)
+        weights = np.abs(row_products(self.Z, remaining, self.dual))
+        # Where no feature helps, the optimum is w = 0, and the solver's last digits must not rank them.
+        return weights if weights.max() > 1e-8 * min(self.C, 1) else np.zeros_like(weights)
+
+    def _shrink(self, remaining: np.ndarray, dropped: np.ndarray) -> None:
         if 16 * len(remaining) < self.summed:
             # Sum afresh, before the rounding errors of the large matrix swamp the small one.
             part, self.summed = self.Z[remaining], len(remaining)
@@ -48,10 +59,6 @@ class ShrinkingSVM:
         elif len(dropped):
             dsyrk(-1.0, self.Z[dropped].T, beta=1.0, c=self.gram.T, overwrite_c=True)
             _mirror(self.gram)
-        solve_dual(self.gram, self.sign, self.C, self.dual)
-        weights = np.abs(row_products(self.Z, remaining, self.dual))
-        # Where no feature helps, the optimum is w = 0, and the solver's last digits must not rank them.
-        return weights if weights.max() > 1e-8 * min(self.C, 1) else np.zeros_like(weights)
 
 
 @parameters
@@ -64,18 +71,18 @@ class SVM(Selector):
     cost = 0.04
 
     def check_parameters(self) -> None:
-        if isinstance(self.C, bool) or not isinstance(self.C, Real) or not 0 < self.C < np.inf:
-            raise InputError(f"C must be a positive number, not {self.C!r}")
+        require_between("C", self.C, 0)
 
     def memory(self, n_samples: int, n_features: int) -> int:
-        return super().memory(n_samples, n_features) + 5 * 8 * n_samples**2
+        held = min(n_samples, 2 * (n_features + 2 * FRINGE))
+        return super().memory(n_samples, n_features) + 5 * 8 * held**2
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         return self._score_classes(X, [y == 1])[0]
 
     def _score_classes(self, X: np.ndarray, members: list[np.ndarray]) -> list[np.ndarray]:
         Z = standardised_features(X)
-        gram = Z.T @ Z
+        gram = np.empty((0, 0)) if is_tall(*Z.shape) else Z.T @ Z
         return [self._read(ShrinkingSVM(Z, gram, member, self.C), np.arange(len(Z))) for member in members]
 
     def _read(self, model: ShrinkingSVM, features: np.ndarray) -> np.ndarray:

@@ -14,6 +14,8 @@ TOLERANCE = 1e-10
 # Added to the diagonal, relative to its size: the Gram matrix of few features is singular.
 RIDGE = 1e-11
 MAX_ROUNDS = 10_000
+#: With many samples, those on the margin are solved together with this many from each side of it.
+FRINGE = 100
 
 
 @kernel(fastmath={"reassoc", "contract"})
@@ -146,9 +148,9 @@ def _newton_steps(
 
 
 @kernel()
-def _residuals(gram: np.ndarray, sign: np.ndarray, c: np.ndarray) -> tuple[np.ndarray, float]:
-    """sign - gram @ c, and the tolerance that its rounding errors allow."""
-    residual, magnitude = sign.copy(), 0.0
+def _residuals(gram: np.ndarray, aim: np.ndarray, c: np.ndarray) -> tuple[np.ndarray, float]:
+    """aim - gram @ c, and the tolerance that its rounding errors allow."""
+    residual, magnitude = aim.copy(), 0.0
     for i in range(len(c)):
         weight = c[i]
         if weight != 0:
@@ -159,15 +161,45 @@ def _residuals(gram: np.ndarray, sign: np.ndarray, c: np.ndarray) -> tuple[np.nd
 
 
 @kernel()
-def solve_dual(gram: np.ndarray, sign: np.ndarray, C: float, c: np.ndarray) -> None:
-    """Move the feasible point `c` (zeros will do) to the optimum, for labels `sign` of -1.0 and 1.0."""
+def solve_dual(gram: np.ndarray, sign: np.ndarray, aim: np.ndarray, C: float, c: np.ndarray) -> None:
+    """Move the feasible point `c` (zeros will do) to the optimum, for labels `sign` of -1.0 and 1.0.
+
+    `aim` is `sign`, less what other samples, whose c is held fixed, add to each sample's margin.
+    """
     low, high = np.empty(len(c)), np.empty(len(c))
     for t in range(len(c)):
         low[t], high[t] = min(C * sign[t], 0.0), max(C * sign[t], 0.0)
-    residual, tolerance = _residuals(gram, sign, c)
+    residual, tolerance = _residuals(gram, aim, c)
     for _ in range(MAX_ROUNDS):
         _newton_steps(gram, low, high, c, residual)
-        residual, tolerance = _residuals(gram, sign, c)
+        residual, tolerance = _residuals(gram, aim, c)
         if _pair_steps(gram, low, high, c, residual, tolerance):
             return
+    raise RuntimeError("the SVM did not converge; try a smaller C")
+
+
+def is_tall(n_features: int, n_samples: int) -> bool:
+    """Whether `solve_in_parts` is the faster way. At most n_features + 1 samples lie on the margin."""
+    return n_samples > 2 * (n_features + 2 * FRINGE)
+
+
+def solve_in_parts(samples: np.ndarray, sign: np.ndarray, C: float, c: np.ndarray) -> None:
+    """`solve_dual` for `samples` x features without their Gram matrix, by decomposition (Joachims 1999).
+
+    Each round solves for the samples on the margin and those that miss their conditions by most.
+    """
+    low, high = np.minimum(C * sign, 0), np.maximum(C * sign, 0)
+    lengths = np.einsum("ij,ij->i", samples, samples)
+    for _ in range(MAX_ROUNDS):
+        residual = sign - samples @ (c @ samples)
+        rising, falling = np.where(c < high, residual, -np.inf), np.where(c > low, residual, np.inf)
+        if rising.max() - falling.min() <= 2 * max(TOLERANCE, 1e-15 * (np.abs(c) @ lengths)):
+            return
+        chosen = (low < c) & (c < high)
+        for side in (-rising, falling):
+            chosen[np.argpartition(np.where(chosen, np.inf, side), FRINGE)[:FRINGE]] = True
+        part, own = samples[chosen], c[chosen]
+        gram = part @ part.T
+        solve_dual(gram, sign[chosen], residual[chosen] + gram @ own, C, own)
+        c[chosen] = own
     raise RuntimeError("the SVM did not converge; try a smaller C")

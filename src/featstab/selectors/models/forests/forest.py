@@ -8,7 +8,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from featstab.errors import InputError
 from featstab.outcome import KINDS, Outcome
-from featstab.selectors.base import Selector, parameters, require_count
+from featstab.selectors.base import Selector, parameters
+from featstab.selectors.models.checks import require_trees
 from featstab.selectors.models.elimination import eliminate, require_step
 from featstab.selectors.models.forests import trees
 from featstab.selectors.models.forests.permutation import add_permutation_losses
@@ -17,7 +18,6 @@ from featstab.selectors.models.forests.trees import Target
 
 # Trees per call of the kernel. Between calls Python can answer Ctrl-C.
 BATCH = 100
-MAX_TREES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,6 @@ class Forest:
 
     importances: np.ndarray
     batches: list[tuple[np.ndarray, int]]
-
-
-def require_trees(n_trees: int) -> None:
-    """Refuse a number of trees that is none, or more than could be waited for."""
-    require_count("n_trees", n_trees)
-    if n_trees > MAX_TREES:
-        raise InputError(f"n_trees must be at most {MAX_TREES:,}, not {n_trees:,}")
 
 
 def as_target(outcome: Outcome) -> Target:

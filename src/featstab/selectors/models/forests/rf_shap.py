@@ -8,7 +8,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from featstab.selectors.base import Selector, parameters
-from featstab.selectors.models.forests.forest import require_trees
+from featstab.selectors.models.checks import require_trees
 
 
 @parameters

@@ -273,7 +273,7 @@ def _best_split(
 
 @inner
 def _partition(samples: np.ndarray, spare: np.ndarray, ranks: np.ndarray, cut: int) -> tuple[int, int, int]:
-    """Move samples with ranks up to `cut` to the front, in order. Gives their number, and two beside the cut."""
+    """Move samples with ranks up to `cut` to the front, in order. Gives their number and two at the cut."""
     taken, below, above = 0, 0, 2**31
     for i in range(len(samples)):
         sample = samples[i]

@@ -1,7 +1,8 @@
 """The lasso (Tibshirani 1996) and the elastic net (Zou and Hastie 2005), for every kind of outcome."""
 
 from featstab.selectors.base import parameters
-from featstab.selectors.models.linear.penalised import Penalised, require_between
+from featstab.selectors.models.checks import require_share
+from featstab.selectors.models.linear.penalised import Penalised
 from featstab.selectors.models.linear.problem import Penalty
 
 
@@ -12,7 +13,7 @@ class Lasso(Penalised):
     For classes it is glmgraph without a network, on that package's grid; otherwise it is glmnet's lasso.
     """
 
-    cost = 0.3
+    cost = 0.2
 
     def _penalty(self, genes: int) -> Penalty:
         return Penalty(genes, ddof=int(self.outcome_.kind == "classes"))
@@ -30,12 +31,11 @@ class ElasticNet(Penalised):
 
     l1_ratio: float = 0.5
 
-    cost = 0.3
+    cost = 0.2
 
     def check_parameters(self) -> None:
         super().check_parameters()
-        if self.l1_ratio != 1 or self.l1_ratio is True:
-            require_between("l1_ratio", self.l1_ratio, 0, 1)
+        require_share("l1_ratio", self.l1_ratio)
 
     def _penalty(self, genes: int) -> Penalty:
         return Penalty(genes, l1_ratio=float(self.l1_ratio))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from featstab.outcome import KINDS, Outcome
 from featstab.selectors.base import Selector, parameters, require_count
 from featstab.selectors.filters.design import Design
 from featstab.selectors.folds import deal_folds, smallest_class
+from featstab.selectors.models.checks import is_between, require_between
 from featstab.selectors.models.linear.problem import Penalty, Problem, outlier_factors
 from featstab.selectors.models.linear.tuning import cross_validate
 
@@ -25,20 +25,10 @@ BEYOND = np.geomspace(1, 1e-4, 43)[1:]
 def penalty_grid(name: str, value: object, zero_allowed: bool = False) -> np.ndarray:
     """The distinct values of a penalty that is given as a number or as a list, ascending."""
     values = list(value) if isinstance(value, list | tuple | np.ndarray) else [value]
-    if not values or not all(_is_between(v, 0, np.inf) or (zero_allowed and v == 0) for v in values):
+    if not values or not all(is_between(v, 0, np.inf) or (zero_allowed and v == 0) for v in values):
         least = "at least" if zero_allowed else "above"
         raise InputError(f"{name} must be a number {least} 0, or a list of them, not {value!r}")
     return np.unique(np.array(values, dtype=np.float64))
-
-
-def require_between(name: str, value: object, low: float, high: float = np.inf) -> None:
-    """Refuse a parameter that is not a number strictly between `low` and `high`."""
-    if not _is_between(value, low, high):
-        raise InputError(f"{name} must be a number between {low:g} and {high:g}, not {value!r}")
-
-
-def _is_between(value: Any, low: float, high: float) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and low < float(value) < high
 
 
 @parameters

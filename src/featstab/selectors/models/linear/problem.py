@@ -10,6 +10,7 @@ from scipy import sparse
 
 from featstab.outcome import Kind, Outcome
 from featstab.selectors.filters.hazards import RiskSets, score
+from featstab.selectors.kernels import kernel
 from featstab.selectors.models.linear import solver
 from featstab.selectors.models.linear.solver import Response, State
 
@@ -61,43 +62,74 @@ def as_response(outcome: Outcome) -> tuple[Response, np.ndarray]:
     return Response(FAMILIES[outcome.kind], y.astype(np.float64), deaths), order
 
 
-class Problem:
-    """Standardised data for two classes, a quantity or survival. Constant columns are left out."""
+@kernel()
+def _moments(X: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean over these rows, and its sum of squares about that."""
+    mean, squares = np.zeros(X.shape[1]), np.zeros(X.shape[1])
+    for i in rows:
+        for j in range(X.shape[1]):
+            mean[j] += X[i, j]
+    for j in range(X.shape[1]):
+        mean[j] /= len(rows)
+    for i in rows:
+        for j in range(X.shape[1]):
+            squares[j] += (X[i, j] - mean[j]) ** 2
+    return mean, squares
 
-    def __init__(self, X: np.ndarray, outcome: Outcome, penalty: Penalty) -> None:
-        self.penalty = penalty
+
+@kernel(error_model="numpy")
+def _standardise(
+    X: np.ndarray, rows: np.ndarray, columns: np.ndarray, mean: np.ndarray, scale: np.ndarray
+) -> np.ndarray:
+    Z = np.empty((len(columns), len(rows)), dtype=np.float32)
+    for j in range(len(columns)):
+        column, centre, factor = np.uint64(columns[j]), mean[j], 1 / scale[j]
+        for i in range(len(rows)):
+            Z[j, i] = (X[np.uint64(rows[i]), column] - centre) * factor
+    return Z
+
+
+class Problem:
+    """Standardised data for two classes, a quantity or survival. Constant columns are left out.
+
+    `samples` is a mask of those to use.
+    """
+
+    def __init__(
+        self, X: np.ndarray, outcome: Outcome, penalty: Penalty, samples: np.ndarray | None = None
+    ) -> None:
+        rows = np.arange(len(X)) if samples is None else np.flatnonzero(samples)
+        self.penalty, outcome = penalty, outcome.take(rows)
         self.response, order = as_response(outcome)
         self.offset, self.unit = 0.0, 1.0
         if outcome.kind == "continuous":
             self.offset, self.unit = outcome.values.mean(), outcome.values.std() or 1.0
             self.response = self.response._replace(y=(outcome.values - self.offset) / self.unit)
-        mean = X.mean(axis=0)
-        centred = X[order]
-        centred -= mean
-        sd = np.sqrt(np.einsum("ij,ij->j", centred, centred) / max(len(X) - penalty.ddof, 1))
-        self.kept = np.flatnonzero(sd > 1e-6)
-        scale = np.maximum(sd, 1e-6)
+        mean, squares = _moments(X, rows[order])
+        sd = np.sqrt(squares / max(len(rows) - penalty.ddof, 1))
+        self.kept, scale = np.flatnonzero(sd > 1e-6), sd.copy()
         scale[: penalty.genes] *= penalty.factors
         self.mean, self.sd, self.scale = mean[self.kept], sd[self.kept], scale[self.kept]
-        centred /= scale
-        self.Z = np.ascontiguousarray(centred.astype(np.float32).T[self.kept])
+        self.Z = _standardise(X, rows[order], self.kept, self.mean, self.scale)
         self.genes = int(np.searchsorted(self.kept, penalty.genes))
         # As in glmnet, the genes share the penalty that the covariates are spared.
         self._strength = penalty.l1_ratio * X.shape[1] / penalty.genes / self.unit
 
     def _graph(self, lambda2: float) -> solver.Graph:
-        size = len(self.kept)
-        diagonal, edges = (
-            np.where(np.arange(size) < self.genes, 0, COVARIATE_RIDGE),
-            sparse.csr_array((size, size)),
-        )
-        if lambda2 and self.penalty.laplacian is not None:
-            genes = self.kept[: self.genes]
-            L = lambda2 * self.penalty.laplacian[genes][:, genes]
-            L.resize((size, size))
-            diagonal, edges = diagonal + L.diagonal(), sparse.csr_array(L - sparse.diags_array(L.diagonal()))
+        size, genes = len(self.kept), self.kept[: self.genes]
+        ridge = np.where(np.arange(size) < self.genes, 0, COVARIATE_RIDGE)
         # Unsigned indices spare the kernel a test for negative ones.
-        return diagonal, edges.indptr.astype(np.uint32), edges.indices.astype(np.uint32), edges.data
+        if not lambda2 or self.penalty.laplacian is None:
+            return ridge, np.zeros(size + 1, np.uint32), np.empty(0, np.uint32), np.empty(0)
+        L = lambda2 * self.penalty.laplacian[genes][:, genes]
+        L.resize((size, size))
+        edges = sparse.csr_array(L - sparse.diags_array(L.diagonal()))
+        return (
+            ridge + L.diagonal(),
+            edges.indptr.astype(np.uint32),
+            edges.indices.astype(np.uint32),
+            edges.data,
+        )
 
     @cached_property
     def _null(self) -> State:

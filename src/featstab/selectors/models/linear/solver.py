@@ -295,7 +295,8 @@ def follow_path(
         if position > 1 and np.isinf(gamma):
             # A lasso path is smooth between its kinks, so its last stretch predicts the next.
             reach = min(np.log(previous / lambda1) / np.log(lambdas[position - 2] / previous), 1.0)
-        strong = max(2 * lambda1 - previous, lambda1 / 2)  # The strong rule of Tibshirani et al. (2012).
+        # The strong rule of Tibshirani et al. (2012), which after a long step would let in most features.
+        strong = max(2 * lambda1 - previous, 0.8 * previous)
         for j in range(p):
             working[j] = b[j] != 0 or j >= genes or abs(gradient[j]) > strong
             diagonal[j] = graph[0][j] + (ridge * lambda1 if j < genes else 0.0)

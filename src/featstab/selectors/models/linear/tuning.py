@@ -18,7 +18,7 @@ class Fold:
 
     def __init__(self, X: np.ndarray, outcome: Outcome, penalty: Penalty, test: np.ndarray) -> None:
         self.X, self.outcome, self.test = X, outcome, test
-        self.problem = Problem(X[~test], outcome.take(~test), penalty)
+        self.problem = Problem(X, outcome, penalty, ~test)
         if outcome.kind == "survival":
             self._everyone, self._order = as_response(outcome)
 

@@ -1,0 +1,87 @@
+"""Boruta (Kursa and Rudnicki 2010): genes must beat shuffled copies of the genes in forest after forest."""
+
+import numpy as np
+from scipy.special import bdtr
+
+from featstab.outcome import KINDS
+from featstab.selectors.base import Selector, parameters, require_count
+from featstab.selectors.kernels import kernel
+from featstab.selectors.models.checks import require_between, require_trees
+from featstab.selectors.models.forests.forest import grow_forest
+from featstab.selectors.models.forests.ranks import Ranks, by_content, rank_samples
+from featstab.selectors.ranking import lexical_midranks
+
+FEWEST_SHADOWS = 5
+
+
+@kernel()
+def _shuffle_rows(dense: np.ndarray, places: np.ndarray, first: int, rng: np.random.Generator) -> None:
+    for j in range(first, len(dense)):
+        for i in range(dense.shape[1] - 1, 0, -1):
+            other = int(rng.random() * (i + 1))
+            dense[j, i], dense[j, other] = dense[j, other], dense[j, i]
+            places[j, i], places[j, other] = places[j, other], places[j, i]
+
+
+def with_shadows(ranks: Ranks, genes: np.ndarray, rng: np.random.Generator) -> Ranks:
+    """The ranks of these genes, and after them those of a shuffled copy of each."""
+    rows = np.concatenate([genes, np.resize(genes, max(len(genes), FEWEST_SHADOWS))])
+    both = Ranks(ranks.dense[rows], ranks.places[rows])
+    _shuffle_rows(*both, len(genes), rng)
+    return both
+
+
+@parameters
+class Boruta(Selector):
+    """Confirmed genes rank first, then undecided ones, then the rejected from the last to leave.
+
+    Within each of those, genes are ordered by their mean importance. `confirmed_` and `tentative_` mark the
+    first two groups, and `details_` counts them.
+    """
+
+    n_trees: int = 500
+    max_rounds: int = 100
+    alpha: float = 0.01
+
+    stochastic = True
+    outcomes = KINDS
+
+    @property
+    def cost(self) -> float:  # type: ignore[override]
+        return self.n_trees * 6e-3
+
+    def check_parameters(self) -> None:
+        require_trees(self.n_trees)
+        require_count("max_rounds", self.max_rounds)
+        require_between("alpha", self.alpha, 0, 0.5)
+
+    def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        ranks = rank_samples(X)
+        genes = by_content(ranks)
+        hits, rounds = np.zeros((2, len(genes)), dtype=np.int64)
+        confirmed, rejected = np.zeros((2, len(genes)), dtype=bool)
+        total, level = np.zeros(len(genes)), self.alpha / len(genes)
+        for done in range(1, self.max_rounds + 1):
+            both = with_shadows(ranks, genes, self.rng_)
+            forest = grow_forest(both, self.outcome_, np.arange(len(both.dense)), self.n_trees, self.rng_)
+            own, shadows = np.split(forest.importances, [len(genes)])
+            hits[genes] += own > shadows.max()
+            rounds[genes] = done
+            total[genes] += own
+            # A gene as good as the best shadow would win half of the rounds.
+            unlikely = bdtr(np.arange(done + 1), done, 0.5) < level
+            undecided = genes[~confirmed[genes]]
+            confirmed[undecided], rejected[undecided] = (
+                unlikely[done - hits[undecided]],
+                unlikely[hits[undecided]],
+            )
+            genes = genes[~rejected[genes]]
+            if confirmed[genes].all():
+                break
+        self.confirmed_, self.tentative_ = confirmed, ~confirmed & ~rejected
+        self.details_ = {
+            "confirmed": int(confirmed.sum()),
+            "tentative": int(self.tentative_.sum()),
+            "rounds": done,
+        }
+        return -lexical_midranks(np.array([~confirmed, rejected, -rounds, -total]))

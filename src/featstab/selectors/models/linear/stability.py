@@ -1,0 +1,74 @@
+"""Stability selection (Meinshausen and Bühlmann 2010), on complementary halves (Shah and Samworth 2013)."""
+
+import numpy as np
+
+from featstab.outcome import KINDS, Outcome
+from featstab.selectors.base import Selector, parameters, require_count
+from featstab.selectors.folds import deal_folds
+from featstab.selectors.models.checks import require_between, require_share
+from featstab.selectors.models.linear.problem import Penalty, Problem, outlier_factors
+
+#: Which genes have entered is more delicate than a deviance, so these fits are tighter than those of tuning.
+TOLERANCE = 1e-3
+#: The path is first walked this many penalties at a time.
+STRIDE = 9
+
+
+def first_genes(problem: Problem, q: int) -> np.ndarray:
+    """The columns in the lasso just before it holds more than q, on glmnet's grid of penalties."""
+    samples = len(problem.response.y)
+    grid = problem.lambda_max() * (1e-4 if samples > problem.genes else 0.01) ** (np.arange(100) / 99)
+    strides = grid[STRIDE::STRIDE]
+    path = problem.path(strides, 0, TOLERANCE, q)
+    if len(path) < len(strides):
+        between = grid[len(path) * STRIDE + 1 :][: STRIDE - 1]
+        path = problem.path(np.concatenate([strides[: len(path)], between]), 0, TOLERANCE, q)
+    return problem.kept[np.flatnonzero(path[-1:, :-1])]
+
+
+@parameters
+class StabilitySelection(Selector):
+    """Scores are the share of half-samples in which a gene is among the first `q` of the lasso.
+
+    `stable_` marks those with a share of at least `cutoff`. `details_` has their number, and `error_bound`,
+    the most false genes to be expected among them. Without `q`, that is kept below `max_false`.
+    With more than two classes, each is taken against the rest, and a gene scores its highest share.
+    """
+
+    n_pairs: int = 50
+    cutoff: float = 0.75
+    max_false: float = 1.0
+    q: int | None = None
+
+    stochastic = True
+    outcomes = KINDS
+    cost = 0.6
+
+    def check_parameters(self) -> None:
+        require_count("n_pairs", self.n_pairs)
+        require_share("cutoff", self.cutoff, 0.5)
+        require_between("max_false", self.max_false, 0)
+        if self.q is not None:
+            require_count("q", self.q)
+
+    def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        outcomes = [self.outcome_]
+        if len(self.classes_) > 2:
+            outcomes = [Outcome.of(y == c) for c in range(len(self.classes_))]
+        room = (2 * self.cutoff - 1) * max(int(np.count_nonzero(~self.constant_)), 1)
+        # Each class against the rest is a selection of its own, and their errors add up.
+        q = self.q or max(int(np.sqrt(self.max_false / len(outcomes) * room)), 1)
+        shares = np.array([self._shares(X, outcome, q) for outcome in outcomes])
+        self.stable_ = shares.max(axis=0) >= self.cutoff
+        bound = float((shares.sum(axis=1) ** 2).sum() / room)
+        self.details_ = {"q": q, "stable": int(self.stable_.sum()), "error_bound": bound}
+        return shares.max(axis=0)
+
+    def _shares(self, X: np.ndarray, outcome: Outcome, q: int) -> np.ndarray:
+        penalty, counts = Penalty(X.shape[1], factors=outlier_factors(X, outcome)), np.zeros(X.shape[1])
+        for _ in range(self.n_pairs):
+            side = deal_folds(outcome.strata, self.groups_, 2, self.rng_)
+            for half in (side == 0, side == 1):
+                if half.sum() > 1 and len(set(outcome.required[half])) == len(set(outcome.required)):
+                    counts[first_genes(Problem(X, outcome, penalty, half), q)] += 1
+        return counts / (2 * self.n_pairs)
