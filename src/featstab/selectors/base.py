@@ -128,10 +128,6 @@ class Selector(SelectorMixin, BaseEstimator):
     def serve(self, sizes: list[int]) -> None:
         """Get ready for lists of these sizes, if its ranking depends on them. A suite calls this first."""
 
-    def settings(self) -> dict[str, Any]:
-        """The parameters as the results record them."""
-        return self.get_params(deep=False)
-
     def fingerprint_parts(self) -> dict[str, Any]:
         """What decides its scores besides its code and parameters, such as the version of a program."""
         return {}

@@ -102,7 +102,7 @@ def described(record: SelectorRecord) -> SelectorRecord:
 
 
 def _parameters(selector: BaseEstimator) -> dict[str, Any]:
-    given = selector.settings() if isinstance(selector, Selector) else selector.get_params(deep=False)
+    given = selector.arguments() if isinstance(selector, Adapter) else selector.get_params(deep=False)
     return {key: plain(value) for key, value in given.items() if key not in _SET_BY_THE_RUN}
 
 
