@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.io import loadmat
 
 from featstab.datasets.cohorts import shared_genes
 from featstab.datasets.load import load_dataset
@@ -113,6 +114,33 @@ def test_gct_and_res_of_golub_are_one_dataset(data_dir, check):
     assert list(gct.y) == [sample[:3] for sample in gct.y.index]
     test = load_dataset(data_dir / "formats/all_aml_test.gct", data_dir / "formats/all_aml_test.cls")
     assert set(test.X.index) - set(shared_genes(gct, test)[1].X.index) == {"ALL 19769 TA+ Norel"}
+
+
+def test_the_symbols_of_a_gds_are_those_of_its_platform(data_dir):
+    own = load_dataset(data_dir / "formats/GDS507.soft.gz").symbols
+    annotated = load_dataset(
+        data_dir / "formats/GDS507.soft.gz", features=data_dir / "formats/GPL97.annot.gz"
+    )
+    table = pd.read_csv(data_dir / "formats/GPL97.annot.gz", sep="\t", skiprows=27, index_col=0, dtype=str)
+    assert annotated.symbols.to_dict() == table["Gene symbol"].fillna("").loc[own.index].to_dict()
+    assert not own.isin(table["GenBank Accession"]).any()
+    assert (own == annotated.symbols).mean() > 0.95
+
+
+def test_the_mat_file_of_scikit_feature(data_dir):
+    expected, dataset = loadmat(data_dir / "formats/colon.mat"), load_dataset(data_dir / "formats/colon.mat")
+    np.testing.assert_array_equal(
+        np.c_[dataset.X, dataset.y.astype(int)], np.c_[expected["X"], expected["Y"]]
+    )
+
+
+def test_the_files_of_htseq(data_dir):
+    folder = data_dir / "formats/htseq_per_sample"
+    files = [pd.read_csv(file, sep="\t", header=None, index_col=0) for file in sorted(folder.iterdir())]
+    expected = pd.concat(files, axis=1)[:-5].T
+    dataset = load_dataset(folder, label_pattern="WT|Snf2", transform="none")
+    assert (list(dataset.X), list(dataset.y)) == (list(expected), ["Snf2"] * 4 + ["WT"] * 4)
+    np.testing.assert_array_equal(dataset.X, expected)
 
 
 def test_the_arff_of_weka(data_dir):

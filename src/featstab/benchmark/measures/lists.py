@@ -74,7 +74,7 @@ def _is_scored(features: Any) -> bool:
     """Whether this is a table, a mapping, or a Series whose index names the features and holds numbers."""
     if isinstance(features, Mapping) or hasattr(features, "columns"):
         return True
-    index = getattr(features, "index", None)
+    index: Any = getattr(features, "index", None)
     if not hasattr(index, "dtype") or features.dtype.kind not in "biuf":
         return False
     return index.name is not None or index.dtype.kind not in "iu"

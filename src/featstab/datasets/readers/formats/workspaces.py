@@ -111,10 +111,10 @@ def _r(path: Path, content: bytes) -> Any:
         names = slots.Dimnames.values() if isinstance(slots.Dimnames, Mapping) else slots.Dimnames
         return pd.DataFrame(dense(str(path), matrix), *names)
 
-    classes = {"data.frame": data_frame, "factor": factor, "dgCMatrix": sparse_matrix}
+    classes: dict[Any, Any] = {"data.frame": data_frame, "factor": factor, "dgCMatrix": sparse_matrix}
     parsed = parser.parse_data(content, extension=kind(path))
     try:
-        return conversion.convert(parsed, {**classes}, default_encoding=parsed.extra.encoding or "utf-8")
+        return conversion.convert(parsed, classes, default_encoding=parsed.extra.encoding or "utf-8")
     except (AssertionError, NotImplementedError):
         raise InputError(
             f"{path}: holds objects that only R can read, such as functions; save the matrix and tables alone"
