@@ -160,6 +160,13 @@ def test_each_cohort_of_the_collection_has_its_checksum_and_shape(name, data_dir
     assert dataset.X.abs().max(axis=None) < 51
 
 
+def test_a_platform_is_fetched_for_its_symbols(server, X, y):
+    rows = "".join(f"{gene}\tG{n}\n" for n, gene in enumerate(X))
+    content = f"^Annotation\n!platform_table_begin\nID\tGene symbol\n{rows}!platform_table_end\n"
+    server.files["GPL1.annot.gz"] = gzip.compress(content.encode())
+    assert load_dataset(X, y, features="geo:GPL1").symbols["ESR1"] == "G1"
+
+
 def test_hprd_is_taken_from_its_archive(server, X, y, check):
     edges = b"TP53\t01\tNP_1\tMYC\t02\tNP_2\tin vivo\t1\n"
     packed = io.BytesIO()

@@ -96,3 +96,26 @@ def test_a_fault_in_the_table_is_named_by_its_line_in_the_file(X, y, write):
     content = series_matrix(X, y).replace(str(X.iloc[0, 0]), "low")
     with pytest.raises(InputError, match='line 10, column "S1": "low"'):
         load_dataset(write("GSE1.txt", content), label_column="tissue")
+
+
+@pytest.mark.parametrize(
+    ("above", "header", "row", "below"),
+    [
+        ("^Annotation\n#ID = x\n!platform_table_begin\n", "Gene symbol", "G{}", "!platform_table_end\n"),
+        (
+            "^PLATFORM = GPL1\n!platform_table_begin\n",
+            "GENE_SYMBOL",
+            "G{}",
+            "!platform_table_end\n^SAMPLE = 1",
+        ),
+        ("#ID = x\n#Gene Title = y\n", "gene_assignment", "NM_1 // G{} // a gene /// NM_2 // X // b", ""),
+    ],
+    ids=["annot", "soft", "full table"],
+)
+def test_a_platform_gives_symbols_and_descriptions(above, header, row, below, X, y, write):
+    rows = "".join(f'{gene}\t"{n} prime end\t{row.format(n)}\n' for n, gene in enumerate(X))
+    dataset = load_dataset(
+        X, y, features=write("GPL1.txt", f"{above}ID\tGene title\t{header}\n{rows}{below}")
+    )
+    assert list(dataset.symbols) == [f"G{n}" for n in range(8)]
+    assert dataset.descriptions["ESR1"] == '"1 prime end'

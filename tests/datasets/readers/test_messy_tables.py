@@ -75,6 +75,16 @@ def test_the_encodings_of_excel(encoding, X, y, write, check):
     assert ("l.csv is not Unicode, and was read as Windows-1252" in notices) == (encoding == "cp1252")
 
 
+@pytest.mark.parametrize(
+    ("encoding", "label"),
+    [("cp1251", "опухоль"), ("mac_roman", "leucémie"), ("gbk", "肿瘤"), ("utf-16-le", "ill")],
+)
+def test_a_named_encoding_serves_for_the_files_that_are_not_unicode(encoding, label, y, matrix, write, check):
+    y = y.replace({"tumor": label})
+    labels = write("l.csv", y.to_csv(), encoding)
+    assert "Unicode" not in check(load_dataset(matrix, labels, encoding=encoding), y=y)
+
+
 @pytest.mark.parametrize("corner", ["", "sample", None])
 @pytest.mark.parametrize("variables", [1, 2, 9])
 def test_a_label_table_may_have_its_samples_in_columns(corner, variables, y, matrix, write, check):

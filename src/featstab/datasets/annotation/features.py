@@ -75,7 +75,7 @@ def add_feature_table(
     else:
         sheet = object_sheet("features", features)
     about, name = sheet.table.rename(columns={"label": "symbol"}), Path(sheet.source).name
-    joined = annotate(table.iloc[:, :0], sheet.source, about)
+    joined = _lined_up(table.index, sheet.source, about)
     column = symbol_column(joined)
     has_lengths = any(name in LENGTH for name in joined.columns)
     if column is None and descriptions_of(joined) is None and not (has_lengths or other_ids(joined)):
@@ -86,38 +86,35 @@ def add_feature_table(
     notices = list(sheet.notices)
     if column is not None and column not in SYMBOL:
         notices.append(f'Took the gene symbols from the column "{column}" of {name}.')
-    if len(absent := table.index[~_listed(table, about)[1]]):
+    if len(absent := table.index[~_listed(table.index, about)[1]]):
         notices.append(f"{name} does not list {count(len(absent), 'feature')}: {examples(absent)}.")
     own = {name: table[name].to_numpy() for name in table.columns if name not in joined.columns}
     return joined.assign(**own), notices
 
 
-def _listed(table: pd.DataFrame, about: pd.DataFrame) -> tuple[str, np.ndarray]:
+def _listed(features: pd.Index, about: pd.DataFrame) -> tuple[str, np.ndarray]:
     """The column of a feature table that lists most features, whatever their versions, and which it lists."""
-    ids = pd.Index(unversioned(table.index))
+    ids = pd.Index(unversioned(features))
     listed = {column: ids.isin(unversioned(about[column])) for column in about.columns}
     return max(listed.items(), key=lambda item: (item[1].sum(), item[0] not in SYMBOL))
 
 
-def annotate(table: pd.DataFrame, source: str, about: pd.DataFrame) -> pd.DataFrame:
-    """Add the columns of a feature table, joined by its column that holds most of the IDs."""
-    ids, listed = _listed(table, about)
+def _lined_up(features: pd.Index, source: str, about: pd.DataFrame) -> pd.DataFrame:
+    """The other columns of a feature table, joined by the one that holds most of the IDs."""
+    ids, listed = _listed(features, about)
     if not listed.any():
         raise InputError(
             f"{source}: none of its IDs ({examples(about.iloc[:, 0], 3)}) is a feature of the matrix "
-            f"({examples(table.index, 3)}); give the table that belongs to it"
+            f"({examples(features, 3)}); give the table that belongs to it"
         )
-    if list(about[ids]) != list(table.index):
+    if list(about[ids]) != list(features):
         about = about.assign(**{ids: unversioned(about[ids])}).drop_duplicates()
         if about[ids].duplicated().any():
             # Without its place to go by, an ID that has several rows keeps what they agree on.
             agreed = about.groupby(ids)[list(about.columns)].transform("nunique") == 1
             about = about.where(agreed, "").drop_duplicates(ids)
-        about = about.set_index(ids, drop=False).reindex(unversioned(table.index)).fillna("")
-    columns = {name: about[name].to_numpy() for name in about.columns if name != ids}
-    return pd.DataFrame(
-        columns | {n: table[n].to_numpy() for n in table.columns if n not in columns}, index=table.index
-    )
+        about = about.set_index(ids, drop=False).reindex(unversioned(features)).fillna("")
+    return about.drop(columns=ids).set_axis(features)
 
 
 def highest_mean(X: np.ndarray, genes: np.ndarray) -> pd.Series:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from featstab.datasets.vocabulary import DESCRIPTION, IDENTIFIER, SYMBOL, Names, is_missing, plain
+from featstab.datasets.vocabulary import DESCRIPTION, IDENTIFIER, MISSING_VALUES, SYMBOL, Names, is_missing, plain
 
 # Names that make a column of symbols likely, if its values agree.
 GENE = Names(r"(.+_)?(genes?|symbols?)(_(names?|symbols?|assignment))?|(feature_)?name|hugo|hgnc")
@@ -71,9 +71,9 @@ def unversioned(ids: Iterable[str]) -> np.ndarray:
 
 
 def _symbol(text: str) -> str:
-    """Affymetrix assigns genes as "accession // symbol // title", and writes --- for none."""
+    """Affymetrix assigns genes as "accession // symbol // title", and writes --- for none. UNK is a gene."""
     text = text.split(" // ")[1] if " // " in text else text
-    return "" if is_missing(text) or text.startswith("--") else text
+    return "" if text in MISSING_VALUES or text.startswith("--") else text
 
 
 def _some(texts: Sequence[str]) -> list[str]:
