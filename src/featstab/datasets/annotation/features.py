@@ -94,6 +94,8 @@ def add_feature_table(
 
 def _listed(features: pd.Index, about: pd.DataFrame) -> tuple[str, np.ndarray]:
     """The column of a feature table that lists most features, whatever their versions, and which it lists."""
+    if list(about.iloc[:, 0]) == list(features):
+        return about.columns[0], np.ones(len(features), dtype=bool)
     ids = pd.Index(unversioned(features))
     listed = {column: ids.isin(unversioned(about[column])) for column in about.columns}
     return max(listed.items(), key=lambda item: (item[1].sum(), item[0] not in SYMBOL))

@@ -6,7 +6,15 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from featstab.datasets.vocabulary import DESCRIPTION, IDENTIFIER, MISSING_VALUES, SYMBOL, Names, is_missing, plain
+from featstab.datasets.vocabulary import (
+    DESCRIPTION,
+    IDENTIFIER,
+    MISSING_VALUES,
+    SYMBOL,
+    Names,
+    is_missing,
+    plain,
+)
 
 # Names that make a column of symbols likely, if its values agree.
 GENE = Names(r"(.+_)?(genes?|symbols?)(_(names?|symbols?|assignment))?|(feature_)?name|hugo|hgnc")
@@ -67,7 +75,7 @@ def other_ids(table: pd.DataFrame) -> dict[str, np.ndarray]:
 
 def unversioned(ids: Iterable[str]) -> np.ndarray:
     """IDs of Ensembl and RefSeq without their versions, which change between releases. Others stay."""
-    return np.array([found[1] if (found := _VERSION.match(id)) else id for id in ids], dtype=object)
+    return np.array([_VERSION.sub(r"\1", id) if "." in id else id for id in ids], dtype=object)
 
 
 def _symbol(text: str) -> str:

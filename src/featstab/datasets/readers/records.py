@@ -36,7 +36,7 @@ class Record(NamedTuple):
     @property
     def cells(self) -> list[str]:
         """The cells up to the last that holds something."""
-        cells = [cell.strip() for cell in self.text.split(SEPARATOR)]
+        cells = list(map(str.strip, self.text.split(SEPARATOR)))
         while cells and not cells[-1]:
             cells.pop()
         return cells
