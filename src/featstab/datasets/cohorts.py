@@ -8,7 +8,7 @@ from scipy import sparse
 
 from featstab.covariates import is_quantity
 from featstab.datasets.annotation.batches import ADJUSTED, check_adjustment
-from featstab.datasets.annotation.samples import find_column
+from featstab.datasets.annotation.columns import find_column
 from featstab.datasets.annotation.variation import labels_of
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.networks.graph import main_component, subgraph

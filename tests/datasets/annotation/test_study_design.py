@@ -63,6 +63,10 @@ def test_chance_a_subtype_or_a_batch_is_no_subject(name, levels, size):
     assert study((levels, size), columns={name: levels}).groups is None
 
 
+def test_many_subjects_are_found_even_if_they_differ_little():
+    assert codes(study((blocks(3), 0.35), columns={"x": blocks(3)})) == list(blocks(3))
+
+
 def test_noise_is_never_grouped_or_adjusted():
     for seed in range(10):
         dataset = study(columns={"mouse": turns(12), "x": blocks(2), "batch": turns(3)}, seed=seed)
@@ -179,3 +183,30 @@ def test_the_pooled_test_keeps_its_level_and_agrees_with_that_of_groups(correlat
         p_values.append(variation.effect(columns).p_value)
     assert np.mean(np.array(p_values) < 0.1) == pytest.approx(0.1, abs=0.05)
     assert variation.effect_of_groups(groups) == pytest.approx(variation.effect(columns))
+
+
+@pytest.mark.parametrize("column", ["os_time", "dead"])
+def test_a_covariate_that_repeats_the_time_or_the_event_is_refused(column):
+    data = load_dataset("nki_breast_500")
+    assert (data.X.shape, data.y["event"].sum(), data.groups, data.batch) == ((319, 500), 109, None, None)
+    table = data.y.assign(
+        os_time=(365 * data.y["time"]).round(), dead=data.y["event"].map({True: "y", False: "n"})
+    )
+    with pytest.raises(InputError, match=f'follows from "{column}"'):
+        load_dataset(data.X, table, time_column="time", event_column="event", covariates=[column])
+
+
+@pytest.mark.parametrize(
+    ("name", "batch", "groups"),
+    [
+        ("bottomly_counts", "batch", None),
+        ("montpick_counts", "batch", None),
+        ("riboflavin", None, 28),
+        ("hatzis_breast", None, None),
+        ("vdx_breast", None, None),
+        ("lgrc_lung", None, None),
+    ],
+)
+def test_real_cohorts_get_their_batch_and_subjects_and_no_others(name, batch, groups, data_dir):
+    dataset = load_dataset(data_dir / name)
+    assert (dataset.batch, None if dataset.groups is None else dataset.groups.nunique()) == (batch, groups)

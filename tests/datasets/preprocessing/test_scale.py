@@ -37,7 +37,13 @@ MEASUREMENTS = {
         np.c_[LOGS[:, :20], (LOGS[:, :4] * 10).round()],
         np.c_[NOISE[:, :-1], 50 * NOISE[:, -1]],
     ],
-    "bounded": [METHYLATED, 100 * METHYLATED, (100 * METHYLATED).round(), RNG.beta(1, 5, (12, 300))],
+    "bounded": [
+        METHYLATED,
+        100 * METHYLATED,
+        (100 * METHYLATED).round(),
+        RNG.beta(1, 4, (12, 300)),
+        (100 * SHARES**0.2).round(),
+    ],
     "composition": [SHARES, 100 * SHARES, SHARES[:, 20:]],
     "counts": [
         COUNTS,
@@ -215,3 +221,9 @@ def test_a_feature_that_is_missing_in_one_class_is_named():
     assert "follows" not in " ".join(loaded(values).notices)
     values.iloc[::2, 7] = np.nan
     assert "missing follows the classes in 1 feature: G7." in " ".join(loaded(values).notices)
+
+
+def test_salmons_estimated_counts_get_tmm(data_dir):
+    table = next((data_dir / "formats/nfcore_salmon").glob("*.tsv"))
+    dataset = load_dataset(table, list("aaabbb"), samples_in="columns")
+    assert (dataset.transform, dataset.counts.shape) == ("tmm", (6, 1000))

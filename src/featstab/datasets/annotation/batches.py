@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from featstab.covariates import is_quantity
-from featstab.datasets.annotation.samples import find_column
+from featstab.datasets.annotation.columns import find_column
 from featstab.datasets.annotation.variation import Variation, basis, design, labels_of, profiles
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.vocabulary import Names, is_number, plain

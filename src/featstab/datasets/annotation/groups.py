@@ -12,7 +12,7 @@ from scipy.special import bdtrc
 
 from featstab.covariates import is_quantity
 from featstab.datasets.annotation.batches import SMALLEST_BATCH, is_batch
-from featstab.datasets.annotation.samples import find_column, one_spelling
+from featstab.datasets.annotation.columns import find_column, one_spelling
 from featstab.datasets.annotation.variation import FEWEST_FEATURES, Variation, design, labels_of, nearest
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.readers.records import told_apart
@@ -27,10 +27,10 @@ MAYBE_SUBJECT = Names(
 )
 NO_SUBJECT = Names(
     "(.*_)?(.*batch|plate|cent(er|re)|site|hospital|.*type|class|cluster|stage|grade|tissue|diagnosis|disease|"
-    "condition|treatment|dose|age|time|time_?point|day|week|visit)s?(_.*)?"
+    "histology|organ|label|condition|treatment|dose|age|time|time_?point|day|week|visit)s?(_.*)?"
 )
-#: Subjects explain this share of the variation, or half of their samples are nearest to one another.
-SUBJECT_SHARE = 0.2
+#: Subjects with a few samples each explain this share of the variation, and those with more the second.
+SUBJECT_SHARE, LARGE_SUBJECT_SHARE = 0.05, 0.3
 #: Copies are sets of at most this many samples, sought among at most that many.
 MOST_COPIES, MOST_SAMPLES = 6, 20_000
 #: A gap is the squared distance among copies over that to the next sample. Each row is a gap, the share of
@@ -138,7 +138,10 @@ def _alike_column(dataset: Dataset, table: pd.DataFrame, variation: Variation) -
         share, p_value = rest.effect_of_groups(codes)
         if name in MAYBE_SUBJECT and p_value < 1e-3:
             evidence[name] = 1 + share
-        elif (share > SUBJECT_SHARE and p_value < 1e-4) or _are_neighbours(codes, neighbour):
+        elif _size(column) <= min(MOST_COPIES, column.nunique()):
+            if (share > SUBJECT_SHARE and p_value < 1e-4) or _are_neighbours(codes, neighbour):
+                evidence[name] = share
+        elif share > LARGE_SUBJECT_SHARE and p_value < 1e-4:
             evidence[name] = share
     usable = [name for name in evidence if _class_of_one_group(dataset, labels_of(table[name])) is None]
     return max(usable, key=evidence.__getitem__, default=None)
@@ -161,7 +164,14 @@ def _could_be_subjects(column: pd.Series) -> bool:
         return False
     if column.name in MAYBE_SUBJECT:
         return True
-    return levels**2 >= samples and column.name not in NO_SUBJECT and not is_batch(column)
+    # Subtypes are few, or differ much in size. Subjects are many, or were each sampled about as often.
+    many = _size(column) <= levels or (levels >= 8 and _size(column) < 1.1 * samples / levels)
+    return many and column.name not in NO_SUBJECT and not is_batch(column)
+
+
+def _size(column: pd.Series) -> float:
+    """How many samples have a sample's value, on average."""
+    return float(np.square(column.value_counts()).sum() / column.count())
 
 
 def _class_of_one_group(dataset: Dataset, groups: pd.Series) -> str | None:

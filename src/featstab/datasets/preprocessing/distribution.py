@@ -48,9 +48,7 @@ class Distribution:
             return "signed" if self._is_large else "logs"
         if self._is_composition:
             return "composition"
-        if self.highest <= 1 and (self._fills(1) or not self._is_lognormal or self.quantile(0.99) > 0.5):
-            return "bounded"
-        if self.highest <= 100 and self._fills(100):
+        if self._spans(1) or (self._spans(100) and not self.named_counts):
             return "bounded"
         if self.highest > USUAL_LOG and self._is_counted:
             return "counts"
@@ -133,7 +131,8 @@ class Distribution:
     def _is_lognormal(self) -> bool:
         """Whether the values become symmetric by a log, and the strong features vary with their means."""
         low, middle, high = (self.quantile(share) for share in (0.01, 0.5, 0.99))
-        if self.some.shape[1] < 20 or low == middle or high < 2.5 * middle:
+        # Ratios to a reference lie about 1. Elsewhere it takes a longer tail to rule out logs.
+        if self.some.shape[1] < 50 or low == middle or high < (2.5 if 0.5 < middle < 1.5 else 5) * middle:
             return False
         if not 0.55 < np.log(high / middle) / np.log(middle / low) < 1.8:
             return False
@@ -155,10 +154,9 @@ class Distribution:
             for whole in (1, 100)
         )
 
-    def _fills(self, bound: float) -> bool:
-        """Whether the values run up to the bound, and do not thin out before it as a tail does."""
-        third, last = np.diff(np.searchsorted(self.sizes, bound * np.array([0.5, 0.75, 1]), side="right"))
-        return bool(last >= max(5, third / 2))
+    def _spans(self, bound: float) -> bool:
+        """Whether many values come near the bound and none passes it, which a long tail would."""
+        return self.highest <= bound and self.quantile(0.99) > bound / 2
 
     @cached_property
     def _is_counted(self) -> bool:
@@ -177,7 +175,7 @@ class Distribution:
             return False
         if whole:
             return quiet < QUIET_STRONG_GENES
-        if not self._is_large or self.totals.max() < 1.02 * self.totals.min():
+        if not self._many_above(HIGHEST_LOG) or self.totals.max() < 1.02 * self.totals.min():
             return False
         if self.named_counts:
             return True
