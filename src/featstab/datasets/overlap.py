@@ -43,7 +43,7 @@ def share_samples(a: Dataset, b: Dataset) -> bool:
 
 def shared_columns(a: Dataset, b: Dataset) -> tuple[pd.Index, np.ndarray, np.ndarray, str]:
     """The shared names and their columns in each dataset, with the key that finds most of them."""
-    matches = []
+    matches: list[tuple[pd.Index, np.ndarray, np.ndarray, str]] = []
     # Features that are only numbered, V1, V2 and so on, are the same if there are as many of them.
     unrelated = a.X.shape[1] != b.X.shape[1] and _is_counter(a.X.columns) and _is_counter(b.X.columns)
     for key in ("ID", "ID without its version", "symbol"):
@@ -159,7 +159,7 @@ def _only_numbered(ids: pd.Series) -> bool:
     return (
         min(numbers) < 1003
         and min(numbers) % 100 <= 2
-        and np.median(numbers) - min(numbers) <= 2 * len(names)
+        and float(np.median(numbers)) - min(numbers) <= 2 * len(names)
     )
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from featstab.datasets.annotation.features import told_apart
 from featstab.datasets.load import load_dataset
-from featstab.datasets.preprocessing.split import prepare_split
+from featstab.datasets.preprocessing.split import Preprocessing
 from featstab.errors import InputError
 from featstab.tmm import tmm_factors
 
@@ -117,19 +117,18 @@ def test_a_split_is_imputed_from_its_training_rows_only():
     nan = np.nan
     train = np.array([[1, nan, nan, 5], [2, 4, nan, 6], [9, 8, nan, 7]])
     test = np.array([[nan, 100, 50, nan]])
-    filled, held_out, kept = prepare_split(train, test, None)
+    learned = Preprocessing.learn(train)
+    filled, held_out, kept = learned.fill(train), learned.fill(test), learned.kept
     np.testing.assert_array_equal(filled, [[1, 6, 1, 5], [2, 4, 1, 6], [9, 8, 1, 7]])
     np.testing.assert_array_equal(held_out, [[2, 100, 50, 6]])
     assert kept.all()
     assert np.isnan(train).sum() == 4
 
 
-def test_the_variance_filter_sees_training_rows_only_and_keeps_ties():
+def test_the_variance_filter_keeps_ties():
     train = np.array([[0, 0, 0, 0, 0.1], [1, 3, 2, 2, 0.1], [0, 0, 0, 0, 0.1]])
     test = np.array([[1e6, 0, 0, 0, 1e6]])
     for size, expected in ((1, [1]), (2, [1, 2, 3]), (4, [0, 1, 2, 3]), (9, [0, 1, 2, 3, 4])):
-        same_train, same_test, kept = prepare_split(train, test, size)
-        assert list(np.flatnonzero(kept)) == expected
-        assert same_train is train
-        assert same_test is test
-    assert prepare_split(train, test[:0], 1)[1].shape == (0, 5)
+        learned = Preprocessing.learn(train, variance_filter=size)
+        assert list(np.flatnonzero(learned.kept)) == expected
+        np.testing.assert_array_equal(learned.apply(test), test[:, expected])

@@ -83,14 +83,6 @@ def _passed(X: np.ndarray, outcome: Outcome, counts: np.ndarray | None) -> list[
     return masks
 
 
-def prepare_split(
-    X_train: np.ndarray, X_test: np.ndarray, variance_filter: int | None = None
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Both sets without missing cells, and the mask of the features that pass the variance filter."""
-    learned = Preprocessing.learn(X_train, find_gaps(np.vstack([X_train, X_test])), variance_filter)
-    return learned.fill(X_train), learned.fill(X_test), learned.kept
-
-
 def _training_medians(X_train: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Medians of the present values. A feature without any becomes constant at the lowest value seen."""
     ordered = np.sort(X_train[:, columns], axis=0)
