@@ -205,10 +205,12 @@ def _notices(scale: Scale, wanted: Transform, found: str, values: Distribution) 
     notices.append(
         f'{FOUND[found]}, so they were transformed to {scale.formula}. The transform "none" keeps them.'
     )
-    if found == "linear" and values.totals.max() > UNEVEN * values.totals.min():
+    low, high = values.totals.min(), values.totals.max()
+    if found == "linear" and high > UNEVEN * low:
+        digits = max(0, 2 - int(np.floor(np.log10(high))))
         notices.append(
-            f"The samples' totals run from {values.totals.min():,.6g} to {values.totals.max():,.6g}, which "
-            'log2 does not correct. If that is depth or loading and not biology, use the transform "tmm".'
+            f"The samples' totals run from {low:,.{digits}f} to {high:,.{digits}f}, which log2 does not "
+            'correct. If that is depth or loading and not biology, use the transform "tmm".'
         )
     return notices
 
