@@ -54,7 +54,7 @@ def load_dataset(
         grid = read_grid(data, chosen) if isinstance(data, Path) else read_object(data, chosen)
         read = join_labels(grid, labels, groups, chosen)
         del grid  # It is as large as the dataset, which the next steps may copy.
-        return replace(prepare(read, chosen.name or name, features, network, chosen), samples=read.samples)
+        return prepare(read, chosen.name or name, features, network, chosen)
     except MemoryError:
         raise InputError(f"{name}: does not fit in the memory at hand; keep fewer genes or samples") from None
 
