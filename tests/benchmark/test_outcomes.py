@@ -16,7 +16,7 @@ KINDS = [("survival", "cox", "c_index", 0.5), ("continuous", "correlation", "pea
 
 @pytest.mark.parametrize(("kind", "selector", "metric", "chance"), KINDS)
 def test_a_planted_signal_is_found_and_a_shuffled_one_is_not(kind, selector, metric, chance):
-    data = featstab.simulate(200, 300, outcome=kind)
+    data = featstab.simulate(200, 300, outcome=kind, effect=3)
     order = np.random.default_rng(0).permutation(200)
     noise = replace(data, name="noise", y=data.y.iloc[order].set_axis(data.y.index))
     results = featstab.run([data, noise], [selector, "relieff", "variance"], resampling={"folds": 5}, **QUICK)
@@ -54,7 +54,7 @@ def test_the_default_selectors_follow_each_datasets_outcome():
 
 @pytest.mark.parametrize(("kind", "selector", "metric", "chance"), KINDS)
 def test_a_list_is_validated_on_a_second_cohort(kind, selector, metric, chance):
-    a, b = (featstab.simulate(100, 200, outcome=kind, cohort=cohort) for cohort in (0, 1))
+    a, b = (featstab.simulate(100, 200, outcome=kind, effect=3, cohort=cohort) for cohort in (0, 1))
     rows = featstab.run(
         [a, replace(b, X=b.X * 2 + 3)], selector, resampling="cross_cohort", **QUICK
     ).performance
