@@ -69,7 +69,8 @@ def test_other_line_ends_are_no_edit(first, out, assert_same_tables):
 
 def test_running_again_or_with_more_keeps_no_copy(out, data):
     featstab.run(data, "anova", out=out, **QUICK)
-    featstab.run(data, ["variance", "anova"], out=out, **QUICK | {"sizes": [5, 10]})
+    more = [data, replace(featstab.simulate(20, 40, seed=1), name="second")]
+    featstab.run(more, ["variance", "anova"], out=out, **QUICK | {"sizes": [5, 10]})
     assert not (out / "earlier").exists()
 
 

@@ -246,7 +246,7 @@ def test_a_run_has_a_description_its_warnings_sizes_the_replication_and_the_comp
     results.stability.loc[results.stability["k"] == 10, "tied"] = 0.9
     samples, cell = results.datasets["samples"][0], {"dataset": "golub", "selector": "sam", "k": 10}
     curve = [
-        cell | {"samples": n, "value": n / 1000, "earned": n / 2000, "pairs": 3} for n in (9, samples, 900)
+        cell | {"samples": n, "value": n / 1000, "earned": n / 2000, "pairs": 3, "kind": "forecast" if n > 9 else "measured"} for n in (9, samples, 900)
     ]
     versus = cell | {"versus": "a+b", "quantity": "excess", "difference": 0.25, "units": 4}
     results = replace(

@@ -26,11 +26,6 @@ SPARE = "tables.zip"
 _FILES = tuple(f"{name}.csv" for name in SCHEMAS)
 
 
-def save_fits(tables: Tables, folder: Folder) -> None:
-    """Write the one table that a run changes when it finds everything stored."""
-    save_tables(tables, folder)
-
-
 def save_tables(tables: Tables, folder: Folder) -> None:
     """Write the tables, after setting aside earlier results that they would destroy.
 
@@ -64,7 +59,8 @@ def _would_be_lost(folder: Folder, tables: Tables) -> bool:
         earlier = load_tables(folder.path)
     except InputError:
         return True
-    for name in SCHEMAS.keys() - {"fits"}:
+    # These three only show the working behind the others, at whichever size is the headline.
+    for name in SCHEMAS.keys() - {"fits", "selections", "predictions"}:
         columns = [c for c, kind in SCHEMAS[name].items() if kind in (str, int) or c == "value"]
         old, new = (getattr(results, name)[columns].round(9) for results in (earlier, tables))
         if (old.dropna().merge(new, how="left", indicator=True)["_merge"] == "left_only").any():

@@ -19,11 +19,17 @@ from featstab.reports import summary
 from featstab.reports.exports import matrices
 from featstab.reports.exports.typeset import markdown_text
 from featstab.reports.html.report import REPORT
-from featstab.reports.text import printable
+from featstab.reports.text import decimal, printable
 
 CELL = "featstab.cell"
 _STEP = "A metric's step is k, the number of genes in the list."
 _TABLES = ("replication", "stability", "performance", "comparison")
+_ROLES = {
+    "recommended": "is the recommended selector",
+    "tied": "is as good as the recommended selector",
+    "control": "is a control",
+    "": "is not recommended",
+}
 
 Metric = tuple[str, float, int]
 
@@ -76,8 +82,7 @@ def _performance(rows: pd.DataFrame) -> Iterator[Metric]:
     return _stepped(rows, names, ["value", "random"])
 
 
-def _replication(rows: pd.DataFrame, samples: int) -> Iterator[Metric]:
-    rows = rows[rows["samples"] == samples]
+def _replication(rows: pd.DataFrame) -> Iterator[Metric]:
     yield from _stepped(rows, ["replication"] * len(rows), ["value", "low", "high", "null"])
     yield from (("earned", value, k) for value, k in zip(rows["earned"], rows["k"], strict=True))
 
@@ -96,6 +101,16 @@ def _warnings(rows: pd.DataFrame) -> str:
         for warning in filter(None, text.split("; ")):
             sizes[warning].append(str(k))
     return "; ".join(f"{warning} (k = {', '.join(dict.fromkeys(ks))})" for warning, ks in sizes.items())
+
+
+def _standing(row: dict[str, Any]) -> str:
+    """One selector's verdict, from its row of the summary."""
+    said = [f"{row['selector']} {_ROLES[row['role']]} for {row['dataset']} at k = {row['k']}."]
+    if math.isfinite(row["replication"]):
+        said.append(f"Its replication is {decimal(row['replication'])}.")
+    if math.isfinite(row["performance"]):
+        said.append(f"Its held-out {row['metric'].replace('_', ' ')} is {decimal(row['performance'])}.")
+    return " ".join(said)
 
 
 def _paragraphs(*texts: str) -> str:
@@ -141,6 +156,10 @@ class Content:
         return summary.summary_table(self.tables, scope.sizes(self.tables))
 
     @cached_property
+    def _replication(self) -> pd.DataFrame:
+        return scope.headline_replication(self.tables)
+
+    @cached_property
     def _headline(self) -> dict[str, int]:
         return scope.headline_sizes(self.tables)
 
@@ -155,7 +174,7 @@ class Content:
 
     def _findings(self, dataset: str) -> str:
         k = self._headline[dataset]
-        found = getattr(self.tables.manifest, "findings", [])
+        found = self.tables.manifest.findings
         sentences = [s for f in found if (f.dataset, f.k) == (dataset, k) for s in f.sentences]
         return f"{dataset}, at k = {k}: {' '.join(sentences)}" if sentences else ""
 
@@ -186,20 +205,20 @@ class Content:
         fits, stability = own(tables.fits), own(tables.stability)
         numbers = self._summary.select_dtypes(["number", "bool"]).columns.drop(["k", "size"])
         metrics = [
-            *_replication(own(tables.replication), about["samples"]),
+            *_replication(own(self._replication)),
             *_stepped(stability, stability["measure"], ["value", "ci_low", "ci_high", "null", "excess"]),
             *_performance(own(tables.performance)),
             *_comparison(own(tables.comparison)),
             # MLflow's table of runs shows a metric's last step, which is the longest list.
-            *((f"headline_{name}", row[name], row["size"]) for name in numbers),
+            *((f"headline_{key(name)}", row[name], row["size"]) for name in numbers),
             ("seconds_per_fit", fits["seconds"].dropna().median(), 0),
         ]
         troubled = fits[fits["status"] != "ok"]
         status, reason = troubled[["status", "reason"]].iloc[0] if len(troubled) else ("ok", "")
         warnings, verdict = _warnings(own(self._summary)), tables.manifest.verdict
         description = _paragraphs(
-            f"{label} is {'' if row.get('recommended') else 'not '}the recommended selector for {dataset} at "
-            f"k = {row['k']}. {_STEP}",
+            _standing(row),
+            _STEP,
             warnings and f"Warnings: {warnings}.",
             reason,
             self._findings(dataset),
