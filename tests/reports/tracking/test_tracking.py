@@ -239,14 +239,17 @@ def test_what_the_runs_share_is_stored_once_and_logging_draws_nothing(small, log
 
 
 def test_a_run_has_a_description_its_warnings_sizes_the_replication_and_the_comparison(
-    make_results, change, folder, tmp_path
+    make_results, folder, tmp_path
 ):
     results = make_results(selectors=("sam", "a+b"), sizes=(10, 50))
-    change(results.stability, "sam", tied=0.0, null=0.0)
-    results.stability.loc[results.stability["k"] == 10, "tied"] = 0.9
+    for finding in results.manifest.findings:
+        finding.warnings = {"mostly ties": ["sam"]} if finding.k == 10 else {}
+        finding.recommended, finding.sentences = "sam", [f"Take sam's {finding.k} genes."]
     samples, cell = results.datasets["samples"][0], {"dataset": "golub", "selector": "sam", "k": 10}
+    kinds = {9: "measured", samples: "forecast", 900: "forecast"}
     curve = [
-        cell | {"samples": n, "value": n / 1000, "earned": n / 2000, "pairs": 3, "kind": "forecast" if n > 9 else "measured"} for n in (9, samples, 900)
+        cell | {"samples": n, "kind": kind, "value": n / 1000, "earned": n / 2000, "pairs": 3}
+        for n, kind in kinds.items()
     ]
     versus = cell | {"versus": "a+b", "quantity": "excess", "difference": 0.25, "units": 4}
     results = replace(
@@ -260,9 +263,15 @@ def test_a_run_has_a_description_its_warnings_sizes_the_replication_and_the_comp
     assert (child.metrics["replication"], child.metrics["earned"]) == (samples / 1000, samples / 2000)
     assert [value for name, value in child.metrics.items() if name.startswith("versus.a_b")] == [0.25]
     assert child.params["selector.model.depth"] == "3"
-    assert "mostly ties (k = 10)" in child.tags["warnings"]
+    assert child.tags["warnings"] == "mostly ties (k = 10)"
+    assert child.tags["mlflow.note.content"].startswith("sam is the recommended selector for golub at k = 50")
     for run in (parent.data, child):
-        for said in ("It is the steadier.", "step is k", f"runs/{parent.info.run_id}/artifacts"):
+        for said in (
+            "It is the steadier.",
+            "Take sam's 50 genes.",
+            "step is k",
+            f"runs/{parent.info.run_id}/artifacts",
+        ):
             assert said in run.tags["mlflow.note.content"]
     assert b"a+b" in artifact(client, parent, "comparison.csv", tmp_path)
 

@@ -88,9 +88,8 @@ def _replication(rows: pd.DataFrame) -> Iterator[Metric]:
 
 
 def _comparison(rows: pd.DataFrame) -> Iterator[Metric]:
-    names = [
-        f"versus.{key(other)}.{what}" for other, what in zip(rows["versus"], rows["quantity"], strict=True)
-    ]
+    others = [f"{key(other)}." if other else "" for other in rows["versus"]]
+    names = [f"versus.{other}{quantity}" for other, quantity in zip(others, rows["quantity"], strict=True)]
     return _stepped(rows, names, ["difference", "ci_low", "ci_high", "p_holm"])
 
 
