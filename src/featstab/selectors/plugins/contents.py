@@ -27,7 +27,7 @@ SET_BY_THE_RUNNER = {"k", "random_state", "network", "workspace", "stochastic", 
 def particulars(selector: Selector) -> dict[str, Any]:
     """What sets this selector apart from another of its class, by name."""
     found = {name: value for name, value in vars(selector).items() if "_" not in (name[0], name[-1])}
-    found |= selector.get_params(deep=False) | getattr(selector, "fingerprint_parts", dict)()
+    found |= selector.get_params(deep=False) | selector.fingerprint_parts()
     return {name: found[name] for name in sorted(found) if name not in SET_BY_THE_RUNNER}
 
 

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import product
 
 import cloudpickle
 import numpy as np
@@ -40,6 +41,22 @@ def test_the_r_packages_give_our_scores(r, reference_input, name, data):
     X, y = reference_input(data)
     ours, theirs = (get_selector(reference).fit(X, y).fit_ for reference in (name, f"r_{name}"))
     np.testing.assert_allclose(theirs.scores, ours.scores, rtol=1e-7, atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("name", "study"),
+    [*product(["limma", "sam"], ["pairs", "covariates", "continuous"]), ("sam", "survival")],
+)
+def test_the_r_packages_give_our_scores_in_other_studies(r, planted, name, study):
+    X, y = planted(features=600)
+    y = {
+        "continuous": X[:, 0] + X[:, 1],
+        "survival": pd.DataFrame({"event": X[:, 0] > 8, "time": X[:, 1]}),
+    }.get(study, y)
+    table = pd.DataFrame({"batch": list("abcde" * 8), "age": [np.nan, *np.sin(range(39))]})
+    more = {"pairs": {"groups": np.arange(40) // 2}, "covariates": {"covariates": table}}.get(study, {})
+    ours, theirs = (get_selector(reference).fit(X[:, 2:], y, **more) for reference in (name, f"r_{name}"))
+    np.testing.assert_allclose(theirs.scores_, ours.scores_, rtol=1e-6)
 
 
 def test_a_function_gets_the_data_its_parameters_and_the_groups(r, from_r, planted):

@@ -16,6 +16,7 @@ import psutil
 
 from featstab.benchmark.execution.workers.guard import guard, kill_descendants
 from featstab.benchmark.execution.workers.surroundings import SETTINGS, Surroundings
+from featstab.streams import print_safely
 
 #: macOS has `fork` too, but its system libraries crash after it.
 FORKS = sys.platform == "linux"
@@ -28,6 +29,7 @@ def _main(
     connection: Any, parent: int, surroundings: Surroundings, forks: bool, modules: tuple[str, ...]
 ) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    print_safely()
     started = time.time()
     guard(connection, parent)
     # Imported after the guard has forked, which keeps the guard small.

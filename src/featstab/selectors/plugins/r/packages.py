@@ -1,22 +1,46 @@
 """The R packages limma and samr themselves, as a cross-check on `limma` and `sam`."""
 
+import numpy as np
+
+from featstab.covariates import without_subjects
+from featstab.outcome import KINDS
 from featstab.selectors.plugins.r.bridge import RSelector
 from featstab.selectors.plugins.r.script import RScript
 
 LIMMA = """
-score <- function(X, y) {
-  fit <- limma::lmFit(t(X), model.matrix(~ factor(y)))
-  fit <- limma::eBayes(limma::contrasts.fit(fit, coefficients = seq_len(max(y)) + 1))
-  if (max(y) == 1) abs(fit$t[, 1]) else fit$F
+score <- function(X, y, covariates, pairs) {
+  outcome <- model.matrix(~ y, list(y = if (is.integer(y)) factor(y) else y))
+  filled <- function(column) replace(column, is.na(column), mean(column, na.rm = TRUE))
+  others <- lapply(c(covariates, if (!is.null(pairs)) list(factor(pairs))), function(column) {
+    if (is.factor(column)) outer(column, levels(column)[-1], "==") + 0 else filled(column)
+  })
+  design <- unname(do.call(cbind, c(list(outcome), others)))
+  design <- design[, with(qr(design), sort(pivot[seq_len(rank)])), drop = FALSE]
+  fit <- limma::lmFit(t(X), design)
+  fit <- limma::eBayes(limma::contrasts.fit(fit, coefficients = 2:ncol(outcome)))
+  if (ncol(outcome) == 2) abs(fit$t[, 1]) else fit$F
 }
 """
 
 # d does not depend on the permutations. Where several s0 tie, samr cycles them over the features by
 # position; the smallest is used for all.
 SAM = """
-score <- function(X, y) {
-  data <- list(x = t(X), y = y + 1, logged2 = TRUE)
-  type <- if (max(y) == 1) "Two class unpaired" else "Multiclass"
+score <- function(X, y, pairs) {
+  data <- list(x = t(X), y = y, logged2 = TRUE)
+  if (inherits(y, "Surv")) {
+    type <- "Survival"
+    data$y <- y[, "time"]
+    data$censoring.status <- y[, "status"]
+  } else if (!is.integer(y)) {
+    type <- "Quantitative"
+  } else if (!is.null(pairs)) {
+    type <- "Two class paired"
+    # A pair that a bootstrap drew twice is two pairs.
+    data$y <- as.integer(factor(paste(pairs, ave(y, pairs, y, FUN = seq_along)))) * (2 * y - 1)
+  } else {
+    type <- if (max(y) == 1) "Two class unpaired" else "Multiclass"
+    data$y <- y + 1
+  }
   run <- function(s0) {
     utils::capture.output(fit <- samr::samr(data, resp.type = type, nperms = 2, s0 = s0))
     fit
@@ -31,6 +55,9 @@ score <- function(X, y) {
 class RLimma(RSelector):
     """Scores are limma's absolute moderated t, or its F."""
 
+    outcomes = ("classes", "continuous")
+    takes_covariates = True
+    takes_pairs = True
     cost = 0.3
 
     def r_script(self) -> RScript:
@@ -40,7 +67,15 @@ class RLimma(RSelector):
 class RSAM(RSelector):
     """Scores are samr's absolute d."""
 
+    outcomes = KINDS
+    takes_pairs = True
     cost = 2.0
 
     def r_script(self) -> RScript:
         return RScript("score", SAM)
+
+    def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        if self.pairs_ is not None and (y.max() > 1 or np.bincount(self.pairs_, weights=2 * y - 1).any()):
+            # samr's paired form needs every subject equally often in each of two classes.
+            X, self.pairs_ = without_subjects(X, self.outcome_, self.pairs_), None
+        return super().score_features(X, y)
