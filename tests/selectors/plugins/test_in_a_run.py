@@ -51,6 +51,8 @@ def test_ids_a_series_and_the_network_follow_the_columns(data):
     assert (featstab.run(built, coexpressed, **SETTINGS).fits["status"] != "failed").all()
     with pytest.raises(featstab.InputError, match="pandas Series indexed by feature ID"):
         featstab.run(data, [{"name": score, "prior": prior.to_numpy()}], **SETTINGS)
+    with pytest.raises(featstab.InputError, match='"network" has 200 values'):
+        featstab.run(data, lambda X, y: data.network.sum(axis=0), **SETTINGS)
 
 
 def test_torch_follows_the_seed_although_it_is_imported_during_the_fit(data):

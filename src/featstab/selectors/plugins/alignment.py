@@ -8,9 +8,8 @@ refused.
 import io
 import pickle
 from collections.abc import Iterator
-from dataclasses import is_dataclass
 from functools import partial
-from types import MethodType, ModuleType, SimpleNamespace
+from types import MethodType, ModuleType
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -22,7 +21,6 @@ from sklearn.base import BaseEstimator
 from featstab.errors import InputError
 from featstab.selectors.base import Selector
 from featstab.selectors.plugins.contents import Contents, particulars
-from featstab.selectors.plugins.origins import is_local
 from featstab.wording import examples
 
 T = TypeVar("T")
@@ -119,15 +117,10 @@ def _check_table(name: str, table: Any, ids: pd.Index, looks_up: bool) -> None:
             )
 
 
-def _is_record(value: Any) -> bool:
-    """Whether an object's attributes are data that the user's code may read, and no library's insides."""
-    kept = isinstance(value, SimpleNamespace | BaseEstimator) or is_dataclass(value)
-    return kept or is_local(type(value).__module__)
-
-
 def _held(selector: Selector) -> Iterator[tuple[str, Any]]:
     """The tables, arrays and lists among a selector's parameters and its code's variables, by name."""
-    pending: list[tuple[str, Any]] = [*Contents(selector).variables, ("", selector)]
+    contents = Contents(selector)
+    pending: list[tuple[str, Any]] = [*contents.variables, ("", selector)]
     seen: dict[int, Any] = {}
     while pending:
         name, value = pending.pop()
@@ -147,5 +140,7 @@ def _held(selector: Selector) -> Iterator[tuple[str, Any]]:
             pending += [(key if isinstance(key, str) else name, item) for key, item in value.items()]
         elif isinstance(value, MethodType):
             pending.append((name, value.__self__))
-        elif _is_record(value):
-            pending += getattr(value, "__dict__", {}).items()
+        else:
+            # Of any other object only what the user's code reads matters, such as a Dataset's `network`.
+            held, whole = getattr(value, "__dict__", {}), isinstance(value, BaseEstimator)
+            pending += [(key, item) for key, item in held.items() if whole or key in contents.names]

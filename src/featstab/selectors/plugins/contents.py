@@ -48,6 +48,8 @@ class Contents(pickle.Pickler):
         self.local: set[str] = set()
         #: The global variables, closure variables and default arguments of the user's code.
         self.variables: list[tuple[str, Any]] = []
+        #: The names that its code reads, those of attributes included.
+        self.names: set[str] = set()
         try:
             self.dump(value)
         except (TypeError, AttributeError, pickle.PicklingError) as error:
@@ -80,6 +82,7 @@ class Contents(pickle.Pickler):
         if type(value) in (np.ndarray, np.memmap) and not value.dtype.hasobject:
             return [str(value.dtype), value.shape, sha256(value.tobytes()).hexdigest()]
         if isinstance(value, CodeType):
+            self.names.update(value.co_names)
             return [value.co_code, value.co_consts, value.co_names, value.co_varnames]
         if isinstance(value, ModuleType):
             if not self._is_users(value.__name__) or not (file := getattr(value, "__file__", None)):
