@@ -11,7 +11,6 @@ from featstab.benchmark.execution.fits import Fits
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.planning.designs import common_samples
 from featstab.benchmark.planning.plan import Cell, Plan
-from featstab.benchmark.replication.signal import signal_p_value
 from featstab.benchmark.tables.manifest import Manifest
 from featstab.benchmark.tables.rows import Rows
 from featstab.datasets.cohorts import share_samples
@@ -54,7 +53,7 @@ def add_dataset_rows(bench: Bench, cells: list[Cell], same_as: str, rows: Rows) 
         batch=dataset.batch or "",
         covariates=", ".join(dataset.covariates),
         same_as=same_as,
-        signal=signal_p_value(bench) if any(cell.pairs for cell in cells) else np.nan,
+        signal=next((cell.halves.signal.p_value for cell in cells if cell.pairs), np.nan),
     )
     common, ends = common_samples(design.splits), np.array(design.pairs)
     shared = np.bincount(ends.ravel(), np.repeat(common[*ends.T], 2)) / np.bincount(ends.ravel())

@@ -1,13 +1,17 @@
 """The control for replication: another signal as strong as the real one, in other genes."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from featstab.covariates import Adjustment
+from featstab.benchmark.replication.association import Background, lengths, over
 from featstab.keys import code_digest, digest
 from featstab.outcome import Outcome
+
+CODE = ("benchmark/replication/decoy.py", "benchmark/replication/association.py")
+#: A planted count stays within this factor of the gene's largest, so that no gene takes over a library.
+OVERSHOOT = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,21 +22,55 @@ class Decoy:
     seed: int
 
     def digest(self) -> str:
-        return digest(self.source, self.seed, code_digest("benchmark/replication/decoy.py"))
+        """A key for all that the planting depends on, besides the data."""
+        return digest(self.source, self.seed, code_digest(*CODE))
 
     def plant(
-        self, X: np.ndarray, outcome: Outcome, groups: np.ndarray, covariates: Any, counts: bool
+        self,
+        X: np.ndarray,
+        outcome: Outcome,
+        groups: np.ndarray,
+        covariates: pd.DataFrame | None,
+        counts: bool,
     ) -> tuple[np.ndarray, Outcome]:
-        """The shuffled outcome, and X with the real standardised effects dealt to other genes along it."""
-        logs = np.log2(X * (X.sum(axis=1).mean() / X.sum(axis=1, keepdims=True)) + 1) if counts else X
-        if covariates is not None:
-            logs = Adjustment.learn(logs, covariates, outcome).apply(logs, covariates)
-        centred = logs - logs.mean(axis=0)
-        effects = np.linalg.pinv(outcome.regressors) @ centred
-        spread = (centred - outcome.regressors @ effects).std(axis=0)
-        varies = np.flatnonzero((logs != logs[0]).any(axis=0) & (spread > 0))
-        donors = np.random.default_rng(self.seed).permutation(varies)
-        dealt = np.zeros_like(effects)
-        dealt[:, varies] = effects[:, donors] / spread[donors] * spread[varies]
-        planted = outcome.regressors[self.source] @ dealt
-        return np.rint(X * 2 ** planted.clip(-20, 20)) if counts else X + planted, outcome.take(self.source)
+        """Samples x genes with the decoy in them, and the shuffled outcome that it follows.
+
+        Raw `counts` are multiplied, and keep their depths. Values that were never negative stay so.
+        """
+        background, shuffled = Background.of(outcome, groups, covariates), outcome.take(self.source)
+        real, false = background.axes_of(outcome.regressors), background.axes_of(shuffled.regressors)
+        rng = np.random.default_rng(self.seed)
+        if counts:
+            depths = X.sum(axis=1, keepdims=True) + 1.0
+            depths /= depths.mean()
+            logs = np.log1p(X / depths)
+            logs = dealt(logs, background, real, false, rng).clip(0, logs.max(axis=0) + np.log(OVERSHOOT))
+            return np.rint(np.expm1(logs) * depths), shuffled
+        planted = dealt(X, background, real, false, rng)
+        if X.min() >= 0:
+            planted -= np.minimum(planted.min(axis=0), 0)
+        return planted, shuffled
+
+
+def dealt(
+    X: np.ndarray, background: Background, real: np.ndarray, false: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """X, with each gene correlated with the `false` axes exactly as another gene is with the `real` ones.
+
+    So just as many genes are just as significant as before. Each gene keeps its mean, its variance and its
+    background, and a selector that goes by those alone keeps its list.
+    """
+    residuals = background.removed(X)
+    total = lengths(residuals)
+    varying, donors = np.flatnonzero(total), np.arange(len(total))
+    donors[varying] = rng.permutation(varying)
+    # The covariates may determine a part of the shuffled outcome, which then has fewer axes.
+    false = false[:, false.any(axis=0)]
+    wanted = total * over(real.T @ residuals, total)[: false.shape[1], donors]
+    present = false.T @ residuals
+    rest, room = (np.sqrt(np.maximum(total**2 - lengths(part) ** 2, 0)) for part in (present, wanted))
+    scale = over(room, rest)
+    residuals *= scale - 1
+    residuals += false @ (wanted - scale * present)
+    residuals += X
+    return residuals

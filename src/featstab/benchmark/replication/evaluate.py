@@ -1,12 +1,74 @@
 """From a selector's fits on disjoint sets of samples to its rows of `replication`."""
 
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 
-from featstab.benchmark import measures
 from featstab.benchmark.evaluation.lists import Lists
 from featstab.benchmark.execution.fits import Fits
+from featstab.benchmark.planning.plan import Cell
+from featstab.benchmark.replication import genes
+from featstab.benchmark.replication.agreement import Agreement, Trio, by_pair, overlap
+from featstab.benchmark.replication.forecast import Estimate, enlarged, forecast, interval, margin
 from featstab.benchmark.tables.rows import Rows
-from featstab.selectors.fit import subset
+from featstab.selectors.fit import Fit, subset
+
+#: With `curve`, cohorts this many times as large are forecast.
+FACTORS = (2, 4)
+#: That takes a signal with at most this p-value, and halves that earn at least this much.
+GROWING_SIGNAL, GROWING_EARNED = 0.05, 0.03
+#: A selector ignores the outcome if shuffling it leaves this much of the lists of the first splits.
+UNMOVED, SPLITS_COMPARED = 0.9, 3
+
+
+@dataclass(frozen=True, eq=False)
+class HalfFits:
+    """One selector's fits on the pairs of disjoint sets, all of which succeeded."""
+
+    cell: Cell
+    fits: Fits
+
+    @cached_property
+    def by_parts(self) -> dict[int, list[list[Fit]]]:
+        """For each number of parts that the samples were divided into, the three fits of each pair."""
+        found: dict[int, list[list[Fit]]] = {}
+        for each in self.cell.pair_jobs:
+            three = [self.fits.fit(job) for job in (each.first, each.second, each.decoy)]
+            found.setdefault(each.pair.parts, []).append(three)
+        return found
+
+    def trios(self, k: int, parts: int = 2) -> list[Trio]:
+        """Each pair's lists at size k."""
+        lists = ([subset(fit, k).features for fit in three] for three in self.by_parts[parts])
+        return [(first, second, decoy) for first, second, decoy in lists]
+
+    def agreement(self, listed: np.ndarray, trios: list[Trio]) -> Agreement:
+        """What these lists say of the whole-data list, `listed`."""
+        return Agreement.of(listed, trios, self.cell.bench.width, self.cell.halves.signal.support(listed))
+
+    def ignores_outcome(self, k: int) -> bool:
+        """Whether the run's shuffled outcomes gave the lists of the real one.
+
+        The decoy keeps each gene's variance but not its correlations with others, so by itself it would give
+        some credit to a selector that goes by those alone.
+        """
+        cell, count = self.cell, SPLITS_COMPARED
+        real, shuffled = cell.resamples[:count], [job for jobs in cell.shufflings[:1] for job in jobs[:count]]
+        if not (self.fits.complete(real) and self.fits.complete(shuffled)):
+            return False
+        lists = ([subset(self.fits.fit(job), k).features for job in jobs] for jobs in (real, shuffled))
+        return all(overlap(a, b, cell.bench.width) >= UNMOVED for a, b in zip(*lists, strict=False))
+
+    def advised_size(self) -> float:
+        """The size that these data support, whichever sizes were asked for; NaN if there is none."""
+        whole, longest = self.fits.fit(self.cell.whole[0]), genes.LARGEST_SHARE * self.cell.bench.width
+        if whole.own_size is not None:
+            return np.nan
+        sizes = [k for k in genes.SIZES if k <= longest]
+        estimates = {k: forecast(self.agreement(subset(whole, k).features, self.trios(k))) for k in sizes}
+        return genes.advised_size(estimates) or np.nan
 
 
 def add_replication_rows(lists: Lists, fits: Fits, rows: Rows) -> dict[int, np.ndarray]:
@@ -14,37 +76,79 @@ def add_replication_rows(lists: Lists, fits: Fits, rows: Rows) -> dict[int, np.n
 
     The smallest forecast is at the size of the whole-data fit, and is the headline.
     """
-    cell, bench = lists.cell, lists.cell.bench
-    place = {"dataset": bench.name, "selector": cell.method.label}
+    cell, bench, chances = lists.cell, lists.cell.bench, {}
     if not cell.pairs:
         return {}
-    n, pairs = len(bench.whole.train), [each for each in cell.pair_jobs if each.pair.parts == 2]
-    if not fits.complete(cell.half_jobs):
-        for k in lists.sizes:
-            reason = cell.halves.obstacle or "a fit on half of the samples failed"
-            rows.add("replication", **place, k=k, samples=n, kind="forecast", pairs=0, reason=reason)
-        return {}
-    found = [[fits.fit(job) for job in (each.first, each.second, each.decoy)] for each in pairs]
+    half_fits, advised = HalfFits(cell, fits), None
     for k in lists.sizes:
-        sets = [[subset(fit, k).features for fit in three] for three in found]
-        same, null = (
-            np.array(
-                [measures.value("nogueira", measures.Selections([s[i], s[1]], bench.width)) for s in sets]
-            )
-            for i in (0, 2)
+        place = {"dataset": bench.name, "selector": cell.method.label, "k": k}
+        headline = {"samples": len(bench.whole.train), "kind": "forecast"}
+        if reason := _obstacle(lists, fits, k):
+            rows.add("replication", **place, **headline, pairs=0, reason=reason)
+            continue
+        listed, trios = lists.whole[k].features, half_fits.trios(k)
+        seen, blind = half_fits.agreement(listed, trios), half_fits.ignores_outcome(k)
+        if blind:
+            trios = [(first, second, first) for first, second, _ in trios]
+            seen = half_fits.agreement(listed, trios)
+        advised = half_fits.advised_size() if advised is None else advised
+        estimate = forecast(seen)
+        for parts in sorted(half_fits.by_parts, reverse=True):
+            rows.add("replication", **place, **_measured(half_fits, seen, k, parts, blind))
+        figures = _figures(estimate) | {"pairs": seen.pairs, "advised_k": np.nan if blind else advised}
+        rows.add("replication", **place, **headline, **figures)
+        for factor in FACTORS if cell.halves.curve else ():
+            rows.add("replication", **place, **_larger(cell, seen, factor))
+        rows.add_replicates(
+            bench.name, cell.method.label, k, "earned", _earned_by_pair(estimate, trios, seen)
         )
-        earned = np.maximum((same - null) / (1 - null.mean()), -0.5)
-        earned = (1 - null.mean()) * 2 * earned / (1 + max(earned.mean(), 0))
-        at = place | {"k": k, "null": null.mean(), "pairs": len(pairs)}
-        rows.add(
-            "replication",
-            **at,
-            samples=n // 2,
-            kind="measured",
-            value=same.mean(),
-            earned=np.mean(same - null),
-        )
-        value = null.mean() + earned.mean()
-        rows.add("replication", **at, samples=n, kind="forecast", value=value, earned=earned.mean())
-        rows.add_replicates(bench.name, cell.method.label, k, "earned", earned)
-    return {}
+        clues = genes.clues(listed, trios, cell.halves.signal.strength, seen)
+        chances[k] = genes.chances(clues, estimate.value, bench.width)
+    return chances
+
+
+def _obstacle(lists: Lists, fits: Fits, k: int) -> str:
+    """Why there is no forecast at this size, or ""."""
+    cell = lists.cell
+    if cell.halves.obstacle:
+        return cell.halves.obstacle
+    if not fits.complete(cell.half_jobs):
+        return "a fit on a part of the samples failed"
+    if not lists.whole:
+        return "the fit on all samples failed"
+    size = len(lists.whole[k].features)
+    return (
+        "the list is empty" if not size else "the list holds every gene" if size == cell.bench.width else ""
+    )
+
+
+def _figures(estimate: Estimate) -> dict[str, Any]:
+    return {name: float(getattr(estimate, name)) for name in ("value", "low", "high", "null", "earned")}
+
+
+def _measured(half_fits: HalfFits, seen: Agreement, k: int, parts: int, blind: bool) -> dict[str, Any]:
+    """The row for the overlap between two of that many parts of the samples."""
+    real, decoy = by_pair(half_fits.trios(k, parts), seen.n_features)
+    value = float(real.mean())
+    low, high = interval(value, margin(replace(seen, pairs=len(real))), seen)
+    figures = _figures(Estimate(value, min(low, value), high, value if blind else float(decoy.mean())))
+    samples = len(half_fits.cell.bench.whole.train) // parts
+    return figures | {"samples": samples, "kind": "measured", "pairs": len(real)}
+
+
+def _larger(cell: Cell, seen: Agreement, factor: int) -> dict[str, Any]:
+    """The row for cohorts that many times as large."""
+    row = {"samples": factor * len(cell.bench.whole.train), "kind": "forecast", "pairs": seen.pairs}
+    if cell.halves.signal.p_value > GROWING_SIGNAL:
+        return row | {"reason": "no signal shows yet, and a weak one cannot be told from none"}
+    if seen.halves - seen.decoy_halves < GROWING_EARNED:
+        return row | {"reason": "the lists from halves share too few genes that the outcome brings back"}
+    return row | _figures(enlarged(seen, factor))
+
+
+def _earned_by_pair(estimate: Estimate, trios: list[Trio], seen: Agreement) -> np.ndarray:
+    """What each pair earns on the forecast's scale: the mean is `earned`, and the spread is stepped up."""
+    real, decoy = by_pair(trios, seen.n_features)
+    earned = real - decoy
+    slope = np.clip(estimate.earned / earned.mean(), 1, 2) if earned.mean() > 0 else 1
+    return estimate.earned + slope * (earned - earned.mean())

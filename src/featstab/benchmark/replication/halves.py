@@ -10,10 +10,11 @@ from featstab.benchmark.planning.designs import group_strata
 from featstab.benchmark.planning.resampling import Split
 from featstab.benchmark.planning.shuffling import exchange
 from featstab.benchmark.replication.decoy import Decoy
+from featstab.benchmark.replication.signal import Signal, find_signal
 from featstab.keys import derive_seed
 from featstab.selectors.folds import classes_held, deal_folds
 
-#: Each set needs this many independent samples, and this many of every class.
+#: Each set needs this many independent samples, and this many of every class or with an event.
 FEWEST, FEWEST_OF_A_CLASS = 4, 2
 #: With `curve`, the samples are also divided into this many parts, of which two are compared.
 CURVE_PARTS = (4, 8)
@@ -49,20 +50,46 @@ class Halves:
         self._drawn.update({place: self._draw(*place) for place in places if place not in self._drawn})
         return [pair for place in places if (pair := self._drawn[place])]
 
-    @property
+    @cached_property
+    def signal(self) -> Signal:
+        """What the genes say of the outcome, whichever selectors run."""
+        return find_signal(self.bench)
+
+    @cached_property
     def obstacle(self) -> str:
         """Why the samples cannot be halved, or "" if they can."""
-        if self.pairs(1):
+        if any(pair.parts == 2 for pair in self.pairs(1)):
             return ""
-        each = f", {2 * FEWEST_OF_A_CLASS} of each class" if self.bench.outcome.classes else ""
-        return f"the cohort is too small to halve: that takes {2 * FEWEST} independent samples{each}"
+        counts, outcome = self._holds.sum(axis=0), self.bench.outcome
+        if len(self._holds) < 2 * FEWEST:
+            needed = f"{2 * FEWEST} independent samples, and it has {len(self._holds)}"
+        elif counts.min() >= 2 * FEWEST_OF_A_CLASS:
+            return "the groups cannot be divided into two halves that both hold every class"
+        elif outcome.classes:
+            rarest = f'"{outcome.classes[counts.argmin()]}" has {counts.min()}'
+            needed = f"{2 * FEWEST_OF_A_CLASS} independent samples of each class, and {rarest}"
+            needed += "; leave it out with the classes option" if len(counts) > 2 else ""
+        else:
+            needed = f"{2 * FEWEST_OF_A_CLASS} events, and it has {counts.min()}"
+        return f"the cohort is too small to halve: that takes {needed}"
+
+    @cached_property
+    def _group(self) -> np.ndarray:
+        return np.unique(self.bench.groups[self.bench.whole.train], return_inverse=True)[1]
+
+    @cached_property
+    def _holds(self) -> np.ndarray:
+        """Groups x what every set needs: each class, or an event."""
+        outcome = self.bench.outcome.take(self.bench.whole.train)
+        if outcome.kind == "survival":
+            return np.sign(np.bincount(self._group, outcome.values["event"])).astype(np.int64)[:, None]
+        return classes_held(outcome.required, self._group)
 
     def _draw(self, parts: int, number: int) -> Pair | None:
-        bench, rows = self.bench, self.bench.whole.train
-        outcome, group = bench.outcome.take(rows), np.unique(bench.groups[rows], return_inverse=True)[1]
-        holds = classes_held(outcome.required, group)
+        bench, rows, group, holds = self.bench, self.bench.whole.train, self._group, self._holds
         if len(holds) < parts * FEWEST or holds.sum(axis=0).min() < parts * FEWEST_OF_A_CLASS:
             return None
+        outcome = bench.outcome.take(rows)
         rng = np.random.default_rng([bench.seed, 2, parts, number])
         for _ in range(ATTEMPTS):
             part = deal_folds(group_strata(outcome, group), group, parts, rng, bench.batches[rows])

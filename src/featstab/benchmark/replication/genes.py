@@ -1,0 +1,46 @@
+"""Single genes: the chance that each comes back, and how many of them are worth listing."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit, logit
+
+from featstab.benchmark.replication.agreement import Agreement, Trio
+from featstab.benchmark.replication.forecast import CALIBRATION, Calibration, Estimate
+
+#: The sizes among which one is advised, as far as they are at most this share of the features.
+SIZES, LARGEST_SHARE = (5, 10, 20, 50, 100, 200), 0.25
+#: No size is advised for earning less.
+WORTH_LISTING = 0.1
+#: No gene is called impossible or certain.
+LEAST_CHANCE = 1e-3
+#: A stronger gene is no more certain to come back.
+STRONGEST = 12
+
+
+def clues(listed: np.ndarray, trios: Sequence[Trio], strength: np.ndarray, seen: Agreement) -> np.ndarray:
+    """Listed genes x 2: the log odds of being in a half's list, and the strength, as far as that leads."""
+    halves = [half for trio in trios for half in trio[:2]]
+    times = np.bincount(np.concatenate(halves), minlength=len(strength))[listed]
+    led = seen.led * np.minimum(strength[listed], STRONGEST)
+    return np.column_stack([logit((times + 0.5) / (len(halves) + 1)), led])
+
+
+def chances(
+    clues: np.ndarray, value: float, n_features: int, constants: Calibration = CALIBRATION
+) -> np.ndarray:
+    """Each listed gene's chance of being in a new cohort's list. They add up to what `value` forecasts."""
+    mean = np.clip(value + (1 - value) * len(clues) / n_features, LEAST_CHANCE, 1 - LEAST_CHANCE)
+    odds = clues @ [constants.frequency, constants.strength]
+    bounds = logit(mean) - odds.max() - 1, logit(mean) - odds.min() + 1
+    return expit(odds + brentq(lambda shift: expit(odds + shift).mean() - mean, *bounds))
+
+
+def advised_size(estimates: Mapping[int, Estimate]) -> int | None:
+    """The longest list that earns as much as some list surely does; None if none is worth listing.
+
+    Beyond that size, a list is clearly diluted by genes that would not come back.
+    """
+    sure = max([WORTH_LISTING, *(each.low - each.null for each in estimates.values())])
+    return max((size for size, each in estimates.items() if each.earned >= sure), default=None)
