@@ -2,37 +2,52 @@
 
 import numpy as np
 
+from featstab.datasets.annotation.batches import associations
 from featstab.datasets.dataset import Dataset
 from featstab.wording import count
 
+OUTCOME_OPTIONS = {
+    "classes": "label_column, classes, positive, outcome",
+    "continuous": "label_column, outcome",
+    "survival": "time_column, event_column, event_value",
+}
+
 
 def describe(dataset: Dataset) -> list[tuple[str, str]]:
-    """Headings with their text. "Notice" comes once for each notice, and empty rows are left out."""
-    X = dataset.X.to_numpy()
+    """Headings with their text, and in brackets the options that decide otherwise.
+
+    "Column" comes once for each column of the sample table that varies, and "Notice" once for each notice.
+    """
+    X, outcome = dataset.X.to_numpy(), dataset.outcome
     low, median, high = np.nanquantile(X, [0, 0.5, 1])
     done = "as given" if dataset.transform == "none" else f"after {dataset.transform}"
     symbols = 0 if dataset.symbols is None else int((dataset.symbols != "").sum())
+    named = f"; {symbols:,} with a symbol" if symbols else ""
+    groups = "none" if dataset.groups is None else count(dataset.groups.nunique(), "group")
+    top = dataset.variance_filter
     rows = [
-        ("Dataset", dataset.name),
-        ("Source", dataset.source),
-        ("Layout", dataset.layout),
-        ("Shape", f"{count(X.shape[0], 'sample')} x {count(X.shape[1], 'feature')}"),
-        ("Samples", _ends(list(dataset.X.index))),
-        ("Features", _ends(list(dataset.X.columns)) + (f" ({symbols:,} with a symbol)" if symbols else "")),
-        ("Classes" if dataset.outcome.kind == "classes" else "Outcome", dataset.outcome.description),
-        ("Groups", "" if dataset.groups is None else count(dataset.groups.nunique(), "group")),
-        ("Scale", f"{low:.4g} to {high:.4g}, median {median:.4g}, {done}"),
-        ("Network", _network(dataset)),
-        (
-            "Filter",
-            f"the {dataset.variance_filter:,} most variable features of each split"
-            if dataset.variance_filter
-            else "",
-        ),
-        ("Truth", count(len(dataset.truth), "informative feature") if dataset.truth else ""),
-        *(("Notice", notice) for notice in dataset.notices),
+        ("Dataset", dataset.name, ""),
+        ("Source", dataset.source, ""),
+        ("Layout", dataset.layout, "samples_in, id_column"),
+        ("Shape", f"{count(X.shape[0], 'sample')} x {count(X.shape[1], 'feature')}", ""),
+        ("Samples", _ends(list(dataset.X.index)), "where, ignore"),
+        ("Features", _ends(list(dataset.X.columns)) + named, "ignore, keep, features"),
+        ("Classes" if outcome.classes else "Outcome", outcome.description, OUTCOME_OPTIONS[outcome.kind]),
+        ("Groups", groups, "groups"),
+        ("Batch", dataset.batch or "none", "batch"),
+        ("Covariates", ", ".join(dataset.covariates) or "none", "covariates"),
+        ("Scale", f"{low:.4g} to {high:.4g}, median {median:.4g}, {done}", "transform, missing"),
+        ("Network", _network(dataset), "network"),
+        ("Filter", f"the {top:,} most variable features of each split" if top else "", "variance_filter"),
+        ("Truth", count(len(dataset.truth), "informative feature") if dataset.truth else "", ""),
+        *(("Column", f"{found.column}: {found.text}", "") for found in associations(dataset)),
+        *(("Notice", notice, "") for notice in dataset.notices),
     ]
-    return [(heading, text) for heading, text in rows if text]
+    return [(heading, f"{text} {_flags(options)}".rstrip()) for heading, text, options in rows if text]
+
+
+def _flags(options: str) -> str:
+    return options and f"({', '.join('--' + name.replace('_', '-') for name in options.split(', '))})"
 
 
 def _ends(names: list[str]) -> str:

@@ -105,7 +105,7 @@ class DatasetOptions(BaseModel):
         default=None, description="The sheet of the workbook that holds the labels."
     )
 
-    @field_validator("event_value", "covariates", "ignore", "keep", "missing", mode="before")
+    @field_validator("event_value", "classes", "covariates", "ignore", "keep", "missing", mode="before")
     @classmethod
     def _one_or_several(cls, value: object) -> object:
         return None if value is None else _as_list(value)
@@ -160,6 +160,11 @@ class DatasetOptions(BaseModel):
         if self.outcome is None and any(getattr(self, name) is not None for name in _CLASSES):
             return "classes"
         return self.outcome
+
+    @property
+    def outcome_columns(self) -> list[str]:
+        """The columns that the options name as the outcome's."""
+        return [name for name in (self.label_column, self.time_column, self.event_column) if name]
 
     @property
     def sample_columns(self) -> list[str]:

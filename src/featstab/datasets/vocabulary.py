@@ -3,10 +3,12 @@
 import re
 from typing import NamedTuple
 
+_PUNCTUATION = re.compile(r"[\W_]+")
+
 
 def plain(name: str) -> str:
     """A name as it is compared: "Sample ID" and "sample.id" are both "sample_id"."""
-    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+    return _PUNCTUATION.sub("_", name.casefold()).strip("_")
 
 
 class Names:
@@ -45,18 +47,28 @@ ABOUT_FEATURES = Names(
     "|chr|chrom|chromosome|seqnames|(gene_)?(start|end|stop|type|biotype)|strand|width|gc(_content)?|locus"
     "|call|total|sum|mean|average|median|sd|base_?mean|log2?_?(fc|fold_?change)|p_?val(ue)?|p_?adj|fdr"
 )
-# What describes a sample, and so lies among the features. The last are the tallies of HTSeq and STAR.
-ABOUT_SAMPLES = Names(
-    f"{SAMPLE_ID.pattern}|{PATIENT.pattern}|{LABEL.pattern}|{LIKELY_LABEL.pattern}|id|index|unnamed_0(_[12])?"
+# What a table may give for each sample beside another measurement of it.
+MEASURE = Names(
+    "counts?|reads|normali[sz]ed|[fr]pkm|[ct]pm|lfq|ibaq|intensity|abundance|peptides|signal|detection"
+    r"|mean|avg|average|median|sum|total|sd|sem|stdev|(log0?)?(fc|foldchange)|fold|pval(ue)?|padj|fdr"
+)
+# What describes a sample, and is no gene's name.
+CLINICAL = Names(
+    f"{SAMPLE_ID.pattern}|{PATIENT.pattern}|{LABEL.pattern}|{LIKELY_LABEL.pattern}|index|unnamed_0(_[12])?"
     r"|(diagnosis_)?age(_[a-z].*)?|sex|gender|race|bmi|weight|height|(tumou?r_)?(stage|grade|size|purity)"
     r"|batch|plate|replicate|treatment|dose|time|event|censored|relapse|death|.+_status|(overall_)?survival"
-    r"|(os|pfs|dfs|rfs|dss|dfi|pfi|survival)(_(time|days|months|years|event))?|days_to_.+"
-    r"|fu(time|stat)|follow_?up.*|.+_(days|months|years|cm|kg)|rin|pmi|cluster|row|(s_)?(no|nr)|number"
+    r"|days_to_.+|fu(time|stat)|follow_?up.*|.+_(time|event|days|months|years|cm|kg)|cluster|number"
     r"|(label|class|group|case|pair|mouse|animal|array|chip|run)_(id|no|nr|num|number|code|encoded|binary)"
     r"|total|sum|mean|average|lib(rary)?_?size"
-    r"|no_feature|ambiguous|too_low_aqual|not_aligned|alignment_not_unique"
-    r"|n_(unmapped|multimapping|nofeature|ambiguous)"
 )
+# The same with the short names, which genes have too. X is what R calls a column without a name.
+ABOUT_SAMPLES = Names(f"{CLINICAL.pattern}|id|x(_[12])?|row|(s_)?(no|nr)|rin|pmi|os|[pdr]fs|dss|[dp]fi")
+# The reads that HTSeq and STAR could give to no gene.
+TALLY = Names(
+    "no_feature|ambiguous|too_low_aqual|not_aligned|alignment_not_unique"
+    "|n_(unmapped|multimapping|nofeature|ambiguous)"
+)
+CONTROL_PROBE = re.compile(r"ERCC-(?=\d{5})|AFFX-|SIRV(?=\d)|(POS|NEG)_(?=[A-H]\b)|(CON|REV)__")
 
 _SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!")
 MISSING_VALUES = (

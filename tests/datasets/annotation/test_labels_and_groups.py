@@ -67,7 +67,8 @@ def test_labels_groups_and_clinical_columns_leave_the_features(transposed, codes
     table = X.assign(relapse_5y=y, donor_no=[1, 1, 2, 3, 4, 4], age=range(50, 56), site=list("ababab"))
     path = write("m.csv", (table.T if transposed else table).to_csv())
     dataset = load_dataset(path, label_column="relapse_5y", groups="donor_no")
-    assert "not as features: relapse_5y, donor_no, age, site." in check(dataset, y=y)
+    assert "not as features: relapse_5y, donor_no, site." in check(dataset, y=y)
+    assert list(dataset.samples["age"]) == list(range(50, 56))
     assert list(dataset.groups) == list("112344")
 
 
@@ -88,9 +89,8 @@ def test_a_copy_of_the_labels_in_the_matrix_leaves_but_a_gene_of_that_name_stays
         )
 
 
-def test_an_unknown_clinical_column_is_pointed_out_and_can_be_ignored(X, y, check):
+def test_an_unknown_clinical_column_can_be_ignored(X, y, check):
     data = X.assign(packs=[0, 10, 20, 0, 5, 40])
-    assert "class codes: packs." in " ".join(load_dataset(data, y).notices)
     notices = check(load_dataset(data, y, ignore=["packs", "S1"]), X[1:], y[1:])
     assert notices == "Left out, as asked: packs, S1."
     with pytest.raises(InputError, match="no row or column pack to ignore"):
@@ -167,7 +167,7 @@ def test_groups_from_python_go_by_id_or_by_order(X, y):
     for given in (groups[::-1], list(groups), groups.to_dict()):
         assert list(load_dataset(X, y, groups=given).groups) == list(groups)
     with pytest.raises(InputError, match="none of its sample IDs"):
-        load_dataset(X, y, groups=groups.add_prefix("other "))
+        load_dataset(X, y, groups=groups.add_prefix("other"))
 
 
 def test_copies_of_a_sample_are_named_and_join_their_groups(X, y):
@@ -208,8 +208,8 @@ def test_a_frame_with_a_column_of_ids_is_not_taken_in_order(prefix, X, y, check)
     X, y = (part.rename(lambda name: prefix + name[1]) for part in (X, y))
     table = pd.DataFrame({"name": y.index[::-1], "label": y.to_numpy()[::-1]})
     check(load_dataset(X, table.replace(f"{prefix}1", f"{prefix}7")), X[1:], y[1:])
-    with pytest.raises(InputError, match=rf"none of its sample IDs \({prefix}6.CEL"):
-        load_dataset(X, table.assign(name=table["name"] + ".CEL"))
+    with pytest.raises(InputError, match=rf"none of its sample IDs \({prefix}6x"):
+        load_dataset(X, table.assign(name=table["name"] + "x"))
 
 
 def test_a_column_taken_for_its_name_is_told_from_the_others_with_classes(X, y, check):

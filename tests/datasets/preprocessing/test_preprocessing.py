@@ -99,7 +99,7 @@ def test_odd_features_stay_and_are_noticed(X, y, write, check):
     expected = X.set_axis(
         ["TP53", "TP53#2", "2-Sep", "1-Mar", "1-Mar#2", "unnamed_6", "FLAT", "PERFECT"], axis=1
     )
-    notices = check(load_dataset(write("m.csv", given.T.to_csv()), y), expected)
+    notices = check(load_dataset(write("m.csv", given.T.to_csv()), y, keep="PERFECT"), expected)
     for said in (
         "#2, #3...: TP53, 1-Mar.",
         "into dates: 2-Sep, 1-Mar.",

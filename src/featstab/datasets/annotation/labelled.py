@@ -6,18 +6,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featstab.datasets.annotation import samples as steps
 from featstab.datasets.annotation.columns import known, typed
-from featstab.datasets.annotation.features import suspect_notices
-from featstab.datasets.annotation.layout import find_orientation, find_sides, match_samples, other
-from featstab.datasets.annotation.matrix import Side, blank_missing_code, divide, measurements
+from featstab.datasets.annotation.forms import refuse_long_table, refuse_several_measures, with_ids_as_header
+from featstab.datasets.annotation.layout import (
+    find_orientation,
+    find_sides,
+    match_samples,
+    other,
+    outcome_names,
+)
+from featstab.datasets.annotation.matrix import Side, divide, glimpse, measurements, without_words
 from featstab.datasets.annotation.outcomes.choice import choose_columns, read_outcome
+from featstab.datasets.annotation.samples import join, sample_ids, subset
+from featstab.datasets.annotation.strangers.sift import sift
 from featstab.datasets.readers.grid import Grid
 from featstab.datasets.readers.sheets import Sheet, object_sheet, read_labels
 from featstab.datasets.spec import Axis, DatasetOptions
-from featstab.datasets.vocabulary import is_missing, plain
+from featstab.datasets.vocabulary import plain
 from featstab.outcome import Outcome
-from featstab.wording import examples
 
 GIVEN_GROUPS = "given group"
 
@@ -45,54 +51,57 @@ class Labelled:
 def join_labels(grid: Grid, labels: Any, groups: Any, options: DatasetOptions) -> Labelled:
     """`labels` is a file or an object, or None if the matrix has them; `groups` an object or None."""
     labels, options = _typed_outcome(labels, options)
+    grid = without_words(with_ids_as_header(grid), options.missing)
+    if options.samples_in is None:
+        refuse_long_table(grid)
     sides = find_sides(grid, options)
     ids = {*sides.names("rows"), *sides.names("columns")} - {""}
     sheet = None
     if labels is not None:
-        sheet = read_labels(labels, ids, options.label_column, options.label_sheet, encoding=options.encoding)
+        sheet = read_labels(labels, ids, options.label_column, options.label_sheet, options.encoding)
     axis, match = find_orientation(grid, sides, sheet, options)
     source = grid.source if sheet is None else sheet.source
 
-    asked = _asked_of_matrix(grid, sheet, options)
-    samples, features, set_aside = divide(grid, sides, axis, options, match.pairs if match else (), asked)
+    asked = _asked_of_matrix(grid, sides.names(other(axis)), sheet, options)
+    labelled = set(match.pairs if match else () if grid.samples is None else grid.samples.index)
+    samples, features, set_aside = divide(grid, sides, axis, options, labelled, asked)
     notices = [*grid.notices, *sides.notices, *(sheet.notices if sheet else ()), *set_aside]
-    own = samples.table
-    if sheet is not None:
-        ids_column = match.column if match else "ID"
-        own = sheet.table.drop(columns=ids_column, errors="ignore")
-    others = [*(sheet.table.columns if sheet else ()), *samples.table.columns]
-    choice = choose_columns(source, own, others, grid.label_column if sheet is None else None, options)
-    notices += choice.notices
     if groups is not None:
         samples = _with_groups(grid, axis, samples, groups)
-    if sheet is not None:
-        used = [*choice.columns, *options.sample_columns]
-        samples, unmatched = steps.join(samples, sheet, match, used)
-        copies = _copied_columns(grid, axis, samples, features, sheet, used)
+    if sheet is None:
+        choice = choose_columns(
+            source, samples.table.drop(columns=GIVEN_GROUPS, errors="ignore"), (), grid.label_column, options
+        )
+    else:
+        own = sheet.table.drop(columns=match.column if match else "ID", errors="ignore")
+        choice = choose_columns(source, own, [*sheet.table.columns, *samples.table.columns], None, options)
+        samples, unmatched = join(
+            grid.source, samples, sheet, match, [*choice.columns, *options.sample_columns]
+        )
         notices += unmatched
-        if copies.any():
-            notices.append(
-                "Left out of the features, as the label table has them: "
-                f"{examples(features.table.index[copies])}."
-            )
-            features = features.keep(np.flatnonzero(~copies))
 
-    samples, chosen = steps.subset(source, samples, options.where or {})
+    samples, chosen = subset(source, samples, options.where or {})
     y, rows, origin, left_out = read_outcome(source, samples.table, choice.columns, options)
     samples = samples.keep(rows)
-    index, renamed = steps.sample_ids(grid.source, list(y.index), by_order=match is None)
-    y = y.set_axis(index)
-    X = measurements(grid, axis, samples, features, options.floor, options.ceiling)
-    notices += blank_missing_code(X)
+    if match is None and y.ndim == 1 and (axis == "columns" or options.label_pattern):
+        some = features.positions[:: max(1, len(features.positions) // 500)]
+        values = glimpse(grid, axis, samples.positions, some, options)
+        refuse_several_measures(grid.source, values, list(y.index), list(y.astype(str)))
+    samples, features, strange = sift(grid, sides, axis, samples, features, y, choice.columns, options)
+    index, renamed = sample_ids(grid.source, list(y.index), by_order=match is None)
+    X, coded = measurements(grid, axis, samples, features, options)
+    notices += [*choice.notices, *chosen, *left_out, *strange, *renamed, *coded]
+
     table = samples.table.set_axis(index)
-    given = None if groups is None else known(table.pop(GIVEN_GROUPS), options).rename("group")
+    grouping = None if groups is None else known(table.pop(GIVEN_GROUPS), options).rename("group")
+    if sheet is not None and sheet.is_object:
+        table = table.drop(columns="ID", errors="ignore")
     named = {plain(name) for name in (options.groups, options.batch) if name}
     table = typed(table, [name for name in table.columns if plain(name) in named], options)
-    notices += [*chosen, *left_out, *renamed]
-    if grid.samples is None and y.ndim == 1:
-        notices += suspect_notices(X, features.table.index, y)
     layout = f"{grid.format}, samples in {axis} and features in {other(axis)}; {origin}"
-    return Labelled(grid.source, layout, X, y, given, features.table, notices, table, choice.columns)
+    return Labelled(
+        grid.source, layout, X, y.set_axis(index), grouping, features.table, notices, table, choice.columns
+    )
 
 
 def _typed_outcome(labels: Any, options: DatasetOptions) -> tuple[Any, DatasetOptions]:
@@ -110,36 +119,19 @@ def _typed_outcome(labels: Any, options: DatasetOptions) -> tuple[Any, DatasetOp
     return labels, options
 
 
-def _asked_of_matrix(grid: Grid, sheet: Sheet | None, options: DatasetOptions) -> set[str]:
+def _asked_of_matrix(grid: Grid, names: list[str], sheet: Sheet | None, options: DatasetOptions) -> set[str]:
     """The names that the matrix must supply. A label table's column "ESR1" does not remove that gene."""
     tables = [grid.samples, None if sheet is None else sheet.table]
     elsewhere = {plain(column) for table in tables if table is not None for column in table.columns}
-    outcome = (options.label_column, options.time_column, options.event_column, grid.label_column)
-    return {name for name in (*outcome, *options.sample_columns) if name and plain(name) not in elsewhere}
+    asked = [*options.outcome_columns, *options.sample_columns, grid.label_column]
+    if not elsewhere and options.label_pattern is None and grid.label_column is None:
+        asked += outcome_names(names, options)
+    return {name for name in asked if name and plain(name) not in elsewhere}
 
 
 def _with_groups(grid: Grid, axis: Axis, samples: Side, groups: Any) -> Side:
     sheet = object_sheet("groups", groups)
-    match = match_samples(grid, {axis: list(samples.table.index)}, sheet, "label")
-    joined = steps.join(samples, sheet, match, ["label"])[0].table
-    return replace(
-        samples, table=samples.table.assign(**{GIVEN_GROUPS: joined[sheet.table.columns[-1]].to_numpy()})
-    )
-
-
-def _copied_columns(
-    grid: Grid, axis: Axis, samples: Side, features: Side, sheet: Sheet, used: list[str]
-) -> np.ndarray:
-    """The mask of features that repeat a column of the label table, in its values or as codes for them."""
-    columns = {name.casefold(): name for name in sheet.table.columns if axis == "rows" or name in used}
-    copies = np.zeros(len(features.positions), dtype=bool)
-    for at, name in enumerate(features.table.index):
-        if name.casefold() in columns:
-            ours = grid.texts(other(axis), features.positions[at])[samples.positions]
-            theirs = samples.table[columns[name.casefold()]].to_numpy()
-            both = (ours != "") & ~np.array([is_missing(text) for text in theirs])
-            pairs = set(zip(ours[both], theirs[both], strict=True))
-            same = np.array_equal(*(pd.to_numeric(texts[both], errors="coerce") for texts in (ours, theirs)))
-            codes = len(set(theirs[both])) == len(pairs) <= both.sum() / 2
-            copies[at] = bool(pairs) and (same or codes)
-    return copies
+    column = sheet.table.columns[-1]
+    match = match_samples(grid, {axis: list(samples.table.index)}, sheet, column)
+    joined = join(grid.source, samples, sheet, match, [column])[0].table
+    return replace(samples, table=samples.table.assign(**{GIVEN_GROUPS: joined[column].to_numpy()}))

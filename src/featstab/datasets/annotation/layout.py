@@ -1,24 +1,27 @@
 """Where the IDs and the samples of a matrix are."""
 
 import re
-from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from featstab.datasets.annotation.matching import Match, find_samples, text_ids
+from featstab.datasets.annotation.outcomes.survival import EVENT, TIME, endpoints
 from featstab.datasets.readers.grid import Grid
 from featstab.datasets.readers.sheets import Sheet
 from featstab.datasets.spec import Axis, DatasetOptions
 from featstab.datasets.vocabulary import (
     ABOUT_FEATURES,
+    CLINICAL,
     COUNTER,
     DESCRIPTION,
     IDENTIFIER,
     LABEL,
     LIKELY_LABEL,
     SAMPLE_ID,
+    VALUE,
+    is_counter,
     is_number,
     plain,
 )
@@ -68,19 +71,20 @@ def find_sides(grid: Grid, options: DatasetOptions) -> Sides:
 
 def _id_column(grid: Grid, options: DatasetOptions) -> int | None:
     taken = {
-        plain(name) for name in (options.label_column, grid.label_column, *(options.ignore or ())) if name
+        plain(name) for name in (*options.outcome_columns, grid.label_column, *(options.ignore or ())) if name
     }
     first = min(grid.verbatim, default=0)
-    labelled = any(name == options.label_column or name in LABEL for name in grid.columns)
+    labelled = any(name in options.outcome_columns or name in LABEL for name in grid.columns)
 
     def rank(at: int) -> int | None:
         """Lower is likelier; None is no column of IDs."""
         name, texts = grid.columns[at], grid.verbatim[at]
         present = [text for text in texts if text]
-        if not present or plain(name) in taken or name in LABEL or name in LIKELY_LABEL:
-            return None
         numeric = all(map(is_number, present[:200] + present[-200:]))
         distinct = len(set(present))
+        is_outcome = (name in LABEL or name in LIKELY_LABEL) and (numeric or distinct < len(texts))
+        if not present or plain(name) in taken or is_outcome:
+            return None
         if name in SAMPLE_ID:
             return 0
         if name in DESCRIPTION:
@@ -129,7 +133,8 @@ def match_samples(
     columns, named = sheet.table.columns, text_ids(sheet, label_column)
     if sheet.in_order and (match is None or match.column == columns[0]):
         # Its index holds IDs only if it names every sample; Entrez IDs would match a few by chance.
-        match = match if match and len(match.pairs) == len(sides[match.axis]) else None
+        if not match or len(match.pairs) < len(sides[match.axis]):
+            match = _by_numbers(grid, sides, sheet) if columns[0] == "ID" else None
         if named is None:
             return match
     if match is None:
@@ -143,6 +148,34 @@ def match_samples(
             f"{seen}. Give a table with a column of the matrix's sample IDs and a column of classes"
         )
     return match
+
+
+def _by_numbers(grid: Grid, sides: dict[Axis, list[str]], sheet: Sheet) -> Match | None:
+    """The match of an index of whole numbers with numbered samples, unless one of them only counts rows."""
+    ids = list(sheet.table["ID"])
+    axis = min(sides, key=lambda axis: abs(len(sides[axis]) - len(ids)))
+    names = [name for name in sides[axis] if name]
+    if not all(map(str.isdecimal, names)):
+        return None
+    shared = set(ids) & set(names)
+    counting = any(side == [str(n) for n in range(len(side))] for side in (ids, names))
+    if counting and len(ids) == len(names):
+        same_order = [id for id in ids if id in shared] == [name for name in names if name in shared]
+        in_place = all(id == name for id, name in zip(ids, names, strict=True) if id in shared)
+        if 2 * len(shared) < len(ids) or (same_order and not in_place):
+            return None
+        if is_counter(sorted(ids, key=int)) and is_counter(sorted(names, key=int)):
+            raise InputError(
+                f"{sheet.source}: its index ({examples(ids, 3)}) and the samples of {grid.source} "
+                f"({examples(names, 3)}) are numbered differently; give both the same IDs, or give a list "
+                "in the order of the samples"
+            )
+    if not shared:
+        raise InputError(
+            f"{sheet.source}: none of its sample IDs ({examples(ids, 3)}) is in {grid.source} "
+            f"({examples(names, 3)}); give both the same IDs, or give a list in the order of the samples"
+        )
+    return Match(axis, "ID", {name: name for name in shared})
 
 
 def _side_by_length(grid: Grid, sides: Sides, sheet: Sheet) -> Axis:
@@ -174,17 +207,32 @@ def _side_without_table(grid: Grid, sides: Sides, options: DatasetOptions) -> Ax
                 'set the option samples_in to "rows" or "columns"'
             )
         return max(axes, key=share)
-    wanted: list[Container[str]] = (
-        [{plain(options.label_column)}] if options.label_column else [LABEL, LIKELY_LABEL]
-    )
-    for names in wanted:
-        for axis in axes:
-            if any(plain(name) in names for name in sides.names(axis)):
-                return other(axis)
-    missing = f'no row or column "{options.label_column}"' if options.label_column else "no labels"
+    for axis in sorted(axes, key=lambda axis: not any(name in LABEL for name in sides.names(axis))):
+        if outcome_names(sides.names(axis), options):
+            return other(axis)
+    missing = f'no row or column "{options.outcome_columns[0]}"' if options.outcome_columns else "no labels"
     raise InputError(
         f"{grid.source}: has {missing}; its {len(sides.columns):,} columns are "
         f"{examples(sides.columns, 4)}, and its "
         f"{len(sides.rows):,} rows {examples(sides.rows, 4)}. Give a label file with the option labels, "
         "or set label_column or label_pattern"
     )
+
+
+def outcome_names(names: list[str], options: DatasetOptions) -> list[str]:
+    """The names on one side of a matrix under which its own outcome may lie."""
+    wanted = {plain(name) for name in options.outcome_columns}
+    found = [name for name in names if plain(name) in wanted]
+    if options.label_column is not None or len(found) == 2 or (wanted and not found):
+        return found
+    if options.kind != "survival" and (certain := [name for name in names if name in LABEL]):
+        return certain
+    times, events = [name for name in names if name in TIME], [name for name in names if name in EVENT]
+    times, events = found if options.time_column else times, found if options.event_column else events
+    pairs = [
+        name
+        for pair in endpoints(times, events)
+        if found or pair[0] in CLINICAL or pair[1] in CLINICAL
+        for name in pair
+    ]
+    return [*found, *pairs, *(name for name in names if name in LIKELY_LABEL or name in VALUE)]

@@ -1,23 +1,33 @@
 """Finding the label table's samples in the matrix, by ID."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import pandas as pd
 
 from featstab.datasets.readers.sheets import Sheet
 from featstab.datasets.spec import Axis
-from featstab.datasets.vocabulary import COUNTER, IDENTIFIER, LABEL, PATIENT, SAMPLE_ID, is_counter, is_number
+from featstab.datasets.vocabulary import (
+    COUNTER,
+    IDENTIFIER,
+    LABEL,
+    PATIENT,
+    SAMPLE_ID,
+    barcode,
+    is_counter,
+    is_number,
+)
 from featstab.errors import InputError
 from featstab.wording import examples
 
+Form = TypeVar("Form", bound=Hashable)
+
 RIVAL = 0.8  # A match that covers this share of what the best does could be the true one.
-_TCGA = re.compile(r"TCGA[-.]\w\w[-.]\w{4}(?:[-.](\d\d).*)?")
-_ALIGNMENT = re.compile(
-    r"(?:.*[/\\])?(.+?)(?:[._]?Aligned\.sortedByCoord\.out|[._]sorted)?\.(?:bam|sam|cram)"
-)
+# A word is a run of letters and digits. STAR appends "Aligned" without a separator.
+_WORD = re.compile(r"[^\W_](?:(?![A-Z][a-z]{3})[^\W_])*|\+")
 
 
 @dataclass(frozen=True)
@@ -36,15 +46,21 @@ def r_name(name: str) -> str:
     return prefix + re.sub(r"[^\w.]", ".", name) + ("." if name == "NA" else "")
 
 
-def alignment_name(name: str) -> str:
-    """The sample that featureCounts names by the path of its BAM file."""
-    found = _ALIGNMENT.fullmatch(name)
-    return found[1] if found else name
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(word.casefold() for word in _WORD.findall(name))
 
 
 def plainer(name: str, id: str) -> str:
     """Of a matched pair, the one that a person wrote."""
-    return name if id == r_name(name) or name == alignment_name(id) else id
+    return name if id == r_name(name) or len(_words(name)) < len(_words(id)) else id
+
+
+def families(pairs: dict[str, str]) -> list[list[str]]:
+    """The names, by what stands round their IDs in them."""
+    found = defaultdict(list)
+    for name, id in pairs.items():
+        found[" ".join(_words(name)).replace(" ".join(_words(id)), "*", 1)].append(name)
+    return list(found.values())
 
 
 def find_samples(
@@ -52,7 +68,7 @@ def find_samples(
 ) -> Match | None:
     """The side of the matrix and the column of the table that hold the same IDs, if there are any."""
     columns = _id_columns(sheet.table, label_column)
-    ids = {c: set(sheet.table[c]) - {""} for c in sheet.table.columns if c != label_column and c not in LABEL}
+    ids = {c: set(sheet.table[c]) - {""} for c in _unlabelled(sheet.table, label_column)}
     names = {axis: set(side) - {""} for axis, side in sides.items()}
 
     def coverage(match: Match) -> float:
@@ -63,10 +79,9 @@ def find_samples(
     matches = [exact[axis, c] for axis in sides for c in columns]
     if not any(len(m.pairs) == min(len(ids[m.column]), len(names[m.axis])) > 0 for m in matches):
         matches = [_with_rewritten(match, names[match.axis], ids[match.column]) for match in matches]
-    if not any(match.pairs for match in matches):
-        matches = [
-            Match(m.axis, m.column, _by_prefix(names[m.axis], ids[m.column], m.column), True) for m in matches
-        ]
+    if not any(2 * len(m.pairs) > min(len(ids[m.column]), len(names[m.axis])) for m in matches):
+        named = [match for match in matches if not (sheet.in_order and match.column == "ID")]
+        matches += [_by_parts(match, names[match.axis], ids[match.column]) for match in named]
     if not any(match.pairs for match in matches):
         # Numbers under any name, anywhere in the table, are IDs only if they name nearly every sample.
         matches = [
@@ -121,9 +136,18 @@ def text_ids(sheet: Sheet, label_column: str | None) -> str | None:
     )
 
 
+def _unlabelled(table: pd.DataFrame, label_column: str | None) -> list[str]:
+    """The columns that do not hold the outcome. One called label names the samples if no two share a word."""
+
+    def names_rows(texts: pd.Series) -> bool:
+        return table.shape[1] > 1 and texts.is_unique and not any(map(is_number, texts))
+
+    return [name for name in table if name != label_column and (name not in LABEL or names_rows(table[name]))]
+
+
 def _id_columns(table: pd.DataFrame, label_column: str | None) -> list[str]:
     """The columns that could hold IDs, the likeliest first. Ages and row numbers must not pass for them."""
-    names = [name for name in table.columns if name != label_column and name not in LABEL]
+    names = _unlabelled(table, label_column)
     if any(name in SAMPLE_ID for name in names):
         names = [name for name in names if name not in COUNTER or not table[name].str.isdecimal().all()]
 
@@ -135,37 +159,79 @@ def _id_columns(table: pd.DataFrame, label_column: str | None) -> list[str]:
 
 
 def _with_rewritten(match: Match, names: set[str], ids: set[str]) -> Match:
-    """Add the pairs in which one side's ID was rewritten or differs in case, where they are one to one."""
+    """Add the pairs that R rewrote, or that differ in case or punctuation, where they are one to one."""
     pairs = dict(match.pairs)
-    for rewrite in (r_name, alignment_name):
-        free_names, free_ids = names - set(pairs), ids - set(pairs.values())
-        pairs |= {new: old for old, new in _rewritten(free_ids, free_names, rewrite).items()}
-        pairs |= _rewritten(names - set(pairs), ids - set(pairs.values()), rewrite)
-    folded = {name.casefold() for name in names - set(pairs)}
-    by_case = {form: id for id, form in _rewritten(ids - set(pairs.values()), folded, str.casefold).items()}
-    pairs |= {
-        name: by_case[form]
-        for name, form in _rewritten(names - set(pairs), set(by_case), str.casefold).items()
-    }
+    for of_name, of_id in ((str, r_name), (r_name, str), (str.casefold, str.casefold), (_words, _words)):
+        if free := _by_form(ids - set(pairs.values()), of_id):
+            forms = _by_form(names - set(pairs), of_name)
+            pairs |= {name: free[form] for form, name in forms.items() if form in free}
     return Match(match.axis, match.column, pairs)
 
 
-def _rewritten(originals: set[str], targets: set[str], rewrite: Callable[[str], str]) -> dict[str, str]:
-    forms = {name: rewrite(name) for name in originals} if targets else {}
+def _by_form(names: set[str], rewrite: Callable[[str], Form]) -> dict[Form, str]:
+    """The names by their rewritten forms, without the forms that several share."""
+    forms = {name: rewrite(name) for name in names}
     uses = Counter(forms.values())
-    return {name: form for name, form in forms.items() if form in targets and uses[form] == 1}
+    return {form: name for name, form in forms.items() if form and uses[form] == 1}
 
 
-def _by_prefix(names: set[str], ids: set[str], column: str) -> dict[str, str]:
-    """Samples whose ID continues their patient's. TCGA's normal tissue takes no label from the patient."""
+def _by_parts(match: Match, names: set[str], ids: set[str]) -> Match:
+    """The match of IDs that are part of the other side's: less decorated, or less detailed."""
+    if any(map(barcode, names)) and any(map(barcode, ids)):
+        return Match(match.axis, match.column, _by_barcode(names, ids), by_patient=True)
+    # What is known of a TCGA patient does not hold for the normal tissue.
+    pairs = _containing({name for name in names if (code := barcode(name)) is None or code.is_tumour}, ids)
+    if pairs and match.column in PATIENT:
+        return Match(match.axis, match.column, pairs, by_patient=True)
+    longer = {} if pairs else _containing(ids, names)
+    uses = Counter(longer.values())
+    pairs = pairs or {name: id for id, name in longer.items() if uses[name] == 1}
+    found, short = len(set(pairs.values())), names if longer else ids
+    # Small numbers occur in many names by chance.
+    if any(map(str.isdecimal, short)):
+        enough = found >= sum(map(str.isdecimal, short)) and len(pairs) > RIVAL * len(names)
+    else:
+        enough = 2 * found > min(len(ids), len(names))
+    return Match(match.axis, match.column, pairs if enough else {})
+
+
+def _containing(names: set[str], parts: set[str]) -> dict[str, str]:
+    """The part that each name holds as whole words. Of several, that with the commonest decoration counts."""
+    forms = _by_form(parts, lambda part: _words(r_name(part))) | _by_form(parts, _words)
+    lengths = {len(form) for form in forms}
+    hits = defaultdict(list)
+    for name in names:
+        words = _words(name)
+        for length in lengths:
+            for at in range(len(words) - length + 1):
+                if part := forms.get(words[at : at + length]):
+                    hits[name].append(((words[:at], words[at + length :]), length, part))
+    uses = Counter(decoration for found in hits.values() for decoration, _, _ in found)
+    pairs = {}
+    for name, found in hits.items():
+        best = max((uses[decoration], length) for decoration, length, _ in found)
+        chosen = {part for decoration, length, part in found if (uses[decoration], length) == best}
+        if len(chosen) == 1:
+            pairs[name] = chosen.pop()
+    return pairs
+
+
+def _by_barcode(names: set[str], ids: set[str]) -> dict[str, str]:
+    """Each TCGA barcode's nearest ID: of its vial, its sample, or, for a tumour, its patient."""
+    by_patient = defaultdict(list)
+    for id in ids:
+        if code := barcode(id):
+            by_patient[code.patient].append((id, code))
     pairs = {}
     for name in names:
-        prefixes: Sequence[str] = ()
-        if barcode := _TCGA.fullmatch(name):
-            dashed = name.replace(".", "-")
-            prefixes = [dashed[:16], dashed[:15], *([dashed[:12]] if int(barcode[1] or 0) < 10 else [])]
-        elif column in PATIENT:
-            prefixes = [name[: cut.start()] for cut in re.finditer("[-_.]", name)][::-1]
-        if found := next((prefix for prefix in prefixes if prefix in ids), None):
-            pairs[name] = found
+        if (own := barcode(name)) is None:
+            continue
+        rows = by_patient[own.patient]
+        nearest = (
+            [id for id, code in rows if own.vial and code.vial == own.vial]
+            or [id for id, code in rows if code.sample == own.sample]
+            or [id for id, c in rows if c.is_tumour and own.is_tumour and not (c.sample and own.sample)]
+        )
+        if len(nearest) == 1:
+            pairs[name] = nearest[0]
     return pairs

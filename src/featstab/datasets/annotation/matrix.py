@@ -1,15 +1,18 @@
 """A matrix with its measurements told apart from its annotation."""
 
+import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fnmatch import translate
 
 import numpy as np
 import pandas as pd
 
+from featstab.datasets.annotation.columns import as_numbers, missing_codes
 from featstab.datasets.annotation.layout import Sides, other
 from featstab.datasets.readers.grid import Grid
 from featstab.datasets.spec import Axis, DatasetOptions
-from featstab.datasets.vocabulary import ABOUT_FEATURES, ABOUT_SAMPLES, plain
+from featstab.datasets.vocabulary import ABOUT_FEATURES, CLINICAL, MISSING_CODES, TALLY, plain
 from featstab.errors import InputError
 from featstab.wording import count, examples
 
@@ -30,62 +33,66 @@ class Side:
 def divide(
     grid: Grid, sides: Sides, axis: Axis, options: DatasetOptions, labelled: Collection[str], asked: set[str]
 ) -> tuple[Side, Side, list[str]]:
-    """The samples, the features, and notices of what is neither.
+    """The samples, the features, and notices of the text and of what was named as neither.
 
-    `labelled` are names known to be samples, and `asked` the rows or columns that hold labels or groups.
+    `labelled` are names known to be samples, and `asked` the rows or columns that the sample table needs.
     """
     names = sides.names(axis), sides.names(other(axis))
-    ignored = set(options.ignore or ())
-    if unknown := ignored - {*names[0], *names[1]}:
-        raise InputError(f"{grid.source}: has no row or column {examples(sorted(unknown))} to ignore")
-    declared, wanted = ignored | grid.annotation, {plain(name) for name in asked}
+    kept = named(grid.source, names[1], options.keep, "keep")
+    ignored = named(grid.source, [*names[0], *names[1]], options.ignore, "ignore") - kept
+    declared = ignored | grid.annotation
     # A name that is asked for exactly must not take the gene that differs from it only in case.
-    wanted -= {plain(name) for name in asked.intersection(names[1])}
+    loosely = {plain(name) for name in asked.difference(names[1])}
+    asked = asked | {name for name in names[1] if loosely and plain(name) in loosely}
+    sure = np.array([name in labelled for name in names[0]])
     is_sample = np.array([n not in declared and (n in labelled or n not in ABOUT_FEATURES) for n in names[0]])
     is_feature = np.array(
-        [
-            not (n in declared or n in asked or n in ABOUT_SAMPLES or (wanted and plain(n) in wanted))
-            for n in names[1]
-        ]
+        [not (n in declared or n in asked or (n in TALLY and n not in kept)) for n in names[1]]
     )
     nameless = np.array([not name for name in names[1]])
-    if axis == "rows":
-        # X is what R calls a nameless column once it has read it and written it again.
-        is_feature &= ~nameless & ~np.isin(names[1], ["X", "X.1", "X.2"])
+    is_feature &= ~nameless | (axis == "columns")
 
     present = ~np.isnan(grid.values if axis == "rows" else grid.values.T)
     at_sample, at_feature = (grid.words[key].to_numpy() for key in _word_keys(axis))
-
-    def words(at: np.ndarray, among: np.ndarray, size: int) -> np.ndarray:
-        return np.bincount(at[among], minlength=size)
-
-    # A sample with a label stays one whatever it holds, so that its text is reported as a fault.
-    sure = np.array([name in labelled for name in names[0]])
     numbers = (present & is_feature).sum(axis=1, dtype=np.int32)
-    worded = words(at_sample, is_feature[at_feature], len(is_sample)) > 0
+    worded = np.isin(np.arange(len(sure)), at_sample[is_feature[at_feature]])
     empty = [name for name, mask in zip(names[0], is_sample & ~worded & (numbers == 0), strict=True) if mask]
+    # A sample with a label stays one whatever it holds, so that its text is reported as a fault.
     is_sample &= sure | (numbers > 0)
-    textual = words(at_feature, is_sample[at_sample], len(is_feature)) > 0
-    doubtful = np.flatnonzero(textual | nameless)
-    is_feature[doubtful] &= present[:, doubtful][is_sample].any(axis=0)
-    stray = words(at_sample, is_feature[at_feature], len(is_sample))
+    words = np.bincount(at_feature[is_sample[at_sample]], minlength=len(is_feature))
+    for at in np.flatnonzero(is_feature & (nameless | (words > 0))):
+        is_feature[at] = present[is_sample, at].any() and names[1][at] not in CLINICAL
+    stray = np.bincount(at_sample[is_feature[at_feature]], minlength=len(sure))
     is_sample &= (sure & (stray > 0)) | (numbers > stray)
     if not is_sample.any() or not is_feature.any():
         raise InputError(f"{grid.source}: holds no matrix of numbers; check its separator and decimal mark")
 
-    kept = np.flatnonzero(is_sample), np.flatnonzero(is_feature)
-    id_columns = (None, sides.id_column) if axis == "rows" else (sides.id_column, None)
-    about_features = _annotation(grid, axis, names[0], ~is_sample, id_columns[0], kept[1])
-    about_samples = _annotation(grid, other(axis), names[1], ~is_feature, id_columns[1], kept[0])
-    samples = _side(names[0], kept[0], about_samples, grid.samples)
-    features = _side(names[1], kept[1], about_features, grid.features)
+    places = np.flatnonzero(is_sample), np.flatnonzero(is_feature)
+    unwanted = ignored - asked - set(options.ignore or ())
+    about_features = _annotation(grid, sides, axis, np.flatnonzero(~is_sample), places[1], unwanted)
+    about_samples = _annotation(grid, sides, other(axis), np.flatnonzero(~is_feature), places[0], unwanted)
+    samples = _side(names[0], places[0], about_samples, grid.samples)
+    features = _side(names[1], places[1], about_features, grid.features)
 
     notices = [f"Left out, since they hold no values: {examples(empty)}."] if empty else []
-    notices += [f"Left out, as asked: {examples(options.ignore, 12)}."] if options.ignore else []
+    if ignored:
+        left_out = dict.fromkeys(name for name in (*names[1], *names[0]) if name in ignored)
+        notices.append(f"Left out, as asked: {examples(left_out, 12)}.")
     for table, role in ((about_features, "samples"), (about_samples, "features")):
         if listed := [name or "one without a name" for name in table if name not in {*declared, *empty}]:
             notices.append(f"Read as annotation, not as {role}: {examples(listed, 12)}.")
     return samples, features, notices
+
+
+def named(source: str, names: Collection[str], patterns: list[str] | None, option: str) -> set[str]:
+    """The names that an option means. In each of its values that is no name, * and ? are wildcards."""
+    found = set(patterns or ()).intersection(names)
+    for pattern in sorted(set(patterns or ()) - found):
+        fits = re.compile(translate(pattern.replace("[", "[[]"))).match
+        if not (meant := set(filter(fits, names)) - {""}):
+            raise InputError(f"{source}: has no row or column {pattern} to {option}")
+        found |= meant
+    return found
 
 
 def _word_keys(axis: Axis) -> tuple[str, str]:
@@ -93,12 +100,13 @@ def _word_keys(axis: Axis) -> tuple[str, str]:
 
 
 def _annotation(
-    grid: Grid, axis: Axis, names: list[str], aside: np.ndarray, id_column: int | None, across: np.ndarray
+    grid: Grid, sides: Sides, axis: Axis, aside: np.ndarray, across: np.ndarray, unwanted: Collection[str]
 ) -> dict[str, np.ndarray]:
     """The rows or columns that were set aside, as text. Of several with one name, the first counts."""
+    names = sides.names(axis)
     table: dict[str, np.ndarray] = {}
-    for at in np.flatnonzero(aside).tolist():
-        if at != id_column and names[at] not in table:
+    for at in aside.tolist():
+        if (axis == "rows" or at != sides.id_column) and names[at] not in table and names[at] not in unwanted:
             texts = grid.texts(axis, at)[across]
             if names[at] or any(texts):
                 table[names[at]] = texts
@@ -119,14 +127,36 @@ def _side(
     return Side(kept, pd.DataFrame(about, index=index, dtype=object))
 
 
-def measurements(
-    grid: Grid,
-    axis: Axis,
-    samples: Side,
-    features: Side,
-    floor: float | None = None,
-    ceiling: float | None = None,
+def without_words(grid: Grid, missing: list[str] | None) -> Grid:
+    """The grid without the words that the user says mean missing. Their values are NaN already."""
+    if not missing:
+        return grid
+    meant = grid.words["text"].str.casefold().isin([word.strip().casefold() for word in missing])
+    return replace(grid, words=grid.words[~meant])
+
+
+def _missing_numbers(X: np.ndarray, options: DatasetOptions) -> tuple[list[float], list[float]]:
+    """The numbers that the user says mean missing, and the usual codes that this matrix plainly uses."""
+    given = as_numbers(pd.Series(options.missing or [], dtype=object), ".").dropna().tolist()
+    if not np.fmin.reduce(X, axis=None) <= max(MISSING_CODES):
+        return given, []
+    low = np.concatenate([row[row < max(MISSING_CODES) / 4] for row in X])
+    return given, missing_codes(low[~np.isin(low, given)])
+
+
+def glimpse(
+    grid: Grid, axis: Axis, samples: np.ndarray, features: np.ndarray, options: DatasetOptions
 ) -> np.ndarray:
+    """The values at these positions, as samples x features, with NaN for whatever is no measurement."""
+    X = grid.values[np.ix_(samples, features)] if axis == "rows" else grid.values[np.ix_(features, samples)].T
+    given, found = _missing_numbers(X, options)
+    X[np.isin(X, [*given, *found, np.inf, -np.inf])] = np.nan
+    return X
+
+
+def measurements(
+    grid: Grid, axis: Axis, samples: Side, features: Side, options: DatasetOptions
+) -> tuple[np.ndarray, list[str]]:
     """A new samples x features array within the bounds. Text and infinity are refused by their place."""
     keys = _word_keys(axis)
     words = grid.words[
@@ -136,32 +166,29 @@ def measurements(
         row, column, text = words.sort_values(["row", "column"]).iloc[0]
         more = f" ({count(len(words), 'cell')} in all)" if len(words) > 1 else ""
         raise InputError(
-            f'{grid.place(row, column)}: "{text[:60]}" is not a number{more}; correct it, '
-            "empty it if the value "
-            "is missing, or leave its row or column out with the option ignore"
+            f'{grid.place(row, column)}: "{text[:60]}" is not a number{more}. If it means that there is no '
+            "value, name it with the option missing; else correct it, or leave out its row or column with "
+            "the option ignore"
         )
     X = np.empty((len(samples.positions), len(features.positions)))
     target, (rows, columns) = (X, (samples, features)) if axis == "rows" else (X.T, (features, samples))
     step = max(16, BLOCK_CELLS // grid.values.shape[1])
     for start in range(0, len(target), step):
-        block = grid.values[rows.positions[start : start + step]].take(columns.positions, axis=1)
-        if floor is not None or ceiling is not None:
-            np.clip(block, floor, ceiling, out=block)
-        if np.isinf(block).any():
-            row, column = np.argwhere(np.isinf(block))[0]
+        block = grid.values[rows.positions[start : start + step]]
+        target[start : start + step] = block.take(columns.positions, axis=1)
+
+    given, found = _missing_numbers(X, options)
+    for at, sample in enumerate(X):
+        for code in (*given, *found):
+            sample[sample == code] = np.nan
+        if options.floor is not None or options.ceiling is not None:
+            np.clip(sample, options.floor, options.ceiling, out=sample)
+        if np.isinf(sample).any():
+            place = samples.positions[at], features.positions[np.isinf(sample).argmax()]
             raise InputError(
-                f"{grid.place(rows.positions[start + row], columns.positions[column])}: "
-                "the value is infinite, "
-                "as the log of 0 is; give the values before the log, or set the option floor or ceiling"
+                f"{grid.place(*(place if axis == 'rows' else place[::-1]))}: the value is infinite, as the "
+                "log of 0 is; give the values before the log, or set the option floor or ceiling"
             )
-        target[start : start + step] = block
-    return X
-
-
-def blank_missing_code(X: np.ndarray) -> list[str]:
-    """Make a code such as -999 missing, in place, if no other value comes near it."""
-    low = np.fmin.reduce(X, axis=None)
-    if low not in (-99, -999, -9999, -99999) or any(((row > low) & (row < low / 4)).any() for row in X):
-        return []
-    X[low == X] = np.nan
-    return [f"The value {low:g} lies far below all others, and is taken to mean missing."]
+    return X, [
+        f"The value {code:g} lies far below all others, and is taken to mean missing." for code in found
+    ]

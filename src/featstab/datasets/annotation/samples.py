@@ -8,16 +8,19 @@ import numpy as np
 import pandas as pd
 
 from featstab.datasets.annotation.columns import find_column, find_values, one_spelling
-from featstab.datasets.annotation.matching import Match, plainer
+from featstab.datasets.annotation.forms import several_measures
+from featstab.datasets.annotation.matching import Match, families, plainer
 from featstab.datasets.annotation.matrix import Side
 from featstab.datasets.readers.records import told_apart
 from featstab.datasets.readers.sheets import Sheet
-from featstab.datasets.vocabulary import PATIENT, plain
+from featstab.datasets.vocabulary import plain
 from featstab.errors import InputError
 from featstab.wording import count, examples
 
 
-def join(samples: Side, sheet: Sheet, match: Match | None, used: Collection[str]) -> tuple[Side, list[str]]:
+def join(
+    source: str, samples: Side, sheet: Sheet, match: Match | None, used: Collection[str]
+) -> tuple[Side, list[str]]:
     """Add the label table's columns to the samples. Rows that repeat an ID must agree in the `used` ones."""
     names, notices = list(samples.table.index), []
     if match is None:
@@ -29,6 +32,13 @@ def join(samples: Side, sheet: Sheet, match: Match | None, used: Collection[str]
         rows = sheet.table
     else:
         wanted = [match.pairs.get(name) for name in names]
+        found = {name: match.pairs[name] for name in names if name in match.pairs}
+        if not match.by_patient and len(set(found.values())) < len(found):
+            error = several_measures(source, families(found))
+            raise InputError(
+                f"{error}. If they are samples of one subject, rename the labels' column "
+                f'"{match.column}" to patient'
+            )
         table = sheet.table[sheet.table[match.column].isin(wanted)]
         if table[match.column].duplicated().any():
             table = _one_row_each(sheet.source, table, match.column, used)
@@ -45,8 +55,6 @@ def join(samples: Side, sheet: Sheet, match: Match | None, used: Collection[str]
             notices.append(f"Matched {count(len(pairs), 'sample')} {how}: {examples(pairs, 3)}.")
             if not match.by_patient:
                 names = [plainer(name, id or name) for name, id in zip(names, wanted, strict=True)]
-        if match.by_patient and not any(name in PATIENT for name in rows.columns):
-            rows = rows.assign(patient=rows[match.column])
     own = samples.table.drop(columns=rows.columns, errors="ignore")
     table = pd.concat([rows.reset_index(drop=True), own.reset_index(drop=True)], axis=1)
     return Side(samples.positions, table.set_axis(pd.Index(names, dtype=object))), notices

@@ -68,7 +68,8 @@ def choose_columns(
             else f"{source}: has no outcome; give a label file with the option labels, or set label_pattern"
         )
     [column] = found
-    rivals = [name for name in free if not certain and name != column and _has_classes(table[name], options)]
+    guessed = not certain and column not in VALUE
+    rivals = [name for name in free if guessed and name != column and _has_classes(table[name], options)]
     notices = _guess_notices("outcome", found, rivals) + _censoring_notices(column, times, events)
     return Choice((column,), notices)
 

@@ -1,0 +1,116 @@
+"""A Dataset with further options applied. What the new options do not touch stays as it was."""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+from scipy import sparse
+
+from featstab.datasets.annotation.columns import known
+from featstab.datasets.annotation.labelled import Labelled, join_labels
+from featstab.datasets.annotation.matrix import named
+from featstab.datasets.dataset import Dataset
+from featstab.datasets.prepare import prepare
+from featstab.datasets.readers.frames import as_texts, text_table
+from featstab.datasets.readers.grid import Grid, word_table
+from featstab.datasets.spec import DatasetOptions
+
+# What the notices of adjustments and of groups have in common.
+_ADJUSTED, _GROUPED = "Adjusted for ", " in every split"
+
+
+def reload(
+    dataset: Dataset, labels: Any, groups: Any, features: Any, network: Any, new: DatasetOptions
+) -> Dataset:
+    """`new` has only the options given now. The values are transformed again only if that is asked."""
+    given = new.model_dump(exclude_defaults=True)
+    applied = dataset.options.model_copy(update=given)
+    if all(part is None for part in (labels, groups, features, network)) and set(given) <= {
+        "name",
+        "variance_filter",
+    }:
+        return replace(dataset, options=applied, **given)
+
+    regrouped = groups is not None or new.groups is not None
+    kept = {"batch": dataset.batch or dataset.options.batch, "covariates": list(dataset.covariates)}
+    kept |= {"variance_filter": dataset.variance_filter, "transform": "none"}
+    if not regrouped:
+        groups = None if dataset.options.groups == "none" else dataset.groups
+        kept["groups"] = dataset.options.groups if groups is None else None
+    # Counts that are merged or scaled in another way start from the reads.
+    recounted = dataset.counts is not None and (
+        new.transform not in ("auto", "none") or new.collapse is not None
+    )
+    if recounted:
+        kept["transform"] = dataset.transform
+    options = new.model_copy(update=kept | given)
+
+    read = _labelled(dataset, dataset.counts if recounted else dataset.X, labels, groups, options)
+    prior = dataset.network if network is None else network
+    if network is None and sparse.issparse(prior):
+        at = dataset.X.columns.get_indexer(read.features.index)
+        prior = prior[at][:, at]
+    again = prepare(read, new.name or dataset.name, features, prior, options)
+
+    samples, ids = again.X.index, again.X.columns
+    old = [n for n in dataset.notices if not n.startswith(_ADJUSTED) and not (regrouped and _GROUPED in n)]
+    said = [notice for notice in again.notices if regrouped or _GROUPED not in notice]
+    rescaled = recounted or (dataset.transform == "none" and given.keys() & {"transform", "floor", "ceiling"})
+    if not rescaled:
+        counts = None if dataset.counts is None else dataset.counts.loc[samples, ids]
+        method = dataset.transform if again.transform == "none" else again.transform
+        again = replace(again, counts=counts, scale=dataset.scale, transform=method)
+    if not regrouped and dataset.subjects is not None:
+        again = replace(again, subjects=dataset.subjects.loc[samples])
+    changes = {} if network is None else {"network": again.options.network}
+    changes |= {"groups": new.groups} if regrouped else {}
+    return replace(
+        again,
+        truth=dataset.truth and dataset.truth.intersection(ids),
+        notices=tuple(dict.fromkeys((*old, *said))),
+        part_of=dataset.part_of,
+        options=applied.model_copy(update=changes),
+    )
+
+
+def _labelled(
+    dataset: Dataset, X: pd.DataFrame, labels: Any, groups: Any, options: DatasetOptions
+) -> Labelled:
+    """The dataset as if it had just been read, with its own outcome unless the options name another."""
+    samples = pd.DataFrame(index=X.index) if dataset.samples is None else dataset.samples
+    table, survival = text_table(samples), dataset.outcome.kind == "survival"
+    same = labels is None and not options.outcome_columns and options.label_pattern is None
+    same = same and (options.kind is None or (options.kind == "survival") == survival)
+    if same:
+        ignored = named(dataset.name, set(X.columns) | set(X.index), options.ignore, "ignore")
+        changes: dict[str, Any] = {"keep": [name for name in X.columns if name not in ignored]}
+        if survival:
+            table["y.time"], table["y.event"] = as_texts(dataset.y["time"]), as_texts(dataset.y["event"] * 1)
+            changes |= {"time_column": "y.time", "event_column": "y.event"}
+        else:
+            table["y."] = as_texts(dataset.y)
+            changes |= {"label_column": "y.", "outcome": options.kind or dataset.outcome.kind}
+            if options.classes is None and (known(table["y."], options) == "").any():
+                changes["classes"] = list(dataset.outcome.classes) or None
+        options = options.model_copy(update=changes)
+    about = {"symbol": dataset.symbols, "description": dataset.descriptions}
+    grid = Grid(
+        dataset.source or dataset.name,
+        "Dataset",
+        X.to_numpy(),
+        list(X.columns),
+        word_table(),
+        rows=list(X.index),
+        samples_in="rows",
+        samples=table,
+        features=pd.DataFrame({name: part for name, part in about.items() if part is not None}, X.columns),
+    )
+    read = join_labels(grid, labels, groups, options)
+    if not same:
+        return read
+    return replace(
+        read,
+        samples=samples.loc[read.y.index],
+        outcome_columns=dataset.outcome_columns,
+        layout=dataset.layout,
+    )
