@@ -112,4 +112,5 @@ def rivals(data: str, X: np.ndarray, samples: pd.DataFrame) -> Iterator[Row]:
 def rows() -> Iterator[Row]:
     yield from designs()
     yield from rivals("Golub", *read("golub"))
-    yield from rivals("TCGA", *read("tcga_brca"))
+    X, samples = read("tcga_brca")
+    yield from rivals("TCGA, first 2,000 genes", X[:, :2000].copy(), samples)

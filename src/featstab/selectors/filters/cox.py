@@ -39,7 +39,7 @@ class Cox(Selector):
 
     outcomes = ("survival",)
     takes_covariates = True
-    cost = 0.015
+    cost = 0.01
 
     def check_parameters(self) -> None:
         if self.ties not in ("efron", "breslow"):

@@ -15,7 +15,7 @@ class DESeq2(CountSelector):
 
     filtered = False
     optional = True
-    cost = 20.0
+    cost = 35.0
 
     def unavailable(self) -> str | None:
         return None if find_spec("pydeseq2") else "needs PyDESeq2: pip install pydeseq2"

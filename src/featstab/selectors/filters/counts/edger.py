@@ -21,7 +21,7 @@ class EdgeR(CountSelector, RSelector):
     """Scores are the quasi-likelihood F."""
 
     optional = True
-    cost = 7.0
+    cost = 4.0
 
     def r_script(self) -> RScript:
         return RScript("score", EDGER)
