@@ -87,3 +87,11 @@ def test_an_outcome_that_the_covariates_determine_is_refused_by_name(study):
     samples["rest"] = samples["value"] - samples["age"]
     with pytest.raises(InputError, match='determined by "age" and "rest"'):
         Limma().fit(X, samples["value"], covariates=samples[["age", "rest"]])
+
+
+def test_a_large_offset_costs_no_digits(study):
+    X, samples = study("continuous")
+    X = (1000 * X).round()
+    offsets = 10.0 ** (np.arange(X.shape[1]) % 12)
+    scores = [Limma().fit(x, samples["value"], covariates=samples[["age"]]).scores_ for x in (X, X + offsets)]
+    assert_allclose(*scores, atol=1e-9)

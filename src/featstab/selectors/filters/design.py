@@ -1,7 +1,7 @@
 """The linear model of a gene on the outcome, the covariates and the subjects of a paired study."""
 
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -48,14 +48,14 @@ class Design:
     @classmethod
     def of(
         cls, outcome: Outcome, covariates: pd.DataFrame | None = None, pairs: np.ndarray | None = None
-    ) -> Self:
+    ) -> "Design":
         """The design of these samples. Covariates that others determine are left out."""
         own = outcome.regressors
         if (own == own[0]).all():
             raise InputError("the outcome has the same value in every sample, so no gene can follow it")
         subjects = np.unique(np.zeros(len(own)) if pairs is None else pairs, return_inverse=True)[1]
 
-        def given(table: pd.DataFrame) -> Self:
+        def given(table: pd.DataFrame) -> "Design":
             columns = np.hstack([Coding.learn(table).matrix(table), own])
             basis, kept = _orthonormal(columns, subjects)
             first = np.count_nonzero(kept[: -own.shape[1]])
@@ -91,18 +91,20 @@ class Design:
 
     def residuals(self, X: np.ndarray) -> np.ndarray:
         """What the model leaves of X (samples x genes)."""
-        X, basis = self._within(X)
-        return X - basis @ (basis.T @ X)
+        X = self._within(X)
+        return X - self._basis @ (self._basis.T @ X)
 
     def squares(self, X: np.ndarray) -> Squares:
         """The least-squares fit of each column of X."""
-        X, basis = self._within(X)
-        along, total = basis.T @ X, np.einsum("ij,ij->j", X, X)
-        explained = (along[-self.tested.shape[1] :] ** 2).sum(axis=0)
+        Y = self._within(X) if self.subjects.any() else X
+        along, total = self._basis.T @ Y, np.einsum("ij,ij->j", Y, Y)
         residual = total - (along**2).sum(axis=0)
-        # That difference loses its digits where the fit is nearly perfect.
-        close = np.flatnonzero(residual < 1e-3 * total)
-        residual[close] = ((X[:, close] - basis @ along[:, close]) ** 2).sum(axis=0)
+        # That difference loses its digits where a gene hardly varies or the fit is nearly perfect.
+        close = np.flatnonzero(residual < 1e-5 * total)
+        Y = self._within(X[:, close])
+        along[:, close], total[close] = self._basis.T @ Y, (Y**2).sum(axis=0)
+        residual[close] = ((Y - self._basis @ along[:, close]) ** 2).sum(axis=0)
+        explained = (along[-self.tested.shape[1] :] ** 2).sum(axis=0)
         explained, residual = (np.where(part > ROUNDING * total, part, 0) for part in (explained, residual))
         return Squares(explained, residual, self.tested.shape[1], self.df)
 
@@ -115,13 +117,17 @@ class Design:
         """The outcome's columns x genes: a slope, or each later class's difference from the first."""
         return self.contrasts @ (self.tested.T @ (X - X[0]))
 
-    def _within(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """X measured within subjects, and an orthonormal basis of the rest of the model."""
+    @cached_property
+    def _basis(self) -> np.ndarray:
+        return np.column_stack([np.full(len(self.subjects), len(self.subjects) ** -0.5), self.columns])
+
+    def _within(self, X: np.ndarray) -> np.ndarray:
+        """X without the subjects' levels, or, without pairs, ready for `_basis` to take the intercept."""
         # Measured from a sample of its own subject, a gene that is constant there is exactly 0.
+        if not self.subjects.any():
+            return X - X[0]
         firsts = np.unique(self.subjects, return_index=True)[1]
-        if len(firsts) > 1:
-            return within_groups(X - X[firsts[self.subjects]], self.subjects), self.columns
-        return X - X[0], np.column_stack([np.full(len(X), len(X) ** -0.5), self.columns])
+        return within_groups(X - X[firsts[self.subjects]], self.subjects)
 
 
 def _orthonormal(columns: np.ndarray, subjects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -27,20 +27,20 @@ BLOCK = 512
 
 
 @kernel()
-def _fill(X: np.ndarray, edges: np.ndarray, planes: np.ndarray) -> None:
-    """Set bit i of the plane of the bin in which X[i, j] lies; a bin begins at its edge."""
-    for i in range(len(X)):
-        row, word, shift = X[i], i // 64, np.uint64(i % 64)
+def _fill(X: np.ndarray, rows: np.ndarray, edges: np.ndarray, planes: np.ndarray) -> None:
+    """Set bit i of each plane whose edge X[rows[i], j] reaches."""
+    for i in range(len(rows)):
+        row, word, bit = X[rows[i]], i // 64, np.uint64(1) << np.uint64(i % 64)
         for b in range(len(planes)):
-            plane, low, high = planes[b, word], edges[b], edges[b + 1]
+            plane, edge = planes[b, word], edges[b]
             for j in range(len(row)):
-                plane[j] |= np.uint64((low[j] <= row[j]) & (row[j] < high[j])) << shift
+                plane[j] |= bit if row[j] >= edge[j] else np.uint64(0)
 
 
 @kernel()
 def _edges(ordered: np.ndarray, edges: np.ndarray) -> None:
     """Write each bin's lowest value, for rows of sorted values. Equal values go by their mid-rank."""
-    n, bins = ordered.shape[1], len(edges) - 1
+    n, bins = ordered.shape[1], len(edges)
     for j in range(len(ordered)):
         row = ordered[j]
         for b in range(bins):
@@ -105,15 +105,16 @@ class Binned:
     c_log_c: np.ndarray
 
     @classmethod
-    def of(cls, X: np.ndarray, bins: int) -> Self:
-        """Cut each column of X. Equal values share the bin of their mid-rank."""
-        edges = np.full((bins + 1, X.shape[1]), np.inf)
+    def of(cls, X: np.ndarray, bins: int, rows: np.ndarray) -> Self:
+        """Cut each column of X, taking its samples in the order of `rows`."""
+        edges = np.full((bins, X.shape[1]), np.inf)
         for start in range(0, X.shape[1], BLOCK):
             ordered = np.array(X[:, start : start + BLOCK].T, order="C")
             ordered.sort()
             _edges(ordered, edges[:, start : start + BLOCK])
         planes = np.zeros((bins, -(-len(X) // 64), X.shape[1]), dtype=np.uint64)
-        _fill(np.ascontiguousarray(X), edges, planes)
+        _fill(np.ascontiguousarray(X), rows, edges, planes)
+        planes[:-1] &= ~planes[1:]
         counts = np.arange(len(X) + 1)
         return cls(planes, np.rint(UNIT * xlogy(counts, counts)).astype(np.int64))
 
@@ -147,8 +148,10 @@ class MutualInfo(Selector):
     def _cut(self, X: np.ndarray, y: np.ndarray) -> tuple[Binned, np.ndarray]:
         # In order of outcome, a class fills few words, and the others are skipped.
         rows = np.argsort(y, kind="stable")
-        outcome = as_sets(y[rows]) if self.outcome_.classes else Binned.of(y[rows, None], self.bins).sets(0)
-        return Binned.of(X[rows], self.bins), outcome
+        outcome = (
+            as_sets(y[rows]) if self.outcome_.classes else Binned.of(y[:, None], self.bins, rows).sets(0)
+        )
+        return Binned.of(X, self.bins, rows), outcome
 
 
 @parameters
@@ -185,11 +188,11 @@ class Sequential(MutualInfo):
         # Bins often tie. Then the unbinned values decide, and between equal columns the seed.
         squares = least_squares(X, self.outcome_)
         strength = signal_to_noise(squares.explained, squares.explained + squares.residual)
-        luck, free, places = self.rng_.random(X.shape[1]), ~self.constant_, np.zeros(X.shape[1])
+        luck, free, places = self.rng_.permutation(X.shape[1]), ~self.constant_, np.zeros(X.shape[1])
         depth, criterion = self._depth(int(free.sum())), relevance
         for step in range(1, depth + 1):
             tied = np.flatnonzero(free & (criterion == criterion[free].max()))
-            pick = tied[np.lexsort((luck[tied], strength[tied].round(12)))[-1]]
+            pick = int(tied[np.lexsort((luck[tied], strength[tied].round(12)))][-1])
             places[pick], free[pick] = step, False
             gains += self.gain(genes, alone, genes.sets(pick), outcome)
             criterion = step * relevance + gains
