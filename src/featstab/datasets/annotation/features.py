@@ -17,7 +17,6 @@ from featstab.datasets.annotation.symbols import (
     unversioned,
 )
 from featstab.datasets.catalogue.names import locate
-from featstab.datasets.preprocessing.scale import HIGHEST_LOG
 from featstab.datasets.readers.records import told_apart
 from featstab.datasets.readers.sheets import object_sheet, read_sheet
 from featstab.datasets.spec import Collapse
@@ -31,7 +30,6 @@ _DATE = re.compile(
     rf"|\d\d?[/.]\d\d?[/.]\d{{4}}|\d{{4}}-\d\d-\d\d",
     re.IGNORECASE,
 )
-EDGE_FEATURES = 20
 
 
 def feature_ids(names: list[str]) -> tuple[pd.Index, list[str]]:
@@ -154,31 +152,3 @@ def collapse(X: np.ndarray, table: pd.DataFrame, how: Collapse) -> tuple[np.ndar
     notice = f"Collapsed {count(len(genes) - unnamed, 'probe')} to {count(len(best), 'gene')} by {way}"
     notice += f", and left out {unnamed:,} without a symbol." if unnamed else "."
     return merged, table.iloc[best.to_numpy()].set_axis(best.index), notice
-
-
-def suspect_notices(X: np.ndarray, names: pd.Index, y: pd.Series) -> list[str]:
-    """A notice of features at either end that are coded like clinical variables or like the classes."""
-    step = max(1, X.shape[1] // 200)
-    some = X[:, ::step]
-    measured_in_decimals = np.count_nonzero(some % 1 > 0) > 0.8 * np.count_nonzero(np.abs(some) > 0)
-    counted = (some % 1 > 0).any(axis=0).mean() < 0.2 and np.fmax.reduce(some, axis=None) > HIGHEST_LOG
-    classes = pd.factorize(y)[0]
-    suspects = []
-    for at in sorted({*range(X.shape[1])[:EDGE_FEATURES], *range(X.shape[1])[-EDGE_FEATURES:]}):
-        present = ~np.isnan(X[:, at])
-        values = X[present, at]
-        levels = len(np.unique(values))
-        if levels > 1 and (values % 1 == 0).all():
-            codes_classes = (
-                len(set(zip(values.tolist(), classes[present].tolist(), strict=True))) == classes.max() + 1
-            )
-            suspects += [names[at]] if measured_in_decimals or codes_classes else []
-        elif levels > 1 and counted:
-            suspects.append(names[at])
-    if not suspects:
-        return []
-    return [
-        "Kept as features, though their values look like clinical or class codes: "
-        f"{examples(suspects, 10)}. "
-        "If they are no measurements, leave them out with the option ignore."
-    ]

@@ -15,7 +15,6 @@ from featstab.errors import InputError
 from featstab.tmm import tmm_factors, tmm_logs, tmm_reference
 from featstab.wording import examples
 
-HIGHEST_LOG = 30
 PER_MILLION = ("log_cpm", "tmm", "getmm")
 #: Totals, or their TMM factors, that differ by more than this factor are uneven.
 UNEVEN = 1.5
