@@ -3,6 +3,7 @@
 from collections import Counter
 
 from featstab.benchmark.evaluation.bias import add_bias_row
+from featstab.benchmark.evaluation.gene_values import add_gene_value_rows
 from featstab.benchmark.evaluation.lists import make_lists, own_size
 from featstab.benchmark.evaluation.models import add_model_rows
 from featstab.benchmark.evaluation.notices import notices_of
@@ -74,6 +75,7 @@ def _add_rows(
         for k in lists.resamples:
             add_bias_row(bench, label, k, "resamples", lists.counts(k), rows)
     add_inter_similarity(bench, everyone, sizes, rows)
+    add_gene_value_rows(bench, everyone, headline, rows)
     if suite.patients:
         add_patient_rows(bench, cells, suite.patients, executor, rows)
 

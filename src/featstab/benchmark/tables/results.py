@@ -24,6 +24,8 @@ class Tables:
     similarity: pd.DataFrame = _empty("similarity")
     performance: pd.DataFrame = _empty("performance")
     signatures: pd.DataFrame = _empty("signatures")
+    gene_samples: pd.DataFrame = _empty("gene_samples")
+    gene_values: pd.DataFrame = _empty("gene_values")
     fits: pd.DataFrame = _empty("fits")
     datasets: pd.DataFrame = _empty("datasets")
     splits: pd.DataFrame = _empty("splits")

@@ -42,6 +42,8 @@ SCHEMAS: dict[str, Schema] = {
     | {"feature": str, "rank": int, "tied": bool, "frequency": float, "symbol": str, "consensus": bool}
     | _floats("replication effect mean fdr")
     | _texts("highest description"),
+    "gene_samples": _texts("dataset sample label") | _floats("value time event"),
+    "gene_values": _texts("dataset feature values"),
     "fits": _CELL
     | _texts("run status reason")
     | {"seconds": float, "cached": bool, "step": str, "shuffling": int}
