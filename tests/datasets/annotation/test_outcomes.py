@@ -92,8 +92,20 @@ def test_of_several_endpoints_the_plain_one_is_taken_or_one_is_named(load):
     assert_survival(load(columns, event_column="pfs_event"))
     assert_survival(load({**columns, "time": TIME, "event": EVENT}))
     assert_survival(load({"a": TIME, "b": EVENT}, time_column="a", event_column="b"))
+
+
+@pytest.mark.parametrize(
+    ("time", "event"),
+    [
+        ("os_time", "pfs_event"),
+        ("os_months", "relapse"),
+        ("diagnosis_year", "vital_status"),
+        ("ischemic_time", "death"),
+    ],
+)
+def test_the_time_of_something_else_is_not_paired_with_an_event(time, event, load):
     with pytest.raises(InputError, match="cannot tell"):
-        load({"os_time": TIME, "pfs_event": EVENT * 1})
+        load({time: TIME, event: EVENT * 1})
 
 
 def test_a_label_wins_and_half_an_endpoint_gets_a_notice(load):
@@ -163,8 +175,9 @@ def test_300_ages_are_no_classes():
     X = np.random.default_rng(0).normal(size=(300, 5))
     np.testing.assert_array_equal(load_dataset(X, ages).y, ages.astype(float), strict=True)
     assert load_dataset(X, ages, outcome="classes").y.nunique() == 30
-    with pytest.raises(InputError, match="could be classes or a score; set the option outcome"):
-        load_dataset(X, pd.DataFrame({"mmse": ages - 39}))
+    for labels in (ages - 39, pd.DataFrame({"score": ages % 15})):
+        with pytest.raises(InputError, match="could be classes or a score; set the option outcome"):
+            load_dataset(X, labels)
 
 
 def test_a_few_numbers_are_classes_unless_the_user_says_otherwise(load):

@@ -231,8 +231,9 @@ def outcome_names(names: list[str], options: DatasetOptions) -> list[str]:
     times, events = found if options.time_column else times, found if options.event_column else events
     pairs = [
         name
-        for pair in endpoints(times, events)
+        for pair in endpoints(times, events, bool(found))
         if found or pair[0] in CLINICAL or pair[1] in CLINICAL
         for name in pair
     ]
-    return [*found, *pairs, *(name for name in names if name in LIKELY_LABEL or name in VALUE)]
+    likely = [name for name in names if name in LIKELY_LABEL]
+    return [*found, *pairs, *likely] or [name for name in names if name in VALUE]

@@ -77,9 +77,14 @@ def find_samples(
 
     exact = {(axis, c): Match(axis, c, {n: n for n in names[axis] & ids[c]}) for axis in sides for c in ids}
     matches = [exact[axis, c] for axis in sides for c in columns]
+
+    def is_most(match: Match) -> bool:
+        return 2 * len(match.pairs) > min(len(ids[match.column]), len(names[match.axis]))
+
     if not any(len(m.pairs) == min(len(ids[m.column]), len(names[m.axis])) > 0 for m in matches):
-        matches = [_with_rewritten(match, names[match.axis], ids[match.column]) for match in matches]
-    if not any(2 * len(m.pairs) > min(len(ids[m.column]), len(names[m.axis])) for m in matches):
+        axes = {match.axis for match in matches if is_most(match)} or set(sides)
+        matches = [_with_rewritten(m, names[m.axis], ids[m.column]) if m.axis in axes else m for m in matches]
+    if not any(map(is_most, matches)):
         named = [match for match in matches if not (sheet.in_order and match.column == "ID")]
         matches += [_by_parts(match, names[match.axis], ids[match.column]) for match in named]
     if not any(match.pairs for match in matches):

@@ -15,6 +15,9 @@ from featstab.errors import InputError
 from featstab.outcome import MOST_NUMBERED_CLASSES, Kind
 from featstab.wording import count, examples
 
+#: A column that is called label or class may number this many classes.
+MOST_CODES = 20
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -38,8 +41,8 @@ def choose_columns(
     if options.kind == "survival":
         times = [find_column(source, names, options.time_column)] if options.time_column else times
         events = [find_column(source, names, options.event_column)] if options.event_column else events
-        named = options.time_column and options.event_column
-        return _endpoint(source, [(times[0], events[0])] if named else endpoints(times, events), names)
+        only = len(times) == len(events) == 1 and times != events
+        return _endpoint(source, [(times[0], events[0])] if only else endpoints(times, events, True), names)
     if options.label_column is not None:
         column = find_column(source, names, options.label_column)
         return Choice((column,), _censoring_notices(column, times, events))
@@ -152,9 +155,10 @@ def _kind(place: str, texts: pd.Series, options: DatasetOptions) -> tuple[Kind, 
         return "classes", []
     codes = levels[0] in (0, 1) and (np.diff(levels) == 1).all() and len(levels) < len(numbers)
     few = len(levels) <= MOST_NUMBERED_CLASSES
-    if not (codes or few) or (len(levels) > len(numbers) / 2 and not (codes and few)):
+    repeated = 2 * len(levels) <= len(numbers) and (codes or (numbers.value_counts() == 1).sum() < 2)
+    if not (codes and few) and not (repeated and (codes or few)):
         return "continuous", []
-    if not few and texts.name not in LABEL:
+    if len(levels) > (MOST_CODES if texts.name in LABEL else MOST_NUMBERED_CLASSES):
         raise InputError(
             f"{place}: its whole numbers from {levels[0]:g} to {levels[-1]:g} could be classes or a score; "
             'set the option outcome to "classes" or "continuous"'

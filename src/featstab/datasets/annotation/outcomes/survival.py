@@ -26,7 +26,16 @@ EVENT = Names(
 )
 # Here 1 may mean either: R's data sets write cens = 1 for an event.
 _EITHER_WAY = Names(r"(.*_)?(cens|censor(ed|ing|ship)?|alive|survived|living)(_.*)?")
-_FILLER = re.compile(rf"{_UNIT}|events?|status|cens|censor(ed|ing)?|futime|fustat|in|of|to|t|e|ind(icator)?")
+# The words that say nothing of which endpoint a column belongs to, and those that say the same.
+_FILLER = re.compile(
+    rf"{_UNIT}|events?|status|cens|censor(ed|ing)?|fu(time|stat)?|in|of|to|t|e|ind(icator)?|surv(ival)?|free"
+    "|last|follow(up)?|up"
+)
+_SYNONYMS = {
+    **dict.fromkeys(["overall", "death", "dead", "died", "deceased", "vital", "alive", "survived"], "os"),
+    **dict.fromkeys(["relapse", "recurrence"], "rfs"),
+    "progression": "pfs",
+}
 _HAPPENED = Names(
     "true|t|yes|y|event|dead|death|died|deceased|dod|relapsed?|recurred|recurrence|progressed|progression"
     "|recurred_progressed|metastasis|(dead|died)_(of|with|from)_(disease|tumou?r|cancer)"
@@ -55,20 +64,22 @@ def _names_event(name: object) -> bool:
     return re.search("event|status|cens", plain(str(name))) is not None
 
 
-def endpoints(times: Collection[str], events: Collection[str]) -> list[tuple[str, str]]:
-    """The time and event columns that belong together, as os_months and os_status do."""
+def endpoints(times: Collection[str], events: Collection[str], named: bool = False) -> list[tuple[str, str]]:
+    """The time and event columns that belong together, as os_months and vital_status do.
+
+    `named` says that the user chose the times or the events, which then go with a plain partner too.
+    """
 
     def endpoint(name: str) -> set[str]:
-        words = plain(name).replace("overall_survival", "os").split("_")
-        return {word for word in words if not _FILLER.fullmatch(word)}
+        return {_SYNONYMS.get(word, word) for word in plain(name).split("_") if not _FILLER.fullmatch(word)}
+
+    def may_pair(time: set[str], event: set[str]) -> bool:
+        return not time or (not event and (named or all(re.fullmatch(_ENDPOINT, word) for word in time)))
 
     pairs = [(time, event) for time in times for event in events if time != event]
     alike = [(time, event) for time, event in pairs if endpoint(time) == endpoint(event)]
     unnamed = [(time, event) for time, event in alike if not endpoint(time)]
-    # The time of one endpoint never goes with the event of another.
-    other = re.compile(_ENDPOINT.removesuffix("|surv|survival")).fullmatch
-    possible = [pair for pair in pairs if not all(any(map(other, endpoint(name))) for name in pair)]
-    return unnamed or alike or possible
+    return unnamed or alike or [pair for pair in pairs if may_pair(*map(endpoint, pair))]
 
 
 def read_survival(

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.ndimage import binary_propagation
 from scipy.special import pdtr
 
-#: No logarithm of a measurement is higher.
-HIGHEST_LOG = 40
+#: Most features of a table of logs or Ct values stay below this.
+BOUND = 40
 #: More than this many strangers, scattered among the features, would be a kind of feature.
 MOST_SCATTERED = 12
 #: A value's rounding is compared with that of this many values on either side of it.
@@ -71,7 +71,7 @@ def find_unlike(
         return clinical
     usual, high = np.quantile(features.top[crowd], [0.5, 0.75])
     # Logs, fractions and standard scores share one range. Linear values may have any size.
-    bounded = high <= min(HIGHEST_LOG, 1.6 * usual)
+    bounded = high <= min(BOUND, 1.6 * usual)
     scattered = MOST_SCATTERED if bounded else int(np.clip(crowd.sum() // 100, 1, MOST_SCATTERED))
 
     signs = [_rounder(features, crowd, decimals) for decimals in range(3)]
@@ -80,7 +80,8 @@ def find_unlike(
     plain, odd = np.zeros((2, len(crowd)), dtype=bool)
     for strong, weak in signs:
         inner = weak & crowd & ~_from_ends(weak | hinted, beside)
-        if inner.sum() <= scattered and (weak & crowd).sum() <= crowd.sum() / 3:
+        most = crowd.sum() / (2 if bounded and not inner.any() else 3)
+        if inner.sum() <= scattered and (weak & crowd).sum() <= most:
             plain, odd = plain | strong, odd | weak
     odd |= _outside(features, crowd & ~odd, bounded)
     odd[hinted] |= _is_bookkeeping(X[:, hinted], X[:, crowd & ~plain]) if hinted.any() else False
