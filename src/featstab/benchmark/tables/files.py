@@ -20,10 +20,12 @@ from featstab.errors import InputError
 
 MANIFEST = "manifest.json"
 # The outputs that are made from the tables begin with these.
-DERIVED = ("matrices/", "lists/", "subnetworks/", "figures/", "summary.", "report.html")
+DERIVED = ("matrices/", "lists/", "subnetworks/", "figures/", "tables/", "summary.", "report.html")
 # The store's copy of the tables and the manifest, from which a damaged one is restored.
 SPARE = "tables.zip"
 _FILES = tuple(f"{name}.csv" for name in SCHEMAS)
+# These hold no finding. They show the working behind the others, for whichever size or genes stand first.
+_WORKING = {"fits", "selections", "predictions", "gene_samples", "gene_values"}
 
 
 def save_tables(tables: Tables, folder: Folder) -> None:
@@ -59,8 +61,7 @@ def _would_be_lost(folder: Folder, tables: Tables) -> bool:
         earlier = load_tables(folder.path)
     except InputError:
         return True
-    # These three only show the working behind the others, at whichever size is the headline.
-    for name in SCHEMAS.keys() - {"fits", "selections", "predictions"}:
+    for name in SCHEMAS.keys() - _WORKING:
         columns = [c for c, kind in SCHEMAS[name].items() if kind in (str, int) or c == "value"]
         old, new = (getattr(results, name)[columns].round(9) for results in (earlier, tables))
         if (old.dropna().merge(new, how="left", indicator=True)["_merge"] == "left_only").any():

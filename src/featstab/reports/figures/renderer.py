@@ -3,6 +3,7 @@
 import json
 import math
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -18,7 +19,11 @@ MOST_PIXELS = 9_000_000
 def render(spec: dict[str, Any], endings: tuple[str, ...] = ENDINGS) -> dict[str, bytes]:
     """The chart as files, by ending."""
     svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
-    convert = {"svg": str.encode, "png": _png, "pdf": vl_convert.svg_to_pdf}
+    convert: dict[str, Callable[[str], bytes]] = {
+        "svg": str.encode,
+        "png": _png,
+        "pdf": vl_convert.svg_to_pdf,
+    }
     return {ending: convert[ending](svg) for ending in endings}
 
 
