@@ -15,7 +15,7 @@ TOLERANCE = 1e-10
 RIDGE = 1e-11
 MAX_ROUNDS = 10_000
 #: With many samples, those on the margin are solved together with this many from each side of it.
-FRINGE = 100
+FRINGE = 120
 
 
 @kernel(fastmath={"reassoc", "contract"})
@@ -183,12 +183,47 @@ def is_tall(n_features: int, n_samples: int) -> bool:
     return n_samples > 2 * (n_features + 2 * FRINGE)
 
 
+def _rough_start(samples: np.ndarray, sign: np.ndarray, C: float) -> np.ndarray:
+    """A feasible c near the optimum, from Newton steps on the primal with the hinge's corner rounded.
+
+    The rounding is narrowed step by step (Chapelle 2007). From zeros, every sample would have to cross the
+    margin in turn.
+    """
+    signed = np.column_stack([samples, np.ones(len(sign))]) * sign[:, None]
+    w, penalised = np.zeros(signed.shape[1]), np.append(np.ones(samples.shape[1]), 0)
+
+    def primal(w: np.ndarray, width: float) -> tuple[float, np.ndarray]:
+        slack = 1 - signed @ w
+        share = np.clip(slack / width, 0, 1)
+        return (penalised * w) @ w / 2 + C * share @ (slack - share * width / 2), share
+
+    for width in (2.0, 0.5, 0.1, 0.02):
+        for _ in range(15):
+            value, share = primal(w, width)
+            corner, slope = signed[(share > 0) & (share < 1)], penalised * w - C * share @ signed
+            step = np.linalg.solve(np.eye(len(w)) + C / width * (corner.T @ corner), slope)
+            while primal(w - step, width)[0] > value:
+                step /= 2
+            w -= step
+            if step @ slope < 1e-6 * value:
+                break
+    alpha = C * primal(w, width)[1]
+    # The classes must weigh the same, so the heavier one gives up its lightest samples.
+    excess = alpha @ sign
+    heavier = np.flatnonzero(sign * excess > 0)
+    heavier = heavier[np.argsort(alpha[heavier])]
+    alpha[heavier] = np.clip(np.cumsum(alpha[heavier]) - abs(excess), 0, alpha[heavier])
+    return alpha * sign
+
+
 def solve_in_parts(samples: np.ndarray, sign: np.ndarray, C: float, c: np.ndarray) -> None:
     """`solve_dual` for `samples` x features without their Gram matrix, by decomposition (Joachims 1999).
 
     Each round solves for the samples on the margin and those that miss their conditions by most.
     """
     low, high = np.minimum(C * sign, 0), np.maximum(C * sign, 0)
+    if not c.any():
+        c[:] = _rough_start(samples, sign, C)
     lengths = np.einsum("ij,ij->i", samples, samples)
     for _ in range(MAX_ROUNDS):
         residual = sign - samples @ (c @ samples)

@@ -11,6 +11,8 @@ from featstab.selectors.models.linear.problem import TUNING_TOLERANCE, Penalty, 
 PATIENCE, GAIN = 4.0, 1e-3
 #: Below this share of the first lambda1, further gains are smaller than those just made.
 LATE = 0.02
+#: Below this share it is the network that holds a smoothed fit, whose tolerance need not shrink further.
+LOOSE = 0.1
 
 
 class Fold:
@@ -58,8 +60,9 @@ def cross_validate(
     folds = [Fold(X, outcome, penalty, fold == f) for f in np.unique(fold[fold >= 0])]
     deviance = np.full((len(lambda2), len(lambda1)), np.inf)
     for row, smoothing in zip(deviance, lambda2, strict=True):
-        done = 0
-        for paths in zip(*(f.problem.stretches(lambda1, smoothing, tol, limit) for f in folds), strict=False):
+        done, loose = 0, smoothing > 0 and not past_minimum
+        tols = tol * np.maximum(1, loose * LOOSE * lambda1[0] / lambda1)
+        for paths in zip(*(f.problem.stretches(lambda1, smoothing, tols, limit) for f in folds), strict=False):
             reached = min(map(len, paths))
             each = [f.deviance(path[:reached]) for f, path in zip(folds, paths, strict=True)]
             row[done : done + reached] = np.mean(each, axis=0)
