@@ -6,6 +6,7 @@ tag is the class and the bootstrap count; otherwise it is the sample's number. S
 branch that depends on the data. The kernels share a file since numba's cache misses a change in another one.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -70,14 +71,16 @@ class Room(NamedTuple):
     gains: np.ndarray
     cuts: np.ndarray
     bits: np.ndarray
+    before: np.ndarray
     network: np.ndarray
     network_ends: np.ndarray
 
 
+@cache
 @kernel()
 def sorting_networks() -> tuple[np.ndarray, np.ndarray]:
-    """Batcher's merge exchange (Knuth, 5.2.2 M) for each height, as pairs of flat offsets, and their ends."""
-    pairs, ends = np.empty((6 * NETWORK_HEIGHT**2, 2), np.uint16), np.zeros(NETWORK_HEIGHT + 1, np.int64)
+    """Batcher's merge exchange (Knuth, 5.2.2 M) for each height, as packed pairs of offsets, and their ends."""
+    pairs, ends = np.empty(6 * NETWORK_HEIGHT**2, np.uint32), np.zeros(NETWORK_HEIGHT + 1, np.int64)
     top, count = 1, 0
     for height in range(2, NETWORK_HEIGHT + 1):
         top = p = 2 * top if 2 * top < height else top
@@ -85,7 +88,7 @@ def sorting_networks() -> tuple[np.ndarray, np.ndarray]:
             q, r, d = top, 0, p
             while d:
                 for i in range(height - d):
-                    pairs[count, 0], pairs[count, 1] = i * LANES, (i + d) * LANES
+                    pairs[count] = i * LANES << 16 | (i + d) * LANES
                     count += i & p == r
                 q, r, d = q // 2, p, q - p
             p //= 2
@@ -105,39 +108,48 @@ def _call_up(ranks: np.ndarray, feature: int, samples: np.ndarray) -> None:
 
 
 @inner
+def _place_cells(room: Room, dense: np.ndarray, places: np.ndarray, samples: np.ndarray, lane: int) -> None:
+    """Each sample sets the bit of its place among all samples; its row is the number of bits before that."""
+    column, tags, bits, before = room.table[lane:], room.tags, room.bits, room.before
+    one, word_shift, in_word, count = np.uint64(1), np.uint64(6), np.uint64(63), np.uint64(0)
+    for word in range(len(bits)):
+        bits[word] = 0
+    for i in range(len(samples)):
+        place = np.uint64(np.uint16(places[samples[i]]))
+        bits[place >> word_shift] |= one << (place & in_word)
+    for word in range(len(bits)):
+        before[word] = count
+        count += count_bits(bits[word])
+    for i in range(len(samples)):
+        sample = samples[i]
+        place = np.uint64(np.uint16(places[sample]))
+        at = place >> word_shift
+        row = before[at] + count_bits(bits[at] << (~place & in_word)) - one
+        column[row * np.uint64(LANES)] = dense[sample] << RANK_SHIFT | tags[sample]
+
+
+@inner
 def sort_table(room: Room, ranks: Ranks, candidates: np.ndarray, samples: np.ndarray) -> None:
     """Fill the table with the samples, sorted in each of the first LANES `candidates`."""
-    table, tags, bits, height = room.table, room.tags, room.bits, len(samples)
-    dense, places, one = ranks.dense, ranks.places, np.uint64(1)
-    for lane in range(min(len(candidates), LANES)):
+    table, tags, height, lanes = room.table, room.tags, len(samples), min(len(candidates), LANES)
+    # The network takes as long for one column as for all.
+    by_network = height <= NETWORK_HEIGHT * (lanes + 2) // (LANES + 2)
+    for lane in range(lanes):
         # On a large cohort the ranks outgrow the cache, so those of a later candidate are called up.
-        if dense.size > 2**20 and lane + 3 < len(candidates):
-            _call_up(dense, candidates[lane + 3], samples)
-        feature = np.uint64(candidates[lane])
-        if height <= NETWORK_HEIGHT:
+        if ranks.dense.size > 2**20 and lane + 3 < len(candidates):
+            _call_up(ranks.dense, candidates[lane + 3], samples)
+            if not by_network and ranks.places.ctypes.data != ranks.dense.ctypes.data:
+                _call_up(ranks.places, candidates[lane + 3], samples)
+        dense, column = ranks.dense[candidates[lane]], table[lane:]
+        if by_network:
             for i in range(height):
-                table[i, lane] = dense[feature, samples[i]] << RANK_SHIFT | tags[samples[i]]
-            continue
-        # Each sample sets the bit of its place among all samples; its row is the number of bits before that.
-        for word in range(len(bits)):
-            bits[word, 0] = 0
-        for i in range(height):
-            place = np.uint64(np.uint16(places[feature, samples[i]]))
-            bits[place >> np.uint64(6), 0] |= one << (place & np.uint64(63))
-        before = np.uint64(0)
-        for word in range(len(bits)):
-            bits[word, 1] = before
-            before += count_bits(bits[word, 0])
-        for i in range(height):
-            sample = samples[i]
-            place = np.uint64(np.uint16(places[feature, sample]))
-            at = place >> np.uint64(6)
-            row = bits[at, 1] + count_bits(bits[at, 0] & (one << (place & np.uint64(63))) - one)
-            table[row, lane] = dense[feature, sample] << RANK_SHIFT | tags[sample]
-    if height <= NETWORK_HEIGHT:
+                column[i * LANES] = dense[samples[i]] << RANK_SHIFT | tags[samples[i]]
+        else:
+            _place_cells(room, dense, ranks.places[candidates[lane]], samples, lane)
+    if by_network:
         network = room.network
         for pair in range(np.uint64(room.network_ends[height - 1]), np.uint64(room.network_ends[height])):
-            upper, lower = network[pair, 0], network[pair, 1]
+            upper, lower = network[pair] >> 16, network[pair] & TAG_MASK
             a, b = load(table, upper), load(table, lower)
             store(table, upper, where(a > b, b, a))
             store(table, lower, where(a > b, a, b))
@@ -154,21 +166,25 @@ def _scan_classes(room: Room, height: int) -> None:
     for label in range(len(totals)):
         size += totals[label]
         store(left, label * LANES, zero)
-    best, cuts, taken = as_floats(zero), zero, zero
+    best, cuts, taken, second = as_floats(zero), zero, zero, zero
+    first_total, second_total, everyone = zero + totals[0], zero + totals[1], as_floats(zero + size)
     for i in range(height - 1):
         cell = load(table, i * LANES)
         count, own = cell & COUNT_MASK, cell & TAG_MASK - COUNT_MASK
-        taken = others = taken + count
-        left_squares = right_squares = zero
-        for label in range(1, len(totals)):
+        # The counts of the first two classes stay in registers.
+        taken, second = taken + count, second + where(own == 1 << COUNT_BITS, count, zero)
+        others, there = taken - second, second - second_total
+        left_squares, right_squares = second * second, there * there
+        for label in range(2, len(totals)):
             if totals[label]:
                 here = load(left, label * LANES) + where(own == label << COUNT_BITS, count, zero)
                 store(left, label * LANES, here)
                 there, others = here - totals[label], others - here
                 left_squares, right_squares = left_squares + here * here, right_squares + there * there
-        there = others - totals[0]
+        there = others - first_total
         left_squares, right_squares = left_squares + others * others, right_squares + there * there
-        a, b = as_floats(taken), as_floats(zero + size - taken)
+        a = as_floats(taken)
+        b = everyone - a
         gain = (as_floats(left_squares) * b + as_floats(right_squares) * a) / (a * b)
         better = (gain > best) & (cell ^ load(table, (i + 1) * LANES) > TAG_MASK)
         best, cuts = where(better, gain, best), where(better, cell, cuts)
@@ -304,13 +320,13 @@ def _decrease(room: Room, kind: int, left: np.ndarray, weight: float) -> float:
 
 def make_room(target: Target) -> Room:
     """Room for the nodes of this outcome. The table starts on a cache line."""
-    n, classes = len(target.order), target.labels.max() + 1 if target.kind == CLASSES else 1
+    n, classes = len(target.order), max(target.labels.max() + 1, 2) if target.kind == CLASSES else 2
     cells = np.zeros(n * LANES + 16, dtype=np.int32)
-    table = cells[-(cells.ctypes.data // 4) % 16 :][: n * LANES].reshape(n, LANES)
+    table = cells[-(cells.ctypes.data // 4) % 16 :][: n * LANES]
     counts = np.zeros(classes, np.int32), np.zeros(classes * LANES, np.int32)
     results = np.zeros((n, 2), np.float32), np.zeros(LANES, np.float32), np.zeros(LANES, np.int32)
-    bits = np.zeros((n // 64 + 1, 2), np.uint64)
-    return Room(table, np.zeros(n, np.int32), *counts, *results, bits, *sorting_networks())
+    bits = np.zeros((2, n // 64 + 1), np.uint64)
+    return Room(table, np.zeros(n, np.int32), *counts, *results, *bits, *sorting_networks())
 
 
 @kernel()

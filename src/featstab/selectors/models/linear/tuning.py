@@ -62,7 +62,9 @@ def cross_validate(
     for row, smoothing in zip(deviance, lambda2, strict=True):
         done, loose = 0, smoothing > 0 and not past_minimum
         tols = tol * np.maximum(1, loose * LOOSE * lambda1[0] / lambda1)
-        for paths in zip(*(f.problem.stretches(lambda1, smoothing, tols, limit) for f in folds), strict=False):
+        for paths in zip(
+            *(f.problem.stretches(lambda1, smoothing, tols, limit) for f in folds), strict=False
+        ):
             reached = min(map(len, paths))
             each = [f.deviance(path[:reached]) for f, path in zip(folds, paths, strict=True)]
             row[done : done + reached] = np.mean(each, axis=0)
