@@ -17,7 +17,9 @@ def test_the_table_is_sorted_at_every_height():
     for height in [*range(1, 140), 511, 512, 513, 1000]:
         samples = rng.permutation(1000)[:height].astype(np.uint16)
         trees.sort_table(room, ranks, np.arange(LANES), samples)
-        assert_array_equal(room.table.reshape(-1, LANES)[:height] >> trees.RANK_SHIFT, np.sort(ranks.dense[:, samples]).T)
+        assert_array_equal(
+            room.table.reshape(-1, LANES)[:height] >> trees.RANK_SHIFT, np.sort(ranks.dense[:, samples]).T
+        )
 
 
 def test_tied_values_share_a_rank():

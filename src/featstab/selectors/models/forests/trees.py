@@ -79,7 +79,7 @@ class Room(NamedTuple):
 @cache
 @kernel()
 def sorting_networks() -> tuple[np.ndarray, np.ndarray]:
-    """Batcher's merge exchange (Knuth, 5.2.2 M) for each height, as packed pairs of offsets, and their ends."""
+    """Batcher's merge exchange (Knuth, 5.2.2 M) for each height, as packed offsets, and their ends."""
     pairs, ends = np.empty(6 * NETWORK_HEIGHT**2, np.uint32), np.zeros(NETWORK_HEIGHT + 1, np.int64)
     top, count = 1, 0
     for height in range(2, NETWORK_HEIGHT + 1):

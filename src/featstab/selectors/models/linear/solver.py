@@ -22,6 +22,9 @@ Graph = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 LOGISTIC, GAUSSIAN, COX = range(3)
 MAX_STEPS = 2000
 MAX_SWEEPS = 200
+#: On a handful of samples many genes are all but copies, and the lasso moves weight between them for ever.
+#: After so many steps its tolerance grows, up to this share of lambda1.
+CRAWLING, COPIES_TOLERANCE = 100, 1e-3
 #: A share of the null deviance. Below it the fit is perfect, and MCP coefficients grow without end.
 SEPARATED = 0.01
 
@@ -225,7 +228,9 @@ def _solve(
     work = np.flatnonzero(working)
     weight, residual, risks, moved = np.empty(n), np.empty(n), np.empty((2, n)), np.empty(n)
     slope, start = np.empty(p), np.zeros(p)
-    for _ in range(MAX_STEPS):
+    for step in range(MAX_STEPS):
+        if step > CRAWLING and np.isinf(gamma) and tol < COPIES_TOLERANCE * lambda1:
+            tol *= 2
         _expand(response, eta, residual, weight, risks)
         miss = abs(residual.sum())
         for j in work:

@@ -58,7 +58,10 @@ class StabilitySelection(Selector):
         room = (2 * self.cutoff - 1) * max(int(np.count_nonzero(~self.constant_)), 1)
         # Each class against the rest is a selection of its own, and their errors add up.
         q = self.q or max(int(np.sqrt(self.max_false / len(outcomes) * room)), 1)
-        shares = np.array([self._shares(X, outcome, q) for outcome in outcomes])
+        # Which gene enters first can be a close call, which the order of the columns must not decide.
+        genes = np.ascontiguousarray(X.T).view(f"S{8 * len(X)}").ravel().argsort()
+        X = X.take(genes, axis=1)
+        shares = np.array([self._shares(X, outcome, q) for outcome in outcomes])[:, np.argsort(genes)]
         self.stable_ = shares.max(axis=0) >= self.cutoff
         bound = float((shares.sum(axis=1) ** 2).sum() / room)
         self.details_ = {"q": q, "stable": int(self.stable_.sum()), "error_bound": bound}
