@@ -32,7 +32,10 @@ def reload(
         return replace(dataset, options=applied, **given)
 
     regrouped = groups is not None or new.groups is not None
-    kept = {"batch": dataset.batch or dataset.options.batch, "covariates": list(dataset.covariates)}
+    kept: dict[str, Any] = {
+        "batch": dataset.batch or dataset.options.batch,
+        "covariates": list(dataset.covariates),
+    }
     kept |= {"variance_filter": dataset.variance_filter, "transform": "none"}
     if not regrouped:
         groups = None if dataset.options.groups == "none" else dataset.groups
@@ -46,7 +49,7 @@ def reload(
     options = new.model_copy(update=kept | given)
 
     read = _labelled(dataset, dataset.counts if recounted else dataset.X, labels, groups, options)
-    prior = dataset.network if network is None else network
+    prior: Any = dataset.network if network is None else network
     if network is None and sparse.issparse(prior):
         at = dataset.X.columns.get_indexer(read.features.index)
         prior = prior[at][:, at]

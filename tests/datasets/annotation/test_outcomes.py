@@ -232,3 +232,8 @@ def test_the_sample_table_has_numbers_and_keeps_codes_as_text(load):
     table = load(columns, groups="litter").samples
     np.testing.assert_array_equal(table["age"], np.r_[np.nan, np.nan, AGE[2:]])
     assert list(table["cage"]) == cages and list(table["litter"]) == columns["litter"]
+
+
+def test_whole_times_are_no_ids_of_numbered_samples(X):
+    table = pd.DataFrame({"time": np.arange(N)[::-1], "event": EVENT})
+    assert list(load_dataset(X.reset_index(drop=True), table).y["time"]) == list(table["time"])

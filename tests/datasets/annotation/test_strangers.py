@@ -163,3 +163,8 @@ def test_zero_as_the_matrix_code_for_missing_is_still_a_class(measured, classes,
     dataset = load_table(table, (classes == "drug").astype(int), missing=0)
     assert dataset.X["GN00"].isna().sum() == 8
     assert dataset.y.value_counts().to_dict() == {"0": 12, "1": 12}
+
+
+def test_a_block_of_clinical_columns_is_found_past_one_that_looks_like_a_gene(measured, classes):
+    block = {"q1": WHOLE, "q2": CODES, "q3": measured("linear")["GN07"][::-1].to_numpy(), "q4": WHOLE * 7}
+    assert list(load_dataset(measured("linear").assign(**block), classes).X)[59:] == ["GN59", "q3"]

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import pandas as pd
 
+from featstab.datasets.annotation.outcomes.survival import TIME
 from featstab.datasets.readers.sheets import Sheet
 from featstab.datasets.spec import Axis
 from featstab.datasets.vocabulary import (
@@ -16,6 +17,7 @@ from featstab.datasets.vocabulary import (
     LABEL,
     PATIENT,
     SAMPLE_ID,
+    VALUE,
     barcode,
     is_counter,
     is_number,
@@ -142,12 +144,15 @@ def text_ids(sheet: Sheet, label_column: str | None) -> str | None:
 
 
 def _unlabelled(table: pd.DataFrame, label_column: str | None) -> list[str]:
-    """The columns that do not hold the outcome. One called label names the samples if no two share a word."""
+    """The columns that do not hold the outcome. One called label may be IDs, if its text never repeats."""
 
     def names_rows(texts: pd.Series) -> bool:
         return table.shape[1] > 1 and texts.is_unique and not any(map(is_number, texts))
 
-    return [name for name in table if name != label_column and (name not in LABEL or names_rows(table[name]))]
+    def is_outcome(name: str) -> bool:
+        return (name in LABEL or name in VALUE or name in TIME) and not names_rows(table[name])
+
+    return [name for name in table if name != label_column and not is_outcome(name)]
 
 
 def _id_columns(table: pd.DataFrame, label_column: str | None) -> list[str]:

@@ -65,7 +65,8 @@ def divide(
     stray = np.bincount(at_sample[is_feature[at_feature]], minlength=len(sure))
     is_sample &= (sure & (stray > 0)) | (numbers > stray)
     if not is_sample.any() or not is_feature.any():
-        raise InputError(f"{grid.source}: holds no matrix of numbers; check its separator and decimal mark")
+        remedy = "the option ignore" if ignored else "its separator and decimal mark"
+        raise InputError(f"{grid.source}: holds no matrix of numbers; check {remedy}")
 
     places = np.flatnonzero(is_sample), np.flatnonzero(is_feature)
     unwanted = ignored - asked - set(options.ignore or ())

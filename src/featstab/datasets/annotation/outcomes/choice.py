@@ -51,7 +51,7 @@ def choose_columns(
     if usual is not None:
         return Choice((usual,))
 
-    free = [name for name in table.columns if plain(name) not in taken]
+    free = [name for name in table.columns if plain(name) not in taken or name in LABEL]
     free = [name for name in free if name not in IDENTIFIER and name not in COUNTER] or free
     if options.kind == "continuous":
         free = [name for name in free if _is_numeric(table[name], options)]

@@ -34,7 +34,7 @@ _FILLER = re.compile(
 _SYNONYMS = {
     **dict.fromkeys(["overall", "death", "dead", "died", "deceased", "vital", "alive", "survived"], "os"),
     **dict.fromkeys(["relapse", "recurrence"], "rfs"),
-    "progression": "pfs",
+    **dict.fromkeys(["progression", "progress"], "pfs"),
 }
 _HAPPENED = Names(
     "true|t|yes|y|event|dead|death|died|deceased|dod|relapsed?|recurred|recurrence|progressed|progression"
@@ -109,7 +109,7 @@ def read_survival(
             f"survival needs at least {FEWEST_EVENTS}. Check the options event_column and event_value"
         )
     notices = unlabelled(times.where(cells != "", events)[time.isna()], "a time or an event")
-    if options.event_value is None and not set(cells) <= {"", "0", "1"}:
+    if options.event_value is None and not set(map(spelling, cells)) <= {"", "0", "1", "true", "false"}:
         censored = examples(sorted(set(cells) - happened - {""})) or "nothing"
         notices.append(
             f'In "{events.name}", {examples(sorted(happened))} is an event and {censored} is censored. '

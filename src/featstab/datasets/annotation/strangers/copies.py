@@ -26,11 +26,13 @@ def is_no_accident(values: np.ndarray, outcome: np.ndarray, ordered: bool, level
         return False
     sizes = np.unique(values, return_counts=True)[1]
     arrangements = gammaln(len(values) + 1) - gammaln(sizes + 1).sum()
-    rivals = np.count_nonzero((levels > 1) & (levels <= len(sizes)))
+    rivals = int(np.count_nonzero((levels > 1) & (levels <= len(sizes))))
     if ordered:
         return bool(
             sizes.max() < 0.9 * len(values) and np.log(2 * max(rivals, 1)) - arrangements < np.log(1e-3)
         )
     classes = len(np.unique(outcome))
-    chance = np.exp(min(classes * np.log(len(sizes)) - arrangements, 0))
+    # The ways to give each class a value, of which those with one value for all do not count.
+    ways = classes * np.log(len(sizes)) + np.log1p(-(float(len(sizes)) ** (1 - max(classes, 2))))
+    chance = np.exp(min(ways - arrangements, 0))
     return bool(len(values) > classes + 2 and (rivals - 1) * chance < 0.05)

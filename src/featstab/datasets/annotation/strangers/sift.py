@@ -56,8 +56,8 @@ def sift(
     repeats = _repeats(names, whole, samples.table.filter(items=columns), options)
     # A format with a table for the samples has no need to put their annotation among the values.
     if grid.samples is None:
-        notes = [at for at, name in enumerate(lines) if name and name in samples.table.columns]
-        notes = np.union1d(np.setdiff1d(notes, features.positions), features.positions[copies | repeats])
+        text = [at for at, name in enumerate(lines) if name and name in samples.table.columns]
+        notes = np.union1d(np.setdiff1d(text, features.positions), features.positions[copies | repeats])
         beside = np.isin(features.positions, np.r_[notes - 1, notes + 1])
         with np.errstate(over="ignore", invalid="ignore"):
             unlike = find_unlike(X, summary, hinted, clinical, beside)

@@ -78,8 +78,9 @@ def find_unlike(
     signs += [_unlike_counts(features, crowd)] if high > 30 else []
     signs += [_larger(features, crowd)] if bounded else []
     plain, odd = np.zeros((2, len(crowd)), dtype=bool)
+    outer = _from_ends(np.any([hinted, *(weak for _, weak in signs)], axis=0), beside)
     for strong, weak in signs:
-        inner = weak & crowd & ~_from_ends(weak | hinted, beside)
+        inner = weak & crowd & ~outer
         most = crowd.sum() / (2 if bounded and not inner.any() else 3)
         if inner.sum() <= scattered and (weak & crowd).sum() <= most:
             plain, odd = plain | strong, odd | weak
@@ -91,7 +92,9 @@ def find_unlike(
 
 
 def _from_ends(mask: np.ndarray, beside: np.ndarray) -> np.ndarray:
-    """The runs of the mask that touch an end of the table or its annotation."""
+    """The runs of the mask that touch an end of the table or its annotation. One gap does not end a run."""
+    mask = mask.copy()
+    mask[1:-1] |= mask[:-2] & mask[2:]
     start = beside.copy()
     start[[0, -1]] = True
     return np.asarray(binary_propagation(start & mask, mask=mask))
@@ -164,8 +167,9 @@ def _outside(features: Features, crowd: np.ndarray, bounded: bool) -> np.ndarray
         return np.zeros_like(crowd)
     lows, highs = features.quantile(0), features.quantile(1)
     (first, second), (runner_up, last) = np.sort(lows[crowd])[:2], np.sort(highs[crowd])[-2:]
-    low = np.where(crowd & (lows == first), second, first)
-    high = np.where(crowd & (highs == last), runner_up, last)
+    # A feature at an end of the range is compared with the next.
+    low, high = np.full_like(lows, first), np.full_like(highs, last)
+    low[crowd & (lows == first)], high[crowd & (highs == last)] = second, runner_up
     upper = features.quantile(0.75)
     if not bounded:
         return (low > 0) & (features.top < low / 10) & (upper > 0)
