@@ -1,5 +1,6 @@
 """What is known about each sample and is to be explained: a class, a quantity or a survival time."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -121,8 +122,8 @@ class Outcome:
     def description(self) -> str:
         """The outcome in a few words, such as "ALL 27, AML 11"."""
         if self.kind == "classes":
-            counts = np.bincount(self.values, minlength=len(self.classes))
-            return ", ".join(f"{self.classes[c]} {counts[c]}" for c in np.argsort(-counts, kind="stable"))
+            counts = Counter(self.values.tolist()).most_common()
+            return ", ".join(f"{self.classes[code]} {count}" for code, count in counts)
         if self.kind == "survival":
             return f"survival times, {self.values['event'].sum():,} with an event"
         return f"values from {self.values.min():.3g} to {self.values.max():.3g}"
