@@ -149,9 +149,13 @@ def _added(decision: Decision) -> Iterator[str]:
 def _advice(decision: Decision) -> Iterator[str]:
     if decision.best is None or (result := decision.results[decision.best]).own_size:
         return
-    if not np.isnan(advised := result.forecast.advised_k):
-        fits = max(advised, result.k) < 1.5 * min(advised, result.k)
-        yield f"These data support a list of about {count(advised, 'gene')}{', as here' if fits else ''}."
+    if (advised := result.forecast.advised_k) < result.k:
+        yield (
+            f"Advised list size: about {count(advised, 'gene')}. A longer list adds mostly genes that would "
+            "not come back."
+        )
+    elif not np.isnan(advised):
+        yield f"Lists of up to {count(advised, 'gene')} come back about as well as shorter ones."
 
 
 def _curve(dataset: Evidence, result: Result) -> Iterator[str]:
