@@ -62,6 +62,16 @@ def test_built_ins_and_estimators_are_tuned_and_the_candidates_count_in_the_key(
     assert not is_plugin(one)
 
 
+def test_the_sizes_of_a_run_reach_a_tuned_selector_and_its_members():
+    merged = get_selector(
+        "ensemble", selectors=[tuned({"name": "consensus", "selector": "mrmr"}, {"seeds": [1, 2]})]
+    )
+    merged.serve([5, 300])
+    (member,) = merged.members()
+    assert member.sizes == [5, 300]
+    assert [variant.selector.depth for variant in member.members()] == [300, 300]
+
+
 def test_too_few_samples_get_the_first_candidate_and_a_notice(planted):
     selector = tuned(listed, {"order": list(ORDERS)}, k=1).fit(*planted(samples=4))
     assert selector.details_ == {"order_at_1": "one strong"} and "too few" in selector.notices_[0]

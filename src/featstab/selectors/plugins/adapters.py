@@ -222,7 +222,7 @@ def declarations(given: dict[str, Any]) -> dict[str, Any]:
 
 def split_parameters(params: dict[str, Any], takes_k: bool = False) -> tuple[dict[str, Any], dict[str, Any]]:
     """The parameters of the adapter, and those that pass through to the code inside it."""
-    own = {name: params[name] for name in ("k", "random_state", "network") if name in params}
+    own: dict[str, Any] = {name: params[name] for name in ("k", "random_state", "network") if name in params}
     own |= declarations(params)
     options = {name: params[name] for name in sorted(params) if name not in own or (name == "k" and takes_k)}
     for name in options:

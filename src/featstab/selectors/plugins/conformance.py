@@ -153,7 +153,7 @@ def _trial(
         changes.append(not (np.array_equal(X, before[0]) and np.array_equal(y, before[1])))
         return scores
 
-    fitted.score_features = watched  # type: ignore[method-assign]
+    fitted.score_features = watched
     seed_globals(seed)
     more = {} if covariates is None else {"covariates": covariates}
     fit = fitted.fit(X[:, columns], y.copy(), groups=np.arange(SAMPLES), **more).fit_

@@ -59,6 +59,14 @@ def test_the_r_packages_give_our_scores_in_other_studies(r, planted, name, study
     np.testing.assert_allclose(theirs.scores_, ours.scores_, rtol=1e-6)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_samr_copes_with_constant_genes(r, planted, seed):
+    X, y = planted(features=40, seed=seed)
+    X[:, -3:] = 1
+    ours, theirs = (get_selector(name).fit(X, y).fit_.scores for name in ("sam", "r_sam"))
+    np.testing.assert_allclose(theirs, ours)
+
+
 def test_a_function_gets_the_data_its_parameters_and_the_groups(r, from_r, planted):
     X, y = planted()
     text = "score <- function(X, y, groups, w, text, n) sort(X[2, ] * sum(w) + y[2] + max(groups) + n)  # é"

@@ -1,6 +1,7 @@
 """Start worker processes. Where the system can fork, one template loads the libraries for all of them."""
 
 import contextlib
+import gc
 import multiprocessing.util
 import os
 import signal
@@ -32,6 +33,7 @@ def _main(
     print_safely()
     started = time.time()
     guard(connection, parent)
+    gc.disable()  # Until `load` has ended.
     # Imported after the guard has forked, which keeps the guard small.
     module = import_module("featstab.benchmark.execution.workers.server")
     server = module.Server(connection, surroundings, started, forks)

@@ -11,6 +11,10 @@ from multiprocessing import reduction
 from multiprocessing.connection import Connection
 from typing import Any, Literal
 
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
 from featstab.benchmark.execution.task import Payload, Reply, describe_error
 from featstab.benchmark.execution.workers import isolation
 from featstab.benchmark.execution.workers.surroundings import Surroundings, code_changed_since
@@ -59,6 +63,8 @@ class Server:
         if "numba" in sys.modules:
             # Most of what the first call of a compiled kernel takes.
             import_module("numba.core.registry").cpu_target.target_context.refresh()
+        # scikit-learn looks for its own plug-ins in its first check of an array, as every copy would again.
+        validate_data(BaseEstimator(), np.zeros((1, 1)))
         gc.freeze()
         gc.enable()
         self._own |= isolation.packages()

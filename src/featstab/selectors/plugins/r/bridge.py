@@ -116,7 +116,7 @@ def adapt_r_function(file: Path, function: str, params: dict[str, Any]) -> RFunc
                 f'{file}: write attr({function}, "{name}") out, as in TRUE or c("classes", "survival")'
             )
         declared[name] = values if name == "outcomes" else values[-1] == "TRUE"
-    traits = inferred | declarations(declared) | own
+    traits: dict[str, Any] = inferred | declarations(declared) | own
     selector = RFunction(script=script, signature=survey.arguments, options=options, **traits)
     selector._survey = survey
     return selector

@@ -45,7 +45,9 @@ score <- function(X, y, pairs) {
     utils::capture.output(fit <- samr::samr(data, resp.type = type, nperms = 2, s0 = s0))
     fit
   }
-  fit <- suppressWarnings(run(NULL))
+  # samr fails on 0 / 0 if it chooses s0 = 0 and a gene is constant.
+  nearly_zero <- function(e) if (any(apply(X, 2, sd) == 0)) run(1e-100) else stop(e)
+  fit <- suppressWarnings(tryCatch(run(NULL), error = nearly_zero))
   if (length(fit$s0) > 1) fit <- run(min(fit$s0))
   abs(fit$tt)
 }

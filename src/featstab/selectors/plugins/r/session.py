@@ -129,9 +129,7 @@ def _to_r(value: Any) -> Any:
     if array.dtype.kind in "iu" and (np.abs(array) < 2**31).all():
         return robjects.IntVector(array.tolist())
     if array.dtype.kind in "iuf":
-        return rinterface.FloatSexpVector.from_memoryview(
-            memoryview(np.ascontiguousarray(array, dtype=float))
-        )
+        return rinterface.FloatSexpVector.from_memoryview(np.ascontiguousarray(array, dtype=float).data)
     return robjects.StrVector([str(item) for item in array])
 
 
