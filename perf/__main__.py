@@ -4,7 +4,18 @@ import os
 import sys
 from importlib import import_module
 
-MODULES = ("classical", "glmgraph", "neural", "loading", "report", "sweep", "scaling")
+MODULES = (
+    "classical",
+    "filters",
+    "glmgraph",
+    "models",
+    "neural",
+    "loading",
+    "report",
+    "tracking",
+    "sweep",
+    "scaling",
+)
 
 for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
     os.environ[f"{library}_NUM_THREADS"] = "1"

@@ -26,28 +26,34 @@ class Coding:
     @classmethod
     def learn(cls, table: pd.DataFrame) -> Self:
         """The coding of this table. Levels that it lacks get no column."""
-        levels = {
-            str(name): None if is_quantity(column) else tuple(sorted(set(as_levels(column))))
-            for name, column in table.items()
-        }
-        raw = cls(levels, ())._raw(table)
+        columns = _plain_columns(table)
+        levels = {name: tuple(sorted(set(v))) if v.dtype == object else None for name, v in columns.items()}
+        raw = cls(levels, ())._raw(columns, len(table))
         means = np.nansum(raw, axis=0) / np.maximum((~np.isnan(raw)).sum(axis=0), 1)
         return cls(levels, tuple(means.tolist()))
 
     def matrix(self, table: pd.DataFrame) -> np.ndarray:
         """Samples x columns, without an intercept."""
-        return np.nan_to_num(self._raw(table) - np.array(self.means))
+        return np.nan_to_num(self._raw(_plain_columns(table), len(table)) - np.array(self.means))
 
-    def _raw(self, table: pd.DataFrame) -> np.ndarray:
-        columns = [np.empty((len(table), 0))]
-        table = table.rename(columns=str)
+    def _raw(self, columns: dict[str, np.ndarray], samples: int) -> np.ndarray:
+        parts = [np.empty((samples, 0))]
         for name, levels in self.levels.items():
             if levels is None:
-                columns.append(table[name].to_numpy(dtype=np.float64, na_value=np.nan)[:, None])
+                parts.append(columns[name][:, None])
             else:
-                codes = pd.Index(levels).get_indexer(as_levels(table[name]))[:, None]
-                columns.append(np.where(codes < 0, np.nan, codes == np.arange(1, len(levels))))
-        return np.hstack(columns)
+                code = {level: index for index, level in enumerate(levels)}
+                codes = np.array([code.get(value, -1) for value in columns[name]], dtype=int)[:, None]
+                parts.append(np.where(codes < 0, np.nan, codes == np.arange(1, len(levels))))
+        return np.hstack(parts)
+
+
+def _plain_columns(table: pd.DataFrame) -> dict[str, np.ndarray]:
+    """Floats for a quantity, and text for a factor."""
+    return {
+        str(name): column.to_numpy(np.float64, na_value=np.nan) if is_quantity(column) else as_levels(column)
+        for name, column in table.items()
+    }
 
 
 def is_quantity(column: pd.Series) -> bool:
@@ -57,7 +63,7 @@ def is_quantity(column: pd.Series) -> bool:
 
 def as_levels(column: pd.Series) -> np.ndarray:
     """A column as text, with "" for what is missing."""
-    return np.where(column.isna(), "", column.astype(str)).astype(object)
+    return np.array([*map(str, column.to_numpy(object, na_value=""))], dtype=object)
 
 
 def find_pairs(outcome: Outcome, groups: np.ndarray) -> np.ndarray | None:

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.optimize import fmin_l_bfgs_b
+from scipy.special import expit, log_softmax
 
 from featstab.outcome import Outcome
 
@@ -31,7 +32,7 @@ class Linear:
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         scores = X @ self.weights + self.intercepts
-        return log_softmax(scores, axis=1) if scores.shape[1] > 1 else scores
+        return scores - np.logaddexp.reduce(scores, axis=1, keepdims=True) if scores.shape[1] > 1 else scores
 
 
 def standardise(X: np.ndarray, like: np.ndarray) -> np.ndarray:
@@ -40,27 +41,53 @@ def standardise(X: np.ndarray, like: np.ndarray) -> np.ndarray:
     return (X - like.mean(axis=0)) * np.divide(1, like.std(axis=0), out=np.zeros(len(varies)), where=varies)
 
 
-def _in_span(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Orthonormal axes (features x axes) that hold an L2-penalised model's weights, and X along them."""
+def _in_span(X: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+    """X along orthonormal axes that hold an L2-penalised model's weights, and the way back for those."""
     if X.shape[1] <= len(X) or not X.any():
-        return np.eye(X.shape[1]), X
+        return X, lambda weights: weights
     values, vectors = np.linalg.eigh(X @ X.T)
     keep = values > values[-1] * 1e-12
     basis = vectors[:, keep] / np.sqrt(values[keep])
-    return X.T @ basis, basis * values[keep]
+    return basis * values[keep], lambda weights: X.T @ (basis @ weights)
 
 
 def logistic(X: np.ndarray, outcome: Outcome, C: float = 1.0) -> Linear:
-    """Logistic regression with an L2 penalty, in which every class weighs the same."""
-    from sklearn.linear_model import LogisticRegression
+    """Logistic regression with an L2 penalty, in which every class weighs the same.
 
-    classes = len(outcome.classes)
+    The objective and the stopping rule are scikit-learn's, whose checks would take longer than the solving.
+    """
+    y, classes = outcome.values, len(outcome.classes)
     if not X.any():
         return Linear(np.zeros((X.shape[1], classes)), np.zeros(classes))
-    axes, X = _in_span(X)
-    model = LogisticRegression(C=C, class_weight="balanced", max_iter=2000).fit(X, outcome.values)
-    first = ((classes - len(model.coef_), 0),)
-    return Linear(axes @ np.pad(model.coef_.T, ((0, 0), *first)), np.pad(model.intercept_, first))
+    Z, back = _in_span(X)
+    Z = np.column_stack([Z, np.ones(len(Z))])
+    share, penalty = (
+        1 / (np.bincount(y)[y] * len(np.unique(y))),
+        np.r_[np.full(Z.shape[1] - 1, 1 / C / len(y)), 0],
+    )
+    weighted, sign, truth = Z.T * share, 1.0 - 2 * y, np.eye(classes)[y]
+
+    def two_classes(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        wrong, shrunk = sign * (Z @ weights), penalty * weights
+        return share @ np.logaddexp(0, wrong) + shrunk @ weights / 2, weighted @ (
+            sign * expit(wrong)
+        ) + shrunk
+
+    def more_classes(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = flat.reshape(-1, classes)
+        scores, shrunk = Z @ weights, penalty[:, None] * weights
+        odds = np.exp(scores := scores - scores.max(axis=1, keepdims=True))
+        total = odds.sum(axis=1)
+        loss = share @ (np.log(total) - (scores * truth).sum(axis=1)) + np.vdot(shrunk, weights) / 2
+        return loss, (weighted @ (odds / total[:, None] - truth) + shrunk).ravel()
+
+    objective, columns = (two_classes, 1) if classes == 2 else (more_classes, classes)
+    found = fmin_l_bfgs_b(
+        objective, np.zeros(Z.shape[1] * columns), factr=64, pgtol=1e-4, maxiter=2000, maxls=50
+    )[0]
+    weights = np.zeros((Z.shape[1], classes))
+    weights[:, -columns:] = found.reshape(-1, columns)
+    return Linear(back(weights[:-1]), weights[-1])
 
 
 def tuned_logistic(X: np.ndarray, outcome: Outcome) -> Linear:
@@ -97,9 +124,7 @@ def svm(X: np.ndarray, outcome: Outcome) -> Predictor:
     """A linear support vector machine, in which every class weighs the same."""
     from sklearn.svm import SVC
 
-    axes, X = _in_span(X)
-    predictor = from_estimator(SVC(kernel="linear", C=1, class_weight="balanced"), X, outcome)
-    return lambda other: predictor(other @ axes)
+    return from_estimator(SVC(kernel="linear", C=1, class_weight="balanced"), X, outcome)
 
 
 def knn(X: np.ndarray, outcome: Outcome) -> Predictor:
@@ -142,16 +167,16 @@ def from_estimator(estimator: Any, X: np.ndarray, outcome: Outcome) -> Predictor
 
 def ridge(X: np.ndarray, outcome: Outcome) -> Linear:
     """Least squares, with the number of genes as the penalty on the squared weights."""
-    (axes, Z), y = _in_span(X), outcome.values
+    (Z, back), y = _in_span(X), outcome.values
     weights = np.linalg.solve(Z.T @ Z + max(X.shape[1], 1) * np.eye(Z.shape[1]), Z.T @ (y - y.mean()))
-    return Linear((axes @ weights)[:, None], np.array([y.mean()]))
+    return Linear(back(weights)[:, None], np.array([y.mean()]))
 
 
 def ridge_cox(X: np.ndarray, outcome: Outcome) -> Linear:
     """Cox's model with Breslow's ties, penalised by half the squared weights times their number."""
     order = np.argsort(-outcome.values["time"], kind="stable")
     event, time = outcome.values["event"][order], outcome.values["time"][order]
-    (axes, Z), penalty = _in_span(X[order]), max(X.shape[1], 1)
+    (Z, back), penalty = _in_span(X[order]), max(X.shape[1], 1)
     # An event's risk set is every sample up to the last one with its time.
     last = np.searchsorted(-time, -time[event], side="right") - 1
 
@@ -174,4 +199,4 @@ def ridge_cox(X: np.ndarray, outcome: Outcome) -> Linear:
         while not (tried := objective(weights + step))[0] <= loss + 1e-9:
             step /= 2
         weights, (loss, hazard, at_risk) = weights + step, tried
-    return Linear((axes @ weights)[:, None], np.zeros(1))
+    return Linear(back(weights)[:, None], np.zeros(1))

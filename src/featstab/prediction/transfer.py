@@ -32,11 +32,6 @@ def recentred(
     classes = np.arange(len(outcome.classes))
     means = np.stack([train[outcome.values == c].mean(axis=0) for c in classes])
 
-    def settle(values: np.ndarray) -> tuple[float, np.ndarray]:
-        for _ in range(ROUNDS):
-            predicted = predictor(np.hstack([values, others])).argmax(axis=1)
-            values = centred + means[predicted].mean(axis=0)
-        return float(((values - means[predicted]) ** 2).sum()), values
-
-    # A large offset can hold every sample in one class, so the training mix is tried as a start too.
-    return min(settle(genes), settle(centred), key=lambda found: found[0])[1]
+    for _ in range(ROUNDS):
+        genes = centred + means[predictor(np.hstack([genes, others])).argmax(axis=1)].mean(axis=0)
+    return genes

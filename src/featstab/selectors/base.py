@@ -1,6 +1,7 @@
 """The contract that every selector keeps."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
@@ -274,9 +275,14 @@ class Selector(SelectorMixin, BaseEstimator):
         self.scores_ = scores
         record = self._record(np.where(self.constant_, np.nan, scores))
         self.fit_ = replace(record, tie_seed=self._tie_seed)
-        self.ranking_ = np.empty(len(scores), dtype=np.int64)
-        self.ranking_[at_size(self.fit_, self._size()).order] = np.arange(1, len(scores) + 1)
+        self.__dict__.pop("ranking_", None)
+        self._fitted_size = self._size()
         return self
+
+    @cached_property
+    def ranking_(self) -> np.ndarray:
+        """The rank of each feature, 1 for the best."""
+        return np.argsort(at_size(self.fit_, self._fitted_size).order) + 1
 
     def _size(self) -> int:
         return len(self.scores_) if self.k == "all" else min(int(self.k), len(self.scores_))

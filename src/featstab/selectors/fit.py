@@ -76,7 +76,8 @@ def subset(fit: Fit, k: int) -> Subset:
     size = k if fit.own_size is None else fit.own_size
     ranked = at_size(fit, size)
     features = ranked.order[:size]
-    return Subset(features, membership(ranked.ranks, size)[features] < 1)
+    # The features that tie with the first one left out.
+    return Subset(features, ranked.ranks[features] == (ranked.ranks[ranked.order[size : size + 1]].sum()))
 
 
 def at_size(fit: Fit, k: int) -> Fit:

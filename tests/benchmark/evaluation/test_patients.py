@@ -19,15 +19,22 @@ from featstab.benchmark.suite import Suite
 class Centroids(featstab.Selector):
     """Predicts from the first six genes alone, and says so."""
 
+    @property
+    def places(self):
+        return np.array([int(name[1:]) for name in self.features_])
+
+    def six(self, X):
+        return X[:, np.argsort(self.places)[:6]]
+
     def score_features(self, X, y):
-        self.centres_ = np.stack([X[y == c, :6].mean(axis=0) for c in (0, 1)])
+        self.centres_ = np.stack([self.six(X[y == c]).mean(axis=0) for c in (0, 1)])
         return self.explain(X, y).mean(axis=0)
 
     def explain(self, X, y):
-        return np.tile(6.0 - np.arange(X.shape[1]), (len(X), 1))
+        return np.tile(6.0 - self.places, (len(X), 1))
 
     def predict(self, X):
-        return ((X[:, None, :6] - self.centres_) ** 2).sum(axis=2).argmin(axis=1)
+        return ((self.six(X)[:, None] - self.centres_) ** 2).sum(axis=2).argmin(axis=1)
 
     def model_state(self):
         return {"centres": self.centres_}
@@ -58,7 +65,14 @@ def data(planted):
 @pytest.fixture(scope="module")
 def run(data, tmp_path_factory):
     out = tmp_path_factory.mktemp("patients")
-    options = {"permutations": 0, "repeats": 1, "random_sets": 0, "report": False, "tracking": False}
+    options = {
+        "permutations": 0,
+        "repeats": 1,
+        "random_sets": 0,
+        "halves": 0,
+        "report": False,
+        "tracking": False,
+    }
     patients = {"size": 10, "importance_sizes": [10]}
     return featstab.run(
         data, [Centroids, Guess], sizes=[6], patients=patients, out=out, jobs=1, **options

@@ -6,7 +6,7 @@ from featstab.benchmark.evaluation.bias import add_bias_row
 from featstab.benchmark.evaluation.gene_values import add_gene_value_rows
 from featstab.benchmark.evaluation.lists import make_lists, own_size
 from featstab.benchmark.evaluation.models import add_model_rows
-from featstab.benchmark.evaluation.notices import notices_of
+from featstab.benchmark.evaluation.notices import dataset_notices, selector_notices
 from featstab.benchmark.evaluation.patients import add_patient_rows
 from featstab.benchmark.evaluation.performance import HeldOut
 from featstab.benchmark.evaluation.provenance import (
@@ -40,8 +40,9 @@ def evaluate(plan: Plan, executor: Executor) -> Tables:
         cells = [cell for cell in plan.cells if cell.bench is bench]
         sizes = sorted({*bench.sizes, *filter(None, [own.get(bench)])})
         add_dataset_rows(bench, cells, same_as.get(bench, ""), rows)
-        _add_rows(plan, bench, cells, sizes, headline_size(sizes, headline, bench.width), executor, rows)
-        notices[bench.name] = notices_of(bench, cells, fits, plan.suite)
+        at = headline_size(sizes, headline, bench.width)
+        said = _add_rows(plan, bench, cells, sizes, at, executor, rows)
+        notices[bench.name] = list(dict.fromkeys([*dataset_notices(bench, cells, plan.suite), *said]))
     frames = rows.frames()
     return Tables(make_manifest(plan, headline, notices, frames), **frames)
 
@@ -54,23 +55,30 @@ def _add_rows(
     headline: int,
     executor: Executor,
     rows: Rows,
-) -> None:
+) -> list[str]:
+    """Add one dataset's rows, and give what is to be said of its selectors."""
     suite, fits = plan.suite, executor.fits
-    everyone = [make_lists(cell, fits, sizes, suite.consensus_equation) for cell in cells if not cell.skipped]
+    stability, everyone, chances, said = Stability(bench, suite.measures, fits, rows), [], [], list[str]()
+    # All that reads a selector's fits is done in one go, while they are at hand.
     for cell in cells:
         add_fit_rows(cell, fits, rows)
+        if cell.skipped:
+            continue
+        everyone.append(lists := make_lists(cell, fits, sizes, suite.consensus_equation))
         add_model_rows(cell, fits, rows)
+        stability.add(lists)
+        chances.append(add_replication_rows(lists, fits, rows))
+        said += selector_notices(cell, fits)
     kept = {each.cell.method.label: each.sizes[0] if each.own_size else headline for each in everyone}
     for index, classifier in enumerate(plan.classifiers[bench.name]):
         held_out = HeldOut(bench, classifier, index == 0, executor)
         held_out.compute(everyone, sizes, suite.random_sets)
         held_out.add_rows(kept, rows)
-    stability, facts = Stability(bench, suite.measures, fits, rows), gene_facts(bench, everyone)
-    for lists in everyone:
+    facts = gene_facts(bench, everyone)
+    for lists, chance in zip(everyone, chances, strict=True):
         label = lists.cell.method.label
-        stability.add(lists)
         add_own_similarity(lists, rows)
-        add_signature_rows(lists, facts, add_replication_rows(lists, fits, rows), rows)
+        add_signature_rows(lists, facts, chance, rows)
         add_selection_rows(lists, kept[label], rows)
         for k in lists.resamples:
             add_bias_row(bench, label, k, "resamples", lists.counts(k), rows)
@@ -78,6 +86,7 @@ def _add_rows(
     add_gene_value_rows(bench, everyone, headline, rows)
     if suite.patients:
         add_patient_rows(bench, cells, suite.patients, executor, rows)
+    return said
 
 
 def _challengers_sizes(plan: Plan, fits: Fits) -> dict[Bench, int]:

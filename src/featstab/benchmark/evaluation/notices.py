@@ -13,8 +13,8 @@ from featstab.wording import count, listing
 NOTICES_PER_SELECTOR = 5
 
 
-def notices_of(bench: Bench, cells: list[Cell], fits: Fits, suite: Suite) -> list[str]:
-    """The dataset's notices, then those of the run, without repeats."""
+def dataset_notices(bench: Bench, cells: list[Cell], suite: Suite) -> list[str]:
+    """The dataset's notices, then those of the run."""
     cells = [cell for cell in cells if not cell.skipped]
     shufflings = range(1, max((cell.method.permutations for cell in cells), default=0) + 1)
     found = [
@@ -29,7 +29,7 @@ def notices_of(bench: Bench, cells: list[Cell], fits: Fits, suite: Suite) -> lis
         )
     if isinstance(bench.dataset.network, str) and any(cell.resamples[0].request.explain for cell in cells):
         found.append("Patients' subnetworks are shown on the co-expression graph of all samples.")
-    return list(dict.fromkeys([*found, *(notice for cell in cells for notice in _selector(cell, fits))]))
+    return found
 
 
 def _filters(bench: Bench) -> Iterator[str]:
@@ -58,7 +58,8 @@ def _fewer_pairs(cells: list[Cell], suite: Suite) -> Iterator[str]:
         )
 
 
-def _selector(cell: Cell, fits: Fits) -> Iterator[str]:
+def selector_notices(cell: Cell, fits: Fits) -> Iterator[str]:
+    """What the run found out about a selector, and what its fits had to say."""
     label = cell.method.label
     if cell.unmasked:
         yield (

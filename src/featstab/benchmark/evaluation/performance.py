@@ -20,6 +20,8 @@ from featstab.keys import code_digest, derive_seed, digest
 from featstab.prediction.kinds import PREDICTIONS
 
 LOWEST = {"r2": -np.inf, "pearson": -1.0}
+#: One task prepares a split once for the lists of so many selectors or random sets.
+GROUPS_AT_ONCE = 20
 
 
 class Trial(NamedTuple):
@@ -41,68 +43,79 @@ class HeldOut:
     classifier: Classifier
     main: bool
     executor: Executor
-    _keys: dict[Trial, list[tuple[Split, str]]] = field(default_factory=dict)
+    #: For each split, the store key of each group of trials.
+    _keys: dict[tuple[Trial, ...], list[tuple[Split, str]]] = field(default_factory=dict)
     _lost: dict[str, str] = field(default_factory=dict)
 
     def compute(self, everyone: list[Lists], sizes: list[int], random_sets: int) -> None:
         """Make the predictions that the store does not know yet."""
-        total = (len(everyone) + random_sets) * len(self.bench.design.splits)
+        total = len(self.bench.design.splits)
         with self.executor.progress("Testing lists on held-out samples", total) as advance:
-            for keys, reply in self.executor.run(self._orders(self._trials(everyone, sizes, random_sets))):
+            for (keys, share), reply in self.executor.run(self._orders(everyone, sizes, random_sets)):
                 if reply.lost:
                     self._lost.update(dict.fromkeys(keys, reply.lost))
-                advance()
+                advance(share)
 
     def _trials(
         self, everyone: list[Lists], sizes: list[int], random_sets: int
-    ) -> Iterator[tuple[Split, dict[Trial, np.ndarray]]]:
+    ) -> Iterator[tuple[Split, list[dict[Trial, np.ndarray]]]]:
+        """For each split, each chooser's lists."""
         bench = self.bench
         tested = [each for each in everyone if each.resamples and not each.cell.method.can.held_out]
         ways = (False, True) if bench.dataset.covariates else (False,)
-        for each in tested:
-            label = each.cell.method.label
-            for index, split in enumerate(bench.design.splits):
-                yield (
-                    split,
-                    {Trial(label, k, w): s[index].features for k, s in each.resamples.items() for w in ways},
-                )
         sizes = sorted({*sizes, *(k for each in tested for k in each.sizes)})
         seeds = [derive_seed("random genes", bench.seed, number) for number in range(random_sets)]
         orders = [np.random.default_rng(seed).permutation(bench.width) for seed in seeds]
-        for split in bench.design.splits:
-            if bench.dataset.covariates:
-                yield split, {COVARIATES_ALONE: np.arange(0)}
+        for index, split in enumerate(bench.design.splits):
+            groups = [
+                {
+                    Trial(each.cell.method.label, k, w): s[index].features
+                    for k, s in each.resamples.items()
+                    for w in ways
+                }
+                for each in tested
+            ]
+            groups += [{COVARIATES_ALONE: np.arange(0)}] * bool(bench.dataset.covariates)
             # Random genes pass the same filter as the selectors' genes, or the filter would get the credit.
-            dropped = ~bench.kept(split)
+            kept = bench.kept(split)
             for number, order in enumerate(orders):
-                order = order[np.argsort(dropped[order], kind="stable")]
-                yield split, {Trial(number, k): order[:k] for k in sizes}
+                order = np.concatenate([order[kept[order]], order[~kept[order]]])
+                groups.append({Trial(number, k): order[:k] for k in sizes})
+            yield split, groups if len(split.test) else []
 
-    def _orders(self, trials: Iterator[tuple[Split, dict[Trial, np.ndarray]]]) -> Iterator[Order[list[str]]]:
-        bench, classifier, asked = self.bench, self.classifier, set()
+    def _orders(self, everyone: list[Lists], sizes: list[int], random_sets: int) -> Iterator[Order[Any]]:
+        bench, classifier, store = self.bench, self.classifier, self.executor.store
         how = (code_digest(*SCORING_CODE), classifier.key, bench.columns_digest, bench.cohorts is None)
-        places = {
-            split: digest(
+        for split, groups in self._trials(everyone, sizes, random_sets):
+            place = digest(
                 *how, *(bench.rows_digest(rows, bench.outcome) for rows in (split.train, split.test))
             )
-            for split in bench.design.splits
-        }
-        for split, lists in trials:
             missing = {}
-            for trial, features in lists.items() if len(split.test) else ():
-                key = digest(places[split], features := np.sort(features).astype(np.int64), trial.covariates)
-                self._keys.setdefault(trial, []).append((split, key))
+            for lists in groups:
+                inputs = [Inputs(np.sort(genes).astype(np.int64), t.covariates) for t, genes in lists.items()]
+                key = digest(place, *(part for each in inputs for part in (each.features, each.covariates)))
+                self._keys.setdefault(tuple(lists), []).append((split, key))
                 # A user's estimator may have been edited in ways that its pickle does not show.
-                if key not in asked and (classifier.foreign or key not in self.executor.store):
-                    missing[key] = Inputs(features, trial.covariates)
-                asked.add(key)
-            if missing:
-                where = (split.train, split.test, bench.outcome)
-                task = ScoringTask(classifier.pickled, missing, *where, isolated=classifier.foreign)
-                yield Order(list(missing), bench.payload, task)
+                if classifier.foreign or key not in store:
+                    missing[key] = inputs
+            for start in range(0, len(missing), GROUPS_AT_ONCE):
+                part = dict([*missing.items()][start : start + GROUPS_AT_ONCE])
+                task = ScoringTask(
+                    classifier.pickled, part, split.train, split.test, bench.outcome, classifier.foreign
+                )
+                yield Order((list(part), len(part) / len(missing)), bench.payload, task)
 
-    def _scores(self, trial: Trial) -> Iterator[tuple[Split, np.ndarray]]:
-        return ((split, self.executor.store[key].arrays["scores"]) for split, key in self._keys[trial])
+    def _scored(self, rows: Rows) -> Iterator[tuple[Trial, list[tuple[Split, np.ndarray]]]]:
+        """Each trial's predictions in every split. One that lacks any goes into `fits` as a failure."""
+        for trials, places in self._keys.items():
+            if reason := next((self._lost[key] for _, key in places if key in self._lost), None):
+                for chooser, k, _ in trials:
+                    label = chooser or "covariates" if isinstance(chooser, str) else "random genes"
+                    rows.add_failure(self.bench.name, label, "performance", k, reason)
+                continue
+            found = [(split, self.executor.store[key].arrays["scores"]) for split, key in places]
+            for index, trial in enumerate(trials):
+                yield trial, [(split, scores[index]) for split, scores in found]
 
     def add_rows(self, headline: dict[str, int], rows: Rows) -> None:
         """Add to `performance`, `replicates` and `predictions`, and to `fits` what could not be scored.
@@ -112,13 +125,9 @@ class HeldOut:
         bench, how = self.bench, PREDICTIONS[self.bench.outcome.kind]
         # By the cohort that was trained on; "" is all splits together.
         found: dict[str, dict[Trial, dict[str, Metric]]] = {"": {}}
-        for trial, places in self._keys.items():
-            if reason := next((self._lost[key] for _, key in places if key in self._lost), None):
-                label = trial.chooser or "covariates" if isinstance(trial.chooser, str) else "random genes"
-                rows.add_failure(bench.name, label, "performance", trial.k, reason)
-                continue
+        for trial, scored in self._scored(rows):
             tally = Tally(bench.outcome, bench.design)
-            for index, (split, scores) in enumerate(self._scores(trial)):
+            for index, (split, scores) in enumerate(scored):
                 tally.add_scores(split.unit, split.test, scores)
                 truth = bench.outcome.take(split.test)
                 if bench.cohorts is not None:

@@ -7,6 +7,8 @@ from featstab.benchmark.planning.jobs import Job
 from featstab.benchmark.storage.store import Entry, Store
 from featstab.selectors.fit import Fit
 
+RECENT_BYTES, MOST_RECENT = 20 * 2**20, 150
+
 
 @dataclass(frozen=True, eq=False)
 class Fits:
@@ -15,6 +17,7 @@ class Fits:
     store: Store
     made: set[str] = field(default_factory=set)
     failures: dict[str, str] = field(default_factory=dict)
+    _recent: dict[str, tuple[Entry, dict[int, Fit]]] = field(default_factory=dict)
 
     def stored(self, job: Job) -> bool:
         if job.key not in self.store:
@@ -27,7 +30,18 @@ class Fits:
         return bool(keys) and self.failures.keys().isdisjoint(keys)
 
     def entry(self, job: Job) -> Entry:
-        return self.store[job.key]
+        return self._read(job)[0]
 
     def fit(self, job: Job) -> Fit:
-        return self.entry(job).fit(job.tie_seed)
+        entry, fits = self._read(job)
+        return fits.get(job.tie_seed) or fits.setdefault(job.tie_seed, entry.fit(job.tie_seed))
+
+    def _read(self, job: Job) -> tuple[Entry, dict[int, Fit]]:
+        """The last few entries stay at hand with their ranks, since each table asks for them in turn."""
+        if job.key not in self._recent:
+            entry = self.store[job.key]
+            size = sum(array.nbytes for array in entry.arrays.values())
+            while len(self._recent) >= min(RECENT_BYTES / size, MOST_RECENT):
+                del self._recent[next(iter(self._recent))]
+            self._recent[job.key] = entry, {}
+        return self._recent[job.key]

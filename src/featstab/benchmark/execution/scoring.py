@@ -3,6 +3,7 @@
 import pickle
 import warnings
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -25,7 +26,7 @@ SCORING_CODE = (
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """What a model may use: these features, and perhaps the covariates."""
+    """What a model may use: these features, as ascending 64-bit numbers, and perhaps the covariates."""
 
     features: np.ndarray
     covariates: bool = False
@@ -33,32 +34,39 @@ class Inputs:
 
 @dataclass(frozen=True, eq=False)
 class ScoringTask:
-    """Train a pickled model on one split with each of several inputs, given by store key."""
+    """Train a pickled model on one split with several inputs. Those of one store key are kept together."""
 
     model: bytes
-    inputs: dict[str, Inputs]
+    inputs: dict[str, list[Inputs]]
     train: np.ndarray
     test: np.ndarray
     outcome: Outcome
     isolated: bool
 
     def run(self, payload: Payload) -> Reply:
-        used = np.unique(np.concatenate([inputs.features for inputs in self.inputs.values()]))
-        train, test = self._values(payload, used)
-        train, test = standardise(train, train), standardise(test, train)
-        model, outcome, reply = pickle.loads(self.model), self.outcome.take(self.train), Reply()
-        for key, inputs in self.inputs.items():
-            columns = np.searchsorted(used, inputs.features)
-            known = (
-                self._covariates(payload, len(columns)) if inputs.covariates else (train[:, :0], test[:, :0])
-            )
-            genes, own = test[:, columns], np.hstack([train[:, columns], known[0]])
-            with warnings.catch_warnings(action="ignore", category=UserWarning):
-                predictor = model(own, outcome)
-                if payload.two_cohorts:
-                    genes = recentred(genes, known[1], train[:, columns], outcome, predictor)
-                scores = predictor(np.hstack([genes, known[1]]))
-            reply.entries[key] = Entry({"scores": scores}).to_bytes()
+        wanted = np.zeros(payload.X.shape[1], dtype=bool)
+        for inputs in (each for group in self.inputs.values() for each in group):
+            wanted[inputs.features] = True
+        train, test = self._values(payload, np.flatnonzero(wanted))
+        # Features by samples, so that a list is gathered in whole rows.
+        train, test = (np.ascontiguousarray(standardise(X, train).T) for X in (train, test))
+        model, outcome, place = pickle.loads(self.model), self.outcome.take(self.train), wanted.cumsum() - 1
+
+        @cache
+        def predict(features: bytes, covariates: bool) -> np.ndarray:
+            rows = place[np.frombuffer(features, dtype=np.int64)]
+            ours, theirs = train[rows].T, test[rows].T
+            known = self._covariates(payload, len(rows)) if covariates else (ours[:, :0], theirs[:, :0])
+            predictor = model(np.hstack([ours, known[0]]) if covariates else ours, outcome)
+            if payload.two_cohorts:
+                theirs = recentred(theirs, known[1], ours, outcome, predictor)
+            return predictor(np.hstack([theirs, known[1]]))
+
+        reply = Reply()
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            for key, group in self.inputs.items():
+                scores = np.stack([predict(each.features.tobytes(), each.covariates) for each in group])
+                reply.entries[key] = Entry({"scores": scores}).to_bytes()
         return reply
 
     def _values(self, payload: Payload, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -70,7 +70,7 @@ class Job:
         place = () if shared else (self.split.name, self.shuffling, self._draw)
         return derive_seed("fit", self.bench.seed, self.method.seed_key, *place)
 
-    @property
+    @cached_property
     def tie_seed(self) -> int:
         """Equal under all shufflings, so that a selector blind to the labels has an excess of exactly 0."""
         return derive_seed("ties", self.bench.seed, self.method.label, self.split.name, self._draw)

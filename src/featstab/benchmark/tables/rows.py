@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.tables.schema import SCHEMAS, require_known, table
+from featstab.benchmark.tables.schema import BLANKS, SCHEMAS, require_known, table
 
 
 class Rows:
@@ -42,14 +42,16 @@ class Rows:
 
     def frame(self, name: str) -> pd.DataFrame:
         blocks = self._blocks.pop(name, [])
-        columns = {}
-        for column in {column for _, block in blocks for column in block}:
-            values = columns[column] = np.empty(sum(length for length, _ in blocks), dtype=object)
+        columns, total = {}, sum(length for length, _ in blocks)
+        for column, kind in SCHEMAS[name].items():
+            values = columns[column] = np.empty(total, dtype=object if kind is str else kind)
             start = 0
             for length, block in blocks:
-                values[start : start + length] = block.get(column, np.nan)
+                values[start : start + length] = (
+                    block[column] if kind is int else block.get(column, BLANKS[kind])
+                )
                 start += length
-        return table(name, pd.DataFrame(columns))
+        return table(name, pd.DataFrame(columns, copy=False))
 
     def frames(self) -> dict[str, pd.DataFrame]:
         return {name: self.frame(name) for name in SCHEMAS}

@@ -92,6 +92,6 @@ def table(name: str, rows: Iterable[Mapping[str, Any]] | pd.DataFrame = ()) -> p
     require_known(name, frame.columns)
     frame = frame.reindex(columns=list(schema))
     for column, kind in schema.items():
-        if kind in (str, bool):
+        if kind in (str, bool) and frame[column].hasnans:
             frame[column] = frame[column].astype(object).where(frame[column].notna(), BLANKS[kind])
     return frame.astype(schema).reset_index(drop=True)

@@ -1,7 +1,9 @@
 """Tables as CSV in which a spreadsheet finds nothing to run."""
 
 import csv
+import io
 
+import numpy as np
 import pandas as pd
 
 
@@ -12,10 +14,21 @@ def inert(text: str) -> str:
 
 def csv_bytes(frame: pd.DataFrame, index: bool = False) -> bytes:
     """A frame as CSV in which all text, headers included, is inert."""
-    safe = frame.rename(columns=inert, index=inert if index else None)
-    for column in safe.columns:
-        if pd.api.types.is_string_dtype(safe[column]):
-            risky = {text: inert(text) for text in safe[column].unique() if inert(text) != text}
-            if risky:
-                safe[column] = safe[column].map(risky).fillna(safe[column])
-    return safe.to_csv(index=index, quoting=csv.QUOTE_MINIMAL, lineterminator="\r\n").encode()
+    columns = [frame.index.to_series(name=frame.index.name or "")] * index + [
+        each for _, each in frame.items()
+    ]
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(_cell(column.name) for column in columns)
+    writer.writerows(zip(*map(_cells, columns), strict=True))
+    return text.getvalue().encode()
+
+
+def _cell(value: object) -> str:
+    return inert(value) if isinstance(value, str) else str(value)
+
+
+def _cells(column: pd.Series) -> list[str]:
+    """Each different value is spelled out once, as long tables repeat theirs."""
+    codes, values = pd.factorize(column)
+    return np.array([*map(_cell, values.tolist()), ""], dtype=object)[codes].tolist()

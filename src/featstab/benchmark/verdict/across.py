@@ -34,7 +34,9 @@ class Scores:
     def contrasts(self, selector: str) -> list[Contrast]:
         """One selector against each other one. Controls are a family of their own in Holm's correction."""
         families = defaultdict(list)
-        for other in self.values.columns.drop(selector) if selector in self.values else ():
+        for other in (
+            self.values.columns.drop(selector) if selector in self.values and len(self.values) > 1 else ()
+        ):
             if len(both := self.values[[selector, other]].dropna()) >= 2:
                 families[other in self.controls].append(self._pair(both))
         means = [

@@ -96,14 +96,13 @@ def _family(quantity: str, units: str, own: Result, others: dict[str, Result]) -
         _tested(quantity, name, getattr(own, quantity), getattr(other, quantity), own.paired(other, units))
         for name, other in others.items()
     ]
-    return [
-        replace(
-            row,
-            p_holm=p,
-            finding=rules.beyond(row.difference, p if np.isnan(p) else np.inf if p >= ALPHA else 0),
-        )
-        for row, p in zip(rows, holm([row.p_value for row in rows]), strict=True)
-    ]
+    # Halves of one cohort agree on a small difference in `earned` more often than two cohorts would.
+    least = rules.TIE if quantity == "earned" else 0
+    found = []
+    for row, p in zip(rows, holm([row.p_value for row in rows]), strict=True):
+        margin = p if np.isnan(p) else least if p < ALPHA else np.inf
+        found.append(replace(row, p_holm=p, finding=rules.beyond(row.difference, margin)))
+    return found
 
 
 def _random_genes(dataset: Evidence, own: Result) -> list[Contrast]:
