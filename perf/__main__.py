@@ -13,6 +13,7 @@ MODULES = (
     "loading",
     "report",
     "tracking",
+    "workers",
     "sweep",
     "scaling",
 )

@@ -235,6 +235,14 @@ def log(
 
 
 @app.command()
+def prune(folder: Folder) -> None:
+    """Free the space of the stored fits that the latest run did not use."""
+    from featstab.cli import commands
+
+    commands.prune(folder)
+
+
+@app.command()
 def ui(folder: Folder, port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
     """Open a folder's MLflow runs on this machine's loopback address."""
     from featstab.cli import commands

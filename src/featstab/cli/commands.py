@@ -54,6 +54,10 @@ def run(
     challenger: str | None = None,
 ) -> int:
     _find_modules_here()
+    if not (execution["dry_run"] or execution.get("scheduler")):
+        from featstab.benchmark.execution.workers.launch import start_ahead
+
+        start_ahead("numba")  # The workers load their libraries while this process loads its own.
     from featstab.benchmark.execution.resources import Resources
     from featstab.benchmark.planning.plan import make_plan
     from featstab.publish import Outputs, publish
@@ -191,6 +195,17 @@ def log(path: Path, uri: str | None, experiment: str | None) -> int:
     for notice in folder.notices:
         _warn(notice)
     return int(not logged)
+
+
+def prune(path: Path) -> None:
+    from featstab.benchmark.storage.folder import Folder
+    from featstab.benchmark.storage.store import Store
+    from featstab.benchmark.tables.files import require_results
+
+    require_results(path)
+    with Folder(path).locked() as folder:
+        entries, size = Store(folder).prune()
+    _say(f"Removed {count(entries, 'stored result')} that the latest run did not use, {size / 1e6:,.1f} MB.")
 
 
 def ui(path: Path, port: int) -> None:

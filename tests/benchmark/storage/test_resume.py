@@ -140,6 +140,12 @@ def test_a_quantity_that_changes_within_its_whole_part_is_refitted(tmp_path):
     assert not again.fits["cached"].any()
 
 
+def test_pruning_keeps_just_what_the_latest_run_used(moved, data):
+    featstab.run(data, moved[:2], out="out", **SETTINGS, **QUIET)
+    assert Store(Folder("out")).prune()[0] >= 8
+    assert to_do(data, moved) == [0, 0, 8] and Store(Folder("out")).prune() == (0, 0)
+
+
 def test_the_store_can_be_deleted(first, moved, data, assert_same_tables):
     shutil.rmtree("out/featstab-store")
     assert_same_tables(featstab.run(data, moved, out="out", **SETTINGS, **QUIET), first[1])

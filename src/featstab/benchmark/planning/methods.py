@@ -1,5 +1,6 @@
 """A suite's selectors, built and checked before any fit."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,7 +18,8 @@ from featstab.selectors.base import Capabilities, Selector
 from featstab.selectors.plugins.adapters import Adapter
 from featstab.selectors.plugins.alignment import check_alignment
 from featstab.selectors.plugins.fingerprint import fingerprint
-from featstab.selectors.registry import BUILT_IN, get_selector, how_to_declare, is_plugin
+from featstab.selectors.registry import BUILT_IN, default_label, get_selector, how_to_declare, is_plugin
+from featstab.selectors.tuning import Tuned
 from featstab.wording import listing
 
 _SET_BY_THE_RUN = {"k": "sizes", "random_state": "seed", "network": "a dataset's network"}
@@ -103,11 +105,12 @@ def described(record: SelectorRecord) -> SelectorRecord:
 
 def _parameters(selector: BaseEstimator) -> dict[str, Any]:
     given = selector.arguments() if isinstance(selector, Adapter) else selector.get_params(deep=False)
-    return {key: plain(value) for key, value in given.items() if key not in _SET_BY_THE_RUN}
+    tuned = selector.candidates or () if isinstance(selector, Tuned) else ()
+    return {key: plain(value, tuned) for key, value in given.items() if key not in _SET_BY_THE_RUN}
 
 
-def plain(value: Any) -> Any:
-    """A parameter as JSON, free of memory addresses."""
+def plain(value: Any, without: Collection[str] = ()) -> Any:
+    """A parameter as JSON, free of memory addresses. An estimator's parameters in `without` are left out."""
     if isinstance(value, np.generic):
         return value.item()
     if value is None or isinstance(value, bool | int | float | str):
@@ -117,8 +120,9 @@ def plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, BaseEstimator):
-        changed = ", ".join(f"{key}={item}" for key, item in _parameters(value).items())
-        return f"{type(value).__name__}({changed})"
+        changed = ", ".join(f"{key}={item}" for key, item in _parameters(value).items() if key not in without)
+        name = default_label(value) if isinstance(value, Selector) else type(value).__name__
+        return f"{name}({changed})"
     return getattr(value, "__name__", type(value).__name__)
 
 

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from featstab.benchmark.storage.folder import Folder
-from featstab.errors import StorageError
+from featstab.errors import InputError, StorageError
 from featstab.selectors.fit import Fit
 
 CHECKSUM_BYTES = 64
+LATEST = "latest.txt"
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,7 @@ class Store:
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
-        #: The keys of the entries that were found whole.
+        #: The keys of the entries that were stored, or found whole.
         self.used: set[str] = set()
 
     def _path(self, key: str) -> Path:
@@ -76,6 +77,25 @@ class Store:
     def put(self, key: str, content: bytes) -> None:
         """Store the bytes of an `Entry`."""
         self._folder.replace(self._path(key), content)
+        self.used.add(key)
+
+    def record_use(self) -> None:
+        """Note which entries a finished run used."""
+        self._folder.replace(self._folder.store / LATEST, "\n".join(sorted(self.used)).encode())
+
+    def prune(self) -> tuple[int, int]:
+        """Remove the entries that the last finished run did not use. Gives their number and their bytes."""
+        if not (latest := self._folder.store / LATEST).is_file():
+            raise InputError(
+                f"{self._folder.path} does not say which fits its results use; run the suite again first"
+            )
+        used = set(latest.read_text().split())
+        sizes = {
+            file: file.stat().st_size for file in self._folder.store.glob("??/*.npz") if file.stem not in used
+        }
+        for file in sizes:
+            file.unlink()
+        return len(sizes), sum(sizes.values())
 
     def _read(self, key: str) -> bytes | None:
         try:
