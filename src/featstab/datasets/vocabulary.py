@@ -8,7 +8,8 @@ _PUNCTUATION = re.compile(r"[\W_]+")
 
 def plain(name: str) -> str:
     """A name as it is compared: "Sample ID" and "sample.id" are both "sample_id"."""
-    return _PUNCTUATION.sub("_", name.casefold()).strip("_")
+    name = name.casefold()
+    return name if name.isalnum() else _PUNCTUATION.sub("_", name).strip("_")
 
 
 class Names:

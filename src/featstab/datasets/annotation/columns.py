@@ -71,11 +71,12 @@ def known(texts: pd.Series, options: DatasetOptions) -> pd.Series:
     """The column with "" for each word or code that means missing."""
     # A matrix may have 0 for missing, but in a sample table 0 and 1 are answers.
     named = {spelling(text) for text in options.missing or ()} - {"0", "1"}
-    cells = pd.Series(texts.unique(), dtype=object)
-    numbers = as_numbers(cells, options.decimal)
-    is_code = numbers.isin(missing_codes(numbers.to_numpy()))
-    unknown = {cell for cell in cells if is_missing(cell) or (named and spelling(cell) in named)}
-    return texts.mask(texts.isin(unknown | set(cells[is_code])), "")
+    cells = texts.unique()
+    unknown = {cell for cell in cells if is_missing(cell) or (named and spelling(cell) in named)} - {""}
+    if negative := [cell for cell in cells if cell.startswith("-")]:
+        numbers = as_numbers(pd.Series(negative, negative), options.decimal)
+        unknown.update(numbers.index[numbers.isin(missing_codes(numbers.to_numpy()))])
+    return texts.mask(texts.isin(unknown), "") if unknown else texts
 
 
 def as_numbers(texts: pd.Series, decimal: str | None = None) -> pd.Series:
@@ -89,7 +90,7 @@ def as_numbers(texts: pd.Series, decimal: str | None = None) -> pd.Series:
     comma = {",": ".", ".": "", None: ","}[decimal]
     plainly = {cell: cell.replace(",", comma) for cell in cells}
     numbers = {cell: float(text) for cell, text in plainly.items() if is_number(text) and "," not in text}
-    return texts.map(numbers).astype(float)
+    return pd.Series([numbers.get(text, np.nan) for text in texts.tolist()], texts.index, float, texts.name)
 
 
 def quantity(place: str, texts: pd.Series, options: DatasetOptions) -> pd.Series:
@@ -114,5 +115,7 @@ def typed(table: pd.DataFrame, ids: Collection[str], options: DatasetOptions) ->
         texts = known(table[name], options)
         numbers = as_numbers(texts, options.decimal)
         is_text = name in ids or name in IDENTIFIER or (numbers.isna() & (texts != "")).any()
-        columns[name] = texts.mask(texts == "") if is_text or any(map(_CODE.fullmatch, texts)) else numbers
+        columns[name] = (
+            texts.mask(texts == "") if is_text or any(map(_CODE.fullmatch, texts.unique())) else numbers
+        )
     return pd.DataFrame(columns, index=table.index)

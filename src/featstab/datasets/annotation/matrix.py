@@ -136,10 +136,12 @@ def without_words(grid: Grid, missing: list[str] | None) -> Grid:
     return replace(grid, words=grid.words[~meant])
 
 
-def _missing_numbers(X: np.ndarray, options: DatasetOptions) -> tuple[list[float], list[float]]:
+def _missing_numbers(
+    X: np.ndarray, lowest: float, options: DatasetOptions
+) -> tuple[list[float], list[float]]:
     """The numbers that the user says mean missing, and the usual codes that this matrix plainly uses."""
     given = as_numbers(pd.Series(options.missing or [], dtype=object), ".").dropna().tolist()
-    if not np.fmin.reduce(X, axis=None) <= max(MISSING_CODES):
+    if not lowest <= max(MISSING_CODES):
         return given, []
     low = np.concatenate([row[row < max(MISSING_CODES) / 4] for row in X])
     return given, missing_codes(low[~np.isin(low, given)])
@@ -150,7 +152,7 @@ def glimpse(
 ) -> np.ndarray:
     """The values at these positions, as samples x features, with NaN for whatever is no measurement."""
     X = grid.values[np.ix_(samples, features)] if axis == "rows" else grid.values[np.ix_(features, samples)].T
-    given, found = _missing_numbers(X, options)
+    given, found = _missing_numbers(X, np.fmin.reduce(X, axis=None), options)
     X[np.isin(X, [*given, *found, np.inf, -np.inf])] = np.nan
     return X
 
@@ -174,17 +176,19 @@ def measurements(
     X = np.empty((len(samples.positions), len(features.positions)))
     target, (rows, columns) = (X, (samples, features)) if axis == "rows" else (X.T, (features, samples))
     step = max(16, BLOCK_CELLS // grid.values.shape[1])
+    low, high = np.inf, -np.inf
     for start in range(0, len(target), step):
-        block = grid.values[rows.positions[start : start + step]]
-        target[start : start + step] = block.take(columns.positions, axis=1)
+        block = grid.values[rows.positions[start : start + step]].take(columns.positions, axis=1)
+        low, high = np.fmin.reduce(block, None, initial=low), np.fmax.reduce(block, None, initial=high)
+        target[start : start + step] = block
 
-    given, found = _missing_numbers(X, options)
+    given, found = _missing_numbers(X, low, options)
     for at, sample in enumerate(X):
         for code in (*given, *found):
             sample[sample == code] = np.nan
         if options.floor is not None or options.ceiling is not None:
             np.clip(sample, options.floor, options.ceiling, out=sample)
-        if np.isinf(sample).any():
+        if np.inf in (-low, high) and np.isinf(sample).any():
             place = samples.positions[at], features.positions[np.isinf(sample).argmax()]
             raise InputError(
                 f"{grid.place(*(place if axis == 'rows' else place[::-1]))}: the value is infinite, as the "

@@ -16,7 +16,7 @@ from featstab.datasets.vocabulary import ABOUT_SAMPLES, CLINICAL, CONTROL_PROBE
 from featstab.wording import count, examples
 
 #: A large matrix is judged on about this many cells, of at least this many samples.
-CELLS, FEWEST_SAMPLES = 500_000, 32
+CELLS, FEWEST_SAMPLES = 400_000, 24
 
 
 def sift(
