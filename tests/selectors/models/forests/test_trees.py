@@ -13,13 +13,29 @@ from featstab.selectors.models.forests.ranks import rank_samples
 def test_the_table_is_sorted_at_every_height():
     rng = np.random.default_rng(0)
     ranks = rank_samples(rng.normal(size=(1000, LANES)).round(2))
-    room = trees.make_room(as_target(Outcome.of(np.arange(1000) % 2)))
-    for height in [*range(1, 140), 511, 512, 513, 1000]:
+    room = trees.make_room(as_target(Outcome.of(np.arange(1000) % 2)), LANES)
+    for height in [*range(1, 420), 511, 512, 513, 1000]:
         samples = rng.permutation(1000)[:height].astype(np.uint16)
         trees.sort_table(room, ranks, np.arange(LANES), samples)
         assert_array_equal(
             room.table.reshape(-1, LANES)[:height] >> trees.RANK_SHIFT, np.sort(ranks.dense[:, samples]).T
         )
+
+
+@pytest.mark.parametrize("decimals", [0, 1, 9])
+def test_screening_keeps_the_candidates_with_the_best_cut(decimals):
+    rng, dropped = np.random.default_rng(0), 0
+    X, y = rng.normal(size=(300, 11)).round(decimals), rng.integers(2, size=300)
+    room, ranks = trees.make_room(as_target(Outcome.of(y)), 11**2), rank_samples(X)
+    room.tags[:] = (y << trees.COUNT_BITS) + 1
+    for height in range(60, 300, 20):
+        rows = rng.permutation(300)[:height].astype(np.uint16)
+        room.totals[:] = np.bincount(y[rows])
+        kept = room.contenders[: trees._screen(room, ranks, np.arange(11), rows)]
+        best = [max(DECREASE["classes"](y[rows], x <= cut) for cut in np.unique(x)[:-1]) for x in X[rows].T]
+        assert np.argmax(best) in kept
+        dropped += 11 - len(kept)
+    assert dropped > 40 or decimals == 0  # With a few values the bins are too wide to rule any out.
 
 
 def test_tied_values_share_a_rank():

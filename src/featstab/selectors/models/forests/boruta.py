@@ -26,8 +26,8 @@ def _shuffle_rows(dense: np.ndarray, places: np.ndarray, first: int, rng: np.ran
 def with_shadows(ranks: Ranks, genes: np.ndarray, rng: np.random.Generator) -> Ranks:
     """The ranks of these genes, and after them those of a shuffled copy of each."""
     rows = np.concatenate([genes, np.resize(genes, max(len(genes), FEWEST_SHADOWS))])
-    both = Ranks(ranks.dense[rows], ranks.places[rows])
-    _shuffle_rows(*both, len(genes), rng)
+    both = Ranks(ranks.dense[rows], ranks.places[rows], ranks.levels[rows])
+    _shuffle_rows(both.dense, both.places, len(genes), rng)
     return both
 
 

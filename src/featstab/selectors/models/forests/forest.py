@@ -46,7 +46,7 @@ def grow_forest(
 ) -> Forest:
     """A forest on these `features`, with the importances that `RFGini` describes."""
     target, pool, batches = as_target(outcome), features.copy(), []
-    room, (decreases, losses) = trees.make_room(target), np.zeros((2, len(ranks.dense)))
+    room, (decreases, losses) = trees.make_room(target, len(pool)), np.zeros((2, len(ranks.dense)))
     for start in range(0, n_trees, BATCH):
         bags = np.zeros((min(BATCH, n_trees - start), len(outcome)), dtype=np.uint8)
         nodes = trees.grow_trees(room, ranks, target, pool, bags, rng, decreases)

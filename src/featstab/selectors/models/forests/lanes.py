@@ -19,6 +19,7 @@ INSTRUCTIONS = {
     operator.mul: ("mul", "fmul"),
     operator.truediv: ("sdiv", "fdiv"),
     operator.and_: ("and_", ""),
+    operator.rshift: ("ashr", ""),
     operator.xor: ("xor", ""),
     operator.gt: ">",
     operator.eq: "==",

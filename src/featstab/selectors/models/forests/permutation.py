@@ -57,7 +57,7 @@ def add_permutation_losses(
                 pairs += own[i] < own[u]
             at, sample = tree, out[i]
             while nodes[at].feature >= 0:
-                j = np.int64(nodes[at].feature)
+                j = int(nodes[at].feature)
                 if last[j] < 0:
                     used.append(j)
                 if last[j] < 0 or moves[last[j]][0] != i:

@@ -11,10 +11,14 @@ MAX_SAMPLES = 2**15 - 1
 
 
 class Ranks(NamedTuple):
-    """Both are features x samples. `dense` counts the smaller distinct values; `places` also parts ties."""
+    """Both are features x samples. `dense` counts the smaller distinct values; `places` also parts ties.
+
+    `levels` is the number of distinct values of each feature.
+    """
 
     dense: np.ndarray
     places: np.ndarray
+    levels: np.ndarray
 
 
 @kernel()
@@ -38,7 +42,7 @@ def rank_samples(X: np.ndarray) -> Ranks:
         values = X[:, part].T.copy()
         _number_values(values, values.argsort(), dense[part], places[part])
     # Without ties one table serves as both, and takes half the room in the cache.
-    return Ranks(dense, dense if np.array_equal(dense, places) else places)
+    return Ranks(dense, dense if np.array_equal(dense, places) else places, dense.max(axis=1) + 1)
 
 
 def by_content(ranks: Ranks) -> np.ndarray:

@@ -7,7 +7,7 @@ branch that depends on the data. The kernels share a file since numba's cache mi
 """
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,7 +33,11 @@ LARGEST_LEAF = 5
 #: A survival tree keeps this many different samples on each side of a split: about ranger's three draws.
 SMALLEST_SIDE = 2
 #: Nodes of up to this many samples are sorted by a network, and larger ones by counting.
-NETWORK_HEIGHT = 128
+NETWORK_HEIGHT = 400
+#: Candidates are screened where the table would have this many cells, on bins of about so many samples.
+SCREENED_CELLS, BIN = 600, 5
+#: More ranks than this outgrow the cache, so those of a candidate some places ahead are called up.
+CACHED, AHEAD = 2**20, 6
 #: A split sends the samples up to `below` in its feature to node `target`, and those from `above` on to the
 #: node after that. In a leaf `feature` is -1 and `value` is the prediction. The first nodes are the roots.
 NODE = np.dtype(
@@ -41,7 +45,7 @@ NODE = np.dtype(
 )
 
 # These allocate nothing, and counting the references to their arrays would take much of their time.
-inner = kernel(error_model="numpy", _nrt=False)
+inner = kernel(error_model="numpy", _nrt=False, forceinline=True)
 
 
 class Target(NamedTuple):
@@ -61,6 +65,7 @@ class Room(NamedTuple):
 
     `totals` counts the node's classes. Other outcomes give each sample a residual and a weight, in `terms`.
     `gains` and `cuts` get each column's best gain, or 0, and the last cell on the left of that cut.
+    The other arrays are scratch space for sorting and screening.
     """
 
     table: np.ndarray
@@ -72,6 +77,9 @@ class Room(NamedTuple):
     cuts: np.ndarray
     bits: np.ndarray
     before: np.ndarray
+    packed: np.ndarray
+    contenders: np.ndarray
+    bounds: np.ndarray
     network: np.ndarray
     network_ends: np.ndarray
 
@@ -80,7 +88,7 @@ class Room(NamedTuple):
 @kernel()
 def sorting_networks() -> tuple[np.ndarray, np.ndarray]:
     """Batcher's merge exchange (Knuth, 5.2.2 M) for each height, as packed offsets, and their ends."""
-    pairs, ends = np.empty(6 * NETWORK_HEIGHT**2, np.uint32), np.zeros(NETWORK_HEIGHT + 1, np.int64)
+    pairs, ends = np.empty(10 * NETWORK_HEIGHT**2, np.uint32), np.zeros(NETWORK_HEIGHT + 1, np.int64)
     top, count = 1, 0
     for height in range(2, NETWORK_HEIGHT + 1):
         top = p = 2 * top if 2 * top < height else top
@@ -93,7 +101,7 @@ def sorting_networks() -> tuple[np.ndarray, np.ndarray]:
                 q, r, d = q // 2, p, q - p
             p //= 2
         ends[height] = count
-    return pairs, ends
+    return pairs[:count].copy(), ends
 
 
 @inner
@@ -133,13 +141,12 @@ def sort_table(room: Room, ranks: Ranks, candidates: np.ndarray, samples: np.nda
     """Fill the table with the samples, sorted in each of the first LANES `candidates`."""
     table, tags, height, lanes = room.table, room.tags, len(samples), min(len(candidates), LANES)
     # The network takes as long for one column as for all.
-    by_network = height <= NETWORK_HEIGHT * (lanes + 2) // (LANES + 2)
+    by_network = height <= min(16 + 6 * lanes * lanes, NETWORK_HEIGHT)
     for lane in range(lanes):
-        # On a large cohort the ranks outgrow the cache, so those of a later candidate are called up.
-        if ranks.dense.size > 2**20 and lane + 3 < len(candidates):
-            _call_up(ranks.dense, candidates[lane + 3], samples)
+        if ranks.dense.size > CACHED and lane + AHEAD < len(candidates):
+            _call_up(ranks.dense, candidates[lane + AHEAD], samples)
             if not by_network and ranks.places.ctypes.data != ranks.dense.ctypes.data:
-                _call_up(ranks.places, candidates[lane + 3], samples)
+                _call_up(ranks.places, candidates[lane + AHEAD], samples)
         dense, column = ranks.dense[candidates[lane]], table[lane:]
         if by_network:
             for i in range(height):
@@ -262,6 +269,66 @@ def _count_classes(totals: np.ndarray, samples: np.ndarray, tags: np.ndarray) ->
 
 
 @inner
+def _imbalance(packed: Any, size: int, ones: int) -> Any:
+    """Size / 2 times a cut's decrease in impurity, from the count on its left and that of class 1."""
+    taken = packed & TAG_MASK
+    excess = as_floats((packed >> RANK_SHIFT) * size - taken * ones)
+    return excess * excess / as_floats(taken * size - taken * taken)
+
+
+@inner
+def _screen(room: Room, ranks: Ranks, candidates: np.ndarray, samples: np.ndarray) -> int:
+    """Put the candidates that may have the best cut between two classes in `contenders`, and count them.
+
+    The classes are counted in narrow bins of each feature, whose edges are cuts. The decrease is convex, so
+    no cut inside a bin beats both its edges and the two orders in which one class comes wholly first.
+    """
+    table, packed, contenders, bins = room.table, room.packed, room.contenders, len(samples) // BIN
+    size, ones, zero = room.totals[0] + room.totals[1], room.totals[1], spread(np.int32(0))
+    for i in range(len(samples)):
+        count = room.tags[samples[i]] & COUNT_MASK
+        packed[i] = count | count * (room.tags[samples[i]] >> COUNT_BITS) << RANK_SHIFT
+    reached, kept = 0.0, 0
+    for first in range(0, len(candidates), LANES):
+        lanes = min(LANES, len(candidates) - first)
+        for row in range(bins):
+            store(table, row * LANES, zero)
+        for lane in range(lanes):
+            feature, column = candidates[first + lane], table[lane:]
+            if ranks.dense.size > CACHED and first + lane + AHEAD < len(candidates):
+                _call_up(ranks.dense, candidates[first + lane + AHEAD], samples)
+            dense, scale = ranks.dense[feature], np.uint64((bins << 16) // ranks.levels[feature])
+            for i in range(len(samples)):
+                at = np.uint64(np.uint16(dense[samples[i]])) * scale >> np.uint64(16)
+                column[at * np.uint64(LANES)] += packed[i]
+        left = zero
+        at_edges = within = as_floats(zero)
+        for row in range(bins):
+            both = load(table, row * LANES)
+            second = (both >> RANK_SHIFT) * (1 << RANK_SHIFT | 1)
+            one_way, other = (
+                _imbalance(left + second, size, ones),
+                _imbalance(left + both - second, size, ones),
+            )
+            left = left + both
+            edge = _imbalance(left, size, ones)
+            at_edges, within = (
+                where(edge > at_edges, edge, at_edges),
+                where(one_way > within, one_way, within),
+            )
+            within = where(other > within, other, within)
+        store(room.gains, 0, at_edges)
+        for lane in range(lanes):
+            reached = max(reached, room.gains[lane])
+        store(room.bounds, first, where(within > at_edges, within, at_edges))
+    for c in range(len(candidates)):
+        contenders[kept] = candidates[c]
+        # The margin is several times the rounding error of the gains that decide.
+        kept += room.bounds[c] >= reached - 2e-6 * size * size
+    return kept
+
+
+@inner
 def _best_split(
     room: Room,
     ranks: Ranks,
@@ -273,6 +340,10 @@ def _best_split(
 ) -> tuple[int, int]:
     """The best candidate, or with `any_` the first that has a cut, and the last rank on its left."""
     best, feature, cut = np.float32(0), -1, 0
+    large = len(candidates) > 2 and len(candidates) * len(samples) >= SCREENED_CELLS
+    large = large and len(samples) > 10 * BIN
+    if large and kind == CLASSES and len(room.totals) == 2 and not any_:
+        candidates = room.contenders[: _screen(room, ranks, candidates, samples)]
     for first in range(0, len(candidates), LANES):
         sort_table(room, ranks, candidates[first:], samples)
         if kind == CLASSES:
@@ -302,15 +373,15 @@ def _partition(samples: np.ndarray, spare: np.ndarray, ranks: np.ndarray, cut: i
 
 
 @inner
-def _decrease(room: Room, kind: int, left: np.ndarray, weight: float) -> float:
+def _decrease(room: Room, kind: int, side: np.ndarray, weight: float) -> float:
     """Size x impurity of a node less that of its sides; for classes exactly 0 if the split is useless."""
     taken, squares = 0.0, 0.0
     if kind != CLASSES:
-        for sample in left:
+        for sample in side:
             squares, taken = squares + room.terms[sample, 0], taken + room.terms[sample, 1]
         return squares * squares * weight / (taken * (weight - taken))
     counts = room.left[: len(room.totals)]
-    _count_classes(counts, left, room.tags)
+    _count_classes(counts, side, room.tags)
     for count in counts:
         taken += count
     for label in range(len(counts)):
@@ -318,7 +389,7 @@ def _decrease(room: Room, kind: int, left: np.ndarray, weight: float) -> float:
     return squares / (weight * taken * (weight - taken))
 
 
-def make_room(target: Target) -> Room:
+def make_room(target: Target, n_features: int) -> Room:
     """Room for the nodes of this outcome. The table starts on a cache line."""
     n, classes = len(target.order), max(target.labels.max() + 1, 2) if target.kind == CLASSES else 2
     cells = np.zeros(n * LANES + 16, dtype=np.int32)
@@ -326,7 +397,62 @@ def make_room(target: Target) -> Room:
     counts = np.zeros(classes, np.int32), np.zeros(classes * LANES, np.int32)
     results = np.zeros((n, 2), np.float32), np.zeros(LANES, np.float32), np.zeros(LANES, np.int32)
     bits = np.zeros((2, n // 64 + 1), np.uint64)
-    return Room(table, np.zeros(n, np.int32), *counts, *results, *bits, *sorting_networks())
+    tries = int(np.sqrt(n_features)) + LANES
+    screen = np.zeros(n, np.int32), np.zeros(tries, np.int64), np.zeros(tries, np.float32)
+    return Room(table, np.zeros(n, np.int32), *counts, *results, *bits, *screen, *sorting_networks())
+
+
+@inner
+def _grow_tree(
+    room: Room,
+    ranks: Ranks,
+    target: Target,
+    pool: np.ndarray,
+    counts: np.ndarray,
+    rng: np.random.Generator,
+    nodes: np.ndarray,
+    root: int,
+    used: int,
+    samples: np.ndarray,
+    pending: np.ndarray,
+    splits: np.ndarray,
+) -> int:
+    """Draw the bootstrap `counts`, and grow from node `root` into the nodes from `used` on.
+
+    Counts the nodes that it splits, and lists them in `splits`. Their `value` is the decrease in impurity.
+    """
+    n, kind, tries, in_bag = len(counts), target.kind, int(np.sqrt(len(pool))), 0
+    for _ in range(n):
+        counts[int(rng.random() * n)] += 1
+    for i in target.order:
+        room.tags[i] = (target.labels[i] << COUNT_BITS) + counts[i] if kind == CLASSES else i
+        samples[in_bag] = i
+        in_bag += counts[i] > 0
+    pending[0, 0], pending[0, 1], pending[0, 2] = root, 0, in_bag
+    waiting, count = 1, 0
+    while waiting:
+        waiting -= 1
+        node, start, stop = nodes[pending[waiting, 0]], pending[waiting, 1], pending[waiting, 2]
+        members = samples[start:stop]
+        node["value"], weight = _describe(room, target, members, counts)
+        feature, cut, drawn = -1, 0, 0
+        while weight and feature < 0 and drawn < (len(pool) if kind == CLASSES else tries):
+            first, drawn = drawn, min(drawn + tries, len(pool))
+            for j in range(first, drawn):
+                other = j + int(rng.random() * (len(pool) - j))
+                pool[j], pool[other] = pool[other], pool[j]
+            feature, cut = _best_split(room, ranks, kind, pool[first:drawn], members, weight, first > 0)
+        node["feature"], node["target"], node["below"], node["above"] = feature, used, 0, 0
+        if feature < 0:
+            continue
+        taken, node["below"], node["above"] = _partition(members, samples[n:], ranks.dense[feature], cut)
+        smaller = members[:taken] if 2 * taken < len(members) else members[taken:]
+        splits[count], node["value"] = pending[waiting, 0], _decrease(room, kind, smaller, weight)
+        count += 1
+        for first, last in ((start, start + taken), (start + taken, stop)):
+            pending[waiting, 0], pending[waiting, 1], pending[waiting, 2] = used, first, last
+            waiting, used = waiting + 1, used + 1
+    return count
 
 
 @kernel()
@@ -346,45 +472,20 @@ def grow_trees(
     next feature that varies is taken. The decreases in impurity are added to `importances`, for classes
     scaled to 1 in each tree.
     """
-    (n_trees, n), kind, tries = bags.shape, target.kind, int(np.sqrt(len(pool)))
+    n_trees, n = bags.shape
     nodes, used = np.empty(2 * n * n_trees, dtype=NODE), n_trees
-    samples, spare = np.empty(n, dtype=np.uint16), np.empty(n, dtype=np.uint16)
-    pending = np.empty((n, 3), dtype=np.int64)
-    features, decreases = np.empty(n, dtype=np.int64), np.empty(n)
+    samples, pending, splits = np.empty(2 * n, np.uint16), np.empty((n, 3), np.int64), np.empty(n, np.int64)
     for tree in range(n_trees):
-        counts, in_bag = bags[tree], 0
-        for _ in range(n):
-            counts[int(rng.random() * n)] += 1
-        for i in target.order:
-            room.tags[i] = (target.labels[i] << COUNT_BITS) + counts[i] if kind == CLASSES else i
-            samples[in_bag] = i
-            in_bag += counts[i] > 0
-        pending[0, 0], pending[0, 1], pending[0, 2] = tree, 0, in_bag
-        waiting, splits, explained = 1, 0, 0.0
-        while waiting:
-            waiting -= 1
-            node, start, stop = nodes[pending[waiting, 0]], pending[waiting, 1], pending[waiting, 2]
-            members = samples[start:stop]
-            node["value"], weight = _describe(room, target, members, counts)
-            feature, cut, drawn = -1, 0, 0
-            while weight and feature < 0 and drawn < (len(pool) if kind == CLASSES else tries):
-                first, drawn = drawn, min(drawn + tries, len(pool))
-                for j in range(first, drawn):
-                    other = j + int(rng.random() * (len(pool) - j))
-                    pool[j], pool[other] = pool[other], pool[j]
-                feature, cut = _best_split(room, ranks, kind, pool[first:drawn], members, weight, first > 0)
-            node["feature"], node["target"], node["below"], node["above"] = feature, used, 0, 0
-            if feature < 0:
-                continue
-            taken, node["below"], node["above"] = _partition(members, spare, ranks.dense[feature], cut)
-            features[splits], decreases[splits] = feature, _decrease(room, kind, members[:taken], weight)
-            explained += decreases[splits]
-            splits += 1
-            for first, last in ((start, start + taken), (start + taken, stop)):
-                pending[waiting, 0], pending[waiting, 1], pending[waiting, 2] = used, first, last
-                waiting, used = waiting + 1, used + 1
-        for split in range(splits if explained else 0):
-            importances[features[split]] += decreases[split] / (explained if kind == CLASSES else 1.0)
+        count = _grow_tree(
+            room, ranks, target, pool, bags[tree], rng, nodes, tree, used, samples, pending, splits
+        )
+        used, explained = used + 2 * count, 0.0
+        for split in splits[:count]:
+            explained += nodes[split].value
+        for split in splits[: count if explained else 0]:
+            importances[nodes[split].feature] += nodes[split].value / (
+                explained if target.kind == CLASSES else 1.0
+            )
     return nodes[:used].copy()
 
 

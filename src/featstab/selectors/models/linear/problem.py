@@ -58,7 +58,7 @@ def as_response(outcome: Outcome) -> tuple[Response, np.ndarray]:
     if outcome.kind == "survival":
         order = np.argsort(y["time"], kind="stable")
         time, y = y["time"][order], y["event"][order]
-        deaths = np.bincount(np.searchsorted(time, time), y, len(y))
+        deaths = np.bincount(np.searchsorted(time, time), y, len(y)).astype(np.float64)
     return Response(FAMILIES[outcome.kind], y.astype(np.float64), deaths), order
 
 

@@ -238,11 +238,11 @@ def _solve(
             slope[j], start[j] = max(lambda1 - abs(b[j]) / gamma, 0.0) if j < genes else 0.0, b[j]
             miss = max(miss, abs(gradient[j] - np.sign(b[j]) * slope[j]) - (b[j] == 0) * slope[j])
         if miss <= tol:
-            for j in range(p):
-                if not working[j]:
-                    gradient[j] = _dot(Z, j, residual) - _pull(graph, j, b)
-                    working[j] = abs(gradient[j]) > lambda1
-                    slope[j], miss = lambda1, max(miss, abs(gradient[j]) - lambda1)
+            for u in range(p):
+                if not working[u]:
+                    gradient[u] = _dot(Z, u, residual) - _pull(graph, u, b)
+                    working[u] = abs(gradient[u]) > lambda1
+                    slope[u], miss = lambda1, max(miss, abs(gradient[u]) - lambda1)
             if miss <= tol:
                 return True
             work = np.flatnonzero(working)
