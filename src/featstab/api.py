@@ -36,6 +36,7 @@ def run(
     measures: str | Sequence[str] | None = None,
     classifier: Any = None,
     random_sets: int | None = None,
+    gene_sets: str | Path | None = None,
     consensus_equation: Literal[1, 2, 3] | None = None,
     patients: Mapping[str, Any] | None = None,
     headline_k: int | None = None,
@@ -68,6 +69,7 @@ def run(
         measures: Stability measures besides Nogueira's.
         classifier: The held-out model: a name, a scikit-learn estimator, or a list of those.
         random_sets: Random gene sets of each size, tested beside the lists. Default: 10.
+        gene_sets: A GMT file, or "wikipathways", to test and compare the lists at the level of pathways.
         consensus_equation: How the repeats are merged. Default: 3.
         patients: Settings of the patient-level analyses, such as `{"size": 140}`.
         headline_k: The same as `k`, under its name in a suite file.
@@ -109,6 +111,7 @@ def run_suite(
     measures: str | Sequence[str] | None = None,
     classifier: Any = None,
     random_sets: int | None = None,
+    gene_sets: str | Path | None = None,
     consensus_equation: Literal[1, 2, 3] | None = None,
     patients: Mapping[str, Any] | None = None,
     headline_k: int | None = None,
@@ -155,6 +158,7 @@ def compare(
     measures: str | Sequence[str] | None = None,
     classifier: Any = None,
     random_sets: int | None = None,
+    gene_sets: str | Path | None = None,
     consensus_equation: Literal[1, 2, 3] | None = None,
     patients: Mapping[str, Any] | None = None,
     headline_k: int | None = None,

@@ -75,6 +75,7 @@ class Suite(BaseModel):
     consensus_equation: Literal[1, 2, 3] = 3
     classifier: Any = None
     random_sets: Count = 10
+    gene_sets: Annotated[str, Field(min_length=1)] | None = None
     seed: Annotated[int, Field(ge=0, strict=True)] = 0
     experiment: Annotated[str, Field(min_length=1)] | None = None
     patients: Patients | None = None
@@ -118,6 +119,11 @@ class Suite(BaseModel):
     @classmethod
     def _one_selector(cls, value: Any) -> Any:
         return [value] if isinstance(value, str) else value
+
+    @field_validator("gene_sets", mode="before")
+    @classmethod
+    def _path_as_text(cls, value: Any) -> Any:
+        return str(value) if isinstance(value, Path) else value
 
     @field_validator("resampling", mode="before")
     @classmethod
@@ -189,6 +195,8 @@ def read_suite(path: str | Path) -> Suite:
     if "selectors" in table:
         table["selectors"] = _beside(table["selectors"], file.parent)
     suite = Suite.build({"name": file.stem} | table, str(file))
+    if suite.gene_sets is not None and suite.gene_sets.lower() != "wikipathways":
+        suite = suite.changed(gene_sets=file.parent / Path(suite.gene_sets).expanduser())
     return suite.changed(datasets=[spec.relative_to(file.parent) for spec in suite.datasets])
 
 

@@ -81,6 +81,7 @@ SUITE = _flags(
         "Held-out models, with commas: logistic (default), tuned_logistic, svm, centroid, knn, forest.",
     ),
     measures=(str, "Stability measures, separated by commas; see `featstab list`."),
+    gene_sets=(str, 'A GMT file, or "wikipathways", to test and compare the lists at the level of pathways.'),
     permutations=(int, "Shufflings of the outcome, as a control for stability. Default: 3."),
     repeats=(int, "Whole-data fits of a stochastic selector. Default: 10."),
     seed=(int, "The seed that all others derive from. Default: 0."),

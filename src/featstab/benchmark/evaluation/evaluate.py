@@ -7,6 +7,7 @@ from featstab.benchmark.evaluation.gene_values import add_gene_value_rows
 from featstab.benchmark.evaluation.lists import make_lists, own_size
 from featstab.benchmark.evaluation.models import add_model_rows
 from featstab.benchmark.evaluation.notices import dataset_notices, selector_notices
+from featstab.benchmark.evaluation.pathways import PathwayRows
 from featstab.benchmark.evaluation.patients import add_patient_rows
 from featstab.benchmark.evaluation.performance import HeldOut
 from featstab.benchmark.evaluation.provenance import (
@@ -84,6 +85,8 @@ def _add_rows(
             add_bias_row(bench, label, k, "resamples", lists.counts(k), rows)
     add_inter_similarity(bench, everyone, sizes, rows)
     add_gene_value_rows(bench, everyone, headline, rows)
+    if bench in plan.pathways:
+        PathwayRows(bench, plan.pathways[bench], fits, rows).add(everyone, sizes)
     if suite.patients:
         add_patient_rows(bench, cells, suite.patients, executor, rows)
     return said

@@ -12,6 +12,8 @@ from featstab.benchmark.planning.resampling import Split
 from featstab.benchmark.replication.decoy import Decoy
 from featstab.benchmark.replication.halves import Halves, Pair
 from featstab.benchmark.suite import SelectorSpec, Suite
+from featstab.datasets.pathways import Pathways
+from featstab.datasets.readers.gene_sets import read_gene_sets
 
 COMPARE_RANDOM_SETS = 50
 #: By default, a selector gets as many pairs of halves as take about this long on a dataset, within limits.
@@ -110,6 +112,7 @@ class Plan:
     classifiers: dict[str, list[Classifier]]
     cells: list[Cell]
     judged: bool
+    pathways: dict[Bench, Pathways]
 
 
 def make_plan(suite: Suite, challenger: SelectorSpec | None = None) -> Plan:
@@ -122,7 +125,15 @@ def make_plan(suite: Suite, challenger: SelectorSpec | None = None) -> Plan:
     for bench in benches:
         halves = Halves(bench, suite.curve)
         cells += [_cell(bench, method, halves, suite) for method in methods if method.applies_to(bench)]
-    return Plan(suite, benches, methods, choose_classifiers(suite, benches), cells, challenger is not None)
+    classifiers, judged = choose_classifiers(suite, benches), challenger is not None
+    return Plan(suite, benches, methods, classifiers, cells, judged, _pathways(suite.gene_sets, benches))
+
+
+def _pathways(source: str | None, benches: list[Bench]) -> dict[Bench, Pathways]:
+    if source is None:
+        return {}
+    sets = read_gene_sets(source)
+    return {bench: Pathways.match(sets, bench.dataset, bench.kept(bench.whole), source) for bench in benches}
 
 
 def _cell(bench: Bench, method: Method, halves: Halves, suite: Suite) -> Cell:

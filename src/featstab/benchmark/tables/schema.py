@@ -44,6 +44,15 @@ SCHEMAS: dict[str, Schema] = {
     | _texts("highest description"),
     "gene_samples": _texts("dataset sample label") | _floats("value time event"),
     "gene_values": _texts("dataset feature values"),
+    "enrichment": _LIST
+    | {"pathway": str}
+    | dict.fromkeys(("rank", "hits", "listed", "size", "measured"), int)
+    | _floats("expected p_value fdr")
+    | {"genes": str},
+    "pathway_stability": _LIST | {"kind": str} | _floats("value chance null earned genes"),
+    "pathway_similarity": {"dataset": str, "k": int}
+    | _texts("kind selector_a selector_b")
+    | _floats("value chance null"),
     "fits": _CELL
     | _texts("run status reason")
     | {"seconds": float, "cached": bool, "step": str, "shuffling": int}

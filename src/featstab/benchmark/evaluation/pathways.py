@@ -1,0 +1,193 @@
+"""The lists at the level of pathways: what each is enriched in, and how far they agree on that."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+
+import numpy as np
+
+from featstab.benchmark.evaluation.lists import Lists
+from featstab.benchmark.execution.fits import Fits
+from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.planning.jobs import Job
+from featstab.benchmark.tables.rows import Rows
+from featstab.datasets.pathways import Pathways
+from featstab.keys import derive_seed
+from featstab.selectors.fit import subset
+
+#: A list's leading pathways are so many of its most enriched, among those that hold so many of its genes.
+LEADING, FEWEST_HITS = 10, 2
+#: The chance level is the agreement among so many random lists.
+RANDOM_LISTS = 100
+#: The table `enrichment` has at most so many pathways of one list.
+MOST_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Seen:
+    """A list's leading pathways, and its measured genes."""
+
+    pathways: frozenset[int]
+    genes: frozenset[int]
+
+
+Pairs = list[tuple[Seen, Seen]]
+
+
+def shared(pairs: Iterable[tuple[frozenset[int], frozenset[int]]]) -> float:
+    """What the pairs have in common, as a share of their mean size; undefined if all are empty."""
+    common, size = np.sum([(0, 0), *((2 * len(a & b), len(a) + len(b)) for a, b in pairs)], axis=0)
+    return float(common / size) if size else np.nan
+
+
+def agreement(pairs: Pairs) -> float:
+    """The share of their leading pathways that the two lists of a pair have in common."""
+    return shared((a.pathways, b.pathways) for a, b in pairs)
+
+
+def leading(hits: np.ndarray, log_p: np.ndarray) -> frozenset[int]:
+    """The most enriched pathways, with all that tie with the last, so that their order decides nothing."""
+    found = np.flatnonzero(hits >= FEWEST_HITS)
+    if len(found) > LEADING:
+        found = found[log_p[found] <= np.partition(log_p[found], LEADING - 1)[LEADING - 1]]
+    return frozenset(found.tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class PathwayRows:
+    """Adds one dataset's rows of `enrichment`, `pathway_stability` and `pathway_similarity`."""
+
+    bench: Bench
+    pathways: Pathways
+    fits: Fits
+    rows: Rows
+    _seen: dict[tuple[Job, int], Seen] = field(default_factory=dict)
+    _random: dict[int, list[Seen]] = field(default_factory=dict)
+    _chances: dict[tuple[int, int], float] = field(default_factory=dict)
+
+    def add(self, everyone: list[Lists], sizes: list[int]) -> None:
+        for lists in everyone:
+            for k in (k for k in lists.sizes if k < self.bench.width):
+                self._add_stability(lists, k)
+                if lists.whole:
+                    self._add_enrichment(lists, k)
+        for k in (k for k in sizes if k < self.bench.width):
+            whole = {each: self._see(each.whole[k].features) for each in everyone if each.whole}
+            for a, b in combinations(whole, 2):
+                self._add_similarity(a, b, k, (whole[a], whole[b]))
+
+    def _see(self, features: np.ndarray) -> Seen:
+        genes = self.pathways.genes_of(features)
+        return Seen(leading(*self.pathways.test(genes)), frozenset(genes.tolist()))
+
+    def _of(self, jobs: Sequence[Job], k: int) -> list[Seen]:
+        """The lists of these fits, or none if any failed."""
+        if not self.fits.complete(jobs):
+            return []
+        for job in jobs:
+            if (job, k) not in self._seen:
+                self._seen[job, k] = self._see(subset(self.fits.fit(job), k).features)
+        return [self._seen[job, k] for job in jobs]
+
+    def _halves(self, lists: Lists, k: int) -> tuple[list[Seen], list[Seen], list[Seen]]:
+        """For each pair of halves: the list of the first, of the second, and of the first with a decoy."""
+        pairs = [each for each in lists.cell.pair_jobs if each.pair.parts == 2]
+        seen = self._of([job for each in pairs for job in (each.first, each.second, each.decoy)], k)
+        return seen[::3], seen[1::3], seen[2::3]
+
+    def _chance(self, a: int, b: int) -> float:
+        """The agreement of random lists of two sizes. Large and overlapping pathways make it high."""
+        for size in {a, b} - self._random.keys():
+            rng = np.random.default_rng(derive_seed("pathways", self.bench.seed, size))
+            kept = np.flatnonzero(self.bench.kept(self.bench.whole))
+            draws = (rng.choice(kept, min(size, len(kept)), replace=False) for _ in range(RANDOM_LISTS))
+            self._random[size] = [*map(self._see, draws)]
+        if (a, b) not in self._chances:
+            pairs = [(x, y) for at, x in enumerate(self._random[a]) for y in self._random[b][:at]]
+            self._chances[a, b] = agreement(pairs)
+        return self._chances[a, b]
+
+    def _add_enrichment(self, lists: Lists, k: int) -> None:
+        from scipy.stats import false_discovery_control
+
+        pathways = self.pathways
+        genes = pathways.genes_of(lists.whole[k].features)
+        hits, log_p = pathways.test(genes)
+        order = np.argsort(log_p, kind="stable")
+        best = order[hits[order] > 0][:MOST_ROWS]
+        inside = pathways.members[genes][:, best].toarray().T > 0
+        self.rows.add(
+            "enrichment",
+            dataset=self.bench.name,
+            selector=lists.cell.method.label,
+            k=k,
+            pathway=pathways.names[best],
+            rank=np.searchsorted(log_p[order], log_p[best]) + 1,
+            hits=hits[best],
+            listed=len(genes),
+            size=pathways.sizes[best],
+            measured=len(pathways.genes),
+            expected=len(genes) * pathways.sizes[best] / len(pathways.genes),
+            p_value=np.exp(log_p[best]),
+            fdr=false_discovery_control(np.exp(log_p))[best],
+            genes=np.array([" ".join(pathways.genes[genes[mask]]) for mask in inside], dtype=object),
+        )
+
+    def _add_stability(self, lists: Lists, k: int) -> None:
+        cell, bench = lists.cell, self.bench
+        first, second, decoy = self._halves(lists, k)
+        shuffled = [
+            pair
+            for number, jobs in enumerate(cell.shufflings, 1)
+            for pair in _paired(self._of(jobs, k), bench.shuffling(number).design.pairs)
+        ]
+        whole_control = all(map(self.fits.complete, cell.shufflings))
+        resampled = _paired(self._of(cell.resamples, k), bench.design.pairs)
+        for kind, real, control in (
+            ("halves", _zipped(first, second), _zipped(decoy, second)),
+            ("resamples", resampled, shuffled if whole_control else []),
+        ):
+            if real:
+                value, null = agreement(real), agreement(control)
+                self.rows.add(
+                    "pathway_stability",
+                    dataset=bench.name,
+                    selector=cell.method.label,
+                    k=k,
+                    kind=kind,
+                    value=value,
+                    chance=self._chance(k, k),
+                    null=null,
+                    earned=value - null,
+                    genes=shared((a.genes, b.genes) for a, b in real),
+                )
+
+    def _add_similarity(self, a: Lists, b: Lists, k: int, whole: tuple[Seen, Seen]) -> None:
+        """All selectors get the same halves and shufflings, though some get fewer of them."""
+        (a1, a2, a_decoy), (b1, b2, b_decoy) = self._halves(a, k), self._halves(b, k)
+        shuffled = [self._of([job for jobs in x.cell.shufflings for job in jobs], k) for x in (a, b)]
+        chance = self._chance(*(len(each.whole[k].features) for each in (a, b)))
+        for kind, real, control in (
+            ("whole", [whole], _zipped(*shuffled)),
+            ("halves", _zipped(a1, b2) + _zipped(b1, a2), _zipped(a_decoy, b2) + _zipped(b_decoy, a2)),
+        ):
+            if real:
+                self.rows.add(
+                    "pathway_similarity",
+                    dataset=self.bench.name,
+                    k=k,
+                    kind=kind,
+                    selector_a=a.cell.method.label,
+                    selector_b=b.cell.method.label,
+                    value=agreement(real),
+                    chance=chance,
+                    null=agreement(control),
+                )
+
+
+def _zipped(first: list[Seen], second: list[Seen]) -> Pairs:
+    return list(zip(first, second, strict=False))
+
+
+def _paired(seen: list[Seen], pairs: Sequence[tuple[int, int]]) -> Pairs:
+    return [(seen[i], seen[j]) for i, j in pairs] if seen else []
