@@ -130,7 +130,7 @@ class Boosting(Selector):
 
     @property
     def cost(self) -> float:  # type: ignore[override]
-        return self.n_trees * self.max_depth * 2e-3
+        return self.n_trees * self.max_depth * 2.7e-3
 
     def check_parameters(self) -> None:
         require_trees(self.n_trees)

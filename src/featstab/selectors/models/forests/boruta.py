@@ -48,7 +48,7 @@ class Boruta(Selector):
 
     @property
     def cost(self) -> float:  # type: ignore[override]
-        return self.n_trees * 6e-3
+        return self.n_trees * 4e-3
 
     def check_parameters(self) -> None:
         require_trees(self.n_trees)

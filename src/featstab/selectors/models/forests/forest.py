@@ -75,7 +75,7 @@ class RFGini(Selector):
 
     @property
     def cost(self) -> float:  # type: ignore[override]
-        return self.n_trees * 1.5e-4
+        return self.n_trees * 3e-4
 
     def check_parameters(self) -> None:
         require_trees(self.n_trees)

@@ -396,10 +396,11 @@ def make_room(target: Target, n_features: int) -> Room:
     table = cells[-(cells.ctypes.data // 4) % 16 :][: n * LANES]
     counts = np.zeros(classes, np.int32), np.zeros(classes * LANES, np.int32)
     results = np.zeros((n, 2), np.float32), np.zeros(LANES, np.float32), np.zeros(LANES, np.int32)
-    bits = np.zeros((2, n // 64 + 1), np.uint64)
+    bits, before = np.zeros((2, n // 64 + 1), np.uint64)
     tries = int(np.sqrt(n_features)) + LANES
     screen = np.zeros(n, np.int32), np.zeros(tries, np.int64), np.zeros(tries, np.float32)
-    return Room(table, np.zeros(n, np.int32), *counts, *results, *bits, *screen, *sorting_networks())
+    pairs, ends = sorting_networks()
+    return Room(table, np.zeros(n, np.int32), *counts, *results, bits, before, *screen, pairs, ends)
 
 
 @inner

@@ -45,7 +45,7 @@ class Glmgraph(Penalised):
 
     needs_network = True
     outcomes = ("classes", "continuous")
-    cost = 2.5
+    cost = 5.0
 
     def check_parameters(self) -> None:
         super().check_parameters()

@@ -42,7 +42,7 @@ class StabilitySelection(Selector):
 
     stochastic = True
     outcomes = KINDS
-    cost = 0.6
+    cost = 0.8
 
     def check_parameters(self) -> None:
         require_count("n_pairs", self.n_pairs)
