@@ -21,7 +21,7 @@ from featstab.benchmark.planning.plan import Cell
 from featstab.benchmark.storage.store import Entry
 from featstab.benchmark.suite import Patients
 from featstab.benchmark.tables.rows import Rows
-from featstab.datasets.networks.graph import coexpression
+from featstab.datasets.networks.graph import coexpression, rewire
 from featstab.keys import code_digest, derive_seed, digest
 from featstab.selectors.fit import Fit, subset
 
@@ -101,15 +101,17 @@ def add_patient_rows(
     used = np.zeros(bench.width, dtype=bool)
     for cell in cells:
         place = {"dataset": bench.name, "selector": cell.method.label, "k": k}
-        counts = np.zeros(bench.width)
+        counts, seed = np.zeros(bench.width), cell.resamples[0].rewiring_seed
+        # A rewired control shows how connected a list can be on a graph that means nothing.
+        own = network if network is None or seed is None else rewire(network, seed)
         for sample, relevance in _explained(cell, executor.fits):
             genes = top_genes(relevance, k)
             counts[genes] += 1
             who = place | {"sample": bench.dataset.X.index[sample], "label": labels[sample]}
             ranks = np.arange(1, len(genes) + 1)
             rows.add("subnetworks", **who, feature=names[genes], rank=ranks, relevance=relevance[genes])
-            if network is not None:
-                count = connected_components(network[genes][:, genes], directed=False)[0]
+            if own is not None:
+                count = connected_components(own[genes][:, genes], directed=False)[0]
                 rows.add("components", **who, components=count)
         used |= counts > 0
         add_bias_row(bench, cell.method.label, k, "patients", counts, rows)

@@ -84,7 +84,10 @@ def _network(payload: Payload, logs: np.ndarray, columns: np.ndarray, rewiring_s
     """A private copy of the network over the kept features, if there is one."""
     if payload.network is None:
         return None
-    built = isinstance(payload.network, str)
-    network = coexpression(logs) if built else payload.network
-    network = sparse.csr_array(network if rewiring_seed is None else rewire(network, rewiring_seed))
-    return network if built else network[columns][:, columns]
+    if isinstance(payload.network, str):
+        built = coexpression(logs)
+        return sparse.csr_array(built if rewiring_seed is None else rewire(built, rewiring_seed))
+    if rewiring_seed is not None and rewiring_seed not in payload.rewired:
+        payload.rewired[rewiring_seed] = rewire(payload.network, rewiring_seed)
+    network = payload.network if rewiring_seed is None else payload.rewired[rewiring_seed]
+    return sparse.csr_array(network)[columns][:, columns]
