@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from featstab.benchmark.planning.methods import described
 from featstab.benchmark.tables.manifest import Manifest, SelectorRecord
 from featstab.benchmark.tables.schema import table
 from featstab.benchmark.verdict import decided
@@ -49,6 +50,13 @@ def make_results(
         symbols = np.array(
             [f"SYM{number // 2}" if number % 5 else "" for number in range(width)], dtype=object
         )
+        facts = dict(
+            effect=signal, mean=signal / 2 + 8, fdr=10 ** -abs(4 * signal), feature=genes, symbol=symbols
+        )
+        facts["description"] = np.array(
+            [f"protein {name}, family {n % 7}" for n, name in enumerate(genes)], dtype=object
+        )
+        seen = set()
         for selector in selectors:
             cell = dict(dataset=dataset, selector=selector)
             rows["fits"] += _fits(cell, runs, selector in failed, selector in skipped, rng)
@@ -73,7 +81,11 @@ def make_results(
                         pair = dict(selector_a=selector, selector_b=selector, run_a=a, run_b=b, kind=kind)
                         rows["similarity"] += _pair(dataset, k, width, pair, rng)
                 if selector in listed:
-                    columns = dict(feature=genes[order[:k]], symbol=symbols[order[:k]], rank=np.arange(k) + 1)
+                    columns = {name: values[order[:k]] for name, values in facts.items()}
+                    columns |= dict(
+                        rank=np.arange(k) + 1, replication=np.linspace(0.9, 0.1, k) if halves else np.nan
+                    )
+                    seen.update(order[:k] if k < width else ())
                     columns |= dict(tied=np.arange(k) >= 0.9 * k, consensus=merged)
                     frequency = rng.integers(0, splits + 1, k) / splits
                     signatures.append(pd.DataFrame(at | columns | {"frequency": frequency}))
@@ -83,6 +95,7 @@ def make_results(
             for a, b in combinations(listed, 2):
                 pair = dict(selector_a=a, selector_b=b, run_a=listed[a], run_b=listed[b], kind="inter")
                 rows["similarity"] += _pair(dataset, k, width, pair, rng)
+        _gene_values(rows, dataset, genes[sorted(seen)], signal[sorted(seen)])
         if patients:
             ends = [(genes[a], genes[b]) for a, b in combinations(range(20), 2) if rng.random() < 0.2]
             rows["edges"] += [dict(dataset=dataset, feature_a=a, feature_b=b) for a, b in ends]
@@ -110,7 +123,7 @@ def make_results(
         name="trial",
         results_id=hashlib.sha256(repr((rows["stability"], rows["fits"])).encode()).hexdigest()[:16],
         suite=suite | dict(datasets=[{"name": name} for name in datasets], selectors=list(selectors)),
-        selectors=records,
+        selectors=[*map(described, records)],
         headline_k=50,
         versions={"featstab": "0.1.0", "python": "3.11.2", "numpy": "2.4.0", "scikit-learn": "1.9.0"},
         data_hashes=dict.fromkeys(datasets, "0" * 16),
@@ -125,6 +138,17 @@ def _dataset(name, width, splits):
     return about | dict(
         transform="log2", design=design, splits=splits, shared_samples=0.67, outcome="classes", signal=0.002
     )
+
+
+def _gene_values(rows, dataset, genes, effects):
+    later = np.arange(40) >= 25
+    rows["gene_samples"] += [
+        dict(dataset=dataset, sample=f"s{n}", label="AML" if is_later else "ALL")
+        for n, is_later in enumerate(later)
+    ]
+    values = 8 + effects[:, None] * later + np.random.default_rng(0).normal(size=(len(genes), 40))
+    for gene, line in zip(genes, values.round(3).tolist(), strict=True):
+        rows["gene_values"].append(dict(dataset=dataset, feature=gene, values=" ".join(map(str, line))))
 
 
 def _fits(cell, runs, failed, skipped, rng):

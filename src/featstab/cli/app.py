@@ -216,11 +216,16 @@ def list_names() -> None:
 
 
 @app.command()
-def report(folder: Folder) -> None:
+def report(
+    folder: Folder,
+    all_figures: Annotated[
+        bool, typer.Option("--all-figures", help="Also save the figures that are otherwise only in the page.")
+    ] = False,
+) -> None:
     """Restore the tables if they were changed, and rebuild all that is made from them, without fitting."""
     from featstab.cli import commands
 
-    commands.report(folder)
+    commands.report(folder, all_figures)
 
 
 @app.command()

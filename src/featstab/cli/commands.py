@@ -166,7 +166,7 @@ def list_names() -> None:
     _say(f"The files come from {listing(dict.fromkeys(each.source.credit for each in COLLECTION.values()))}.")
 
 
-def report(path: Path) -> None:
+def report(path: Path, every_figure: bool) -> None:
     from featstab.benchmark.storage.folder import Folder
     from featstab.benchmark.tables.files import require_results, restore_tables
     from featstab.reports.exports.lists import write_lists
@@ -178,7 +178,7 @@ def report(path: Path) -> None:
         tables = restore_tables(folder)
         write_matrices(tables, folder)
         write_lists(tables, folder)
-        write_report(tables, folder, rebuild=True)
+        write_report(tables, folder, rebuild=True, every_figure=every_figure)
     for notice in folder.notices:
         _warn(notice)
     _say(f"Report: {path / 'report.html'}")

@@ -29,13 +29,17 @@ class Panel:
 
 @dataclass(frozen=True)
 class Overview:
-    """One dataset at one size. `panels` has the table to show first, and perhaps that of the resamples."""
+    """One dataset at one size. `panels` has the table to show first, and perhaps that of the resamples.
+
+    Each has a row for each of `selectors`.
+    """
 
     dataset: str
     k: int
     title: str
     facts: str
     findings: list[str]
+    selectors: list[str]
     panels: list[Panel]
     warnings: dict[str, list[str]]
 
@@ -62,6 +66,7 @@ def overviews(tables: Tables, rows: pd.DataFrame) -> list[Overview]:
                 title=printable(name if group["own_size"].all() else f"{name}: {size}"),
                 facts=printable(facts),
                 findings=[printable(sentence) for sentence in finding.sentences],
+                selectors=group["selector"].tolist(),
                 panels=panels,
                 warnings={warning: [*map(printable, labels)] for warning, labels in finding.warnings.items()},
             )

@@ -77,6 +77,7 @@ class Results(Tables):
         selector: str | None = None,
         other: str | None = None,
         patient: str | None = None,
+        gene: str | None = None,
     ) -> "altair.TopLevelMixin":
         """A figure of the report as an Altair chart, which a notebook shows and `.save("x.pdf")` writes.
 
@@ -88,13 +89,14 @@ class Results(Tables):
             selector: The selector, for a figure of one.
             other: The second selector, for a figure of two.
             patient: The sample, for a patient's subnetwork.
+            gene: The feature's ID, for the figure "gene".
 
         Example:
             >>> import featstab
             >>> results = featstab.run("golub_train", ["limma", "sam"], sizes=20, progress=False)
             >>> results.chart("inter", measure="jaccard").save("inter.svg")
         """
-        given = {"measure": measure, "selector": selector, "other": other, "patient": patient}
+        given = {"measure": measure, "selector": selector, "other": other, "patient": patient, "gene": gene}
         view = {key: value for key, value in given.items() if value is not None}
         import altair
 

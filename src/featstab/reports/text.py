@@ -20,6 +20,11 @@ def chart_text(text: str) -> str:
     return printable(text) + " " * bool(_OBJECT_MEMBER.fullmatch(text))
 
 
-def decimal(value: float) -> str:
+def decimal(value: float, digits: int = 2) -> str:
     """A fraction to two decimals. What is undefined is empty, and zero has no sign."""
-    return "" if math.isnan(value) else f"{value:z.2f}"
+    return "" if math.isnan(value) else f"{value:z.{digits}f}"
+
+
+def p_value(value: float) -> str:
+    """A p-value to two significant digits. What is undefined is empty."""
+    return "" if math.isnan(value) else f"{value:.2g}"

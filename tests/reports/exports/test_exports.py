@@ -18,11 +18,11 @@ from markdown_it import MarkdownIt
 from featstab.benchmark.tables.files import load_tables, save_tables
 from featstab.benchmark.tables.schema import table
 from featstab.errors import InputError
-from featstab.reports import summary
 from featstab.reports.exports import typeset
 from featstab.reports.exports.lists import write_lists
 from featstab.reports.exports.matrices import write_matrices
 from featstab.reports.exports.similarity import write_list_similarity
+from featstab.reports.overview import overviews
 from featstab.reports.results import Results
 from featstab.reports.text import printable
 
@@ -148,18 +148,18 @@ def test_markdown_shows_any_name_as_it_is(name):
     assert [(token.type, token.content) for token in cell.children] == [("text", f"x{name}x")]
 
 
-def test_latex_finds_no_command_in_a_name_and_eight_cells_in_a_row(hostile):
+def test_latex_finds_no_command_in_a_name_and_as_many_cells_in_each_row(hostile):
     assert typeset.latex_text(r"[a_b%]\input{x}$&#") == r"{[}a\_b\%{]}\textbackslash{}input\{x\}\$\&\#"
-    source = typeset.latex(summary.overviews(hostile, hostile.summary())).split("\n", 1)[1]
+    source = typeset.latex(overviews(hostile, hostile.summary())).split("\n", 1)[1]
     rows = [line for line in source.splitlines() if line.endswith(r"\\")]
-    assert [len(re.split(r"(?<!\\)&", row)) for row in rows] == [8] * 11
+    assert [len(re.split(r"(?<!\\)&", row)) for row in rows] == [6] * 11 + [7] * 11
     assert not re.search(r"(?<!\\)[_%$#]|[<>|^~]", source.replace(r"\ifdim\width>", ""))
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_compiles_with_greek_names_and_fits_the_page(make_results, tmp_path):
     results = make_results(selectors=("TGF-β ≥ 1 Δλ", "[a_b%]\\x{", "a selector with a very long name"))
-    source = typeset.latex(summary.overviews(results, results.summary()))
+    source = typeset.latex(overviews(results, results.summary()))
     (tmp_path / "t.tex").write_text(
         rf"\documentclass{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}{source}\end{{document}}"
     )
@@ -191,13 +191,14 @@ def test_methods_cite_what_ran_and_nothing_else(make_results):
     paragraph, _, *references = results.methods().splitlines()
     assert [reference.split()[0] for reference in references] == [
         "Breiman",
+        "Kuncheva",
         "Mungloo-Dilmohamud",
         "Nogueira",
         "Smyth",
     ]
     for said in (
         "featstab 0.1.0",
-        "n_trees = 1000",
+        "table of selectors",
         "3 shufflings (1 for rf_gini)",
         "consensus of 3 fits",
         "top 10, 50 and all genes",
@@ -205,17 +206,19 @@ def test_methods_cite_what_ran_and_nothing_else(make_results):
         "Not run: glrp on golub",
     ):
         assert said in paragraph
-    assert "torch" not in paragraph
+    assert "torch" not in paragraph and "n_trees" not in paragraph
 
-    bare = replace(make_results(selectors=("sam",), permutations=0), performance=table("performance"))
+    bare = replace(
+        make_results(selectors=("sam",), permutations=0, halves=0), performance=table("performance")
+    )
     assert "Tusher" in bare.methods()
     assert not re.search("shuffl|held-out|consensus|overlap and|patient|failed", bare.methods())
 
 
 def test_methods_say_how_each_dataset_was_prepared(make_results):
     results = make_results({"a": 100, "b": 100})
-    results.datasets["transform"] = ["log_cpm", "none"]
     first = results.manifest.suite["datasets"][0]
+    first["transform"] = "log_cpm"
     first |= {"floor": 100.0, "collapse": "highest_mean", "network": "nets/hprd.tsv", "variance_filter": 2000}
     said = (
         "For a, values below 100 were set to 100; values were transformed to log2(CPM + 1); probes were "
@@ -223,8 +226,7 @@ def test_methods_say_how_each_dataset_was_prepared(make_results):
         "were kept; each training set was cut to its 2,000 most variable features."
     )
     assert said in results.methods() and "For b," not in results.methods()
-    results.manifest.suite["resampling"]["scheme"] = "cross_cohort"
-    results.datasets["transform"] = "log_cpm, tmm"
+    results.manifest.suite["datasets"][1]["transform"] = "tmm"
     assert said + " For b, values were transformed to log2(CPM + 1) with TMM factors." in results.methods()
 
 

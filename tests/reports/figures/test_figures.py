@@ -6,18 +6,20 @@ import numpy as np
 import pandas as pd
 import pytest
 import vl_convert
+from scipy import stats
 
-from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.files import DERIVED
 from featstab.benchmark.tables.schema import table
 from featstab.errors import InputError
 from featstab.reports import figures
-from featstab.reports.figures import heatmaps, patients, standings, style
+from featstab.reports.figures import heatmaps, layout, standings, style
 from featstab.reports.figures.renderer import render
-from featstab.reports.html import page
+from featstab.reports.html import page, payload
 from featstab.reports.html.report import write_report
+from featstab.reports.material import Material
 
 ALL = {"overview", "tradeoff", "stability", "overlay", "accuracy", "inter", "pair", "intra", "seed", "times"}
+ALL |= {"replication"}
 EVERY = ("limma", "sam", "rf_gini")
 
 
@@ -29,36 +31,42 @@ def drawn(spec):
     return pd.DataFrame(spec["datasets"]["rows"])
 
 
-def all_rows(results):
-    rows = {name: figure.rows(results, scope.sizes(results)) for name, figure in figures.FIGURES.items()}
-    return {name: frame for name, frame in rows.items() if len(frame)}
-
-
 @pytest.mark.parametrize(
     ("options", "absent"),
     [
         ({"selectors": ("sam",), "sizes": (10,)}, {"inter", "pair", "seed"}),
-        ({"sizes": ("all",)}, {"overview", "tradeoff", "stability", "overlay"}),
-        ({"permutations": 0, "repeats": 0, "selectors": ("rf_gini",)}, {"tradeoff", "inter", "pair", "seed"}),
+        ({"sizes": ("all",)}, {"overview", "tradeoff", "replication", "stability", "overlay"}),
+        ({"halves": 0}, {"replication"}),
+        (
+            {"halves": 0, "permutations": 0, "repeats": 0, "selectors": ("rf_gini",)},
+            {"tradeoff", "replication", "inter", "pair", "seed"},
+        ),
         ({"own_size": ("sam",), "selectors": ("sam",), "disjoint": True}, {"inter", "pair", "seed"}),
         ({"failed": EVERY}, ALL),
     ],
-    ids=["one selector and size", "all genes", "no control or list", "own size in pairs", "all failed"],
+    ids=[
+        "one selector and size",
+        "all genes",
+        "no halves",
+        "no control or list",
+        "own size in pairs",
+        "all failed",
+    ],
 )
 def test_a_missing_piece_takes_only_its_own_figures_away(make_results, options, absent):
-    results = make_results(**options)
-    rows = all_rows(results)
-    charts = dict(figures.headline_charts(results, rows))
+    material = Material(make_results(**options))
+    rows = figures.all_rows(material)
+    charts = dict(figures.headline_charts(material, rows))
     assert {stem.split("/")[-1] for stem in charts} == ALL - absent
     for spec in charts.values():
         assert b"NaN" not in render(spec, ("svg",))["svg"]
-    assert "40 samples" in page.report_html(results, rows)
+    assert "40 samples" in page.report_html(material, rows, {})
 
 
 def test_without_performance_or_a_chance_level_no_note_speaks_of_them(make_results):
     results = replace(make_results(permutations=0), performance=table("performance"))
     results.stability["chance"] = results.similarity["chance"] = np.nan
-    assert set(all_rows(results)) == ALL - {"accuracy", "tradeoff"}
+    assert set(figures.all_rows(Material(results))) - {"heatmap", "gene"} == ALL - {"accuracy", "tradeoff"}
     assert chart(results, "stability")["title"]["subtitle"] == ["Band: 95% interval."]
     assert not any("Random" in line for line in chart(results, "inter")["title"]["subtitle"])
 
@@ -68,7 +76,12 @@ def test_the_report_saves_each_figure_three_ways_and_clears_only_its_own_files(m
     write_report(results, folder)
     names = ALL - {"inter", "pair", "seed"}
     pictures = {f"figures/golub/{name}.{ending}" for name in names for ending in ("svg", "png", "pdf")}
-    assert folder.owned() == pictures | {"report.html", "summary.csv", "summary.md", "summary.tex"}
+    assert folder.owned() == pictures | {f"tables/selectors.{ending}" for ending in ("csv", "md", "tex")} | {
+        "report.html",
+        "summary.csv",
+        "summary.md",
+        "summary.tex",
+    }
     excess = f"{results.summary()['excess'][0]:.2f}"
     assert all(excess in (folder.path / name).read_text() for name in ("summary.md", "summary.tex"))
     (folder.path / "summary.docx").touch()
@@ -81,7 +94,7 @@ def test_the_report_saves_each_figure_three_ways_and_clears_only_its_own_files(m
 
 def test_results_give_every_figure_as_a_valid_altair_chart(make_results):
     results = make_results({"a": 60, "b": 60}, patients=("sam",))
-    for name in figures.FIGURES:
+    for name in figures.all_rows(Material(results)):
         assert results.chart(name, k=10, dataset="b").datasets["rows"]
     assert set(drawn(chart(results, "intra", dataset="a", selector="sam"))["selector"]) == {"sam"}
     with pytest.raises(InputError, match='unknown measure "dice"'):
@@ -105,7 +118,7 @@ def test_the_heatmap_shows_the_tables_values_with_chance_ties_and_consensus(make
     assert "Random lists would score 0.05. * Mostly ties. † Consensus of repeated fits." in shown
 
 
-@pytest.mark.parametrize("name", ["overview", "tradeoff", "stability", "accuracy"])
+@pytest.mark.parametrize("name", ["overview", "tradeoff", "replication", "stability", "accuracy"])
 def test_the_axes_hold_intervals_and_chance_lines_far_from_the_points(make_results, name):
     def shares(group):
         """The position of each point and rule, as a share of its plot's width and height."""
@@ -119,6 +132,7 @@ def test_the_axes_hold_intervals_and_chance_lines_far_from_the_points(make_resul
 
     results = make_results()
     results.performance["random"], results.stability["ci_low"] = 0.3, -0.4
+    results.replication["low"] = -0.4
     (root,) = vl_convert.vegalite_to_scenegraph(chart(results, name))["scenegraph"]["items"]
     positions = list(shares(root))
     assert min(positions) >= 0 and 0.9 < max(positions) <= 1
@@ -146,18 +160,91 @@ def test_the_pareto_front_keeps_equals_and_drops_a_point_beaten_on_one_count():
     assert front.tolist() == [True, True, True, False, False]
 
 
-def test_mean_ranks_leave_out_a_selector_that_a_dataset_lacks(make_results):
-    results = make_results({"x": 60, "y": 60}, selectors=tuple("abcd"), sizes=(10,))
-    excess = {"xa": 0.9, "xb": 0.5, "xc": 0.5, "xd": 1, "ya": 0.3, "yb": 0.8, "yc": 0.1, "yd": np.nan}
-    results.stability["excess"] = (results.stability["dataset"] + results.stability["selector"]).map(excess)
+@pytest.mark.parametrize(
+    ("halves", "rows", "column"), [(3, "replication", "earned"), (0, "stability", "excess")]
+)
+def test_mean_ranks_leave_out_a_selector_that_a_dataset_lacks(make_results, halves, rows, column):
+    results = make_results({"x": 60, "y": 60}, selectors=tuple("abcd"), sizes=(10,), halves=halves)
+    merit = {"xa": 0.9, "xb": 0.5, "xc": 0.5, "xd": 1, "ya": 0.3, "yb": 0.8, "yc": 0.1, "yd": np.nan}
+    rows = getattr(results, rows)
+    rows[column] = (rows["dataset"] + rows["selector"]).map(merit)
     spec = chart(results, "ranks", 10)
-    rows = drawn(spec).query("panel == 'Excess (2 datasets)'")
+    rows = drawn(spec).query(f"panel == '{column.capitalize()} (2 cohorts)'")
     assert rows.set_index("selector")["rank"].to_dict() == {"a": 1.5, "b": 1.75, "c": 2.75}
-    assert set(rows["chance"]) == {2} and spec["title"]["subtitle"][-1].endswith(": d.")
+    assert set(rows["middle"]) == {2} and spec["title"]["subtitle"][-1].endswith(": d.")
+
+
+@pytest.mark.parametrize(
+    ("halves", "value", "low", "control", "merit", "interval"),
+    [
+        (3, "replication", "replication_low", "decoy", "earned", "90%"),
+        (0, "stability", "ci_low", "null", "excess", "95%"),
+    ],
+)
+def test_the_overview_and_the_tradeoff_go_by_replication_where_there_is_any(
+    make_results, halves, value, low, control, merit, interval
+):
+    results = make_results(halves=halves)
+    summary, overview, tradeoff = results.summary(), chart(results, "overview"), chart(results, "tradeoff")
+    np.testing.assert_allclose(drawn(overview)[["value", "low", "control"]], summary[[value, low, control]])
+    np.testing.assert_allclose(drawn(tradeoff)["merit"], summary[merit])
+    note = " ".join(overview["title"]["subtitle"] + tradeoff["title"]["subtitle"])
+    assert note.count("Bars") == 1 and f"Bars: {interval} interval." in note
+    assert "Dotted: random genes" in note and "chance" not in note and "error" not in note
+
+
+def test_each_datasets_axes_name_its_own_metric(make_results):
+    results = make_results({"a": 60, "b": 60}, sizes=(10,))
+    results.manifest.metrics["b"] = "c_index"
+    results.performance.loc[results.performance.eval("dataset == 'b' and metric == 'auc'"), "metric"] = (
+        "c_index"
+    )
+    for name in ("overview", "tradeoff", "accuracy"):
+        a, b = (str(chart(results, name, dataset=dataset)) for dataset in "ab")
+        assert "Held-out balanced accuracy" in a and "Held-out concordance" in b and "balanced" not in b
+
+
+def test_the_heatmap_scales_each_gene_of_the_recommended_list_and_a_gene_shows_each_sample(make_results):
+    def items(kind, group):
+        for mark in group["items"]:
+            if mark["marktype"] == "group":
+                yield from (found for item in mark["items"] for found in items(kind, item))
+            elif (mark["marktype"], mark["role"]) == (kind, "mark"):
+                yield pd.DataFrame(mark["items"])
+
+    def scene(name, **view):
+        return vl_convert.vegalite_to_scenegraph(chart(results, name, **view))["scenegraph"]["items"][0]
+
+    results = make_results(sizes=(10,))
+    listed = results.signatures.query(f"selector == '{results.summary()['selector'][0]}' and not tied")
+    lines = results.gene_values.set_index("feature")["values"]
+    # The genes that go down come first, each group by rank.
+    genes = listed.assign(up=listed["effect"] > 0).sort_values(["up", "rank"])["feature"]
+    values = np.array([line.split() for line in lines[genes]], dtype=float)
+    classes, cells = items("rect", scene("heatmap"))
+    assert (classes.sort_values("x")["fill"] == classes["fill"][0]).tolist() == [True] * 25 + [False] * 15
+    rgb = cells["fill"].str.extractall(r"(\d+)")[0].astype(int).unstack()
+    redness = cells.assign(red=rgb[0] - rgb[2]).pivot(index="y", columns="x", values="red").to_numpy()
+    assert np.corrcoef(redness.ravel(), stats.zscore(values, axis=1).ravel())[0, 1] > 0.98
+    (points,) = items("symbol", scene("gene", gene=genes.iloc[3]))
+    assert np.corrcoef(points["y"], values[3])[0, 1] == pytest.approx(-1)
+    assert points["x"][:25].max() < points["x"][25:].min()
+
+
+def test_many_datasets_get_only_their_overviews_saved_unless_every_figure_is_asked_for(make_results):
+    material = Material(make_results(dict.fromkeys("abcdef", 60), ("sam", "limma"), sizes=(50,)))
+    rows = figures.all_rows(material)
+    across = {
+        f"figures/{name}" for name in ("ranks", "pair", "critical_earned", "critical_performance", "families")
+    }
+    assert {*dict(figures.headline_charts(material, rows))} == across | {
+        f"figures/{name}/overview" for name in "abcdef"
+    }
+    assert {"figures/f/intra", "figures/f/heatmap"} < {*dict(figures.headline_charts(material, rows, True))}
 
 
 def test_a_path_is_laid_out_as_a_straight_line_of_equal_steps():
-    position = patients.layout(6, np.array([(node, node + 1) for node in range(5)]))
+    position = layout.layout(6, np.array([(node, node + 1) for node in range(5)]))
     np.testing.assert_allclose(np.linalg.norm(position - position[0], axis=1), np.arange(6), atol=0.1)
 
 
@@ -198,6 +285,6 @@ def test_without_red_or_green_vision_the_colours_lie_as_far_apart_as_okabe_and_i
 
 
 def test_the_gene_table_drops_the_longest_lists_first_but_keeps_the_headline(make_results, monkeypatch):
-    monkeypatch.setattr(page, "GENE_ROWS", 3 * (50 + 10 + 19))
-    rows = page._gene_rows(make_results(sizes=(10, 20, 50, 100, "all")))
+    monkeypatch.setattr(payload, "GENE_ROWS", 3 * (50 + 10 + 19))
+    rows = payload.gene_rows(Material(make_results(sizes=(10, 20, 50, 100, "all"))))
     assert rows.groupby("k").size().to_dict() == {10: 30, 50: 150}

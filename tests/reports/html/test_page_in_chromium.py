@@ -1,131 +1,180 @@
-import shutil
-from contextlib import contextmanager
-from html import escape
-from pathlib import Path
+import re
+from dataclasses import replace
+from itertools import combinations
 
-import pytest
+import pandas as pd
 
 from featstab.benchmark.tables import scope
-from featstab.benchmark.tables.manifest import Verdict
-from featstab.reports import figures
-from featstab.reports.html import page
+from featstab.benchmark.tables.schema import table
+from featstab.benchmark.verdict import decided
 from featstab.reports.text import printable
 
-QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-QUIET += ["--disable-component-update", "--disable-sync"]
-DRAWN = 'body[aria-busy="false"]'
+# A4 less its margins of 12 mm, in CSS pixels.
+PAPER = round((210 - 24) / 25.4 * 96)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("no chromium is on PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        yield browser
-        browser.close()
+def test_the_page_reads_verdict_genes_selectors_details_and_has_contents(opened, make_results):
+    results = make_results(selectors=("limma", "sam", "z"), failed=("z",))
+    with opened(results, only=("overview", "times")) as reader:
+        tab = reader.tab
+        order = ["verdict", "genes", "selectors", "details", "notices", "methods"]
+        assert tab.eval_on_selector_all("main > section", "all => all.map(each => each.id)") == order
+        assert tab.eval_on_selector_all("nav a", "all => all.map(each => each.hash.slice(1))") == order
+        finding = next(each for each in results.manifest.findings if each.k == 50)
+        sentence, rows = tab.locator(".finding strong:visible"), tab.locator(".overview:visible table")
+        assert sentence.inner_text() == finding.sentences[0] and sentence.inner_text().startswith("Use ")
+        assert (
+            sentence.bounding_box()["y"]
+            < rows.bounding_box()["y"]
+            < tab.locator("#listed").bounding_box()["y"]
+            < 768
+        )
+        assert "moderated t" in rows.inner_text() and rows.locator("mark").inner_text() == "failed"
+
+        tab.click("nav a[href='#methods']")
+        assert tab.locator("#copy").bounding_box()["y"] < 768 and "#" not in tab.url
+        tab.click("#copy")
+        tab.focus("#search")
+        tab.keyboard.press("Control+V")
+        assert tab.input_value("#search").startswith("Feature selection was benchmarked")
+        assert "Smyth" in tab.input_value("#search") and tab.inner_text("#methods .said") == "Copied."
 
 
-def html_of(results):
-    rows = {name: figure.rows(results, scope.sizes(results)) for name, figure in figures.FIGURES.items()}
-    return page.report_html(results, {name: frame for name, frame in rows.items() if len(frame)})
-
-
-@contextmanager
-def opened(browser, html, folder):
-    """The page in a tab without a network. Leaving checks that it had no error and made no request."""
-    file = folder / "report.html"
-    file.write_text(html, "utf-8")
-    with browser.new_context(offline=True, viewport={"width": 1366, "height": 768}) as context:
-        tab, complaints, requests = context.new_page(), [], []
-        tab.set_default_timeout(120_000)
-        tab.on("console", lambda message: message.type == "error" and complaints.append(message.text))
-        tab.on("pageerror", complaints.append)
-        tab.on("request", lambda request: requests.append(request.url))
-        tab.goto(file.as_uri())
-        yield tab
-    assert not complaints
-    assert [url for url in requests if not url.startswith(("blob:", "data:"))] == [file.as_uri()]
-
-
-def choose(tab, menu, value):
-    tab.select_option(menu, value)
-    tab.wait_for_selector(DRAWN)
-
-
-def texts(tab, figure):
-    return [text.strip() for text in tab.locator(f"#{figure} svg text").all_text_contents()]
-
-
-def test_the_controls_change_what_is_drawn(browser, make_results, tmp_path):
-    results = make_results({"a": 200, "b": 40}, (*"wxyz",), stochastic=("x",), failed=("z",), patients=("w",))
-    results.manifest.verdict = Verdict(selector="w", k=50, sentences=["It is the most stable."])
+def test_the_controls_change_what_is_drawn_and_live_in_the_address(opened, make_results):
+    results = decided(make_results({"a": 200, "a: b": 40}, (*"wxy",), stochastic=("x",)), "w")
 
     def shows_matrix(**view):
         matrix = results.matrix(**view).to_numpy()
-        return {f"{value:.2f}" for value in matrix[matrix < 1]} <= set(texts(tab, "inter"))
+        return {f"{value:.2f}" for value in matrix[matrix < 1]} <= set(reader.texts("inter"))
 
-    with opened(browser, html_of(results), tmp_path) as tab:
-        tab.wait_for_selector(DRAWN)
-        assert tab.locator("figure svg").count() == len(figures.FIGURES) - 1  # no ranks: b has no k = 50
+    def state():
+        return [tab.input_value(menu) for menu in ("#dataset", "#k", "#measure")]
+
+    def verdict_on(dataset):
+        earned = results.summary(10 if ":" in dataset else 50, dataset).set_index("selector")["earned"]["w"]
+        return f"in {dataset}\nThe replication that the outcome earns at k = 50 is {earned:.2f}"
+
+    with opened(
+        results, only=("overview", "ranks", "inter", "stability", "pair", "intra", "families")
+    ) as reader:
+        tab = reader.tab
         assert tab.locator(".overview:visible h2").all_inner_texts() == ["a: top 50 genes"]
-        warning = tab.locator(".overview:visible table mark")
-        assert warning.inner_text() == "failed" and warning.bounding_box()["y"] < 768
-        assert "It is the most stable." in tab.inner_text("#verdict")
-        assert shows_matrix(dataset="a", k=50)
+        assert shows_matrix(dataset="a", k=50) and verdict_on("a") in tab.inner_text("#verdict")
 
-        choose(tab, "#dataset", "b")
+        reader.choose("#dataset", "a: b")
         assert tab.locator("#k option").all_inner_texts() == ["10", "all (40)"]
-        assert tab.locator(".overview:visible h2").all_inner_texts() == ["b: top 10 genes"]
-        assert "Excess (2 datasets)" in texts(tab, "ranks")
-        choose(tab, "#similarity", "jaccard")
-        assert shows_matrix(dataset="b", k=10, measure="jaccard") and not shows_matrix(dataset="b", k=10)
-        choose(tab, "#measure", "kuncheva")
-        assert "Stability (Kuncheva)" in texts(tab, "stability")
-        choose(tab, "#pair [data-key=other]", "y")
-        assert {"Agreement of w with y", "b (40 / 40 / 2)"} <= set(texts(tab, "pair"))
+        assert tab.locator(".overview:visible h2").all_inner_texts() == ["a: b: top 10 genes"]
+        assert "in a: b\n" in tab.inner_text("#verdict") and verdict_on("a") not in tab.inner_text("#verdict")
+        assert "Earned (2 cohorts)" in reader.texts("ranks")
+        reader.choose("#measure", "kuncheva")
+        assert "Stability (Kuncheva)" in reader.texts("stability") and "shows overlap" in tab.inner_text(
+            "#inter"
+        )
+        reader.choose("#measure", "jaccard")
+        assert shows_matrix(dataset="a: b", k=10, measure="jaccard") and not shows_matrix(
+            dataset="a: b", k=10
+        )
+        for figure in ("stability", "pair", "intra", "families"):
+            assert "Jaccard" in " ".join(reader.texts(figure)), figure
+        reader.choose("#pair [data-key=other]", "y")
+        assert {"Agreement of w with y", "a: b (40 / 40 / 2)"} <= set(reader.texts("pair"))
 
-        genes = results.signatures.query("dataset == 'b' and k == 10")
-        assert tab.locator("#genes tbody tr").count() == genes["feature"].nunique()
-        symbol = genes["symbol"].max()
-        tab.fill("#search", symbol.lower())
-        rows = [row.locator("td").all_inner_texts() for row in tab.locator("#genes tbody tr").all()]
-        assert {row[0] for row in rows} == set(genes["feature"][genes["symbol"].str.contains(symbol)])
-        for feature, _, votes, *cells in rows:
-            chosen = genes[(genes["feature"] == feature) & ~genes["tied"]]
-            assert int(votes) == len(chosen)
-            assert [cell for cell in cells if "%" in cell] == [
-                f"{share:.0%}" for share in chosen["frequency"]
-            ]
+        reader.choose("#intra [data-key=selector]", "x")
+        name, picture = reader.save("#intra [data-ending=svg]")
+        assert name == "intra_a-b_k10_jaccard_x.svg" and re.findall(r">(\w) \(mean", picture) == ["x"]
 
-        with tab.expect_download() as download:
-            tab.click("#inter [data-ending=svg]")
-        assert "Jaccard" in Path(download.value.path()).read_text("utf-8")
-        choose(tab, "#k", "40")
-        assert "nothing to draw" in tab.inner_text("#overview") and "all 40 genes" in tab.inner_text(
-            ".overview:visible"
+        assert tab.url.endswith("#dataset=a%3A+b&k=10&measure=jaccard")
+        tab.reload()
+        reader.wait()
+        assert state() == ["a: b", "10", "jaccard"] and shows_matrix(dataset="a: b", k=10, measure="jaccard")
+        for _ in range(3):
+            tab.go_back()
+            reader.wait()
+        assert state() == ["a", "50", "nogueira"] and shows_matrix(dataset="a", k=50)
+
+        tab.goto(tab.url + "#dataset=gone&k=7&measure=none&list=nobody&gene=nothing")
+        reader.wait()
+        assert state() == ["a", "50", "nogueira"]
+        reader.choose("#k", "200")
+        assert "nothing to draw" in tab.inner_text("#overview")
+
+
+def test_on_a4_nothing_is_cut_off(opened, make_results):
+    labels = [f"selector_with_a_name_{number}" for number in range(16)]
+    results = make_results({"a": 60, "b": 60}, labels, sizes=(10,), splits=10, patients=labels[:1])
+    with opened(results) as reader:
+        tab = reader.tab
+        tab.set_viewport_size({"width": PAPER, "height": 1000})
+        assert reader.cut_off(PAPER), "on a screen this narrow, the wide tables scroll"
+        sheets = re.findall(rb"/MediaBox \[0 0 (\d+)\.?\d* (\d+)", tab.pdf(prefer_css_page_size=True))
+        assert len(sheets) > 5 and all(abs(int(w) - 595) < 2 and abs(int(h) - 842) < 2 for w, h in sheets)
+        tab.emulate_media(media="print")
+        tab.wait_for_selector("body.paper")
+        assert not reader.cut_off(PAPER)
+        script = "all => all.filter(box => box.scrollHeight > box.clientHeight + 1).length"
+        assert tab.eval_on_selector_all(".scroll", script) == 0
+        assert all(
+            figure.bounding_box()["height"] < (297 - 24) / 25.4 * 96 for figure in tab.locator("figure").all()
+        )
+        assert tab.locator("h3", has_text="Earned replication: paired tests").is_visible()
+        assert reader.table("#listed")[0][-16:] == results.summary(dataset="a")["selector"].tolist()
+
+
+def test_in_a_frame_like_mlflows_nothing_is_clipped_and_saving_says_where_the_files_are(opened, make_results):
+    results = make_results(selectors=("limma", "sam", "svm", "rf_gini", "x"), failed=("x",), splits=10)
+    with opened(results, frame=640) as reader:
+        frame = reader.page
+        assert not {each for each in reader.cut_off(640) if not each.endswith(("listed", "genes"))}
+        assert frame.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        reader.choose("#k", "10")
+        assert "top 10 genes" in frame.inner_text(".overview:visible h2")
+        frame.click("#inter [data-ending=png]")
+        frame.click("#csv")
+        assert "figures/" in frame.inner_text("#inter .said") and "signatures.csv" in frame.inner_text(
+            "#genes .said"
         )
 
 
-def test_names_stay_text_also_in_a_sandboxed_frame_like_mlflows(browser, hostile, tmp_path):
-    framed = '<meta charset="utf-8"><iframe sandbox="allow-scripts" width=1300 height=700 '
-    framed += f'srcdoc="{escape(html_of(hostile))}"></iframe>'
-    with opened(browser, framed, tmp_path) as tab:
-        frame = tab.frames[1]
-        frame.wait_for_selector(DRAWN)
+def test_names_stay_text(opened, hostile):
+    with opened(hostile, frame=1300) as reader:
+        frame = reader.page
         names = {printable(label) for label in scope.selectors(hostile)}
         assert set(frame.locator(".summary td:first-child").all_text_contents()) == names
         short = {name for name in names - {"<b>broken"} if len(name) < 20}
-        for figure in ("overview", "tradeoff", "stability", "overlay", "times"):
-            assert short <= set(texts(frame, figure)), figure
+        for figure in ("overview", "tradeoff", "replication", "stability", "overlay", "times"):
+            assert short <= set(reader.texts(figure)), figure
         assert frame.locator("#inter .mark-rect path").count() >= 9 * 8
-        assert frame.locator("#genes td").first.inner_text().endswith("</i>&\\x07")
+        assert reader.table("#listed")[1][1].endswith("</i>&\\x07")
+        assert any("</i>&" in text for text in reader.texts("heatmap"))
         frame.locator("#subnetwork .mark-symbol path").first.hover(force=True)
         assert "=<i>" in frame.inner_text("#vg-tooltip-element")
         assert frame.locator("img, i, u, li b").count() == 0 and frame.evaluate("window.hacked") is None
 
 
-def test_a_run_in_which_every_fit_failed_still_has_a_page_that_says_so(browser, make_results, tmp_path):
-    with opened(browser, html_of(make_results(selectors=("sam",), failed=("sam",))), tmp_path) as tab:
-        tab.wait_for_selector(DRAWN)
-        assert "ValueError: sam broke" in tab.inner_text(".problems") and not tab.locator("figure").count()
+def test_the_labels_of_a_dense_subnetwork_do_not_overprint(opened, make_results):
+    genes = [f"{'WMG'[number % 3]}{number * 37}_at" for number in range(140)]
+    rows = pd.DataFrame({"feature": genes, "rank": range(1, 141)})
+    rows = rows.assign(dataset="golub", selector="sam", k=140, sample="p", label="ALL", relevance=1.0)
+    edges = [
+        {"dataset": "golub", "feature_a": genes[a], "feature_b": genes[b]}
+        for a, b in combinations(range(140), 2)
+        if a == b // 12 or (a < 40 and b < 40 and (a + b) % 3 == 0)
+    ]
+    results = replace(make_results(), subnetworks=table("subnetworks", rows), edges=table("edges", edges))
+    with opened(results, only=("subnetwork",)) as reader:
+        script = "all => all.map(text => text.getBoundingClientRect().toJSON())"
+        boxes = reader.tab.eval_on_selector_all("#subnetwork .mark-text.role-mark text", script)
+    assert len(boxes) > 125
+    for a, b in combinations(boxes, 2):
+        assert (
+            a["right"] <= b["left"]
+            or b["right"] <= a["left"]
+            or a["bottom"] <= b["top"]
+            or b["bottom"] <= a["top"]
+        )
+
+
+def test_a_run_in_which_every_fit_failed_still_has_a_page_that_says_so(opened, make_results):
+    with opened(make_results(selectors=("sam",), failed=("sam",))) as reader:
+        assert "ValueError: sam broke" in reader.tab.inner_text(".problems")
+        assert not reader.tab.locator("figure").count()

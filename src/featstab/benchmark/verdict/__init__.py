@@ -7,11 +7,11 @@ from featstab.benchmark.tables.manifest import Finding, Verdict
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.tables.schema import table
 from featstab.benchmark.verdict import wording
-from featstab.benchmark.verdict.across import score_across
+from featstab.benchmark.verdict.across import Scores, score_across
 from featstab.benchmark.verdict.evidence import Evidence, gather
 from featstab.benchmark.verdict.recommend import decide
 from featstab.benchmark.verdict.sentences import say
-from featstab.benchmark.verdict.within import compare_within
+from featstab.benchmark.verdict.within import Match, compare_within
 from featstab.errors import unknown
 from featstab.keys import digest
 
@@ -24,22 +24,14 @@ def decided(tables: Tables, challenger: str | None = None) -> Tables:
     labels, k = scope.selectors(tables), tables.manifest.headline_k
     if challenger is not None and challenger not in labels:
         raise unknown("selector", challenger, labels)
-    datasets, headline = gather(tables), scope.headline_sizes(tables)
-    # Pairs of cohorts have cohorts in common, so they are no independent datasets.
-    independent = tables.manifest.suite.get("resampling", {}).get("scheme") != "cross_cohort"
-    at_headline = [(each, each.at(headline[each.name])) for each in datasets]
-    matches = {}
-    if challenger is not None:
-        matches = {
-            each.name: compare_within(each, challenger, k) for each in datasets if challenger in each.results
-        }
-        at_headline = [(m.dataset, {challenger: m.own} | m.others) for m in matches.values()] or at_headline
-    scores = score_across(at_headline, independent)
+    datasets = gather(tables)
+    matches = _matches(datasets, challenger, k)
+    scores = _scores(tables, datasets, matches)
     rows = [vars(row) | {"selector": challenger} for match in matches.values() for row in match.contrasts]
     for label in labels if challenger is None else [challenger]:
         across = (row for each in scores for row in each.contrasts(label))
         rows += [vars(row) | {"selector": label, "k": k, "headline": True} for row in across]
-    limits = [*wording.limits(datasets, independent)]
+    limits = [*wording.limits(datasets, _independent(tables))]
     update: dict = {"findings": findings(tables, datasets)}
     if challenger is not None:
         sentences = [*wording.opening(challenger, scores)]
@@ -57,6 +49,30 @@ def decided(tables: Tables, challenger: str | None = None) -> Tables:
     return replace(
         tables, comparison=table("comparison", rows), manifest=tables.manifest.model_copy(update=update)
     )
+
+
+def scores_across(tables: Tables, datasets: list[Evidence]) -> list[Scores]:
+    """The scores that the verdict on these tables compared across cohorts."""
+    verdict = tables.manifest.verdict
+    return _scores(tables, datasets, _matches(datasets, verdict.selector, verdict.k) if verdict else {})
+
+
+def _matches(datasets: list[Evidence], challenger: str | None, k: int) -> dict[str, Match]:
+    if challenger is None:
+        return {}
+    return {each.name: compare_within(each, challenger, k) for each in datasets if challenger in each.results}
+
+
+def _scores(tables: Tables, datasets: list[Evidence], matches: dict[str, Match]) -> list[Scores]:
+    headline = scope.headline_sizes(tables)
+    found = [(match.dataset, {match.selector: match.own} | match.others) for match in matches.values()]
+    found = found or [(each, each.at(headline[each.name])) for each in datasets]
+    return score_across(found, _independent(tables))
+
+
+def _independent(tables: Tables) -> bool:
+    """Pairs of cohorts have cohorts in common, so they are no independent datasets."""
+    return tables.manifest.suite.get("resampling", {}).get("scheme") != "cross_cohort"
 
 
 def findings(tables: Tables, datasets: list[Evidence] | None = None) -> list[Finding]:

@@ -33,6 +33,16 @@ def square(
     return pd.DataFrame(matrix, index=labels, columns=labels)
 
 
+def cluster_order(similarity: np.ndarray) -> np.ndarray:
+    """The rows in an order that puts similar ones side by side, by average linkage."""
+    # These are slow to import, and a run without a report does not need them.
+    from scipy.cluster.hierarchy import leaves_list, linkage
+    from scipy.spatial.distance import squareform
+
+    distances = squareform(np.nan_to_num(1 - similarity, nan=1).clip(0), checks=False)
+    return leaves_list(linkage(distances, "average", optimal_ordering=True))
+
+
 def consensus_lists(pairs: pd.DataFrame) -> set[str]:
     """The selectors that enter these inter-method pairs with a consensus of repeated fits."""
     return {

@@ -13,11 +13,11 @@ from featstab.benchmark.verdict.rules import SIGNAL
 from featstab.datasets.catalogue.collection import COLLECTION
 from featstab.prediction.kinds import PREDICTIONS
 from featstab.reports.exports.citations import REFERENCES
+from featstab.reports.exports.exhibits import settings
 from featstab.reports.text import printable
 from featstab.wording import count, listing
 
 _ALWAYS_USED = ("python", "numpy", "scipy", "pandas", "scikit-learn", "numba")
-_TRAITS = ("binary_only", "needs_network", "stochastic")
 _TRANSFORMS = {
     "log2": "log2 (with 1 added if there were zeros)",
     "asinh": "asinh(x / 2c) / ln 2, with c the median size of the negative values",
@@ -50,12 +50,6 @@ def describe(tables: Tables) -> tuple[str, list[str]]:
         short: reference for record in records for short, reference in record.papers.items()
     }
     return paragraph, [reference for short, reference in sorted(papers.items()) if short in paragraph]
-
-
-def settings(record: SelectorRecord) -> str:
-    """A selector's parameters as a suite would give them, without those that are unset or say nothing new."""
-    given = {key: value for key, value in record.parameters.items() if key not in _TRAITS}
-    return ", ".join(f"{key} = {value}" for key, value in given.items() if value not in (None, record.name))
 
 
 def _per_selector(values: dict[str, int], noun: str) -> str:
@@ -144,9 +138,11 @@ def _selectors(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
     described = []
     for record in records:
         what = record.description or ("" if record.name == record.label else record.name)
-        details = "; ".join(filter(None, [what, settings(record), *record.papers]))
+        details = "; ".join(filter(None, [what, *record.papers]))
         described.append(f"{record.label} ({details})" if details else record.label)
     yield f"The {'selectors were' if len(described) > 1 else 'selector was'} {listing(described)}."
+    if any(map(settings, records)):
+        yield "The parameters are given in the table of selectors."
     width, rows = scope.widths(tables), tables.stability
     ranked = rows[~rows["own_size"]].sort_values("k")
     sizes = {
@@ -174,9 +170,9 @@ def _replication(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]
         "Replication, the chance-corrected overlap (Kuncheva 2007) of the lists from two independent "
         f"cohorts of the dataset's size, was forecast with a 90% interval from {pairs} of disjoint halves "
         "of the samples. As a control, the outcome of one half was shuffled and its real effects were "
-        "planted in other genes; the replication beyond that control counted as earned by the outcome. The "
-        "selector that earned most was recommended, provided that a permutation test found a signal (p <= "
-        f"{SIGNAL})."
+        "planted in other genes, each keeping its mean and variance; the replication beyond that control "
+        "counted as earned by the outcome. The selector that earned most was recommended, provided that a "
+        f"permutation test found a signal (p <= {SIGNAL})."
     )
 
 

@@ -1,9 +1,13 @@
-"""The summary table as Markdown and as LaTeX."""
+"""The summary and the other tables as Markdown and as LaTeX."""
 
 import re
 import unicodedata
+from typing import TYPE_CHECKING
 
-from featstab.reports.overview import Overview
+from featstab.reports.overview import Overview, Panel
+
+if TYPE_CHECKING:
+    from featstab.reports.exports.exhibits import Exhibit
 
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -30,6 +34,11 @@ _MATHS |= {
     for name in _GREEK.split()
 }
 _LATEX |= {character: rf"\ensuremath{{{command}}}" for character, command in _MATHS.items()}
+_PREAMBLE = r"% Needs \usepackage{booktabs,graphicx}."
+# A longer table continues in another, since a float cannot break across pages.
+ROWS_ON_A_PAGE = 45
+# Text longer than this wraps within its column.
+_LONG = 30
 _SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
 
 
@@ -43,30 +52,63 @@ def latex_text(text: str) -> str:
     return text.translate(str.maketrans(_LATEX))
 
 
+def _numeric(panel: Panel) -> list[bool]:
+    return [False, *[True] * (len(panel.headings) - 2), False]
+
+
+def _markdown_table(table: "Panel | Exhibit", numeric: list[bool]) -> list[str]:
+    rows = [[*map(markdown_text, row)] for row in (table.headings, *table.cells)]
+    rows.insert(1, ["--:" if figures else ":--" for figures in numeric])
+    return [*(f"| {' | '.join(row)} |" for row in rows), "", markdown_text(table.note), ""]
+
+
 def markdown(overviews: list[Overview]) -> str:
     lines = []
     for overview in overviews:
         lines += [f"## {markdown_text(overview.title)}", "", markdown_text(overview.facts), ""]
         lines += [markdown_text(" ".join(overview.findings)), ""]
-        for panel in overview.panels:
-            rows = [panel.headings, *([markdown_text(cell) for cell in row] for row in panel.cells)]
-            rows.insert(1, [":--", *["--:"] * (len(panel.headings) - 2), ":--"])
-            lines += [*(f"| {' | '.join(row)} |" for row in rows), "", markdown_text(panel.note), ""]
+        lines += [line for panel in overview.panels for line in _markdown_table(panel, _numeric(panel))]
     return "\n".join(lines)
 
 
-def _latex_row(cells: list[str]) -> str:
-    name, *figures, warnings = map(latex_text, cells)
-    return " & ".join([name, *(text.replace("-", r"\ensuremath{-}") for text in figures), warnings]) + r" \\"
+def exhibit_markdown(exhibit: "Exhibit") -> str:
+    return "\n".join([f"## {markdown_text(exhibit.title)}", "", *_markdown_table(exhibit, exhibit.numeric)])
+
+
+def _latex_table(title: str, table: "Panel | Exhibit", numeric: list[bool]) -> list[str]:
+    def line(cells: list[str], figures: list[bool]) -> str:
+        texts = zip(map(latex_text, cells), figures, strict=True)
+        return (
+            " & ".join(text.replace("-", r"\ensuremath{-}") if figure else text for text, figure in texts)
+            + r" \\"
+        )
+
+    long = [any(len(row[place]) > _LONG for row in table.cells) for place in range(len(numeric))]
+    columns = "".join(
+        "r" if figures else "p{4.5cm}" if wide else "l" for figures, wide in zip(numeric, long, strict=True)
+    )
+    lines = []
+    for start in range(0, len(table.cells), ROWS_ON_A_PAGE):
+        caption = latex_text(f"{title}, continued." if start else f"{title}. {table.note}".strip())
+        lines += [r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{caption}}}"]
+        lines += [r"\smallskip\setlength{\tabcolsep}{3pt}", _SHRINK_TO_FIT + r"{\ignorespaces"]
+        lines += [
+            rf"\begin{{tabular}}{{{columns}}}",
+            r"\toprule",
+            line(table.headings, [False] * len(numeric)),
+        ]
+        lines += [r"\midrule", *(line(row, numeric) for row in table.cells[start : start + ROWS_ON_A_PAGE])]
+        lines += [r"\bottomrule", r"\end{tabular}}", r"\end{table}", ""]
+    return lines
 
 
 def latex(overviews: list[Overview]) -> str:
-    lines = [r"% Needs \usepackage{booktabs,graphicx}."]
-    for overview, panel in ((each, panel) for each in overviews for panel in each.panels):
-        heading, *rows = map(_latex_row, [panel.headings, *panel.cells])
-        caption = latex_text(f"{overview.title}. {overview.facts}. {panel.note}")
-        lines += [r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{caption}}}"]
-        lines += [r"\smallskip\setlength{\tabcolsep}{3pt}", _SHRINK_TO_FIT + r"{\ignorespaces"]
-        lines += [rf"\begin{{tabular}}{{l{'r' * (len(panel.headings) - 2)}p{{3.2cm}}}}", r"\toprule", heading]
-        lines += [r"\midrule", *rows, r"\bottomrule", r"\end{tabular}}", r"\end{table}", ""]
+    lines = [_PREAMBLE]
+    for overview in overviews:
+        for panel in overview.panels:
+            lines += _latex_table(f"{overview.title}. {overview.facts}", panel, _numeric(panel))
     return "\n".join(lines)
+
+
+def exhibit_latex(exhibit: "Exhibit") -> str:
+    return "\n".join([_PREAMBLE, *_latex_table(exhibit.title, exhibit, exhibit.numeric)])

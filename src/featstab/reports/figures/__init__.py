@@ -12,43 +12,70 @@ from featstab.benchmark.storage.folder import file_name
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
 from featstab.errors import InputError, unknown
-from featstab.reports.figures import curves, heatmaps, patients, standings
+from featstab.reports.figures import cohorts, curves, genes, heatmaps, patients, predictions, standings
 from featstab.reports.figures.style import CONFIG, Figure, Spec
+from featstab.reports.material import Material
 from featstab.reports.text import chart_text
 
-FIGURES = {
-    "overview": standings.OVERVIEW,
-    "tradeoff": standings.TRADEOFF,
-    "stability": curves.STABILITY,
-    "overlay": curves.OVERLAY,
-    "accuracy": curves.ACCURACY,
-    "ranks": standings.RANKS,
-    "inter": heatmaps.INTER,
-    "pair": curves.PAIR,
-    "intra": heatmaps.INTRA,
-    "seed": heatmaps.SEED,
-    "subnetwork": patients.SUBNETWORK,
-    "components": patients.COMPONENTS,
-    "importance": patients.IMPORTANCE,
-    "times": standings.TIMES,
+#: The figures of each part of the page, in its order.
+PARTS = {
+    "genes": {"heatmap": genes.HEATMAP, "gene": genes.GENE},
+    "selectors": {
+        "overview": standings.OVERVIEW,
+        "tradeoff": standings.TRADEOFF,
+        "replication": curves.REPLICATION,
+        "sample_size": curves.SAMPLE_SIZE,
+        "accuracy": curves.ACCURACY,
+        "survival": predictions.SURVIVAL,
+        "observed": predictions.OBSERVED,
+        "covariates": predictions.COVARIATES,
+        "directions": predictions.DIRECTIONS,
+        "inter": heatmaps.INTER,
+        "parameters": standings.PARAMETERS,
+    },
+    "cohorts": {
+        "critical_earned": cohorts.CRITICAL_EARNED,
+        "critical_performance": cohorts.CRITICAL_PERFORMANCE,
+        "ranks": cohorts.RANKS,
+        "families": cohorts.FAMILIES,
+    },
+    "details": {
+        "stability": curves.STABILITY,
+        "overlay": curves.OVERLAY,
+        "pair": curves.PAIR,
+        "intra": heatmaps.INTRA,
+        "seed": heatmaps.SEED,
+        "subnetwork": patients.SUBNETWORK,
+        "components": patients.COMPONENTS,
+        "importance": patients.IMPORTANCE,
+        "times": standings.TIMES,
+    },
 }
+FIGURES = {name: figure for part in PARTS.values() for name, figure in part.items()}
 # The two keys that name a measure, and the measure at which each opens.
 MEASURE_KEYS = {"measure": "nogueira", "similarity": "overlap"}
+# What `Results.chart` calls a key, where that differs.
+_OPTIONS = {"similarity": "measure", "list": "selector"}
+#: Beyond this many datasets, each has only its overview saved unless every figure is asked for.
+MOST_DATASETS_SAVED = 5
+_ON_REQUEST = ("heatmap", "gene")
 
 
-def measure_key(figure: Figure) -> str | None:
-    return next((key for key in figure.keys if key in MEASURE_KEYS), None)
+def all_rows(material: Material) -> dict[str, pd.DataFrame]:
+    """The rows of each figure that has any."""
+    return {name: rows for name, figure in FIGURES.items() if len(rows := figure.rows(material))}
 
 
 def _wrapped(text: str, width: int) -> str:
-    """Lines that break between sentences where they can."""
+    """Lines that break between sentences where they can, and never within "k = 10"."""
     lines = [""]
     for sentence in re.split(r"(?<=\.) ", text.strip()):
         if len(joined := f"{lines[-1]} {sentence}".strip()) <= width or not lines[-1]:
             lines[-1] = joined
         else:
             lines.append(sentence)
-    return "\n".join(textwrap.fill(line, width) for line in lines)
+    whole = (line.replace("k = ", "k\0=\0") for line in lines)
+    return "\n".join(textwrap.fill(line, width) for line in whole).replace("\0", " ")
 
 
 def presentable(rows: pd.DataFrame) -> pd.DataFrame:
@@ -74,15 +101,18 @@ def _filled(spec: Spec, rows: pd.DataFrame) -> Spec:
     return template(spec) | {"title": title, "datasets": {"rows": values}}
 
 
-def chart(tables: Tables, figure: Figure, rows: pd.DataFrame, view: dict[str, Any]) -> Spec | None:
+def looks(figure: Figure, rows: pd.DataFrame) -> list[Any]:
+    """What the figure's `spec` takes for the view that these rows begin with."""
+    return [rows[column].iloc[:1].tolist()[0] for column in figure.looks]
+
+
+def chart(material: Material, figure: Figure, rows: pd.DataFrame, view: dict[str, Any]) -> Spec | None:
     """The chart of one view of a figure's rows, if it has any. A key that `view` omits takes its default."""
     view = MEASURE_KEYS | view
-    for key in dict.fromkeys([*figure.keys, *({"selector"} & view.keys())]):
+    for key in [*figure.keys, *({figure.narrowed_by} & view.keys())]:
         if not rows.empty:
             rows = rows[rows[key] == view.get(key, rows[key].iloc[0])]
-    if rows.empty:
-        return None
-    return _filled(figure.spec(tables, view[measure_key(figure) or "measure"]), rows)
+    return None if rows.empty else _filled(figure.spec(material, *looks(figure, rows)), rows)
 
 
 def named_chart(
@@ -91,14 +121,12 @@ def named_chart(
     """The chart that a user asked for; see `Results.chart`."""
     if name not in FIGURES:
         raise unknown("figure", name, FIGURES)
-    figure, sizes = FIGURES[name], scope.sizes(tables)
-    rows = figure.rows(tables, sizes)
+    figure, material = FIGURES[name], Material(tables)
+    rows = figure.rows(material)
     if rows.empty:
         raise InputError(f'these results hold nothing for the figure "{name}"')
-    options = {
-        "measure" if key in MEASURE_KEYS else key: key for key in figure.keys if key not in ("dataset", "k")
-    }
-    options |= {"selector": "selector"} if name in ("intra", "seed") else {}
+    keys = filter(None, [*figure.keys, figure.narrowed_by])
+    options = {_OPTIONS.get(key, key): key for key in keys if key not in ("dataset", "k")}
     chosen: dict[str, Any] = {}
     for option, value in view.items():
         if option not in options:
@@ -111,7 +139,7 @@ def named_chart(
         chosen |= {"dataset": dataset, "k": scope.choose_size(tables, dataset, k)}
     else:
         chosen["k"] = tables.manifest.headline_k if k is None else k
-    if (spec := chart(tables, figure, rows, chosen)) is None:
+    if (spec := chart(material, figure, rows, chosen)) is None:
         wanted = ", ".join(
             f"{key} = {value}" for key, value in chosen.items() if key in (*figure.keys, *view)
         )
@@ -124,13 +152,18 @@ def figure_stem(name: str, dataset: str | None) -> str:
     return f"figures/{name}" if dataset is None else f"figures/{file_name(dataset)}/{name}"
 
 
-def headline_charts(tables: Tables, rows: dict[str, pd.DataFrame]) -> Iterator[tuple[str, Spec]]:
-    """Each figure's stem and chart as the page opens it, for each dataset. `rows` are by figure."""
-    each = [{"dataset": dataset, "k": k} for dataset, k in scope.headline_sizes(tables).items()]
+def headline_charts(
+    material: Material, rows: dict[str, pd.DataFrame], every_figure: bool = False
+) -> Iterator[tuple[str, Spec]]:
+    """The stem and the chart of each figure to save, as the page opens it. `rows` are by figure."""
+    each = [{"dataset": dataset, "k": k} for dataset, k in material.headline_sizes.items()]
     for name, frame in rows.items():
-        views: list[Any] = each if "dataset" in FIGURES[name].keys else [{"k": tables.manifest.headline_k}]
+        views: list[Any] = [{"k": material.tables.manifest.headline_k}]
+        if "dataset" in FIGURES[name].keys:
+            usual = name not in _ON_REQUEST if len(each) <= MOST_DATASETS_SAVED else name == "overview"
+            views = each if usual or every_figure else []
         for view in views:
-            if spec := chart(tables, FIGURES[name], frame, view):
+            if spec := chart(material, FIGURES[name], frame, view):
                 yield figure_stem(name, view.get("dataset")), spec
 
 

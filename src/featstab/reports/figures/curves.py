@@ -1,4 +1,4 @@
-"""Stability, accuracy and agreement against the size of the list."""
+"""Replication, stability, prediction and agreement against the size of the list or of the study."""
 
 import pandas as pd
 
@@ -6,24 +6,23 @@ from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
 from featstab.reports.exports import matrices
 from featstab.reports.figures import style
-from featstab.reports.figures.style import Figure, Sizes, Spec, layer, number
-
-# Paul Tol's muted colours, so that a dataset is not taken for a selector.
-_DATASET_COLOURS = ("#332288", "#CC6677", "#44AA99", "#999933", "#AA4499", "#117733", "#88CCEE", "#DDCC77")
+from featstab.reports.figures.style import Figure, Spec, layer, number
+from featstab.reports.material import Material
 
 
-def _stability_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
+def _stability_rows(material: Material) -> pd.DataFrame:
+    tables = material.tables
     rows = tables.stability[tables.stability["value"].notna()].rename(
-        columns={"k": "size", "null": "shuffled"}
+        columns={"k": "size", "null": "control", "ci_low": "low", "ci_high": "high"}
     )
     rows = rows[rows["size"] > 0]
     lines = {
-        "ci_low": "Band: 95% interval.",
-        "shuffled": "Dashed: shuffled labels.",
+        "low": "Band: 95% interval.",
+        "control": "Dashed: shuffled outcome.",
         "chance": "Dotted: chance.",
     }
     return rows[
-        ["dataset", "measure", "selector", "size", "value", "ci_low", "ci_high", "shuffled", "chance"]
+        ["dataset", "measure", "selector", "size", "value", "low", "high", "control", "chance"]
     ].assign(
         place=style.places(rows, tables),
         heading=rows["dataset"] + ": stability by list size",
@@ -31,75 +30,113 @@ def _stability_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
     )
 
 
-def _stability_spec(tables: Tables, measure: str) -> Spec:
-    marks = style.selector_marks(tables, legend=False)
+def _banded(material: Material, x: Spec, y: Spec, tips: list[Spec], *more: Spec) -> Spec:
+    """A panel per selector: `value` between `low` and `high`, its `control` dashed, and `more` layers."""
+    marks = style.selector_marks(material.tables, legend=False)
     colour = marks["color"]
-    y = style.fraction("value", f"Stability ({style.measure_name(measure)})")
-    tips = style.tooltip("selector", size="k", value="stability", shuffled="shuffled labels", chance="chance")
-    interval = {"y": number("ci_low"), "y2": {"field": "ci_high"}, "color": colour}
-    shuffled = {"y": number("shuffled"), "color": colour}
+    interval = {"y": number("low"), "y2": {"field": "high"}, "color": colour}
+    control = {"y": number("control"), "color": colour}
     layers = [
         style.span("y"),
         layer({"type": "line", "strokeWidth": 1.5}, y=number("value"), color=colour),
-        *style.chance_curve("chance"),
-        layer({"type": "area", "opacity": 0.15}, "isValid(datum.ci_low)", **interval),
-        layer({"type": "rule"}, "isValid(datum.ci_low)", **interval),
-        layer({"type": "line", "strokeDash": [4, 3], "strokeWidth": 1.2}, **shuffled),
-        layer(style.HOLLOW | {"size": 14}, **shuffled),
+        layer({"type": "area", "opacity": 0.15}, "isValid(datum.low)", **interval),
+        layer({"type": "rule"}, "isValid(datum.low)", **interval),
+        layer({"type": "line", "strokeDash": [4, 3], "strokeWidth": 1.2}, **control),
+        layer(style.HOLLOW | {"size": 14}, **control),
         layer(style.POINT | {"size": 30}, y=y, tooltip=tips, **style.pick(marks, "color", "shape")),
+        *more,
     ]
-    return {
-        "facet": style.category("selector", "place", header={"labelLimit": 150}),
-        "columns": 4,
-        "spacing": 14,
-        "spec": {"width": 150, "height": 115, "encoding": {"x": style.size_axis(tables)}, "layer": layers},
-    }
+    return style.panels("selector", {"encoding": {"x": x}, "layer": layers})
 
 
-def _by_size(tables: Tables, layers: list[Spec]) -> Spec:
-    return {"width": 270, "height": 240, "encoding": {"x": style.size_axis(tables)}, "layer": layers}
-
-
-def _overlay_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
-    rows = _stability_rows(tables, sizes).drop(columns=["ci_low", "ci_high", "place"])
-    return rows.assign(note=style.note(rows, ["dataset", "measure"], chance="Dotted: chance."))
-
-
-def _overlay_spec(tables: Tables, measure: str) -> Spec:
+def _stability_spec(material: Material, measure: str) -> Spec:
     y = style.fraction("value", f"Stability ({style.measure_name(measure)})")
-    tips = style.tooltip("selector", size="k", value="stability", shuffled="shuffled labels")
-    return _by_size(
-        tables, style.curves(style.selector_marks(tables), y, tips) + style.chance_curve("chance")
+    tips = style.tooltip("selector", size="k", value="stability", control="shuffled outcome", chance="chance")
+    return _banded(material, style.size_axis(material), y, tips, *style.dotted_curve("chance"))
+
+
+def _replications(rows: pd.DataFrame, tables: Tables) -> pd.DataFrame:
+    rows = rows.dropna(subset="value").rename(columns={"null": "control"})
+    drawn = ["dataset", "k", "selector", "samples", "kind", "value", "low", "high", "control"]
+    return rows[drawn].assign(
+        place=style.places(rows, tables), note="Band: 90% interval. Dashed: the decoy control."
     )
 
 
-def _accuracy_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
-    rows = scope.headline_performance(tables).rename(columns={"k": "size"})
+def _replication_rows(material: Material) -> pd.DataFrame:
+    rows = _replications(scope.headline_replication(material.tables), material.tables)
+    patients = rows["samples"].map(": replication with {:,} new patients, by list size".format).astype(object)
+    return rows.rename(columns={"k": "size"}).assign(heading=rows["dataset"] + patients)
+
+
+def _replication_spec(material: Material) -> Spec:
+    tips = style.tooltip("selector", size="k", value="replication", low="from", high="to", control="decoy")
+    return _banded(material, style.size_axis(material), style.fraction("value", "Replication"), tips)
+
+
+def _sample_size_rows(material: Material) -> pd.DataFrame:
+    tables = material.tables
+    if not tables.manifest.suite.get("curve") or tables.replication.empty:
+        return pd.DataFrame()
+    rows = _replications(scope.at_sizes(tables.replication, tables, material.sizes), tables)
+    heading = style.at_k(rows, "replication by the number of patients")
+    return rows.assign(heading=heading, note=rows["note"] + " Rings: forecast.")
+
+
+def _sample_size_spec(material: Material) -> Spec:
+    ticks = (
+        sorted(material.tables.replication["samples"].unique().tolist()) if len(material.sizes) == 1 else None
+    )
+    axis = {"format": ",d", "grid": False, "labelOverlap": "greedy"} | ({"values": ticks} if ticks else {})
+    x = number(
+        "samples", "Patients in each study", scale={"type": "log", "nice": False, "padding": 8}, axis=axis
+    )
+    tips = style.tooltip("selector", "kind", samples="patients", value="replication", low="from", high="to")
+    rings = layer(style.RING | {"size": 120}, "datum.kind == 'forecast'", y=number("value"))
+    return _banded(material, x, style.fraction("value", "Replication"), tips, rings)
+
+
+def _by_size(material: Material, layers: list[Spec]) -> Spec:
+    return {"width": 270, "height": 240, "encoding": {"x": style.size_axis(material)}, "layer": layers}
+
+
+def _overlay_rows(material: Material) -> pd.DataFrame:
+    rows = _stability_rows(material).drop(columns=["low", "high", "place"])
+    return rows.assign(note=style.note(rows, ["dataset", "measure"], chance="Dotted: chance."))
+
+
+def _overlay_spec(material: Material, measure: str) -> Spec:
+    y = style.fraction("value", f"Stability ({style.measure_name(measure)})")
+    tips = style.tooltip("selector", size="k", value="stability", control="shuffled outcome")
+    lines = style.curves(style.selector_marks(material.tables), y, tips)
+    return _by_size(material, lines + style.dotted_curve("chance"))
+
+
+def _accuracy_rows(material: Material) -> pd.DataFrame:
+    rows = scope.headline_performance(material.tables).rename(columns={"k": "size"})
     rows = rows[rows["value"].notna() & (rows["size"] > 0)]
-    return rows[["dataset", "selector", "size", "value", "se", "random"]].assign(
+    return rows[["dataset", "selector", "size", "metric", "value", "se", "random"]].assign(
         heading=rows["dataset"] + ": prediction by list size",
         note=style.note(rows, ["dataset"], random="Dotted: as many genes drawn at random."),
     )
 
 
-def _accuracy_spec(tables: Tables, measure: str) -> Spec:
-    y = style.accuracy("value")
-    tips = style.tooltip("selector", size="k", value="accuracy", se="standard error", random="random genes")
-    return _by_size(
-        tables,
-        style.curves(style.selector_marks(tables), y, tips, style.LOW_ACCURACY)
-        + style.chance_curve("random"),
-    )
+def _accuracy_spec(material: Material, metric: str) -> Spec:
+    y = style.held_out("value", metric)
+    tips = style.tooltip("selector", size="k", value="held out", se="standard error", random="random genes")
+    lines = style.curves(style.selector_marks(material.tables), y, tips, style.LOW_PERFORMANCE)
+    return _by_size(material, lines + style.dotted_curve("random"))
 
 
 def _dataset_labels(tables: Tables) -> dict[str, str]:
     return {
-        row.dataset: f"{row.dataset} ({row.samples:,} / {row.features:,} / {row.classes})"
+        row.dataset: f"{row.dataset} ({row.samples:,} / {row.features:,} / {row.classes or row.outcome})"
         for row in tables.datasets.itertuples()
     }
 
 
-def _pair_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
+def _pair_rows(material: Material) -> pd.DataFrame:
+    tables = material.tables
     pairs = tables.similarity[tables.similarity["kind"] == "inter"]
     names = {"k": "size", "measure": "similarity"}
     rows = pd.concat(
@@ -118,35 +155,54 @@ def _pair_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
     )
 
 
-def _pair_spec(tables: Tables, measure: str) -> Spec:
-    marks = style.marks_for("dataset", list(_dataset_labels(tables).values()), _DATASET_COLOURS)
+def _pair_spec(material: Material, measure: str) -> Spec:
+    marks = style.marks_for("dataset", list(_dataset_labels(material.tables).values()), style.OTHER_COLOURS)
     y = style.fraction("value", f"Similarity ({style.measure_name(measure)})")
     tips = style.tooltip("dataset", size="k", value="similarity", chance="chance")
-    chance = style.chance_curve("chance", color=marks["color"])
-    return _by_size(tables, style.curves(marks, y, tips) + chance)
+    chance = style.dotted_curve("chance", color=marks["color"])
+    return _by_size(material, style.curves(marks, y, tips) + chance)
 
 
+REPLICATION = Figure(
+    "How long a list would come back?",
+    "The share of a list, beyond chance, that a new study of your size would list too. The part above the "
+    "dashed line is owed to your outcome.",
+    ("dataset",),
+    _replication_rows,
+    _replication_spec,
+)
+SAMPLE_SIZE = Figure(
+    "How many patients do I need?",
+    "How far the lists of two studies of each size would agree. Small sizes were measured on parts of your "
+    "samples, and the others are forecast.",
+    ("dataset", "k"),
+    _sample_size_rows,
+    _sample_size_spec,
+)
 STABILITY = Figure(
-    "How many genes make a stable list?",
-    "The gap between the solid and the dashed line is the stability that the class labels earn. The interval "
-    "covers resampling noise on this dataset, not what a new cohort would give.",
+    "How stable are the lists between training sets?",
+    "Training sets share most of their samples, so new patients would agree far less. The interval covers "
+    "resampling noise on this dataset only.",
     ("dataset", "measure"),
     _stability_rows,
     _stability_spec,
+    looks=("measure",),
 )
 OVERLAY = Figure(
     "Stability, all selectors together",
-    "A selector that ignores the labels can be on top here: read it beside the shuffled-label lines.",
+    "A selector that ignores the outcome can be on top here: read it beside the dashed lines above.",
     ("dataset", "measure"),
     _overlay_rows,
     _overlay_spec,
+    looks=("measure",),
 )
 ACCURACY = Figure(
     "How many genes does prediction need?",
-    "The same classifier, trained on each selector's top genes and tested on samples that neither has seen.",
+    "The same model, trained on each selector's top genes and tested on samples that neither has seen.",
     ("dataset",),
     _accuracy_rows,
     _accuracy_spec,
+    looks=("metric",),
 )
 PAIR = Figure(
     "Two selectors across sizes and datasets",
@@ -154,4 +210,5 @@ PAIR = Figure(
     ("similarity", "selector", "other"),
     _pair_rows,
     _pair_spec,
+    looks=("similarity",),
 )

@@ -4,15 +4,14 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.hierarchy import leaves_list, linkage
-from scipy.spatial.distance import squareform
 
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.verdict.rules import MOSTLY_TIES
 from featstab.reports.exports import matrices
 from featstab.reports.figures import style
-from featstab.reports.figures.style import Figure, Sizes, Spec, category, layer, number
+from featstab.reports.figures.style import Figure, Spec, category, layer, number
+from featstab.reports.material import Material
 from featstab.reports.text import decimal
 
 MOST_RUNS = 10
@@ -30,8 +29,7 @@ def _chance_note(low: float, high: float) -> str:
 def clustered_cells(matrix: pd.DataFrame, chance: np.ndarray, tied: np.ndarray | None = None) -> pd.DataFrame:
     """A row per cell off the diagonal, placed by average-linkage clustering, with a `note`."""
     values = matrix.to_numpy()
-    distances = squareform(np.nan_to_num(1 - values, nan=1).clip(0), checks=False)
-    place = np.argsort(leaves_list(linkage(distances, "average", optimal_ordering=True)))
+    place = np.argsort(matrices.cluster_order(values))
     row, column = np.nonzero(~np.eye(len(matrix), dtype=bool))
     cells = pd.DataFrame(
         {"row": matrix.index[row], "column": matrix.index[column], "y": place[row], "x": place[column]}
@@ -42,7 +40,8 @@ def clustered_cells(matrix: pd.DataFrame, chance: np.ndarray, tied: np.ndarray |
     return cells.assign(note=_chance_note(cells["chance"].min(), cells["chance"].max()) + ties)
 
 
-def _inter_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
+def _inter_rows(material: Material) -> pd.DataFrame:
+    tables, sizes = material.tables, material.sizes
     inter = tables.similarity[tables.similarity["kind"] == "inter"]
     parts = []
     for (dataset, k, measure), pairs in inter.groupby(["dataset", "k", "measure"]):
@@ -90,8 +89,9 @@ def matrix_spec(measure: str) -> Spec:
     return _heatmap(measure, 29, 10, "format(datum.value, '.2f') + (datum.ties ? '*' : '')")
 
 
-def _within_rows(kind: str, what: str, tables: Tables, sizes: Sizes) -> pd.DataFrame:
-    pairs = matrices.within_selector(tables, sizes).rename(columns={"measure": "similarity"})
+def _within_rows(kind: str, what: str, material: Material) -> pd.DataFrame:
+    tables = material.tables
+    pairs = matrices.within_selector(tables, material.sizes).rename(columns={"measure": "similarity"})
     pairs = pairs[pairs["kind"] == kind]
     if pairs.empty:
         return pairs
@@ -127,10 +127,10 @@ def _arrange(pairs: pd.DataFrame, kind: str, tables: Tables) -> pd.DataFrame:
     return pairs.assign(row=names[high], y=high, column=names[low], x=low, cut=cut)[high < MOST_RUNS]
 
 
-def _within_spec(tables: Tables, measure: str) -> Spec:
+def _within_spec(material: Material, measure: str) -> Spec:
     text = "replace(replace(format(datum.value, '.2f'), '0.', '.'), '1.00', '1')"
     panel = _heatmap(measure, 19, 8.5, text)
-    facet = category("panel", "place", header={"labelLimit": 200})
+    facet = category("panel", "place", header=style.header(200))
     return {"transform": panel.pop("transform"), "facet": facet, "columns": 4, "spacing": 12, "spec": panel}
 
 
@@ -140,7 +140,8 @@ INTER = Figure(
     "Selectors that agree are drawn side by side.",
     tuple(_VIEW),
     _inter_rows,
-    lambda tables, measure: matrix_spec(measure),
+    lambda material, measure: matrix_spec(measure),
+    looks=("similarity",),
 )
 INTRA = Figure(
     "Would other samples give the same genes?",
@@ -149,6 +150,8 @@ INTRA = Figure(
     tuple(_VIEW),
     partial(_within_rows, "intra", "agreement between resamples"),
     _within_spec,
+    looks=("similarity",),
+    narrowed_by="selector",
 )
 SEED = Figure(
     "Would another seed give the same genes?",
@@ -156,4 +159,6 @@ SEED = Figure(
     tuple(_VIEW),
     partial(_within_rows, "seed", "agreement between seeds"),
     _within_spec,
+    looks=("similarity",),
+    narrowed_by="selector",
 )

@@ -2,12 +2,14 @@
 
 import numpy as np
 import pandas as pd
-from scipy.sparse.csgraph import shortest_path
 
 from featstab.benchmark.tables.results import Tables
 from featstab.reports.figures import style
-from featstab.reports.figures.style import Figure, Sizes, Spec, category, layer, number
+from featstab.reports.figures.layout import FONT, HEIGHT, WIDTH, fitted, label_places, layout
+from featstab.reports.figures.style import Figure, Spec, category, layer, number
+from featstab.reports.material import Material
 from featstab.reports.network import edges_among, neighbours
+from featstab.reports.text import chart_text
 from featstab.wording import count
 
 MOST_PATIENTS = 6
@@ -20,40 +22,27 @@ _CONDITIONS = {
 _METRICS = {"accuracy": "Accuracy", "f1_weighted": "Weighted F1"}
 
 
-def layout(nodes: int, edges: np.ndarray, rounds: int = 150) -> np.ndarray:
-    """Nodes x 2 positions whose distances follow the graph's, by stress majorisation."""
-    adjacency = np.zeros((nodes, nodes))
-    adjacency[edges[:, 0], edges[:, 1]] = 1
-    distance = shortest_path(adjacency, directed=False, unweighted=True)
-    connected = np.isfinite(distance)
-    distance[~connected] = 0.6 * distance[connected].max() + 1.5
-    weight = np.divide(1, distance**2, out=np.zeros_like(distance), where=distance > 0)
-    inverse = np.linalg.pinv(np.diag(weight.sum(axis=1)) - weight, hermitian=True)
-    position = np.random.default_rng(0).normal(size=(nodes, 2))
-    for _ in range(rounds):
-        apart = np.linalg.norm(position[:, None] - position, axis=2)
-        pull = weight * distance / np.maximum(apart, 1e-9)
-        position = inverse @ (np.diag(pull.sum(axis=1)) - pull) @ position
-    return position
-
-
 def _drawing(genes: pd.DataFrame, network: dict[str, set[str]]) -> pd.DataFrame:
     """A row for each gene that has a neighbour among the genes, and one for each edge."""
     edges = np.array(edges_among(genes["feature"].tolist(), network), dtype=int).reshape(-1, 2)
     linked, ends = np.unique(edges, return_inverse=True)
     note = f"Top {count(len(genes), 'gene')}; larger is higher in rank."
-    if not len(edges):
+    if len(edges):
+        position, alone = fitted(layout(len(linked), ends)), len(genes) - len(linked)
+        genes, note = genes.iloc[linked], note + f" Not drawn: {alone} without an edge." * bool(alone)
+    else:
         angle = np.linspace(0, 2 * np.pi, len(genes), endpoint=False)
-        return genes.assign(x=np.sin(angle), y=np.cos(angle), note=f"{note} No two are neighbours.")
-    position = layout(len(linked), ends)
-    nodes = genes.iloc[linked].assign(x=position[:, 0], y=position[:, 1])
+        position, note = fitted(np.c_[np.sin(angle), np.cos(angle)]), f"{note} No two are neighbours."
+    labels = label_places(position, [*map(chart_text, genes["feature"])])
+    if unnamed := int(np.isnan(labels[:, 0]).sum()):
+        note += f" No room for {count(unnamed, 'name')}."
+    nodes = genes.assign(x=position[:, 0], y=position[:, 1], label_x=labels[:, 0], label_y=labels[:, 1])
     lines = pd.DataFrame(position[ends].reshape(-1, 4), columns=["x", "y", "x2", "y2"])
-    alone = len(genes) - len(linked)
-    note += f" Not drawn: {alone} without an edge." if alone else ""
     return pd.concat([nodes, lines]).assign(note=note)
 
 
-def _subnetwork_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
+def _subnetwork_rows(material: Material) -> pd.DataFrame:
+    tables = material.tables
     parts = []
     for (dataset, selector), rows in tables.subnetworks.groupby(["dataset", "selector"], sort=False):
         rows, network = rows[rows["k"] == rows["k"].min()], neighbours(tables, dataset)
@@ -68,10 +57,12 @@ def _subnetwork_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
     return pd.concat(parts) if parts else pd.DataFrame()
 
 
-def _subnetwork_spec(tables: Tables, measure: str) -> Spec:
-    free = {"axis": None, "scale": {"zero": False, "nice": False, "padding": 22}}
+def _subnetwork_spec(material: Material) -> Spec:
+    across, up = ({"axis": None, "scale": {"domain": [0, side], "nice": False}} for side in (WIDTH, HEIGHT))
+    name = {"text": {"field": "feature", "type": "nominal"}}
+    name |= {"x": number("label_x", **across), "y": number("label_y", **up)}
     size = number("rank", scale={"range": [220, 25], "zero": False}, legend=None)
-    colour = style.selector_marks(tables, legend=False)["color"]
+    colour = style.selector_marks(material.tables, legend=False)["color"]
     tips = [*style.tooltip("feature", rank="rank"), number("relevance", format=".3~g")]
     gene = "isValid(datum.rank)"
     layers = [
@@ -79,17 +70,18 @@ def _subnetwork_spec(tables: Tables, measure: str) -> Spec:
             {"type": "rule", "color": "#c4c4c4"}, "isValid(datum.x2)", x2={"field": "x2"}, y2={"field": "y2"}
         ),
         layer({"type": "circle", "opacity": 0.6}, gene, size=size, color=colour, tooltip=tips),
-        layer({"type": "text", "fontSize": 9, "dy": -10}, gene, text={"field": "feature", "type": "nominal"}),
+        layer({"type": "text", "fontSize": FONT}, "isValid(datum.label_x)", **name),
     ]
-    encoding = {"x": number("x", **free), "y": number("y", **free)}
-    return {"width": 620, "height": 520, "encoding": encoding, "layer": layers}
+    encoding = {"x": number("x", **across), "y": number("y", **up)}
+    return {"width": WIDTH, "height": HEIGHT, "encoding": encoding, "layer": layers}
 
 
 def _in_order(rows: pd.DataFrame, tables: Tables) -> pd.Series:
     return style.places(rows, tables) * (rows["k"].max() + 1) + rows["k"]
 
 
-def _component_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
+def _component_rows(material: Material) -> pd.DataFrame:
+    tables = material.tables
     if tables.components.empty:
         return pd.DataFrame()
     rows = tables.components.groupby(["dataset", "selector", "k"])["components"].describe().reset_index()
@@ -102,8 +94,8 @@ def _component_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
     )
 
 
-def _component_spec(tables: Tables, measure: str) -> Spec:
-    colour = style.selector_marks(tables, legend=False)["color"]
+def _component_spec(material: Material) -> Spec:
+    colour = style.selector_marks(material.tables, legend=False)["color"]
     x = number("min", "Connected components", axis={"tickMinStep": 1})
     tips = style.tooltip("row", patients="patients", median="median", min="least", max="most")
     box = {"type": "bar", "size": 14, "opacity": 0.45}
@@ -116,7 +108,8 @@ def _component_spec(tables: Tables, measure: str) -> Spec:
     return {"width": 280, "height": {"step": 28}, "encoding": encoding, "layer": layers}
 
 
-def _importance_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
+def _importance_rows(material: Material) -> pd.DataFrame:
+    tables = material.tables
     rows = tables.importance
     if rows.empty:
         return pd.DataFrame()
@@ -133,11 +126,11 @@ def _importance_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
     )
 
 
-def _importance_spec(tables: Tables, measure: str) -> Spec:
+def _importance_spec(material: Material) -> Spec:
     scale = {"domain": list(_CONDITIONS.values())}
     condition = {"field": "condition", "type": "nominal", "title": None}
     shape = condition | {"scale": scale, "legend": {"orient": "bottom", "symbolFillColor": style.GREY}}
-    colour = style.selector_marks(tables, legend=False)["color"]
+    colour = style.selector_marks(material.tables, legend=False)["color"]
     x = style.fraction("value", "Held-out score")
     tips = style.tooltip("row", "condition", value="score", se="standard error")
     layers = [
@@ -167,7 +160,8 @@ COMPONENTS = Figure(
 )
 IMPORTANCE = Figure(
     "Does the model need those genes?",
-    "Held-out performance after the selected genes' values are shuffled. Chance is as many random genes.",
+    "Held-out performance after the selected genes' values are shuffled. As many random genes are the "
+    "control.",
     ("dataset",),
     _importance_rows,
     _importance_spec,

@@ -1,191 +1,247 @@
-"""The selectors side by side at one size: overview, trade-off, mean ranks and run times."""
+"""The selectors side by side: overview, trade-off, a grid's variants and run times."""
 
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.tables import scope
-from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.verdict.inference import pareto_front
+from featstab.reports.across import QUANTITY_NAMES
 from featstab.reports.figures import style
-from featstab.reports.figures.style import Figure, Sizes, Spec, category, layer, number
-from featstab.reports.summary import summary_table
-from featstab.wording import listing
+from featstab.reports.figures.style import Figure, Spec, category, layer, number
+from featstab.reports.material import Material, prediction_by
+from featstab.reports.text import chart_text
 
-_ROW = {"step": 19}
-_RANKED = {"earned": "Earned", "stability": "Stability", "performance": "Prediction"}
+# The summary's columns, under the names that the figures draw. Stability stands in without replication.
+_COLUMNS = {
+    "replication": ["replication", "replication_low", "replication_high", "decoy", "earned"],
+    "stability": ["stability", "ci_low", "ci_high", "null", "excess"],
+}
+_DRAWN = ["value", "low", "high", "control", "merit"]
+_WORDS = {
+    "replication": {
+        "value": "Replication with new patients",
+        "low": "Bars: 90% interval.",
+        "control": "the decoy control",
+        "merit": QUANTITY_NAMES["earned"],
+    },
+    "stability": {
+        "value": "Stability (Nogueira)",
+        "low": "Bars: 95% interval.",
+        "control": "shuffled outcome",
+        "merit": QUANTITY_NAMES["excess"],
+    },
+}
 
 
-def _selector_axis(**axis: object) -> Spec:
-    return category("selector", "place", axis={"ticks": False, "domain": False, "grid": True, **axis})
-
-
-def _points(tables: Tables, legend: bool = False) -> Spec:
-    return style.pick(style.selector_marks(tables, legend), "color", "shape")
-
-
-def _overview_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
-    rows = summary_table(tables, sizes).rename(columns={"null": "shuffled", "performance": "accuracy"})
-    rows = rows[rows["stability"].notna()]
+def summary_rows(material: Material) -> pd.DataFrame:
+    """The summary with each selector's `name` and `place`, and `_DRAWN` from the view's `basis`."""
+    rows = material.summary
+    measured = rows["replication"].notna().groupby([rows["dataset"], rows["k"]]).transform("any")
+    figures = np.where(measured.to_numpy(bool)[:, None], *(rows[names] for names in _COLUMNS.values()))
     return rows.assign(
+        **dict(zip(_DRAWN, figures.astype(float).T, strict=True)),
+        basis=np.where(measured, *_COLUMNS),
+        name=rows["selector"] + np.where(rows["role"] == "control", " (control)", "").astype(object),
         place=np.arange(len(rows)),
-        low=rows["accuracy"] - rows["se"],
-        high=(rows["accuracy"] + rows["se"]).clip(upper=1),
-        heading=style.at_k(rows, "stability and prediction"),
-        note=style.note(
-            rows,
-            ["dataset", "k"],
-            shuffled="Hollow: shuffled labels.",
-            random="Dotted: random genes.",
-            ci_low="Bars: 95% interval (left), standard error (right).",
-        ),
     )
 
 
-def _overview_spec(tables: Tables, measure: str) -> Spec:
-    points = _points(tables)
-    tips = style.tooltip("selector", stability="stability", shuffled="shuffled labels", accuracy="accuracy")
-    accuracy = style.accuracy("accuracy")
-    y, bare = _selector_axis(), _selector_axis(labels=False)
-    bar = {"type": "rule", "strokeWidth": 1.5}
+def _overview_rows(material: Material) -> pd.DataFrame:
+    rows, parts = summary_rows(material).dropna(subset="stability"), []
+    kept = ["dataset", "k", "selector", "name", "place", "basis", "metric", "performance", "random", *_DRAWN]
+    for basis, part in rows[kept].groupby("basis"):
+        words = _WORDS[basis]
+        notes = {
+            "low": words["low"],
+            "control": f"Hollow: {words['control']}.",
+            "random": "Dotted: random genes.",
+        }
+        heading = style.at_k(part, f"{basis} and prediction")
+        parts.append(part.assign(heading=heading, note=style.note(part, ["dataset", "k"], **notes)))
+    return pd.concat(parts) if parts else pd.DataFrame()
+
+
+def random_genes(y: Spec) -> Spec:
+    """A dotted stroke on each selector's line, at what as many random genes reach."""
     dotted = {"type": "rule", "yOffset": -9.5, "y2Offset": 9.5, **style.DOTTED}
+    return layer(dotted, x=number("random"), y=y, y2={"field": "name"})
+
+
+def _overview_spec(material: Material, basis: str, metric: str) -> Spec:
+    points, words = style.selector_points(material.tables), _WORDS[basis]
+    numbers = {"value": basis, "low": "from", "high": "to", "control": words["control"]}
+    tips = style.tooltip("selector", **numbers, performance="held out", random="random genes")
+    y, bare = style.selector_axis(), style.selector_axis(labels=False)
+    bar = {"type": "rule", "strokeWidth": 1.5}
     left = [
         style.span("x"),
-        layer(style.HOLLOW | {"size": 110}, x=number("shuffled"), y=y, **points),
-        layer(
-            style.POINT, x=style.fraction("stability", "Stability (Nogueira)"), y=y, tooltip=tips, **points
-        ),
-        layer(bar, x=number("ci_low"), x2={"field": "ci_high"}, y=y, color=points["color"]),
-        style.chance_rule("x", "chance"),
+        layer(style.HOLLOW | {"size": 110}, x=number("control"), y=y, **points),
+        layer(style.POINT, x=style.fraction("value", words["value"]), y=y, tooltip=tips, **points),
+        layer(bar, x=number("low"), x2={"field": "high"}, y=y, color=points["color"]),
     ]
     right = [
-        style.span("x", style.LOW_ACCURACY),
-        layer(style.POINT, x=accuracy, y=bare, tooltip=tips, **points),
-        layer(bar, x=number("low"), x2={"field": "high"}, y=bare, color=points["color"]),
-        layer(dotted, x=number("random"), y=bare, y2={"field": "selector"}),
+        style.span("x", style.LOW_PERFORMANCE),
+        layer(style.POINT, x=style.held_out("performance", metric), y=bare, tooltip=tips, **points),
+        random_genes(bare),
     ]
-    panels = [
-        {"width": width, "height": _ROW, "layer": layers} for width, layers in ((190, left), (150, right))
-    ]
-    return {"hconcat": panels, "spacing": 14, "resolve": {"scale": {"y": "shared"}}}
+    panels = [{"width": 200, "height": style.ROW, "layer": layers} for layers in (left, right)]
+    return {"hconcat": panels, "spacing": 18, "resolve": {"scale": {"y": "shared"}}}
 
 
-def _tradeoff_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
-    rows = summary_table(tables, sizes).rename(columns={"performance": "accuracy"})
-    rows = rows.dropna(subset=["excess", "accuracy"])
+def _tradeoff_rows(material: Material) -> pd.DataFrame:
+    rows = summary_rows(material).dropna(subset=["merit", "performance"])
     front = np.zeros(len(rows), dtype=bool)
     for members in rows.groupby(["dataset", "k"]).indices.values():
-        front[members] = pareto_front(*rows[["excess", "accuracy"]].to_numpy()[members].T)
-    return rows[["dataset", "k", "selector", "excess", "accuracy", "warnings"]].assign(
-        front=front,
-        zero=0,
-        random=rows["random"].where(~rows["own_size"]),
-        heading=style.at_k(rows, "stability against prediction"),
-        note="Rings: the Pareto front. Dotted: chance.",
+        front[members] = pareto_front(*rows[["merit", "performance"]].to_numpy()[members].T)
+    rows = rows.assign(front=front, random=rows["random"].where(~rows["own_size"]))
+    kept = [
+        "dataset",
+        "k",
+        "selector",
+        "basis",
+        "metric",
+        "merit",
+        "performance",
+        "warnings",
+        "front",
+        "random",
+    ]
+    return rows[kept].assign(
+        heading=style.at_k(rows, rows["basis"].astype(object) + " against prediction"),
+        note=style.note(
+            rows, ["dataset", "k"], front="Rings: the Pareto front.", random="Dotted: random genes."
+        ),
     )
 
 
-def _tradeoff_spec(tables: Tables, measure: str) -> Spec:
-    x = number(
-        "excess",
-        "Excess stability over shuffled labels",
-        scale={"nice": False, "padding": 12},
+def _tradeoff_spec(material: Material, basis: str, metric: str) -> Spec:
+    title = _WORDS[basis]["merit"]
+    x, y = number("merit", title, scale={"nice": False, "padding": 12}), style.held_out("performance", metric)
+    tips = style.tooltip("selector", "warnings", merit=title.lower(), performance="held out")
+    front, points = (
+        {"x": number("merit"), "y": number("performance")},
+        style.selector_points(material.tables, True),
     )
-    y = style.accuracy("accuracy")
-    tips = style.tooltip("selector", "warnings", excess="excess", accuracy="accuracy")
-    front = {"x": number("excess"), "y": number("accuracy")}
-    ring = {"type": "point", "size": 210, "color": "#999", "strokeWidth": 1}
     layers = [
         style.span("x", 0, 0.5),
-        style.span("y", style.LOW_ACCURACY),
+        style.span("y", style.LOW_PERFORMANCE),
         layer({"type": "line", "color": "#bbb", "strokeWidth": 1}, "datum.front", **front),
-        layer(ring, "datum.front", **front),
-        style.chance_rule("x", "zero"),
-        style.chance_rule("y", "random"),
-        layer(style.POINT | {"size": 70}, x=x, y=y, tooltip=tips, **_points(tables, legend=True)),
+        layer(style.RING, "datum.front", **front),
+        style.dotted_rule("y", "random"),
+        layer(style.POINT | {"size": 70}, x=x, y=y, tooltip=tips, **points),
     ]
     return {"width": 270, "height": 240, "layer": layers}
 
 
-def _rank_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
-    summary = summary_table(tables, sizes)
-    summary = summary[summary["k"] < summary["dataset"].map(scope.widths(tables)).astype(float)]
-    parts: list[pd.DataFrame] = []
-    for k, rows in summary.groupby("k"):
-        order: dict[str, int] = {}
-        for column, name in _RANKED.items():
-            values = rows.pivot(index="dataset", columns="selector", values=column).dropna(how="all")
-            # A mean rank compares like with like only among selectors that finished on every dataset.
-            values = values.dropna(axis=1)
-            if min(values.shape) < 2:
-                continue
-            ranks = values.round(10).rank(axis=1, ascending=False).mean().sort_values(kind="stable")
-            part = ranks.rename("rank").reset_index().assign(k=k, chance=(len(ranks) + 1) / 2)
-            place = [order.setdefault(label, len(order)) for label in ranks.index]
-            parts.append(part.assign(place=place, panel=f"{name} ({len(values)} datasets)", turn=len(parts)))
-    if not parts:
+def _settings(material: Material) -> pd.DataFrame:
+    """A row for each variant and each parameter that its grid varies, with the other parameters in words."""
+    variants = [record for record in material.tables.manifest.selectors if record.variant]
+    rows = []
+    for record in variants:
+        for name, value in record.variant.items():
+            tried = [each.variant[name] for each in variants if each.family == record.family]
+            tried = sorted(tried) if all(isinstance(each, int | float) for each in tried) else tried
+            others = ", ".join(f"{key} = {its}" for key, its in record.variant.items() if key != name)
+            if len(set(map(str, tried))) > 1:
+                rows.append(
+                    (record.label, f"{record.family}: {name}", str(value), tried.index(value), others)
+                )
+    settings = pd.DataFrame(rows, columns=["selector", "parameter", "setting", "turn", "line"])
+    return settings.assign(chart=pd.factorize(settings["parameter"])[0])
+
+
+def _parameter_rows(material: Material) -> pd.DataFrame:
+    if (settings := _settings(material)).empty:
         return pd.DataFrame()
-    ranked = pd.concat(parts, ignore_index=True)
-    ranked["note"] = "1 is best. Dotted: chance."
-    for k, rows in ranked.groupby("k"):
-        panels = rows["selector"].value_counts().reindex(scope.selectors(tables), fill_value=0)
-        if len(lacking := panels.index[panels < rows["panel"].nunique()]):
-            ranked.loc[ranked["k"] == k, "note"] += f" Left out for missing figures: {listing(lacking)}."
-    return ranked.assign(heading=ranked["k"].map("Mean rank across datasets, k = {:,}".format))
+    rows = summary_rows(material)[["dataset", "k", "selector", "basis", "metric", "merit", "performance"]]
+    merit = rows["basis"].map(lambda basis: _WORDS[basis]["merit"])
+    held_out = rows["metric"].map(lambda metric: f"{prediction_by(metric).heading}, held out")
+    rows = pd.concat(
+        rows[["dataset", "k", "selector"]].assign(value=rows[column], quantity=names, place=place)
+        for place, (column, names) in enumerate([("merit", merit), ("performance", held_out)])
+    ).merge(settings)
+    # A mean over the datasets compares like with like only where every variant has a figure.
+    lines = [rows[key] for key in ("dataset", "k", "parameter", "line", "quantity")]
+    rows = rows[rows["value"].notna().groupby(lines).transform("all").astype(bool)]
+    note = "Thin: each dataset. Thick: their mean." if len(material.sizes) > 1 else ""
+    return rows.assign(heading=rows["k"].map("The variants of each grid, k = {:,}".format), note=note)
 
 
-def _rank_spec(tables: Tables, measure: str) -> Spec:
-    scale = {"domainMin": 1, "zero": False, "nice": False, "padding": 8}
-    x = number("rank", "Mean rank", scale=scale, axis={"tickMinStep": 1})
-    tips = style.tooltip("selector", rank="mean rank")
-    points = layer(style.POINT, x=x, y=_selector_axis(), tooltip=tips, **_points(tables))
-    panel = {"width": 140, "height": _ROW, "layer": [points, style.chance_rule("x", "chance")]}
-    return {"facet": {"column": category("panel", "turn")}, "spacing": 16, "spec": panel}
+def _parameter_spec(material: Material) -> Spec:
+    settings = _settings(material)
+    y = {"title": None, "axis": {"tickCount": 4}}
+    mean = number("value", aggregate="mean", **y)
+    each = {"y": number("value", **y), "detail": {"field": "dataset", "type": "nominal"}}
+    tips = [*style.tooltip("selector"), number("value", "value", aggregate="mean", format=".3~f")]
+    layers = [
+        layer({"type": "line", "strokeWidth": 0.7, "strokeOpacity": 0.35}, **each),
+        layer({"type": "line", "strokeWidth": 2.2}, y=mean),
+        layer(style.POINT, y=mean, tooltip=tips),
+    ]
+    charts = []
+    for (chart, parameter), rows in settings.groupby(["chart", "parameter"]):
+        lines = rows["line"].unique().tolist()
+        colour = style.marks_for("line", lines, style.OTHER_COLOURS, legend=len(lines) > 1)["color"]
+        x = category("setting", "turn", title=chart_text(parameter), axis={"labelAngle": -45})
+        charts.append(
+            {
+                "transform": [{"filter": f"datum.chart == {chart}"}],
+                "facet": {"column": category("quantity", "place")},
+                "spec": {"width": 190, "height": 130, "encoding": {"x": x, "color": colour}, "layer": layers},
+                "resolve": {"scale": {"y": "independent"}},
+            }
+        )
+    return {"vconcat": charts, "resolve": {"scale": {"color": "independent"}}}
 
 
-def _time_rows(tables: Tables, sizes: Sizes) -> pd.DataFrame:
-    fits = tables.fits
+def _time_rows(material: Material) -> pd.DataFrame:
+    fits = material.tables.fits
     fits = fits[(fits["step"] == "resample") & (fits["seconds"] > 0)]
-    fits = fits.merge(tables.stability[["dataset", "selector"]].drop_duplicates())
+    fits = fits.merge(material.tables.stability[["dataset", "selector"]].drop_duplicates())
     rows = fits.groupby(["dataset", "selector"])["seconds"].agg(seconds="median", low="min", high="max")
     rows = rows.sort_values("seconds").reset_index()
     return rows.assign(
+        name=rows["selector"],
         place=np.arange(len(rows)),
         heading=rows["dataset"] + ": time per fit",
         note="Median and range over the resamples.",
     )
 
 
-def _time_spec(tables: Tables, measure: str) -> Spec:
+def _time_spec(material: Material) -> Spec:
     axis = {"format": "~g", "tickCount": 4, "labelOverlap": "greedy", "labelSeparation": 4}
     x = number("seconds", "CPU seconds", scale={"type": "log", "nice": True}, axis=axis)
-    points = _points(tables)
+    points = style.selector_points(material.tables)
     layers = [
         layer(style.POINT, x=x, tooltip=style.tooltip("selector", seconds="seconds"), **points),
         layer({"type": "rule"}, x=number("low"), x2={"field": "high"}, color=points["color"]),
     ]
-    return {"width": 260, "height": _ROW, "encoding": {"y": _selector_axis()}, "layer": layers}
+    return {"width": 260, "height": style.ROW, "encoding": {"y": style.selector_axis()}, "layer": layers}
 
 
 OVERVIEW = Figure(
-    "The table as a figure",
-    "A good selector's filled mark lies well to the right of its hollow one, and of the dotted lines.",
+    "Whose genes come back, and do they predict?",
+    "A good selector's filled mark lies well to the right of its hollow one, which is what it reaches "
+    "without your outcome, and of the dotted line.",
     ("dataset", "k"),
     _overview_rows,
     _overview_spec,
+    looks=("basis", "metric"),
 )
 TRADEOFF = Figure(
-    "Stable, predictive, or both?",
+    "Reproducible, predictive, or both?",
     "Up and to the right is better. No selector beats a ringed one on both counts. Small gaps are noise.",
     ("dataset", "k"),
     _tradeoff_rows,
     _tradeoff_spec,
+    looks=("basis", "metric"),
 )
-RANKS = Figure(
-    "Which selector does best across datasets?",
-    "The selectors are ranked on each dataset that was run at this size, and the ranks are averaged.",
+PARAMETERS = Figure(
+    "How much does a parameter matter?",
+    "Each point is one variant of a grid. Choosing the best of them afterwards flatters it; the option tune "
+    "chooses inside each training set.",
     ("k",),
-    _rank_rows,
-    _rank_spec,
+    _parameter_rows,
+    _parameter_spec,
 )
 TIMES = Figure(
     "How long does a fit take?",

@@ -13,21 +13,25 @@ import pandas as pd
 
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
+from featstab.reports.material import Material, prediction_by
 from featstab.reports.text import chart_text
 
 Spec = dict[str, Any]
-Sizes = dict[str, list[int]]
 
 # Okabe and Ito's colours, with Paul Tol's wine for their yellow, which is faint on white. Eight colours
 # and seven shapes give 56 selectors a pair of their own.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#882255")
 SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "triangle-right")
 DASHES = ([1, 0], [7, 2], [7, 2, 1, 2])
+# Paul Tol's muted colours, so that a dataset or a class is not taken for a selector.
+OTHER_COLOURS = ("#332288", "#CC6677", "#44AA99", "#999933", "#AA4499", "#117733", "#88CCEE", "#DDCC77")
 GREY = "#666666"
-LOW_ACCURACY = 0.8
+ROW = {"step": 19}
+LOW_PERFORMANCE = 0.8
 DOTTED = {"color": GREY, "strokeDash": [1.5, 2.5], "strokeWidth": 1.2}
 POINT = {"type": "point", "filled": True, "opacity": 1, "size": 55}
 HOLLOW = {"type": "point", "filled": False, "opacity": 1, "size": 35, "strokeWidth": 1.2}
+RING = {"type": "point", "size": 210, "color": "#999", "strokeWidth": 1}
 
 CONFIG = {
     "font": "Helvetica, Arial, Liberation Sans, sans-serif",
@@ -53,24 +57,27 @@ _MEASURE_NAMES = {"nogueira": "Nogueira", "kuncheva": "Kuncheva", "jaccard": "Ja
 class Figure:
     """One kind of figure. The page and the saved files draw the same `rows` with the same `spec`.
 
-    `rows` gives the rows of every view at the given sizes, each with its view's `heading` and `note`.
-    A view is the rows with one value in each column of `keys`. `spec` takes the name of the view's measure.
+    `rows` gives the rows of every view, each with its view's `heading` and `note`. A view is the rows with
+    one value in each column of `keys`, and perhaps in the column `narrowed_by` too. `spec` takes the view's
+    values in the columns `looks`.
     """
 
     title: str
     caption: str
     keys: tuple[str, ...]
-    rows: Callable[[Tables, Sizes], pd.DataFrame]
-    spec: Callable[[Tables, str], Spec]
+    rows: Callable[[Material], pd.DataFrame]
+    spec: Callable[..., Spec]
+    looks: tuple[str, ...] = ()
+    narrowed_by: str | None = None
 
 
 def measure_name(measure: str) -> str:
     return _MEASURE_NAMES.get(measure, measure.replace("_", " "))
 
 
-def at_k(rows: pd.DataFrame, what: str) -> pd.Series:
+def at_k(rows: pd.DataFrame, what: str | pd.Series) -> pd.Series:
     """The heading of rows that belong to one dataset and size."""
-    return rows["dataset"] + f": {what}, k = " + rows["k"].map("{:,}".format).astype(object)
+    return rows["dataset"] + ": " + what + ", k = " + rows["k"].map("{:,}".format).astype(object)
 
 
 def note(rows: pd.DataFrame, view: list[str], **sentences: str) -> pd.Series:
@@ -95,11 +102,12 @@ def fraction(field: str, title: str, **more: Any) -> Spec:
     return number(field, title, scale=scale, axis={"tickCount": 5, "format": ".1f"}, **more)
 
 
-def accuracy(field: str) -> Spec:
+def held_out(field: str, metric: str) -> Spec:
+    """An axis for a dataset's headline metric."""
     scale = {"zero": False, "nice": False, "padding": 10}
     return number(
         field,
-        "Held-out balanced accuracy",
+        f"Held-out {prediction_by(metric).title}",
         scale=scale,
         axis={"tickCount": 4, "labelOverlap": True, "labelSeparation": 8},
     )
@@ -110,9 +118,9 @@ def category(field: str, order: str, **more: Any) -> Spec:
     return {"field": field, "type": "nominal", "sort": {"field": order, "op": "min"}, "title": None, **more}
 
 
-def size_axis(tables: Tables) -> Spec:
-    width = scope.widths(tables)
-    ticks = sorted({k for name, ks in scope.sizes(tables).items() for k in ks if k < width[name]})
+def size_axis(material: Material) -> Spec:
+    width = scope.widths(material.tables)
+    ticks = sorted({k for name, ks in material.sizes.items() for k in ks if k < width[name]})
     spaced = ticks[:1]
     for k in ticks[1:]:
         if k / spaced[-1] > (ticks[-1] / ticks[0]) ** (1 / 13):
@@ -157,6 +165,28 @@ def selector_marks(tables: Tables, legend: bool = True) -> Spec:
     )
 
 
+def selector_points(tables: Tables, legend: bool = False) -> Spec:
+    """The colour and shape of each selector's points."""
+    return pick(selector_marks(tables, legend), "color", "shape")
+
+
+def selector_axis(**axis: object) -> Spec:
+    """A line for each selector, labelled by the column `name`, in the order of the column `place`."""
+    return category("name", "place", axis={"ticks": False, "domain": False, "grid": True, **axis})
+
+
+def header(width: int) -> Spec:
+    """Titles of panels this wide. In a long one, what stands in brackets gets lines of its own."""
+    lines = r"split(replace(replace(datum.value, / \(/g, '\n('), /, /g, ',\n'), '\n')"
+    return {"labelLimit": width, "labelExpr": f"length(datum.value) > {width // 7} ? {lines} : datum.value"}
+
+
+def panels(field: str, panel: Spec) -> Spec:
+    """A small panel for each value of a column, in the order of the column `place`."""
+    facet = category(field, "place", header=header(150))
+    return {"facet": facet, "columns": 4, "spacing": 14, "spec": {"width": 150, "height": 115} | panel}
+
+
 def pick(marks: Spec, *channels: str) -> Spec:
     return {channel: marks[channel] for channel in channels}
 
@@ -181,7 +211,7 @@ def span(channel: str, low: float = 0, high: float = 1) -> Spec:
     return layer({"type": "rule", "opacity": 0, "aria": False, "tooltip": None}, **ends)
 
 
-def chance_rule(channel: str, field: str) -> Spec:
+def dotted_rule(channel: str, field: str) -> Spec:
     """One dotted line across the plot, at the column's mean."""
     return layer({"type": "rule", **DOTTED}, **{channel: number(field, aggregate="mean")})
 
@@ -197,7 +227,7 @@ def curves(marks: Spec, y: Spec, tips: list[Spec], low: float = 0) -> list[Spec]
     ]
 
 
-def chance_curve(field: str, **encoding: Any) -> list[Spec]:
+def dotted_curve(field: str, **encoding: Any) -> list[Spec]:
     """A dotted line over the sizes, with a dash at each so that it shows at a single size too."""
     y = number(field, aggregate="mean")
     dash = {"type": "point", "shape": "stroke", "size": 30, "color": GREY, "strokeWidth": 1.2}

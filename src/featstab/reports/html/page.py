@@ -1,9 +1,5 @@
-"""The HTML page: text through Jinja, which escapes it, and the figures' rows as compressed JSON."""
+"""The HTML page. Text goes through Jinja, which escapes it."""
 
-import base64
-import gzip
-import json
-from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -14,11 +10,12 @@ from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.verdict.rules import WARNINGS
 from featstab.reports import figures, overview, summary
 from featstab.reports.exports import methods
+from featstab.reports.exports.exhibits import Exhibit, exhibit, selector_exhibit
 from featstab.reports.figures.drawing import vega_script
+from featstab.reports.figures.style import measure_name
+from featstab.reports.html.payload import payload
+from featstab.reports.material import Material
 from featstab.reports.text import chart_text, decimal, printable
-
-# Rows of `signatures` that the gene table may hold; each adds about 8 bytes to the page.
-GENE_ROWS = 400_000
 
 _TEMPLATES = Environment(
     loader=PackageLoader("featstab.reports.html"),
@@ -28,30 +25,14 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters.update(printable=printable, chart_text=chart_text)
+# The tables across cohorts that the page opens with. The others unfold on a click.
+_OPEN = ("earned", "performance", "wins", "friedman")
 
 
-@dataclass(frozen=True)
-class Section:
-    """A plain table of the page."""
-
-    title: str
-    caption: str
-    headings: list[str]
-    rows: list[list[str]]
-
-
-def _section(title: str, caption: str, frame: pd.DataFrame, **headings: str) -> Section:
-    def text(value: Any) -> str:
-        return decimal(value) if isinstance(value, float) else printable(str(value))
-
-    rows = frame.reindex(columns=list(headings)).astype(object).to_numpy()
-    return Section(title, caption, list(headings.values()), [[text(value) for value in row] for row in rows])
-
-
-def _sections(tables: Tables) -> list[Section]:
+def _details(material: Material) -> list[Exhibit]:
+    tables, cell = material.tables, {"dataset": "Dataset", "selector": "Selector"}
     by_patient = tables.bias["kind"] == "patients"
     patients = tables.bias[by_patient].rename(columns={"k": "size"})
-    cell = {"dataset": "Dataset", "selector": "Selector"}
     models = tables.models
     errors = models["se"].map(lambda se: "" if pd.isna(se) else f" ± {decimal(se)}")
     scores = models.assign(
@@ -62,107 +43,43 @@ def _sections(tables: Tables) -> list[Section]:
         .fillna("")
         .reset_index()
     )
-    headline = {name: [k] for name, k in scope.headline_sizes(tables).items()}
-    records = [(r.label, r.name, methods.settings(r)) for r in tables.manifest.selectors]
-    sections = [
-        _section(
+    headline = {name: [k] for name, k in material.headline_sizes.items()}
+    exhibits = [
+        exhibit(
             "The selectors' own models",
             "Mean ± standard error over the splits. Always guessing the largest class would score its share.",
             scores.assign(learned=scores["learned"].map({True: "yes", False: "no"})),
-            **cell,
-            train_accuracy="Training accuracy",
-            accuracy="Held-out accuracy",
-            f1_weighted="Weighted F1",
-            majority="Largest class",
-            learned="Learned",
+            cell
+            | {"train_accuracy": "Training accuracy", "accuracy": "Held-out accuracy"}
+            | {"f1_weighted": "Weighted F1", "majority": "Largest class", "learned": "Learned"},
         ),
-        _section(
+        exhibit(
             "Are abundant or well-connected genes favoured?",
             "Spearman correlation of how often a gene is chosen with its mean expression or its degree.",
             pd.concat([scope.at_sizes(tables.bias[~by_patient], tables, headline), patients]),
-            **cell,
-            size="k",
-            kind="Lists of",
-            expression="Expression",
-            **({"degree": "Degree"} if tables.bias["degree"].notna().any() else {}),
+            cell
+            | {"size": "k", "kind": "Lists of", "expression": "Expression"}
+            | ({"degree": "Degree"} if tables.bias["degree"].notna().any() else {}),
         ),
-        _section(
+        exhibit(
             "Datasets",
             "Shared: the share of their samples that two compared training sets have in common.",
             tables.datasets,
-            dataset="Dataset",
-            samples="Samples",
-            features="Features",
-            class_counts="Classes",
-            transform="Transform",
-            design="Resampling",
-            shared_samples="Shared",
+            {"dataset": "Dataset", "samples": "Samples", "features": "Features", "class_counts": "Outcome"}
+            | {"transform": "Transform", "design": "Resampling", "shared_samples": "Shared"},
         ),
-        _section(
-            "Selectors",
-            "",
-            pd.DataFrame(records, columns=["label", "name", "settings"]),
-            label="Selector",
-            name="Method",
-            settings="Parameters",
-        ),
+        selector_exhibit(tables),
     ]
-    return [section for section in sections if section.rows]
-
-
-def _gene_rows(tables: Tables) -> pd.DataFrame:
-    """The lists that fit the page: those of the headline size first, then the shortest."""
-    width, headline = scope.widths(tables), scope.headline_sizes(tables)
-    rows = tables.signatures
-    rows = rows[rows["k"] < rows["dataset"].map(width).astype(float)]
-    sizes = {name: [k for k in ks if k < width[name]] for name, ks in scope.sizes(tables).items()}
-    rows = scope.at_sizes(rows, tables, sizes)
-    counts = rows.groupby(["dataset", "k"]).size()
-    order = sorted(counts.index, key=lambda view: (view[1] != headline[view[0]], view[1]))
-    fitting = counts[order].cumsum().loc[lambda total: total <= GENE_ROWS]
-    rows = rows.merge(fitting.index.to_frame(index=False))
-    return rows.drop(columns=["size", "rank"])
-
-
-def _packed(rows: pd.DataFrame) -> dict[str, Any]:
-    """Each column as its distinct values and a code per row; code -1 is a missing value."""
-    columns = {}
-    for name, column in figures.presentable(rows).round(6).items():
-        codes, levels = pd.factorize(column)
-        columns[name] = {"levels": levels.tolist(), "codes": codes.tolist()}
-    return columns
-
-
-def _payload(tables: Tables, rows: dict[str, pd.DataFrame]) -> str:
-    charts = {}
-    for name, frame in rows.items():
-        figure = figures.FIGURES[name]
-        key = figures.measure_key(figure)
-        measures = frame[key].unique() if key else [""]
-        specs = {measure: figures.template(figure.spec(tables, measure)) for measure in measures}
-        charts[name] = {"keys": figure.keys, "measureKey": key, "specs": specs, "table": _packed(frame)}
-    width, headline = scope.widths(tables), scope.headline_sizes(tables)
-    datasets = [
-        {"name": chart_text(name), "sizes": sizes, "headline": headline[name], "width": width[name]}
-        for name, sizes in scope.sizes(tables).items()
-    ]
-    selectors = [chart_text(label) for label in scope.selectors(tables)]
-    content = {
-        "figures": charts,
-        "datasets": datasets,
-        "selectors": selectors,
-        "genes": _packed(_gene_rows(tables)),
-    }
-    text = json.dumps(content, separators=(",", ":"), allow_nan=False)
-    return base64.b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode()
+    return [each for each in exhibits if each.cells]
 
 
 def _summary_context(tables: Tables) -> dict[str, Any]:
     return {
         "meanings": WARNINGS,
+        "methods": {record.label: printable(record.description) for record in tables.manifest.selectors},
         "problems": summary.problems(tables),
         "notices": summary.notices(tables),
-        "tally": " ".join(map(printable, tables.manifest.across)),
+        "across": tables.manifest.across,
         "verdict": tables.manifest.verdict,
     }
 
@@ -173,28 +90,45 @@ def summary_html(tables: Tables) -> str:
     return _TEMPLATES.get_template("notebook.html").render(overviews=overviews, **_summary_context(tables))
 
 
-def report_html(tables: Tables, rows: dict[str, pd.DataFrame]) -> str:
-    """The whole page. `rows` are the figures' rows, by name; a figure without any is left out."""
+def _verdict_by_dataset(material: Material) -> dict[str | None, list[str]]:
+    """The sentences of a comparison under the dataset that each begins with, and the others under None."""
+    verdict, names = material.tables.manifest.verdict, sorted(material.sizes, key=len, reverse=True)
+    told: dict[str | None, list[str]] = {None: []}
+    for sentence in verdict.sentences if verdict else ():
+        name = next((name for name in names if sentence.startswith(f"{name}: ")), None)
+        told.setdefault(name, []).append(sentence if name is None else sentence.removeprefix(f"{name}: "))
+    return told
+
+
+def report_html(material: Material, rows: dict[str, pd.DataFrame], cohorts: dict[str, Exhibit]) -> str:
+    """The whole page, from the figures' rows and the tables across cohorts, both by name."""
+    tables = material.tables
     paragraph, references = methods.describe(tables)
-    measures = {
-        key: list(
-            dict.fromkeys(
-                [first, *(m for frame in rows.values() for m in frame.get(key, pd.Series()).unique())]
-            )
-        )
-        for key, first in figures.MEASURE_KEYS.items()
-    }
+    found = (
+        m
+        for key in figures.MEASURE_KEYS
+        for frame in rows.values()
+        if key in frame
+        for m in frame[key].unique()
+    )
     return _TEMPLATES.get_template("report.html").render(
         manifest=tables.manifest,
-        overviews=overview.overviews(tables, summary.summary_table(tables, scope.sizes(tables))),
-        opening=next(iter(scope.headline_sizes(tables).items())),
-        figures={name: figures.FIGURES[name] for name in rows},
-        measures=measures,
+        overviews=overview.overviews(tables, material.summary),
+        opening=next(iter(material.headline_sizes.items())),
+        several=len(material.sizes) > 1,
+        told=_verdict_by_dataset(material),
+        figures={
+            part: {name: each for name, each in named.items() if name in rows}
+            for part, named in figures.PARTS.items()
+        },
+        measures={name: measure_name(name) for name in ["nogueira", *found]},
         has_genes=not tables.signatures.empty,
-        sections=_sections(tables),
+        cohorts=[each for name, each in cohorts.items() if name in _OPEN],
+        more_cohorts=[each for name, each in cohorts.items() if name not in _OPEN],
+        details=_details(material),
         paragraph=paragraph,
         references=references,
-        payload=_payload(tables, rows),
+        payload=payload(material, rows),
         vega=vega_script(),
         **_summary_context(tables),
     )

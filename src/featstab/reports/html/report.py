@@ -1,11 +1,10 @@
-"""The report: one page, its figures as files, and the summary table for a manuscript."""
+"""The report: one page, its figures as files, and the tables for a manuscript."""
 
 import shlex
 from collections.abc import Callable
 from functools import partial
 
 from featstab.benchmark.storage.folder import Folder
-from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.tables.text import csv_bytes
 from featstab.reports import overview, summary
@@ -14,41 +13,55 @@ from featstab.reports.outputs import refresh
 
 REPORT = "report.html"
 REPORT_FILES = (REPORT, "summary.csv", "summary.md", "summary.tex")
-_PREFIXES = (REPORT, "figures/", "summary.")
+_PREFIXES = (REPORT, "figures/", "tables/", "summary.")
 
 
 def write_report(
-    tables: Tables, folder: Folder, rebuild: bool = False, meanwhile: Callable[[], object] | None = None
+    tables: Tables,
+    folder: Folder,
+    rebuild: bool = False,
+    meanwhile: Callable[[], object] | None = None,
+    every_figure: bool = False,
 ) -> None:
-    """Write report.html, figures/ and summary.csv, .md and .tex, if they are out of date or `rebuild` is set.
+    """Write report.html, figures/, tables/ and the summary, if they are out of date or `rebuild` is set.
 
-    `meanwhile` is other work, to be done while a child process draws the figures.
+    `meanwhile` is other work, to be done while a child process draws the figures. `every_figure` saves
+    those too that are otherwise only in the page.
     """
-    refresh(tables, folder, _PREFIXES, partial(_files, folder=folder, meanwhile=meanwhile), rebuild)
+    make = partial(_files, folder=folder, meanwhile=meanwhile, every_figure=every_figure)
+    refresh(tables, folder, _PREFIXES, make, rebuild)
 
 
-def _files(tables: Tables, folder: Folder, meanwhile: Callable[[], object] | None) -> dict[str, bytes]:
+def _files(
+    tables: Tables, folder: Folder, meanwhile: Callable[[], object] | None, every_figure: bool
+) -> dict[str, bytes]:
     # These are slow to import, and not needed while the report is current.
     from featstab.reports import figures
+    from featstab.reports.exports.exhibits import cohort_exhibits, selector_exhibit
     from featstab.reports.figures.drawing import draw
     from featstab.reports.html import page
+    from featstab.reports.material import Material
 
-    sizes = scope.sizes(tables)
-    rows = {
-        name: frame for name, figure in figures.FIGURES.items() if len(frame := figure.rows(tables, sizes))
-    }
-    files = {}
+    material, files = Material(tables), {}
+    rows = figures.all_rows(material)
 
     def write_texts() -> None:
-        overviews = overview.overviews(tables, summary.headline_table(tables))
-        files[REPORT] = page.report_html(tables, rows).encode()
-        files["summary.csv"] = csv_bytes(summary.summary_table(tables, sizes))
+        overviews, cohorts = (
+            overview.overviews(tables, summary.headline_table(tables)),
+            cohort_exhibits(material),
+        )
+        files[REPORT] = page.report_html(material, rows, cohorts).encode()
+        files["summary.csv"] = csv_bytes(material.summary)
         files["summary.md"] = typeset.markdown(overviews).encode()
         files["summary.tex"] = typeset.latex(overviews).encode()
+        for name, exhibit in (cohorts | {"selectors": selector_exhibit(tables)}).items():
+            files[f"tables/{name}.csv"] = csv_bytes(exhibit.frame)
+            files[f"tables/{name}.md"] = typeset.exhibit_markdown(exhibit).encode()
+            files[f"tables/{name}.tex"] = typeset.exhibit_latex(exhibit).encode()
         if meanwhile:
             meanwhile()
 
-    pictures, trouble = draw(dict(figures.headline_charts(tables, rows)), write_texts)
+    pictures, trouble = draw(dict(figures.headline_charts(material, rows, every_figure)), write_texts)
     if trouble:
         folder.notices.append(
             f"{trouble} {REPORT} shows every figure and can save it. To try again, here or on another "

@@ -1,126 +1,29 @@
-// The page computes no statistic: a control only picks which of the packed rows are drawn.
-// Users' text is set as text, and is a key only in a Map, where "__proto__" is a name like any other.
+// The width of the text on A4, in CSS pixels, with a little to spare.
+const PAPER = 680;
+// What the reader chose. It lives in the address, so a view can be reloaded, shared and gone back to.
+let chosen = new URLSearchParams(location.hash.slice(1));
 
-const GENES_SHOWN = 200;
-const byId = (id) => document.getElementById(id);
-
-async function unpack(base64) {
-  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
-}
-
-// The rows of a packed table that have the wanted value in each of the named columns.
-function rowsWhere(table, wanted) {
-  const columns = Object.entries(table);
-  const tests = Object.entries(wanted).map(([name, value]) => [table[name].codes, table[name].levels.indexOf(value)]);
-  const rows = [];
-  for (let row = 0; row < columns[0][1].codes.length; row++) {
-    if (tests.every(([codes, code]) => codes[row] === code)) {
-      rows.push(Object.fromEntries(columns.map(([name, { levels, codes }]) => [name, levels[codes[row]] ?? null])));
-    }
-  }
-  return rows;
-}
-
-// Give a menu these values, and keep its choice if that is still among them.
-function offer(menu, values, fallback = values[0], label = String) {
-  const chosen = values.find((value) => String(value) === menu.value) ?? fallback;
-  menu.replaceChildren(...values.map((value) => new Option(label(value), value, false, value === chosen)));
-  return chosen;
-}
-
-function element(tag, ...children) {
-  const node = document.createElement(tag);
-  node.append(...children);
-  return node;
-}
-
-const report = await unpack(byId("payload").textContent);
-const drawn = new Map();
-let view;
-let genes;
-
-function readControls() {
-  const name = offer(byId("dataset"), report.datasets.map((dataset) => dataset.name));
-  const { sizes, headline, width } = report.datasets.find((dataset) => dataset.name === name);
-  const k = offer(byId("k"), sizes, headline, (size) => (size === width ? `all (${size})` : size));
-  return { dataset: name, k, measure: byId("measure").value, similarity: byId("similarity").value };
-}
-
-async function drawFigure(name, figure) {
-  const box = byId(name);
-  const wanted = Object.fromEntries(figure.keys.filter((key) => key in view).map((key) => [key, view[key]]));
-  let rows = rowsWhere(figure.table, wanted);
-  for (const menu of box.querySelectorAll("select")) {
-    const key = menu.dataset.key;
-    wanted[key] = offer(menu, [...new Set(rows.map((row) => row[key]))]);
-    rows = rows.filter((row) => row[key] === wanted[key]);
-  }
-  const state = JSON.stringify(wanted);
-  if (drawn.get(name)?.state === state) return;
-  drawn.get(name)?.chart?.finalize();
-  drawn.set(name, { state });
-  const target = box.querySelector(".chart");
-  box.querySelector(".save").hidden = !rows.length;
-  if (!rows.length) {
-    target.replaceChildren(element("p", "There is nothing to draw for this dataset, size and measure."));
-    return;
-  }
-  const title = { text: rows[0].heading.split("\n"), subtitle: rows[0].note.split("\n") };
-  const spec = { ...figure.specs[view[figure.measureKey] ?? ""], title, datasets: { rows } };
-  drawn.get(name).chart = await vegaEmbed(target, spec, { actions: false, renderer: "svg" });
-}
-
-// One entry per gene of the current lists, those that most selectors chose first.
-function collectGenes() {
-  const entries = new Map();
-  const lists = new Map();
-  for (const row of rowsWhere(report.genes, { dataset: view.dataset, k: view.k })) {
-    if (!entries.has(row.feature)) entries.set(row.feature, { ...row, votes: 0, weight: 0, cells: new Map() });
-    const entry = entries.get(row.feature);
-    entry.cells.set(row.selector, row);
-    entry.votes += row.tied ? 0 : 1;
-    entry.weight += row.tied ? 0 : row.frequency;
-    lists.set(row.selector, row.consensus);
-  }
-  return { lists, entries: [...entries.values()].sort((a, b) => b.votes - a.votes || b.weight - a.weight) };
-}
-
-function geneCell(row) {
-  if (!row || row.tied) return element("td", row ? "tie" : "");
-  const cell = element("td", row.frequency === null ? "listed" : `${Math.round(100 * row.frequency)}%`);
-  cell.style.background = `rgba(0, 114, 178, ${0.06 + 0.3 * row.frequency})`;
-  return cell;
-}
-
-function drawGenes() {
-  const text = byId("search").value.trim().toLowerCase();
-  const found = genes.entries.filter(({ feature, symbol }) => `${feature}\n${symbol}`.toLowerCase().includes(text));
-  const selectors = report.selectors.filter((selector) => genes.lists.has(selector));
-  const headings = ["Feature", genes.entries.some((entry) => entry.symbol) ? "Symbol" : "", "Selectors"];
-  headings.push(...selectors.map((selector) => (genes.lists.get(selector) ? `${selector} †` : selector)));
-  const lines = found.slice(0, GENES_SHOWN).map(({ feature, symbol, votes, cells }) =>
-    element(
-      "tr",
-      ...[feature, symbol, votes].map((value) => element("td", value)),
-      ...selectors.map((selector) => geneCell(cells.get(selector))),
-    ),
-  );
-  const head = element("thead", element("tr", ...headings.map((heading) => element("th", heading))));
-  byId("genes").querySelector("table").replaceChildren(...(lines.length ? [head, element("tbody", ...lines)] : []));
-  byId("found").textContent = genes.entries.length
-    ? `${found.length} of ${genes.entries.length} genes${found.length > GENES_SHOWN ? `; the first ${GENES_SHOWN} are shown` : ""}`
-    : "The page holds no lists of this dataset and size; see signatures.csv.";
+function readView() {
+  const name = offer(byId("dataset"), report.datasets.map((each) => each.name), chosen.get("dataset"));
+  const dataset = report.datasets.find((each) => each.name === name);
+  const label = (size) => (size === dataset.width ? `all (${size})` : size);
+  const k = offer(byId("k"), dataset.sizes, chosen.get("k"), dataset.headline, label);
+  const measures = [...byId("measure").options].map((option) => option.value);
+  byId("measure").value = measures.find((each) => each === chosen.get("measure")) ?? measures[0];
+  const view = { dataset: name, k, measure: byId("measure").value, list: chosen.get("list") };
+  view.list = collectGenes(view, dataset);
+  view.gene = (listing.genes.find((gene) => gene.feature === chosen.get("gene")) ?? listing.genes[0])?.feature;
+  return view;
 }
 
 async function draw() {
-  view = readControls();
-  for (const section of document.querySelectorAll(".overview")) {
-    section.hidden = section.dataset.dataset !== view.dataset || Number(section.dataset.k) !== view.k;
+  const view = readView();
+  for (const part of document.querySelectorAll("[data-dataset]")) {
+    part.hidden = part.dataset.dataset !== view.dataset || Number(part.dataset.k ?? view.k) !== view.k;
   }
-  genes = collectGenes();
   drawGenes();
-  for (const [name, figure] of Object.entries(report.figures)) await drawFigure(name, figure);
+  for (const [name, figure] of Object.entries(report.figures)) await drawFigure(name, figure, view);
+  fitToPaper();
 }
 
 // One drawing at a time, so that a slow chart of an earlier choice cannot land on top of a later one.
@@ -129,16 +32,71 @@ function redraw() {
   document.body.ariaBusy = "true";
   const turn = (queue = queue.then(draw).catch(console.error));
   turn.then(() => (document.body.ariaBusy = String(turn !== queue)));
+  return turn;
 }
 
-async function save({ target }) {
-  const name = target.closest("figure").id;
-  const ending = target.dataset.ending;
-  const href = await drawn.get(name).chart.view.toImageURL(ending, ending === "png" ? 5 : 1);
-  Object.assign(element("a"), { href, download: `${name}.${ending}` }).click();
+function choose(key, value) {
+  for (const name of ["dataset", "k", "measure"]) chosen.set(name, byId(name).value);
+  if (value) chosen.set(key, value);
+  else chosen.delete(key);
+  if (!sandboxed) history.pushState(null, "", `#${chosen}`);
+  return redraw();
 }
 
-for (const menu of document.querySelectorAll("select")) menu.addEventListener("change", redraw);
-for (const button of document.querySelectorAll(".save button")) button.addEventListener("click", save);
-byId("search").addEventListener("input", drawGenes);
+// Each table learns how far it must shrink on paper: to the width at which its cells can wrap no further.
+function fitToPaper(printing = matchMedia("print").matches) {
+  const { classList } = document.body;
+  classList.toggle("paper", printing);
+  if (!printing) return;
+  for (const details of document.querySelectorAll("details")) details.open = true;
+  const tables = [...document.querySelectorAll("table")];
+  for (const table of tables) table.style.removeProperty("--fit");
+  classList.add("measuring");
+  const widths = tables.map((table) => table.offsetWidth);
+  classList.remove("measuring");
+  tables.forEach((table, place) => table.style.setProperty("--fit", Math.min(1, PAPER / widths[place])));
+}
+
+function copyMethods({ target }) {
+  getSelection().selectAllChildren(byId("paragraph"));
+  // Unlike the clipboard's own interface, this command also works in a sandboxed frame.
+  say(target, document.execCommand("copy") ? "Copied." : "The text is selected; press Ctrl+C to copy it.");
+}
+
+function on(selector, event, act) {
+  for (const node of document.querySelectorAll(selector)) node.addEventListener(event, act);
+}
+
+on("select[id]", "change", ({ target }) => choose(target.id, target.value));
+on("select[data-key]", "change", ({ target }) => {
+  target.dataset.chosen = target.value;
+  redraw();
+});
+on("[data-ending]", "click", saveFigure);
+on("#search", "input", drawGenes);
+on("#csv", "click", saveGenes);
+on("#copy", "click", copyMethods);
+on("#more", "click", () => {
+  listing.everyRow = true;
+  drawGenes();
+});
+on("#listed", "click", async ({ target }) => {
+  if (target.matches("th button")) sortGenes(target.value);
+  if (target.matches("td button")) {
+    await choose("gene", target.value);
+    byId("gene").scrollIntoView({ block: "nearest" });
+  }
+});
+// Following a link to a section would replace the choices in the address.
+on('a[href^="#"]', "click", (event) => {
+  event.preventDefault();
+  byId(event.target.getAttribute("href").slice(1)).scrollIntoView();
+});
+addEventListener("popstate", () => {
+  chosen = new URLSearchParams(location.hash.slice(1));
+  redraw();
+});
+addEventListener("beforeprint", () => fitToPaper(true));
+addEventListener("afterprint", () => fitToPaper());
+matchMedia("print").addEventListener("change", () => fitToPaper());
 redraw();

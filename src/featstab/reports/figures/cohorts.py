@@ -1,0 +1,157 @@
+"""The selectors over several cohorts: mean ranks, the critical-difference diagram, and their families."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from featstab.benchmark.tables import scope
+from featstab.benchmark.verdict.across import MIN_DATASETS, score_across
+from featstab.reports.across import QUANTITY_NAMES, Standing, mean_similarity, size_words
+from featstab.reports.figures import heatmaps, style
+from featstab.reports.figures.style import Figure, Spec, category, layer, number
+from featstab.reports.material import Material
+from featstab.reports.text import p_value
+from featstab.wording import listing
+
+_RANKED = {"earned": "Earned", "excess": "Excess", "performance": "Prediction", "stability": "Stability"}
+
+
+def _rank_rows(material: Material) -> pd.DataFrame:
+    width, labels, parts = scope.widths(material.tables), scope.selectors(material.tables), []
+    for k in sorted({k for ks in material.sizes.values() for k in ks}) if len(width) > 1 else ():
+        found = [
+            (each, each.at(k))
+            for each in material.evidence
+            if k in material.sizes[each.name] and k < width[each.name]
+        ]
+        scores = {each.quantity: each for each in score_across(found, independent=False)} if found else {}
+        ranks = {
+            name: ranked for name in _RANKED if scores and len(ranked := Standing(scores[name], labels).ranks)
+        }
+        if "earned" in ranks:
+            ranks.pop("excess", None)
+        order = [*dict.fromkeys(label for ranked in ranks.values() for label in ranked.index)]
+        lacking = [label for label in labels if any(label not in ranked for ranked in ranks.values())]
+        note = "1 is best. Dotted: the middle rank." + (
+            f" Left out for missing figures: {listing(lacking)}." if lacking else ""
+        )
+        parts += [
+            pd.DataFrame({"selector": ranked.index, "name": ranked.index, "rank": ranked.to_numpy()}).assign(
+                k=k,
+                middle=(len(ranked) + 1) / 2,
+                place=[*map(order.index, ranked.index)],
+                panel=f"{_RANKED[name]} ({len(scores[name].values)} cohorts)",
+                turn=turn,
+                heading=f"Mean rank across cohorts, k = {k:,}",
+                note=note,
+            )
+            for turn, (name, ranked) in enumerate(ranks.items())
+        ]
+    return pd.concat(parts) if parts else pd.DataFrame()
+
+
+def _rank_spec(material: Material) -> Spec:
+    scale = {"domainMin": 1, "zero": False, "nice": False, "padding": 8}
+    x = number("rank", "Mean rank", scale=scale, axis={"tickMinStep": 1})
+    tips = style.tooltip("selector", rank="mean rank")
+    points = layer(
+        style.POINT, x=x, y=style.selector_axis(), tooltip=tips, **style.selector_points(material.tables)
+    )
+    panel = {"width": 140, "height": style.ROW, "layer": [points, style.dotted_rule("x", "middle")]}
+    return {"facet": {"column": category("panel", "turn")}, "spacing": 16, "spec": panel}
+
+
+def _critical_rows(quantity: str, material: Material) -> pd.DataFrame:
+    """A row per selector, whose line runs down from its rank and out to its name, and one per bar."""
+    standing = material.standings.get(quantity)
+    if standing is None or standing.ranks.empty:
+        return pd.DataFrame()
+    ranks, runs = standing.ranks, standing.alike()
+    turn = np.arange(len(ranks))
+    left = turn < len(ranks) / 2
+    names = pd.DataFrame(
+        {"selector": ranks.index, "rank": ranks.to_numpy(), "left": left.astype(float)}
+    ).assign(
+        name=[f"{label} ({rank:.1f})" for label, rank in ranks.items()],
+        end=np.where(left, 0.7, len(ranks) + 0.3),
+        level=0.5 * len(runs) + 1 + np.where(left, turn, turn[::-1]),
+    )
+    bars = [
+        {"first": ranks[run[0]], "last": ranks[run[-1]], "level": 0.5 * n} for n, run in enumerate(runs, 1)
+    ]
+    if np.isnan(standing.friedman):
+        note = f"1 is best. No difference is tested: that needs {MIN_DATASETS} independent cohorts."
+    else:
+        note = (
+            f"1 is best. Friedman's test: p = {p_value(standing.friedman)}. No two selectors under one bar "
+            "differ clearly."
+        )
+    if lacking := [label for label in standing.values if label not in ranks]:
+        note += f" Left out for missing figures: {listing(lacking)}."
+    heading = (
+        f"{QUANTITY_NAMES[quantity]}: mean rank over {len(standing.values)} cohorts, "
+        f"{size_words(material.headline_sizes)}"
+    )
+    rows = pd.concat([names, pd.DataFrame(bars, columns=["first", "last", "level"], dtype=float)])
+    return rows.assign(heading=heading, note=note, selectors=len(ranks), depth=names["level"].max())
+
+
+def _critical_spec(material: Material, selectors: int, depth: float) -> Spec:
+    axis = {"orient": "top", "grid": False, "tickMinStep": 1, "format": "d", "title": "Mean rank"}
+    across = {"scale": {"domain": [0.7, selectors + 0.3], "nice": False, "zero": False}, "axis": axis}
+    y = number("level", scale={"domain": [depth + 0.3, 0], "nice": False}, axis=None)
+    colour = {"color": style.selector_marks(material.tables, legend=False)["color"]}
+    rank, line, named = number("rank", **across), {"type": "rule", "strokeWidth": 1.3}, "isValid(datum.rank)"
+    text = {"x": number("end", **across), "text": {"field": "name", "type": "nominal"}}
+    bar = {"type": "rule", "strokeWidth": 4, "strokeCap": "round", "color": "#222"}
+    layers = [
+        layer(line, named, x=rank, y2={"datum": 0}, **colour),
+        layer(line, named, x=rank, x2={"field": "end"}, **colour),
+        layer({"type": "text", "align": "right", "dx": -4}, f"{named} && datum.left", **text),
+        layer({"type": "text", "align": "left", "dx": 4}, f"{named} && !datum.left", **text),
+        layer(bar, "isValid(datum.first)", x=number("first", **across), x2={"field": "last"}),
+    ]
+    return {"width": 320, "height": round(17 * depth), "encoding": {"y": y}, "layer": layers}
+
+
+def _family_rows(material: Material) -> pd.DataFrame:
+    inter, sizes = material.tables.similarity.query("kind == 'inter'"), material.headline_sizes
+    if (datasets := inter["dataset"].nunique()) < 2:
+        return pd.DataFrame()
+    heading, parts = f"Mean agreement between selectors over {datasets} datasets, {size_words(sizes)}", []
+    for measure in inter["measure"].unique():
+        matrix, chance = mean_similarity(material.tables, sizes, measure)
+        parts.append(heatmaps.clustered_cells(matrix, chance.to_numpy()).assign(similarity=measure))
+    return pd.concat(parts).assign(heading=heading)
+
+
+def _critical(quantity: str, title: str) -> Figure:
+    caption = (
+        "A critical-difference diagram. A bar joins neighbours that the paired tests, with Holm's "
+        "correction, do not separate; the table of tests has every pair."
+    )
+    return Figure(
+        title, caption, (), partial(_critical_rows, quantity), _critical_spec, ("selectors", "depth")
+    )
+
+
+RANKS = Figure(
+    "Which selector does best across cohorts?",
+    "The selectors are ranked on each cohort that was run at this size, and the ranks are averaged. Datasets "
+    "that share samples count as one cohort.",
+    ("k",),
+    _rank_rows,
+    _rank_spec,
+)
+CRITICAL_EARNED = _critical("earned", "Whose genes clearly come back more?")
+CRITICAL_PERFORMANCE = _critical("performance", "Whose genes clearly predict better?")
+FAMILIES = Figure(
+    "Which selectors are alike?",
+    "The inter-method matrix, each pair averaged over the datasets on which both ran. Families of methods "
+    "form dark blocks.",
+    ("similarity",),
+    _family_rows,
+    lambda material, measure: heatmaps.matrix_spec(measure),
+    looks=("similarity",),
+)

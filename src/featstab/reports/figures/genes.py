@@ -1,0 +1,192 @@
+"""The listed genes' values: a heatmap of one list, and a plot of one gene.
+
+A row holds all of a gene's values as one text, which the chart takes apart. That keeps the page small.
+"""
+
+import json
+
+import numpy as np
+import pandas as pd
+
+from featstab.benchmark.tables import scope
+from featstab.reports.figures import style
+from featstab.reports.figures.style import Figure, Spec, category, layer, number
+from featstab.reports.material import Material
+from featstab.reports.text import chart_text
+
+MOST_GENES = 50
+_WIDTH = 420
+
+
+def gene_names(rows: pd.DataFrame) -> pd.Series:
+    """For rows of `signatures`, a name that a biologist knows and that no other gene has."""
+    known = rows["symbol"].where(rows["symbol"] != "", rows["description"].str[:28].str.strip())
+    return (known + " (" + rows["feature"] + ")").where(
+        (known != "") & (known != rows["feature"]), rows["feature"]
+    )
+
+
+def _listed(material: Material) -> pd.DataFrame:
+    """The listed genes whose values were kept, with the best selector's best gene first."""
+    tables = material.tables
+    rows = tables.signatures[~tables.signatures["tied"]].merge(tables.gene_values)
+    rows = scope.at_sizes(rows, tables, material.sizes).sort_values("rank", kind="stable")
+    rows = material.summary[["dataset", "k", "selector"]].merge(rows)
+    return rows[rows["k"] < rows["dataset"].map(scope.widths(tables)).astype(float)]
+
+
+def _samples(material: Material, dataset: str) -> pd.DataFrame:
+    """Each sample's `position`, with its outcome as a `group`, as an `amount`, or as both."""
+    rows = material.tables.gene_samples
+    rows = rows[rows["dataset"] == dataset]
+    group = rows["event"].map({0: "censored", 1: "event"}).astype(object).fillna(rows["label"])
+    columns = {"sample": rows["sample"].map(chart_text), "group": group.map(chart_text)}
+    return pd.DataFrame(columns).assign(
+        amount=rows["value"].fillna(rows["time"]), position=np.arange(len(rows))
+    )
+
+
+def _unfolded(samples: pd.DataFrame) -> list[Spec]:
+    """The transforms that give a row per gene and sample, with the gene's `level` in that sample."""
+    known = {"data": {"values": json.loads(samples.to_json(orient="records"))}, "key": "position"}
+    return [
+        {"calculate": "split(datum.values, ' ')", "as": "level"},
+        {"calculate": f"sequence(0, {len(samples)})", "as": "position"},
+        {"flatten": ["level", "position"]},
+        {"calculate": "toNumber(datum.level)", "as": "level"},
+        {"filter": "isFinite(datum.level)"},
+        {"lookup": "position", "from": known | {"fields": ["sample", "group", "amount"]}},
+    ]
+
+
+def _groups(samples: pd.DataFrame, legend: bool) -> Spec:
+    names = samples["group"].unique().tolist()
+    return style.marks_for("group", names, style.OTHER_COLOURS, legend and any(names))
+
+
+def _amount_title(material: Material, dataset: str) -> str:
+    rows = material.tables.gene_samples
+    return "Time" if rows["time"][rows["dataset"] == dataset].notna().any() else "Outcome"
+
+
+def _thinning(material: Material) -> pd.Series:
+    """By dataset, a sentence if only some of its samples are drawn."""
+    kept = material.tables.gene_samples.groupby("dataset").size()
+    total = material.tables.datasets.set_index("dataset")["samples"][kept.index]
+    return pd.Series(
+        [f" {n:,} of the {of:,} samples." * (n < of) for n, of in zip(kept, total, strict=True)],
+        kept.index,
+        object,
+    )
+
+
+def _heatmap_rows(material: Material) -> pd.DataFrame:
+    if material.tables.gene_values.empty:
+        return pd.DataFrame()
+    view = ["dataset", "k", "selector"]
+    rows = _listed(material).groupby(view, sort=False).head(MOST_GENES)
+    shown = rows.groupby(view)["rank"].transform("size")
+    part = shown.map(" Its first {} genes.".format).astype(object).where(shown < rows["size"], "")
+    # Genes that go the same way lie together.
+    way = rows.groupby(["dataset", "highest", rows["effect"] > 0]).ngroup()
+    return rows[["dataset", "k", "values"]].assign(
+        list=rows["selector"],
+        gene=gene_names(rows),
+        place=way * (rows["rank"].max() + 1) + rows["rank"],
+        heading=style.at_k(rows, "the genes of " + rows["selector"]),
+        note="Each gene is centred and scaled." + part + rows["dataset"].map(_thinning(material)),
+    )
+
+
+def _heatmap_spec(material: Material, dataset: str) -> Spec:
+    samples = _samples(material, dataset)
+    x = {"field": "position", "type": "ordinal", "axis": None, "scale": {"domain": list(range(len(samples)))}}
+    spread = [{"op": op, "field": "level", "as": op} for op in ("mean", "stdev")]
+    scale = {"domain": [-2.5, 0, 2.5], "range": ["#2166ac", "#f7f7f7", "#b2182b"], "clamp": True}
+    legend = {"gradientLength": 80, "gradientThickness": 9, "values": [-2, 0, 2]}
+    genes = category(
+        "gene", "place", axis={"ticks": False, "domain": False, "labelFontSize": 9.5, "labelPadding": 4}
+    )
+    cells = {
+        "width": _WIDTH,
+        "height": {"step": 11},
+        "transform": [
+            *_unfolded(samples),
+            {"joinaggregate": spread, "groupby": ["gene"]},
+            {"calculate": "datum.stdev ? (datum.level - datum.mean) / datum.stdev : 0", "as": "z"},
+        ],
+        "mark": {"type": "rect", "aria": False},
+        "encoding": {
+            "x": x,
+            "y": genes,
+            "color": number("z", "SDs from the mean", scale=scale, legend=legend),
+            "tooltip": style.tooltip("gene", "sample", "group", level="value"),
+        },
+    }
+    outcome: Spec = {"x": x, "color": _groups(samples, legend=True)["color"]}
+    if measured := bool(samples["amount"].notna().any()):
+        outcome["y"] = number(
+            "amount", _amount_title(material, dataset), axis={"tickCount": 2, "grid": False}
+        )
+    strip = {"width": _WIDTH, "height": 45 if measured else 10, "mark": "bar" if measured else "rect"}
+    strip |= {"data": {"values": json.loads(samples.to_json(orient="records"))}, "encoding": outcome}
+    return {"vconcat": [strip, cells], "spacing": 3, "resolve": {"scale": {"color": "independent"}}}
+
+
+def _gene_rows(material: Material) -> pd.DataFrame:
+    if material.tables.gene_values.empty:
+        return pd.DataFrame()
+    rows = _listed(material)
+    elsewhere = rows["k"] != rows["dataset"].map(material.headline_sizes)
+    rows = rows.iloc[np.argsort(elsewhere.to_numpy(), kind="stable")].drop_duplicates(["dataset", "feature"])
+    return rows[["dataset", "values"]].assign(
+        gene=rows["feature"],
+        name=(names := gene_names(rows)),
+        heading=rows["dataset"] + ": " + names,
+        note="Each point is a sample." + rows["dataset"].map(_thinning(material)),
+    )
+
+
+def _gene_spec(material: Material, dataset: str) -> Spec:
+    samples = _samples(material, dataset)
+    measured, transform = bool(samples["amount"].notna().any()), _unfolded(samples)
+    groups, scale = _groups(samples, legend=measured), {"zero": False, "nice": False, "padding": 10}
+    y = number("level", "Expression", scale=scale)
+    dots = style.POINT | {"size": 26, "opacity": 0.75}
+    points = {
+        "y": y,
+        "tooltip": style.tooltip("sample", "group", level="value"),
+        **style.pick(groups, "color", "shape"),
+    }
+    if measured:
+        x = number("amount", _amount_title(material, dataset), scale=scale)
+        return {"width": 260, "height": 230, "transform": transform, "layer": [layer(dots, x=x, **points)]}
+    x = category("group", "position", axis={"labelAngle": 0 if samples["group"].nunique() < 4 else -45})
+    # Multiples of the golden ratio spread the points evenly, and the same way every time.
+    transform.append({"calculate": "datum.position * 0.618034 % 1", "as": "aside"})
+    aside = number("aside", scale={"domain": [-0.3, 1.3]})
+    median = layer(
+        {"type": "tick", "color": "#222", "thickness": 2, "size": 34}, y=y | {"aggregate": "median"}
+    )
+    layers = [layer(dots, xOffset=aside, **points), median]
+    width = max(220, 45 * samples["group"].nunique())
+    return {"width": width, "height": 230, "transform": transform, "encoding": {"x": x}, "layer": layers}
+
+
+HEATMAP = Figure(
+    "The list across the samples",
+    "The genes were chosen on these very samples, so they would show a pattern even without a signal. "
+    "Batches and covariates are not taken out here.",
+    ("dataset", "k", "list"),
+    _heatmap_rows,
+    _heatmap_spec,
+    looks=("dataset",),
+)
+GENE = Figure(
+    "One gene",
+    "Click a gene in the table to draw it. A dark stroke is the median of a class.",
+    ("dataset", "gene"),
+    _gene_rows,
+    _gene_spec,
+    looks=("dataset",),
+)

@@ -1,0 +1,119 @@
+"""What the page's script draws from, as compressed JSON."""
+
+import base64
+import gzip
+import json
+from typing import Any
+
+import pandas as pd
+
+from featstab.benchmark.tables import scope
+from featstab.reports import figures
+from featstab.reports.figures.style import Figure
+from featstab.reports.material import Material
+from featstab.reports.text import chart_text
+
+# Rows of `signatures` that the gene table may hold; each adds about 8 bytes to the page.
+GENE_ROWS = 400_000
+# Expression values that the plot of one gene may hold; each adds about 3 bytes.
+GENE_VALUES = 1_000_000
+_FACTS = ["dataset", "feature", "symbol", "description", "effect", "highest", "mean", "fdr"]
+_ENTRIES = ["dataset", "k", "selector", "feature", "rank", "tied", "consensus", "frequency", "replication"]
+_EFFECTS = {
+    "continuous": "Effect is the gene's slope on the outcome.",
+    "survival": "Effect is the log hazard ratio per unit; above 0, more of the gene means more risk.",
+    "classes": "Effect is the log fold change of the class in which the gene is highest, over the others.",
+}
+
+
+def payload(material: Material, rows: dict[str, pd.DataFrame]) -> str:
+    """The figures' rows and charts, the datasets and the gene table, as gzip in base64."""
+    tables, texts = material.tables, dict[str, int]()
+    if "gene" in rows:
+        rows = rows | {"gene": _affordable(material, rows["gene"])}
+    width, genes = scope.widths(tables), gene_rows(material)
+    ranked = {(each.dataset, each.k): each.ranked for each in tables.manifest.findings}
+    content = {
+        "figures": {
+            name: _figure(material, figures.FIGURES[name], frame, texts) for name, frame in rows.items()
+        },
+        "measures": figures.MEASURE_KEYS,
+        "datasets": [
+            {
+                "name": chart_text(name),
+                "sizes": sizes,
+                "ranked": [[*map(chart_text, ranked[name, k])] for k in sizes],
+                "headline": material.headline_sizes[name],
+                "width": width[name],
+                "effect": chart_text(_effect(material, name)),
+            }
+            for name, sizes in material.sizes.items()
+        ],
+        "facts": _packed(genes[_FACTS].drop_duplicates(_FACTS[:2]), texts),
+        "entries": _packed(genes[_ENTRIES].round(3), texts),
+        "texts": list(texts),
+    }
+    text = json.dumps(content, separators=(",", ":"), allow_nan=False)
+    return base64.b64encode(gzip.compress(text.encode(), compresslevel=4, mtime=0)).decode()
+
+
+def _figure(material: Material, figure: Figure, rows: pd.DataFrame, texts: dict[str, int]) -> dict[str, Any]:
+    """A figure's packed rows, each with the number of its chart among `specs`."""
+    look = rows.groupby(list(figure.looks)).ngroup().to_numpy() if figure.looks else 0
+    rows = rows.assign(look=look)
+    firsts = rows.drop_duplicates("look").sort_values("look")
+    specs = [figure.spec(material, *figures.looks(figure, firsts.iloc[n:])) for n in range(len(firsts))]
+    return {
+        "keys": figure.keys,
+        "narrowedBy": figure.narrowed_by,
+        "specs": [*map(figures.template, specs)],
+        "table": _packed(rows, texts),
+    }
+
+
+def _packed(rows: pd.DataFrame, texts: dict[str, int]) -> dict[str, Any]:
+    """Each column as its distinct values and a code per row; code -1 is a missing value.
+
+    Text stands once in the page, in `texts`, and a column gives the numbers of its own.
+    """
+    columns = {}
+    for name, column in figures.presentable(rows).items():
+        codes, distinct = pd.factorize(column)
+        if column.dtype.kind in "biuf":
+            levels = [float(f"{each:.6g}") if isinstance(each, float) else each for each in distinct.tolist()]
+            columns[name] = {"levels": levels, "codes": codes.tolist()}
+        else:
+            columns[name] = {
+                "texts": [texts.setdefault(each, len(texts)) for each in distinct],
+                "codes": codes.tolist(),
+            }
+    return columns
+
+
+def gene_rows(material: Material) -> pd.DataFrame:
+    """The lists that fit the page: those of the headline size first, then the shortest."""
+    tables, headline = material.tables, material.headline_sizes
+    width, rows = scope.widths(tables), tables.signatures
+    rows = rows[rows["k"] < rows["dataset"].map(width).astype(float)]
+    sizes = {name: [k for k in ks if k < width[name]] for name, ks in material.sizes.items()}
+    rows = scope.at_sizes(rows, tables, sizes)
+    counts = rows.groupby(["dataset", "k"]).size()
+    order = sorted(counts.index, key=lambda view: (view[1] != headline[view[0]], view[1]))
+    fitting = counts[order].cumsum().loc[lambda total: total <= GENE_ROWS]
+    return rows.merge(fitting.index.to_frame(index=False))
+
+
+def _affordable(material: Material, rows: pd.DataFrame) -> pd.DataFrame:
+    """Each dataset's first genes, as far as its share of `GENE_VALUES` goes."""
+    samples = material.tables.gene_samples.groupby("dataset").size()
+    used = rows["dataset"].map(samples).groupby(rows["dataset"]).cumsum()
+    return rows[used <= GENE_VALUES / len(samples)]
+
+
+def _effect(material: Material, dataset: str) -> str:
+    """What `effect` means in this dataset."""
+    samples, datasets = material.tables.gene_samples, material.tables.datasets.set_index("dataset")
+    classes = samples["label"][samples["dataset"] == dataset].unique()
+    if len(classes) == 2:
+        return f"Effect is the log fold change of {classes[1]} over {classes[0]}."
+    return _EFFECTS[datasets["outcome"][dataset] or "classes"]

@@ -1,0 +1,49 @@
+"""A run's tables, with what several parts of a report take from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from featstab.benchmark.tables import scope
+from featstab.benchmark.tables.results import Tables
+from featstab.benchmark.verdict.evidence import Evidence, gather
+from featstab.prediction.kinds import PREDICTIONS, Prediction
+from featstab.reports.across import Standing, standings
+from featstab.reports.summary import summary_table
+
+_BY_METRIC = {prediction.headline: prediction for prediction in PREDICTIONS.values()}
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    """Each part is worked out when it is first needed, and only once."""
+
+    tables: Tables
+
+    @cached_property
+    def sizes(self) -> dict[str, list[int]]:
+        return scope.sizes(self.tables)
+
+    @cached_property
+    def headline_sizes(self) -> dict[str, int]:
+        return scope.headline_sizes(self.tables)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """The summary at every size."""
+        return summary_table(self.tables, self.sizes)
+
+    @cached_property
+    def evidence(self) -> list[Evidence]:
+        return gather(self.tables)
+
+    @cached_property
+    def standings(self) -> dict[str, Standing]:
+        """The selectors across the cohorts, by quantity; empty for a single dataset."""
+        return standings(self.tables, self.evidence) if len(self.sizes) > 1 else {}
+
+
+def prediction_by(metric: str) -> Prediction:
+    """The kind of prediction whose headline metric this is."""
+    return _BY_METRIC[metric]

@@ -1,0 +1,104 @@
+import io
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from featstab.benchmark.tables.text import csv_bytes
+from featstab.benchmark.verdict import decided
+from featstab.reports import figures
+from featstab.reports.exports import typeset
+from featstab.reports.exports.exhibits import cohort_exhibits
+from featstab.reports.material import Material
+
+# Two pairs of near-equals far apart, and one selector so erratic that it differs from nobody.
+LEVELS = {"top": 0.6, "near": 0.59, "wild": 0.4, "low": 0.2, "last": 0.19}
+COHORTS = [f"c{number}" for number in range(8)]
+
+
+@pytest.fixture(scope="module")
+def earned():
+    values = np.random.default_rng(3).normal(list(LEVELS.values()), 0.03, (8, 5))
+    values[:, 2] += np.tile([0.38, -0.38], 4)
+    return pd.DataFrame(values, COHORTS, list(LEVELS))
+
+
+@pytest.fixture(scope="module")
+def results(make_results, earned):
+    results = make_results(dict.fromkeys(COHORTS, 80), tuple(reversed(LEVELS)), sizes=(50,))
+    rows = results.replication
+    rows["earned"] = [earned.at[cell] for cell in zip(rows["dataset"], rows["selector"], strict=True)]
+    return results
+
+
+@pytest.mark.parametrize("challenger", [None, "low"])
+def test_the_tables_hold_scipys_tests_and_agree_with_the_verdict(results, earned, challenger):
+    results = decided(results, challenger)
+    found = {name: each.frame for name, each in cohort_exhibits(Material(results)).items()}
+    pd.testing.assert_frame_equal(
+        found["earned"].set_index("cohort")[list(LEVELS)], earned, check_names=False
+    )
+    tests = found["tests_earned"]
+    assert {frozenset(pair) for pair in tests[["selector", "versus"]].to_numpy()} == {
+        *map(frozenset, combinations(LEVELS, 2))
+    }
+    for row in tests.itertuples():
+        own, other = earned[row.selector], earned[row.versus]
+        assert row.p_value == pytest.approx(stats.ttest_rel(own, other).pvalue)
+        assert (row.wins, row.losses) == ((own - other > 0.005).sum(), (other - own > 0.005).sum())
+    friedman = found["friedman"].set_index("quantity")["p_value"]["Earned replication"]
+    assert friedman == pytest.approx(stats.friedmanchisquare(*earned.T.to_numpy()).pvalue)
+    lead = challenger or earned.mean().idxmax()
+    said = results.comparison.query(f"selector == '{lead}' and quantity == 'mean_earned'").set_index("versus")
+    columns = ["wins", "ties", "losses", "finding"]
+    wins = found["wins"].query("quantity == 'Earned replication'").set_index("versus")
+    assert wins[columns].to_dict("index") == said[columns].to_dict("index") and len(wins) == 4
+
+
+def test_the_diagram_has_the_mean_ranks_and_joins_only_neighbours_that_no_test_separates(results, earned):
+    rows = pd.DataFrame(figures.named_chart(results, "critical_earned", None, None, {})["datasets"]["rows"])
+    ranks = earned.rank(axis=1, ascending=False).mean()
+    assert rows.dropna(subset="rank").set_index("selector")["rank"].to_dict() == ranks.to_dict()
+    bars = rows[["first", "last"]].dropna().to_numpy()
+    joined = [set(ranks.index[ranks.between(first, last)]) for first, last in bars]
+    assert joined == [{"top", "near", "wild"}, {"wild", "low", "last"}]
+
+
+def test_with_too_few_cohorts_the_diagram_claims_no_difference(results):
+    datasets = results.datasets.assign(same_as=["", "", "", *["c0"] * 5])
+    spec = figures.named_chart(replace(results, datasets=datasets), "critical_earned", None, None, {})
+    rows = pd.DataFrame(spec["datasets"]["rows"])
+    assert "over 3 cohorts" in " ".join(spec["title"]["text"])
+    assert "No difference is tested" in " ".join(spec["title"]["subtitle"])
+    assert rows[["first", "last"]].dropna().to_numpy().tolist() == [[rows["rank"].min(), rows["rank"].max()]]
+
+
+def test_similarity_is_the_mean_over_datasets_and_times_are_medians(results):
+    found = cohort_exhibits(Material(results))
+    matrix = found["similarity"].frame.set_index("selector")
+    expected = sum(results.matrix(dataset=name) for name in COHORTS) / 8
+    np.testing.assert_allclose(matrix, expected.loc[matrix.index, matrix.columns])
+    seconds = results.fits.query("dataset == 'c3' and selector == 'low'")["seconds"].median()
+    assert found["seconds"].frame.set_index("dataset").at["c3", "low"] == seconds
+
+
+def test_a_failed_selector_has_no_mean_and_no_rank_where_it_lacks_a_cohort(results):
+    rows = results.replication.query("not (dataset == 'c1' and selector == 'top')")
+    table = cohort_exhibits(Material(replace(results, replication=rows)))["earned"]
+    column = {row[0]: row[table.headings.index("top")] for row in table.cells}
+    assert column["c0"] and column["c1"] == column["Mean"] == column["Mean rank"] == ""
+
+
+def test_names_stay_text_in_every_table_and_a_long_one_continues(make_results, hostile):
+    labels = [record.label for record in hostile.manifest.selectors] + ["cohort", "selector"]
+    found = cohort_exhibits(Material(make_results({"=a": 60, "b_&": 60}, labels, sizes=(50,))))
+    text = typeset.exhibit_latex(found["tests_earned"])
+    assert text.count(r"\begin{table}") == 2 and text.count("\\\\\n") == 66 + 2
+    assert r"b\_\&" in typeset.exhibit_latex(found["earned"]) and "<script" not in typeset.exhibit_markdown(
+        found["earned"]
+    ).replace(r"\<", "")
+    saved = pd.read_csv(io.BytesIO(csv_bytes(found["earned"].frame)), header=None)
+    assert saved[0].tolist() == ["cohort_", "'=a", "b_&"] and "'=1+1" in saved.iloc[0].tolist()
