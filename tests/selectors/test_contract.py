@@ -193,7 +193,10 @@ def test_the_order_of_the_columns_does_not_matter(name, kind, classes, decimals)
     X, order = measured(name, X.round(decimals)), np.random.default_rng(0).permutation(520)
     # A penalised model is solved to a tolerance, and its tuning to a far looser one.
     params, tolerance = ({"lambda1": 0.1}, 1e-6) if penalised(example(name)) else ({}, 1e-12)
-    moved, scores = (fit(name, values, y, **params).scores_ for values in (X[:, order], X))
+    first = fit(name, X, y, **params)
+    if first.capabilities.needs_network:
+        params["network"] = first.network[order][:, order]
+    moved, scores = fit(name, X[:, order], y, **params).scores_, first.scores_
     assert_allclose(moved, scores[order], rtol=1e-7, atol=tolerance)
 
 
@@ -276,6 +279,7 @@ def test_it_works_in_a_pipeline_and_a_grid_search(name, kind):
         ("correlation", "method", ["kendall"]),
         ("mutual_info", "bins", [1, 2.5, 33]),
         ("jmi", "depth", [0, "all"]),
+        ("subnetwork", "pieces", [-1, np.inf, np.nan, "1", True]),
         ("svm", "C", [0, -1, np.inf, np.nan, "1", True]),
         ("svm_rfe", "C", [0]),
         ("svm_rfe", "step", [0, -1, 1.0, 1.5, np.nan, "0.1", True]),

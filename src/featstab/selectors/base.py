@@ -77,6 +77,8 @@ class Selector(SelectorMixin, BaseEstimator):
     needs_network: ClassVar[bool] = False
     #: It uses a network where there is one, and also runs without.
     takes_network: ClassVar[bool] = False
+    #: Its lists mean little without those on a rewired network, so a suite runs it on both.
+    needs_rewired_twin: ClassVar[bool] = False
     outcomes: ClassVar[tuple[Kind, ...]] = ("classes",)
     #: X holds raw read counts in place of log values, and is never adjusted.
     takes_counts: ClassVar[bool] = False

@@ -1,4 +1,4 @@
-"""A suite's selectors, spelled out: defaults that follow the outcome, named sets, grids and tuning."""
+"""A suite's selectors, spelled out: defaults that follow the outcome, named sets, grids and controls."""
 
 from dataclasses import dataclass, field
 from itertools import product
@@ -9,7 +9,9 @@ from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.suite import SelectorSpec, Suite
 from featstab.errors import InputError
 from featstab.outcome import Kind
-from featstab.selectors.registry import default_label
+from featstab.selectors.base import Selector
+from featstab.selectors.composite import Composite
+from featstab.selectors.registry import default_label, get_selector
 
 CLASSICAL = ("limma", "sam", "rankprod", "relieff", "svm", "svm_rfe", "rf_gini", "rfe_rf")
 DEFAULTS: dict[Kind, tuple[str, ...]] = {
@@ -51,6 +53,7 @@ def entrants(suite: Suite, benches: list[Bench], challenger: SelectorSpec | None
             challenger = challenger.model_copy(update={"label": f"{_label(challenger)} (new)"})
         specs.insert(0, challenger)
     found = [entrant for spec in specs for entrant in _variants(spec)]
+    found = [each for entrant in found for each in (entrant, *_rewired_twin(entrant, found, benches))]
     labels = [entrant.label for entrant in found]
     for label in labels:
         if labels.count(label) > 1:
@@ -103,3 +106,30 @@ def _variants(spec: SelectorSpec) -> list[Entrant]:
         name, family = (f"{label} ({shown})", label) if variant else (label, "")
         found.append(Entrant(name, SelectorSpec.model_validate(settings | own), family, variant))
     return found
+
+
+def _rewired_twin(entrant: Entrant, others: list[Entrant], benches: list[Bench]) -> list[Entrant]:
+    """The same on a rewired network, if the selector asks for that control and the suite lacks it."""
+    spec = entrant.spec
+    used = [bench for bench in benches if spec.datasets is None or bench.name in spec.datasets]
+    covered = {
+        name
+        for other in (each.spec for each in others)
+        if other.rewired and (other.name, other.model_extra) == (spec.name, spec.model_extra)
+        for name in other.datasets or [bench.name for bench in benches]
+    }
+    lacking = [
+        bench.name for bench in used if bench.dataset.network is not None and bench.name not in covered
+    ]
+    if not lacking or not _needs_twin(get_selector(spec.name, **spec.model_extra or {})):
+        return []
+    twin = spec.model_copy(
+        update={"rewired": True, "datasets": lacking if len(lacking) < len(benches) else None}
+    )
+    family = entrant.family and f"{entrant.family}, rewired"
+    return [Entrant(f"{entrant.label}, rewired", twin, family, entrant.variant)]
+
+
+def _needs_twin(selector: Selector) -> bool:
+    members = selector.members() if isinstance(selector, Composite) else []
+    return selector.needs_rewired_twin or any(map(_needs_twin, members))

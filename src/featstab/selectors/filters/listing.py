@@ -90,6 +90,9 @@ BUILT_IN = {
     "mutual_info": Listing("filters.information:MutualInfo", "mutual information with the outcome"),
     "mrmr": Listing("filters.information:MRMR", "minimum redundancy, maximum relevance", (PENG,)),
     "jmi": Listing("filters.information:JMI", "joint mutual information", (YANG,)),
+    "subnetwork": Listing(
+        "filters.network.subnetwork:Subnetwork", "genes that follow the outcome, grown along the network"
+    ),
     "anova": Listing("filters.baselines:Anova", "ordinary F statistic"),
     "variance": Listing("filters.baselines:Variance", "variance, blind to the labels"),
     "random": Listing("filters.baselines:Random", "random scores"),

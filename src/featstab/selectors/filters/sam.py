@@ -85,19 +85,24 @@ def survival(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return test.u, np.sqrt(test.variance)
 
 
+def contrast(
+    X: np.ndarray, outcome: Outcome, pairs: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each gene's effect r and its standard error s, in the form that suits the outcome."""
+    if outcome.kind == "survival":
+        return survival(X, outcome.values)
+    if outcome.kind == "continuous":
+        return quantitative(X, outcome)
+    if pairs is None:
+        return unpaired(X, outcome.values)
+    if len(outcome.classes) == 2:
+        return paired(X, outcome.values, pairs)
+    return unpaired(without_subjects(X, outcome, pairs), outcome.values)
+
+
 def sam_d(X: np.ndarray, y: Any, pairs: np.ndarray | None = None) -> np.ndarray:
     """SAM's d = r / (s + s0) for each column of X. `y` is an outcome in any of its forms."""
-    outcome = Outcome.of(y)
-    if outcome.kind == "survival":
-        r, s = survival(X, outcome.values)
-    elif outcome.kind == "continuous":
-        r, s = quantitative(X, outcome)
-    elif pairs is None:
-        r, s = unpaired(X, outcome.values)
-    elif len(outcome.classes) == 2:
-        r, s = paired(X, outcome.values, pairs)
-    else:
-        r, s = unpaired(without_subjects(X, outcome, pairs), outcome.values)
+    r, s = contrast(X, Outcome.of(y), pairs)
     return signal_to_noise(r, s + fudge_factor(r, s))
 
 

@@ -1,0 +1,1 @@
+"""The filter that gives connected lists on a network."""
