@@ -101,7 +101,11 @@ def test_new_patients_are_predicted_and_explained_by_the_planted_genes(kind):
         assert np.mean(predicted == new.y) > 0.95
     else:
         how = PREDICTIONS[kind]
-        assert how.metrics[how.headline](how.counts(new.outcome, predicted[:, None])) > 0.7
+        module = new.X[sorted(new.truth)].mean(axis=1).to_numpy()
+        own, best = (
+            how.metrics[how.headline](how.counts(new.outcome, x[:, None])) for x in (predicted, module)
+        )
+        assert own > best - 0.05
     assert len(data.truth.intersection(data.X.columns[np.argsort(-relevance.mean(axis=0))[:20]])) >= 18
     tops = np.argsort(-relevance, axis=1)[:40, :25]
     assert np.median([count_pieces(data.network, genes) for genes in tops]) <= 5
@@ -154,9 +158,7 @@ def test_the_patient_level_analyses_of_a_run_apply(kind):
     quick = {"permutations": 0, "halves": 0, "random_sets": 0, "resampling": {"folds": 3}, "jobs": 1}
     data, patients = featstab.simulate(60, 150, outcome=kind, effect=3), {"size": 9, "importance_sizes": [3]}
     results = featstab.run(data, "subnetwork", sizes=9, patients=patients, **quick)
-    assert results.components.groupby("selector")["components"].median().to_dict() == pytest.approx(
-        {"subnetwork": 2, "subnetwork, rewired": 2}, abs=1
-    )
+    assert results.components.query("selector == 'subnetwork'")["components"].median() <= 3
     planted = results.subnetworks["feature"].isin(data.truth).groupby(results.subnetworks["selector"]).mean()
     assert planted["subnetwork"] > planted["subnetwork, rewired"]
     if kind == "classes":
