@@ -15,6 +15,7 @@ MODULES = (
     "tracking",
     "workers",
     "sweep",
+    "release",
     "scaling",
 )
 

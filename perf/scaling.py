@@ -18,7 +18,7 @@ def sweep(out: Path, samples: int = SAMPLES, features: int = FEATURES, labelling
     """Eight selectors on five folds under each labelling, with one worker."""
     suite = out.with_suffix(".toml")
     suite.write_text(
-        f"permutations = {labellings - 1}\nrepeats = 0\nresampling = {{ folds = 5 }}\n"
+        f"permutations = {labellings - 1}\nhalves = 0\nrepeats = 0\nresampling = {{ folds = 5 }}\n"
         f"datasets = [{{ simulate = {{ samples = {samples}, features = {features} }} }}]\n"
     )
     return run(out, suite, "--jobs", 1)
