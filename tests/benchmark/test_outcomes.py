@@ -61,6 +61,15 @@ def test_a_list_is_validated_on_a_second_cohort(kind, selector, metric, chance):
     assert (rows.query("metric == @metric and trained_on != ''")["ci_low"] > chance).tolist() == [True, True]
 
 
+def test_a_shift_between_two_cohorts_outcomes_does_not_lower_their_joint_correlation():
+    a, b = (featstab.simulate(40, 100, outcome="continuous", cohort=cohort) for cohort in (0, 1))
+    rows = featstab.run(
+        [a, replace(b, y=b.y + 5)], "correlation", resampling="cross_cohort", **QUICK
+    ).performance
+    both, *directions = rows.query("metric == 'pearson'")["value"]
+    assert both == pytest.approx(np.mean(directions)) and both > 0.4
+
+
 def test_groups_of_unequal_size_exchange_whole_outcomes_within_their_block():
     groups = np.repeat(np.arange(12), [1, 2, 3] * 4)
     outcome = Outcome.of(pd.DataFrame({"time": groups + 0.5, "event": groups % 2}))

@@ -28,6 +28,8 @@ class Prediction:
     companion: tuple[str, str] | None
     easy: float
     columns: Callable[[Outcome, np.ndarray], dict[str, Any]]
+    #: Whether the predictions for two cohorts can be pooled. If not, the metrics of the two are averaged.
+    pools_cohorts: bool = True
 
     @property
     def default(self) -> str:
@@ -81,6 +83,7 @@ PREDICTIONS: dict[Kind, Prediction] = {
         companion=("r2", "R squared"),
         easy=0.9,
         columns=lambda truth, scores: {"value": truth.values, "score": scores[:, 0]},
+        pools_cohorts=False,
     ),
     "survival": Prediction(
         models={"ridge_cox": (models.ridge_cox, "a ridge Cox model (penalty equal to the number of genes)")},

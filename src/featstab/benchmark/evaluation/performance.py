@@ -137,6 +137,9 @@ class HeldOut:
                     who = {"run": split.name, "sample": bench.dataset.X.index.to_numpy()[split.test]}
                     rows.add("predictions", **self._place(trial), **who, **how.columns(truth, scores))
             found[""][trial] = {name: tally.metric(name) for name in how.metrics}
+            for name in how.metrics if bench.cohorts is not None and not how.pools_cohorts else ():
+                mean = np.mean([found[cohort.name][trial][name].value for cohort in bench.members])
+                found[""][trial][name] = Metric(float(mean), np.array([mean]))
         if self.main:
             self._add_replicates({trial: each[how.headline] for trial, each in found[""].items()}, rows)
         for trained_on, results in found.items():
