@@ -124,6 +124,13 @@ def test_the_curve_grows_with_a_signal_and_is_empty_without_one():
     assert "cannot be told from none" in noise["reason"].iloc[-1] and noise["advised_k"].isna().all()
 
 
+def test_a_run_without_whole_data_fits_still_gets_a_forecast():
+    options = QUICK | {"resampling": {"folds": 5}, "halves": 3}
+    rows = [featstab.run(cohort(60), "rf_gini", **options | {"repeats": repeats}) for repeats in (0, 1)]
+    without, usual = (headline_replication(each)["value"].item() for each in rows)
+    assert without > 0.3 and without == pytest.approx(usual, abs=0.05)
+
+
 def test_no_forecast_comes_with_a_reason():
     rare = cohort(30, name="rare")
     rare.y.iloc[:3] = "odd"

@@ -63,7 +63,8 @@ class HalfFits:
 
     def advised_size(self) -> float:
         """The size that these data support, whichever sizes were asked for; NaN if there is none."""
-        whole, longest = self.fits.fit(self.cell.whole[0]), genes.LARGEST_SHARE * self.cell.bench.width
+        job = (self.cell.whole or self.cell.resamples)[0]
+        whole, longest = self.fits.fit(job), genes.LARGEST_SHARE * self.cell.bench.width
         if whole.own_size is not None:
             return np.nan
         sizes = [k for k in genes.SIZES if k <= longest]
@@ -86,7 +87,7 @@ def add_replication_rows(lists: Lists, fits: Fits, rows: Rows) -> dict[int, np.n
         if reason := _obstacle(lists, fits, k):
             rows.add("replication", **place, **headline, pairs=0, reason=reason)
             continue
-        listed, trios = lists.whole[k].features, half_fits.trios(k)
+        listed, trios = _listed(lists, k), half_fits.trios(k)
         seen, blind = half_fits.agreement(listed, trios), half_fits.ignores_outcome(k)
         if blind:
             trios = [(first, second, first) for first, second, _ in trios]
@@ -107,6 +108,11 @@ def add_replication_rows(lists: Lists, fits: Fits, rows: Rows) -> dict[int, np.n
     return chances
 
 
+def _listed(lists: Lists, k: int) -> np.ndarray:
+    """The whole-data list. In a run that makes none, the first training set's stands in for it."""
+    return (lists.whole[k] if lists.cell.whole else lists.resamples[k][0]).features
+
+
 def _obstacle(lists: Lists, fits: Fits, k: int) -> str:
     """Why there is no forecast at this size, or ""."""
     cell = lists.cell
@@ -114,9 +120,9 @@ def _obstacle(lists: Lists, fits: Fits, k: int) -> str:
         return cell.halves.obstacle
     if not fits.complete(cell.half_jobs):
         return "a fit on a part of the samples failed"
-    if not lists.whole:
-        return "the fit on all samples failed"
-    size = len(lists.whole[k].features)
+    if not fits.complete(cell.whole or cell.resamples):
+        return "the fit that gives the list failed"
+    size = len(_listed(lists, k))
     return (
         "the list is empty" if not size else "the list holds every gene" if size == cell.bench.width else ""
     )

@@ -15,18 +15,18 @@ class Calibration:
     """The fitted constants. `studies/calibration.py` prints them, and checks them on other cohorts."""
 
     #: The forecast's two terms beyond what the halves measure.
-    step: float = 0.98
+    step: float = 0.78
     lift: float = 0.17
     #: The interval's three parts: the luck of the cohort, of a short list, and of few pairs.
-    cohort: float = 0.25
-    short: float = 0.64
-    few: float = 0.21
+    cohort: float = 0.27
+    short: float = 0.59
+    few: float = 0.16
     #: How fast replication grows with the samples, and how much less certain each doubling makes it.
-    growth: float = 1.25
-    doubt: float = 0.1
+    growth: float = 1.05
+    doubt: float = 0.14
     #: A gene's log odds of coming back, per log odds among the halves and per unit of strength.
-    frequency: float = 0.5
-    strength: float = 0.25
+    frequency: float = 0.45
+    strength: float = 0.31
 
 
 CALIBRATION = Calibration()
@@ -87,7 +87,7 @@ def interval(value: float, by: float, seen: Agreement) -> tuple[float, float]:
         return np.sin(np.clip(angle + step, 0, np.pi / 2)) ** 2 * (1 + 2 * ROOM) - ROOM
 
     lower = moved(-by)
-    return np.where(lower > 0, lower, least)[()], np.minimum(moved(by), 1)
+    return lower * (lower > 0) + least * (lower <= 0), np.minimum(moved(by), 1)
 
 
 def enlarged(seen: Agreement, factor: float, constants: Calibration = CALIBRATION) -> Estimate:

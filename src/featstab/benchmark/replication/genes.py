@@ -27,11 +27,16 @@ def clues(listed: np.ndarray, trios: Sequence[Trio], strength: np.ndarray, seen:
     return np.column_stack([logit((times + 0.5) / (len(halves) + 1)), led])
 
 
+def mean_chance(value: float, size: int, n_features: int) -> float:
+    """The share of a list that comes back at this replication, with what comes back by chance."""
+    return np.clip(value + (1 - value) * size / n_features, LEAST_CHANCE, 1 - LEAST_CHANCE)
+
+
 def chances(
     clues: np.ndarray, value: float, n_features: int, constants: Calibration = CALIBRATION
 ) -> np.ndarray:
     """Each listed gene's chance of being in a new cohort's list. They add up to what `value` forecasts."""
-    mean = np.clip(value + (1 - value) * len(clues) / n_features, LEAST_CHANCE, 1 - LEAST_CHANCE)
+    mean = mean_chance(value, len(clues), n_features)
     odds = clues @ [constants.frequency, constants.strength]
     bounds = logit(mean) - odds.max() - 1, logit(mean) - odds.min() + 1
     return expit(odds + brentq(lambda shift: expit(odds + shift).mean() - mean, *bounds))

@@ -12,8 +12,8 @@ PLAIN_EARNING = 0.3
 LEAST_EARNED = 0.05
 #: Selectors whose `earned` differs by less are tied, however consistent the difference.
 TIE = 0.05
-#: From this replication on, a list will largely come back.
-LARGELY = 0.5
+#: From this replication on, a list will largely come back: above a half by more than the forecast's error.
+LARGELY = 0.6
 #: Above this share of random tie-breaks, a list is mostly chance.
 MOSTLY_TIES = 0.5
 #: A list ignores the outcome if the decoy control reaches this share of its replication, and `BLIND_FLOOR`.

@@ -1,0 +1,92 @@
+"""Draw a small cohort from a large one, observe what a run would, and learn the truth from other draws."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+
+import numpy as np
+from cohorts import Task, draw
+
+from featstab.benchmark.evaluation.lists import Lists, make_lists
+from featstab.benchmark.execution.fits import Fits
+from featstab.benchmark.planning.jobs import bundle, task_for
+from featstab.benchmark.planning.plan import Cell, make_plan
+from featstab.benchmark.replication import genes
+from featstab.benchmark.replication.agreement import by_pair, overlap
+from featstab.benchmark.replication.evaluate import HalfFits
+from featstab.benchmark.storage.store import Entry
+from featstab.benchmark.suite import Suite
+from featstab.datasets.dataset import Dataset
+from featstab.keys import derive_seed
+
+SIZES = [10, 20, 50, 100]
+#: The default number of pairs, and what a costly selector gets.
+PAIRS = (10, 3)
+#: The truth is the mean over this many further draws.
+OTHERS = 5
+#: Every draw gets the first selectors, and the draws take the others in turn.
+SELECTORS = {
+    "classes": (
+        ["limma", "svm"],
+        ["sam", "relieff"],
+        ["rankprod", "variance"],
+        ["rf_gini"],
+        ["fold_change", "svm_rfe"],
+    ),
+    "continuous": (["correlation"], ["sam"], ["variance"], ["sam"], ["limma"]),
+    "survival": (["cox"], ["sam"], ["variance"], ["sam"], []),
+}
+
+
+class WholeOnly(Cell):
+    """A cell without the resamples, which the forecast does not use."""
+
+    resamples = ()
+
+
+def observe(task: Task, dataset: Dataset, n: int, number: int, turn: int) -> Iterator[dict]:
+    """A row for each selector, size and number of pairs: the fields of `Agreement`, and the truth."""
+    rng, everyone = np.random.default_rng(derive_seed(task.name, n, number)), np.arange(len(dataset.X))
+    own = draw(dataset, everyone, n, rng)
+    others = [draw(dataset, np.setdiff1d(everyone, own), n, rng) for _ in range(OTHERS)]
+    always, *in_turn = SELECTORS[dataset.outcome.kind]
+    selectors = [*always, *in_turn[turn % len(in_turn)]]
+    fits = Fits({})
+    mine, *theirs = (
+        _fitted(dataset.take(rows), selectors, PAIRS[0] * (rows is own), int(rng.integers(2**31)), fits)
+        for rows in (own, *others)
+    )
+    for lists, *again in zip(mine, *theirs, strict=True):
+        cell, half_fits = lists.cell, HalfFits(lists.cell, fits)
+        place = {
+            "cohort": task.cohort,
+            "task": task.name,
+            "n": n,
+            "draw": number,
+            "selector": cell.method.label,
+        }
+        for k in lists.sizes:
+            listed, trios = lists.whole[k].features, half_fits.trios(k)
+            new = [each.whole[k].features for each in again]
+            truth = {
+                "truth": np.mean([overlap(listed, other, cell.bench.width) for other in new]),
+                "came_back": np.mean([np.isin(listed, other) for other in new], axis=0),
+                "signal": cell.halves.signal.p_value,
+            }
+            for pairs in PAIRS:
+                seen = half_fits.agreement(listed, trios[:pairs])
+                clues = genes.clues(listed, trios[:pairs], cell.halves.signal.strength, seen)
+                real, decoy = by_pair(trios[:pairs], seen.n_features)
+                yield place | asdict(seen) | truth | {"clues": clues, "by_pair": real - decoy}
+
+
+def _fitted(dataset: Dataset, selectors: list[str], halves: int, seed: int, fits: Fits) -> list[Lists]:
+    """Each selector's lists, from the jobs of a run with the default options, made in this process."""
+    options = {"sizes": SIZES, "halves": halves, "seed": seed, "resampling": {"folds": 2}}
+    plan = make_plan(Suite.build({"datasets": [dataset], "selectors": selectors} | options))
+    cells = [WholeOnly(**vars(replace(cell))) for cell in plan.cells]
+    for jobs in bundle(job for cell in cells for job in (*cell.whole, *cell.half_jobs)):
+        reply = task_for(jobs).run(jobs[0].bench.payload)
+        if reply.failures:
+            raise RuntimeError(f"{dataset.name}: {reply.failures}")
+        fits.store.update({key: Entry.from_bytes(content) for key, content in reply.entries.items()})
+    return [make_lists(cell, fits, SIZES, plan.suite.consensus_equation) for cell in cells]
