@@ -7,14 +7,19 @@ __version__ = "0.1.0"
 
 # Names resolve on first use, so that `featstab --help` loads no numerical library.
 _HOMES = {
+    "Calls": "panel.applying",
     "Dataset": "datasets.dataset",
     "InputError": "errors",
+    "Panel": "panel.stored",
     "Results": "reports.results",
     "Selector": "selectors.base",
+    "apply_panel": "panel.applying",
+    "build_panel": "panel.building",
     "check": "selectors.plugins.conformance",
     "compare": "api",
     "get_selector": "selectors.registry",
     "load_dataset": "datasets.load",
+    "load_panel": "panel.stored",
     "load_results": "api",
     "nogueira_estimate": "benchmark.measures",
     "run": "api",

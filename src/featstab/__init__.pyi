@@ -4,6 +4,9 @@ from featstab.datasets.dataset import Dataset
 from featstab.datasets.load import load_dataset
 from featstab.datasets.simulate import simulate
 from featstab.errors import InputError
+from featstab.panel.applying import Calls, apply_panel
+from featstab.panel.building import build_panel
+from featstab.panel.stored import Panel, load_panel
 from featstab.reports.results import Results
 from featstab.selectors.base import Selector
 from featstab.selectors.plugins.conformance import check
@@ -11,14 +14,19 @@ from featstab.selectors.registry import get_selector
 
 __version__: str
 __all__ = [
+    "Calls",
     "Dataset",
     "InputError",
+    "Panel",
     "Results",
     "Selector",
+    "apply_panel",
+    "build_panel",
     "check",
     "compare",
     "get_selector",
     "load_dataset",
+    "load_panel",
     "load_results",
     "nogueira_estimate",
     "run",

@@ -97,6 +97,11 @@ EXECUTION = _flags(
     no_report=(bool, "Write no report.html and no figures."),
     dry_run=(bool, "Print the fits to do and those already stored, with a rough time, and write nothing."),
 )
+PANEL_SETTINGS = ("resampling", "halves", "seed", "jobs", "timeout")
+FIXED_BY_PANEL = (
+    *("name", "outcome", "positive", "batch", "covariates", "network", "network_threshold"),
+    *("floor", "ceiling", "collapse", "variance_filter", "keep"),
+)
 
 
 def _with(**groups: list[inspect.Parameter]) -> Callable[[Command], Command]:
@@ -174,6 +179,45 @@ def compare(
     from featstab.cli import commands
 
     raise typer.Exit(commands.run(suite, out, dataset, settings, execution, challenger=selector))
+
+
+@app.command()
+@_with(dataset=DATA, settings=[flag for flag in (*SUITE, *EXECUTION) if flag.name in PANEL_SETTINGS])
+def panel(
+    *,
+    selector: Annotated[
+        str | None,
+        typer.Option(help="The selector that chooses the genes. Default: limma, or cox for survival."),
+    ] = None,
+    k: Annotated[int, typer.Option(min=1, help="The number of genes.")] = 20,
+    classifier: Annotated[
+        str | None, typer.Option(help="For classes: logistic (default), tuned_logistic or centroid.")
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The panel's file.")] = Path("panel.json"),
+    dataset: dict[str, Any],
+    settings: dict[str, Any],
+) -> None:
+    """Lock genes, preprocessing and a model in a file, with the performance to expect on new samples."""
+    from featstab.cli import commands
+
+    commands.panel(dataset, out, settings | {"selector": selector, "k": k, "classifier": classifier})
+
+
+@app.command()
+@_with(dataset=[flag for flag in DATA if flag.name not in FIXED_BY_PANEL])
+def apply(
+    panel: Annotated[Path, typer.Argument(metavar="PANEL", help="A file from `featstab panel`.")],
+    *,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The table of calls.")] = Path("calls.csv"),
+    adapt: Annotated[
+        bool, typer.Option("--adapt", help="Move a cohort from another platform onto the panel's scale.")
+    ] = False,
+    dataset: dict[str, Any],
+) -> None:
+    """Call new samples with a panel. With labels, also give its performance and a ROC curve."""
+    from featstab.cli import commands
+
+    commands.apply(panel, dataset, out, adapt)
 
 
 @app.command()

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from featstab.cli.flags import datasets_of, suite_of
+from featstab.cli.flags import datasets_of, one_dataset, resampling_of, suite_of
 from featstab.reports.text import printable
 from featstab.wording import count, listing
 
@@ -105,6 +105,27 @@ def _print_outlook(plan: Any, out: Path, resources: Any) -> None:
             f"{count(workers, 'worker')}{guessed}."
         )
     _say(f"{sum(c.to_do for c in cells):,} fits to do, {sum(c.stored for c in cells):,} already stored.")
+
+
+def panel(dataset: dict[str, Any], out: Path, settings: dict[str, Any]) -> None:
+    _find_modules_here()
+    from featstab.panel.building import build_panel
+
+    if "resampling" in settings:
+        settings = settings | {"resampling": resampling_of(settings["resampling"])}
+    built = build_panel(one_dataset(dataset), out=out, **settings)
+    for line in (*str(built).splitlines(), "", *built.notices, f"Panel: {out}"):
+        _say(line)
+
+
+def apply(file: Path, dataset: dict[str, Any], out: Path, adapt: bool) -> None:
+    from featstab.panel.applying import apply_panel
+
+    calls = apply_panel(file, adapt=adapt, **one_dataset(dataset))
+    written = calls.save(out)
+    for line in (*calls.summary, "", *calls.notices):
+        _say(line)
+    _say(f"Written to {written[0].parent}: {', '.join(path.name for path in written)}")
 
 
 def check(reference: str) -> int:

@@ -69,6 +69,19 @@ def _conditions(texts: list[str]) -> dict[str, list[str]]:
     return found
 
 
+def one_dataset(flags: dict[str, Any]) -> dict[str, Any]:
+    """The options of the only dataset."""
+    first, *others = datasets_of(flags)
+    if others:
+        raise InputError("this command takes one dataset; give --data once")
+    return first.model_dump(exclude_defaults=True)
+
+
+def resampling_of(text: str) -> dict[str, str]:
+    scheme, *parameters = split(text) or [""]
+    return {"scheme": scheme} | dict(part.partition("=")[::2] for part in parameters)
+
+
 def suite_of(file: Path | None, dataset: dict[str, Any], settings: dict[str, Any]) -> Any:
     """The suite of a file or of the data flags, with the benchmark flags on top."""
     from featstab.benchmark.suite import Suite, read_suite
@@ -80,8 +93,7 @@ def suite_of(file: Path | None, dataset: dict[str, Any], settings: dict[str, Any
         name: split(keys[name]) for name in ("selectors", "sizes", "measures", "classifier") if name in keys
     }
     if "resampling" in keys:
-        scheme, *parameters = split(keys["resampling"]) or [""]
-        keys["resampling"] = {"scheme": scheme} | dict(part.partition("=")[::2] for part in parameters)
+        keys["resampling"] = resampling_of(keys["resampling"])
     if file is None:
         return Suite.build({"datasets": datasets_of(dataset)} | keys)
     if dataset:

@@ -44,6 +44,7 @@ class Dataset:
     training split keeps. `truth` holds the informative features of simulated data. `source` and
     `layout` say where the values came from and how they lay there, and `options` how they were loaded.
     `transform` names what was done to them, and `scale` does the same to the raw values of other samples.
+    After a collapse, `probes` gives the IDs that each feature was made from.
     `part_of` names the dataset that this cohort was divided from.
     """
 
@@ -69,6 +70,7 @@ class Dataset:
     part_of: str | None = None
     options: AppliedOptions = field(default_factory=AppliedOptions)
     scale: Scale = field(default_factory=Scale)
+    probes: dict[str, tuple[str, ...]] | None = None
 
     @cached_property
     def outcome(self) -> Outcome:

@@ -121,7 +121,7 @@ def load_dataset(
         return reload(data, labels, subjects, features, network, chosen)
     found, standard = "data", cohort(data) if isinstance(data, str) else None
     if isinstance(data, str | Path):
-        found, data, labels, features = _files(data, labels, features)
+        found, data, labels, features = files_of(data, labels, features)
     try:
         grid = read_grid(data, chosen) if isinstance(data, Path) else read_object(data, chosen)
         read = join_labels(grid, labels, subjects, chosen)
@@ -136,7 +136,7 @@ def load_dataset(
     return replace(dataset, options=dataset.options.model_copy(update={"collection": standard.name}))
 
 
-def _files(data: str | Path, labels: Any, features: Any) -> tuple[str, Path, Any, Any]:
+def files_of(data: str | Path, labels: Any, features: Any) -> tuple[str, Path, Any, Any]:
     """A dataset's name and files, with those of its folder for the ones not given."""
     path = locate(data, "data")
     if os.path.isdir(path):

@@ -33,8 +33,9 @@ def prepare(read: Labelled, name: str, features: Any, network: Any, options: Dat
     scale, counts, said = to_log_scale(read.source, X, read.y.index, ids, table, options)
     notices += said
     # Batches and subjects are judged on all features, so that a network or a collapse cannot hide them.
-    values = profiles(X)
+    values, probes = profiles(X), None
     if options.collapse is not None:
+        probes = _probes(X, ids, table, options.collapse)
         X, counts, table, notice = _collapse(X, counts, table, options.collapse)
         ids, renamed = feature_steps.feature_ids(list(table.index))
         notices.append(notice)
@@ -75,6 +76,7 @@ def prepare(read: Labelled, name: str, features: Any, network: Any, options: Dat
         outcome_columns=read.outcome_columns,
         options=applied,
         scale=scale,
+        probes=probes,
     )
     dataset = with_adjustment(dataset, values)
     if options.transform == "auto" and scale.method == "log2":
@@ -87,6 +89,15 @@ def _network_name(network: Any) -> str | None:
     if isinstance(network, str | Path):
         return Path(network).name
     return None if network is None else "given"
+
+
+def _probes(X: np.ndarray, ids: pd.Index, table: pd.DataFrame, how: Collapse) -> dict[str, tuple[str, ...]]:
+    """For each gene, the IDs whose values a collapse uses."""
+    symbols, names = feature_steps.symbols_of(table), ids.to_numpy()
+    genes = table.index.to_numpy() if symbols is None else symbols
+    if how == "highest_mean":
+        return {gene: (names[at],) for gene, at in feature_steps.highest_mean(X, genes).items()}
+    return {gene: tuple(names[at]) for gene, at in pd.Series(genes).groupby(genes).indices.items()}
 
 
 def _collapse(

@@ -63,6 +63,7 @@ def reload(
         counts = None if dataset.counts is None else dataset.counts.loc[samples, ids]
         method = dataset.transform if again.transform == "none" else again.transform
         again = replace(again, counts=counts, scale=dataset.scale, transform=method)
+        again = replace(again, probes=again.probes or dataset.probes)
     if not regrouped and dataset.subjects is not None:
         again = replace(again, subjects=dataset.subjects.loc[samples])
     changes = {} if network is None else {"network": again.options.network}

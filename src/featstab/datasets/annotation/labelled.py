@@ -50,7 +50,7 @@ class Labelled:
 
 def join_labels(grid: Grid, labels: Any, groups: Any, options: DatasetOptions) -> Labelled:
     """`labels` is a file or an object, or None if the matrix has them; `groups` an object or None."""
-    labels, options = _typed_outcome(labels, options)
+    labels, options = typed_outcome(labels, options)
     grid = without_words(with_ids_as_header(grid), options.missing)
     if options.samples_in is None:
         refuse_long_table(grid)
@@ -62,7 +62,7 @@ def join_labels(grid: Grid, labels: Any, groups: Any, options: DatasetOptions) -
     axis, match = find_orientation(grid, sides, sheet, options)
     source = grid.source if sheet is None else sheet.source
 
-    asked = _asked_of_matrix(grid, sides.names(other(axis)), sheet, options)
+    asked = asked_of_matrix(grid, sides.names(other(axis)), sheet, options)
     labelled = set(match.pairs if match else () if grid.samples is None else grid.samples.index)
     samples, features, set_aside = divide(grid, sides, axis, options, labelled, asked)
     notices = [*grid.notices, *sides.notices, *(sheet.notices if sheet else ()), *set_aside]
@@ -104,7 +104,7 @@ def join_labels(grid: Grid, labels: Any, groups: Any, options: DatasetOptions) -
     )
 
 
-def _typed_outcome(labels: Any, options: DatasetOptions) -> tuple[Any, DatasetOptions]:
+def typed_outcome(labels: Any, options: DatasetOptions) -> tuple[Any, DatasetOptions]:
     """The labels and options, with what an object's type says about the outcome and its text would lose."""
     dtype = getattr(labels, "dtype", None)
     if fields := getattr(dtype, "names", None):
@@ -119,7 +119,7 @@ def _typed_outcome(labels: Any, options: DatasetOptions) -> tuple[Any, DatasetOp
     return labels, options
 
 
-def _asked_of_matrix(grid: Grid, names: list[str], sheet: Sheet | None, options: DatasetOptions) -> set[str]:
+def asked_of_matrix(grid: Grid, names: list[str], sheet: Sheet | None, options: DatasetOptions) -> set[str]:
     """The names that the matrix must supply. A label table's column "ESR1" does not remove that gene."""
     tables = [grid.samples, None if sheet is None else sheet.table]
     elsewhere = {plain(column) for table in tables if table is not None for column in table.columns}

@@ -1,0 +1,212 @@
+"""Applying a panel to new samples, and judging it where their outcomes are known."""
+
+import warnings
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from featstab.benchmark.evaluation.tally import one_test_set
+from featstab.benchmark.tables.text import csv_bytes
+from featstab.datasets.load import Values
+from featstab.datasets.spec import Axis, DatasetOptions, Transform, validated
+from featstab.errors import InputError, checks_keywords
+from featstab.panel import files
+from featstab.panel.performance import Figure, figures, in_words
+from featstab.panel.platform import adapted, same_platform
+from featstab.panel.roc import COLUMNS, roc_chart, roc_table
+from featstab.panel.samples import read_samples
+from featstab.panel.stored import Panel, fingerprints, load_panel
+from featstab.panel.truth import Truth, read_truth
+from featstab.prediction.kinds import PREDICTIONS
+from featstab.wording import count, examples
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Calls:
+    """What a panel says of some samples. Printing it gives a summary.
+
+    `table` has a row for each sample, with `sample`, `predicted`, `score`, for classes each one's
+    `score_<class>`, and any known outcome. `performance` has each `metric` with its `value`, `ci_low`,
+    `ci_high`, the `expected` value and the number of `samples`. `roc` has `class`, `threshold`,
+    `sensitivity` and `specificity`. Without labels, the last two are empty.
+    """
+
+    panel: Panel
+    table: pd.DataFrame
+    performance: pd.DataFrame
+    roc: pd.DataFrame
+    summary: tuple[str, ...]
+    notices: tuple[str, ...]
+
+    def save(self, path: str | Path) -> list[Path]:
+        """Write the table as CSV, with any performance and ROC curve beside it. Returns their paths."""
+        path = Path(path).expanduser().absolute()
+        stem = path.stem if path.suffix == ".csv" else path.name
+        content = {path.name: csv_bytes(self.table)}
+        if len(self.performance):
+            content[f"{stem}.performance.csv"] = csv_bytes(self.performance)
+        if len(self.roc):
+            from featstab.reports.figures.drawing import draw
+
+            auc = self.performance.set_index("metric").loc["auc"]
+            figure = Figure(
+                value=auc["value"], **auc[["ci_low", "ci_high"]].set_axis(["low", "high"]).dropna()
+            )
+            title = f"{count(len(self.panel.genes), 'gene')} from {self.panel.dataset}"
+            chart = roc_chart(self.roc, title, f"AUC {figure} on {count(auc['samples'], 'sample')}")
+            drawn, trouble = draw({f"{stem}.roc": chart})
+            content |= {f"{stem}.roc.csv": csv_bytes(self.roc)} | drawn
+            if trouble:
+                warnings.warn(trouble, stacklevel=2)
+        facts: dict[str, object] = {
+            "panel": self.panel.checksum,
+            "summary": self.summary,
+            "notices": self.notices,
+        }
+        files.write_with_record(path.parent / f"{stem}.record.json", content, facts)
+        return [path.parent / name for name in content]
+
+    def __repr__(self) -> str:
+        return "\n".join(self.summary)
+
+
+@checks_keywords
+def apply_panel(
+    panel: Panel | str | Path,
+    data: Any,
+    labels: Any = None,
+    *,
+    out: str | Path | None = None,
+    adapt: bool = False,
+    features: Any = None,
+    transform: Transform = "auto",
+    label_column: str | None = None,
+    label_pattern: str | None = None,
+    time_column: str | None = None,
+    event_column: str | None = None,
+    event_value: Values | None = None,
+    classes: Collection[str | float] | None = None,
+    where: Mapping[str, Values] | None = None,
+    groups: str | None = None,
+    ignore: str | Collection[str] | None = None,
+    missing: Values | None = None,
+    samples_in: Axis | None = None,
+    id_column: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    label_sheet: str | None = None,
+) -> Calls:
+    """Call new samples with a locked panel. With labels, also say how well it did.
+
+    Args:
+        panel: A panel, or its file.
+        data: Raw values, as for `load_dataset`, or a Series for one sample. Genes are matched by ID.
+        labels: The known outcomes, as for `load_dataset`. They never change a call.
+        out: A CSV file to write the calls to.
+        adapt: Move a cohort from another platform onto the panel's scale. Calls then depend on the cohort.
+        features: With `adapt`: a table of the features' symbols, to match genes by.
+        transform: With `adapt`: how to bring the values to a log scale. The other parameters are those of
+            `load_dataset`.
+
+    Example:
+        >>> import featstab
+        >>> golub = featstab.load_dataset("golub_train")
+        >>> panel = featstab.build_panel(golub.take(range(37)), "limma", k=20, progress=False)
+        >>> featstab.apply_panel(panel, golub.X.iloc[37]).table["predicted"].tolist()
+        ['AML']
+    """
+    given = {key: value for key, value in locals().items() if key in DatasetOptions.model_fields}
+    panel = panel if isinstance(panel, Panel) else load_panel(panel)
+    options = validated(DatasetOptions, given | {"missing": panel.missing if missing is None else missing})
+    if not adapt:
+        if transform not in ("auto", panel.scale.method):
+            raise InputError(
+                f'the panel has its own transform, "{panel.scale.method}"; another needs the option adapt'
+            )
+        options = options.model_copy(update={"floor": panel.scale.floor, "ceiling": panel.scale.ceiling})
+    samples = read_samples(panel, data, labels, features, options, every_feature=adapt)
+    names, notices = samples.raw.index, list(samples.notices)
+    if adapt:
+        X, Z, said = adapted(panel, samples, options)
+        notices += said
+    else:
+        X = same_platform(panel, samples)
+        Z = panel.model.standardised(X)
+        if (gaps := np.isnan(X)).any():
+            notices.append(
+                f"Filled {count(gaps.sum(), 'missing value')} with the gene's median in training: "
+                f"{examples(names[gaps.any(axis=1)], 10)}."
+            )
+    with np.errstate(all="ignore"):
+        scores = panel.model.scores(Z)
+    if not np.isfinite(scores).all():
+        raise InputError("the panel's weights give no finite scores; build the panel again")
+    try:
+        truth = read_truth(panel, samples, options)
+    except InputError as error:
+        if labels is not None or options.outcome_columns or label_pattern is not None:
+            raise
+        truth = None
+        notices.append(f"The labels that came with the data were not used: {error}.")
+    seen = np.isin(fingerprints(list(names), X), panel.trained_on)
+    calls = _calls(panel, names, scores, truth, seen, notices)
+    if out is not None:
+        calls.save(out)
+    return calls
+
+
+def _calls(
+    panel: Panel,
+    names: pd.Index,
+    scores: np.ndarray,
+    truth: Truth | None,
+    seen: np.ndarray,
+    notices: list[str],
+) -> Calls:
+    """`seen` marks the samples that the panel was built on."""
+    table = pd.DataFrame({"sample": names.to_numpy(), **_predicted(panel, scores)})
+    sizes = {} if panel.outcome == "continuous" else table["predicted"].value_counts().sort_index()
+    tally = ", ".join(f"{name} {size:,}" for name, size in sizes.items())
+    summary = [f"Called {count(len(table), 'sample')}{tally and ': '}{tally}."]
+    found, judged, roc = {}, 0, pd.DataFrame(columns=COLUMNS)
+    if truth is not None:
+        columns = PREDICTIONS[panel.outcome].columns(truth.outcome, scores[truth.rows])
+        table = table.join(pd.DataFrame(columns, truth.rows).filter(["label", "value", "time", "event"]))
+        old = seen[truth.rows]
+        kept = old if old.all() else ~old
+        outcome, groups, own = truth.outcome.take(kept), truth.groups[kept], scores[truth.rows[kept]]
+        found = figures(one_test_set(outcome, groups, own), outcome, groups)
+        judged, roc = len(outcome), roc_table(outcome, own)
+        whose = "that the panel was built on, which flatters it" if old.all() else "with a known outcome"
+        summary.append(f"On {count(judged, 'sample')} {whose}: {in_words(panel.outcome, found)}.")
+        if old.any() and not old.all():
+            summary.append(f"That leaves out {count(old.sum(), 'sample')} that the panel was built on.")
+    summary.append(f"Expected on new samples: {in_words(panel.outcome, panel.expected.performance)}.")
+    expected = {name: figure.value for name, figure in panel.expected.performance.items()}
+    rows = [(name, x.value, x.low, x.high, expected.get(name), judged) for name, x in found.items()]
+    types = (
+        {"metric": str} | dict.fromkeys(("value", "ci_low", "ci_high", "expected"), float) | {"samples": int}
+    )
+    performance = pd.DataFrame(rows, columns=list(types)).astype(types)
+    return Calls(panel, table, performance, roc, tuple(summary), tuple(notices))
+
+
+def _predicted(panel: Panel, scores: np.ndarray) -> dict[str, np.ndarray]:
+    if panel.cutoff is not None:
+        return {
+            "predicted": np.where(scores[:, 0] > panel.cutoff, "high risk", "low risk"),
+            "score": scores[:, 0],
+        }
+    if not panel.classes:
+        return {"predicted": scores[:, 0], "score": scores[:, 0]}
+    shares = np.exp(scores)
+    return {
+        "predicted": np.array(panel.classes, dtype=object)[scores.argmax(axis=1)],
+        "score": shares[:, 1] if len(panel.classes) == 2 else shares.max(axis=1),
+        **{f"score_{name}": column for name, column in zip(panel.classes, shares.T, strict=True)},
+    }

@@ -1,0 +1,204 @@
+"""Building a panel: a run chooses its genes, and says what to expect of them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featstab.benchmark.evaluation.tally import Tally
+from featstab.benchmark.execution.resources import Resources
+from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.planning.plan import Plan, make_plan
+from featstab.benchmark.planning.resampling import Split
+from featstab.benchmark.suite import Suite
+from featstab.benchmark.tables.results import Tables
+from featstab.benchmark.verdict.sentences import genes_back
+from featstab.datasets.dataset import Dataset
+from featstab.datasets.load import load_spec
+from featstab.errors import InputError, checks_keywords
+from featstab.keys import derive_seed
+from featstab.panel.model import LINEAR, Model
+from featstab.panel.performance import Figure, figures
+from featstab.panel.platform import describe_platform, gene_of
+from featstab.panel.stored import Expected, Labels, Panel, fingerprints, require_free
+from featstab.prediction.kinds import PREDICTIONS
+from featstab.publish import Outputs, publish
+
+DEFAULT_SIZE, RANDOM_SETS = 20, 10
+
+
+@checks_keywords
+def build_panel(
+    data: Dataset | str | Path | Mapping[str, Any],
+    selector: Any = None,
+    k: int = DEFAULT_SIZE,
+    *,
+    classifier: str | None = None,
+    resampling: str | Mapping[str, Any] | None = None,
+    halves: int | None = None,
+    seed: int | None = None,
+    out: str | Path | None = None,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    progress: bool = True,
+) -> Panel:
+    """Choose genes on all samples, fit a linear model to them, and lock both for use on new samples.
+
+    Args:
+        data: One dataset, as for `run`.
+        selector: One selector, as for `run`. Default: limma, or cox for survival.
+        k: The number of genes.
+        classifier: For classes: "logistic" (the default), "tuned_logistic" or "centroid".
+        resampling: The design behind the expected performance. Default: stratified 10-fold.
+        halves: Pairs of disjoint halves behind the replication; 0 turns it off. Default: 10.
+        seed: The seed that all others derive from. Default: 0.
+        out: A JSON file to write the panel to.
+        jobs: Worker processes.
+        timeout: Seconds after which a fit is stopped.
+        progress: Whether to show progress.
+
+    Example:
+        >>> import featstab
+        >>> panel = featstab.build_panel("golub_train", "limma", k=20, progress=False)
+        >>> len(panel.genes), panel.expected.performance["auc"].value > 0.9
+        (20, True)
+    """
+    if out is not None:
+        require_free(Path(out).expanduser())
+    resources = Resources(jobs, timeout, progress=progress)
+    keys = {
+        "classifier": classifier,
+        "resampling": resampling,
+        "halves": halves,
+        "seed": seed,
+        "headline_k": k,
+    }
+    plan = _plan(data, selector, {key: value for key, value in keys.items() if value is not None})
+    tables = publish(plan, Outputs(tracking=False), resources, lambda _: None, lambda text, ok: None)
+    panel = _lock(plan, tables)
+    if out is not None:
+        panel.save(out)
+    return panel
+
+
+def _plan(data: Any, selector: Any, keys: dict[str, Any]) -> Plan:
+    keys = {key: value.item() if isinstance(value, np.generic) else value for key, value in keys.items()}
+    if keys.get("classifier", LINEAR[0]) not in LINEAR:
+        raise InputError(f"a panel stores a linear model; choose the classifier from {', '.join(LINEAR)}")
+    # One fit chooses the panel's genes, as one does in each split. One shuffling shows a blind selector.
+    fixed = {"sizes": [keys.get("headline_k")], "repeats": 1, "permutations": 1, "random_sets": 0}
+    suite = Suite.build({"datasets": [data]} | keys | fixed)
+    if len(suite.datasets) > 1 or suite.resampling.scheme == "cross_cohort":
+        raise InputError("a panel is built on one cohort; test it on another with `featstab apply`")
+    dataset = suite.datasets[0] if isinstance(suite.datasets[0], Dataset) else load_spec(suite.datasets[0])
+    _require_repeatable(dataset)
+    if selector is None:
+        selector = "cox" if dataset.outcome.kind == "survival" else "limma"
+    plan = make_plan(suite.changed(datasets=[dataset], selectors=[selector]))
+    if len(plan.cells) != 1:
+        raise InputError("a panel takes one selector; choose among several with `featstab run`")
+    if reason := plan.cells[0].skipped:
+        raise InputError(f"{plan.methods[0].label} cannot choose genes on {dataset.name}: {reason}")
+    return plan
+
+
+def _require_repeatable(dataset: Dataset) -> None:
+    """A Dataset that was loaded again may have gone through steps that its `scale` does not hold."""
+    scale, options = dataset.scale, dataset.options
+    probes = {probe for name in dataset.X.columns for probe in (dataset.probes or {}).get(name, [name])}
+    same = (dataset.transform, options.floor, options.ceiling) == (scale.method, scale.floor, scale.ceiling)
+    if not same or (scale.features and not probes <= set(scale.features)):
+        raise InputError(
+            f"{dataset.name}: was changed after loading in ways that a panel cannot repeat on new samples; "
+            "load it with all its options in one call of load_dataset"
+        )
+
+
+def _lock(plan: Plan, tables: Tables) -> Panel:
+    [bench], [record] = plan.benches, tables.manifest.selectors
+    dataset, outcome, options = bench.dataset, bench.outcome, bench.dataset.options
+    failed = tables.fits.query("status == 'failed' and step in ('resample', 'whole')")
+    if len(failed) or tables.signatures.empty:
+        cause = f"failed: {failed['reason'].iloc[0]}" if len(failed) else "chose no genes"
+        raise InputError(f"there is no panel, since {record.label} {cause}")
+    name, ids = plan.classifiers[bench.name][0].name, tables.signatures["feature"]
+    columns = dataset.X.columns.get_indexer(ids)
+    model, X = _train(bench, name, bench.whole, columns), bench.X[:, columns]
+    Z = model.standardised(X)
+    return Panel(
+        dataset=dataset.name,
+        samples=len(X),
+        outcome=outcome.kind,
+        classes=tuple(map(str, outcome.classes)),
+        selector=record.label,
+        parameters=record.model_dump(mode="json")["parameters"],
+        seed=bench.seed,
+        expected=Expected(
+            design=bench.design.description,
+            performance=_performance(bench, name, tables.selections, len(columns)),
+            **_replication(tables.replication, len(columns), bench.width),
+        ),
+        notices=tuple(notice for notices in tables.manifest.notices.values() for notice in notices),
+        genes=tuple(gene_of(dataset, id) for id in ids),
+        model=model,
+        cutoff=float(np.median(model.scores(Z))) if outcome.kind == "survival" else None,
+        labels=Labels(
+            columns=dataset.outcome_columns,
+            event_value=options.event_value,
+            positive=options.positive,
+            chosen_classes=options.classes is not None,
+            groups=options.groups,
+        ),
+        versions=tables.manifest.versions,
+        merge="median" if options.collapse == "median" else "mean",
+        missing=options.missing,
+        platform=describe_platform(dataset, Z),
+        trained_on=tuple(sorted(fingerprints(list(dataset.X.index), X))),
+        scale=dataset.scale.model_copy(update={"features": dataset.scale.features or (*dataset.X.columns,)}),
+    )
+
+
+def _train(bench: Bench, name: str, split: Split, columns: np.ndarray) -> Model:
+    table, batch, rows = bench.dataset.adjusted_for, bench.dataset.batch, split.train
+    batches = None if table is None or batch is None else table[[batch]].iloc[rows]
+    return Model.train(name, bench.X[np.ix_(rows, columns)], bench.outcome.take(rows), batches)
+
+
+def _performance(bench: Bench, name: str, selections: pd.DataFrame, k: int) -> dict[str, Figure]:
+    """A panel is built on each split's own list, and applied to the held-out samples.
+
+    The run's own figures will not do: it corrects a held-out sample for its batch, which a panel cannot.
+    """
+    own, *random = tallies = [Tally(bench.outcome, bench.design) for _ in range(1 + RANDOM_SETS)]
+    rng = np.random.default_rng(derive_seed("panel", bench.seed))
+    orders = [rng.permutation(bench.width) for _ in random]
+    for split in (split for split in bench.design.splits if len(split.test)):
+        chosen = bench.dataset.X.columns.get_indexer(selections["feature"][selections["run"] == split.name])
+        kept = bench.kept(split)
+        for tally, columns in zip(
+            tallies, [chosen, *(order[kept[order]][:k] for order in orders)], strict=True
+        ):
+            model = _train(bench, name, split, columns)
+            scores = model.scores(model.standardised(bench.X[np.ix_(split.test, columns)]))
+            tally.add_scores(split.unit, split.test, scores)
+    metrics = {metric: own.metric(metric) for metric in PREDICTIONS[bench.outcome.kind].metrics}
+    by_chance = {metric: np.mean([tally.metric(metric).value for tally in random]) for metric in metrics}
+    return {
+        metric: figure.model_copy(update={"random": _defined(by_chance[metric])})
+        for metric, figure in figures(metrics, bench.outcome, bench.groups).items()
+    }
+
+
+def _replication(table: pd.DataFrame, k: int, width: int) -> dict[str, Figure]:
+    rows = table[(table["kind"] == "forecast") & table["value"].notna()]
+    if rows.empty:
+        return {}
+    shares = rows.iloc[0][["value", "low", "high"]].astype(float).dropna().to_dict()
+    genes = {end: genes_back(share, k, width) for end, share in shares.items()}
+    return {"replication": Figure(**shares), "genes_back": Figure(**genes)}
+
+
+def _defined(value: Any) -> float | None:
+    return float(value) if np.isfinite(value) else None

@@ -1,0 +1,178 @@
+"""From new samples' raw values to the panel's genes: on its own platform, or adapted from another."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from featstab.datasets.annotation.symbols import symbols_of
+from featstab.datasets.dataset import Dataset
+from featstab.datasets.preprocessing.distribution import spaced
+from featstab.datasets.preprocessing.scale import PER_MILLION, to_log_scale
+from featstab.datasets.preprocessing.split import filled
+from featstab.datasets.spec import DatasetOptions
+from featstab.errors import InputError
+from featstab.outcome import Outcome
+from featstab.panel.samples import Samples
+from featstab.panel.stored import Gene, Panel, Platform
+from featstab.prediction.transfer import FEWEST_FOR_QUANTILES, recentred, to_quantiles
+from featstab.wording import count, examples
+
+#: A sample's level is judged on so many genes from all over the data, if it has enough of them.
+LANDMARKS, FEWEST_LANDMARKS = 200, 50
+QUANTILES = 1001
+#: A new sample may lie this many times as far out as any training sample, and always so many SDs.
+REACH, SHIFT_SDS, DISTANCE_SDS = 2, 2, 4
+#: A sample's depth is known from features that usually hold this share of its reads.
+READS_NEEDED = 0.9
+#: A gene that is empty in all of at least so many samples was not measured.
+EMPTY_IN = 5
+FEWEST_TO_ADAPT = 10
+OTHER_PLATFORM = "or set the option adapt if they come from another platform"
+
+
+def gene_of(dataset: Dataset, id: str) -> Gene:
+    """One of a dataset's features, as a panel finds it in other data."""
+    symbol = "" if dataset.symbols is None else dataset.symbols[id]
+    return Gene(id=id, symbol=symbol, probes=(dataset.probes or {}).get(id, (id,)))
+
+
+def describe_platform(dataset: Dataset, Z: np.ndarray) -> Platform:
+    """Of a dataset, in which the panel's genes have the standardised values Z."""
+    X, outcome = filled(dataset.X.to_numpy()), dataset.outcome
+    varying = np.flatnonzero((X[0] != X).any(axis=0))
+    columns = varying[spaced(len(varying), LANDMARKS)]
+    marks = X[:, columns]
+    shifts = np.median(marks - marks.mean(axis=0), axis=1)
+    return Platform(
+        landmarks=tuple(gene_of(dataset, id) for id in dataset.X.columns[columns]),
+        means=marks.mean(axis=0).tolist(),
+        shift=max(REACH * np.abs(shifts).max(), SHIFT_SDS * np.median(marks.std(axis=0))),
+        distance=max(REACH * _distances(Z).max(), DISTANCE_SDS),
+        quantiles=_stretched(np.sort(X[spaced(len(X), 200)], axis=1).mean(axis=0), QUANTILES).tolist(),
+        class_means=[Z[outcome.values == code].mean(axis=0).tolist() for code in range(len(outcome.classes))],
+    )
+
+
+def same_platform(panel: Panel, samples: Samples) -> np.ndarray:
+    """Samples x the panel's genes, on its log scale. No sample's values depend on another sample."""
+    raw, source, scale, platform = samples.raw, samples.source, panel.scale, panel.platform
+    probes = [probe for gene in panel.genes for probe in gene.probes]
+    values = raw.reindex(columns=probes)
+    absent = values.isna().all() if len(raw) >= EMPTY_IN else ~values.columns.isin(raw.columns)
+    lacking = set(values.columns[absent])
+    _require(panel, source, [g for g in panel.genes if lacking.intersection(g.probes)], OTHER_PLATFORM)
+    typical = np.array(scale.typical)
+    if scale.method in PER_MILLION and len(typical):
+        share = typical[pd.Index(scale.features).isin(raw.columns)].sum() / typical.sum()
+        if not share >= READS_NEEDED:
+            raise InputError(
+                f"{source}: its genes usually hold {share:.0%} of a sample's reads, too few to tell its "
+                "depth; give the counts of all genes, not only the panel's"
+            )
+    try:
+        logs = scale.apply(raw, source)
+    except InputError as error:
+        raise InputError(f"{error}, {OTHER_PLATFORM}") from None
+    X = _merged(logs, [gene.probes for gene in panel.genes], panel.merge)
+    _require_values(samples, X)
+    off = _merged(logs, [gene.probes for gene in platform.landmarks], panel.merge) - platform.means
+    judged = np.count_nonzero(~np.isnan(off), axis=1) >= FEWEST_LANDMARKS
+    shifts = np.zeros(len(X))
+    shifts[judged] = np.nanmedian(off[judged], axis=1) if judged.any() else 0
+    _require_near(samples, np.abs(shifts), platform.shift, "log values lie about {:.2g}", OTHER_PLATFORM)
+    distances = _distances(np.where(np.isnan(X), np.nan, panel.model.standardised(X)))
+    _require_near(samples, distances, platform.distance, "panel genes lie about {:.3g} SDs", OTHER_PLATFORM)
+    return X
+
+
+def adapted(
+    panel: Panel, samples: Samples, options: DatasetOptions
+) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """The genes' own log values; the same moved onto the panel's scale and standardised; and notices."""
+    raw, source, model = samples.raw, samples.source, panel.model
+    if len(raw) < FEWEST_TO_ADAPT:
+        raise InputError(
+            f"{source}: has {count(len(raw), 'sample')}, and adapting learns from the cohort; "
+            f"give at least {FEWEST_TO_ADAPT}"
+        )
+    X = raw.to_numpy(copy=True)
+    notices = to_log_scale(source, X, raw.index, raw.columns, samples.features, options)[2]
+    measured, symbols = ~np.isnan(X).all(axis=0), symbols_of(samples.features)
+    logs = pd.DataFrame(X, raw.index, raw.columns).loc[:, measured]
+    names = np.char.upper(np.array(raw.columns if symbols is None else symbols, dtype=str))[measured]
+    by_id = [[probe for probe in gene.probes if probe in logs.columns] for gene in panel.genes]
+    probes = [
+        own or list(logs.columns[names == (gene.symbol or gene.id).upper()])
+        for gene, own in zip(panel.genes, by_id, strict=True)
+    ]
+    lacking = [gene for gene, found in zip(panel.genes, probes, strict=True) if not found]
+    _require(panel, source, lacking, "or give their symbols with the option features")
+    _require_values(samples, X := _merged(logs, probes, panel.merge))
+    if by_symbol := [gene.symbol or gene.id for gene, own in zip(panel.genes, by_id, strict=True) if not own]:
+        notices.append(f"Matched {count(len(by_symbol), 'gene')} by symbol: {examples(by_symbol, 10)}.")
+    shared = logs.columns.isin(panel.scale.features)
+    if shared.sum() >= FEWEST_FOR_QUANTILES:
+        logs = logs.loc[:, shared | logs.columns.isin([probe for found in probes for probe in found])]
+    like = _stretched(np.array(panel.platform.quantiles), logs.shape[1])[None]
+    logs = pd.DataFrame(to_quantiles(filled(logs.to_numpy()), like), logs.index, logs.columns)
+    Z = model.standardised(_merged(logs, probes, panel.merge))
+    classes = Outcome(panel.outcome, np.arange(len(panel.classes)), panel.classes)
+    Z = recentred(Z, Z[:, :0], np.array(panel.platform.class_means), classes, model.scores)
+    way_out = "or more of the platform's genes"
+    _require_near(
+        samples, _distances(Z), panel.platform.distance, "panel genes lie about {:.3g} SDs", way_out
+    )
+    notices.append(
+        "The cohort was adapted to the panel's platform, so each call depends on the other samples, and the "
+        "expected performance may not hold."
+    )
+    return X, Z, notices
+
+
+def _merged(logs: pd.DataFrame, probes: Sequence[Sequence[str]], how: str) -> np.ndarray:
+    """Samples x genes, from each gene's probes; NaN where none has a value."""
+    values, X = logs.to_numpy(), np.full((len(logs), len(probes)), np.nan)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        for column, names in enumerate(probes):
+            at = logs.columns.get_indexer(names)
+            if (at >= 0).all():
+                own = np.ascontiguousarray(values[:, at])
+                X[:, column] = (np.nanmedian if how == "median" else np.nanmean)(own, axis=1)
+    return X
+
+
+def _stretched(ordered: np.ndarray, length: int) -> np.ndarray:
+    return np.interp(np.linspace(0, 1, length), np.linspace(0, 1, len(ordered)), ordered)
+
+
+def _distances(Z: np.ndarray) -> np.ndarray:
+    return np.nanmedian(np.abs(Z), axis=1)
+
+
+def _require(panel: Panel, source: str, lacking: list[Gene], way_out: str) -> None:
+    if lacking:
+        named = [(" + ".join(gene.probes), gene.symbol) for gene in lacking]
+        names = [f"{ids} ({symbol})" if symbol not in ("", ids) else ids for ids, symbol in named]
+        raise InputError(
+            f"{source}: lacks {len(lacking):,} of the panel's {count(len(panel.genes), 'gene')}: "
+            f"{examples(names, 20)}. Add them, build a panel on the genes that both have, {way_out}"
+        )
+
+
+def _require_values(samples: Samples, X: np.ndarray) -> None:
+    if (empty := np.isnan(X).mean(axis=1) > 0.5).any():
+        raise InputError(
+            f"{samples.source}: most of the panel's genes have no value in "
+            f"{examples(samples.raw.index[empty], 10)}; leave such samples out with the option ignore"
+        )
+
+
+def _require_near(samples: Samples, found: np.ndarray, limit: float, how_far: str, way_out: str) -> None:
+    if (far := ~(found <= limit)).any():
+        raise InputError(
+            f"{samples.source}: the values of {examples(samples.raw.index[far], 10)} are on another scale: "
+            f"their {how_far.format(np.median(found[far]))} from those that the panel was built on. Leave "
+            f"them out with the option ignore, give values processed in the same way, {way_out}"
+        )

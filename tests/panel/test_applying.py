@@ -1,0 +1,159 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score, roc_curve
+
+import featstab
+from featstab import InputError, apply_panel
+
+
+@pytest.fixture(scope="module")
+def new(cohort):
+    return cohort(40, seed=1)
+
+
+def scores(panel, data, **options):
+    return apply_panel(panel, data, **options).table.set_index("sample")["score"].to_dict()
+
+
+def test_a_call_depends_on_no_other_sample_and_on_no_order(panel, new):
+    X = new[0].copy()
+    X.loc["c1s3", panel.genes[0].id] = np.nan
+    everyone = scores(panel, X)
+    for part in (X.iloc[1::2], X.iloc[::-1, ::-1].T, X.iloc[[3]], X.iloc[3], X[[g.id for g in panel.genes]]):
+        assert scores(panel, part).items() <= everyone.items()
+
+
+def test_tumours_alone_are_called_tumours(panel, new):
+    calls = apply_panel(panel, new[0].iloc[1::2], new[1]["label"].str.upper())
+    assert set(calls.table["predicted"]) == {"tumour"} and calls.roc.empty
+    # R: binom.test(20, 20)
+    assert calls.performance.iloc[0, :4].tolist() == ["accuracy", 1, pytest.approx(0.8315665), 1]
+    assert len(calls.performance) == 1
+
+
+@pytest.mark.parametrize("samples", [1, 3])
+@pytest.mark.parametrize("form", ["rows.csv", "columns.tsv", "commas.csv", "sheet.xlsx", "frame.parquet"])
+def test_files_need_no_labels(panel, new, tmp_path, form, samples):
+    X, file = new[0].iloc[:samples], tmp_path / form
+    {
+        "rows.csv": lambda: X.assign(ward="east").to_csv(file),
+        "columns.tsv": lambda: X.T.to_csv(file, sep="\t"),
+        "commas.csv": lambda: X.T.to_csv(file, sep=";", decimal=",", index_label="gene"),
+        "sheet.xlsx": lambda: X.T.to_excel(file),
+        "frame.parquet": lambda: X.to_parquet(file),
+    }[form]()
+    assert scores(panel, file) == scores(panel, X)
+
+
+def test_ensembl_versions_may_differ(cohort, build, new):
+    def named(X, version):
+        return X.rename(columns=lambda gene: f"ENSG{int(gene[1:]):011}{version}")
+
+    X, table = cohort()
+    panel = build(named(X, ".1"), table["label"])
+    assert (
+        scores(panel, named(new[0], ".7"))
+        == scores(panel, named(new[0], ""))
+        == scores(panel, named(new[0], ".1"))
+    )
+
+
+def test_missing_and_repeated_genes_are_named(panel, new):
+    X, gene = new[0], panel.genes[2].id
+    for lacking in (X.drop(columns=gene), X.assign(**{gene: np.nan}), X.drop(columns=gene).iloc[0]):
+        with pytest.raises(InputError, match=f"lacks 1 of the panel's 8 genes: {gene}"):
+            apply_panel(panel, lacking)
+    with pytest.raises(InputError, match=f"{gene} more than once"):
+        apply_panel(panel, X.rename(columns={"g200": gene}))
+    with pytest.raises(InputError, match="none of the panel's genes"):
+        apply_panel(panel, X.add_prefix("other_"))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [np.exp2, lambda X: X * np.log(2), lambda X: X - X.mean(), lambda X: X + 3],
+    ids=["linear", "ln", "centred", "shifted"],
+)
+@pytest.mark.parametrize("genes", [10, 300])
+def test_another_scale_is_refused_and_adapted_only_when_asked(panel, new, change, genes):
+    X = change(new[0].iloc[:, :genes])
+    if genes == 300 or abs(X.mean().mean() - new[0].iloc[:, :10].mean().mean()) > 5:
+        with pytest.raises(InputError, match=r"c1s\d+.* another scale.*adapt"):
+            apply_panel(panel, X)
+    assert (apply_panel(panel, X, adapt=True).table["predicted"] == new[1]["label"].array).mean() > 0.9
+
+
+def test_another_platform_is_matched_by_symbol_whatever_its_mix_of_classes(cohort, build):
+    symbols, (X, table), (new, truth) = [f"SYM{i}" for i in range(300)], cohort(), cohort(100, seed=2)
+    panel = build(X, table["label"], features=pd.DataFrame({"id": X.columns, "symbol": symbols}))
+    rows = [*range(1, 100, 2), 0, 2, 4, 6, 8]
+    other = (2 ** (0.8 * new + np.random.default_rng(0).normal(0, 0.3, 300))).set_axis(symbols, axis=1)
+    calls = apply_panel(panel, other.iloc[rows], truth, adapt=True)
+    assert (calls.table["predicted"] == calls.table["label"]).mean() > 0.95
+    with pytest.raises(InputError, match="at least 10"):
+        apply_panel(panel, other.iloc[:3], adapt=True)
+
+
+def test_performance_and_roc_are_scikit_learns_on_the_labelled_new_samples(cohort, panel, new):
+    labels = new[1]["label"].copy()
+    labels.iloc[:7], labels.iloc[-2:] = labels.iloc[1:8].array, None
+    old, known = cohort()
+    calls = apply_panel(panel, pd.concat([new[0], old[:5]]), pd.concat([labels, known["label"]])[::-1])
+    assert len(calls.table) == 45 and "leaves out 5 samples" in str(calls)
+    judged, found = calls.table[:38], calls.performance.set_index("metric")
+    tumour = labels[:38] == "tumour"
+    assert found["value"]["auc"] == pytest.approx(roc_auc_score(tumour, judged["score"]))
+    assert found["value"]["balanced_accuracy"] == pytest.approx(
+        balanced_accuracy_score(labels[:38], judged["predicted"])
+    )
+    assert (found["ci_low"] < found["value"]).all() and set(found["samples"]) == {38}
+    false, true, _ = roc_curve(tumour, judged["score"], drop_intermediate=False)
+    np.testing.assert_allclose(calls.roc[["specificity", "sensitivity"]].T, [1 - false, true], atol=1e-12)
+
+
+def test_labels_follow_the_panels_classes(cohort, build, panel, new):
+    X, table = cohort()
+    named = new[1]["label"].replace("normal", "healthy")
+    with pytest.raises(InputError, match="healthy, but the panel knows normal, tumour"):
+        apply_panel(panel, new[0], named)
+    against_rest = apply_panel(build(X, table["label"], positive="tumour"), new[0], named).table
+    assert against_rest["label"].tolist() == ["rest", "tumour"] * 20
+    inside = apply_panel(panel, new[0].join(new[1]["label"]))
+    assert inside.table["label"].tolist() == new[1]["label"].tolist()
+
+
+def test_only_our_own_unchanged_files_are_replaced(panel, new, tmp_path):
+    out, X = tmp_path / "calls.csv", new[0].rename(index={"c1s0": "=1+1"})
+    apply_panel(panel, X[1::2], new[1]["label"], out=out)
+    assert (tmp_path / "calls.performance.csv").exists()
+    apply_panel(panel, X, out=out)
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["calls.csv", "calls.record.json"]
+    assert json.loads((tmp_path / "calls.record.json").read_text())["panel"] == panel.checksum
+    assert out.read_text().splitlines()[1].startswith("'=1+1,normal,")
+    for name in ("calls.csv", "mine.csv"):
+        (tmp_path / name).write_text("sample,predicted,score,my notes")
+        with pytest.raises(InputError, match="would be overwritten"):
+            apply_panel(panel, X, out=tmp_path / name)
+        assert (tmp_path / name).read_text().endswith("my notes")
+
+
+def test_the_commands(cli, small_data, tmp_path):
+    built = cli("panel --data data --selector limma --k 5 --resampling kfold,folds=3 --halves 2 --jobs 1")
+    assert "Expected on new samples" in built.stdout and "chosen again" in built.stdout
+    cli("apply panel.json --data data --out out/calls.csv")
+    calls = pd.read_csv(tmp_path / "out/calls.csv")
+    assert (calls["predicted"] == calls["label"]).all()
+    assert "AUC 1.00" in (tmp_path / "out/calls.roc.svg").read_text()
+    assert "not JSON" in cli("apply data/labels.csv --data data", status=2).stderr
+
+
+def test_a_panel_from_one_series_of_hatzis_holds_in_the_other(data_dir):
+    data = {"data": "hatzis_breast", "label_column": "response", "where": {"series": "GSE25055"}}
+    panel = featstab.build_panel(data, "limma", 20, halves=0, jobs=1, progress=False)
+    calls = apply_panel(panel, "hatzis_breast", where={"series": "GSE25065"})
+    auc = calls.performance.set_index("metric").loc["auc"]
+    assert (len(calls.table), auc["samples"]) == (198, 182)
+    assert auc[["value", "expected"]].tolist() == pytest.approx([0.73, 0.81], abs=0.01)

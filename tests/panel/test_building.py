@@ -1,0 +1,111 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import featstab
+
+SETTINGS = {"resampling": {"scheme": "kfold", "folds": 4}, "halves": 2, "jobs": 1, "progress": False}
+
+
+def test_the_calls_are_those_of_scikit_learn_on_the_planted_genes(cohort, panel):
+    (X, table), new, genes = cohort(), cohort(seed=1)[0], [gene.id for gene in panel.genes]
+    assert set(genes) <= set(X.columns[:10])
+    model = make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced", tol=1e-10))
+    expected = model.fit(X[genes], table["label"]).predict_proba(new[genes])
+    found = featstab.apply_panel(panel, new).table
+    np.testing.assert_allclose(found[["score_normal", "score_tumour"]], expected, atol=2e-3)
+
+
+def test_on_noise_it_expects_nothing_and_agrees_with_a_run(cohort):
+    X, table = cohort(80)
+    noise = featstab.load_dataset(X.iloc[:, 10:], table["label"])
+    panel = featstab.build_panel(noise, "limma", np.int64(20), **SETTINGS)
+    results = featstab.run(noise, "limma", sizes=20, permutations=1, random_sets=0, **SETTINGS)
+    auc = panel.expected.performance["auc"]
+    assert auc.low < 0.5 < auc.high and abs(auc.random - 0.5) < 0.1
+    row = results.performance.set_index("metric").loc["auc"]
+    assert [auc.value, auc.low, auc.high] == pytest.approx(row[["value", "ci_low", "ci_high"]].tolist())
+    assert panel.expected.replication.value == results.replication.query("samples == 80")["value"].item()
+    again = featstab.apply_panel(panel, noise)
+    assert again.performance.set_index("metric")["value"]["auc"] > 0.9 and "flatters" in str(again)
+
+
+def test_the_expected_performance_does_not_count_on_knowing_the_batch(cohort, build):
+    def in_batches(seed):
+        X, table = cohort(120, seed)
+        plate = np.arange(120) // 2 % 2
+        X.iloc[:, :10] += 3 * plate[:, None]
+        return X, table[["label"]].assign(plate=np.array(["p", "q"])[plate])
+
+    panel = build(*in_batches(0), batch="plate")
+    X, table = in_batches(1)
+    real = featstab.apply_panel(panel, X, table["label"]).performance.set_index("metric").loc["auc"]
+    # A normal sample of one plate outscores a tumour of the other, which is a quarter of the pairs.
+    assert [real["value"], real["expected"]] == pytest.approx([0.75, 0.75], abs=0.08)
+
+
+@pytest.mark.parametrize(
+    ("columns", "metric", "least"), [(["size"], "pearson", 0.95), (["time", "event"], "c_index", 0.65)]
+)
+def test_other_outcomes(cohort, build, columns, metric, least):
+    (X, table), (new, truth) = cohort(100), cohort(100, seed=1)
+    calls = featstab.apply_panel(build(X, table[columns]), new, truth)
+    row = calls.performance.set_index("metric").loc[metric]
+    assert row["ci_low"] < row["value"] < row["ci_high"] and min(row["value"], row["expected"]) > least
+    if metric == "c_index":
+        assert ((calls.table["predicted"] == "high risk") == (truth["label"] == "tumour").array).mean() > 0.9
+    else:
+        assert np.abs(calls.table["predicted"] - truth["size"].array).mean() < 0.6
+
+
+@pytest.mark.parametrize("collapse", ["highest_mean", "mean", "median"])
+@pytest.mark.parametrize("transform", ["log2", "tmm"])
+def test_raw_probes_go_through_the_steps_of_the_training_data(cohort, build, collapse, transform):
+    X, table = cohort()
+    raw, features = (
+        (2**X).round(),
+        pd.DataFrame({"id": X.columns, "symbol": [f"S{i // 3}" for i in range(300)]}),
+    )
+    options = {"features": features, "collapse": collapse, "transform": transform, "floor": 40}
+    panel, dataset = (
+        build(raw, table["label"], k=3, **options),
+        featstab.load_dataset(raw, table["label"], **options),
+    )
+    Z = panel.model.standardised(dataset.X[[gene.id for gene in panel.genes]].to_numpy())
+    calls = featstab.apply_panel(panel, raw.iloc[:, ::-1]).table
+    np.testing.assert_allclose(calls["score"], np.exp(panel.model.scores(Z)[:, 1]), rtol=1e-9)
+    alone = [featstab.apply_panel(panel, raw.iloc[row]).table["score"].item() for row in range(5)]
+    assert alone == calls["score"][:5].tolist()
+    if transform == "tmm":
+        with pytest.raises(featstab.InputError, match="too few to tell its depth"):
+            featstab.apply_panel(panel, raw.iloc[:, :30])
+
+
+def broken(X, y):
+    raise RuntimeError("no luck")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"classifier": "forest"}, "linear model"),
+        ({"selector": "classical"}, "one selector"),
+        ({"selector": "cox"}, "cox"),
+        ({"selector": broken}, "there is no panel.*no luck"),
+        ({"resampling": "cross_cohort"}, "one cohort"),
+        ({"k": 61}, "60 features"),
+    ],
+)
+def test_what_gives_no_panel_is_refused(small_data, options, message):
+    with pytest.raises(featstab.InputError, match=message):
+        featstab.build_panel(small_data, **SETTINGS | options)
+
+
+def test_steps_that_a_panel_cannot_repeat_are_refused(cohort):
+    X, table = cohort()
+    clipped = featstab.load_dataset(featstab.load_dataset(2**X, table["label"]), floor=7)
+    with pytest.raises(featstab.InputError, match="in one call"):
+        featstab.build_panel(clipped)
