@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -35,13 +37,16 @@ def test_tumours_alone_are_called_tumours(panel, new):
 
 
 @pytest.mark.parametrize("samples", [1, 3])
-@pytest.mark.parametrize("form", ["rows.csv", "columns.tsv", "commas.csv", "sheet.xlsx", "frame.parquet"])
+@pytest.mark.parametrize(
+    "form", ["rows.csv", "columns.tsv", "commas.csv", "r.txt", "sheet.xlsx", "frame.parquet"]
+)
 def test_files_need_no_labels(panel, new, tmp_path, form, samples):
     X, file = new[0].iloc[:samples], tmp_path / form
     {
         "rows.csv": lambda: X.assign(ward="east").to_csv(file),
         "columns.tsv": lambda: X.T.to_csv(file, sep="\t"),
         "commas.csv": lambda: X.T.to_csv(file, sep=";", decimal=",", index_label="gene"),
+        "r.txt": lambda: X.T.to_csv(file, sep=" ", index_label=False),
         "sheet.xlsx": lambda: X.T.to_excel(file),
         "frame.parquet": lambda: X.to_parquet(file),
     }[form]()
@@ -59,6 +64,15 @@ def test_ensembl_versions_may_differ(cohort, build, new):
         == scores(panel, named(new[0], ""))
         == scores(panel, named(new[0], ".1"))
     )
+
+
+def test_a_loaded_dataset_is_called_as_its_file_would_be(cohort, build, new):
+    X, table = cohort()
+    panel = build(2**X, table[["size"]])
+    inside = apply_panel(panel, (2 ** new[0]).join(new[1]["size"])).table
+    loaded = apply_panel(panel, featstab.load_dataset(2 ** new[0], new[1]["size"])).table
+    pd.testing.assert_frame_equal(loaded, inside, rtol=1e-9)
+    assert inside["value"].tolist() == new[1]["size"].tolist()
 
 
 def test_missing_and_repeated_genes_are_named(panel, new):
@@ -150,10 +164,10 @@ def test_the_commands(cli, small_data, tmp_path):
     assert "not JSON" in cli("apply data/labels.csv --data data", status=2).stderr
 
 
-def test_a_panel_from_one_series_of_hatzis_holds_in_the_other(data_dir):
-    data = {"data": "hatzis_breast", "label_column": "response", "where": {"series": "GSE25055"}}
-    panel = featstab.build_panel(data, "limma", 20, halves=0, jobs=1, progress=False)
-    calls = apply_panel(panel, "hatzis_breast", where={"series": "GSE25065"})
-    auc = calls.performance.set_index("metric").loc["auc"]
-    assert (len(calls.table), auc["samples"]) == (198, 182)
-    assert auc[["value", "expected"]].tolist() == pytest.approx([0.73, 0.81], abs=0.01)
+def test_the_manuals_panel_from_one_series_of_hatzis_holds_in_the_other(data_dir, cli, tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "panel.md").read_text(encoding="utf-8")
+    commands, printed = (re.findall(f"```{kind}\n(.*?)```", page, re.DOTALL)[:2] for kind in ("sh", "text"))
+    (tmp_path / "hatzis_breast").symlink_to(data_dir / "hatzis_breast")
+    for command, expected in zip(commands, printed, strict=True):
+        said = cli(command.replace("\\\n", " ").removeprefix("featstab")).stdout
+        assert " ".join(expected.split()) in " ".join(said.split())

@@ -149,7 +149,7 @@ def _lock(plan: Plan, tables: Tables) -> Panel:
             event_value=options.event_value,
             positive=options.positive,
             chosen_classes=options.classes is not None,
-            groups=options.groups,
+            groups=options.groups if dataset.subjects is None else str(dataset.subjects.name),
         ),
         versions=tables.manifest.versions,
         merge="median" if options.collapse == "median" else "mean",

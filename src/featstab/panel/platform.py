@@ -117,9 +117,7 @@ def adapted(
         logs = logs.loc[:, shared | logs.columns.isin([probe for found in probes for probe in found])]
     like = _stretched(np.array(panel.platform.quantiles), logs.shape[1])[None]
     logs = pd.DataFrame(to_quantiles(filled(logs.to_numpy()), like), logs.index, logs.columns)
-    Z = model.standardised(_merged(logs, probes, panel.merge))
-    classes = Outcome(panel.outcome, np.arange(len(panel.classes)), panel.classes)
-    Z = recentred(Z, Z[:, :0], np.array(panel.platform.class_means), classes, model.scores)
+    Z = _without_offsets(panel, model.standardised(_merged(logs, probes, panel.merge)))
     way_out = "or more of the platform's genes"
     _require_near(
         samples, _distances(Z), panel.platform.distance, "panel genes lie about {:.3g} SDs", way_out
@@ -129,6 +127,16 @@ def adapted(
         "expected performance may not hold."
     )
     return X, Z, notices
+
+
+def _without_offsets(panel: Panel, Z: np.ndarray) -> np.ndarray:
+    """A large offset can hold every sample in one class, so the cohort's centre is tried as a start too."""
+    means, scores = np.array(panel.platform.class_means), panel.model.scores
+    classes = Outcome(panel.outcome, np.arange(len(panel.classes)), panel.classes)
+    ends = [recentred(start, Z[:, :0], means, classes, scores) for start in (Z, Z - Z.mean(axis=0))]
+    if not panel.classes:
+        return ends[0]
+    return min(ends, key=lambda end: np.square(end - means[scores(end).argmax(axis=1)]).sum())
 
 
 def _merged(logs: pd.DataFrame, probes: Sequence[Sequence[str]], how: str) -> np.ndarray:
@@ -157,7 +165,7 @@ def _require(panel: Panel, source: str, lacking: list[Gene], way_out: str) -> No
         names = [f"{ids} ({symbol})" if symbol not in ("", ids) else ids for ids, symbol in named]
         raise InputError(
             f"{source}: lacks {len(lacking):,} of the panel's {count(len(panel.genes), 'gene')}: "
-            f"{examples(names, 20)}. Add them, build a panel on the genes that both have, {way_out}"
+            f"{examples(names, 20)}. Add them, build the panel without them, {way_out}"
         )
 
 

@@ -68,7 +68,9 @@ def read_samples(
         ids = set(sides.names(axis)) - {""}
         sheet = read_labels(labels, ids, options.label_column, options.label_sheet, options.encoding)
         match = match_samples(grid, {axis: sides.names(axis)}, sheet, options.label_column)
-    asked = asked_of_matrix(grid, sides.names(other(axis)), sheet, options) - set(panel.scale.features)
+    across = sides.names(other(axis))
+    asked = asked_of_matrix(grid, across, sheet, options) | set(panel.labels.columns).intersection(across)
+    asked -= set(panel.scale.features)
     labelled = set(match.pairs if match else () if grid.samples is None else grid.samples.index)
     samples, measured, set_aside = divide(grid, sides, axis, options, labelled, asked)
     notices, columns = [*grid.notices, *sides.notices, *set_aside], list(samples.table.columns)
@@ -136,6 +138,8 @@ def _raw_grid(dataset: Dataset, options: DatasetOptions) -> Grid:
         raw = dataset.counts
     elif dataset.transform == "none":
         raw = dataset.X
+    elif dataset.transform == dataset.scale.method == "log2":
+        raw = (2**dataset.X - dataset.scale.offset).clip(lower=0)
     else:
         raise InputError(
             f'{dataset.name}: went through the transform "{dataset.transform}", and a panel applies its own; '

@@ -16,7 +16,7 @@ from featstab.panel import files
 from featstab.panel.model import Model, Part
 from featstab.panel.performance import Figure, in_words
 from featstab.prediction.kinds import PREDICTIONS
-from featstab.wording import count, examples
+from featstab.wording import count, examples, listing
 
 FORMAT, FORMAT_VERSION = "featstab panel", 1
 
@@ -132,7 +132,7 @@ class Panel(Part):
 
     def __str__(self) -> str:
         expected, how = self.expected, PREDICTIONS[self.outcome]
-        what = " or ".join(self.classes) or {"survival": "survival"}.get(self.outcome, "a measured value")
+        what = listing(self.classes) or ("survival" if self.outcome == "survival" else "a measured value")
         lines = [
             f"A panel of {count(len(self.genes), 'gene')} for {what}, chosen by {self.selector} on "
             f"{count(self.samples, 'sample')} of {self.dataset}: "

@@ -49,7 +49,9 @@ def _header_position(head: list[Record], rows: list[list[str]], width: int) -> i
     wide = [at for at, cells in enumerate(rows) if len(cells) >= width - 1 and sum(map(bool, cells)) > 1]
     first = next((at for at in wide if not head[at].is_comment), 0)
     above = first - 1
-    if above not in wide or len(rows[above]) != len(rows[first]) or not _is_values(rows[first]):
+    # The header of a single sample may hold its name alone.
+    alone = width == 2 and first > 0 and not head[above].is_comment
+    if not (alone or (above in wide and len(rows[above]) == len(rows[first]))) or not _is_values(rows[first]):
         return first
     # Numbered samples look like values too, but their corner cell is empty or names the IDs.
     return above if rows[first][0] and rows[first][0] not in IDENTIFIER else first

@@ -31,9 +31,10 @@ def find_notation(source: str, rows: list[list[str]], delimiter: str | None, dec
         return Notation(decimal, grouped=True)
     cells = [(column, cell) for row in rows for column, cell in enumerate(row[:200])]
     commas = [(column, cell) for column, cell in cells if "," in cell and _WITH_COMMA.fullmatch(cell)]
-    # A single column with commas holds lists, such as exon positions.
-    if len({column for column, _ in commas}) < 2:
-        return _notation_of_points(source, cells, delimiter)
+    # A single column with commas holds lists, such as exon positions, unless it is the only one of values.
+    several = 1 if max(map(len, rows), default=0) == 2 else 2
+    if len({column for column, _ in commas}) < several:
+        return _notation_of_points(source, cells, delimiter, several)
     points = sum(_WITH_POINT.fullmatch(cell) is not None for _, cell in cells)
     thousands = re.compile(_GROUPED.format(mark=",", decimal=r"\."))
     if not all(thousands.fullmatch(cell) for _, cell in commas):
@@ -46,12 +47,18 @@ def find_notation(source: str, rows: list[list[str]], delimiter: str | None, dec
     raise _ambiguous(source, commas[0][1], ",")
 
 
-def _notation_of_points(source: str, cells: list[tuple[int, str]], delimiter: str | None) -> Notation:
+def _notation_of_points(
+    source: str, cells: list[tuple[int, str]], delimiter: str | None, several: int
+) -> Notation:
     """Points are decimal, unless all of them could be the thousands of a German or Italian sheet."""
     points = [(column, cell) for column, cell in cells if "." in cell and cell.replace(".", "").isdecimal()]
     thousands = re.compile(_GROUPED.format(mark=r"\.", decimal=","))
     columns = {column for column, _ in points}
-    if delimiter in (";", "\t") and len(columns) > 1 and all(thousands.fullmatch(cell) for _, cell in points):
+    if (
+        delimiter in (";", "\t")
+        and len(columns) >= several
+        and all(thousands.fullmatch(cell) for _, cell in points)
+    ):
         hundreds = any(cell.isdecimal() and len(cell) == 3 for column, cell in cells if column in columns)
         if hundreds or any(cell.count(".") > 1 for _, cell in points):
             raise _ambiguous(source, points[0][1], ".")
