@@ -1,9 +1,11 @@
 import re
 from dataclasses import replace
 from itertools import combinations
+from pathlib import Path
 
 import pandas as pd
 
+import featstab
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.schema import table
 from featstab.benchmark.verdict import decided
@@ -172,6 +174,18 @@ def test_the_labels_of_a_dense_subnetwork_do_not_overprint(opened, make_results)
             or a["bottom"] <= b["top"]
             or b["bottom"] <= a["top"]
         )
+
+
+def test_results_of_the_first_format_get_a_page_with_what_they_have(opened):
+    results = featstab.load_results(Path(__file__).parents[2] / "released" / "format1")
+    with opened(results) as reader:
+        assert "no estimate for new patients" in reader.tab.inner_text(".finding:visible")
+        assert "Stability (Nogueira)" in reader.texts("overview") and "Excess stability" in reader.texts(
+            "tradeoff"
+        )
+        assert "share of the training sets" in reader.tab.inner_text("#columns")
+        headings, *rows = reader.table("#listed")
+        assert rows and not {"Effect", "FDR"} & set(headings) and not reader.tab.locator("#gene").count()
 
 
 def test_a_run_in_which_every_fit_failed_still_has_a_page_that_says_so(opened, make_results):

@@ -84,7 +84,7 @@ def _add_rows(
         for k in lists.resamples:
             add_bias_row(bench, label, k, "resamples", lists.counts(k), rows)
     add_inter_similarity(bench, everyone, sizes, rows)
-    add_gene_value_rows(bench, everyone, headline, rows)
+    add_gene_value_rows(bench, everyone, headline, len(plan.benches), rows)
     if bench in plan.pathways:
         PathwayRows(bench, plan.pathways[bench], fits, rows).add(everyone, sizes)
     if suite.patients:

@@ -11,15 +11,20 @@ from featstab.prediction.kinds import PREDICTIONS
 
 #: Of each dataset, at most so many samples and so many values are kept.
 MOST_SAMPLES, MOST_VALUES = 300, 150_000
+#: Many datasets share this many values, though each keeps the genes of a heatmap.
+VALUES_OF_A_RUN, FEWEST_GENES = 900_000, 50
 
 
-def add_gene_value_rows(bench: Bench, everyone: list[Lists], headline: int, rows: Rows) -> None:
+def add_gene_value_rows(
+    bench: Bench, everyone: list[Lists], headline: int, datasets: int, rows: Rows
+) -> None:
     """Add `gene_samples`, in the order of the outcome, and `gene_values`, with a value for each of them."""
     genes = _by_priority(everyone, headline, bench.width)
     if not len(genes):
         return
     samples = bench.whole.train[spread(bench.outcome.take(bench.whole.train), MOST_SAMPLES)]
-    genes, outcome = genes[: MOST_VALUES // len(samples)], bench.outcome.take(samples)
+    room = min(MOST_VALUES, max(VALUES_OF_A_RUN // datasets, FEWEST_GENES * len(samples)))
+    genes, outcome = genes[: room // len(samples)], bench.outcome.take(samples)
     unscored = np.zeros((len(samples), len(outcome.classes) or 1))
     known = PREDICTIONS[outcome.kind].columns(outcome, unscored)
     rows.add(

@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
+from featstab.benchmark.evaluation.pathways import LEADING
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.manifest import SelectorRecord
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.verdict.across import MIN_DATASETS
 from featstab.benchmark.verdict.rules import SIGNAL
 from featstab.datasets.catalogue.collection import COLLECTION
+from featstab.datasets.pathways import LARGEST, SMALLEST
+from featstab.datasets.readers.gene_sets import WIKIPATHWAYS_CREDIT
 from featstab.prediction.kinds import PREDICTIONS
 from featstab.reports.exports.citations import REFERENCES
 from featstab.reports.exports.exhibits import settings
@@ -41,6 +44,7 @@ def describe(tables: Tables) -> tuple[str, list[str]]:
         _stability,
         _performance,
         _whole_data,
+        _pathways,
         _across,
         _patients,
         _missing,
@@ -245,6 +249,19 @@ def _whole_data(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
             f"{_per_selector(repeats, 'fit')} with different seeds "
             f"(equation {tables.manifest.suite['consensus_equation']} of Mungloo-Dilmohamud et al. 2019)."
         )
+
+
+def _pathways(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
+    if tables.enrichment.empty:
+        return
+    given = str(tables.manifest.suite["gene_sets"])
+    source = WIKIPATHWAYS_CREDIT if given == "wikipathways" else PurePath(given).name
+    yield (
+        f"Each list was tested for over-representation in those gene sets of {source} that hold {SMALLEST} "
+        f"to {LARGEST} measured genes (one-sided hypergeometric test against the measured genes, with "
+        f"Benjamini and Hochberg's false discovery rate). Lists were also compared by their {LEADING} most "
+        "enriched sets, beside random genes and the controls used for genes."
+    )
 
 
 def _patients(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:

@@ -12,7 +12,16 @@ from featstab.benchmark.storage.folder import file_name
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
 from featstab.errors import InputError, unknown
-from featstab.reports.figures import cohorts, curves, genes, heatmaps, patients, predictions, standings
+from featstab.reports.figures import (
+    cohorts,
+    curves,
+    genes,
+    heatmaps,
+    pathways,
+    patients,
+    predictions,
+    standings,
+)
 from featstab.reports.figures.style import CONFIG, Figure, Spec
 from featstab.reports.material import Material
 from featstab.reports.text import chart_text
@@ -20,6 +29,11 @@ from featstab.reports.text import chart_text
 #: The figures of each part of the page, in its order.
 PARTS = {
     "genes": {"heatmap": genes.HEATMAP, "gene": genes.GENE},
+    "pathways": {
+        "enrichment": pathways.ENRICHMENT,
+        "pathway_stability": pathways.STABILITY,
+        "pathway_inter": pathways.INTER,
+    },
     "selectors": {
         "overview": standings.OVERVIEW,
         "tradeoff": standings.TRADEOFF,
@@ -68,6 +82,8 @@ def all_rows(material: Material) -> dict[str, pd.DataFrame]:
 
 def _wrapped(text: str, width: int) -> str:
     """Lines that break between sentences where they can, and never within "k = 10"."""
+    if len(text) <= width:
+        return text.strip()
     lines = [""]
     for sentence in re.split(r"(?<=\.) ", text.strip()):
         if len(joined := f"{lines[-1]} {sentence}".strip()) <= width or not lines[-1]:

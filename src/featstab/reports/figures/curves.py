@@ -65,7 +65,7 @@ def _replications(rows: pd.DataFrame, tables: Tables) -> pd.DataFrame:
 
 def _replication_rows(material: Material) -> pd.DataFrame:
     rows = _replications(scope.headline_replication(material.tables), material.tables)
-    patients = rows["samples"].map(": replication with {:,} new patients, by list size".format).astype(object)
+    patients = rows["samples"].map(": replication with {:,} new patients".format).astype(object)
     return rows.rename(columns={"k": "size"}).assign(heading=rows["dataset"] + patients)
 
 

@@ -86,7 +86,7 @@ def _heatmap_rows(material: Material) -> pd.DataFrame:
     view = ["dataset", "k", "selector"]
     rows = _listed(material).groupby(view, sort=False).head(MOST_GENES)
     shown = rows.groupby(view)["rank"].transform("size")
-    part = shown.map(" Its first {} genes.".format).astype(object).where(shown < rows["size"], "")
+    part = shown.map(" {} of the list's genes.".format).astype(object).where(shown < rows["size"], "")
     # Genes that go the same way lie together.
     way = rows.groupby(["dataset", "highest", rows["effect"] > 0]).ngroup()
     return rows[["dataset", "k", "values"]].assign(

@@ -10,7 +10,7 @@ FONT = 9
 _LINE = FONT + 2.5
 # Above, below, right, left and the corners, at three distances from the node.
 _SIDES = np.tile([(0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1)], (3, 1))
-_GAPS = np.repeat([4, 10, 17], 8)[:, None]
+_GAPS = np.repeat([7, 12, 18], 8)[:, None]
 
 
 def layout(nodes: int, edges: np.ndarray, rounds: int = 150) -> np.ndarray:

@@ -60,12 +60,6 @@ def _overview_rows(material: Material) -> pd.DataFrame:
     return pd.concat(parts) if parts else pd.DataFrame()
 
 
-def random_genes(y: Spec) -> Spec:
-    """A dotted stroke on each selector's line, at what as many random genes reach."""
-    dotted = {"type": "rule", "yOffset": -9.5, "y2Offset": 9.5, **style.DOTTED}
-    return layer(dotted, x=number("random"), y=y, y2={"field": "name"})
-
-
 def _overview_spec(material: Material, basis: str, metric: str) -> Spec:
     points, words = style.selector_points(material.tables), _WORDS[basis]
     numbers = {"value": basis, "low": "from", "high": "to", "control": words["control"]}
@@ -81,7 +75,7 @@ def _overview_spec(material: Material, basis: str, metric: str) -> Spec:
     right = [
         style.span("x", style.LOW_PERFORMANCE),
         layer(style.POINT, x=style.held_out("performance", metric), y=bare, tooltip=tips, **points),
-        random_genes(bare),
+        style.dotted_strokes("random", bare),
     ]
     panels = [{"width": 200, "height": style.ROW, "layer": layers} for layers in (left, right)]
     return {"hconcat": panels, "spacing": 18, "resolve": {"scale": {"y": "shared"}}}

@@ -172,13 +172,21 @@ def selector_points(tables: Tables, legend: bool = False) -> Spec:
 
 def selector_axis(**axis: object) -> Spec:
     """A line for each selector, labelled by the column `name`, in the order of the column `place`."""
-    return category("name", "place", axis={"ticks": False, "domain": False, "grid": True, **axis})
+    return category(
+        "name", "place", axis={"ticks": False, "domain": False, "grid": True, "labelPadding": 6, **axis}
+    )
 
 
 def header(width: int) -> Spec:
     """Titles of panels this wide. In a long one, what stands in brackets gets lines of its own."""
     lines = r"split(replace(replace(datum.value, / \(/g, '\n('), /, /g, ',\n'), '\n')"
     return {"labelLimit": width, "labelExpr": f"length(datum.value) > {width // 7} ? {lines} : datum.value"}
+
+
+def dotted_strokes(field: str, y: Spec) -> Spec:
+    """A dotted stroke across each line of a `selector_axis`, at the column's value."""
+    dotted = {"type": "rule", "yOffset": -ROW["step"] / 2, "y2Offset": ROW["step"] / 2, **DOTTED}
+    return layer(dotted, x=number(field), y=y, y2={"field": "name"})
 
 
 def panels(field: str, panel: Spec) -> Spec:

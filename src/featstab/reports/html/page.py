@@ -76,7 +76,10 @@ def _details(material: Material) -> list[Exhibit]:
 def _summary_context(tables: Tables) -> dict[str, Any]:
     return {
         "meanings": WARNINGS,
-        "methods": {record.label: printable(record.description) for record in tables.manifest.selectors},
+        "methods": {
+            r.label: printable(r.description or r.name * (r.name != r.label))
+            for r in tables.manifest.selectors
+        },
         "problems": summary.problems(tables),
         "notices": summary.notices(tables),
         "across": tables.manifest.across,

@@ -5,6 +5,7 @@ import gzip
 import json
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from featstab.benchmark.tables import scope
@@ -15,8 +16,6 @@ from featstab.reports.text import chart_text
 
 # Rows of `signatures` that the gene table may hold; each adds about 8 bytes to the page.
 GENE_ROWS = 400_000
-# Expression values that the plot of one gene may hold; each adds about 3 bytes.
-GENE_VALUES = 1_000_000
 _FACTS = ["dataset", "feature", "symbol", "description", "effect", "highest", "mean", "fdr"]
 _ENTRIES = ["dataset", "k", "selector", "feature", "rank", "tied", "consensus", "frequency", "replication"]
 _EFFECTS = {
@@ -29,8 +28,6 @@ _EFFECTS = {
 def payload(material: Material, rows: dict[str, pd.DataFrame]) -> str:
     """The figures' rows and charts, the datasets and the gene table, as gzip in base64."""
     tables, texts = material.tables, dict[str, int]()
-    if "gene" in rows:
-        rows = rows | {"gene": _affordable(material, rows["gene"])}
     width, genes = scope.widths(tables), gene_rows(material)
     ranked = {(each.dataset, each.k): each.ranked for each in tables.manifest.findings}
     content = {
@@ -78,7 +75,7 @@ def _packed(rows: pd.DataFrame, texts: dict[str, int]) -> dict[str, Any]:
     """
     columns = {}
     for name, column in figures.presentable(rows).items():
-        codes, distinct = pd.factorize(column)
+        codes, distinct = pd.factorize(column.mask(np.isinf(column)) if column.dtype.kind == "f" else column)
         if column.dtype.kind in "biuf":
             levels = [float(f"{each:.6g}") if isinstance(each, float) else each for each in distinct.tolist()]
             columns[name] = {"levels": levels, "codes": codes.tolist()}
@@ -101,13 +98,6 @@ def gene_rows(material: Material) -> pd.DataFrame:
     order = sorted(counts.index, key=lambda view: (view[1] != headline[view[0]], view[1]))
     fitting = counts[order].cumsum().loc[lambda total: total <= GENE_ROWS]
     return rows.merge(fitting.index.to_frame(index=False))
-
-
-def _affordable(material: Material, rows: pd.DataFrame) -> pd.DataFrame:
-    """Each dataset's first genes, as far as its share of `GENE_VALUES` goes."""
-    samples = material.tables.gene_samples.groupby("dataset").size()
-    used = rows["dataset"].map(samples).groupby(rows["dataset"]).cumsum()
-    return rows[used <= GENE_VALUES / len(samples)]
 
 
 def _effect(material: Material, dataset: str) -> str:

@@ -1,15 +1,15 @@
 const drawn = new Map();
 
 // The rows of the view, and the value that each of the figure's keys took. Where a figure lacks the chosen
-// measure, list or menu entry, it shows its first.
+// measure or menu entry, it shows its first.
 function rowsOfView(box, figure, view) {
-  const fixed = figure.keys.filter((key) => ["dataset", "k", "gene"].includes(key) && view[key]);
+  const fixed = figure.keys.filter((key) => ["dataset", "k", "list", "gene"].includes(key) && view[key]);
   const taken = Object.fromEntries(fixed.map((key) => [key, view[key]]));
   let rows = rowsWhere(figure.table, taken);
   for (const key of [...figure.keys, figure.narrowedBy].filter((key) => key && !(key in taken))) {
     const values = distinct(rows.map((row) => row[key]));
     const menu = box.querySelector(`[data-key=${key}]`);
-    const liked = key in report.measures ? [view.measure, report.measures[key]] : [view[key]];
+    const liked = key in report.measures ? [view.measure, report.measures[key]] : [];
     const all = key === figure.narrowedBy ? [""] : [];
     taken[key] = menu
       ? offer(menu, [...all, ...values], menu.dataset.chosen, undefined, (value) => value || "all")
@@ -22,7 +22,7 @@ function rowsOfView(box, figure, view) {
 function nothingToDraw(name, view) {
   return name === "gene" && view.gene
     ? `The page does not hold the values of ${view.gene}. To keep it small, it has only those of the first genes.`
-    : "There is nothing to draw for this dataset and size.";
+    : "There is nothing to draw for what is chosen.";
 }
 
 async function drawFigure(name, figure, view) {

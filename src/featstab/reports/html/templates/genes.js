@@ -111,7 +111,8 @@ function geneCell(gene, column, place) {
 function headingCell(column) {
   const order = column.name === listing.sorted ? (listing.direction > 0 ? "ascending" : "descending") : "none";
   const className = column.upright ? "upright" : column.text ? "figure" : "";
-  return element("th", { className, ariaSort: order }, element("button", { value: column.name }, column.heading));
+  const button = element("button", { value: column.name }, element("span", {}, column.heading));
+  return element("th", { className, ariaSort: order }, button);
 }
 
 function drawGenes() {

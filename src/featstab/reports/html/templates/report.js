@@ -81,7 +81,7 @@ on("#more", "click", () => {
   drawGenes();
 });
 on("#listed", "click", async ({ target }) => {
-  if (target.matches("th button")) sortGenes(target.value);
+  if (target.closest("th button")) sortGenes(target.closest("button").value);
   if (target.matches("td button")) {
     await choose("gene", target.value);
     byId("gene").scrollIntoView({ block: "nearest" });
