@@ -125,7 +125,7 @@ def looks(figure: Figure, rows: pd.DataFrame) -> list[Any]:
 def chart(material: Material, figure: Figure, rows: pd.DataFrame, view: dict[str, Any]) -> Spec | None:
     """The chart of one view of a figure's rows, if it has any. A key that `view` omits takes its default."""
     view = MEASURE_KEYS | view
-    for key in [*figure.keys, *({figure.narrowed_by} & view.keys())]:
+    for key in [*figure.keys, *(key for key in view if key == figure.narrowed_by)]:
         if not rows.empty:
             rows = rows[rows[key] == view.get(key, rows[key].iloc[0])]
     return None if rows.empty else _filled(figure.spec(material, *looks(figure, rows)), rows)

@@ -128,7 +128,7 @@ def _heatmap_spec(material: Material, dataset: str) -> Spec:
         outcome["y"] = number(
             "amount", _amount_title(material, dataset), axis={"tickCount": 2, "grid": False}
         )
-    strip = {"width": _WIDTH, "height": 45 if measured else 10, "mark": "bar" if measured else "rect"}
+    strip: Spec = {"width": _WIDTH, "height": 45 if measured else 10, "mark": "bar" if measured else "rect"}
     strip |= {"data": {"values": json.loads(samples.to_json(orient="records"))}, "encoding": outcome}
     return {"vconcat": [strip, cells], "spacing": 3, "resolve": {"scale": {"color": "independent"}}}
 
