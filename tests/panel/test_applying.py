@@ -82,6 +82,8 @@ def test_missing_and_repeated_genes_are_named(panel, new):
             apply_panel(panel, lacking)
     with pytest.raises(InputError, match=f"{gene} more than once"):
         apply_panel(panel, X.rename(columns={"g200": gene}))
+    with pytest.raises(InputError, match=f'column "{gene}": "low" is not a number'):
+        apply_panel(panel, X[:1].assign(**{gene: "low"}))
     with pytest.raises(InputError, match="none of the panel's genes"):
         apply_panel(panel, X.add_prefix("other_"))
 

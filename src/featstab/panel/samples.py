@@ -12,7 +12,7 @@ from featstab.datasets.annotation.features import add_feature_table, feature_ids
 from featstab.datasets.annotation.forms import refuse_long_table, with_ids_as_header
 from featstab.datasets.annotation.labelled import asked_of_matrix, typed_outcome
 from featstab.datasets.annotation.layout import Sides, find_sides, match_samples, other
-from featstab.datasets.annotation.matrix import divide, measurements, without_words
+from featstab.datasets.annotation.matrix import Side, divide, measurements, without_words
 from featstab.datasets.annotation.samples import join, sample_ids, subset
 from featstab.datasets.annotation.symbols import unversioned
 from featstab.datasets.dataset import Dataset
@@ -65,8 +65,8 @@ def read_samples(
     axis = options.samples_in or grid.samples_in or _sample_side(panel, grid, sides, every_feature)
     sheet = match = None
     if labels is not None:
-        ids = set(sides.names(axis)) - {""}
-        sheet = read_labels(labels, ids, options.label_column, options.label_sheet, options.encoding)
+        names = set(sides.names(axis)) - {""}
+        sheet = read_labels(labels, names, options.label_column, options.label_sheet, options.encoding)
         match = match_samples(grid, {axis: sides.names(axis)}, sheet, options.label_column)
     across = sides.names(other(axis))
     asked = asked_of_matrix(grid, across, sheet, options) | set(panel.labels.columns).intersection(across)
@@ -82,6 +82,10 @@ def read_samples(
     samples, chosen = subset(grid.source if sheet is None else sheet.source, samples, options.where or {})
     index, renamed = sample_ids(grid.source, list(samples.table.index), by_order=match is None)
 
+    # In a single sample, one cell of text makes a gene look like annotation; this names the cell.
+    aside = samples.table.columns.intersection([probe for gene in panel.genes for probe in gene.probes])
+    if len(faulty := np.setdiff1d(np.flatnonzero(pd.Index(across).isin(aside)), measured.positions)):
+        measurements(grid, axis, samples, Side(faulty, pd.DataFrame()), options)
     ids = _panel_ids(panel, grid.source, list(measured.table.index))
     if every_feature and features is not None:
         measured = replace(measured, table=add_feature_table(measured.table, features, options.encoding)[0])
