@@ -39,7 +39,7 @@ class Pathways:
         ids = [re.sub(r"#\d+$", "", name) for name in dataset.X.columns]
         names = max([*symbols, ids], key=lambda names: len(known.intersection(_keys(names))))
         keys = _keys(names)
-        gene_of, distinct = pd.factorize(np.where(kept & (keys != ""), keys, None))
+        gene_of, distinct = pd.factorize(pd.Series(keys).where(kept & (keys != "")))
         place = {key: at for at, key in enumerate(distinct)}
         held = {name: [place[key] for key in genes if key in place] for name, genes in keyed.items()}
         tested = {

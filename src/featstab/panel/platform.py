@@ -51,7 +51,7 @@ def describe_platform(dataset: Dataset, Z: np.ndarray) -> Platform:
         shift=max(REACH * np.abs(shifts).max(), SHIFT_SDS * np.median(marks.std(axis=0))),
         distance=max(REACH * _distances(Z).max(), DISTANCE_SDS),
         quantiles=_stretched(np.sort(X[spaced(len(X), 200)], axis=1).mean(axis=0), QUANTILES).tolist(),
-        class_means=[Z[outcome.values == code].mean(axis=0).tolist() for code in range(len(outcome.classes))],
+        class_means=tuple(Z[outcome.values == c].mean(axis=0).tolist() for c in range(len(outcome.classes))),
     )
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
 from featstab.benchmark.evaluation.lists import Lists
+from featstab.benchmark.evaluation.similarity import MOST_LISTS, some_pairs
 from featstab.benchmark.execution.fits import Fits
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.planning.jobs import Job
@@ -89,6 +90,13 @@ class PathwayRows:
                 self._seen[job, k] = self._see(subset(self.fits.fit(job), k).features)
         return [self._seen[job, k] for job in jobs]
 
+    def _paired(self, jobs: list[Job], k: int, pairs: Sequence[tuple[int, int]]) -> Pairs:
+        """A design's pairs of lists; of very many, those that the table `similarity` has."""
+        if not self.fits.complete(jobs):
+            return []
+        seen = self._of([jobs[at] for at in some_pairs(pairs, self.bench.seed).ravel()], k)
+        return _zipped(seen[::2], seen[1::2])
+
     def _halves(self, lists: Lists, k: int) -> tuple[list[Seen], list[Seen], list[Seen]]:
         """For each pair of halves: the list of the first, of the second, and of the first with a decoy."""
         pairs = [each for each in lists.cell.pair_jobs if each.pair.parts == 2]
@@ -139,10 +147,10 @@ class PathwayRows:
         shuffled = [
             pair
             for number, jobs in enumerate(cell.shufflings, 1)
-            for pair in _paired(self._of(jobs, k), bench.shuffling(number).design.pairs)
+            for pair in self._paired(jobs, k, bench.shuffling(number).design.pairs)
         ]
         whole_control = all(map(self.fits.complete, cell.shufflings))
-        resampled = _paired(self._of(cell.resamples, k), bench.design.pairs)
+        resampled = self._paired(cell.resamples, k, bench.design.pairs)
         for kind, real, control in (
             ("halves", _zipped(first, second), _zipped(decoy, second)),
             ("resamples", resampled, shuffled if whole_control else []),
@@ -165,7 +173,7 @@ class PathwayRows:
     def _add_similarity(self, a: Lists, b: Lists, k: int, whole: tuple[Seen, Seen]) -> None:
         """All selectors get the same halves and shufflings, though some get fewer of them."""
         (a1, a2, a_decoy), (b1, b2, b_decoy) = self._halves(a, k), self._halves(b, k)
-        shuffled = [self._of([job for jobs in x.cell.shufflings for job in jobs], k) for x in (a, b)]
+        shuffled = [self._of([*chain(*x.cell.shufflings)][:MOST_LISTS], k) for x in (a, b)]
         chance = self._chance(*(len(each.whole[k].features) for each in (a, b)))
         for kind, real, control in (
             ("whole", [whole], _zipped(*shuffled)),
@@ -187,7 +195,3 @@ class PathwayRows:
 
 def _zipped(first: list[Seen], second: list[Seen]) -> Pairs:
     return list(zip(first, second, strict=False))
-
-
-def _paired(seen: list[Seen], pairs: Sequence[tuple[int, int]]) -> Pairs:
-    return [(seen[i], seen[j]) for i, j in pairs] if seen else []

@@ -34,7 +34,7 @@ def add_own_similarity(lists: Lists, rows: Rows) -> None:
         ("intra", cell.resamples, lists.resamples, bench.design.pairs),
         ("seed", cell.whole, lists.seeds, tuple(combinations(range(len(cell.whole)), 2))),
     ):
-        kept = _sample(pairs, bench.seed)
+        kept = some_pairs(pairs, bench.seed)
         for k, subsets in found.items():
             listed = [
                 Listed(cell.method.label, cell.run_name(j), s) for j, s in zip(jobs, subsets, strict=True)
@@ -52,10 +52,10 @@ def add_inter_similarity(bench: Bench, everyone: list[Lists], sizes: list[int], 
             for each in everyone
             if each.whole
         ]
-        _add(bench, "inter", k, listed, _sample([*combinations(range(len(listed)), 2)]), rows)
+        _add(bench, "inter", k, listed, some_pairs([*combinations(range(len(listed)), 2)]), rows)
 
 
-def _sample(pairs: Sequence[tuple[int, int]], seed: int | None = None) -> np.ndarray:
+def some_pairs(pairs: Sequence[tuple[int, int]], seed: int | None = None) -> np.ndarray:
     """Pairs x 2. With a seed, too many are cut to those among the lists of randomly drawn pairs."""
     found = np.array(pairs, dtype=np.intp).reshape(-1, 2)
     if seed is None or len(found) <= MOST_LISTS * (MOST_LISTS - 1) // 2:
