@@ -96,7 +96,8 @@ def _replication(rows: list[dict[str, Any]], prediction: Prediction, width: int,
     ]
     note = (
         "The range of the genes that would come back with new patients is a 90% interval. Some come back "
-        "whatever the outcome, such as very variable ones; the next column counts only the others. "
+        "by chance or whatever the outcome, such as very variable ones; the next column counts only the "
+        "others. "
     )
     return Panel(headings, cells, note + _held_out_note(prediction, design))
 

@@ -248,6 +248,12 @@ def test_a_path_is_laid_out_as_a_straight_line_of_equal_steps():
     np.testing.assert_allclose(np.linalg.norm(position - position[0], axis=1), np.arange(6), atol=0.1)
 
 
+def test_a_patient_is_found_with_or_without_their_class(make_results):
+    results = make_results(patients=("sam",))
+    for name in ("patient g1", "patient g1 (AML)"):
+        assert set(drawn(chart(results, "subnetwork", patient=name))["patient"]) == {"patient g1 (AML)"}
+
+
 def test_a_patient_without_any_edge_is_still_drawn(make_results):
     spec = chart(replace(make_results(patients=("sam",)), edges=table("edges")), "subnetwork")
     assert len(drawn(spec)) == 10 and "No two are neighbours." in " ".join(spec["title"]["subtitle"])

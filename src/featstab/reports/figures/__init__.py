@@ -143,6 +143,10 @@ def named_chart(
         raise InputError(f'these results hold nothing for the figure "{name}"')
     keys = filter(None, [*figure.keys, figure.narrowed_by])
     options = {_OPTIONS.get(key, key): key for key in keys if key not in ("dataset", "k")}
+    if "patient" in view and "patient" in options:
+        # The rows name a patient with their class, which the caller need not know.
+        own = rows[(rows["sample"] == view["patient"]) & (rows["dataset"] == (dataset or rows["dataset"]))]
+        view = view | {"patient": next(iter(own["patient"]), view["patient"])}
     chosen: dict[str, Any] = {}
     for option, value in view.items():
         if option not in options:

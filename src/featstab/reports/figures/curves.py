@@ -65,7 +65,7 @@ def _replications(rows: pd.DataFrame, tables: Tables) -> pd.DataFrame:
 
 def _replication_rows(material: Material) -> pd.DataFrame:
     rows = _replications(scope.headline_replication(material.tables), material.tables)
-    patients = rows["samples"].map(": replication with {:,} new patients".format).astype(object)
+    patients = rows["samples"].map(": replication with {:,} new samples".format).astype(object)
     return rows.rename(columns={"k": "size"}).assign(heading=rows["dataset"] + patients)
 
 
@@ -79,7 +79,7 @@ def _sample_size_rows(material: Material) -> pd.DataFrame:
     if not tables.manifest.suite.get("curve") or tables.replication.empty:
         return pd.DataFrame()
     rows = _replications(scope.at_sizes(tables.replication, tables, material.sizes), tables)
-    heading = style.at_k(rows, "replication by the number of patients")
+    heading = style.at_k(rows, "replication by the size of the study")
     return rows.assign(heading=heading, note=rows["note"] + " Rings: forecast.")
 
 
@@ -89,9 +89,9 @@ def _sample_size_spec(material: Material) -> Spec:
     )
     axis = {"format": ",d", "grid": False, "labelOverlap": "greedy"} | ({"values": ticks} if ticks else {})
     x = number(
-        "samples", "Patients in each study", scale={"type": "log", "nice": False, "padding": 8}, axis=axis
+        "samples", "Samples in each study", scale={"type": "log", "nice": False, "padding": 8}, axis=axis
     )
-    tips = style.tooltip("selector", "kind", samples="patients", value="replication", low="from", high="to")
+    tips = style.tooltip("selector", "kind", samples="samples", value="replication", low="from", high="to")
     rings = layer(style.RING | {"size": 120}, "datum.kind == 'forecast'", y=number("value"))
     return _banded(material, x, style.fraction("value", "Replication"), tips, rings)
 

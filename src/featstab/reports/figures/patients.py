@@ -51,7 +51,7 @@ def _subnetwork_rows(material: Material) -> pd.DataFrame:
         for sample, label in patients.to_numpy()[in_turn[:MOST_PATIENTS]]:
             genes = rows[rows["sample"] == sample].nsmallest(MOST_GENES, "rank")
             patient = f"{sample} ({label})"
-            view = {"dataset": dataset, "selector": selector, "patient": patient}
+            view = {"dataset": dataset, "selector": selector, "patient": patient, "sample": sample}
             drawing = _drawing(genes[["feature", "rank", "relevance"]], network)
             parts.append(drawing.assign(**view, heading=f"{dataset}: {selector}'s subnetwork of {patient}"))
     return pd.concat(parts) if parts else pd.DataFrame()
