@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from featstab.datasets.annotation import features as feature_steps
-from featstab.datasets.annotation.batches import check_level, with_adjustment
+from featstab.datasets.annotation.batches import with_adjustment
 from featstab.datasets.annotation.groups import with_groups
 from featstab.datasets.annotation.labelled import Labelled
 from featstab.datasets.annotation.variation import basis, profiles
@@ -30,7 +30,7 @@ def prepare(read: Labelled, name: str, features: Any, network: Any, options: Dat
         notices += said
     notices += feature_steps.date_notices(table)
     ids, renamed = feature_steps.feature_ids(list(table.index))
-    scale, counts, said = to_log_scale(read.source, X, read.y.index, ids, table, options)
+    scale, counts, said = to_log_scale(read.source, X, read.y, ids, table, options)
     notices += said
     # Batches and subjects are judged on all features, so that a network or a collapse cannot hide them.
     values, probes = profiles(X), None
@@ -79,8 +79,6 @@ def prepare(read: Labelled, name: str, features: Any, network: Any, options: Dat
         probes=probes,
     )
     dataset = with_adjustment(dataset, values)
-    if options.transform == "auto" and scale.method == "log2":
-        check_level(dataset, values)
     dataset = with_groups(dataset, values, read.groups)
     return replace(dataset, notices=(*dataset.notices, *_gap_notices(dataset)))
 

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 _PUNCTUATION = re.compile(r"[\W_]+")
+_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
 
 
 def plain(name: str) -> str:
@@ -12,15 +13,23 @@ def plain(name: str) -> str:
     return name if name.isalnum() else _PUNCTUATION.sub("_", name).strip("_")
 
 
+def words(name: str) -> list[str]:
+    """The words of a name, in lower case: "VitalStatus" and "vital.status" have the same."""
+    return plain(_HUMP.sub("_", name)).split("_")
+
+
 class Names:
-    """The names whose plain form matches a pattern: `"Sample ID" in SAMPLE_ID`."""
+    """The names whose plain form, or whose words, match a pattern: `"Sample ID" in SAMPLE_ID`."""
 
     def __init__(self, pattern: str) -> None:
         self.pattern = pattern
         self._match = re.compile(pattern).fullmatch
 
     def __contains__(self, name: object) -> bool:
-        return self._match(plain(str(name))) is not None
+        text = str(name)
+        if self._match(plain(text)):
+            return True
+        return not text.isupper() and self._match("_".join(words(text))) is not None
 
 
 _ID = "(_?(id|ids|identifier|name|barcode|number|no|nr))?"
@@ -76,7 +85,9 @@ MISSING_VALUES = (
     *("", "NA", "na", "N/A", "n/a", "<NA>", "NaN", "null", "NULL", "None", "?", "-", "."),
     *_SPREADSHEET_ERRORS,
 )
-MISSING_CODES = (-99, -666, -999, -9999, -99999)
+MISSING_CODES = (-99, -666, -777, -888, -999, -9999, -99999)
+# A qPCR machine writes 999 for a reaction that never rose.
+HIGH_MISSING_CODES = (999, 9999, 99999)
 _MISSING_LABEL = re.compile(
     r"|na|n[./]a\.?|<na>|nan|null|\?+|\.|'?--+|\[(not .+|unknown|discrepancy|pending)\]|unk(nown)?|missing"
     r"|not[ _](reported|available|applicable|known|recorded|provided|collected|specified|evaluated|assessed"

@@ -92,3 +92,13 @@ def test_repeated_rows_keep_what_they_agree_on(measured, classes, load_table):
     dataset = load_table(measured(), pd.concat([table.assign(therapy="drug"), table.assign(therapy="rays")]))
     assert list(dataset.samples["sex"]) == list(table["sex"])
     assert dataset.samples["therapy"].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [("{:03}", "{}"), ("S{:02}", "s{}"), ("out/S{}.sorted.bam", "S{}.fastq.gz")]
+)
+def test_leading_zeros_and_file_endings_make_no_difference(ours, theirs, measured, classes, load_table):
+    numbers = np.random.default_rng(0).permutation(24) + 1
+    labels = classes.set_axis(map(theirs.format, numbers)).rename_axis("sample").sort_index()
+    dataset = load_table(measured().set_axis(map(ours.format, numbers)), labels)
+    assert list(dataset.y) == list(classes)

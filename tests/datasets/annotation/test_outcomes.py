@@ -48,6 +48,7 @@ def assert_survival(dataset, kept=slice(None)):
         ("survival_days", "vital_status"),
         ("t.dmfs", "e.dmfs"),
         ("follow_up", "relapse"),
+        ("SurvivalTime", "VitalStatus"),
     ],
 )
 def test_a_time_with_an_event_is_survival(time, event, load):
@@ -62,6 +63,8 @@ def test_a_time_with_an_event_is_survival(time, event, load):
         ("TRUE", "FALSE"),
         ("1.0", "0.0"),
         ("Dead", "Alive"),
+        ("Dead (1)", "Alive (0)"),
+        ("2 = dead", "1 = alive"),
         ("1:DECEASED", "0:LIVING"),
         ("1:Recurred/Progressed", "0:DiseaseFree"),
         ("1:DEAD WITH TUMOR", "0:ALIVE OR DEAD TUMOR FREE"),
@@ -237,3 +240,11 @@ def test_the_sample_table_has_numbers_and_keeps_codes_as_text(load):
 def test_whole_times_are_no_ids_of_numbered_samples(X):
     table = pd.DataFrame({"time": np.arange(N)[::-1], "event": EVENT})
     assert list(load_dataset(X.reset_index(drop=True), table).y["time"]) == list(table["time"])
+
+
+@pytest.mark.parametrize("time", ["time", "os_months"])
+@pytest.mark.parametrize("event", ["outcome", "status at follow-up"])
+def test_dead_and_alive_beside_a_time_are_events_under_any_name(time, event, load):
+    fates = np.where(EVENT, "dead", "alive")
+    assert_survival(load({time: TIME, event: fates}))
+    assert load({event: fates}).outcome.kind == "classes"

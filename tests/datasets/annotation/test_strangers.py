@@ -168,3 +168,17 @@ def test_zero_as_the_matrix_code_for_missing_is_still_a_class(measured, classes,
 def test_a_block_of_clinical_columns_is_found_past_one_that_looks_like_a_gene(measured, classes):
     block = {"q1": WHOLE, "q2": CODES, "q3": measured("linear")["GN07"][::-1].to_numpy(), "q4": WHOLE * 7}
     assert list(load_dataset(measured("linear").assign(**block), classes).X)[59:] == ["GN59", "q3"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("age", WHOLE), ("sex", CODES), ("diagnosed", 2000 + WHOLE // 4), ("kps", WHOLE * 10)],
+)
+def test_a_clinical_column_in_the_middle_of_counts_is_set_aside(name, values, measured, load_table):
+    rng = np.random.default_rng(0)
+    counts = measured("counts").assign(RARE=rng.poisson(4, 24))
+    counts = counts.mul(rng.uniform(0.4, 2, 24), axis=0).round()
+    dataset = load_table(with_column(counts, name, values))
+    assert list(dataset.X) == list(counts)
+    assert list(dataset.samples[name]) == list(values)
+    assert name in load_table(counts.rename(columns={"GN30": name})).X

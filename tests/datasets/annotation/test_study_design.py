@@ -67,13 +67,18 @@ def test_many_subjects_are_found_even_if_they_differ_little():
     assert codes(study((blocks(3), 0.35), columns={"x": blocks(3)})) == list(blocks(3))
 
 
+def test_four_subjects_with_six_samples_each_are_found_under_any_name():
+    dataset = study((blocks(6), 2), columns={"Tier": blocks(6), "kept": blocks(12) % 2}, where={"kept": 0})
+    assert codes(dataset) == list(blocks(6)[:24])
+
+
 def test_noise_is_never_grouped_or_adjusted():
     for seed in range(10):
         dataset = study(columns={"mouse": turns(12), "x": blocks(2), "batch": turns(3)}, seed=seed)
         assert (dataset.groups, dataset.batch) == (None, None)
 
 
-@pytest.mark.parametrize(("copies", "size"), [(2, 10), (2, 1), (3, 1), (4, 2)])
+@pytest.mark.parametrize(("copies", "size"), [(2, 10), (2, 1), (3, 1), (4, 2), (6, 2)])
 def test_near_copies_are_found_without_a_column(copies, size):
     dataset = study((blocks(copies), size), transform="none")
     assert codes(dataset) == list(blocks(copies))
@@ -87,7 +92,20 @@ def test_a_single_near_copy_is_found_but_a_tight_class_is_none():
     assert study((blocks(3), 10), labels=[f"c{n}" for n in blocks(3)], transform="none").groups is None
 
 
-@pytest.mark.parametrize("name", ["batch", "Plate ID", "seq_run", "Centre"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "batch",
+        "Plate ID",
+        "seq_run",
+        "Centre",
+        "batch_rna",
+        "batch:ch1",
+        "TMT plex",
+        "StudySite",
+        "library_prep_date",
+    ],
+)
 def test_a_batch_is_used_if_it_is_named_so_and_shows_in_the_data(name):
     columns = {name: turns(3) + 1, "er": turns(2)}
     dataset = study((turns(3), 0.3), (turns(2), 1), columns=columns)
@@ -97,6 +115,13 @@ def test_a_batch_is_used_if_it_is_named_so_and_shows_in_the_data(name):
     assert study(columns=columns).batch is None
     assert study(columns=columns, batch=name.lower()).batch == name
     assert study((turns(3), 1), columns=columns, batch="none").adjusted_for is None
+
+
+@pytest.mark.parametrize(
+    "name", ["tumour_site", "site", "germinal_center", "diagnosis_date", "died_in_hospital"]
+)
+def test_what_may_be_biology_is_no_batch(name):
+    assert study((turns(3), 1), columns={name: turns(3)}).batch is None
 
 
 def test_a_batch_that_mostly_agrees_with_the_class_is_told_from_it():

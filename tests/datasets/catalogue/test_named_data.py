@@ -220,7 +220,7 @@ def test_the_bundled_sets():
         (79, 12625),
         {"NEG": 42, "BCR/ABL": 37},
     )
-    assert golub.notices == leukaemia.notices == ()
+    assert all("named like a control" in notice for notice in golub.notices + leukaemia.notices)
     # Cystatin C marks AML, and a probe of ABL1 marks its fusion.
     assert golub.X.groupby(golub.y).mean().diff().iloc[1].idxmax() == "M27891_at"
     assert leukaemia.X.corrwith(leukaemia.y == "BCR/ABL").idxmax() == "1636_g_at"
@@ -247,7 +247,8 @@ def test_a_suite_resolves_paths_and_keeps_names(tmp_path, write):
 
 def test_the_description_says_what_was_understood(matrix, labels):
     rows = dict(describe(load_dataset(matrix, labels, network=[("TP53", "MYC")], floor=8, ceiling=8.5)))
-    assert rows["Layout"] == 'CSV, samples in columns and features in rows; classes from "label"'
-    assert (rows["Shape"], rows["Classes"]) == ("6 samples x 2 features", "normal 3, tumor 3")
+    assert rows["Layout"].startswith('CSV, samples in columns and features in rows; classes from "label"')
+    assert rows["Shape"] == "6 samples x 2 features"
+    assert rows["Classes"].startswith("tumor 3, normal 3 (--label-column")
     assert (rows["Features"], rows["Network"]) == ("TP53, MYC", "2 genes, 1 edge")
     assert rows["Scale"].startswith("8 to 8.5")

@@ -183,11 +183,33 @@ def test_depth_does_not_separate_the_classes(estimated):
     assert (dataset.X[deeper].mean() > dataset.X[~deeper].mean()).mean() == pytest.approx(0.5, abs=0.1)
 
 
-def test_depth_that_follows_the_classes_in_values_that_may_be_intensities_is_refused():
-    values = 2 ** (np.tile(LOGS, (3, 1)) + 6 + RNG.normal(0, 0.2, (36, 300))) * np.tile([1, 1.3], 18)[:, None]
-    with pytest.raises(InputError, match=r'rise and fall together with the outcome.*"tmm"'):
-        loaded(values)
+@pytest.mark.parametrize(("samples", "genes"), [(8, 500), (40, 30), (40, 500)])
+def test_depth_that_follows_the_classes_is_corrected_in_values_that_may_be_intensities(samples, genes):
+    rng = np.random.default_rng(1)
+    deeper = np.arange(samples) % 2 == 1
+    values = rng.gamma(20, rng.uniform(50, 100, genes) * np.where(deeper, 1.15, 1)[:, None])
+    dataset = loaded(values)
+    assert (dataset.transform, dataset.counts) == ("tmm", None)
+    assert "rise and fall together" in dataset.notices[0]
+    assert dataset.X[deeper].mean(axis=None) == pytest.approx(dataset.X[~deeper].mean(axis=None), abs=0.04)
     np.testing.assert_allclose(loaded(values, transform="log2").X, np.log2(values))
+
+
+@pytest.mark.parametrize("raised", [100, 250])
+def test_many_genes_that_rise_in_one_class_are_not_taken_for_depth(raised):
+    rng = np.random.default_rng(1)
+    logs = rng.normal(12, 2, 500) + rng.normal(0, 0.5, (30, 500))
+    logs[::2, :raised] += 2
+    np.testing.assert_allclose(loaded(2**logs).X, logs)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_uniform_noise_with_raised_genes_and_a_dozen_fractions_load_as_they_are(seed):
+    rng = np.random.default_rng(seed)
+    raised = rng.random((40, 50))
+    raised[::2, :2] += 5
+    for values in (raised, rng.beta(0.5, 0.5, (20, 12))):
+        np.testing.assert_array_equal(loaded(values).X, values)
 
 
 def test_counts_whose_totals_a_few_genes_distort_get_tmm():
@@ -227,3 +249,17 @@ def test_salmons_estimated_counts_get_tmm(data_dir):
     table = next((data_dir / "formats/nfcore_salmon").glob("*.tsv"))
     dataset = load_dataset(table, list("aaabbb"), samples_in="columns")
     assert (dataset.transform, dataset.counts.shape) == ("tmm", (6, 1000))
+
+
+@pytest.mark.parametrize(
+    ("values", "code"), [(38 - LOGS, 999), (LOGS, -888), (LOGS + 17, -1), (2**LOGS + 9, -1)]
+)
+def test_a_code_far_from_all_other_values_is_missing(values, code):
+    dataset = loaded(np.where(GAPS, code, values))
+    pd.testing.assert_frame_equal(dataset.X, loaded(np.where(GAPS, np.nan, values)).X)
+    assert f"The value {code} lies far" in dataset.notices[0]
+
+
+@pytest.mark.parametrize("values", [np.log2(COUNTS + 0.5), np.minimum(COUNTS * 9, 999), np.sign(NOISE)])
+def test_such_a_number_among_others_near_it_is_a_value(values):
+    assert not loaded(values).X.isna().any(axis=None)

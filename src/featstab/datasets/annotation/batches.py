@@ -15,16 +15,19 @@ from featstab.wording import count, examples, listing
 
 _ID = r"(_?(id|name|code|number|num|no|nr|\d+))?"
 _STEP = (
-    "(characteristics|comment|seq|sequencing|library|lib|prep|scan|hyb|hybridi[sz]ation|processing"
-    "|extraction)"
+    "((characteristics|comment|rna|dna|seq|sequencing|library|lib|prep|scan|hyb|hybridi[sz]ation|processing"
+    "|extraction|isolation|acquisition|tmt|ms)_?)+"
 )
+# A centre may be germinal and a site may be that of a tumour, so what stands before them counts.
+_PLACE = rf"({_STEP}|(study|trial|clinical|medical|treating|recruit[a-z]*|enrol[a-z]*)_?)"
 BATCH = Names(
-    f"(.*batch|(.+_)?(plate|flow_?cell)|(({_STEP}|study|trial|clinical|medical)_?)?cent(er|re)|hospital){_ID}"
+    f"(.*batch(_.+)?|(.+_)?(plate|flow_?cell|plex)|{_PLACE}?(cent(er|re)|hospital|institution)"
+    rf"|{_PLACE}site){_ID}(_ch\d)?"
 )
 #: These name a batch if each holds several samples. A run or a slide of two or three may be one subject.
 MAYBE_BATCH = Names(
-    f"(({_STEP}_?)?(run|lane|chip|slide|lab|laboratory|kit|lot)|sentrix|technician|operator|study|dataset){_ID}"
-    f"|({_STEP}|run|batch)_?(date|day)"
+    f"(({_STEP})?(run|lane|chip|slide|lab|laboratory|kit|lot|instrument)|{_STEP}(set|pool)|sentrix|sequencer"
+    rf"|scanner|technician|operator|study|dataset|({_STEP}|run_?)(date|day)){_ID}(_ch\d)?"
 )
 SMALLEST_BATCH = 4
 #: A batch shows in the data if chance would explain as much of them less often than this.
@@ -245,26 +248,4 @@ def _check_factor(source: str, texts: pd.Series) -> None:
         raise InputError(
             f'{source}: the covariate "{texts.name}" is text that differs in nearly every sample '
             f"({examples(texts, 3)}); give it as plain numbers, or leave it out of the option covariates"
-        )
-
-
-def check_level(dataset: Dataset, values: np.ndarray) -> None:
-    """Refuse logged intensities that are higher throughout in one class: that is depth or loading.
-
-    Counts that show no sign of being counts end here, and would otherwise be told apart by their depth.
-    """
-    outcome = dataset.outcome.regressors
-    if values.shape[1] < 50:
-        return
-    level = np.median(values, axis=1, keepdims=True)
-    level -= level.mean()
-    explained = basis(outcome) @ (basis(outcome).T @ level)
-    share, p_value = Variation.of(level).effect(outcome)
-    if share < 0.5 or p_value > (0.01 if share > 0.9 else 1e-4):
-        return
-    if (along := np.mean(explained.T @ values > 0)) > 0.7:
-        raise InputError(
-            f"{dataset.source}: {along:.0%} of the features rise and fall together with the outcome, as "
-            'they do when sequencing depth or loading differs; correct that with the transform "tmm", or '
-            'keep it with the transform "log2"'
         )

@@ -165,7 +165,9 @@ def _could_be_subjects(column: pd.Series) -> bool:
     if column.name in MAYBE_SUBJECT:
         return True
     # Subtypes are few, or differ much in size. Subjects are many, or were each sampled about as often.
-    many = _size(column) <= levels or (levels >= 8 and _size(column) < 1.1 * samples / levels)
+    many = _size(column) <= max(levels, MOST_COPIES) or (
+        levels >= 8 and _size(column) < 1.1 * samples / levels
+    )
     return many and column.name not in NO_SUBJECT and not is_batch(column)
 
 
@@ -233,7 +235,7 @@ def _near_copies(dataset: Dataset, values: np.ndarray) -> list[list[int]]:
         sets = sets_within(gap)
         covered = len(set(chain.from_iterable(sets)))
         # A few tight sets of several samples may as well be subtypes.
-        if covered >= share * samples and len(sets) >= max(4, 2 * covered / len(sets)):
+        if covered >= share * samples and len(sets) >= max(4, covered / len(sets)):
             return sorted(map(list, sets_within(widest, mode(map(len, sets)))))
     return sorted(map(list, sets_within(PLAIN_GAP)))
 

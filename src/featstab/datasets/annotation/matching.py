@@ -30,6 +30,9 @@ Form = TypeVar("Form", bound=Hashable)
 RIVAL = 0.8  # A match that covers this share of what the best does could be the true one.
 # A word is a run of letters and digits. STAR appends "Aligned" without a separator.
 _WORD = re.compile(r"[^\W_](?:(?![A-Z][a-z]{3})[^\W_])*|\+")
+_FILE = re.compile(
+    r"^(?:.*[/\\])?(.+?)(?:\.(?:sorted|bam|cram|fastq|fq|gz|cel|idat|raw|mzml|txt|tsv|csv))+$", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,11 @@ def r_name(name: str) -> str:
 
 def _words(name: str) -> tuple[str, ...]:
     return tuple(word.casefold() for word in _WORD.findall(name))
+
+
+def _bare(name: str) -> tuple[str, ...]:
+    """The words of an ID without its file's folder and endings, and its numbers without leading zeros."""
+    return _words(re.sub(r"(?<![\d.])0+(?=\d)", "", _FILE.sub(r"\1", name)))
 
 
 def plainer(name: str, id: str) -> str:
@@ -169,9 +177,10 @@ def _id_columns(table: pd.DataFrame, label_column: str | None) -> list[str]:
 
 
 def _with_rewritten(match: Match, names: set[str], ids: set[str]) -> Match:
-    """Add the pairs that R rewrote, or that differ in case or punctuation, where they are one to one."""
+    """Add the pairs that R rewrote, or that only differ in how they are written, where that is one to one."""
     pairs = dict(match.pairs)
-    for of_name, of_id in ((str, r_name), (r_name, str), (str.casefold, str.casefold), (_words, _words)):
+    alike = [(form, form) for form in (str.casefold, _words, _bare)]
+    for of_name, of_id in ((str, r_name), (r_name, str), *alike):
         if free := _by_form(ids - set(pairs.values()), of_id):
             forms = _by_form(names - set(pairs), of_name)
             pairs |= {name: free[form] for form, name in forms.items() if form in free}

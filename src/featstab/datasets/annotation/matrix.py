@@ -10,9 +10,17 @@ import pandas as pd
 
 from featstab.datasets.annotation.columns import as_numbers, missing_codes
 from featstab.datasets.annotation.layout import Sides, other
+from featstab.datasets.preprocessing.distribution import HIGHEST_LOG
 from featstab.datasets.readers.grid import Grid
 from featstab.datasets.spec import Axis, DatasetOptions
-from featstab.datasets.vocabulary import ABOUT_FEATURES, CLINICAL, MISSING_CODES, TALLY, plain
+from featstab.datasets.vocabulary import (
+    ABOUT_FEATURES,
+    CLINICAL,
+    HIGH_MISSING_CODES,
+    MISSING_CODES,
+    TALLY,
+    plain,
+)
 from featstab.errors import InputError
 from featstab.wording import count, examples
 
@@ -137,14 +145,20 @@ def without_words(grid: Grid, missing: list[str] | None) -> Grid:
 
 
 def _missing_numbers(
-    X: np.ndarray, lowest: float, options: DatasetOptions
+    X: np.ndarray, lowest: float, highest: float, options: DatasetOptions
 ) -> tuple[list[float], list[float]]:
     """The numbers that the user says mean missing, and the usual codes that this matrix plainly uses."""
     given = as_numbers(pd.Series(options.missing or [], dtype=object), ".").dropna().tolist()
-    if not lowest <= max(MISSING_CODES):
-        return given, []
-    low = np.concatenate([row[row < max(MISSING_CODES) / 4] for row in X])
-    return given, missing_codes(low[~np.isin(low, given)])
+    found = []
+    if lowest <= max(MISSING_CODES):
+        low = np.concatenate([row[row < max(MISSING_CODES) / 4] for row in X])
+        found += missing_codes(low[~np.isin(low, given)])
+    # These codes are ordinary numbers too, so all the others must keep far away.
+    if lowest == -1 and not any(((row > -1) & (row < 5)).any() for row in X):
+        found.append(lowest)
+    if highest in HIGH_MISSING_CODES and not any(((row > HIGHEST_LOG) & (row < highest)).any() for row in X):
+        found.append(highest)
+    return given, [code for code in found if code not in given]
 
 
 def glimpse(
@@ -152,7 +166,7 @@ def glimpse(
 ) -> np.ndarray:
     """The values at these positions, as samples x features, with NaN for whatever is no measurement."""
     X = grid.values[np.ix_(samples, features)] if axis == "rows" else grid.values[np.ix_(features, samples)].T
-    given, found = _missing_numbers(X, np.fmin.reduce(X, axis=None), options)
+    given, found = _missing_numbers(X, np.fmin.reduce(X, axis=None), np.fmax.reduce(X, axis=None), options)
     X[np.isin(X, [*given, *found, np.inf, -np.inf])] = np.nan
     return X
 
@@ -182,7 +196,7 @@ def measurements(
         low, high = np.fmin.reduce(block, None, initial=low), np.fmax.reduce(block, None, initial=high)
         target[start : start + step] = block
 
-    given, found = _missing_numbers(X, low, options)
+    given, found = _missing_numbers(X, low, high, options)
     for at, sample in enumerate(X):
         for code in (*given, *found):
             sample[sample == code] = np.nan
@@ -195,5 +209,7 @@ def measurements(
                 "log of 0 is; give the values before the log, or set the option floor or ceiling"
             )
     return X, [
-        f"The value {code:g} lies far below all others, and is taken to mean missing." for code in found
+        f"The value {code:g} lies far {'below' if code < 0 else 'above'} all others, and is taken to mean "
+        "missing."
+        for code in found
     ]

@@ -132,9 +132,12 @@ class Distribution:
         """Whether the values become symmetric by a log, and the strong features vary with their means."""
         low, middle, high = (self.quantile(share) for share in (0.01, 0.5, 0.99))
         # Ratios to a reference lie about 1. Elsewhere it takes a longer tail to rule out logs.
-        if self.some.shape[1] < 50 or low == middle or high < (2.5 if 0.5 < middle < 1.5 else 5) * middle:
+        if self.some.shape[1] < 20 or low == middle or high < (2.5 if 0.5 < middle < 1.5 else 5) * middle:
             return False
         if not 0.55 < np.log(high / middle) / np.log(middle / low) < 1.8:
+            return False
+        # A few raised genes make a tail too, but leave the bulk as it was.
+        if np.log(self.quantile(0.9) / middle) < 0.5 * np.log(middle / self.quantile(0.1)):
             return False
         means, variances = _moments(self.some)
         strong = means >= np.median(means) if len(means) else means > 0

@@ -53,7 +53,9 @@ class Heights(BaseModel):
             return cls(usual=usual, lowest=min(1.5 * USUAL_LOG, usual / max(LOGGED, np.exp(min(scatter, 4)))))
         negative = np.mean(sample < 0)
         steady = negative < 0.1 and usual < 4 * np.median(sample)
-        reach = max(STEADY if steady else UNSTEADY, np.exp(min(scatter, 10)))
+        # The third largest of a dozen values is often low by chance.
+        least = STEADY if X.shape[1] >= 2 * FEWEST_FEATURES else LOGGED
+        reach = max(least if steady else UNSTEADY, np.exp(min(scatter, 10)))
         return cls(usual=usual, lowest=usual / reach, highest=usual * reach, centred=0.25 < negative < 0.75)
 
     def check(self, source: str, X: np.ndarray, samples: pd.Index, way_out: str, part: float = 1) -> None:

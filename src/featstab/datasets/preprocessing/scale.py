@@ -1,4 +1,4 @@
-"""Bringing values to a log scale. No transform sees the labels, and each applies to a single sample too."""
+"""Bringing values to a log scale. No transform is fitted to the labels; each applies to one sample too."""
 
 import re
 from pathlib import Path
@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
+from featstab.datasets.preprocessing.depth import depth_follows_outcome
 from featstab.datasets.preprocessing.distribution import Distribution, spaced, whole_share
 from featstab.datasets.preprocessing.heights import Heights, heights
 from featstab.datasets.spec import DatasetOptions, Transform
 from featstab.datasets.vocabulary import LENGTH
 from featstab.errors import InputError
+from featstab.outcome import Outcome
 from featstab.tmm import tmm_factors, tmm_logs, tmm_reference
 from featstab.wording import examples
 
@@ -116,7 +118,7 @@ class Scale(BaseModel):
 def to_log_scale(
     source: str,
     X: np.ndarray,
-    samples: pd.Index,
+    y: pd.Series | pd.DataFrame,
     ids: pd.Index,
     features: pd.DataFrame,
     options: DatasetOptions,
@@ -125,7 +127,7 @@ def to_log_scale(
 
     Returns how that was done, the raw values if they are counts, and notices.
     """
-    wanted = options.transform
+    wanted, samples = options.transform, y.index
     scale = Scale(
         floor=options.floor,
         ceiling=options.ceiling,
@@ -142,6 +144,9 @@ def to_log_scale(
     if found == "counts" and options.floor and values.lowest == options.floor:
         found = "linear"
     method = _suited(found, X) if wanted == "auto" else wanted
+    if wanted == "auto" and found == "linear":
+        offset = 0.0 if values.zeros_are_missing else values.offset
+        method = "tmm" if depth_follows_outcome(X, offset, Outcome.of(y).regressors) else method
     scale = scale.model_copy(
         update={"method": method, "zeros_missing": wanted == "auto" and values.zeros_are_missing}
     )
@@ -166,7 +171,7 @@ def to_log_scale(
         )
 
     notices = _notices(scale, wanted, found, values)
-    is_counts = found == "counts" or (method in PER_MILLION and whole_share(values.some) >= 0.25)
+    is_counts = found == "counts" or (wanted in PER_MILLION and whole_share(values.some) >= 0.25)
     counts = X.copy() if is_counts else None
     scale._transform(source, X, samples, slice(None))
     return scale, counts, notices
@@ -201,6 +206,13 @@ def _notices(scale: Scale, wanted: Transform, found: str, values: Distribution) 
         if found == "logs" and whole_share(values.some) < 0.98:
             notices.append('The values looked logged already; if they were, use the transform "none".')
         return notices
+    if found == "linear" and scale.method == "tmm":
+        return [
+            *notices,
+            "Nearly all features rise and fall together with the outcome, as they do when depth or loading "
+            f"differs. So the values were transformed to {scale.formula}. If that is biology, use the "
+            'transform "log2".',
+        ]
     notices.append(
         f'{FOUND[found]}, so they were transformed to {scale.formula}. The transform "none" keeps them.'
     )

@@ -77,7 +77,8 @@ def _check(place: str, labels: pd.Series) -> None:
         remedy = (
             f"keep the others with the option classes: {examples(others, 30)}"
             if len(others) > 1
-            else "two classes need two samples each; check the options label_column and classes"
+            else "two classes need two samples each; check the options label_column and classes, and write "
+            "measurements as plain numbers"
         )
         single = examples(f'"{name}"' for name in sizes.index[sizes == 1])
         raise InputError(f"{place}: has only one sample of the class {single}; {remedy}")

@@ -8,7 +8,7 @@ import pandas as pd
 from featstab.datasets.annotation.columns import as_numbers, find_values, known, quantity, spelling
 from featstab.datasets.annotation.outcomes.classes import unlabelled
 from featstab.datasets.spec import DatasetOptions
-from featstab.datasets.vocabulary import Names, plain
+from featstab.datasets.vocabulary import Names, plain, words
 from featstab.errors import InputError
 from featstab.wording import count, examples
 
@@ -29,7 +29,7 @@ _EITHER_WAY = Names(r"(.*_)?(cens|censor(ed|ing|ship)?|alive|survived|living)(_.
 # The words that say nothing of which endpoint a column belongs to, and those that say the same.
 _FILLER = re.compile(
     rf"{_UNIT}|events?|status|cens|censor(ed|ing)?|fu(time|stat)?|in|of|to|t|e|ind(icator)?|surv(ival)?|free"
-    "|last|follow(up)?|up"
+    "|last|follow(up)?|up|at|outcome|state|patient"
 )
 _SYNONYMS = {
     **dict.fromkeys(["overall", "death", "dead", "died", "deceased", "vital", "alive", "survived"], "os"),
@@ -40,6 +40,8 @@ _HAPPENED = Names(
     "true|t|yes|y|event|dead|death|died|deceased|dod|relapsed?|recurred|recurrence|progressed|progression"
     "|recurred_progressed|metastasis|(dead|died)_(of|with|from)_(disease|tumou?r|cancer)"
 )
+# These values make a column one of events, whatever it is called.
+_VITAL = Names("(dead|died|deceased|alive|living|censored)(_.+)?|dod|ned|awd")
 _CENSORED = Names("false|f|no|n|none|alive(_.+)?|living|censor(ed)?|ned|awd|(no|non|not|without)_.+|.+free")
 
 
@@ -53,11 +55,13 @@ def is_time(texts: pd.Series, options: DatasetOptions) -> bool:
 
 
 def is_event(texts: pd.Series, options: DatasetOptions) -> bool:
-    """Whether a column is named like an event, and holds few values."""
-    if texts.name not in EVENT:
+    """Whether a column holds few values, and is named like an event or says who is dead and who alive."""
+    if texts.name not in EVENT and not any(cell in _VITAL for cell in texts.iloc[:20].unique()):
         return False
-    codes = len({spelling(cell) for cell in known(texts, options).unique()} - {""})
-    return 0 < codes <= (2 if texts.name in TIME and not _names_event(texts.name) else MOST_EVENT_CODES)
+    codes = {spelling(cell) for cell in known(texts, options).unique()} - {""}
+    if texts.name not in EVENT and not all(code in _VITAL for code in codes):
+        return False
+    return 0 < len(codes) <= (2 if texts.name in TIME and not _names_event(texts.name) else MOST_EVENT_CODES)
 
 
 def _names_event(name: object) -> bool:
@@ -71,7 +75,7 @@ def endpoints(times: Collection[str], events: Collection[str], named: bool = Fal
     """
 
     def endpoint(name: str) -> set[str]:
-        return {_SYNONYMS.get(word, word) for word in plain(name).split("_") if not _FILLER.fullmatch(word)}
+        return {_SYNONYMS.get(word, word) for word in words(name) if not _FILLER.fullmatch(word)}
 
     def may_pair(time: set[str], event: set[str]) -> bool:
         return not time or (not event and (named or all(re.fullmatch(_ENDPOINT, word) for word in time)))
@@ -133,7 +137,12 @@ def _event_values(place: str, cells: pd.Series, options: DatasetOptions) -> set[
 
 def _meaning(cell: str, either_way: bool) -> bool | None:
     """True for an event, False for a censored time, and None if the cell could be either."""
-    code, _, word = spelling(cell).partition(":")
+    code, word = spelling(cell), ""
+    # A code may come with its word, as in "1:DECEASED", "1 = dead" and "Dead (1)".
+    if both := re.fullmatch(r"(?P<code>\d) ?[:=-] ?(?P<word>\D+)", code) or re.fullmatch(
+        r"(?P<word>\D+?) ?\((?P<code>\d)\)", code
+    ):
+        code, word = both["code"], both["word"]
     if either_way and not word and code in ("0", "1", "true", "false", "t", "f", "yes", "no", "y", "n"):
         return None
     if (word or code) in _CENSORED:

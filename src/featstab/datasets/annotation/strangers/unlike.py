@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 from scipy.ndimage import binary_propagation
-from scipy.special import pdtr
+from scipy.special import chdtr, pdtr
 
 #: Most features of a table of logs or Ct values stay below this.
 BOUND = 40
@@ -17,6 +17,8 @@ BOUND = 40
 MOST_SCATTERED = 12
 #: A value's rounding is compared with that of this many values on either side of it.
 NEAREST = 25
+#: Sex, stage and the like are coded with whole numbers up to this.
+LARGEST_CODE = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +76,7 @@ def find_unlike(
     bounded = high <= min(BOUND, 1.6 * usual)
     scattered = MOST_SCATTERED if bounded else int(np.clip(crowd.sum() // 100, 1, MOST_SCATTERED))
 
-    signs = [_rounder(features, crowd, decimals) for decimals in range(3)]
+    signs = [_rounder(features, crowd, decimals) for decimals in range(0 if bounded else -1, 3)]
     signs += [_unlike_counts(features, crowd)] if high > 30 else []
     signs += [_larger(features, crowd)] if bounded else []
     plain, odd = np.zeros((2, len(crowd)), dtype=bool)
@@ -86,6 +88,10 @@ def find_unlike(
             plain, odd = plain | strong, odd | weak
     odd |= _outside(features, crowd & ~odd, bounded)
     odd[hinted] |= _is_bookkeeping(X[:, hinted], X[:, crowd & ~plain]) if hinted.any() else False
+    if not bounded and clinical.any():
+        odd[clinical] |= _ignores_depth(X[:, clinical], X[:, crowd & (features.quantile(0) > 0)])
+        small = features.rounded(0) & (features.top <= LARGEST_CODE)
+        odd |= clinical & small & (np.mean(small[crowd]) < 0.1)
     found = binary_propagation(plain | (odd & (hinted | beside)), mask=odd)
     # Among linear values an age looks like a gene, so there the name counts, at either end of the table.
     return found if bounded else found | (clinical & _from_ends(found | hinted, beside))
@@ -117,7 +123,7 @@ def _rounder(features: Features, crowd: np.ndarray, decimals: int) -> tuple[np.n
         # A file with four significant digits has no room for decimals from 1,000 on.
         telling = (chance < 0.25) & (sizes < 10.0 ** (_digits(others) - decimals - 1))
         telling &= (sizes > 0) | (others[0] > 0)
-        if decimals:
+        if decimals > 0:
             telling[1:] &= own[1:] > own[:-1]
         surprise[rounded] = -np.log(chance, where=telling, out=np.zeros_like(chance)).sum(axis=0)
     return surprise > np.log(1000 * len(crowd)), surprise > np.log(1000)
@@ -130,7 +136,7 @@ def _digits(sizes: np.ndarray) -> int:
 
 
 def _unlike_counts(features: Features, crowd: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Among counts: decimals, and small codes that no rarely read gene would give."""
+    """Among counts: decimals, small codes that no rarely read gene would give, and too little noise."""
     whole = features.rounded(0)
     if (whole & crowd).sum() <= crowd.sum() / 2:
         return np.zeros_like(whole), np.zeros_like(whole)
@@ -139,14 +145,20 @@ def _unlike_counts(features: Features, crowd: np.ndarray) -> tuple[np.ndarray, n
     mostly[decimal] = 2 * (~_is_round(features.values[:, decimal], 0)).sum(axis=0) > features.present[decimal]
     low, top = features.quantile(0), features.top
     # A code has common values at both of its ends, where a count has a tail.
-    codes = whole & (low >= 0) & (top <= 10) & (features.quantile(0.8) > features.quantile(0.2))
+    codes = whole & (low >= 0) & (top <= LARGEST_CODE) & (features.quantile(0.8) > features.quantile(0.2))
     if codes.any():
         mean = np.nanmean(features.values[:, codes], axis=0)
         inside = pdtr(top[codes], mean) - np.where(low[codes] > 0, pdtr(low[codes] - 1, mean), 0)
         alone = 10 * top[codes] < features.quantile(0.75)[crowd & ~codes].min(initial=np.inf)
         alone &= features.present[codes] >= 12
         codes[codes] = alone | (inside ** features.present[codes] < 1e-3 / len(crowd))
-    return mostly | codes, decimal | codes
+    # Counting alone gives a variance as large as the mean. Years have far less; percentages may too.
+    quiet = whole & (low > 100) & (top - low < 2 * np.sqrt(np.abs(low)))
+    if quiet.any():
+        values, freedom = features.values[:, quiet], features.present[quiet] - 1
+        spread = features.present[quiet] * np.nanvar(values, axis=0) / np.nanmean(values, axis=0)
+        quiet[quiet] = chdtr(freedom, spread) < 1e-4 / len(crowd)
+    return mostly | codes | quiet, decimal | codes | quiet
 
 
 def _larger(features: Features, crowd: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -174,6 +186,24 @@ def _outside(features: Features, crowd: np.ndarray, bounded: bool) -> np.ndarray
     if not bounded:
         return (low > 0) & (features.top < low / 10) & (upper > 0)
     return (upper > high + (high - low) / 2) | ((low > 0) & (features.top < low / 3) & (upper > 0))
+
+
+def _ignores_depth(X: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The columns that plainly do not rise with the samples' depth, as the positive `others` do."""
+    logs = np.log(others[:, ~np.isnan(others).any(axis=0)])
+    if logs.shape[1] < 10:
+        return np.zeros(X.shape[1], dtype=bool)
+    depth = np.median(logs - logs.mean(axis=0), axis=1)
+    found = []
+    for column in X.T:
+        present = column >= 0
+        if present.sum() < 6 or not np.ptp(depth[present]):
+            found.append(False)
+            continue
+        (slope, _), covariance = np.polyfit(depth[present], np.log1p(column[present]), 1, cov=True)
+        # A gene's slope is 1. The depths must differ enough to tell that from 0.
+        found.append(max(slope, 0) + 3 * np.sqrt(covariance[0, 0]) < 1 and slope < 0.5)
+    return np.array(found)
 
 
 def _is_bookkeeping(X: np.ndarray, others: np.ndarray) -> np.ndarray:
