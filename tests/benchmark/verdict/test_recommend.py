@@ -79,3 +79,12 @@ def test_the_verdict_says_whether_the_genes_add_to_the_covariates(made, both, wo
     )
     text = " ".join(tables.finding().sentences)
     assert words in text and "0.68 from er alone" in text
+
+
+def test_two_pairs_are_enough_for_a_clear_lead(made):
+    finding = made().add("slow", np.array([0.8, 0.6])).add("svm", np.array([0.2, 0.3])).finding()
+    assert (finding.recommended, finding.tied) == ("slow", [])
+
+
+def test_an_erratic_leader_does_not_block_the_next(made):
+    assert made().add("svm", np.resize([0.5, -0.32], 10)).add("sam", 0.08).finding().recommended == "sam"

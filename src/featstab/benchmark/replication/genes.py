@@ -12,7 +12,7 @@ from featstab.benchmark.replication.forecast import CALIBRATION, Calibration, Es
 #: The sizes among which one is advised, as far as they are at most this share of the features.
 SIZES, LARGEST_SHARE = (5, 10, 20, 50, 100, 200), 0.25
 #: No size is advised for earning less.
-WORTH_LISTING = 0.1
+WORTH_LISTING = 0.3
 #: No gene is called impossible or certain.
 LEAST_CHANCE = 1e-3
 #: A stronger gene is no more certain to come back.

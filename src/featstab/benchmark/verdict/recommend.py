@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from featstab.benchmark.replication.genes import mean_chance
 from featstab.benchmark.tables.manifest import Case
 from featstab.benchmark.verdict import rules
 from featstab.benchmark.verdict.evidence import Evidence, Result
@@ -37,17 +38,18 @@ def decide(dataset: Evidence, k: int) -> Decision:
     entitled = [
         n for n in measured if n not in dataset.controls and raised[n].isdisjoint(rules.DISQUALIFYING)
     ]
-    best = entitled[0] if entitled else None
-    earns = best is not None and _earns(results[best])
+    earners = [name for name in entitled if _earns(results[name])]
+    best, earns = next(iter(earners or entitled), None), bool(earners)
     if not (dataset.about.signal <= rules.SIGNAL or (best and earns and _earns_plainly(results[best]))):
         return Decision(dataset, k, results, warnings, "no signal", best)
     lead = results[best or measured[0]]
-    case: Case = "comes back" if earns and lead.forecast.value >= rules.LARGELY else "one of many"
+    share = mean_chance(lead.forecast.value, lead.k, dataset.about.features)
+    case: Case = "comes back" if earns and share >= rules.LARGELY else "one of many"
     if dataset.against_random(lead) == rules.TOO_EASY:
         case = "easy"
     if not earns:
         return Decision(dataset, k, results, warnings, case, best)
-    tied = tuple(name for name in entitled[1:] if _earns(results[name]) and _ties(lead, results[name]))
+    tied = tuple(name for name in earners[1:] if _ties(lead, results[name]))
     return Decision(dataset, k, results, warnings, case, best, best, tied)
 
 
@@ -59,7 +61,7 @@ def _merit(dataset: Evidence, name: str, result: Result) -> tuple[float, ...]:
 
 def _warnings(dataset: Evidence, name: str, result: Result) -> set[str]:
     value, null = result.forecast.value, result.forecast.null
-    blind = null > max(rules.BLIND_FLOOR, rules.BLIND_SHARE * value)
+    blind = min(null, value) > rules.BLIND_FLOOR and null > rules.BLIND_SHARE * value
     raised = {
         rules.BLIND: result.resampled.null > rules.BLIND_SHUFFLED if np.isnan(value) else blind,
         rules.TIES: result.resampled.tied > rules.MOSTLY_TIES,
@@ -70,9 +72,10 @@ def _warnings(dataset: Evidence, name: str, result: Result) -> set[str]:
 
 
 def _earns(result: Result) -> bool:
-    """Whether it earns enough to matter, and more than the spread of its pairs of halves could explain."""
+    """Whether it earns enough to matter, and clearly so: by its interval, or by its pairs of halves."""
     margin = t_test(result.earned, [np.array([*result.replicates["earned"].values()])])[0]
-    return result.earned >= rules.LEAST_EARNED and not result.earned <= margin
+    clearly = result.earned > margin or result.forecast.low > result.forecast.null
+    return result.earned >= rules.LEAST_EARNED and clearly
 
 
 def _earns_plainly(result: Result) -> bool:
@@ -81,4 +84,5 @@ def _earns_plainly(result: Result) -> bool:
 
 def _ties(lead: Result, other: Result) -> bool:
     gap = lead.earned - other.earned
-    return gap < rules.TIE or gap <= t_test(gap, [lead.paired(other, "earned")])[0]
+    margin = t_test(gap, [lead.paired(other, "earned")])[0]
+    return gap < rules.TIE or gap <= np.fmin(margin, rules.WIDEST_TIE)

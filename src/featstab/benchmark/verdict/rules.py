@@ -12,7 +12,9 @@ PLAIN_EARNING = 0.3
 LEAST_EARNED = 0.05
 #: Selectors whose `earned` differs by less are tied, however consistent the difference.
 TIE = 0.05
-#: From this replication on, a list will largely come back: above a half by more than the forecast's error.
+#: Those that differ by more are not, however few the pairs: cohorts vary a difference by 0.03 to 0.07.
+WIDEST_TIE = 0.15
+#: A list will largely come back if this share of it does: above a half by more than the forecast's error.
 LARGELY = 0.6
 #: Above this share of random tie-breaks, a list is mostly chance.
 MOSTLY_TIES = 0.5
