@@ -248,3 +248,9 @@ def test_dead_and_alive_beside_a_time_are_events_under_any_name(time, event, loa
     fates = np.where(EVENT, "dead", "alive")
     assert_survival(load({time: TIME, event: fates}))
     assert load({event: fates}).outcome.kind == "classes"
+
+
+def test_doses_are_classes_in_an_array_as_in_a_file(X, load):
+    doses = np.tile([0, 0.5, 1, 2], N // 4)
+    assert load_dataset(X, doses).outcome.classes == ("0", "0.5", "1", "2")
+    assert len(load({"dose": doses}).outcome.classes) == 4

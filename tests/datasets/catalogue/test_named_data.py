@@ -250,5 +250,6 @@ def test_the_description_says_what_was_understood(matrix, labels):
     assert rows["Layout"].startswith('CSV, samples in columns and features in rows; classes from "label"')
     assert rows["Shape"] == "6 samples x 2 features"
     assert rows["Classes"].startswith("tumor 3, normal 3 (--label-column")
-    assert (rows["Features"], rows["Network"]) == ("TP53, MYC", "2 genes, 1 edge")
+    assert rows["Features"] == "TP53, MYC (--ignore, --keep, --features)"
+    assert rows["Network"] == "2 genes, 1 edge (--network)"
     assert rows["Scale"].startswith("8 to 8.5")

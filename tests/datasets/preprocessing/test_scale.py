@@ -195,6 +195,15 @@ def test_depth_that_follows_the_classes_is_corrected_in_values_that_may_be_inten
     np.testing.assert_allclose(loaded(values, transform="log2").X, np.log2(values))
 
 
+def test_loading_is_corrected_in_many_samples_with_undetected_proteins():
+    rng = np.random.default_rng(1)
+    values = 2 ** rng.normal(25, 0.5, (402, 40)) * np.repeat([1, 1.5], 201)[:, None]
+    undetected = rng.random(values.shape) < 0.1
+    dataset = load_dataset(values * ~undetected, np.repeat(["a", "b"], 201))
+    np.testing.assert_array_equal(dataset.X.isna(), undetected)
+    assert dataset.X[:201].mean(axis=None) == pytest.approx(dataset.X[201:].mean(axis=None), abs=0.04)
+
+
 @pytest.mark.parametrize("raised", [100, 250])
 def test_many_genes_that_rise_in_one_class_are_not_taken_for_depth(raised):
     rng = np.random.default_rng(1)

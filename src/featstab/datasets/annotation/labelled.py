@@ -23,7 +23,7 @@ from featstab.datasets.readers.grid import Grid
 from featstab.datasets.readers.sheets import Sheet, object_sheet, read_labels
 from featstab.datasets.spec import Axis, DatasetOptions
 from featstab.datasets.vocabulary import plain
-from featstab.outcome import Outcome
+from featstab.outcome import MOST_NUMBERED_CLASSES, Outcome
 
 GIVEN_GROUPS = "given group"
 
@@ -114,7 +114,8 @@ def typed_outcome(labels: Any, options: DatasetOptions) -> tuple[Any, DatasetOpt
     if pd.api.types.is_float_dtype(dtype) and options.kind is None:
         values = pd.Series(np.ravel(labels), dtype="Float64").to_numpy(float, na_value=np.nan)
         values = values[np.isfinite(values)]
-        if len(values) and Outcome.of(values).kind == "continuous":
+        # A few values may be doses, which are judged as they are in a file.
+        if len(np.unique(values)) > MOST_NUMBERED_CLASSES and Outcome.of(values).kind == "continuous":
             return labels, options.model_copy(update={"outcome": "continuous"})
     return labels, options
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from featstab.datasets.annotation.variation import FEWEST_FEATURES, Variation, basis, standardised
-from featstab.datasets.preprocessing.distribution import FEATURES, spaced
+from featstab.datasets.preprocessing.distribution import FEATURES, SAMPLES, spaced
 
 #: The outcome must explain this share of the samples' levels, with a p-value below the second.
 SHARE, CHANCE = 0.25, 0.01
@@ -16,7 +16,9 @@ def depth_follows_outcome(X: np.ndarray, offset: float, regressors: np.ndarray) 
 
     Estimated counts of strong genes look just like intensities, and would be told apart by their depth.
     """
-    some = X[:, spaced(X.shape[1], FEATURES)] + offset
+    rows = spaced(len(X), SAMPLES)
+    some = X[rows, spaced(X.shape[1], FEATURES)] + offset
+    regressors = regressors[rows] - regressors[rows].mean(axis=0)
     some = some[:, np.fmax.reduce(some, axis=0) > np.fmin.reduce(some, axis=0)]
     if some.shape[1] < FEWEST_FEATURES:
         return False
