@@ -78,12 +78,17 @@ def test_noise_is_never_grouped_or_adjusted():
         assert (dataset.groups, dataset.batch) == (None, None)
 
 
-@pytest.mark.parametrize(("copies", "size"), [(2, 10), (2, 1), (3, 1), (4, 2), (6, 2)])
+@pytest.mark.parametrize(("copies", "size"), [(2, 10), (2, 1), (3, 1), (4, 2), (6, 2), (4, 0.9)])
 def test_near_copies_are_found_without_a_column(copies, size):
     dataset = study((blocks(copies), size), transform="none")
     assert codes(dataset) == list(blocks(copies))
     assert "S0 = S1" in dataset.notices[-1]
     assert study((blocks(copies), size), transform="none", groups="none").groups is None
+
+
+def test_the_replicates_of_a_few_conditions_are_no_copies():
+    dataset = study((blocks(3), 2), columns={"kept": blocks(6) % 4}, where={"kept": 0}, transform="none")
+    assert (len(dataset.X), dataset.groups) == (12, None)
 
 
 def test_a_single_near_copy_is_found_but_a_tight_class_is_none():

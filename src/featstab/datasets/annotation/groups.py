@@ -26,17 +26,18 @@ MAYBE_SUBJECT = Names(
     r"rat|pig|fish|plant|twin)(_?(id|code|name|number|no|nr))?(_ch\d)?"
 )
 NO_SUBJECT = Names(
-    "(.*_)?(.*batch|plate|cent(er|re)|site|hospital|.*type|class|cluster|stage|grade|tissue|diagnosis|disease|"
-    "histology|organ|label|condition|treatment|dose|age|time|time_?point|day|week|visit)s?(_.*)?"
+    "(.*_)?(.*batch|plate|cent(er|re)|site|hospital|.*type|class|cluster|stage|grade|tissue|diagnosis|disease|histology|organ|label|condition|treatment|dose|age|time|time_?point|day|week|visit)s?(_.*)?"
 )
 #: Subjects with a few samples each explain this share of the variation, and those with more the second.
 SUBJECT_SHARE, LARGE_SUBJECT_SHARE = 0.05, 0.3
 #: Copies are sets of at most this many samples, sought among at most that many.
 MOST_COPIES, MOST_SAMPLES = 6, 20_000
 #: A gap is the squared distance among copies over that to the next sample. Each row is a gap, the share of
-#: samples that must have it, and the gap up to which sets then count: a study measured twice shows through
-#: much noise.
-GAPS = ((0.75, 0.5, 0.95), (0.3, 0.15, 0.5))
+#: samples that must have it, the gap up to which sets then count, and the smallest set: a study measured
+#: twice shows through much noise, and one measured more often through more.
+GAPS = ((0.75, 0.5, 0.95, 2), (0.95, 0.7, 0.95, 3), (0.3, 0.15, 0.5, 2))
+#: So many tight sets, or twice as many as their size, are no subtypes or replicates of a few conditions.
+MANY_SETS = 8
 #: A set with this gap counts even if it is the only one.
 PLAIN_GAP = 0.05
 
@@ -222,20 +223,20 @@ def _near_copies(dataset: Dataset, values: np.ndarray) -> list[list[int]]:
         and (np.bincount(required[list(members)], minlength=len(class_sizes)) < class_sizes).all()
     }
 
-    def sets_within(gap: float, size: int = 0) -> list[tuple[int, ...]]:
+    def sets_within(gap: float, size: int = 0, smallest: int = 2) -> list[tuple[int, ...]]:
         """Of nested sets, one of the usual size counts or else that with the wider gap; plain ones all do."""
         sets, seen = [], set[int]()
         for members in sorted(closed, key=lambda members: (len(members) != size, closed[members])):
-            if closed[members] < PLAIN_GAP or (closed[members] < gap and seen.isdisjoint(members)):
+            counts = closed[members] < gap and len(members) >= smallest and seen.isdisjoint(members)
+            if closed[members] < PLAIN_GAP or counts:
                 sets.append(members)
                 seen.update(members)
         return sets
 
-    for gap, share, widest in GAPS:
-        sets = sets_within(gap)
+    for gap, share, widest, smallest in GAPS:
+        sets = sets_within(gap, smallest=smallest)
         covered = len(set(chain.from_iterable(sets)))
-        # A few tight sets of several samples may as well be subtypes.
-        if covered >= share * samples and len(sets) >= max(4, covered / len(sets)):
+        if covered >= share * samples and len(sets) >= np.clip(2 * covered / len(sets), 4, MANY_SETS):
             return sorted(map(list, sets_within(widest, mode(map(len, sets)))))
     return sorted(map(list, sets_within(PLAIN_GAP)))
 
