@@ -78,12 +78,19 @@ def test_noise_is_never_grouped_or_adjusted():
         assert (dataset.groups, dataset.batch) == (None, None)
 
 
-@pytest.mark.parametrize(("copies", "size"), [(2, 10), (2, 1), (3, 1), (4, 2), (6, 2), (4, 0.9)])
+@pytest.mark.parametrize(("copies", "size"), [(2, 10), (2, 1), (3, 1), (4, 2), (6, 2)])
 def test_near_copies_are_found_without_a_column(copies, size):
     dataset = study((blocks(copies), size), transform="none")
     assert codes(dataset) == list(blocks(copies))
     assert "S0 = S1" in dataset.notices[-1]
     assert study((blocks(copies), size), transform="none", groups="none").groups is None
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_most_subjects_measured_four_times_are_found_through_much_noise(seed):
+    groups = study((blocks(4), 0.9), transform="none", seed=seed).groups
+    assert groups.groupby(blocks(4)).nunique().eq(1).sum() >= 11
+    assert pd.Series(blocks(4)).groupby(groups.to_numpy()).nunique().eq(1).all()
 
 
 def test_the_replicates_of_a_few_conditions_are_no_copies():

@@ -179,8 +179,8 @@ def _id_columns(table: pd.DataFrame, label_column: str | None) -> list[str]:
 def _with_rewritten(match: Match, names: set[str], ids: set[str]) -> Match:
     """Add the pairs that R rewrote, or that only differ in how they are written, where that is one to one."""
     pairs = dict(match.pairs)
-    alike = [(form, form) for form in (str.casefold, _words, _bare)]
-    for of_name, of_id in ((str, r_name), (r_name, str), *alike):
+    alike: list[Callable[[str], Hashable]] = [str.casefold, _words, _bare]
+    for of_name, of_id in zip([str, r_name, *alike], [r_name, str, *alike], strict=True):
         if free := _by_form(ids - set(pairs.values()), of_id):
             forms = _by_form(names - set(pairs), of_name)
             pairs |= {name: free[form] for form, name in forms.items() if form in free}
