@@ -68,6 +68,7 @@ YANG = Paper(
 BUILT_IN = {
     "limma": Listing("filters.limma:Limma", "moderated t or F statistic", (SMYTH,)),
     "sam": Listing("filters.sam:SAM", "SAM statistic", (TUSHER,)),
+    "steady": Listing("filters.steady:Steady", "robust correlation with a prior learned from all genes"),
     "rankprod": Listing("filters.rankprod:RankProd", "rank product", (BREITLING,)),
     "relieff": Listing("filters.relief.relieff:ReliefF", "ReliefF", (KONONENKO,)),
     "cox": Listing("filters.cox:Cox", "score test of Cox's model", (COX,)),

@@ -71,7 +71,7 @@ class Subnetwork(Selector):
         self._check_network(len(state["centre"]))
         self.profiles_ = Profiles(**{name: state[name] for name in Profiles.__dataclass_fields__})
         self.classes_, self.n_features_in_ = state["classes"], len(state["centre"])
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if len(state["names"]):
             self.feature_names_in_ = state["names"].astype(object)
         return self
