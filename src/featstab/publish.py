@@ -10,15 +10,19 @@ from featstab.benchmark.planning.plan import Plan
 from featstab.benchmark.run import run_plan
 from featstab.benchmark.storage.folder import Folder
 from featstab.benchmark.storage.store import Store
+from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.files import MANIFEST, read_manifest, save_tables
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.tables.schema import SCHEMAS
+from featstab.benchmark.tables.text import csv_bytes
 from featstab.reports import tracking
 from featstab.reports.exports.lists import write_lists
 from featstab.reports.exports.matrices import write_matrices
 from featstab.reports.html.report import REPORT_FILES, write_report
 from featstab.reports.results import Results
+from featstab.reports.summary import summary_table
 
+SUMMARY = "summary.csv"
 #: Takes a sentence, and whether it is good news.
 Tell = Callable[[str, bool], None]
 
@@ -57,6 +61,8 @@ def publish(
             show(results)
             if outputs.report:
                 write_report(results, folder, meanwhile=tracking.warm_up if outputs.tracking else None)
+            elif SUMMARY in folder.owned() or not (folder.path / SUMMARY).exists():
+                folder.write({SUMMARY: csv_bytes(summary_table(results, scope.sizes(results)))})
             if outputs.tracking:
                 track(results, folder, outputs.tracking_uri, plan.suite.experiment, tell)
         finally:

@@ -137,3 +137,52 @@ def test_one_centre_is_left_out_at_a_time_or_divides_the_cohort():
     results = featstab.run(data, "limma", resampling={"scheme": "cross_cohort", "column": "clinic"}, **QUICK)
     directions = results.performance.query("metric == 'auc' and trained_on != ''")
     assert len(directions) == 6 and directions.eval("ci_low < value and value <= ci_high").all()
+
+
+def test_a_centre_that_is_the_batch_is_predicted_when_left_out():
+    rng, y, centre = np.random.default_rng(0), np.arange(90) % 2, np.arange(90) // 30
+    X = rng.normal(8, 1, (90, 200)) + rng.normal(0, 3, (3, 200))[centre] + np.outer(y, np.arange(200) < 20)
+    data = study(X, label=names(y), centre=np.array([*"xyz"])[centre])
+    results = featstab.run(data, "limma", resampling={"scheme": "leave_out", "column": "centre"}, **QUICK)
+    assert data.batch == "centre" and accuracy(results) > 0.85
+
+
+def test_a_difference_between_centres_cannot_turn_the_correlation_round():
+    rng, town = np.random.default_rng(0), np.arange(90) // 30
+    X = rng.normal(8, 1, (90, 100))
+    data = study(X, value=X[:, :3].sum(axis=1) + 3 * town, town=np.array([*"xyz"])[town])
+    options = QUICK | {"sizes": 3, "resampling": {"scheme": "leave_out", "column": "town"}}
+    assert featstab.run(data, "correlation", **options).summary()["pearson"].item() > 0.2
+
+
+def test_genes_of_noise_add_nothing_to_a_useless_covariate():
+    def noise(seed):
+        rng = np.random.default_rng(seed)
+        columns = {"value": rng.normal(size=60), "sex": rng.choice(["f", "m"], 60)}
+        return replace(study(rng.normal(8, 1, (60, 100)), {"covariates": ["sex"]}, **columns), name=str(seed))
+
+    rows = featstab.run([*map(noise, range(12))], "correlation", **QUICK).performance.query(
+        "metric == 'pearson'"
+    )
+    assert rows.eval("with_covariates - covariates_alone > added_margin").sum() <= 1
+
+
+def test_genes_cannot_add_by_recovering_a_missing_covariate():
+    rng, er = np.random.default_rng(0), np.arange(80) % 2
+    y = np.where(rng.random(80) < 0.85, er, 1 - er)
+    X = rng.normal(8, 1, (80, 200)) + np.outer(2 * er, np.arange(200) < 30)
+    known = np.where(np.arange(80) < 32, None, np.array(["neg", "pos"])[er])
+    results = featstab.run(
+        study(X, {"covariates": ["er"]}, label=names(y), er=known), "limma", **QUICK | {"halves": 3}
+    )
+    assert results.datasets["samples"].item() == 48 and results.manifest.findings[0].case == "no signal"
+
+
+def test_a_paired_study_says_so_and_is_counted_in_subjects():
+    rng, y = np.random.default_rng(0), np.arange(32) % 2
+    X = rng.normal(8, 1, (32, 300)) + np.outer(3 * y, np.arange(300) < 20)
+    results = featstab.run(
+        study(X, label=names(y), patient=np.arange(32) // 2), "limma", **QUICK | {"halves": 4}
+    )
+    assert "with 16 new subjects (32 samples)" in results.manifest.findings[0].sentences[0]
+    assert any("paired" in notice for notice in results.manifest.notices["data"])

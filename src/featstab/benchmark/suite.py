@@ -108,6 +108,8 @@ class Suite(BaseModel):
     @field_validator("classifier")
     @classmethod
     def _classifier(cls, value: Any) -> Any:
+        if value is not None and not listed(value):
+            raise ValueError("name at least one classifier")
         for item in listed(value):
             if isinstance(item, str) and item not in CLASSIFIERS:
                 raise unknown("classifier", item, CLASSIFIERS)

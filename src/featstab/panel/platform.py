@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
 from featstab.datasets.annotation.symbols import symbols_of
 from featstab.datasets.dataset import Dataset
@@ -16,12 +17,14 @@ from featstab.errors import InputError
 from featstab.outcome import Outcome
 from featstab.panel.samples import Samples
 from featstab.panel.stored import Gene, Panel, Platform
-from featstab.prediction.transfer import FEWEST_FOR_QUANTILES, recentred, to_quantiles
+from featstab.prediction.transfer import recentred
 from featstab.wording import count, examples
 
 #: A sample's level is judged on so many genes from all over the data, if it has enough of them.
 LANDMARKS, FEWEST_LANDMARKS = 200, 50
 QUANTILES = 1001
+#: With fewer features, a sample's distribution is mostly its signal, and is left alone.
+FEWEST_FOR_QUANTILES = 100
 #: A new sample may lie this many times as far out as any training sample, and always so many SDs.
 REACH, SHIFT_SDS, DISTANCE_SDS = 2, 2, 4
 #: A sample's depth is known from features that usually hold this share of its reads.
@@ -115,8 +118,8 @@ def adapted(
     shared = logs.columns.isin(panel.scale.features)
     if shared.sum() >= FEWEST_FOR_QUANTILES:
         logs = logs.loc[:, shared | logs.columns.isin([probe for found in probes for probe in found])]
-    like = _stretched(np.array(panel.platform.quantiles), logs.shape[1])[None]
-    logs = pd.DataFrame(to_quantiles(filled(logs.to_numpy()), like), logs.index, logs.columns)
+    like = _stretched(np.array(panel.platform.quantiles), logs.shape[1])
+    logs = pd.DataFrame(_to_quantiles(filled(logs.to_numpy()), like), logs.index, logs.columns)
     Z = _without_offsets(panel, model.standardised(_merged(logs, probes, panel.merge)))
     way_out = "or more of the platform's genes"
     _require_near(
@@ -127,6 +130,13 @@ def adapted(
         "expected performance may not hold."
     )
     return X, Z, notices
+
+
+def _to_quantiles(X: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    """Each sample of X with the distribution `ordered`. Ties stay tied."""
+    if X.shape[1] < FEWEST_FOR_QUANTILES:
+        return X
+    return np.interp(rankdata(X, axis=1), np.arange(1, X.shape[1] + 1), ordered)
 
 
 def _without_offsets(panel: Panel, Z: np.ndarray) -> np.ndarray:

@@ -27,6 +27,8 @@ class Prediction:
     heading: str
     companion: tuple[str, str] | None
     easy: float
+    #: The headline metric of a guess.
+    chance: Callable[[Outcome], float]
     columns: Callable[[Outcome, np.ndarray], dict[str, Any]]
     #: Whether the predictions for two cohorts can be pooled. If not, the metrics of the two are averaged.
     pools_cohorts: bool = True
@@ -71,6 +73,7 @@ PREDICTIONS: dict[Kind, Prediction] = {
         heading="Accuracy",
         companion=("auc", "AUC"),
         easy=0.9,
+        chance=lambda outcome: 1 / len(outcome.classes),
         columns=_class_columns,
     ),
     "continuous": Prediction(
@@ -82,6 +85,7 @@ PREDICTIONS: dict[Kind, Prediction] = {
         heading="Correlation",
         companion=("r2", "R squared"),
         easy=0.9,
+        chance=lambda _: 0.0,
         columns=lambda truth, scores: {"value": truth.values, "score": scores[:, 0]},
         pools_cohorts=False,
     ),
@@ -94,6 +98,7 @@ PREDICTIONS: dict[Kind, Prediction] = {
         heading="C-index",
         companion=None,
         easy=0.85,
+        chance=lambda _: 0.5,
         columns=lambda truth, scores: {
             "time": truth.values["time"],
             "event": truth.values["event"].astype(float),

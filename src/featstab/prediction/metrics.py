@@ -62,8 +62,12 @@ def c_index(counts: np.ndarray) -> np.ndarray:
 
 
 def value_counts(truth: Outcome, scores: np.ndarray) -> np.ndarray:
-    """The sums of products of (1, observed, predicted), 3 x 3."""
-    columns = np.column_stack([np.ones(len(truth)), truth.values, scores[:, 0]]).astype(np.longdouble)
+    """The sums of products of (1, observed, predicted, the last column of `scores`), 4 x 4.
+
+    That column is the prediction less the one for an average training sample. The correlation goes by it,
+    since a training mean falls as its test set's mean rises, which would count against the genes.
+    """
+    columns = np.column_stack([np.ones(len(truth)), truth.values, scores[:, [0, -1]]]).astype(np.longdouble)
     return columns.T @ columns
 
 
@@ -78,4 +82,4 @@ def r2(counts: np.ndarray) -> np.ndarray:
 
 
 def pearson(counts: np.ndarray) -> np.ndarray:
-    return _covariation(counts, 1, 2) / np.sqrt(_covariation(counts, 1, 1) * _covariation(counts, 2, 2))
+    return _covariation(counts, 1, 3) / np.sqrt(_covariation(counts, 1, 1) * _covariation(counts, 3, 3))

@@ -1,21 +1,18 @@
 """Bringing another cohort onto the scale of the training one, without its outcomes or its mix of them."""
 
 import numpy as np
-from scipy.stats import rankdata
 
 from featstab.outcome import Outcome
 from featstab.prediction.models import Predictor
 
-#: With fewer features, a sample's distribution is mostly its signal, and is left alone.
-FEWEST_FOR_QUANTILES = 100
 ROUNDS = 10
 
 
-def to_quantiles(X: np.ndarray, like: np.ndarray) -> np.ndarray:
-    """Each sample of X with the mean distribution of the samples of `like`. Ties stay tied."""
-    if X.shape[1] < FEWEST_FOR_QUANTILES:
-        return X
-    return np.interp(rankdata(X, axis=1), np.arange(1, X.shape[1] + 1), np.sort(like, axis=1).mean(axis=0))
+def spread_ratio(X: np.ndarray, like: np.ndarray) -> float:
+    """How much more the typical feature varies in X than in `like`, as it does on another platform."""
+    theirs, ours = X.std(axis=0), like.std(axis=0)
+    varying = (theirs > 0) & (ours > 0)
+    return float(np.median(theirs[varying] / ours[varying])) if varying.any() else 1.0
 
 
 def recentred(
@@ -23,7 +20,7 @@ def recentred(
 ) -> np.ndarray:
     """The new cohort's `genes` without the offset that each has against `train`.
 
-    A gene's expected mean follows from the mix of classes, which is predicted and refined in turn. Other
+    A gene's expected mean follows from the mix of classes, first predicted from `genes` as they are. Other
     outcomes are scored by order, to which an offset does nothing. `others` are the model's further inputs.
     """
     centred = genes - genes.mean(axis=0)

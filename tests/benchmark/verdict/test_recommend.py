@@ -88,3 +88,8 @@ def test_two_pairs_are_enough_for_a_clear_lead(made):
 
 def test_an_erratic_leader_does_not_block_the_next(made):
     assert made().add("svm", np.resize([0.5, -0.32], 10)).add("sam", 0.08).finding().recommended == "sam"
+
+
+def test_holding_the_same_samples_out_again_does_not_make_a_list_better_than_random_genes(made):
+    once, often = (made().dataset(retests=n).add("sam", 0.4, 0.68).finding().sentences for n in (1, 4))
+    assert "0.68, better than" in " ".join(once) and "0.68, not shown to be better" in " ".join(often)

@@ -3,14 +3,19 @@
 from collections import Counter
 from collections.abc import Iterator
 
+import numpy as np
+
 from featstab.benchmark.evaluation.similarity import MOST_LISTS
 from featstab.benchmark.execution.fits import Fits
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.planning.plan import Cell
 from featstab.benchmark.suite import Suite
+from featstab.covariates import find_pairs, within_groups
 from featstab.wording import count, listing
 
 NOTICES_PER_SELECTOR = 5
+#: A batch that explains more than this share of the outcome costs the genes noticeably.
+OVERLAP = 0.2
 
 
 def dataset_notices(bench: Bench, cells: list[Cell], suite: Suite) -> list[str]:
@@ -22,7 +27,7 @@ def dataset_notices(bench: Bench, cells: list[Cell], suite: Suite) -> list[str]:
         *_filters(bench),
         *(n for s in shufflings for n in bench.shuffling(s).design.notices),
     ]
-    found += _fewer_pairs(cells, suite)
+    found += [*_study(bench), *_fewer_pairs(cells, suite)]
     if len(bench.design.pairs) > MOST_LISTS * (MOST_LISTS - 1) // 2:
         found.append(
             f"similarity.csv holds the pairs among {MOST_LISTS} random resamples; stability uses all."
@@ -30,6 +35,23 @@ def dataset_notices(bench: Bench, cells: list[Cell], suite: Suite) -> list[str]:
     if isinstance(bench.dataset.network, str) and any(cell.resamples[0].request.explain for cell in cells):
         found.append("Patients' subnetworks are shown on the co-expression graph of all samples.")
     return found
+
+
+def _study(bench: Bench) -> Iterator[str]:
+    rows = bench.whole.train
+    if find_pairs(bench.outcome.take(rows), bench.groups[rows]) is not None:
+        yield "The study is paired, so the selectors compare the classes within each subject."
+    if bench.dataset.batch is not None:
+        own = bench.outcome.take(rows).regressors
+        batches = np.unique(bench.batches[rows], return_inverse=True)[1]
+        left = (within_groups(own, batches) ** 2).sum() / max(len(rows) - batches.max() - 1, 1)
+        if (share := 1 - left / own.var(axis=0, ddof=1).sum()) > OVERLAP:
+            yield (
+                f'The batch "{bench.dataset.batch}" goes with the outcome, and explains {share:.0%} of it. '
+                "The genes get no credit for that part, so their held-out performance is a lower bound."
+            )
+    if all(len(split.test) < 2 for split in bench.design.splits):
+        yield "AUC and C compare samples within a test set, so they are undefined here; use fewer folds."
 
 
 def _filters(bench: Bench) -> Iterator[str]:

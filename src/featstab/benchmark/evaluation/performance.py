@@ -176,8 +176,10 @@ class HeldOut:
             each for other, each in results.items() if isinstance(other.chooser, int) and other.k == trial.k
         ]
         alone, both = results.get(COVARIATES_ALONE), results.get(trial._replace(covariates=True))
+        how, retests = PREDICTIONS[self.bench.outcome.kind], self.bench.design.retests
         for name, metric in results[trial].items():
-            low, high = metric.interval(LOWEST.get(name, 0.0))
+            low, high = metric.interval(LOWEST.get(name, 0.0), retests)
+            guess = how.chance(self.bench.outcome) if name == how.headline else -np.inf
             rows.add(
                 "performance",
                 **self._place(trial),
@@ -188,7 +190,7 @@ class HeldOut:
                 ci_high=high,
                 trained_on=trained_on,
                 **against_random(metric, [each[name] for each in random]),
-                **(against_covariates(both[name], alone[name]) if alone and both else {}),
+                **(against_covariates(both[name], alone[name], guess, retests) if alone and both else {}),
             )
 
 
@@ -203,7 +205,12 @@ def against_random(found: Metric, sets: list[Metric]) -> dict[str, float]:
     return {"random": values.mean(), "random_sd": sd, "random_margin": 2 * sd if np.isnan(margin) else margin}
 
 
-def against_covariates(both: Metric, alone: Metric) -> dict[str, float]:
-    """The covariates without and with the genes, and the margin by which the second must exceed the first."""
-    margin = t_test(both.value - alone.value, [both.replicates - alone.replicates])[0]
+def against_covariates(both: Metric, alone: Metric, guess: float, retests: float) -> dict[str, float]:
+    """The covariates without and with the genes, and the margin by which the second must exceed the first.
+
+    Useless covariates can score below a `guess`, and then the genes have that to beat.
+    """
+    shortfall = max(guess - alone.value, 0)
+    noise = both.replicates - (0 if shortfall else alone.replicates)
+    margin = t_test(both.value - alone.value - shortfall, [noise])[0] * np.sqrt(retests) + shortfall
     return {"covariates_alone": alone.value, "with_covariates": both.value, "added_margin": margin}

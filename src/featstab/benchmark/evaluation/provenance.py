@@ -53,6 +53,8 @@ def add_dataset_rows(bench: Bench, cells: list[Cell], same_as: str, rows: Rows) 
         batch=dataset.batch or "",
         covariates=", ".join(dataset.covariates),
         same_as=same_as,
+        subjects=bench.groups.max() + 1,
+        retests=design.retests,
         signal=next((cell.halves.signal.p_value for cell in cells if cell.pairs), np.nan),
     )
     common, ends = common_samples(design.splits), np.array(design.pairs)

@@ -27,9 +27,9 @@ class Metric:
         units = len(self.replicates)
         return float(self.replicates.std(ddof=1) / np.sqrt(units)) if units > 1 else np.nan
 
-    def interval(self, lowest: float) -> tuple[float, float]:
+    def interval(self, lowest: float, retests: float = 1.0) -> tuple[float, float]:
         """The 95% interval, within `lowest` and 1. One of no width claims too much, and is undefined."""
-        margin = stdtrit(len(self.replicates) - 1, 1 - ALPHA / 2) * self.se
+        margin = stdtrit(len(self.replicates) - 1, 1 - ALPHA / 2) * self.se * np.sqrt(retests)
         if not margin > 0:
             return np.nan, np.nan
         return max(self.value - margin, lowest), min(self.value + margin, 1.0)

@@ -13,7 +13,7 @@ from featstab.covariates import Adjustment, Coding
 from featstab.datasets.preprocessing.split import Preprocessing, filled, find_gaps
 from featstab.outcome import Outcome
 from featstab.prediction.models import standardise
-from featstab.prediction.transfer import recentred, to_quantiles
+from featstab.prediction.transfer import recentred, spread_ratio
 
 #: The code between a dataset and a held-out prediction.
 SCORING_CODE = (
@@ -22,6 +22,8 @@ SCORING_CODE = (
     "covariates.py",
     "prediction/*.py",
 )
+#: Fewer samples cannot tell their batch's mean.
+FEWEST_IN_A_NEW_BATCH = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,8 @@ class ScoringTask:
         wanted = np.zeros(payload.X.shape[1], dtype=bool)
         for inputs in (each for group in self.inputs.values() for each in group):
             wanted[inputs.features] = True
-        train, test = self._values(payload, np.flatnonzero(wanted))
+        new_batches = self._tests_new_batches(payload)
+        train, test = self._values(payload, np.flatnonzero(wanted), new_batches)
         # Features by samples, so that a list is gathered in whole rows.
         train, test = (np.ascontiguousarray(standardise(X, train).T) for X in (train, test))
         model, outcome, place = pickle.loads(self.model), self.outcome.take(self.train), wanted.cumsum() - 1
@@ -58,9 +61,10 @@ class ScoringTask:
             ours, theirs = train[rows].T, test[rows].T
             known = self._covariates(payload, len(rows)) if covariates else (ours[:, :0], theirs[:, :0])
             predictor = model(np.hstack([ours, known[0]]) if covariates else ours, outcome)
-            if payload.two_cohorts:
-                theirs = recentred(theirs, known[1], ours, outcome, predictor)
-            return predictor(np.hstack([theirs, known[1]]))
+            if payload.two_cohorts or new_batches:
+                theirs = recentred(theirs - theirs.mean(axis=0), known[1], ours, outcome, predictor)
+            scores = predictor(inputs := np.hstack([theirs, known[1]]))
+            return scores if outcome.classes else np.hstack([scores, scores - predictor(0 * inputs[:1])])
 
         reply = Reply()
         with warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -69,7 +73,14 @@ class ScoringTask:
                 reply.entries[key] = Entry({"scores": scores}).to_bytes()
         return reply
 
-    def _values(self, payload: Payload, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _tests_new_batches(self, payload: Payload) -> bool:
+        """Whether whole batches are held out, which are then brought to scale as another cohort is."""
+        if payload.batch is None or len(self.test) < FEWEST_IN_A_NEW_BATCH:
+            return False
+        batch = payload.adjusted_for[payload.batch].to_numpy()
+        return set(batch[self.test]).isdisjoint(batch[self.train])
+
+    def _values(self, payload: Payload, used: np.ndarray, new_batches: bool) -> tuple[np.ndarray, np.ndarray]:
         """Both sides, complete and without their batch effects.
 
         The batches' means go whole, with any share of the outcome in them. An adjustment that protected the
@@ -77,7 +88,7 @@ class ScoringTask:
         """
         if payload.two_cohorts:
             train, test = filled(payload.X[self.train]), filled(payload.X[self.test])
-            train, test = train[:, used], to_quantiles(test, train)[:, used]
+            train, test = train[:, used], test[:, used] / spread_ratio(test, train)
         else:
             train, test = payload.X[np.ix_(self.train, used)], payload.X[np.ix_(self.test, used)]
             learned = Preprocessing.learn(train, find_gaps(np.vstack([train, test])))
@@ -86,8 +97,11 @@ class ScoringTask:
             return train, test
         ours, theirs = (payload.adjusted_for[[payload.batch]].iloc[rows] for rows in (self.train, self.test))
         adjustment = Adjustment.learn(train, ours)
-        for_test = Adjustment.learn(test, theirs) if payload.two_cohorts else adjustment
-        return adjustment.apply(train, ours), for_test.apply(test, theirs)
+        train = adjustment.apply(train, ours)
+        if not (payload.two_cohorts or new_batches):
+            return train, adjustment.apply(test, theirs)
+        test = Adjustment.learn(test, theirs).apply(test, theirs)
+        return train, test if payload.two_cohorts else test - test.mean(axis=0) + train.mean(axis=0)
 
     def _covariates(self, payload: Payload, genes: int) -> tuple[np.ndarray, np.ndarray]:
         """Both sides' covariates, each scaled to weigh as much in a penalised model as all the genes."""

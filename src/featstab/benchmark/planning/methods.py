@@ -1,5 +1,6 @@
 """A suite's selectors, built and checked before any fit."""
 
+import inspect
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -71,7 +72,7 @@ class Method:
         """Why it cannot run on this dataset, or None if it can."""
         if (kind := bench.outcome.kind) not in self.can.outcomes:
             reason = f"takes {listing(_OUTCOMES[k] for k in self.can.outcomes)}, not {_OUTCOMES[kind]}"
-            return ". ".join(filter(None, [reason, how_to_declare(self.selector, kind)]))
+            return ". ".join(filter(None, [reason, how_to_declare(self.selector, kind)])).removesuffix(".")
         if self.can.counts and bench.dataset.counts is None:
             return "needs raw read counts, and these values are none"
         if self.can.needs_network and bench.dataset.network is None:
@@ -139,6 +140,16 @@ def make_methods(suite: Suite, entrants: list[Entrant], benches: list[Bench]) ->
     return methods
 
 
+def _check_fit(selector: Selector, bench: Bench) -> None:
+    try:
+        given = {} if bench.dataset.adjusted_for is None else {"covariates": None}
+        inspect.signature(selector.fit).bind(None, None, groups=None, **given)
+    except TypeError:
+        raise InputError(
+            "its fit must be fit(self, X, y, groups=None, covariates=None), and pass those on"
+        ) from None
+
+
 def _method(entrant: Entrant, suite: Suite, benches: list[Bench]) -> Method:
     label, spec = entrant.label, entrant.spec
     params, names = spec.model_extra or {}, [bench.name for bench in benches]
@@ -156,6 +167,7 @@ def _method(entrant: Entrant, suite: Suite, benches: list[Bench]) -> Method:
         selector.check_parameters()
         for bench in benches if is_plugin(selector) else ():
             check_alignment(selector, bench.payload.features)
+            _check_fit(selector, bench)
     except InputError as error:
         raise InputError(f"{label}: {error}") from None
     if (reason := selector.unavailable()) and not selector.optional:

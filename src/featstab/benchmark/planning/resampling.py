@@ -98,6 +98,19 @@ class Design:
         """The unit of each split."""
         return np.array([split.unit for split in self.splits])
 
+    @property
+    def retests(self) -> float:
+        """How often a sample is held out, beyond what `restore_spread` allows for; at least 1.
+
+        Testing the same samples again narrows an error over the units by the root of this, for nothing.
+        """
+        held_out = np.concatenate([split.test for split in self.splits])
+        return (
+            1.0
+            if self.resampling.scheme == "kfold" or not len(held_out)
+            else len(held_out) / len(set(held_out))
+        )
+
     def restore_spread(self, means: np.ndarray) -> np.ndarray:
         """Give means over the repeats of k-fold the spread of a single round.
 

@@ -62,7 +62,7 @@ SCHEMAS: dict[str, Schema] = {
     | _texts("class_counts transform design")
     | {"splits": int, "shared_samples": float}
     | _texts("outcome batch covariates same_as")
-    | {"signal": float},
+    | _floats("signal subjects retests"),
     "splits": _texts("dataset run") | {"unit": int, "train": int, "test": int, "shared_samples": float},
     "replicates": _LIST | {"quantity": str, "shuffling": int, "unit": int, "value": float},
     "predictions": _LIST

@@ -101,7 +101,8 @@ class Evidence:
 
     def against_random(self, result: Result) -> str:
         row = result.held_out
-        return rules.against_random(row.value, row.random, row.random_margin, self.prediction.easy)
+        margin = row.random_margin * np.sqrt(np.fmax(self.about.retests, 1))
+        return rules.against_random(row.value, row.random, margin, self.prediction.easy)
 
 
 def gather(tables: Tables) -> list[Evidence]:

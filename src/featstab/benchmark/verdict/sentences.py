@@ -10,6 +10,8 @@ from featstab.benchmark.verdict.evidence import Evidence, Result
 from featstab.benchmark.verdict.recommend import Decision
 from featstab.wording import count, listing
 
+#: With fewer subjects than this share of the samples, a study is not counted in patients.
+REPEATED = 0.95
 _AGAINST_RANDOM = {
     rules.HIGHER: "better than",
     rules.LOWER: "worse than",
@@ -42,6 +44,7 @@ def say(decision: Decision) -> list[str]:
             f"outcome no more clearly than they follow a shuffled one (p = {dataset.about.signal:.2g}, "
             f"where {rules.SIGNAL} is needed), so any list may be chance. More samples might show a weak "
             "signal.",
+            *_directions(decision),
             *_added(decision),
         ]
     if decision.recommended is None:
@@ -93,7 +96,7 @@ def _comes_back(dataset: Evidence, result: Result) -> str:
     spread = "" if np.isnan(low - high) else f" ({low:.0f} to {high:.0f})"
     return (
         f"About {value:.0f} of its {count(result.k, 'gene')}{spread} would come back with "
-        f"{row.samples:,} new patients."
+        f"{_patients(dataset, row.samples)}."
     )
 
 
@@ -106,7 +109,7 @@ def _case(decision: Decision, result: Result) -> str:
         )
     if decision.case == "comes back":
         return "This list will largely come back."
-    return "There is a signal, but this list is one of many: new patients would give mostly other genes."
+    return "There is a signal, but this list is one of many: new patients would give many other genes."
 
 
 def _of_leader(decision: Decision) -> Iterator[str]:
@@ -122,9 +125,7 @@ def _of_leader(decision: Decision) -> Iterator[str]:
             f"{whose} predict held-out samples with a {title} of {row.value:.2f}, {relation} random genes "
             f"({row.random:.2f})."
         )
-    for each in result.directions:
-        interval = "" if np.isnan(each.ci_low) else f" ({each.ci_low:.2f} to {each.ci_high:.2f})"
-        yield f"Trained on {each.trained_on}, they reach {each.value:.2f}{interval} on the other cohort."
+    yield from _directions(decision)
     yield from _added(decision)
     for measure in MEASURES.values():
         if measure.twin and (credited := result.replicates.get(f"halves_{measure.name}")):
@@ -135,10 +136,31 @@ def _of_leader(decision: Decision) -> Iterator[str]:
             )
 
 
+def _directions(decision: Decision) -> Iterator[str]:
+    name = decision.best or next(iter(decision.results))
+    for each in (directions := decision.results[name].directions):
+        interval = "" if np.isnan(each.ci_low) else f" ({each.ci_low:.2f} to {each.ci_high:.2f})"
+        yield (
+            f"Chosen and trained on {each.trained_on}, the genes of {name} reach a "
+            f"{decision.dataset.prediction.title} of {each.value:.2f}{interval} on the other cohort."
+        )
+    if directions:
+        yield f"The test for a signal and the forecast rest on {directions[0].trained_on} alone."
+
+
+def _patients(dataset: Evidence, samples: int) -> str:
+    """A study's size. Where subjects have several samples, it is the subjects that count."""
+    about = dataset.about
+    if not about.subjects < REPEATED * about.samples:
+        return f"{samples:,} new patients"
+    return f"{samples * about.subjects / about.samples:,.0f} new subjects ({samples:,} samples)"
+
+
 def _added(decision: Decision) -> Iterator[str]:
     dataset, row = decision.dataset, decision.results[decision.best or next(iter(decision.results))].held_out
     if not np.isnan(row.with_covariates):
         finding = rules.beyond(row.with_covariates - row.covariates_alone, row.added_margin)
+        finding = rules.UNCLEAR if decision.case == "no signal" and finding == rules.HIGHER else finding
         yield (
             f"{_ADDED.get(finding, 'The genes are not shown to add to what the covariates tell')}: the "
             f"{dataset.prediction.title} is {row.covariates_alone:.2f} from {dataset.about.covariates} "
@@ -154,7 +176,7 @@ def _advice(decision: Decision) -> Iterator[str]:
             f"Advised list size: about {count(advised, 'gene')}. A longer list adds mostly genes that would "
             "not come back."
         )
-    elif not np.isnan(advised):
+    elif decision.recommended and not np.isnan(advised):
         yield f"Lists of up to {count(advised, 'gene')} come back about as well as shorter ones."
 
 
@@ -162,10 +184,10 @@ def _curve(dataset: Evidence, result: Result) -> Iterator[str]:
     larger = [row for row in result.curve if row.samples > result.forecast.samples]
     if known := [row for row in larger if not np.isnan(row.value)]:
         steps = (
-            f"{genes_back(r.value, result.k, dataset.about.features):.0f} with {r.samples:,}" for r in known
+            f"{genes_back(r.value, result.k, dataset.about.features):.0f} with "
+            f"{_patients(dataset, r.samples)}"
+            for r in known
         )
-        yield (
-            f"Between two larger studies, the genes in common would be about {listing(steps)} patients each."
-        )
+        yield (f"Between two larger studies, the genes in common would be about {listing(steps)}.")
     elif larger:
         yield f"These data cannot say what more patients would bring: {larger[0].reason}."

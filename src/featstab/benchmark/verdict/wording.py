@@ -104,7 +104,7 @@ def _gap(row: Contrast) -> str:
 
 def _quantity(match: Match, quantity: str, in_full: bool) -> str:
     value, rows = getattr(match.own, quantity), match.headline(quantity)
-    earned = f"The replication that the outcome earns at k = {match.own.k}"
+    earned = f"The replication that the outcome earns for {match.selector} at k = {match.own.k}"
     name = earned if quantity == "earned" else f"Held-out {match.dataset.prediction.title}"
     if np.isnan(value):
         return f"{name} was not measured."

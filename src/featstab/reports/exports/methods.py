@@ -226,8 +226,8 @@ def _performance(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]
     )
     if two_cohorts and tables.manifest.metrics:
         yield (
-            "The other cohort was first given the training cohort's quantiles and, gene by gene, the mean "
-            "expected from its predicted mix of outcomes."
+            "The other cohort was first given the training cohort's typical spread and, gene by gene, the "
+            "mean expected from its predicted mix of outcomes."
         )
     elif two_cohorts:
         yield "Each cohort was standardised on its own."
