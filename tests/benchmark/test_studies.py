@@ -94,7 +94,7 @@ def test_a_count_selector_skips_logged_values():
     ]
 
 
-@pytest.mark.parametrize("offset", [0, 1.5])
+@pytest.mark.parametrize("offset", [0, 1.5, 4])
 def test_a_second_cohort_with_another_class_mix_is_predicted(offset):
     rng = np.random.default_rng(0)
     level, cohorts = rng.normal(8, 2, 400), []

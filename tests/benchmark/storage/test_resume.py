@@ -58,6 +58,29 @@ def test_a_new_size_measure_selector_or_dataset_name_refits_nothing(moved, data)
     assert to_do(replace(data, name="other"), [*moved, "anova"], **more) == [0, 0, 0, 7]
 
 
+@pytest.mark.filterwarnings("ignore:The results that were")
+def test_a_large_run_stores_less_and_gives_the_same_tables(tmp_path, monkeypatch, assert_same_tables):
+    monkeypatch.chdir(tmp_path)
+    wide, settings = featstab.simulate(24, 3000), {"sizes": [5, 300], "halves": 3}
+    selectors = {
+        "anova": "anova",
+        "coarse": lambda X, y: np.round(abs(X[y == 0].mean(0) - X[y == 1].mean(0)), 1),
+    }
+
+    def run(out, **changes):
+        results = featstab.run(wide, selectors, out=out, **(SETTINGS | settings | changes), **QUIET)
+        return results, sum(file.stat().st_size for file in Path(out).rglob("*.npz"))
+
+    whole, room = run("whole")
+    monkeypatch.setattr("featstab.benchmark.execution.executor.WHOLE_BYTES", 0)
+    brief, less = run("out")
+    assert less < room / 2
+    assert_same_tables(whole, brief)
+    assert run("out")[0].fits["cached"].all()
+    for deeper in ({"sizes": [600]}, {"measures": ["spearman"]}):
+        assert_same_tables(run("whole", **deeper)[0], run("out", **deeper)[0])
+
+
 def test_each_change_recomputes_just_what_it_touches(moved, data):
     assert to_do(data, [{"name": "relieff", "n_neighbors": 2}, *moved[1:]]) == [7, 0, 0]
     assert to_do(replace(data, network=data.network * 2), moved) == [0, 7, 0]

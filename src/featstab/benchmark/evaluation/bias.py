@@ -8,9 +8,10 @@ from featstab.selectors.ranking import midranks
 
 
 def spearman(a: np.ndarray, b: np.ndarray) -> float:
+    a, b = midranks(a), midranks(b)
     if np.ptp(a) == 0 or np.ptp(b) == 0:
         return np.nan
-    return float(np.corrcoef(midranks(a), midranks(b))[0, 1])
+    return float(np.corrcoef(a, b)[0, 1])
 
 
 def add_bias_row(bench: Bench, selector: str, k: int, kind: str, counts: np.ndarray, rows: Rows) -> None:

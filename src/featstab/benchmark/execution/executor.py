@@ -17,13 +17,15 @@ from featstab.benchmark.execution.resources import Resources
 from featstab.benchmark.execution.task import Reply
 from featstab.benchmark.planning.jobs import Job, bundle, task_for
 from featstab.benchmark.planning.plan import Cell
-from featstab.benchmark.storage.store import Entry, Store
+from featstab.benchmark.storage.store import Entry, Store, pack
 from featstab.datasets.limits import memory_at_hand
 
 # What a worker takes before it fits anything.
 WORKER_BYTES = 300 * 2**20
 # A selector that has never worked on a dataset is stopped after failing so often in one way.
 FAILURES_BEFORE_GIVING_UP = 3
+# Where the fits' scores would take more room than this, quick fits keep only the top of their ranking.
+WHOLE_BYTES = 50 * 2**20
 
 
 def workers_that_fit(cells: list[Cell], wanted: int, available: int) -> int:
@@ -39,6 +41,14 @@ def workers_that_fit(cells: list[Cell], wanted: int, available: int) -> int:
 
 def workers_wanted(resources: Resources) -> int:
     return joblib.cpu_count() if resources.jobs is None or resources.jobs == -1 else resources.jobs
+
+
+def _agree(old: Entry, new: Entry) -> bool:
+    """Whether a fit has its stored scores. Two machines may differ in the last bits."""
+    before, now = old.arrays["scores"], new.arrays["scores"]
+    if "depth" in old.facts:
+        now = pack(new.fit(0), old.facts["depth"]).arrays["scores"]
+    return now.shape == before.shape and np.allclose(now, before, 1e-7, 0, equal_nan=True)
 
 
 class Executor:
@@ -91,14 +101,17 @@ class Executor:
     def fit(self, jobs: Iterable[Job]) -> None:
         """Make the fits that are not stored."""
         fits = self.fits
-        fresh = {job.key: job for job in jobs if job.key not in self._settled}
+        # Of two jobs with one key, the deeper one is made.
+        by_depth = sorted(jobs, key=lambda job: job.depth)
+        fresh = {job.key: job for job in by_depth if job.key not in self._settled}
         self._settled.update(fresh)
         stored = {key: job for key, job in fresh.items() if fits.stored(job)}
         self._working.update((job.bench, job.method) for job in stored.values())
         if missing := [job for key, job in fresh.items() if key not in stored]:
             self.say(f"Making {len(missing):,} fits; {len(stored):,} are stored.")
+        brief = sum(8 * job.bench.width for job in missing) > WHOLE_BYTES
         with self.progress("Fitting", len(missing)) as advance:
-            for group, reply in self.run(self._orders(missing, advance)):
+            for group, reply in self.run(self._orders(missing, advance, brief)):
                 for job in group:
                     if failure := reply.lost or reply.failures.get(job.key):
                         fits.failures[job.key] = failure
@@ -112,28 +125,23 @@ class Executor:
         """Make these stored fits again, and give those that now fail or come out otherwise."""
         found = []
         for (job,), reply in self.run(self._orders(jobs, lambda _: None), keep=False):
-            old = self.fits.entry(job).arrays["scores"]
-            new = (
-                Entry.from_bytes(reply.entries[job.key]).arrays["scores"]
-                if job.key in reply.entries
-                else None
-            )
-            # Two machines may differ in the last bits.
-            if new is None or new.shape != old.shape or not np.allclose(new, old, 1e-7, 0, equal_nan=True):
+            old, made = self.fits.entry(job), reply.entries.get(job.key)
+            if made is None or not _agree(old, Entry.from_bytes(made)):
                 found.append(job)
         return found
 
     def say(self, text: str) -> None:
         self._console.print(text, markup=False, highlight=False, soft_wrap=True)
 
-    def _orders(self, jobs: list[Job], advance: Any) -> Iterator[Order[list[Job]]]:
+    def _orders(self, jobs: list[Job], advance: Any, brief: bool = False) -> Iterator[Order[list[Job]]]:
         timeout = self._resources.timeout
         for group in bundle(jobs):
             hopeless = {job.key: reason for job in group if (reason := self._hopeless(job))}
             self.fits.failures.update(hopeless)
             advance(len(hopeless))
             if group := [job for job in group if job.key not in hopeless]:
-                yield Order(group, group[0].bench.payload, task_for(group), timeout and timeout * len(group))
+                task = task_for(group, brief)
+                yield Order(group, group[0].bench.payload, task, timeout and timeout * len(group))
 
     def _hopeless(self, job: Job) -> str | None:
         cell = (job.bench, job.method)

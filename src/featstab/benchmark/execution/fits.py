@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from featstab.benchmark.planning.bench import LEAST_DEPTH
 from featstab.benchmark.planning.jobs import Job
 from featstab.benchmark.storage.store import Entry, Store
 from featstab.selectors.fit import Fit
@@ -22,7 +23,11 @@ class Fits:
     def stored(self, job: Job) -> bool:
         if job.key not in self.store:
             return False
-        return not job.request.keep_model or self.entry(job).facts["model"] in self.store
+        if not job.request.keep_model and job.depth == LEAST_DEPTH:
+            return True
+        facts = self.store[job.key].facts
+        has_model = not job.request.keep_model or facts["model"] in self.store
+        return has_model and facts.get("depth", job.depth) >= job.depth
 
     def complete(self, jobs: Iterable[Job]) -> bool:
         """Whether there are jobs here and none of them failed."""

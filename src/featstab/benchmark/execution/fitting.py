@@ -18,6 +18,9 @@ from featstab.keys import derive_seed, digest
 from featstab.selectors.plugins.alignment import aligned
 from featstab.selectors.plugins.seeding import seed_globals
 
+#: A fit of more CPU seconds is always stored whole, so that a longer list does not repeat it.
+QUICK = 2
+
 
 @dataclass(frozen=True)
 class FitRequest:
@@ -64,6 +67,7 @@ class FitTask:
     seed: int
     rewiring_seed: int | None
     isolated: bool
+    depth: int
 
     def run(self, payload: Payload) -> Reply:
         reply = Reply()
@@ -99,7 +103,7 @@ class FitTask:
                 selector.fit(train.X, y, **given)
         # Work taken over from another selector counts, or the second of two would look free.
         seconds = time.process_time() - start + selector.reused_seconds_
-        entry = pack(selector.fit_.widen(shown.columns, width))
+        entry = pack(selector.fit_.widen(shown.columns, width), self.depth if seconds < QUICK else width)
         warned = [
             f"warned: {textwrap.shorten(str(w.message), 200)}"
             for w in caught

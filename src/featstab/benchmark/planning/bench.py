@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from featstab.benchmark.execution.task import Payload
+from featstab.benchmark.measures import MEASURES
 from featstab.benchmark.planning.designs import make_design
 from featstab.benchmark.planning.resampling import Design, Split
 from featstab.benchmark.planning.shuffling import Shuffling, make_shuffling
@@ -27,6 +28,8 @@ from featstab.wording import count
 BLOCK_SIZE = 8
 #: If more than this share of the samples lack a covariate, they are left out.
 MOST_INCOMPLETE = 0.05
+#: Covers the sizes that the advice on list size tries.
+LEAST_DEPTH = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +48,8 @@ class Bench:
     sizes: tuple[int, ...]
     seed: int
     notices: tuple[str, ...]
+    #: How far down a resample's ranking the evaluation reads.
+    depth: int
     _shufflings: dict[int, Shuffling] = field(default_factory=dict)
 
     @property
@@ -239,7 +244,9 @@ def _bench(dataset: Dataset, members: tuple[Dataset, ...], cohorts: np.ndarray |
             f"{dataset.name} has {width:,} features, fewer than every size; ask for a smaller size"
         )
     sizes = tuple(k for k in wanted if k <= width)
-    return Bench(dataset, members, groups, cohorts, parts, design, sizes, suite.seed, tuple(notices))
+    ranked = any(MEASURES[name].needs == "scores" for name in suite.measures)
+    depth = width if ranked else max(LEAST_DEPTH, *sizes)
+    return Bench(dataset, members, groups, cohorts, parts, design, sizes, suite.seed, tuple(notices), depth)
 
 
 def _levels(dataset: Dataset, column: str | None) -> np.ndarray:

@@ -15,9 +15,9 @@ from featstab.selectors.registry import default_label, get_selector
 
 CLASSICAL = ("limma", "sam", "rankprod", "relieff", "svm", "svm_rfe", "rf_gini", "rfe_rf")
 DEFAULTS: dict[Kind, tuple[str, ...]] = {
-    "classes": CLASSICAL,
-    "continuous": ("correlation", "limma", "sam", "elastic_net", "rf_gini"),
-    "survival": ("cox", "sam", "elastic_net"),
+    "classes": (*CLASSICAL, "steady"),
+    "continuous": ("correlation", "limma", "sam", "elastic_net", "rf_gini", "steady"),
+    "survival": ("cox", "sam", "elastic_net", "steady"),
 }
 RIVALS = (
     "fold_change",
@@ -30,7 +30,7 @@ RIVALS = (
     "boosting",
 )
 #: Names that stand for several selectors.
-SETS = {"classical": CLASSICAL, "broad": (*CLASSICAL, "lasso", *RIVALS)}
+SETS = {"classical": CLASSICAL, "broad": (*CLASSICAL, "steady", "lasso", *RIVALS)}
 MOST_VARIANTS = 100
 
 

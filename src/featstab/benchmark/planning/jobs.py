@@ -114,6 +114,11 @@ class Job:
         return self.request.key
 
     @property
+    def depth(self) -> int:
+        """How far down its ranking is read."""
+        return self.bench.width if self.purpose == "whole" else self.bench.depth
+
+    @property
     def cost(self) -> float:
         """Rough CPU seconds."""
         return self.method.selector.cost * len(self.split.train) * self.bench.width / 1e6
@@ -129,7 +134,8 @@ def bundle(jobs: Iterable[Job]) -> list[list[Job]]:
     return sorted(bundles.values(), key=lambda jobs: -sum(job.cost for job in jobs))
 
 
-def task_for(jobs: list[Job]) -> FitTask:
-    """The task that makes a bundle's fits."""
+def task_for(jobs: list[Job], brief: bool = False) -> FitTask:
+    """The task that makes a bundle's fits. With `brief`, quick ones keep only what is read of them."""
     job, requests = jobs[0], tuple(job.request for job in jobs)
-    return FitTask(requests, job.sight, job.seed, job.rewiring_seed, isolated=job.method.is_plugin)
+    depth = job.depth if brief else job.bench.width
+    return FitTask(requests, job.sight, job.seed, job.rewiring_seed, job.method.is_plugin, depth)

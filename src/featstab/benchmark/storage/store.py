@@ -14,6 +14,8 @@ from featstab.errors import InputError, StorageError
 from featstab.selectors.fit import Fit
 
 CHECKSUM_BYTES = 64
+#: Larger entries are mostly a model's weights, which hardly shrink.
+COMPRESSED_BELOW = 2**20
 LATEST = "latest.txt"
 
 
@@ -28,7 +30,8 @@ class Entry:
         buffer = io.BytesIO()
         facts = json.dumps(self.facts, default=lambda value: np.asarray(value).tolist())
         arrays: dict[str, Any] = self.arrays | {"__facts__": np.frombuffer(facts.encode(), dtype=np.uint8)}
-        np.savez(buffer, allow_pickle=False, **arrays)
+        small = sum(array.nbytes for array in arrays.values()) < COMPRESSED_BELOW
+        (np.savez_compressed if small else np.savez)(buffer, allow_pickle=False, **arrays)
         # The archive's comment holds a checksum of all that precedes it, its directory included.
         body = buffer.getvalue()[:-2] + CHECKSUM_BYTES.to_bytes(2, "little")
         return body + hashlib.sha256(body).hexdigest().encode()
@@ -51,8 +54,14 @@ class Entry:
         return unpack(rule, members, sizes, tie_seed)
 
 
-def pack(fit: Fit) -> Entry:
-    """A fit as one row of scores for itself and each member, with the tree of their rules."""
+def pack(fit: Fit, depth: int | None = None) -> Entry:
+    """A fit as one row of scores for itself and each member, with the tree of their rules.
+
+    A plain ranking keeps the scores of its first `depth` features, and of those that tie with them.
+    """
+    if fit.rule == "top" and not fit.members and depth is not None and depth < len(fit.scores):
+        kept = np.where(fit.ranks <= np.partition(fit.ranks, depth)[depth], fit.scores, np.nan)
+        return Entry({"scores": kept[None]}, {"shape": [fit.rule, [], []], "depth": depth})
     rows = []
 
     def walk(node: Fit) -> list[Any]:

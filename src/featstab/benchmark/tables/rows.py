@@ -42,7 +42,8 @@ class Rows:
 
     def frame(self, name: str) -> pd.DataFrame:
         blocks = self._blocks.pop(name, [])
-        columns, total = {}, sum(length for length, _ in blocks)
+        columns: dict[str, np.ndarray] = {}
+        total = sum(length for length, _ in blocks)
         for column, kind in SCHEMAS[name].items():
             values = columns[column] = np.empty(total, dtype=object if kind is str else kind)
             start = 0
