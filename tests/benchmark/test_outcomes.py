@@ -48,8 +48,9 @@ def test_the_default_selectors_follow_each_datasets_outcome():
         "cox",
         "sam",
         "elastic_net",
+        "steady",
     ]
-    assert len(cells) == 8 and not any(cell.skipped for cell in cells)
+    assert len(cells) == 10 and not any(cell.skipped for cell in cells)
 
 
 @pytest.mark.parametrize(("kind", "selector", "metric", "chance"), KINDS)

@@ -55,8 +55,10 @@ def test_other_outcomes_are_tuned_by_their_own_metric(planted, kind):
 
 
 def test_built_ins_and_estimators_are_tuned_and_the_candidates_count_in_the_key(planted):
-    X, y = planted(features=30)
-    assert tuned(Lasso(), {"alpha": [100.0, 0.01]}, k=3).fit(X, y).details_ == {"alpha_at_3": 0.01}
+    X, y = planted(features=300)
+    assert tuned(Lasso(), {"alpha": [100.0, 0.01]}, k=3, random_state=0).fit(X, y).details_ == {
+        "alpha_at_3": 0.01
+    }
     one, again, other = (tuned("svm", {"C": [0.1, C]}) for C in (1, 1, 2))
     assert fingerprint(one) == fingerprint(again) != fingerprint(other)
     assert not is_plugin(one)

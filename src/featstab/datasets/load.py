@@ -106,7 +106,7 @@ def load_dataset(
         label_sheet: The sheet of the workbook that holds the labels.
 
     Example:
-        >>> golub = load_dataset("golub_train", positive="AML", ignore="AFFX-*")
+        >>> golub = featstab.load_dataset("golub_train", positive="AML", ignore="AFFX-*")
         >>> sorted(set(golub.y))
         ['AML', 'rest']
     """

@@ -30,7 +30,7 @@ def prepare(read: Labelled, name: str, features: Any, network: Any, options: Dat
         notices += said
     notices += feature_steps.date_notices(table)
     ids, renamed = feature_steps.feature_ids(list(table.index))
-    scale, counts, said = to_log_scale(read.source, X, read.y, ids, table, options)
+    scale, counts, said = to_log_scale(read.source, X, read.y.index, ids, table, options, read.y)
     notices += said
     # Batches and subjects are judged on all features, so that a network or a collapse cannot hide them.
     values, probes = profiles(X), None

@@ -71,7 +71,7 @@ def simulate(
         cohort: Another number draws other samples from the same population.
 
     Example:
-        >>> known = simulate(samples=60, features=300, outcome="survival", informative=15)
+        >>> known = featstab.simulate(samples=60, features=300, outcome="survival", informative=15)
         >>> known.X.shape, list(known.y.columns), len(known.truth)
         ((60, 300), ['event', 'time'], 15)
     """

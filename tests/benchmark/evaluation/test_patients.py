@@ -85,7 +85,7 @@ def test_each_patient_has_one_subnetwork_of_positive_genes_with_its_components(r
     assert len(genes) == 200 and set(genes) == {("g0", "g1", "g2", "g3", "g4", "g5")}
     assert results.components["components"].tolist() == [3] * 200
     assert len(results.edges) == 3
-    with zipfile.ZipFile(next(out.rglob("*.zip"))) as archive:
+    with zipfile.ZipFile(next(out.glob("subnetworks/*/*.zip"))) as archive:
         graph = ElementTree.parse(io.BytesIO(archive.read(archive.namelist()[0])))
     assert (len(graph.findall(".//{*}node")), len(graph.findall(".//{*}edge"))) == (6, 3)
 

@@ -54,7 +54,7 @@ def test_the_controls_change_what_is_drawn_and_live_in_the_address(opened, make_
 
     def verdict_on(dataset):
         earned = results.summary(10 if ":" in dataset else 50, dataset).set_index("selector")["earned"]["w"]
-        return f"in {dataset}\nThe replication that the outcome earns at k = 50 is {earned:.2f}"
+        return f"in {dataset}\nThe replication that the outcome earns for w at k = 50 is {earned:.2f}"
 
     with opened(
         results, only=("overview", "ranks", "inter", "stability", "pair", "intra", "families")

@@ -119,8 +119,9 @@ from featstab.selectors.registry import get_selector
 selectors, X, y = pickle.load(open("sent", "rb"))
 assert all(set(s.fit(X, y).fit_.order[:10]) == set(range(10)) for s in selectors)
 for reference in "moved/mine.py:score", "moved/mine.py:Gap", RFE(LinearSVC()), "limma", "mlp_lrp":
-    print(fingerprint(get_selector(reference)))
-assert "torch" not in sys.modules
+    selector = get_selector(reference)
+    assert "torch" not in sys.modules
+    print(fingerprint(selector))
 """
     environment = os.environ | {"PYTHONHASHSEED": "17"}
     done = subprocess.run(

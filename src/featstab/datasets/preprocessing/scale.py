@@ -118,16 +118,17 @@ class Scale(BaseModel):
 def to_log_scale(
     source: str,
     X: np.ndarray,
-    y: pd.Series | pd.DataFrame,
+    samples: pd.Index,
     ids: pd.Index,
     features: pd.DataFrame,
     options: DatasetOptions,
+    y: pd.Series | pd.DataFrame | None = None,
 ) -> tuple[Scale, np.ndarray | None, list[str]]:
     """Transform X, whose floor and ceiling are set already, in place.
 
     Returns how that was done, the raw values if they are counts, and notices.
     """
-    wanted, samples = options.transform, y.index
+    wanted = options.transform
     scale = Scale(
         floor=options.floor,
         ceiling=options.ceiling,
@@ -144,7 +145,7 @@ def to_log_scale(
     if found == "counts" and options.floor and values.lowest == options.floor:
         found = "linear"
     method = _suited(found, X) if wanted == "auto" else wanted
-    if wanted == "auto" and found == "linear":
+    if wanted == "auto" and found == "linear" and y is not None:
         offset = 0.0 if values.zeros_are_missing else values.offset
         method = "tmm" if depth_follows_outcome(X, offset, Outcome.of(y).regressors) else method
     scale = scale.model_copy(
