@@ -61,7 +61,7 @@ def test_a_new_size_measure_selector_or_dataset_name_refits_nothing(moved, data)
 @pytest.mark.filterwarnings("ignore:The results that were")
 def test_a_large_run_stores_less_and_gives_the_same_tables(tmp_path, monkeypatch, assert_same_tables):
     monkeypatch.chdir(tmp_path)
-    wide, settings = featstab.simulate(24, 3000), {"sizes": [5, 300], "halves": 3}
+    wide, settings = featstab.simulate(24, 3000), {"sizes": [5, 500], "halves": 3}
     selectors = {
         "anova": "anova",
         "coarse": lambda X, y: np.round(abs(X[y == 0].mean(0) - X[y == 1].mean(0)), 1),

@@ -28,8 +28,8 @@ from featstab.wording import count
 BLOCK_SIZE = 8
 #: If more than this share of the samples lack a covariate, they are left out.
 MOST_INCOMPLETE = 0.05
-#: Covers the sizes that the advice on list size tries.
-LEAST_DEPTH = 300
+#: Covers the default sizes, and those that the advice on list size tries.
+LEAST_DEPTH = 500
 
 
 @dataclass(frozen=True, eq=False)

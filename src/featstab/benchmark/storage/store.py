@@ -44,7 +44,7 @@ class Entry:
 
     def fit(self, tie_seed: int) -> Fit:
         """The fit that `pack` put in this entry."""
-        rows = iter(self.arrays["scores"])
+        rows = iter(self.arrays["scores"].astype(float, copy=False))
 
         def unpack(rule: Any, members: list[Any], sizes: list[int], seed: int = 0) -> Fit:
             scores = next(rows)
@@ -57,10 +57,11 @@ class Entry:
 def pack(fit: Fit, depth: int | None = None) -> Entry:
     """A fit as one row of scores for itself and each member, with the tree of their rules.
 
-    A plain ranking keeps the scores of its first `depth` features, and of those that tie with them.
+    A plain ranking keeps just the order of its first `depth` features, and of those that tie with the next.
     """
     if fit.rule == "top" and not fit.members and depth is not None and depth < len(fit.scores):
-        kept = np.where(fit.ranks <= np.partition(fit.ranks, depth)[depth], fit.scores, np.nan)
+        top = (fit.ranks <= np.partition(fit.ranks, depth)[depth]) & ~np.isnan(fit.scores)
+        kept = np.where(top, -fit.ranks, np.nan).astype(np.float32)
         return Entry({"scores": kept[None]}, {"shape": [fit.rule, [], []], "depth": depth})
     rows = []
 

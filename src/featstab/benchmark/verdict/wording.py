@@ -56,7 +56,8 @@ def opening(selector: str, scores: list[Scores]) -> Iterator[str]:
         if any(row.finding != rules.UNTESTED for row in rows)
     ]
     if told:
-        cohorts = max(row.units for rows in found.values() for row in rows)
+        units = sorted(row.units for rows in found.values() for row in rows if row.finding != rules.UNTESTED)
+        cohorts = units[0] if units[0] == units[-1] else f"{units[0]} to {units[-1]}"
         yield f"Across {cohorts} cohorts, {', and '.join(told).replace(' it is ', f' {selector} is ', 1)}."
 
 
