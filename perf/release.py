@@ -8,7 +8,7 @@ from pathlib import Path
 
 from perf.harness import Row, cohort
 from perf.process import TABLES_ONLY, python, run
-from perf.sweep import SIZES
+from perf.sweep import SWEEP
 
 RELEASE, PEER = "e118087", "featstab 0.1.0"
 PLUGIN = "def score(X, y):\n    return abs(X[y == 0].mean(0) - X[y == 1].mean(0)) / (X.std(0) + 0.1)\n"
@@ -42,11 +42,11 @@ def rows() -> Iterator[Row]:
             quick = ("--permutations", 0, "--repeats", 1, "--resampling", "kfold,folds=2")
             run(out / f"compile {name}", *golub, *quick, source=source)
 
-        new, old = (run(out / name, *golub, *SIZES, source=source) for name, source in sources.items())
+        new, old = (run(out / name, *golub, *SWEEP, source=source) for name, source in sources.items())
         yield Row(
             "Sweep, with the replication estimate", "Golub", PEER, new.cpu, old.cpu, 1 / 0.7, note="CPU"
         )
-        same = run(out / "same", *golub, *SIZES, "--halves", 0)
+        same = run(out / "same", *golub, *SWEEP, "--halves", 0)
         yield Row("Sweep, the same fits", "Golub", PEER, same.cpu, old.cpu, 1 / 0.4, note="CPU")
         new, old = (run(out / f"all {name}", *golub, extras=True, source=s) for name, s in sources.items())
         yield Row("The default command", "Golub", PEER, new.seconds, old.seconds, 1 / 0.6, note="wall")

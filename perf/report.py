@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from featstab.benchmark.planning.expansion import CLASSICAL
 from featstab.benchmark.storage.folder import Folder
 from featstab.reports.exports.lists import write_lists
 from featstab.reports.exports.matrices import write_matrices
@@ -13,7 +14,6 @@ from featstab.reports.html.report import REPORT, write_report
 from perf.harness import Row
 
 WIDTHS = (7129, 12625, 22283, 22283, 12600, 7457, 6567, 22283, 54675)
-CLASSICAL = ("limma", "sam", "rankprod", "relieff", "svm", "svm_rfe", "rf_gini", "rfe_rf")
 SELECTORS = (*CLASSICAL, "glmgraph", "glrp", "gcnn_shap", "mlp_lrp", "mlp_shap")
 SIZES = (20, 50, 100, 250, 500, 1000, 2500, 5000, "all")
 NOTE = "made-up numbers in tables of a real run's size"

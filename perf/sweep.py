@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 import featstab
+from featstab.benchmark.planning.expansion import CLASSICAL
 from perf.classical import peer_seconds
 from perf.harness import Row, cohort
 from perf.process import run
 
-SIZES = ("--sizes", "20,50,100,250,500,1000,2500,5000,all")
+SWEEP = ("--selectors", ",".join(CLASSICAL), "--sizes", "20,50,100,250,500,1000,2500,5000,all")
 
 
 def plain_loop_seconds(out: Path) -> float:
@@ -24,7 +25,7 @@ def plain_loop_seconds(out: Path) -> float:
 
 
 def rows() -> Iterator[Row]:
-    golub = ("--data", cohort("golub"), *SIZES)
+    golub = ("--data", cohort("golub"), *SWEEP)
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch)
         run(out / "compile", *golub, "--permutations", 0, "--repeats", 1, "--resampling", "kfold,folds=2")
