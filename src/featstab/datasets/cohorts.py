@@ -110,7 +110,8 @@ def stack(a: Dataset, b: Dataset) -> tuple[Dataset, np.ndarray]:
             )
             for part, table in zip((a, b), tables, strict=True)
         ]
-    notices = [f"{part.name}: {notice}" for part in (a, b) for notice in part.notices]
+    notices = [notice for notice in a.notices if notice in b.notices]
+    notices += [f"{part.name}: {said}" for part in (a, b) for said in part.notices if said not in notices]
     notices.append(f"The whole-data lists come from {a.name} alone.")
 
     def joined(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
