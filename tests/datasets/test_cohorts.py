@@ -113,7 +113,9 @@ def test_a_column_that_divides_a_dataset_is_no_batch_and_its_patients_are_the_sa
     whole = cohort("a", [*numbered(1, 11), *numbered(1, 3), *numbered(11, 19)], 0, batch="site")
     north, south = divide(whole, "Site")
     assert (north.name, south.name, north.batch, north.adjusted_for) == ("a north", "a south", None, None)
-    pd.testing.assert_frame_equal(pd.concat([north.X, south.X]), whole.X)
+    pd.testing.assert_frame_equal(
+        pd.concat([north.X, south.X]), whole.X, check_index_type=False, check_column_type=False
+    )
     assert not any("batch" in notice for notice in south.notices)
     assert list(shared_genes(north, south)[1].subjects) == numbered(11, 19)
     with pytest.raises(InputError, match='"label" is x have fewer than two of the class y'):

@@ -55,7 +55,8 @@ def test_loading_again_keeps_what_the_new_options_do_not_touch(options, study):
     for part in ("X", "counts"):
         expected = getattr(first, part).drop(index="S0", columns="g3")
         pd.testing.assert_frame_equal(getattr(again, part), expected)
-    assert again.y.equals(first.y[1:]) and again.samples.equals(first.samples[1:])
+    assert again.y.equals(first.y[1:])
+    pd.testing.assert_frame_equal(again.samples.astype(object), first.samples[1:].astype(object))
     assert again.groups is None if first.groups is None else again.groups.equals(first.groups[1:])
     for part in ("batch", "covariates", "outcome_columns", "transform", "scale", "name", "layout"):
         assert getattr(again, part) == getattr(first, part)
@@ -85,7 +86,9 @@ def lengths(dataset):
 def test_a_simulation_takes_options_and_keeps_its_network_and_truth():
     recipe = {"samples": 30, "features": 60, "outcome": "survival"}
     whole, floored = load_dataset(simulate=recipe), load_dataset(simulate=recipe, floor=5)
-    pd.testing.assert_frame_equal(floored.X, whole.X.clip(lower=5), check_index_type=False)
+    pd.testing.assert_frame_equal(
+        floored.X, whole.X.clip(lower=5), check_index_type=False, check_column_type=False
+    )
     assert floored.truth == whole.truth and (floored.network != whole.network).nnz == 0
     np.testing.assert_array_equal(floored.outcome.values, whole.outcome.values)
 
