@@ -1,4 +1,4 @@
-"""DeepSHAP (Lundberg and Lee 2017): DeepLIFT's attributions of a logit, averaged over references.
+"""DeepSHAP (Lundberg and Lee 2017): DeepLIFT's attributions of an output, averaged over references.
 
 Each forward pass runs once, and the backward pass serves one class and all references together.
 """
@@ -44,9 +44,12 @@ def summarise(X: np.ndarray, size: int, seed: int) -> Background:
 @repeatable()
 @without_denormals()
 def shap_values(
-    model: Model, X: np.ndarray, y: np.ndarray, background: Background, engine: Engine
+    model: Model, X: np.ndarray, y: np.ndarray, background: Background, engine: Engine, softmax: bool = False
 ) -> np.ndarray:
-    """Samples x genes values that add up to the logit of the class in y, less its mean in the background."""
+    """Samples x genes values that add up to the output for the class in y, less its mean in the background.
+
+    The output is the logit, or with `softmax` the probability.
+    """
     network = Network(model, engine.device)
     samples, classes = network.tensor(X), network.tensor(y).long()
     values = torch.zeros_like(samples)
@@ -55,7 +58,12 @@ def shap_values(
         reference = network.trace(profiles)
         for rows in in_batches(len(X), PAIRS_AT_ONCE // len(profiles)):
             trace = network.trace(samples[rows])
-            multipliers = _through_dense(network, trace, reference, classes[rows], engine.kernels)
+            last = network.weights[-1].T
+            if softmax:
+                start = _through_softmax(trace.outputs[-1], reference.outputs[-1], classes[rows]) @ last
+            else:
+                start = last[classes[rows], None]
+            multipliers = _through_dense(network, trace, reference, start, engine.kernels)
             for i, multiplier in enumerate(multipliers):
                 if network.convolutions:
                     multiplier = _through_convolutions(
@@ -72,11 +80,26 @@ def _slope(z: Tensor, z_reference: Tensor) -> Tensor:
     return torch.where(change.abs_() < RELU_TOLERANCE, (z > 0).float(), secant)
 
 
+def _through_softmax(logits: Tensor, logits_reference: Tensor, classes: Tensor) -> Tensor:
+    """Samples x references x classes multipliers of the logits, for the probability e[class] / sum(e).
+
+    As in `shap.DeepExplainer` on a Keras model, e = exp(z - max z) takes the rescale rule, and the quotient
+    is shared between its two parts by their Shapley values.
+    """
+    z, z_reference = logits.double()[:, None], logits_reference.double()[None]
+    e, e_reference = ((v - v.amax(dim=2, keepdim=True)).exp() for v in (z, z_reference))
+    total, total_reference = e.sum(dim=2, keepdim=True), e_reference.sum(dim=2, keepdim=True)
+    own = torch.nn.functional.one_hot(classes, z.shape[2])[:, None]
+    numerators = (own * (e + e_reference)).sum(dim=2, keepdim=True)
+    quotient = (own * (total + total_reference) - numerators) / (2 * total * total_reference)
+    change = z - z_reference
+    return (quotient * torch.where(change.abs() < RELU_TOLERANCE, e, (e - e_reference) / change)).float()
+
+
 def _through_dense(
-    network: Network, trace: Trace, reference: Trace, classes: Tensor, kernels: bool
+    network: Network, trace: Trace, reference: Trace, multipliers: Tensor, kernels: bool
 ) -> Tensor:
-    """Samples x references x inputs multipliers at the first dense layer."""
-    multipliers = network.weights[-1].T[classes, None]
+    """Samples x references x inputs multipliers at the first dense layer, from those at the last."""
     for layer in reversed(range(network.convolutions, len(network.weights) - 1)):
         slope = _slope(trace.outputs[layer][:, None], reference.outputs[layer])
         pairs, weight = (multipliers * slope).flatten(0, 1), network.weights[layer].T

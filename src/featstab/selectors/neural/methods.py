@@ -10,6 +10,7 @@ from featstab.selectors.base import parameters, require_count
 from featstab.selectors.neural import presets
 from featstab.selectors.neural.graph import Level, adjacency, coarsen
 from featstab.selectors.neural.model import TERMS, Layer, Model
+from featstab.selectors.neural.presets import Schedule
 from featstab.selectors.neural.selector import NeuralSelector, require_choice
 
 #: torch, numba and their buffers.
@@ -56,8 +57,11 @@ class _GCNN(NeuralSelector):
         return Model(layers, levels, self.pooling == "max")
 
 
+@parameters
 class _MLP(NeuralSelector):
-    """Three dense ReLU layers."""
+    """Three dense ReLU layers, which train on `centred` genes unless the authors' way is asked for."""
+
+    centred: bool = True
 
     presets = presets.MLP
 
@@ -65,12 +69,23 @@ class _MLP(NeuralSelector):
     def cost(self) -> float:  # type: ignore[override]
         return 3.0 if self.size == "paper" else 0.3
 
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        if not isinstance(self.centred, bool):
+            raise InputError(f"centred must be true or false, not {self.centred!r}")
+
+    def training_key(self) -> str:
+        return super().training_key() + ("" if self.centred else " uncentred")
+
     def memory(self, n_samples: int, n_features: int) -> int:
         weights = sum(math.prod(shape) for shape in self._shapes(n_features, (), classes=2))
         return LIBRARY_BYTES + 4 * 3 * weights + super().memory(n_samples, n_features)
 
     def _architecture(self) -> str:
         return "mlp"
+
+    def _schedule(self, samples: int) -> Schedule:
+        return super()._schedule(samples)._replace(centred=self.centred)
 
 
 class _LRP(NeuralSelector):
@@ -88,13 +103,15 @@ class _LRP(NeuralSelector):
 
 @parameters
 class _Shap(NeuralSelector):
-    """DeepSHAP values against `references` k-means centres of the training samples."""
+    """DeepSHAP values of a class's `output`, against `references` k-means centres of the training samples."""
 
     references: int = 8
+    output: str = "logit"
 
     def check_parameters(self) -> None:
         super().check_parameters()
         require_count("references", self.references)
+        require_choice("output", self.output, ("logit", "probability"))
 
     def restore(self, state: dict[str, np.ndarray]) -> Self:
         super().restore(state)
@@ -110,13 +127,13 @@ class _Shap(NeuralSelector):
     def _explainer(self) -> tuple[object, ...]:
         if not hasattr(self, "background_"):
             raise InputError("a restored model has no SHAP references; fit the selector to explain with it")
-        return ("shap", *self.background_)
+        return ("shap", self.output, *self.background_)
 
     def _relevance(self, inputs: np.ndarray, y: np.ndarray) -> np.ndarray:
         from featstab.selectors.neural.deepshap import shap_values
         from featstab.selectors.neural.engine import best_engine
 
-        return shap_values(self.model_, inputs, y, self.background_, best_engine())
+        return shap_values(self.model_, inputs, y, self.background_, best_engine(), self.output == "probability")
 
 
 @parameters

@@ -23,13 +23,14 @@ MLP = {"paper": Preset(0, (1024,) * 3, 1e-4, 1e-4), "small": Preset(0, (128,) * 
 
 
 class Schedule(NamedTuple):
-    """One training. The rate is multiplied by `rate_decay` after each epoch."""
+    """One training. The rate is multiplied by `rate_decay` after each epoch. Only an MLP is `centred`."""
 
     epochs: int
     batch_size: int
     rate: float
     rate_decay: float
     weight_decay: float
+    centred: bool = True
 
 
 def schedule(

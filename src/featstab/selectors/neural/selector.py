@@ -61,7 +61,7 @@ class NeuralSelector(Selector):
 
     def check_parameters(self) -> None:
         require_choice("size", self.size, tuple(self.presets))
-        require_choice("aggregate", self.aggregate, ("mean", "frequency"))
+        require_choice("aggregate", self.aggregate, ("mean", "signed_mean", "frequency"))
         require_choice("explain_on", self.explain_on, ("train", "test"))
         require_count("n_explained", self.n_explained)
         if self.epochs is not None:
@@ -256,7 +256,8 @@ class NeuralSelector(Selector):
         self._prepare_explainer(inputs, explainer_seed)
         self.explained_ = stratified_sample(y_shown, self.n_explained, np.random.default_rng(sample_seed))
         self.relevance_ = self._explanation(X_shown[self.explained_], y_shown[self.explained_], keep=True)
-        return np.maximum(self.relevance_, 0).mean(axis=0)
+        counted = self.relevance_ if self.aggregate == "signed_mean" else np.maximum(self.relevance_, 0)
+        return counted.mean(axis=0)
 
     def _train(
         self, inputs: np.ndarray, y: np.ndarray, plan: Schedule, seed: int
@@ -275,7 +276,7 @@ class NeuralSelector(Selector):
             self.details_["loss"] = self.losses_[-1]
 
     def _record(self, scores: np.ndarray) -> Fit:
-        if self.aggregate == "mean":
+        if self.aggregate != "frequency":
             return Fit(scores)
         patients = np.where((self.relevance_ > 0) & ~self.constant_, self.relevance_, np.nan)
         return Fit(scores, "frequency", tuple(Fit(patient) for patient in patients))

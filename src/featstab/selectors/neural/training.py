@@ -20,7 +20,7 @@ def train(
     """Train `model` in place, and return each epoch's mean cross-entropy."""
     if schedule.epochs == 0:
         return []
-    if model.levels:
+    if model.levels or not schedule.centred:
         return _run_epochs(model, X, y, schedule, rng, engine)
     # On raw expression an MLP loses most of its first units and often fails to fit. Its first biases
     # take the means back afterwards, so the trained model reads uncentred values, as LRP needs.
