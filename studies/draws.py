@@ -13,7 +13,7 @@ from featstab.benchmark.planning.plan import Cell, make_plan
 from featstab.benchmark.replication import genes
 from featstab.benchmark.replication.agreement import by_pair, overlap
 from featstab.benchmark.replication.evaluate import HalfFits
-from featstab.benchmark.storage.store import Entry
+from featstab.benchmark.storage.entry import Entry
 from featstab.benchmark.suite import Suite
 from featstab.datasets.dataset import Dataset
 from featstab.keys import derive_seed

@@ -3,7 +3,7 @@
 import hashlib
 import platform
 from functools import cache
-from importlib.metadata import PackageNotFoundError, version
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -40,15 +40,19 @@ def derive_seed(*parts: object) -> int:
     return int(digest(*parts), 16) % 2**31
 
 
+@cache
+def version(name: str) -> str | None:
+    """The version of an installed distribution. Its metadata takes milliseconds to read."""
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:
+        return None
+
+
 def versions() -> dict[str, str]:
     """Python's version and those of the installed libraries that can change a number."""
-    found = {"python": platform.python_version()}
-    for name in LIBRARIES:
-        try:
-            found[name] = version(name)
-        except PackageNotFoundError:
-            continue
-    return found
+    installed = {name: found for name in LIBRARIES if (found := version(name))}
+    return {"python": platform.python_version(), **installed}
 
 
 @cache

@@ -43,7 +43,7 @@ def publish(
     """Run a plan and write its outputs. `show` gets the results as soon as the tables are safe."""
     if outputs.out is None:
         with tempfile.TemporaryDirectory() as scratch, Folder(scratch).locked() as folder:
-            show(results := Results.of(run_plan(plan, Store(folder), resources)))
+            show(results := Results.of(run_plan(plan, Store(folder, scratch=True), resources)))
             if outputs.tracking:
                 track(results, folder, outputs.tracking_uri, plan.suite.experiment, tell, own_store=False)
         return results

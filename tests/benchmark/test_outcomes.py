@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import featstab
-from featstab.benchmark.planning.shuffling import exchange
+from featstab.benchmark.planning.shuffling import exchanges
 from featstab.outcome import Outcome
 
 QUICK = {"sizes": 20, "permutations": 1, "halves": 3, "random_sets": 2, "repeats": 1, "jobs": 1}
@@ -74,7 +74,7 @@ def test_a_shift_between_two_cohorts_outcomes_does_not_lower_their_joint_correla
 def test_groups_of_unequal_size_exchange_whole_outcomes_within_their_block():
     groups = np.repeat(np.arange(12), [1, 2, 3] * 4)
     outcome = Outcome.of(pd.DataFrame({"time": groups + 0.5, "event": groups % 2}))
-    shuffled = outcome.take(exchange(outcome, groups, groups // 6, np.random.default_rng(0))).values
+    shuffled = outcome.take(next(exchanges(outcome, groups, groups // 6, np.random.default_rng(0)))).values
     taken = pd.Series(shuffled["time"] - 0.5).groupby(groups).unique().explode()
     assert sorted(taken) == list(range(12)) and (taken // 6 == taken.index // 6).all()
     assert (taken != taken.index).any() and (shuffled["event"] == (shuffled["time"] - 0.5) % 2).all()

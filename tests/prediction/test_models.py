@@ -86,3 +86,14 @@ def test_the_held_out_score_is_higher_for_the_genes_that_matter(planted):
         for genes in ([0, 1], [2, 3])
     )
     assert right > 0.99 and abs(wrong) < 0.2
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_logistic_takes_the_steps_of_scikit_learns_default_solver(seed):
+    rng = np.random.default_rng(seed)
+    classes, genes, C = rng.choice([2, 3, 5]), rng.choice([1, 3, 20]), rng.choice([1, 1e-3])
+    y = np.r_[np.arange(classes), rng.integers(classes, size=40)]
+    X = rng.normal(size=(len(y), genes)) + rng.choice([0, 0.5, 3]) * rng.normal(size=(classes, genes))[y]
+    X = models.standardise(X, X) * rng.choice([0.1, 1, 3])
+    expected = LogisticRegression(C=C, class_weight="balanced", max_iter=2000).fit(X, y).predict_proba(X)
+    assert np.exp(models.logistic(X, Outcome.of(y), C)(X)) == pytest.approx(expected, abs=1e-6)

@@ -70,3 +70,11 @@ def test_midranks_equal_scipys_with_nan_below_everything(values):
 
 def test_rounding_noise_does_not_split_a_tie():
     assert midranks(np.array([0.1 + 0.2, 0.3, 0.3 + 1e-9])).tolist() == [2.5, 2.5, 1]
+
+
+@given(st.integers(0, 50), st.sampled_from([3, 300, 10**9]), st.sampled_from([1, 40, 500, 501, 900]))
+def test_a_list_is_the_start_of_the_whole_order(seed, levels, k):
+    rng = np.random.default_rng(seed)
+    fit = Fit(np.where(rng.random(900) < rng.random(), np.nan, rng.integers(levels, size=900)), tie_seed=seed)
+    expected = np.lexsort((np.random.default_rng(seed).permutation(900), fit.ranks))
+    assert subset(fit, k).features.tolist() == expected[:k].tolist() == fit.order[:k].tolist()

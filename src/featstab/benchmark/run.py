@@ -12,7 +12,8 @@ from featstab.benchmark.execution.fits import Fits
 from featstab.benchmark.execution.resources import Resources
 from featstab.benchmark.planning.methods import Method
 from featstab.benchmark.planning.plan import Cell, Plan
-from featstab.benchmark.storage.store import Entry, Store
+from featstab.benchmark.storage.entry import Entry
+from featstab.benchmark.storage.store import Store
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.verdict import decided
 from featstab.keys import digest
@@ -74,8 +75,8 @@ def _era_key(method: Method) -> str:
 
 
 def _current(cell: Cell, store: Store) -> Cell:
-    key = _era_key(cell.method)
-    return replace(cell, era=store[key].facts["era"]) if key in store else cell
+    entry = store.get(_era_key(cell.method))
+    return replace(cell, era=entry.facts["era"]) if entry else cell
 
 
 def _unmasked(cell: Cell, fits: Fits) -> Cell:

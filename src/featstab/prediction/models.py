@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.optimize import fmin_l_bfgs_b
-from scipy.special import expit, log_softmax
+from scipy.special import log_softmax
 
 from featstab.outcome import Outcome
 
@@ -52,41 +51,20 @@ def _in_span(X: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarr
 
 
 def logistic(X: np.ndarray, outcome: Outcome, C: float = 1.0) -> Linear:
-    """Logistic regression with an L2 penalty, in which every class weighs the same.
+    """Logistic regression with an L2 penalty, in which every class weighs the same."""
+    from featstab.prediction.lbfgs import Problem, solve
 
-    The objective and the stopping rule are scikit-learn's, whose checks would take longer than the solving.
-    """
-    y, classes = outcome.values, len(outcome.classes)
+    y, classes = outcome.values.astype(np.int64), len(outcome.classes)
     if not X.any():
         return Linear(np.zeros((X.shape[1], classes)), np.zeros(classes))
-    Z, back = _in_span(X)
-    Z = np.column_stack([Z, np.ones(len(Z))])
-    share, penalty = (
-        1 / (np.bincount(y)[y] * len(np.unique(y))),
-        np.r_[np.full(Z.shape[1] - 1, 1 / C / len(y)), 0],
+    spanned, back = _in_span(X)
+    Z, penalty = np.ones((len(X), spanned.shape[1] + 1)), np.zeros(spanned.shape[1] + 1)
+    Z[:, :-1], penalty[:-1] = spanned, 1 / C / len(y)
+    sizes, weights = np.bincount(y), np.zeros((Z.shape[1], classes))
+    found = solve(
+        Problem(Z, y, 1 / (sizes[y] * np.count_nonzero(sizes)), penalty), 1 if classes == 2 else classes
     )
-    weighted, sign, truth = Z.T * share, 1.0 - 2 * y, np.eye(classes)[y]
-
-    def two_classes(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        wrong, shrunk = sign * (Z @ weights), penalty * weights
-        return share @ np.logaddexp(0, wrong) + shrunk @ weights / 2, weighted @ (
-            sign * expit(wrong)
-        ) + shrunk
-
-    def more_classes(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = flat.reshape(-1, classes)
-        scores, shrunk = Z @ weights, penalty[:, None] * weights
-        odds = np.exp(scores := scores - scores.max(axis=1, keepdims=True))
-        total = odds.sum(axis=1)
-        loss = share @ (np.log(total) - (scores * truth).sum(axis=1)) + np.vdot(shrunk, weights) / 2
-        return loss, (weighted @ (odds / total[:, None] - truth) + shrunk).ravel()
-
-    objective, columns = (two_classes, 1) if classes == 2 else (more_classes, classes)
-    found = fmin_l_bfgs_b(
-        objective, np.zeros(Z.shape[1] * columns), factr=64, pgtol=1e-4, maxiter=2000, maxls=50
-    )[0]
-    weights = np.zeros((Z.shape[1], classes))
-    weights[:, -columns:] = found.reshape(-1, columns)
+    weights[:, -len(found) :] = found.T
     return Linear(back(weights[:-1]), weights[-1])
 
 

@@ -93,11 +93,13 @@ class Selector(SelectorMixin, BaseEstimator):
     #: Rough CPU seconds for one fit on a million values; long fits are started first.
     cost: ClassVar[float] = 1.0
 
-    # A run sets these two before a fit. They are no parameters.
+    # A run sets these before a fit. They are no parameters.
     #: The IDs of the columns, where X is a bare array.
     feature_ids = None  # type: np.ndarray | None
     #: Selectors that are given one dict share the models and explanations that they have in common.
     workspace = None  # type: dict[Any, Any] | None
+    #: It lasts from fit to fit, so only built-in selectors get one. It may save time, and change no score.
+    memo = None  # type: dict[Any, Any] | None
 
     @property
     def capabilities(self) -> Capabilities:

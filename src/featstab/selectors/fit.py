@@ -14,6 +14,8 @@ Rule = Literal["top", "set", "frequency", "by_size", "equation1", "equation2", "
 
 # Mungloo-Dilmohamud et al. (2019) weigh a feature's occurrences by this in equations 2 and 3.
 OCCURRENCE_WEIGHT = 1.2
+#: The usual lists, and the feature after them, are found without ordering all the rest.
+HEAD = 501
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +48,15 @@ class Fit:
     @cached_property
     def order(self) -> np.ndarray:
         """Feature indices by `scores`, best first, with ties broken by `tie_seed`."""
-        return break_ties(self.ranks, self.tie_seed)
+        return break_ties(self.ranks, self.tie_seed, len(self.scores))
+
+    @cached_property
+    def _head(self) -> np.ndarray:
+        return break_ties(self.ranks, self.tie_seed, min(HEAD, len(self.scores)))
+
+    def leading(self, count: int) -> np.ndarray:
+        """The first `count` of `order`."""
+        return (self._head if count <= HEAD else self.order)[:count]
 
     @property
     def own_size(self) -> int | None:
@@ -75,9 +85,9 @@ def subset(fit: Fit, k: int) -> Subset:
     """The list of `fit` at size k. A selector that yields only a set keeps its own size."""
     size = k if fit.own_size is None else fit.own_size
     ranked = at_size(fit, size)
-    features = ranked.order[:size]
+    leading = ranked.leading(size + 1)
     # The features that tie with the first one left out.
-    return Subset(features, ranked.ranks[features] == (ranked.ranks[ranked.order[size : size + 1]].sum()))
+    return Subset(leading[:size], ranked.ranks[leading[:size]] == ranked.ranks[leading[size:]].sum())
 
 
 def at_size(fit: Fit, k: int) -> Fit:

@@ -8,11 +8,15 @@ TIE_TOLERANCE = 1e-12
 
 def midranks(scores: np.ndarray) -> np.ndarray:
     """The rank of each score, 1 for the best, with tied scores sharing the mean of their ranks."""
+    if (missing := np.isnan(scores)).any():
+        ranks = np.full(len(scores), len(scores) - (np.count_nonzero(missing) - 1) / 2)
+        ranks[~missing] = midranks(scores[~missing])
+        return ranks
     order = np.argsort(-scores)
     better, worse = scores[order[:-1]], scores[order[1:]]
     with np.errstate(invalid="ignore", over="ignore"):
         close = better - worse < TIE_TOLERANCE * np.abs(better)
-    return _share_ranks(order, close | (better == worse) | np.isnan(better))
+    return _share_ranks(order, close | (better == worse))
 
 
 def lexical_midranks(keys: np.ndarray) -> np.ndarray:
@@ -22,16 +26,22 @@ def lexical_midranks(keys: np.ndarray) -> np.ndarray:
 
 
 def _share_ranks(order: np.ndarray, tied_with_next: np.ndarray) -> np.ndarray:
-    edges = np.flatnonzero(np.concatenate(([True], ~tied_with_next, [True])))
     ranks = np.empty(len(order))
-    ranks[order] = np.repeat((edges[:-1] + 1 + edges[1:]) / 2, np.diff(edges))
+    if tied_with_next.any():
+        edges = np.flatnonzero(np.concatenate(([True], ~tied_with_next, [True])))
+        ranks[order] = np.repeat((edges[:-1] + 1 + edges[1:]) / 2, edges[1:] - edges[:-1])
+    else:
+        ranks[order] = np.arange(1, len(order) + 1)
     return ranks
 
 
-def break_ties(ranks: np.ndarray, seed: int) -> np.ndarray:
-    """Feature indices from best to worst, with tied features in a seeded random order."""
-    shuffle = np.random.default_rng(seed).permutation(len(ranks))
-    return np.argsort((2 * ranks).astype(np.int64) * len(ranks) + shuffle)
+def break_ties(ranks: np.ndarray, seed: int, count: int) -> np.ndarray:
+    """Indices of the `count` best features or more, from the best, with ties in a seeded random order."""
+    features = np.flatnonzero(ranks <= np.partition(ranks, count - 1)[count - 1])
+    keys = (2 * ranks[features]).astype(np.int64) * len(ranks)
+    if (np.diff(np.sort(keys)) == 0).any():
+        keys += np.random.default_rng(seed).permutation(len(ranks))[features]
+    return features[np.argsort(keys)]
 
 
 def membership(ranks: np.ndarray, k: int) -> np.ndarray:

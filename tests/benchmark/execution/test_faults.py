@@ -86,7 +86,7 @@ def test_a_signal_leaves_no_worker_and_the_resumed_run_is_the_same(
         command, cwd=tmp_path, start_new_session=True, stderr=subprocess.PIPE, text=True
     ) as run:
         try:
-            wait_for(lambda: (tmp_path / "stalled").exists() and any(tmp_path.rglob("*.npz")))
+            wait_for(lambda: (tmp_path / "stalled").exists() and any(tmp_path.rglob("*.bin")))
             if sent == signal.SIGINT:
                 assert "in use by another" in cli(line, "out", status=2).stderr
             children = psutil.Process(run.pid).children(recursive=True)

@@ -17,7 +17,7 @@ from featstab.benchmark.execution.task import Payload, Reply
 from featstab.benchmark.execution.workers import guard, launch
 from featstab.benchmark.execution.workers.handle import Worker
 
-PAYLOAD = SimpleNamespace(key="data")
+PAYLOAD = Payload("data", X=None, features=None, gaps=None)
 PACKAGE = "VERSION = {}\nseen = []\ndef count():\n    seen.append(1)\n    return len(seen)\n"
 
 

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 from sklearn.feature_selection import f_classif
 
-from featstab.benchmark.planning.shuffling import exchange
+from featstab.benchmark.planning.shuffling import exchanges
 from featstab.benchmark.replication.decoy import Decoy
 from featstab.outcome import SURVIVAL, Outcome
 
@@ -12,7 +12,7 @@ from featstab.outcome import SURVIVAL, Outcome
 def plant(X, y, groups=None, covariates=None, counts=False, blocks=None):
     outcome, n = Outcome.of(y), len(X)
     groups, blocks = np.arange(n) if groups is None else groups, np.zeros(n) if blocks is None else blocks
-    decoy = Decoy(exchange(outcome, groups, blocks, np.random.default_rng(1)), 2)
+    decoy = Decoy(next(exchanges(outcome, groups, blocks, np.random.default_rng(1))), 2)
     return decoy.plant(X, outcome, groups, covariates, counts)
 
 

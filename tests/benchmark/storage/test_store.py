@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from featstab import InputError
+from featstab.benchmark.storage.entry import Entry, pack
 from featstab.benchmark.storage.folder import Folder, file_name
-from featstab.benchmark.storage.store import Store, pack
+from featstab.benchmark.storage.store import Store
 from featstab.benchmark.tables.files import load_tables, save_tables
 from featstab.benchmark.tables.manifest import Manifest
 from featstab.benchmark.tables.results import Tables
@@ -78,3 +79,25 @@ def test_odd_text_is_inert_in_the_file_and_unchanged_when_read(tmp_path):
     pd.testing.assert_frame_equal(load_tables(tmp_path).signatures, signatures, check_exact=True)
     cells = pd.read_csv(tmp_path / "signatures.csv", dtype=str, keep_default_na=False)["feature"]
     assert not cells.str.match(r"\s*[=+@-]").any()
+
+
+def test_arrays_of_every_plain_kind_come_back_and_objects_are_refused():
+    arrays = {"text": np.array(["é", "a\nb"]), "none": np.empty((0, 3), "f4"), "one": np.array(2.5)}
+    arrays |= {"turned": np.arange(6, dtype="u2").reshape(2, 3).T, "flags": np.array([True, False])}
+    back = Entry.from_bytes(Entry(arrays, {"note": "a\nb"}).to_bytes())
+    assert back.facts == {"note": "a\nb"}
+    for name, array in arrays.items():
+        np.testing.assert_array_equal(back.arrays[name], array, strict=True)
+    with pytest.raises(ValueError, match="Python objects"):
+        Entry({"objects": np.array([{}])}).to_bytes()
+
+
+def test_a_scratch_store_goes_to_disk_only_beyond_its_room(tmp_path, monkeypatch):
+    contents = {f"key{n}": pack(Fit(np.arange(100.0) + n)).to_bytes() for n in range(3)}
+    monkeypatch.setattr("featstab.benchmark.storage.store.SCRATCH_BYTES", 2 * len(contents["key0"]) + 1)
+    with Folder(tmp_path).locked() as folder:
+        store = Store(folder, scratch=True)
+        for key, content in contents.items():
+            store.put(key, content)
+    assert [file.stem for file in tmp_path.rglob("*.bin")] == ["key2"]
+    assert [store[key].fit(0).scores[0] for key in contents] == [0, 1, 2]

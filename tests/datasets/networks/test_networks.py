@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 from featstab.datasets.load import load_dataset
-from featstab.datasets.networks.graph import coexpression, rewire
+from featstab.datasets.networks.graph import coexpression, misplace, rewire
 from featstab.datasets.simulate import simulate
 from featstab.errors import InputError
 
@@ -244,3 +244,17 @@ def test_rewiring_keeps_every_degree_and_little_else():
     assert rewired.multiply(network).nnz < 0.1 * network.nnz
     assert (rewire(network, seed=1) != rewired).nnz == 0
     assert (rewire(network, seed=2) != rewired).nnz > 0
+
+
+def test_the_control_of_a_coexpression_graph_is_as_steady_as_the_graph():
+    X = simulate(samples=60, features=400).X.to_numpy()
+    first, second = (coexpression(X[rows]) > 0 for rows in (slice(6, None), slice(-6)))
+    controls = [misplace(graph, seed=1) for graph in (first, second)]
+    assert (controls[0] * controls[1]).sum() == (first * second).sum() > 0.3 * first.sum()
+    assert (controls[0] * first).sum() < 0.1 * first.sum()
+
+
+def test_a_filtered_gene_hardly_changes_that_control():
+    graph, genes = coexpression(simulate(samples=60, features=400).X.to_numpy()) > 0, np.arange(1, 400)
+    whole, filtered = misplace(graph, 1)[genes][:, genes], misplace(graph[genes][:, genes], 1, genes)
+    assert (whole * filtered).sum() > 0.95 * whole.sum()

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata, spearmanr
 
 from featstab.errors import InputError
+from featstab.selectors.filters import rankprod
 from featstab.selectors.filters.rankprod import RankProd, all_pairs, choose_pairs, log_rank_sums
 from featstab.selectors.ranking import lexical_midranks, midranks
 
@@ -60,3 +61,22 @@ def test_sharing_pairs_between_classes_equals_each_against_the_rest(reference_in
 def test_more_features_than_a_key_can_number_are_refused():
     with pytest.raises(InputError, match="2,097,151 features"):
         log_rank_sums(np.zeros((2, 2**21)), np.array([[0, 1]]))
+
+
+@pytest.mark.parametrize("room", [2**30, 2000])
+def test_remembered_pairs_change_no_bit(planted, monkeypatch, room):
+    monkeypatch.setattr(rankprod, "KNOWN_BYTES", room)
+    (X, y), rng, memo, reused = planted(classes=3), np.random.default_rng(0), {}, []
+    for values in (X.round(), X.round(), X.round(), X):
+        rows, labels = rng.choice(len(X), len(X)), rng.permutation(y)
+        selector = RankProd()
+        selector.memo = memo
+        selector.fit(values[rows], labels)
+        assert_array_equal(selector.scores_, RankProd().fit(values[rows], labels).scores_)
+        reused.append(selector.reused_seconds_)
+    assert sum(reused) > 0 and memo["rankprod"].size < room + 2 * X.shape[1]
+
+
+def test_many_features_and_pairs_do_not_overflow():
+    X, pairs = np.stack([np.arange(2.0**20), np.zeros(2**20)]), np.tile([0, 1], (60, 1))
+    assert_allclose(log_rank_sums(X, pairs)[0], 60 * np.log(1 + X[0]), rtol=1e-13)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 torch = pytest.importorskip("torch")
 
@@ -9,6 +10,7 @@ from featstab.selectors.neural import lrp, tensors  # noqa: E402
 from featstab.selectors.neural.cpu import compiled, lrp_kernels  # noqa: E402
 from featstab.selectors.neural.deepshap import Background, shap_values, summarise  # noqa: E402
 from featstab.selectors.neural.engine import Engine, logits, without_denormals  # noqa: E402
+from featstab.selectors.neural.model import Layer, Model  # noqa: E402
 from featstab.selectors.neural.presets import Schedule  # noqa: E402
 from featstab.selectors.neural.training import train  # noqa: E402
 
@@ -146,3 +148,26 @@ def test_denormals_are_flushed_only_during_our_arithmetic():
     with without_denormals():
         assert np.float32(1e-30) * np.float32(1e-10) == 0
     assert np.float32(1e-30) * np.float32(1e-10) > 0
+
+
+@engines
+def test_shap_values_of_the_softmax_add_up_to_the_probability_less_its_background(make_model, engine):
+    model, (X, y) = make_model(), samples(35)
+    background = Background(X[:4], np.array([0.1, 0.2, 0.3, 0.4], dtype=np.float32))
+    outputs = softmax(logits(model, X, engine), axis=1)
+    expected = (outputs - background.weights @ outputs[:4])[np.arange(len(X)), y]
+    values = shap_values(model, X, y, background, engine, softmax=True)
+    np.testing.assert_allclose(values.sum(axis=1), expected, atol=1e-4)
+
+
+def test_the_softmax_is_shared_by_shapley_values_of_its_numerator_and_denominator():
+    # With one linear layer of unit weights, the genes are the logits.
+    model = Model((Layer(np.eye(3, dtype=np.float32), np.zeros(3, dtype=np.float32)),))
+    z, reference = np.float32([[2, 0.5, -1]]), np.float32([[0, 1, 0.3]])
+    (e, total), (e0, total0) = ((v, v.sum()) for v in (np.exp(z[0] - 2), np.exp(reference[0] - 1)))
+    numerator = ((e[0] - e0[0]) / total + (e[0] - e0[0]) / total0) / 2
+    denominator = (e[0] / total - e[0] / total0 + e0[0] / total - e0[0] / total0) / 2
+    expected = denominator * (e - e0) / (total - total0) + [numerator, 0, 0]
+    background = Background(reference, np.ones(1, dtype=np.float32))
+    values = shap_values(model, z, np.array([0]), background, Engine("cpu", True), softmax=True)
+    np.testing.assert_allclose(values[0], expected, rtol=1e-5)

@@ -131,6 +131,26 @@ def test_scores_are_the_mean_positive_relevance(data):
     assert np.bincount(y[selector.explained_]).tolist() == [3, 3, 3]
     assert (relevance < 0).any()
     np.testing.assert_array_equal(selector.scores_, relevance.clip(0).mean(axis=0))
+    signed = build(MLPShap, None, n_explained=9, aggregate="signed_mean").fit(X, y)
+    np.testing.assert_array_equal(signed.scores_, relevance.mean(axis=0))
+
+
+def test_only_a_centred_mlp_learns_the_same_whatever_a_genes_level(data):
+    X, y, _ = data
+    X[0, 0] = X.min() - 1
+    raised = X + np.r_[0, np.full(X.shape[1] - 1, 4.0)]
+    for centred in (True, False):
+        losses = [build(MLPLRP, None, centred=centred).fit(values, y).losses_ for values in (X, raised)]
+        assert np.allclose(*losses, rtol=1e-3) == centred
+
+
+def test_a_workspace_keeps_the_authors_settings_apart(data):
+    (X, y, _), workspace = data, {}
+    for settings in ({}, {"output": "probability"}, {"centred": False}):
+        shared = build(MLPShap, None, **settings)
+        shared.workspace = workspace
+        alone = build(MLPShap, None, **settings).fit(X, y)
+        np.testing.assert_array_equal(shared.fit(X, y).scores_, alone.scores_)
 
 
 @pytest.mark.parametrize("k", [5, 40])
@@ -225,6 +245,7 @@ def test_constant_data_ranks_nothing(kind, random_graph):
         ("batch_size", 0),
         ("n_explained", 0),
         ("references", 0),
+        ("output", "softmax"),
         ("learning_rate", 0),
         ("learning_rate", "1"),
     ],

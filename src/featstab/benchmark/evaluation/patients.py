@@ -18,10 +18,10 @@ from featstab.benchmark.execution.sight import Sight
 from featstab.benchmark.execution.task import Payload, Reply
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.planning.plan import Cell
-from featstab.benchmark.storage.store import Entry
+from featstab.benchmark.storage.entry import Entry
 from featstab.benchmark.suite import Patients
 from featstab.benchmark.tables.rows import Rows
-from featstab.datasets.networks.graph import coexpression, rewire
+from featstab.datasets.networks.graph import coexpression, misplace, rewire
 from featstab.keys import code_digest, derive_seed, digest
 from featstab.selectors.fit import Fit, subset
 
@@ -103,7 +103,8 @@ def add_patient_rows(
         place = {"dataset": bench.name, "selector": cell.method.label, "k": k}
         counts, seed = np.zeros(bench.width), cell.resamples[0].rewiring_seed
         # A rewired control shows how connected a list can be on a graph that means nothing.
-        own = network if network is None or seed is None else rewire(network, seed)
+        scramble = misplace if isinstance(bench.dataset.network, str) else rewire
+        own = network if network is None or seed is None else scramble(network, seed)
         for sample, relevance in _explained(cell, executor.fits):
             genes = top_genes(relevance, k)
             counts[genes] += 1

@@ -17,7 +17,8 @@ from featstab.benchmark.execution.resources import Resources
 from featstab.benchmark.execution.task import Reply
 from featstab.benchmark.planning.jobs import Job, bundle, task_for
 from featstab.benchmark.planning.plan import Cell
-from featstab.benchmark.storage.store import Entry, Store, pack
+from featstab.benchmark.storage.entry import Entry, pack
+from featstab.benchmark.storage.store import Store
 from featstab.datasets.limits import memory_at_hand
 
 # What a worker takes before it fits anything.
@@ -45,9 +46,9 @@ def workers_wanted(resources: Resources) -> int:
 
 def _agree(old: Entry, new: Entry) -> bool:
     """Whether a fit has its stored scores. Two machines may differ in the last bits."""
-    before, now = old.arrays["scores"], new.arrays["scores"]
     if "depth" in old.facts:
-        now = pack(new.fit(0), old.facts["depth"]).arrays["scores"]
+        return np.array_equal(pack(new.fit(0), old.facts["depth"]).fit(0).ranks, old.fit(0).ranks)
+    before, now = old.arrays["scores"], new.arrays["scores"]
     return now.shape == before.shape and np.allclose(now, before, 1e-7, 0, equal_nan=True)
 
 

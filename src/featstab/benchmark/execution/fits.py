@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from featstab.benchmark.planning.bench import LEAST_DEPTH
 from featstab.benchmark.planning.jobs import Job
-from featstab.benchmark.storage.store import Entry, Store
+from featstab.benchmark.storage.entry import Entry
+from featstab.benchmark.storage.store import Store
 from featstab.selectors.fit import Fit
 
 RECENT_BYTES, MOST_RECENT = 20 * 2**20, 150
@@ -21,13 +21,10 @@ class Fits:
     _recent: dict[str, tuple[Entry, dict[int, Fit]]] = field(default_factory=dict)
 
     def stored(self, job: Job) -> bool:
-        if job.key not in self.store:
+        if (entry := self.store.get(job.key)) is None:
             return False
-        if not job.request.keep_model and job.depth == LEAST_DEPTH:
-            return True
-        facts = self.store[job.key].facts
-        has_model = not job.request.keep_model or facts["model"] in self.store
-        return has_model and facts.get("depth", job.depth) >= job.depth
+        has_model = not job.request.keep_model or entry.facts["model"] in self.store
+        return has_model and entry.facts.get("depth", job.depth) >= job.depth
 
     def complete(self, jobs: Iterable[Job]) -> bool:
         """Whether there are jobs here and none of them failed."""
@@ -45,7 +42,7 @@ class Fits:
         """The last few entries stay at hand with their ranks, since each table asks for them in turn."""
         if job.key not in self._recent:
             entry = self.store[job.key]
-            size = sum(array.nbytes for array in entry.arrays.values())
+            size = max(sum(array.nbytes for array in entry.arrays.values()), 8 * job.bench.width)
             while len(self._recent) >= min(RECENT_BYTES / size, MOST_RECENT):
                 del self._recent[next(iter(self._recent))]
             self._recent[job.key] = entry, {}

@@ -13,7 +13,7 @@ from sklearn import config_context
 
 from featstab.benchmark.execution.sight import Samples, Shown, Sight
 from featstab.benchmark.execution.task import Payload, Reply, describe_error
-from featstab.benchmark.storage.store import Entry, pack
+from featstab.benchmark.storage.entry import Entry, pack
 from featstab.keys import derive_seed, digest
 from featstab.selectors.plugins.alignment import aligned
 from featstab.selectors.plugins.seeding import seed_globals
@@ -47,7 +47,10 @@ def prepared(
     selector.random_state, selector.feature_ids = seed, ids
     if shown.network is not None:
         selector.network = shown.network
-    seed_globals(seed)
+    if is_plugin:
+        seed_globals(seed)
+    else:
+        selector.memo = payload.memo
     return selector, shown
 
 

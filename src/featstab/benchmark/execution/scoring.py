@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from featstab.benchmark.execution.task import Payload, Reply
-from featstab.benchmark.storage.store import Entry
+from featstab.benchmark.storage.entry import Entry
 from featstab.covariates import Adjustment, Coding
 from featstab.datasets.preprocessing.split import Preprocessing, filled, find_gaps
 from featstab.outcome import Outcome
@@ -18,6 +18,7 @@ from featstab.prediction.transfer import recentred, spread_ratio
 #: The code between a dataset and a held-out prediction.
 SCORING_CODE = (
     "benchmark/execution/scoring.py",
+    "benchmark/storage/entry.py",
     "datasets/preprocessing/split.py",
     "covariates.py",
     "prediction/*.py",

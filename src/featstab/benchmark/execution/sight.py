@@ -9,7 +9,7 @@ from scipy import sparse
 from featstab.benchmark.execution.task import Payload
 from featstab.benchmark.replication.decoy import Decoy
 from featstab.covariates import Adjustment
-from featstab.datasets.networks.graph import coexpression, rewire
+from featstab.datasets.networks.graph import coexpression, misplace, rewire
 from featstab.datasets.preprocessing.split import Preprocessing, filled
 from featstab.outcome import Outcome
 from featstab.selectors.base import Capabilities
@@ -86,8 +86,10 @@ def _network(payload: Payload, logs: np.ndarray, columns: np.ndarray, rewiring_s
         return None
     if isinstance(payload.network, str):
         built = coexpression(logs)
-        return sparse.csr_array(built if rewiring_seed is None else rewire(built, rewiring_seed))
-    if rewiring_seed is not None and rewiring_seed not in payload.rewired:
-        payload.rewired[rewiring_seed] = rewire(payload.network, rewiring_seed)
-    network = payload.network if rewiring_seed is None else payload.rewired[rewiring_seed]
+        return sparse.csr_array(built if rewiring_seed is None else misplace(built, rewiring_seed, columns))
+    network = payload.network
+    if rewiring_seed is not None:
+        if (key := ("rewired", payload.key, rewiring_seed)) not in payload.memo:
+            payload.memo[key] = rewire(network, rewiring_seed)
+        network = payload.memo[key]
     return sparse.csr_array(network)[columns][:, columns]

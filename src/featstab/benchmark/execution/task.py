@@ -26,8 +26,8 @@ class Payload:
     network: Any = None
     variance_filter: int | None = None
     two_cohorts: bool = False
-    #: The network's rewired controls, by seed, as a worker comes to need them.
-    rewired: dict[int, Any] = field(default_factory=dict)
+    #: What fits compute for later ones. A worker gives all its datasets the same, which bounds its size.
+    memo: dict[Any, Any] = field(default_factory=dict)
 
 
 @dataclass

@@ -21,7 +21,7 @@ Purpose = Literal["resample", "shuffling", "half", "decoy", "whole"]
 FITTING_CODE = (
     "benchmark/execution/fitting.py",
     "benchmark/execution/sight.py",
-    "benchmark/storage/store.py",
+    "benchmark/storage/entry.py",
     "datasets/preprocessing/split.py",
     "counts.py",
     "covariates.py",

@@ -1,5 +1,6 @@
 """Shuffled outcomes that respect groups and blocks, and suit splits that are already made."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -27,22 +28,24 @@ class Shuffling:
     of_residuals: bool = False
 
 
-def exchange(
+def exchanges(
     outcome: Outcome, groups: np.ndarray, blocks: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """A random source for each sample, within its block.
+) -> Iterator[np.ndarray]:
+    """Again and again, a random source for each sample, within its block.
 
     Groups exchange outcomes as wholes; a larger one goes through its source's samples more than once. A
     group that holds several classes shuffles its own.
     """
     _, first, group, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
-    pure = classes_held(outcome.required, group).sum(axis=1) == 1
-    partner = np.arange(len(sizes))
-    partner[pure] = _within(blocks[first][pure], partner[pure], rng)
+    pure = np.flatnonzero(classes_held(outcome.required, group).sum(axis=1) == 1)
     members, starts = np.argsort(group, kind="stable"), sizes.cumsum() - sizes
-    place = np.argsort(members) - starts[group]
-    exchanged = members[starts[partner[group]] + place % sizes[partner[group]]]
-    return np.where(pure[group], exchanged, _within(group, np.arange(len(group)), rng))
+    place, partner = np.argsort(members) - starts[group], np.arange(len(sizes))
+    their_blocks, mixed = blocks[first][pure], ~np.isin(group, pure)
+    while True:
+        partner[pure] = _within(their_blocks, pure, rng)
+        source = partner[group]
+        exchanged = members[starts[source] + place % sizes[source]]
+        yield np.where(mixed, _within(group, np.arange(len(group)), rng), exchanged)
 
 
 def make_shuffling(
@@ -63,7 +66,7 @@ def make_shuffling(
     rng = np.random.default_rng([seed, 1, number])
     blocks = np.zeros(len(outcome), dtype=np.int64) if blocks is None else blocks
     if of_residuals or not outcome.classes:
-        return Shuffling(exchange(outcome, groups, blocks, rng), design, of_residuals)
+        return Shuffling(next(exchanges(outcome, groups, blocks, rng)), design, of_residuals)
     y, group = outcome.values, np.unique(groups, return_inverse=True)[1]
     holds = classes_held(y, group)
     trains = np.zeros((len(design.splits), len(holds)), dtype=np.int64)
@@ -119,7 +122,7 @@ def _shuffle_classes(
 def _within(blocks: np.ndarray, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """`values`, permuted within each block."""
     permuted = np.empty_like(values)
-    permuted[np.argsort(blocks, kind="stable")] = values[np.lexsort((rng.random(len(values)), blocks))]
+    permuted[blocks.argsort(kind="stable")] = values[np.lexsort((rng.random(len(values)), blocks))]
     return permuted
 
 

@@ -43,9 +43,14 @@ class Background:
         return values
 
     def axes_of(self, columns: np.ndarray) -> np.ndarray:
-        """Orthonormal axes of what the columns add to the background, and 0 for each that adds nothing."""
-        axes, sizes, _ = np.linalg.svd(self.removed(over(columns, lengths(columns))), full_matrices=False)
-        return axes * (sizes > COLLINEAR)
+        """Orthonormal axes of what the columns add to the background, and 0 for each that adds nothing.
+
+        Samples x sets x columns gives sets x samples x axes.
+        """
+        flat = columns.reshape(len(columns), -1)
+        left = self.removed(over(flat, lengths(flat))).reshape(columns.shape)
+        axes, sizes, _ = np.linalg.svd(np.moveaxis(left, 0, -2), full_matrices=False)
+        return axes * (sizes > COLLINEAR)[..., None, :]
 
 
 def lengths(columns: np.ndarray) -> np.ndarray:

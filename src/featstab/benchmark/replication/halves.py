@@ -8,7 +8,7 @@ import numpy as np
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.planning.designs import group_strata
 from featstab.benchmark.planning.resampling import Split
-from featstab.benchmark.planning.shuffling import exchange
+from featstab.benchmark.planning.shuffling import exchanges
 from featstab.benchmark.replication.decoy import Decoy
 from featstab.benchmark.replication.signal import Signal, find_signal
 from featstab.keys import derive_seed
@@ -102,5 +102,5 @@ class Halves:
         first, second = (
             Split(name + end, rows[s], rows[:0], number) for s, end in zip(sides, "ab", strict=True)
         )
-        source = exchange(outcome.take(sides[0]), group[sides[0]], bench.blocks[first.train], rng)
+        source = next(exchanges(outcome.take(sides[0]), group[sides[0]], bench.blocks[first.train], rng))
         return Pair(parts, number, first, second, Decoy(source, derive_seed("decoy", bench.seed, name)))

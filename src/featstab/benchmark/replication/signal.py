@@ -1,11 +1,12 @@
 """Is there any detectable signal? One permutation test for a dataset, whatever the selectors."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from featstab.benchmark.planning.bench import Bench
-from featstab.benchmark.planning.shuffling import exchange
+from featstab.benchmark.planning.shuffling import exchanges
 from featstab.benchmark.replication.association import Background, lengths, over
 from featstab.datasets.preprocessing.split import filled
 
@@ -53,8 +54,8 @@ def find_signal(bench: Bench) -> Signal:
 
     real, rng = background.axes_of(outcome.regressors), np.random.default_rng([bench.seed, 3])
     # What is shuffled is the part of the outcome that the covariates leave unexplained.
-    false = [background.axes_of(real[exchange(outcome, groups, blocks, rng)]) for _ in range(SHUFFLINGS)]
-    axes = np.array([each.T for each in (real, *false)], dtype=np.float32)
+    sources = np.transpose([*islice(exchanges(outcome, groups, blocks, rng), SHUFFLINGS)])
+    axes = np.concatenate([real[None], background.axes_of(real[sources])], dtype=np.float32).swapaxes(1, 2)
 
     width = genes.shape[1]
     starts = [0, *(STEP**power for power in range(width.bit_length()) if STEP**power < width)]

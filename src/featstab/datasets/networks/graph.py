@@ -71,3 +71,16 @@ def rewire(network: sparse.csr_array, seed: int, swaps_per_edge: int = 10) -> sp
                 edges[i], edges[j] = one, other
     ends = np.array(edges, dtype=np.intp).reshape(-1, 2)
     return undirected(ends[:, 0], ends[:, 1], upper.data, network.shape[0])
+
+
+def misplace(network: sparse.sparray, seed: int, genes: np.ndarray | None = None) -> sparse.csr_array:
+    """The same graph, with each gene in the place of the next one in a random order of all genes.
+
+    This is the control for a graph that is built anew from each training set. Graphs that are alike stay
+    alike, where rewiring each would make their lists differ by itself. `genes` are the nodes' numbers among
+    all genes, if a filter has left some out.
+    """
+    genes = np.arange(network.shape[0]) if genes is None else genes
+    ring = np.argsort(np.random.default_rng(seed).random(genes.max() + 1)[genes])
+    place = np.roll(ring, -1)[np.argsort(ring)]
+    return sparse.csr_array(network)[place][:, place].sorted_indices()

@@ -11,10 +11,10 @@ import numpy as np
 from scipy.special import xlogy
 
 from featstab.errors import InputError
+from featstab.kernels import kernel
 from featstab.selectors.base import Selector, parameters, require_count
 from featstab.selectors.filters.design import least_squares
 from featstab.selectors.filters.moments import signal_to_noise
-from featstab.selectors.kernels import kernel
 from featstab.selectors.ranking import midranks
 
 MOST_BINS = 32

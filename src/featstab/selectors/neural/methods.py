@@ -133,7 +133,9 @@ class _Shap(NeuralSelector):
         from featstab.selectors.neural.deepshap import shap_values
         from featstab.selectors.neural.engine import best_engine
 
-        return shap_values(self.model_, inputs, y, self.background_, best_engine(), self.output == "probability")
+        return shap_values(
+            self.model_, inputs, y, self.background_, best_engine(), self.output == "probability"
+        )
 
 
 @parameters

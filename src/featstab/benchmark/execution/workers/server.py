@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import pickle
 import sys
+from dataclasses import replace
 from importlib import import_module
 from multiprocessing import reduction
 from multiprocessing.connection import Connection
@@ -36,6 +37,7 @@ class Server:
         self._connection, self._surroundings, self._started = connection, surroundings, started
         self._forks = forks
         self._payloads: dict[str, Payload] = {}
+        self._memo: dict[Any, Any] = {}
         self._copies: dict[int, Any] = {}
         self._steps: list[bytes] = []
         #: The packages that featstab's own code loaded, and whether a user's code has loaded any other.
@@ -102,7 +104,7 @@ class Server:
         return copy.exitcode
 
     def hold(self, payload: Payload) -> None:
-        self._payloads[payload.key] = payload
+        self._payloads[payload.key] = replace(payload, memo=self._memo)
 
     def run(self, key: str, pickled: bytes) -> tuple[Reply, State]:
         try:
@@ -145,4 +147,5 @@ class Server:
     def rest(self) -> bool:
         """Forget the data, and say whether another run may have this process."""
         self._payloads.clear()
+        self._memo.clear()
         return not self._foreign and not isolation.holds_a_card()

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from featstab.errors import InputError
+from featstab.kernels import kernel
 from featstab.outcome import KINDS, Outcome
 from featstab.selectors.base import Selector, parameters, require_count
 from featstab.selectors.filters.hazards import RiskSets
-from featstab.selectors.kernels import kernel
 from featstab.selectors.models.checks import require_share, require_trees
 from featstab.selectors.models.forests.ranks import by_content, rank_samples
 

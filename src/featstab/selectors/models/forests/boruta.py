@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import bdtr
 
+from featstab.kernels import kernel
 from featstab.outcome import KINDS
 from featstab.selectors.base import Selector, parameters, require_count
-from featstab.selectors.kernels import kernel
 from featstab.selectors.models.checks import require_between, require_trees
 from featstab.selectors.models.forests.forest import grow_forest
 from featstab.selectors.models.forests.ranks import Ranks, by_content, rank_samples

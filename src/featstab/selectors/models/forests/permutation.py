@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from featstab.selectors.kernels import kernel
+from featstab.kernels import kernel
 
 
 @kernel()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from featstab.errors import InputError
-from featstab.selectors.kernels import kernel
+from featstab.kernels import kernel
 
 MAX_SAMPLES = 2**15 - 1
 

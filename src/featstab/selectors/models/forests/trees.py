@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from featstab.selectors.kernels import kernel
+from featstab.kernels import kernel
 from featstab.selectors.models.forests.lanes import (
     LANES,
     as_floats,

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from featstab.kernels import kernel
 from featstab.outcome import Kind, Outcome
 from featstab.selectors.filters.hazards import RiskSets, score
-from featstab.selectors.kernels import kernel
 from featstab.selectors.models.linear import solver
 from featstab.selectors.models.linear.solver import Response, State
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featstab.selectors.kernels import kernel
+from featstab.kernels import kernel
 
 Graph = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import log_softmax
 
-from featstab.selectors.kernels import kernel
+from featstab.kernels import kernel
 from featstab.selectors.neural.cpu import convolution_kernels as kernels
 from featstab.selectors.neural.cpu.simd import aligned, aligned_copy, lanes
 from featstab.selectors.neural.model import TERMS, Model

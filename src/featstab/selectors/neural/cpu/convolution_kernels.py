@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from featstab.selectors.kernels import kernel
+from featstab.kernels import kernel
 from featstab.selectors.neural.cpu.simd import load, store, where_greater, zeros
 from featstab.selectors.neural.graph import Level
 

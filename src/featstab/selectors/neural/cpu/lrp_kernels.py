@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from featstab.selectors.kernels import kernel
+from featstab.kernels import kernel
 from featstab.selectors.neural.cpu.convolution_kernels import Graph, as_graph, chebyshev
 from featstab.selectors.neural.cpu.simd import REGISTER, aligned, lanes, load, store, where_greater, zeros
 from featstab.selectors.neural.graph import Level

@@ -1,0 +1,77 @@
+"""One piece of finished work as bytes: a line of JSON, plain arrays, and a checksum of both."""
+
+import hashlib
+import json
+import math
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from featstab.selectors.fit import Fit
+
+CHECKSUM_BYTES = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """Named arrays and a few facts that fit in JSON. An `.npz` file takes twenty times as long to read."""
+
+    arrays: dict[str, np.ndarray]
+    facts: dict[str, Any] = field(default_factory=dict)
+
+    def to_bytes(self) -> bytes:
+        arrays = {name: np.asarray(array) for name, array in self.arrays.items()}
+        if objects := [name for name, array in arrays.items() if array.dtype.hasobject]:
+            raise ValueError(f"the array {objects[0]} holds Python objects, which are not stored")
+        layout = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
+        header = json.dumps([layout, self.facts], default=lambda value: np.asarray(value).tolist())
+        body = b"".join([header.encode(), b"\n", *(array.tobytes() for array in arrays.values())])
+        return body + hashlib.sha256(body).digest()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        """The entry, or `ValueError` if the content is not as it was written."""
+        if hashlib.sha256(memoryview(content)[:-CHECKSUM_BYTES]).digest() != content[-CHECKSUM_BYTES:]:
+            raise ValueError("the entry is damaged")
+        start, arrays = content.index(b"\n") + 1, {}
+        layout, facts = json.loads(content[:start])
+        for name, (dtype, shape) in layout.items():
+            arrays[name] = np.frombuffer(content, dtype, math.prod(shape), start).reshape(shape).copy()
+            start += arrays[name].nbytes
+        return cls(arrays, facts)
+
+    def fit(self, tie_seed: int) -> Fit:
+        """The fit that `pack` put in this entry."""
+        if "depth" in self.facts:
+            scores = np.full(self.facts["width"], np.nan)
+            scores[self.arrays["features"]] = self.arrays["scores"]
+            return Fit(scores, tie_seed=tie_seed)
+        rows = iter(self.arrays["scores"])
+
+        def unpack(rule: Any, members: list[Any], sizes: list[int], seed: int = 0) -> Fit:
+            scores = next(rows)
+            return Fit(scores, rule, tuple(unpack(*member) for member in members), seed, tuple(sizes))
+
+        rule, members, sizes = self.facts["shape"]
+        return unpack(rule, members, sizes, tie_seed)
+
+
+def pack(fit: Fit, depth: int | None = None) -> Entry:
+    """A fit as one row of scores for itself and each member, with the tree of their rules.
+
+    A plain ranking keeps just the order of its first `depth` features, and of those that tie with the next.
+    """
+    width = len(fit.scores)
+    if fit.rule == "top" and not fit.members and depth is not None and depth < width:
+        top = np.flatnonzero((fit.ranks <= np.partition(fit.ranks, depth)[depth]) & ~np.isnan(fit.scores))
+        kept = {"features": top.astype(np.min_scalar_type(width)), "scores": -fit.ranks[top].astype("f4")}
+        return Entry(kept, {"depth": depth, "width": width})
+    rows = []
+
+    def walk(node: Fit) -> list[Any]:
+        rows.append(node.scores)
+        return [node.rule, [walk(member) for member in node.members], node.sizes]
+
+    shape = walk(fit)
+    return Entry({"scores": np.stack(rows, dtype=float)}, {"shape": shape})
