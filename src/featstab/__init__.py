@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from featstab.imports import collection_paused
+
 __version__ = "0.1.0"
 
 # Names resolve on first use, so that `featstab --help` loads no numerical library.
@@ -33,7 +35,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'featstab' has no attribute {name!r}")
-    return getattr(import_module(f"featstab.{_HOMES[name]}"), name)
+    with collection_paused():
+        return getattr(import_module(f"featstab.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

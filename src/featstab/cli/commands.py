@@ -53,11 +53,10 @@ def run(
     execution: dict[str, Any],
     challenger: str | None = None,
 ) -> int:
-    _find_modules_here()
-    if not (execution["dry_run"] or execution.get("scheduler")):
-        from featstab.benchmark.execution.workers.launch import start_ahead
+    from featstab.benchmark.execution.workers.launch import load_for_all
 
-        start_ahead("numba")  # The workers load their libraries while this process loads its own.
+    _find_modules_here()
+    load_for_all("featstab.publish", "featstab.prediction.lbfgs")
     from featstab.benchmark.execution.resources import Resources
     from featstab.benchmark.planning.plan import make_plan
     from featstab.publish import Outputs, publish

@@ -51,7 +51,8 @@ class HeldOut:
         """Make the predictions that the store does not know yet."""
         total = len(self.bench.design.splits)
         with self.executor.progress("Testing lists on held-out samples", total) as advance:
-            for (keys, share), reply in self.executor.run(self._orders(everyone, sizes, random_sets)):
+            orders = self._orders(everyone, sizes, random_sets)
+            for (keys, share), reply in self.executor.run(orders, small=not self.classifier.foreign):
                 if reply.lost:
                     self._lost.update(dict.fromkeys(keys, reply.lost))
                 advance(share)

@@ -103,8 +103,10 @@ def make_manifest(
     classifiers = {each.name: each.description for used in plan.classifiers.values() for each in used}
     resolved["classifier"] = [*classifiers] if len(classifiers) > 1 else next(iter(classifiers))
     contents = [
-        pd.util.hash_pandas_object(frame.drop(columns=["seconds", "cached"], errors="ignore")).to_numpy()
+        _comparable(frame[column])
         for frame in frames.values()
+        for column in (frame.columns if len(frame) else ())
+        if column not in ("seconds", "cached")
     ]
     return Manifest(
         name=suite.name,
@@ -118,6 +120,13 @@ def make_manifest(
         metrics={bench.name: PREDICTIONS[bench.outcome.kind].headline for bench in plan.benches},
         classifiers=classifiers,
     )
+
+
+def _comparable(column: pd.Series) -> str:
+    """A key for a column's values. An undefined number has several spellings in bits."""
+    if column.dtype.kind == "O":
+        return digest("\0".join(column.tolist()))
+    return digest(np.nan_to_num(column.to_numpy(), nan=np.finfo(float).tiny))
 
 
 def _dataset_table(dataset: Dataset) -> dict[str, Any]:

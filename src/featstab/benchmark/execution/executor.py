@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from featstab.benchmark.execution.fits import Fits
-from featstab.benchmark.execution.pool import LocalPool, Order, Pool, completed
+from featstab.benchmark.execution.pool import LocalPool, Order, Pool, completed, completed_here
 from featstab.benchmark.execution.resources import Resources
 from featstab.benchmark.execution.task import Reply
 from featstab.benchmark.planning.jobs import Job, bundle, task_for
@@ -27,6 +27,8 @@ WORKER_BYTES = 300 * 2**20
 FAILURES_BEFORE_GIVING_UP = 3
 # Where the fits' scores would take more room than this, quick fits keep only the top of their ranking.
 WHOLE_BYTES = 50 * 2**20
+# About what it takes to start a worker.
+SMALL_SECONDS = 2
 
 
 def workers_that_fit(cells: list[Cell], wanted: int, available: int) -> int:
@@ -53,7 +55,7 @@ def _agree(old: Entry, new: Entry) -> bool:
 
 
 class Executor:
-    """Runs tasks and stores their results. Workers start only if something is missing."""
+    """Runs tasks and stores their results. Workers start only if there is enough to do."""
 
     def __init__(self, store: Store, cells: list[Cell], resources: Resources) -> None:
         self.store, self.fits = store, Fits(store)
@@ -79,16 +81,24 @@ class Executor:
             self.say(f"Memory holds {size} of the {wanted} workers.")
         return LocalPool(size)
 
-    def run(self, orders: Iterable[Order[Any]], keep: bool = True) -> Iterator[tuple[Any, Reply]]:
-        """Run the orders, and yield each tag and reply once its entries are stored."""
-        waiting = iter(orders)
-        if (first := next(waiting, None)) is None:
-            return
-        self._pool = self._pool or self._open_pool()
-        for tag, reply in completed(self._pool, chain([first], waiting)):
+    def run(
+        self, orders: Iterable[Order[Any]], keep: bool = True, small: bool = False
+    ) -> Iterator[tuple[Any, Reply]]:
+        """Run the orders, and yield each tag and reply once its entries are stored.
+
+        `small` orders run only our own code, and are likely to be done before a worker could start.
+        """
+        for tag, reply in self._replies(iter(orders), small):
             for key, content in reply.entries.items() if keep else ():
                 self.store.put(key, content)
             yield tag, reply
+
+    def _replies(self, orders: Iterator[Order[Any]], small: bool) -> Iterator[tuple[Any, Reply]]:
+        if small and self._pool is None and not self._resources.asks_for_workers:
+            yield from completed_here(orders, SMALL_SECONDS)
+        if first := next(orders, None):
+            self._pool = self._pool or self._open_pool()
+            yield from completed(self._pool, chain([first], orders))
 
     @contextmanager
     def progress(self, what: str, total: int) -> Iterator[Any]:
@@ -111,8 +121,9 @@ class Executor:
         if missing := [job for key, job in fresh.items() if key not in stored]:
             self.say(f"Making {len(missing):,} fits; {len(stored):,} are stored.")
         brief = sum(8 * job.bench.width for job in missing) > WHOLE_BYTES
+        small = sum(job.cost if job.method.is_plain else np.inf for job in missing) < SMALL_SECONDS
         with self.progress("Fitting", len(missing)) as advance:
-            for group, reply in self.run(self._orders(missing, advance, brief)):
+            for group, reply in self.run(self._orders(missing, advance, brief), small=small):
                 for job in group:
                     if failure := reply.lost or reply.failures.get(job.key):
                         fits.failures[job.key] = failure

@@ -4,13 +4,16 @@ import multiprocessing.util
 import os
 import pickle
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from itertools import islice
 from typing import Generic, Protocol, TypeVar
 
-from featstab.benchmark.execution.task import Payload, Reply, Task
+from threadpoolctl import threadpool_limits
+
+from featstab.benchmark.execution.task import Payload, Reply, Task, attempt
 from featstab.benchmark.execution.workers.handle import Worker
 
 T = TypeVar("T")
@@ -49,6 +52,14 @@ def completed(pool: Pool, orders: Iterable[Order[T]]) -> Iterator[tuple[T, Reply
             return
         for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
             yield running.pop(future), future.result()
+
+
+def completed_here(orders: Iterator[Order[T]], seconds: float) -> Iterator[tuple[T, Reply]]:
+    """Replies from this process for that long. With one thread, as in a worker, the sums are the same."""
+    end = time.monotonic() + seconds
+    with threadpool_limits(1):
+        while time.monotonic() < end and (order := next(orders, None)):
+            yield order.tag, attempt(order.task, order.payload)
 
 
 def _resting_here() -> list[Worker]:

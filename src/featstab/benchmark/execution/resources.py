@@ -16,6 +16,10 @@ class Resources:
     scheduler: Any = None
     progress: bool = True
 
+    @property
+    def asks_for_workers(self) -> bool:
+        return any(setting is not None for setting in (self.jobs, self.timeout, self.scheduler))
+
     def __post_init__(self) -> None:
         if self.jobs not in (None, -1) and not (isinstance(self.jobs, Integral) and self.jobs >= 1):
             raise InputError(f"jobs must be at least 1, or -1 for all cores, not {self.jobs!r}")

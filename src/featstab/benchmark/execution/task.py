@@ -47,6 +47,14 @@ class Task(Protocol):
     def run(self, payload: Payload) -> Reply: ...
 
 
+def attempt(task: Task, payload: Payload) -> Reply:
+    """The task's reply, or one that says why there is none."""
+    try:
+        return task.run(payload)
+    except Exception as error:
+        return Reply(lost=describe_error(error))
+
+
 def describe_error(error: BaseException) -> str:
     """An exception in one line, with the innermost place in the user's own code if there is one."""
     text = f"{type(error).__name__}: {' '.join(str(error).split())}"

@@ -16,6 +16,7 @@ from featstab.benchmark.suite import SelectorSpec, Suite
 from featstab.benchmark.tables.manifest import SelectorRecord
 from featstab.errors import InputError, unknown
 from featstab.selectors.base import Capabilities, Selector
+from featstab.selectors.composite import Composite
 from featstab.selectors.plugins.adapters import Adapter
 from featstab.selectors.plugins.alignment import check_alignment
 from featstab.selectors.plugins.fingerprint import fingerprint
@@ -59,6 +60,12 @@ class Method:
     @cached_property
     def is_plugin(self) -> bool:
         return is_plugin(self.selector)
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether it is one built-in selector that loads no further library, and so can run anywhere."""
+        wraps = self.is_plugin or isinstance(self.selector, Composite)
+        return not (wraps or BUILT_IN[default_label(self.selector)].libraries)
 
     @cached_property
     def seed_key(self) -> str:

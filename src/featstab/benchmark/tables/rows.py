@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.tables.schema import BLANKS, SCHEMAS, require_known, table
+from featstab.benchmark.tables.schema import BLANKS, SCHEMAS, from_columns, require_known
 
 
 class Rows:
@@ -52,7 +52,7 @@ class Rows:
                     block[column] if kind is int else block.get(column, BLANKS[kind])
                 )
                 start += length
-        return table(name, pd.DataFrame(columns, copy=False))
+        return from_columns(name, columns, total)
 
     def frames(self) -> dict[str, pd.DataFrame]:
         return {name: self.frame(name) for name in SCHEMAS}

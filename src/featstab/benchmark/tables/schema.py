@@ -1,8 +1,10 @@
 """The columns of each result table, with their types."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 Schema = dict[str, type]
@@ -96,11 +98,32 @@ def require_known(name: str, columns: Iterable[str]) -> None:
 
 def table(name: str, rows: Iterable[Mapping[str, Any]] | pd.DataFrame = ()) -> pd.DataFrame:
     """The named table from rows, typed and in column order."""
-    schema = SCHEMAS[name]
     frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
-    require_known(name, frame.columns)
-    frame = frame.reindex(columns=list(schema))
-    for column, kind in schema.items():
-        if kind in (str, bool) and frame[column].hasnans:
-            frame[column] = frame[column].astype(object).where(frame[column].notna(), BLANKS[kind])
-    return frame.astype(schema).reset_index(drop=True)
+    return from_columns(name, {column: values.values for column, values in frame.items()}, len(frame))
+
+
+def from_columns(name: str, columns: Mapping[str, Any], length: int) -> pd.DataFrame:
+    """The named table from arrays of that length."""
+    require_known(name, columns)
+    return _build(name, columns, length) if length else _empty(name).copy()
+
+
+@cache
+def _empty(name: str) -> pd.DataFrame:
+    return _build(name, {}, 0)
+
+
+def _build(name: str, columns: Mapping[str, Any], length: int) -> pd.DataFrame:
+    typed = {
+        column: _typed(columns[column] if column in columns else np.full(length, np.nan), kind)
+        for column, kind in SCHEMAS[name].items()
+    }
+    return pd.DataFrame(typed, copy=False)
+
+
+def _typed(values: Any, kind: type) -> Any:
+    if kind in (str, bool) and (missing := pd.isna(values)).any():
+        values = np.where(missing, BLANKS[kind], np.asarray(values, dtype=object))
+    if kind is not str and isinstance(values, np.ndarray) and values.dtype == kind:
+        return values
+    return pd.Series(values, dtype=values.dtype).astype(kind).values

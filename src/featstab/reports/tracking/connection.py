@@ -1,6 +1,5 @@
 """Reaching an MLflow store: soon or not at all, quietly, and without showing the credentials in its URI."""
 
-import gc
 import logging
 import os
 import re
@@ -16,6 +15,7 @@ from urllib.parse import unquote, urlparse
 
 from featstab.benchmark.storage.folder import Folder
 from featstab.errors import StorageError
+from featstab.imports import collection_paused
 from featstab.reports.text import printable
 from featstab.reports.tracking import local
 
@@ -77,17 +77,6 @@ class Connection:
     artifacts: str | None
 
 
-def _import_mlflow() -> None:
-    """The import makes so many objects that much of its time would go to searching them for cycles."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        import mlflow.store.tracking.sqlalchemy_store  # noqa: F401
-    finally:
-        if collecting:
-            gc.enable()
-
-
 def warm_up() -> None:
     """Do the slow first steps of logging, which need no results. A failure is reported when logging fails."""
     with suppress(Exception), _settings(_with_users_choices()):
@@ -97,7 +86,8 @@ def warm_up() -> None:
 @contextmanager
 def _settings(values: dict[str, str]) -> Iterator[None]:
     """Set environment variables and silence MLflow's log, which prints URIs, for a while."""
-    _import_mlflow()  # which sets the logger's level
+    with collection_paused():
+        import mlflow.store.tracking.sqlalchemy_store  # noqa: F401  It sets the logger's level.
     logger, before = logging.getLogger("mlflow"), {name: os.environ.get(name) for name in values}
     level = logger.level
     os.environ.update(values)

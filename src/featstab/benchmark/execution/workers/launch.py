@@ -14,9 +14,11 @@ from multiprocessing import Pipe, reduction
 from typing import Any
 
 import psutil
+from threadpoolctl import threadpool_limits
 
 from featstab.benchmark.execution.workers.guard import guard, kill_descendants
 from featstab.benchmark.execution.workers.surroundings import SETTINGS, Surroundings
+from featstab.imports import collection_paused
 from featstab.streams import print_safely
 
 #: macOS has `fork` too, but its system libraries crash after it.
@@ -26,9 +28,7 @@ NEEDED = ("featstab.selectors.", "featstab.prediction", "featstab.benchmark.eval
 LOST = (EOFError, OSError)
 
 
-def _main(
-    connection: Any, parent: int, surroundings: Surroundings, forks: bool, modules: tuple[str, ...]
-) -> None:
+def _main(connection: Any, parent: int, surroundings: Surroundings, forks: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     print_safely()
     started = time.time()
@@ -37,7 +37,7 @@ def _main(
     # Imported after the guard has forked, which keeps the guard small.
     module = import_module("featstab.benchmark.execution.workers.server")
     server = module.Server(connection, surroundings, started, forks)
-    server.load(["featstab.benchmark.execution.fitting", "featstab.selectors.base", *modules])
+    server.load(["featstab.benchmark.execution.fitting", "featstab.selectors.base"])
     server.serve()
 
 
@@ -99,13 +99,24 @@ class Child:
         return self._reap()
 
 
-def _spawn(*modules: str) -> Child:
-    from joblib.externals.loky.backend.context import get_context
+def _main_of_a_copy(unused: Any, *arguments: Any) -> None:
+    """Become what a new process would be, from a copy of one that has only loaded libraries."""
+    unused.close()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    os.environ.update(SETTINGS)
+    threadpool_limits(1)
+    _main(*arguments)
 
-    context = get_context("loky")
-    ours, theirs = context.Pipe()
-    arguments = theirs, os.getpid(), Surroundings.current(), FORKS, modules
-    process = context.Process(target=_main, args=arguments, env=SETTINGS)
+
+def _spawn(as_copy: bool = False) -> Child:
+    ours, theirs = Pipe()
+    arguments = theirs, os.getpid(), Surroundings.current(), FORKS
+    if as_copy:
+        process = multiprocessing.get_context("fork").Process(target=_main_of_a_copy, args=(ours, *arguments))
+    else:
+        from joblib.externals.loky.backend.context import get_context
+
+        process = get_context("loky").Process(target=_main, args=arguments, env=SETTINGS)
     process.start()
     theirs.close()
 
@@ -126,9 +137,8 @@ class _Template:
         self._child: Child | None = None
         self._lock = threading.Lock()
 
-    def start(self, *modules: str) -> None:
-        with self._lock:
-            self._child = self._child or _spawn(*modules)
+    def start_as_copy(self) -> None:
+        self._child = _spawn(as_copy=True)
 
     def copy(self) -> Child:
         with self._lock:
@@ -151,10 +161,19 @@ if FORKS:
     os.register_at_fork(after_in_child=_template.__init__)  # type: ignore[misc]
 
 
-def start_ahead(*modules: str) -> None:
-    """Load the usual libraries and `modules` in the background, for workers that will soon be wanted."""
-    if FORKS:
-        _template.start(*modules)
+def load_for_all(*modules: str) -> None:
+    """Import these modules once, for this process and for its workers, which start as copies of it.
+
+    A process that has loaded numpy before may hold data and a user's code, and is not copied.
+    """
+    is_new = "numpy" not in sys.modules
+    with collection_paused():
+        for name in modules:
+            import_module(name)
+        if is_new:
+            gc.freeze()
+    if is_new and FORKS:
+        _template.start_as_copy()
 
 
 def launch() -> Child:

@@ -16,7 +16,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from featstab.benchmark.execution.task import Payload, Reply, describe_error
+from featstab.benchmark.execution.task import Payload, Reply, attempt, describe_error
 from featstab.benchmark.execution.workers import isolation
 from featstab.benchmark.execution.workers.surroundings import Surroundings, code_changed_since
 from featstab.selectors.plugins import warming
@@ -58,7 +58,7 @@ class Server:
         """Import these now, so that no task's timeout pays for them, and every copy has them."""
         if self._own and all(name in sys.modules for name in modules):
             return
-        gc.disable()  # Imports make no garbage, and looking for it takes a fifth of their time.
+        gc.disable()
         for name in modules:
             with contextlib.suppress(ImportError):
                 import_module(name)
@@ -114,9 +114,7 @@ class Server:
 
         def work() -> Reply:
             try:
-                return task.run(self._payloads[key])
-            except Exception as error:
-                return Reply(lost=describe_error(error))
+                return attempt(task, self._payloads[key])
             finally:
                 sys.stdout.flush()
 
