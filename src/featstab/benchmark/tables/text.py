@@ -1,10 +1,12 @@
 """Tables as CSV in which a spreadsheet finds nothing to run."""
 
-import csv
-import io
+import re
+from itertools import chain
 
 import numpy as np
 import pandas as pd
+
+NEEDS_QUOTES = re.compile('[,"\r\n]')
 
 
 def inert(text: str) -> str:
@@ -17,18 +19,18 @@ def csv_bytes(frame: pd.DataFrame, index: bool = False) -> bytes:
     columns = [frame.index.to_series(name=frame.index.name or "")] * index + [
         each for _, each in frame.items()
     ]
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(_cell(column.name) for column in columns)
-    writer.writerows(zip(*map(_cells, columns), strict=True))
-    return text.getvalue().encode()
+    lines = chain([[_cell(column.name) for column in columns]], zip(*map(_cells, columns), strict=True))
+    # A line of one empty cell would pass for a blank line.
+    return "".join([(",".join(cells) or '""') + "\r\n" for cells in lines]).encode()
 
 
 def _cell(value: object) -> str:
-    return inert(value) if isinstance(value, str) else str(value)
+    text = inert(value) if isinstance(value, str) else str(value)
+    return '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
 
 
 def _cells(column: pd.Series) -> list[str]:
     """Each different value is spelled out once, as long tables repeat theirs."""
     codes, values = pd.factorize(column)
-    return np.array([*map(_cell, values.tolist()), ""], dtype=object)[codes].tolist()
+    spell = str if column.dtype.kind in "biuf" else _cell
+    return np.array([*map(spell, values.tolist()), ""], dtype=object)[codes].tolist()
