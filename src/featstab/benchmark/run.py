@@ -10,6 +10,7 @@ from featstab.benchmark.evaluation.evaluate import evaluate
 from featstab.benchmark.execution.executor import Executor
 from featstab.benchmark.execution.fits import Fits
 from featstab.benchmark.execution.resources import Resources
+from featstab.benchmark.planning.jobs import bundle, cost_of
 from featstab.benchmark.planning.methods import Method
 from featstab.benchmark.planning.plan import Cell, Plan
 from featstab.benchmark.storage.entry import Entry
@@ -21,13 +22,12 @@ from featstab.keys import digest
 
 @dataclass(frozen=True)
 class Outlook:
-    """The fits of one selector on one dataset, with the rough CPU seconds of those to do."""
+    """The fits of one selector on one dataset."""
 
     dataset: str
     selector: str
     stored: int
     to_do: int
-    seconds: float
     skipped: str
 
 
@@ -43,15 +43,15 @@ def run_plan(plan: Plan, store: Store, resources: Resources) -> Tables:
     return decided(tables, plan.methods[0].label if plan.judged else None)
 
 
-def outlook(plan: Plan, store: Store) -> list[Outlook]:
-    """What a run would have to do, if its plug-ins behave as before. This writes nothing."""
-    fits, found = Fits(store), []
+def outlook(plan: Plan, store: Store) -> tuple[list[Outlook], float]:
+    """What a run would do if its plug-ins behave as before, and its rough CPU seconds. It writes nothing."""
+    fits, found, to_do = Fits(store), [], []
     for cell in plan.cells:
         cell = _unmasked(_current(cell, store), fits)
-        missing = [job for job in cell.jobs if not fits.stored(job)]
-        counts = len(cell.jobs) - len(missing), len(missing), sum(job.cost for job in missing)
+        to_do += (missing := [job for job in cell.jobs if not fits.stored(job)])
+        counts = len(cell.jobs) - len(missing), len(missing)
         found.append(Outlook(cell.bench.name, cell.method.label, *counts, cell.skipped or ""))
-    return found
+    return found, sum(map(cost_of, bundle(to_do)))
 
 
 def _verified(cells: list[Cell], executor: Executor) -> list[Cell]:

@@ -89,10 +89,10 @@ def _print_outlook(plan: Any, out: Path, resources: Any) -> None:
     from featstab.benchmark.storage.folder import Folder
     from featstab.benchmark.storage.store import Store
 
-    cells = outlook(plan, Store(Folder(out)))
+    cells, work = outlook(plan, Store(Folder(out)))
     rows = ((cell.dataset, cell.selector, cell.stored, cell.to_do, cell.skipped) for cell in cells)
     _print_table(("Dataset", "Selector", "Stored", "To do", "Skipped"), rows)
-    if seconds := sum(cell.seconds for cell in cells) / (workers := workers_wanted(resources)):
+    if seconds := work / (workers := workers_wanted(resources)):
         time = (
             f"{seconds / 3600:,.1f} hours" if seconds > 5400 else count(max(round(seconds / 60), 1), "minute")
         )

@@ -125,13 +125,20 @@ class Job:
 
 
 def bundle(jobs: Iterable[Job]) -> list[list[Job]]:
-    """Group the jobs that explain one trained model, and put the longest groups first."""
+    """Group the jobs that explain one trained model. The longest go first, each training set's together."""
     bundles = defaultdict(list)
     for job in jobs:
         place = (job.bench.name, job.purpose, job.split.name, job.number)
         shares = job.method if job.method.is_plugin else job.method.seed_key
         bundles[(*place, shares, job.seed, job.rewiring_seed)].append(job)
-    return sorted(bundles.values(), key=lambda jobs: -sum(job.cost for job in jobs))
+    return sorted(
+        bundles.values(), key=lambda jobs: (-cost_of(jobs), jobs[0].method.label, jobs[0].split.name)
+    )
+
+
+def cost_of(jobs: list[Job]) -> float:
+    """Rough CPU seconds of a bundle, whose model is trained once."""
+    return max(job.cost for job in jobs)
 
 
 def task_for(jobs: list[Job], brief: bool = False) -> FitTask:

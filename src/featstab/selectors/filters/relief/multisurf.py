@@ -5,14 +5,15 @@ import numpy as np
 from featstab.outcome import Outcome
 from featstab.selectors.base import Selector
 from featstab.selectors.filters.relief.relieff import relief_weights, scaled_distances
+from featstab.selectors.memo import remembered
 
 
-def multisurf(X: np.ndarray, outcome: Outcome) -> np.ndarray:
+def multisurf(X: np.ndarray, distances: np.ndarray, outcome: Outcome) -> np.ndarray:
     """Each feature's mean gap to the near misses, less that to the near hits.
 
     A sample's near neighbours lie within its mean distance to the others, less half their deviation.
     """
-    distances, y = scaled_distances(X), outcome.values
+    y = outcome.values
     others = ~np.eye(len(X), dtype=bool)
     to_others = distances[others].reshape(len(X), -1)
     near = others & (distances < (to_others.mean(axis=1) - to_others.std(axis=1) / 2)[:, None])
@@ -34,4 +35,4 @@ class MultiSURF(Selector):
         return super().memory(n_samples, n_features) + 8 * 8 * n_samples**2
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return multisurf(X, self.outcome_)
+        return multisurf(X, remembered(self, scaled_distances, X), self.outcome_)

@@ -5,6 +5,7 @@ import numpy as np
 from featstab.kernels import kernel
 from featstab.selectors.base import Selector, parameters, require_count
 from featstab.selectors.filters.moments import signal_to_noise
+from featstab.selectors.memo import remembered
 
 # Distances are sums of integers, so the order of the columns cannot change a neighbour. A feature's range
 # is cut into this many steps: a multiple of 1 to 16, which keeps features with few levels exact.
@@ -70,14 +71,13 @@ def nearest_shares(distances: np.ndarray, k: int) -> np.ndarray:
     return (inside + border * left) / np.maximum(places, 1)
 
 
-def relieff(X: np.ndarray, y: np.ndarray, k: int) -> tuple[np.ndarray, bool]:
+def relieff(X: np.ndarray, distances: np.ndarray, y: np.ndarray, k: int) -> tuple[np.ndarray, bool]:
     """Each feature's mean gap to the k nearest misses of each class, less that to the k nearest hits.
 
     Also tells whether any sample found fewer than k neighbours in some class.
     """
-    distances = scaled_distances(X)
     # A sample is no neighbour of itself, nor of its bootstrap copies, whose gaps of 0 would reward noise.
-    distances[(distances == 0) & (y[:, None] == y)] = np.inf
+    distances = np.where((distances == 0) & (y[:, None] == y), np.inf, distances)
     counts = np.bincount(y)
     weights, capped = np.empty_like(distances), False
     for label, count in enumerate(counts):
@@ -103,7 +103,7 @@ class ReliefF(Selector):
         return super().memory(n_samples, n_features) + 6 * 8 * n_samples**2
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        weights, capped = relieff(X, y, self.n_neighbors)
+        weights, capped = relieff(X, remembered(self, scaled_distances, X), y, self.n_neighbors)
         if capped:
             self.notices_.append(
                 f"A class is too small for {self.n_neighbors} neighbours (n_neighbors), "

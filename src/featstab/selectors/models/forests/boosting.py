@@ -10,6 +10,7 @@ from featstab.kernels import kernel
 from featstab.outcome import KINDS, Outcome
 from featstab.selectors.base import Selector, parameters, require_count
 from featstab.selectors.filters.hazards import RiskSets
+from featstab.selectors.memo import remembered
 from featstab.selectors.models.checks import require_share, require_trees
 from featstab.selectors.models.forests.ranks import by_content, rank_samples
 
@@ -140,7 +141,7 @@ class Boosting(Selector):
             raise InputError(f"max_depth must be at most {DEEPEST}, not {self.max_depth}")
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        ranks = rank_samples(X)
+        ranks = remembered(self, rank_samples, X)
         genes = by_content(ranks)
         dense, importances = ranks.dense[genes], np.zeros(len(genes))
         order = dense.argsort(kind="stable").astype(np.uint16)

@@ -6,6 +6,7 @@ from scipy.special import bdtr
 from featstab.kernels import kernel
 from featstab.outcome import KINDS
 from featstab.selectors.base import Selector, parameters, require_count
+from featstab.selectors.memo import remembered
 from featstab.selectors.models.checks import require_between, require_trees
 from featstab.selectors.models.forests.forest import grow_forest
 from featstab.selectors.models.forests.ranks import Ranks, by_content, rank_samples
@@ -56,7 +57,7 @@ class Boruta(Selector):
         require_between("alpha", self.alpha, 0, 0.5)
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        ranks = rank_samples(X)
+        ranks = remembered(self, rank_samples, X)
         genes = by_content(ranks)
         hits, rounds = np.zeros((2, len(genes)), dtype=np.int64)
         confirmed, rejected = np.zeros((2, len(genes)), dtype=bool)

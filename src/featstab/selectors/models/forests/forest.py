@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from featstab.errors import InputError
 from featstab.outcome import KINDS, Outcome
 from featstab.selectors.base import Selector, parameters
+from featstab.selectors.memo import remembered
 from featstab.selectors.models.checks import require_trees
 from featstab.selectors.models.elimination import eliminate, require_step
 from featstab.selectors.models.forests import trees
@@ -84,7 +85,7 @@ class RFGini(Selector):
         return super().memory(n_samples, n_features) + 12 * n_samples * self.n_trees
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        ranks = rank_samples(X)
+        ranks = remembered(self, rank_samples, X)
         self.forest_ = grow_forest(ranks, self.outcome_, by_content(ranks), self.n_trees, self.rng_)
         for nodes, _ in self.forest_.batches:
             trees.set_thresholds(nodes, X)
@@ -96,9 +97,12 @@ class RFGini(Selector):
         X = validate_data(self, X, dtype=np.float64, order="C", force_writeable=True, reset=False)
         batches = (trees.predict_trees(X, nodes, n_trees) for nodes, n_trees in self.forest_.batches)
         if self.outcome_.kind == "classes":
-            labels = np.arange(len(self.classes_))
-            votes = np.sum([(batch[:, :, None] == labels).sum(axis=1) for batch in batches], axis=0)
-            return self.classes_[votes.argmax(axis=1)]
+            places = len(self.classes_) * np.arange(len(X))[:, None]
+            size = len(X) * len(self.classes_)
+            votes = sum(
+                np.bincount((places + batch.astype(int)).ravel(), minlength=size) for batch in batches
+            )
+            return self.classes_[np.reshape(votes, (len(X), -1)).argmax(axis=1)]
         mean, y = (
             np.sum([batch.sum(axis=1) for batch in batches], axis=0) / self.n_trees,
             self.outcome_.values,
@@ -125,7 +129,7 @@ class RFERF(Selector):
         require_step(self.step)
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        ranks = rank_samples(X)
+        ranks = remembered(self, rank_samples, X)
 
         def weigh(remaining: np.ndarray, dropped: np.ndarray) -> np.ndarray:
             return grow_forest(ranks, self.outcome_, remaining, self.n_trees, self.rng_).importances[

@@ -504,8 +504,8 @@ def predict_trees(X: np.ndarray, nodes: np.ndarray, n_trees: int) -> np.ndarray:
     predictions = np.empty((len(X), n_trees))
     for i in range(len(X)):
         for tree in range(n_trees):
-            node = nodes[tree]
-            while node["feature"] >= 0:
-                node = nodes[node["target"] + (X[i, node["feature"]] > node["value"])]
-            predictions[i, tree] = node["value"]
+            at = tree
+            while nodes[at].feature >= 0:
+                at = nodes[at].target + (X[i, nodes[at].feature] > nodes[at].value)
+            predictions[i, tree] = nodes[at].value
     return predictions

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from featstab.kernels import kernel
-from featstab.selectors.neural.cpu.simd import load, store, where_greater, zeros
+from featstab.selectors.neural.cpu.simd import load, store, strip_of, where_greater, width_of, zeros
 from featstab.selectors.neural.graph import Level
 
 WIDTH = 32
@@ -64,38 +64,43 @@ def chebyshev(zero: Any, graph: Graph, terms: np.ndarray) -> None:
 @kernel()
 def mix(group: Any, start: Any, terms: np.ndarray, theta: np.ndarray, out: np.ndarray) -> None:
     """out = start + sum_k terms[k] @ theta[k]."""
+    strip = strip_of(start)
     for n in range(0, len(out), ROWS):
-        a = b = c = d = start
-        for k in range(theta.shape[0]):
-            for f in range(theta.shape[1]):
-                row = load(start, theta, (k, f))
-                a += load(group, terms, (k, n, f)) * row
-                b += load(group, terms, (k, n + 1, f)) * row
-                c += load(group, terms, (k, n + 2, f)) * row
-                d += load(group, terms, (k, n + 3, f)) * row
-        store(a, out, (n,))
-        store(b, out, (n + 1,))
-        store(c, out, (n + 2,))
-        store(d, out, (n + 3,))
+        store(start, out, (n,))
+        for g in range(0, theta.shape[2], width_of(strip) // width_of(group)):
+            a = b = c = d = load(strip, out, (n, g))
+            for k in range(theta.shape[0]):
+                for f in range(theta.shape[1]):
+                    row = load(strip, theta, (k, f, g))
+                    a += load(group, terms, (k, n, f)) * row
+                    b += load(group, terms, (k, n + 1, f)) * row
+                    c += load(group, terms, (k, n + 2, f)) * row
+                    d += load(group, terms, (k, n + 3, f)) * row
+            store(a, out, (n, g))
+            store(b, out, (n + 1, g))
+            store(c, out, (n + 2, g))
+            store(d, out, (n + 3, g))
 
 
 @kernel()
 def _correlate(group: Any, zero: Any, inputs: np.ndarray, terms: np.ndarray, out: np.ndarray) -> None:
     """out[k] += inputs.T @ terms[k]."""
+    strip = strip_of(zero)
     for first in range(0, len(inputs), CHUNK):
         for k in range(len(terms)):
             for f in range(0, inputs.shape[1], ROWS):
-                a = b = c = d = zero
-                for n in range(first, min(first + CHUNK, len(inputs))):
-                    row = load(zero, terms, (k, n))
-                    a += load(group, inputs, (n, f)) * row
-                    b += load(group, inputs, (n, f + 1)) * row
-                    c += load(group, inputs, (n, f + 2)) * row
-                    d += load(group, inputs, (n, f + 3)) * row
-                store(load(zero, out, (k, f)) + a, out, (k, f))
-                store(load(zero, out, (k, f + 1)) + b, out, (k, f + 1))
-                store(load(zero, out, (k, f + 2)) + c, out, (k, f + 2))
-                store(load(zero, out, (k, f + 3)) + d, out, (k, f + 3))
+                for g in range(0, terms.shape[2], width_of(strip) // width_of(group)):
+                    a = b = c = d = strip
+                    for n in range(first, min(first + CHUNK, len(inputs))):
+                        row = load(strip, terms, (k, n, g))
+                        a += load(group, inputs, (n, f)) * row
+                        b += load(group, inputs, (n, f + 1)) * row
+                        c += load(group, inputs, (n, f + 2)) * row
+                        d += load(group, inputs, (n, f + 3)) * row
+                    store(load(strip, out, (k, f, g)) + a, out, (k, f, g))
+                    store(load(strip, out, (k, f + 1, g)) + b, out, (k, f + 1, g))
+                    store(load(strip, out, (k, f + 2, g)) + c, out, (k, f + 2, g))
+                    store(load(strip, out, (k, f + 3, g)) + d, out, (k, f + 3, g))
 
 
 @kernel()

@@ -121,6 +121,22 @@ def zeros(typing: Any, width: Any) -> Any:
 
 
 @intrinsic
+def strip_of(typing: Any, vector: Any) -> Any:
+    """The zero vector of at most two registers, so that four sums of it and their operands fit in sixteen."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.get_value_type(signature.return_type)(None)
+
+    return Vector(min(vector.width, 2 * REGISTER))(vector), generate
+
+
+@intrinsic
+def width_of(typing: Any, vector: Any) -> Any:
+    """The number of floats in a vector."""
+    return types.intp(vector), lambda context, *_: context.get_constant(types.intp, vector.width)
+
+
+@intrinsic
 def load(typing: Any, like: Any, array: Any, index: Any) -> Any:
     """The vector, as wide as `like`, that starts at array[index]."""
 
