@@ -102,11 +102,14 @@ def test_another_scale_is_refused_and_adapted_only_when_asked(panel, new, change
     assert (apply_panel(panel, X, adapt=True).table["predicted"] == new[1]["label"].array).mean() > 0.9
 
 
-def test_another_platform_is_matched_by_symbol_whatever_its_mix_of_classes(cohort, build):
+@pytest.mark.parametrize("offsets", [0.3, 3])
+def test_another_platform_is_matched_by_symbol_whatever_its_offsets_and_mix_of_classes(
+    cohort, build, offsets
+):
     symbols, (X, table), (new, truth) = [f"SYM{i}" for i in range(300)], cohort(), cohort(100, seed=2)
     panel = build(X, table["label"], features=pd.DataFrame({"id": X.columns, "symbol": symbols}))
     rows = [*range(1, 100, 2), 0, 2, 4, 6, 8]
-    other = (2 ** (0.8 * new + np.random.default_rng(0).normal(0, 0.3, 300))).set_axis(symbols, axis=1)
+    other = (2 ** (0.8 * new + np.random.default_rng(0).normal(0, offsets, 300))).set_axis(symbols, axis=1)
     calls = apply_panel(panel, other.iloc[rows], truth, adapt=True)
     assert (calls.table["predicted"] == calls.table["label"]).mean() > 0.95
     with pytest.raises(InputError, match="at least 10"):
@@ -173,3 +176,10 @@ def test_the_manuals_panel_from_one_series_of_hatzis_holds_in_the_other(data_dir
     for command, expected in zip(commands, printed, strict=True):
         said = cli(command.replace("\\\n", " ").removeprefix("featstab")).stdout
         assert " ".join(expected.split()) in " ".join(said.split())
+
+
+def test_a_genes_offset_and_a_samples_level_change_no_adapted_score(panel, new):
+    rng, X = np.random.default_rng(0), new[0]
+    other = 1.5 * X + rng.normal(0, 4, X.shape[1]) + rng.normal(30, 1, (len(X), 1))
+    own, moved = (apply_panel(panel, values, adapt=True, transform="none").table for values in (X, other))
+    np.testing.assert_allclose(moved["score"], own["score"], atol=1e-6)

@@ -44,7 +44,7 @@ def relocked(table, **changes):
         (lambda table: json.dumps(table)[:500], "cut short"),
         (lambda table: "[" * 100_000, "not JSON"),
         (lambda table: "[1]", "not a featstab panel"),
-        (lambda table: json.dumps(table | {"format_version": 2}), "newer featstab"),
+        (lambda table: json.dumps(table | {"format_version": 3}), "newer featstab"),
         (lambda table: json.dumps(table | {"classes": ["tumour", "normal"]}), "edited or damaged"),
         (lambda table: json.dumps(table | {"cutoff": float("nan")}), "edited or damaged"),
         (lambda table: relocked(table, genes=table["genes"][1:]), '"model" does not fit'),

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from featstab.datasets.annotation.symbols import symbols_of
 from featstab.datasets.dataset import Dataset
@@ -22,9 +21,6 @@ from featstab.wording import count, examples
 
 #: A sample's level is judged on so many genes from all over the data, if it has enough of them.
 LANDMARKS, FEWEST_LANDMARKS = 200, 50
-QUANTILES = 1001
-#: With fewer features, a sample's distribution is mostly its signal, and is left alone.
-FEWEST_FOR_QUANTILES = 100
 #: A new sample may lie this many times as far out as any training sample, and always so many SDs.
 REACH, SHIFT_SDS, DISTANCE_SDS = 2, 2, 4
 #: A sample's depth is known from features that usually hold this share of its reads.
@@ -53,7 +49,7 @@ def describe_platform(dataset: Dataset, Z: np.ndarray) -> Platform:
         means=marks.mean(axis=0).tolist(),
         shift=max(REACH * np.abs(shifts).max(), SHIFT_SDS * np.median(marks.std(axis=0))),
         distance=max(REACH * _distances(Z).max(), DISTANCE_SDS),
-        quantiles=_stretched(np.sort(X[spaced(len(X), 200)], axis=1).mean(axis=0), QUANTILES).tolist(),
+        sds=(marks - shifts[:, None]).std(axis=0).tolist(),
         class_means=tuple(Z[outcome.values == c].mean(axis=0).tolist() for c in range(len(outcome.classes))),
     )
 
@@ -105,22 +101,19 @@ def adapted(
     measured, symbols = ~np.isnan(X).all(axis=0), symbols_of(samples.features)
     logs = pd.DataFrame(X, raw.index, raw.columns).loc[:, measured]
     names = np.char.upper(np.array(raw.columns if symbols is None else symbols, dtype=str))[measured]
-    by_id = [[probe for probe in gene.probes if probe in logs.columns] for gene in panel.genes]
-    probes = [
-        own or list(logs.columns[names == (gene.symbol or gene.id).upper()])
-        for gene, own in zip(panel.genes, by_id, strict=True)
-    ]
+
+    def matched(gene: Gene) -> list[str]:
+        own = [probe for probe in gene.probes if probe in logs.columns]
+        return own or list(logs.columns[names == (gene.symbol or gene.id).upper()])
+
+    probes = [matched(gene) for gene in panel.genes]
     lacking = [gene for gene, found in zip(panel.genes, probes, strict=True) if not found]
     _require(panel, source, lacking, "or give their symbols with the option features")
     _require_values(samples, X := _merged(logs, probes, panel.merge))
-    if by_symbol := [gene.symbol or gene.id for gene, own in zip(panel.genes, by_id, strict=True) if not own]:
+    if by_symbol := [g.symbol or g.id for g in panel.genes if not logs.columns.isin(g.probes).any()]:
         notices.append(f"Matched {count(len(by_symbol), 'gene')} by symbol: {examples(by_symbol, 10)}.")
-    shared = logs.columns.isin(panel.scale.features)
-    if shared.sum() >= FEWEST_FOR_QUANTILES:
-        logs = logs.loc[:, shared | logs.columns.isin([probe for found in probes for probe in found])]
-    like = _stretched(np.array(panel.platform.quantiles), logs.shape[1])
-    logs = pd.DataFrame(_to_quantiles(filled(logs.to_numpy()), like), logs.index, logs.columns)
-    Z = _without_offsets(panel, model.standardised(_merged(logs, probes, panel.merge)))
+    marks = _merged(logs, [matched(gene) for gene in panel.platform.landmarks], panel.merge)
+    Z = _without_offsets(panel, model.standardised(_rescaled(filled(X), marks, panel.platform)))
     way_out = "or more of the platform's genes"
     _require_near(
         samples, _distances(Z), panel.platform.distance, "panel genes lie about {:.3g} SDs", way_out
@@ -132,11 +125,20 @@ def adapted(
     return X, Z, notices
 
 
-def _to_quantiles(X: np.ndarray, ordered: np.ndarray) -> np.ndarray:
-    """Each sample of X with the distribution `ordered`. Ties stay tied."""
-    if X.shape[1] < FEWEST_FOR_QUANTILES:
+def _rescaled(X: np.ndarray, marks: np.ndarray, platform: Platform) -> np.ndarray:
+    """X at the level and the spread of the training samples, as far as the cohort's landmarks tell them.
+
+    The spread is that of a gene between samples. The spread between genes also holds each probe's own offset.
+    """
+    found, sds = ~np.isnan(marks).all(axis=0), np.array(platform.sds)
+    marks = filled(marks[:, found])
+    varying = (marks != marks[0]).any(axis=0) & (sds[found] > 0)
+    if varying.sum() < FEWEST_LANDMARKS:
         return X
-    return np.interp(rankdata(X, axis=1), np.arange(1, X.shape[1] + 1), ordered)
+    marks, means, sds = marks[:, varying], np.array(platform.means)[found][varying], sds[found][varying]
+    shifts = np.median(marks - marks.mean(axis=0), axis=1, keepdims=True)
+    ratio = np.median((marks - shifts).std(axis=0) / sds) or 1.0
+    return (X - shifts) / ratio + np.median(means - marks.mean(axis=0) / ratio)
 
 
 def _without_offsets(panel: Panel, Z: np.ndarray) -> np.ndarray:
@@ -155,14 +157,10 @@ def _merged(logs: pd.DataFrame, probes: Sequence[Sequence[str]], how: str) -> np
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         for column, names in enumerate(probes):
             at = logs.columns.get_indexer(names)
-            if (at >= 0).all():
+            if len(at) and (at >= 0).all():
                 own = np.ascontiguousarray(values[:, at])
                 X[:, column] = (np.nanmedian if how == "median" else np.nanmean)(own, axis=1)
     return X
-
-
-def _stretched(ordered: np.ndarray, length: int) -> np.ndarray:
-    return np.interp(np.linspace(0, 1, length), np.linspace(0, 1, len(ordered)), ordered)
 
 
 def _distances(Z: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from featstab.panel.performance import Figure, in_words
 from featstab.prediction.kinds import PREDICTIONS
 from featstab.wording import count, examples, listing
 
-FORMAT, FORMAT_VERSION = "featstab panel", 1
+FORMAT, FORMAT_VERSION = "featstab panel", 2
 
 
 class Gene(Part):
@@ -53,15 +53,15 @@ class Platform(Part):
     """What the training samples looked like, to tell other data from them and to adapt those.
 
     A sample's median distance from the `means` of the `landmarks` may be `shift` either way, and that from
-    the means of the panel's genes `distance` SDs. `quantiles` is the mean distribution of a sample's values,
-    and `class_means` has each class's standardised genes.
+    the means of the panel's genes `distance` SDs. `sds` is each landmark's spread between samples, and
+    `class_means` has each class's standardised genes.
     """
 
     landmarks: tuple[Gene, ...]
     means: tuple[float, ...]
+    sds: tuple[float, ...]
     shift: float
     distance: float
-    quantiles: Annotated[tuple[float, ...], Field(min_length=2)]
     class_means: tuple[tuple[float, ...], ...]
 
 
@@ -105,8 +105,8 @@ class Panel(Part):
             "cutoff": (self.cutoff is not None) == (self.outcome == "survival"),
             "model": all(len(each) == len(self.genes) for each in by_gene)
             and all(len(each) == columns for each in (model.intercepts, *model.weights)),
-            "platform": (len(platform.means), len(platform.class_means))
-            == (len(platform.landmarks), len(self.classes)),
+            "platform": len(platform.means) == len(platform.sds) == len(platform.landmarks)
+            and len(platform.class_means) == len(self.classes),
             "scale": all(len(each) in (0, len(scale.features)) for each in by_feature)
             and len(set(scale.features)) == len(scale.features)
             and probes <= set(scale.features),
@@ -207,6 +207,10 @@ def _parse(source: str, content: bytes) -> Panel:
         intact = False
     if not intact:
         raise InputError(f"{source}: was edited or damaged after it was locked; {again}")
+    if version == 1 and isinstance(platform := table.get("platform"), dict):
+        # It kept the distribution of a sample's values, in place of the landmarks' spreads.
+        platform.pop("quantiles", None)
+        platform["sds"] = [0] * len(platform.get("means", ()))
     try:
         return Panel.model_validate({key: table[key] for key in table.keys() - {"format", "format_version"}})
     except ValidationError as error:
