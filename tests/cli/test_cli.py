@@ -180,3 +180,19 @@ def test_help_imports_no_numerical_library():
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"numpy", "scipy", "pandas", "sklearn", "numba", "torch", "mlflow", "altair"}
+
+
+def test_a_commands_workers_have_one_thread_and_none_of_its_data(cli, small_data, tmp_path, monkeypatch):
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        monkeypatch.setenv(name, "2")
+    (tmp_path / "probe.py").write_text(
+        "import gc, os, threadpoolctl\n"
+        "def score(X, y):\n"
+        "    assert {pool['num_threads'] for pool in threadpoolctl.threadpool_info()} == {1}\n"
+        "    assert os.environ['OMP_NUM_THREADS'] == '1'\n"
+        "    gc.unfreeze()\n"
+        "    assert not any(type(each).__name__ == 'Dataset' for each in gc.get_objects())\n"
+        "    return X.std(axis=0)\n"
+    )
+    lean = "--halves 0 --permutations 0 --repeats 1 --resampling kfold,folds=2 --no-report --no-tracking"
+    cli(f"run --data data --selectors probe.py:score --sizes 5 {lean}")

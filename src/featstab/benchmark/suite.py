@@ -2,7 +2,8 @@
 
 import reprlib
 import tomllib
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -148,6 +149,11 @@ class Suite(BaseModel):
     def changed(self, **keys: Any) -> Self:
         """This suite with other values for some keys."""
         return self.build({key: getattr(self, key) for key in self.model_fields_set} | keys)
+
+
+def repeated(names: Iterable[str]) -> list[str]:
+    """The names that occur more than once."""
+    return [name for name, times in Counter(names).items() if times > 1]
 
 
 def listed(value: Any) -> list[Any]:

@@ -11,7 +11,7 @@ from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.planning.plan import Cell
 from featstab.benchmark.suite import Suite
 from featstab.covariates import find_pairs, within_groups
-from featstab.wording import count, listing
+from featstab.wording import count, examples, listing
 
 NOTICES_PER_SELECTOR = 5
 #: A batch that explains more than this share of the outcome costs the genes noticeably.
@@ -27,7 +27,7 @@ def dataset_notices(bench: Bench, cells: list[Cell], suite: Suite) -> list[str]:
         *_filters(bench),
         *(n for s in shufflings for n in bench.shuffling(s).design.notices),
     ]
-    found += [*_study(bench), *_fewer_pairs(cells, suite)]
+    found += [*_study(bench), *_fewer_pairs(cells, suite), *_left_out(cells)]
     if len(bench.design.pairs) > MOST_LISTS * (MOST_LISTS - 1) // 2:
         found.append(
             f"similarity.csv holds the pairs among {MOST_LISTS} random resamples; stability uses all."
@@ -80,6 +80,19 @@ def _fewer_pairs(cells: list[Cell], suite: Suite) -> Iterator[str]:
         )
 
 
+def _left_out(cells: list[Cell]) -> Iterator[str]:
+    if seeing := [cell.method.label for cell in cells if cell.method.can.held_out]:
+        yield (
+            "A list that explains the held-out samples with their true labels gets no held-out performance: "
+            f"{examples(seeing, 10)}."
+        )
+    if unlisted := [cell.method.label for cell in cells if not cell.whole]:
+        yield (
+            "With repeats = 0 there is no whole-data list to compare with the others: "
+            f"{examples(unlisted, 10)}."
+        )
+
+
 def selector_notices(cell: Cell, fits: Fits) -> Iterator[str]:
     """What the run found out about a selector, and what its fits had to say."""
     label = cell.method.label
@@ -93,10 +106,3 @@ def selector_notices(cell: Cell, fits: Fits) -> Iterator[str]:
     said = Counter(n for job in cell.jobs if fits.complete([job]) for n in fits.entry(job).facts["notices"])
     for notice, times in said.most_common(NOTICES_PER_SELECTOR):
         yield f"{label}, in {times} of {len(cell.jobs)} fits: {notice}"
-    if cell.method.can.held_out:
-        yield (
-            f"{label} explains the held-out samples with their true labels, "
-            "so its lists get no held-out performance."
-        )
-    if not cell.whole:
-        yield f"{label} has repeats = 0, so it has no whole-data list to compare with the others."

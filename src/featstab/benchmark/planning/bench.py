@@ -13,7 +13,7 @@ from featstab.benchmark.measures import MEASURES
 from featstab.benchmark.planning.designs import make_design
 from featstab.benchmark.planning.resampling import Design, Split
 from featstab.benchmark.planning.shuffling import Shuffling, make_shuffling
-from featstab.benchmark.suite import Suite
+from featstab.benchmark.suite import Suite, repeated
 from featstab.covariates import as_levels, is_quantity
 from featstab.datasets.cohorts import divide, shared_genes, stack
 from featstab.datasets.dataset import Dataset
@@ -189,13 +189,11 @@ def make_benches(suite: Suite) -> list[Bench]:
     """Load the suite's datasets and lay out their splits."""
     datasets = [item if isinstance(item, Dataset) else load_spec(item) for item in suite.datasets]
     datasets = [_with_known_covariates(dataset) for dataset in datasets]
-    names = [dataset.name for dataset in datasets]
-    for name in names:
-        if names.count(name) > 1:
-            raise InputError(
-                f'two datasets are called "{name}"; '
-                "give each its own with the option name, or dataclasses.replace(dataset, name=...)"
-            )
+    if twice := repeated(dataset.name for dataset in datasets):
+        raise InputError(
+            f'two datasets are called "{twice[0]}"; '
+            "give each its own with the option name, or dataclasses.replace(dataset, name=...)"
+        )
     if suite.resampling.scheme != "cross_cohort":
         return [_bench(dataset, (dataset,), None, suite) for dataset in datasets]
     if (column := suite.resampling.column) is not None:

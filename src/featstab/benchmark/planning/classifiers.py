@@ -9,7 +9,7 @@ from sklearn.base import is_classifier, is_regressor
 
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.planning.methods import plain
-from featstab.benchmark.suite import Suite, listed
+from featstab.benchmark.suite import Suite, listed, repeated
 from featstab.errors import InputError
 from featstab.keys import digest
 from featstab.outcome import Kind
@@ -31,10 +31,9 @@ class Classifier:
 def choose_classifiers(suite: Suite, benches: list[Bench]) -> dict[str, list[Classifier]]:
     """For each dataset, those asked for that suit its outcome, or else its default. The first is the main."""
     asked = [_classifier(item) for item in listed(suite.classifier)]
-    names = [classifier.name for _, classifier in asked]
+    if twice := repeated(classifier.name for _, classifier in asked):
+        raise InputError(f'the classifier "{twice[0]}" is listed twice')
     for kind, classifier in asked:
-        if names.count(classifier.name) > 1:
-            raise InputError(f'the classifier "{classifier.name}" is listed twice')
         if all(bench.outcome.kind != kind for bench in benches):
             raise InputError(
                 f'the classifier "{classifier.name}" is for the outcome "{kind}", which no dataset has'

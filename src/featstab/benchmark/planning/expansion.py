@@ -6,7 +6,7 @@ from math import prod
 from typing import Any
 
 from featstab.benchmark.planning.bench import Bench
-from featstab.benchmark.suite import SelectorSpec, Suite
+from featstab.benchmark.suite import SelectorSpec, Suite, repeated
 from featstab.errors import InputError
 from featstab.outcome import Kind
 from featstab.selectors.base import Selector
@@ -54,13 +54,11 @@ def entrants(suite: Suite, benches: list[Bench], challenger: SelectorSpec | None
         specs.insert(0, challenger)
     found = [entrant for spec in specs for entrant in _variants(spec)]
     found = [each for entrant in found for each in (entrant, *_rewired_twin(entrant, found, benches))]
-    labels = [entrant.label for entrant in found]
-    for label in labels:
-        if labels.count(label) > 1:
-            raise InputError(
-                f'two selectors are labelled "{label}"; give one a table with its own, '
-                'as in { name = "limma", label = "other" }, or in Python {"name": ..., "label": "other"}'
-            )
+    if twice := repeated(entrant.label for entrant in found):
+        raise InputError(
+            f'two selectors are labelled "{twice[0]}"; give one a table with its own, '
+            'as in { name = "limma", label = "other" }, or in Python {"name": ..., "label": "other"}'
+        )
     return found
 
 
@@ -90,8 +88,7 @@ def _variants(spec: SelectorSpec) -> list[Entrant]:
     if spec.tune and not tuned:
         raise InputError(f"{label}: tune needs values to choose from, as in tune = {{ C = [0.1, 1] }}")
     varied = [*(grid or {}).items(), *(tuned or {}).items()]
-    names = [*fixed, *(name for name, _ in varied)]
-    if twice := [name for name in names if names.count(name) > 1]:
+    if twice := repeated([*fixed, *(name for name, _ in varied)]):
         raise InputError(f"{label}: {twice[0]} is given twice; keep its value or its list of values")
     if prod(len(values) for _, values in varied) > MOST_VARIANTS:
         raise InputError(f"{label}: a grid has at most {MOST_VARIANTS} combinations")

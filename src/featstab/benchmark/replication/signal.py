@@ -74,8 +74,10 @@ def find_signal(bench: Bench) -> Signal:
 def _strengths(axes: np.ndarray, genes: np.ndarray, freedom: int) -> np.ndarray:
     """Outcomes x genes: the root of the likelihood ratio, from outcomes x axes x samples."""
     products = (axes.reshape(-1, len(genes)) @ genes).reshape(*axes.shape[:2], genes.shape[1])
-    explained = np.minimum(np.einsum("ijk,ijk->ik", products, products), 1 - ROUNDING)
-    return np.sqrt(-max(freedom - 2, 1) * np.log1p(-explained))
+    left = 1 - np.einsum("ijk,ijk->ik", products, products)
+    np.log(left.clip(ROUNDING, out=left), out=left)
+    left *= -max(freedom - 2, 1)
+    return np.sqrt(left, out=left)
 
 
 def combined_p_value(statistics: np.ndarray) -> float:

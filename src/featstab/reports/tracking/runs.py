@@ -60,17 +60,17 @@ def _log(connection: Connection, name: str, content: Content) -> str:
     experiment, restored = _experiment(connection, name)
     suite = content.parent
     parent = next(iter(_search(client, experiment, suite.identity)), None) or _create(
-        client, experiment, suite, {}
+        client, experiment, suite
     )
     family = {_PARENT: parent.info.run_id}
     known, sent = {child.data.tags.get(CELL): child for child in _search(client, experiment, family)}, 0
     for run in content.children:
         found = known.get(run.identity[CELL])
         if found is None or found.info.end_time is None:
-            _fill(client, found or _create(client, experiment, run, family), run, parent)
+            _fill(client, found or _create(client, experiment, run, parent), run)
             sent += 1
     if parent.info.end_time is None or (content.has_report and not _holds_report(client, parent)):
-        _fill(client, parent, suite, parent)
+        _fill(client, parent, suite, _note(suite, parent))
     what = f"Logged {count(sent, 'run')} to" if sent else "These results are already in"
     note = ", which had been deleted and is restored," if restored else ""
     return printable(f'{what} the MLflow experiment "{name}"{note} at {connection.shown}.')
@@ -103,24 +103,32 @@ def _search(client: Any, experiment: str, tags: dict[str, str]) -> list[Any]:
     return runs
 
 
-def _create(client: Any, experiment: str, run: Run, family: dict[str, str]) -> Any:
-    tags = run.identity | family | {"mlflow.source.name": "featstab"}
-    return client.create_run(experiment, tags=tags, run_name=_name(run.name))
+def _create(client: Any, experiment: str, run: Run, parent: Any = None) -> Any:
+    """A new run with its tags. Each call to a store is a transaction, so they go with this one."""
+    tags = run.tags | run.identity | {"mlflow.source.name": "featstab"}
+    if parent is not None:
+        tags |= {_PARENT: parent.info.run_id} | _note(run, parent)
+    return client.create_run(
+        experiment, tags={n: v[:_LONGEST_VALUE] for n, v in tags.items()}, run_name=_name(run.name)
+    )
+
+
+def _note(run: Run, parent: Any) -> dict[str, str]:
+    artifacts = f"#/experiments/{parent.info.experiment_id}/runs/{parent.info.run_id}/artifacts"
+    artifacts += "?workflowType=machine_learning"
+    pointer = f"[The report, the figures and the tables]({artifacts}) are the parent run's artifacts."
+    return {"mlflow.note.content": f"{run.description[: _LONGEST_VALUE - 300]}\n\n{pointer}"}
 
 
 def _holds_report(client: Any, stored: Any) -> bool:
     return any(file.path == REPORT for file in client.list_artifacts(stored.info.run_id))
 
 
-def _fill(client: Any, stored: Any, run: Run, parent: Any) -> None:
+def _fill(client: Any, stored: Any, run: Run, tags: dict[str, str] | None = None) -> None:
     """Send a run's content and end it. Metrics bear its start time, so a second sending adds no point."""
     from mlflow.entities import Metric, Param, RunTag
 
     run_id, time = stored.info.run_id, stored.info.start_time
-    artifacts = f"#/experiments/{parent.info.experiment_id}/runs/{parent.info.run_id}/artifacts"
-    artifacts += "?workflowType=machine_learning"
-    pointer = f"[The report, the figures and the tables]({artifacts}) are the parent run's artifacts."
-    tags = run.tags | {"mlflow.note.content": f"{run.description[: _LONGEST_VALUE - 300]}\n\n{pointer}"}
     client.log_batch(
         run_id,
         [Metric(name, float(value), time, int(step)) for name, value, step in run.metrics],
@@ -129,7 +137,7 @@ def _fill(client: Any, stored: Any, run: Run, parent: Any) -> None:
             for name, value in run.params.items()
             if value is not None
         ],
-        [RunTag(name, value[:_LONGEST_VALUE]) for name, value in tags.items()],
+        [RunTag(name, value) for name, value in (tags or {}).items()],
         synchronous=True,
     )
     with tempfile.TemporaryDirectory() as scratch:
