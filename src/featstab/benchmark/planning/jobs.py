@@ -120,8 +120,9 @@ class Job:
 
     @property
     def cost(self) -> float:
-        """Rough CPU seconds."""
-        return self.method.selector.cost * len(self.split.train) * self.bench.width / 1e6
+        """Rough CPU seconds. Where samples outnumber features, their pairs or deep trees take the time."""
+        samples = len(self.split.train)
+        return self.method.selector.cost * samples * max(self.bench.width, samples) / 1e6
 
 
 def bundle(jobs: Iterable[Job]) -> list[list[Job]]:

@@ -53,7 +53,8 @@ def grow_forest(
         nodes = trees.grow_trees(room, ranks, target, pool, bags, rng, decreases)
         if outcome.kind == "survival":
             keys = -2 * target.labels + ~outcome.values["event"]
-            add_permutation_losses(nodes, bags, ranks.dense, keys, rng, losses)
+            places = np.unique(nodes["value"], return_inverse=True)[1].astype(np.int32)
+            add_permutation_losses(nodes, places, bags, ranks.dense, keys, rng, losses)
         batches.append((nodes, len(bags)))
     if outcome.kind == "classes":
         return Forest(decreases / (np.sort(decreases).sum() or 1), batches)
