@@ -43,7 +43,7 @@ def moved(first, tmp_path, monkeypatch):
 
 def to_do(data, selectors, **changes):
     suite = Suite.build({"datasets": [data], "selectors": selectors} | SETTINGS | changes)
-    return [cell.to_do for cell in outlook(make_plan(suite), Store(Folder("out")))]
+    return [cell.to_do for cell in outlook(make_plan(suite), Store(Folder("out")))[0]]
 
 
 def test_a_moved_folder_opens_and_needs_no_fit(first, moved, data, assert_same_tables):
@@ -164,3 +164,14 @@ def test_pruning_keeps_just_what_the_latest_run_used(moved, data):
 def test_the_store_can_be_deleted(first, moved, data, assert_same_tables):
     shutil.rmtree("out/featstab-store")
     assert_same_tables(featstab.run(data, moved, out="out", **SETTINGS, **QUIET), first[1])
+
+
+def test_the_time_estimate_counts_a_shared_training_once(tmp_path, data):
+    pytest.importorskip("torch")
+
+    def seconds(*selectors):
+        suite = Suite.build({"datasets": [data], "selectors": list(selectors), **SETTINGS})
+        return outlook(make_plan(suite), Store(Folder(tmp_path)))[1]
+
+    assert seconds("mlp_lrp", "mlp_shap") == pytest.approx(seconds("mlp_lrp"))
+    assert seconds("mlp_lrp", "svm") == pytest.approx(seconds("mlp_lrp") + seconds("svm"))

@@ -111,6 +111,7 @@ def _main_of_a_copy(unused: Any, *arguments: Any) -> None:
 def _spawn(as_copy: bool = False) -> Child:
     ours, theirs = Pipe()
     arguments = theirs, os.getpid(), Surroundings.current(), FORKS
+    process: Any
     if as_copy:
         process = multiprocessing.get_context("fork").Process(target=_main_of_a_copy, args=(ours, *arguments))
     else:

@@ -21,7 +21,7 @@ def _drop(nodes: np.ndarray, at: int, ranks: np.ndarray, sample: int, swapped: i
 
 
 @kernel()
-def _lost_agreement(keys: np.ndarray, risks: np.ndarray, i: int, risk: np.int32) -> int:
+def _lost_agreement(keys: np.ndarray, risks: np.ndarray, i: int, risk: np.int32) -> np.int32:
     """How far concordant less discordant pairs fall if sample i gets this risk.
 
     `keys` ascend with time, and are even for events. Sums of 32 bits let eight pairs share an instruction.
