@@ -1,6 +1,7 @@
 """Small work needs no worker, and gives the same numbers as one."""
 
 import random
+import sys
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from sklearn.linear_model import RidgeClassifier
 
 import featstab
 from featstab.benchmark.execution import executor
+from featstab.selectors.filters.limma import Limma
 
 QUICK = {"sizes": [5], "permutations": 1, "repeats": 2, "halves": 2, "resampling": {"folds": 3}}
 
@@ -52,3 +54,15 @@ def test_work_that_lasts_longer_than_expected_moves_to_workers(pools, monkeypatc
     monkeypatch.setattr(executor, "SMALL_SECONDS", 0.002)
     assert_same_tables(run("limma"), whole)
     assert len(pools) == 1
+
+
+def test_a_request_to_end_is_no_failed_fit(pools, monkeypatch):
+    monkeypatch.setattr(Limma, "score_features", lambda *_: sys.exit(143))
+    with pytest.raises(SystemExit, match="143"):
+        run("limma")
+
+
+def test_a_callers_strictness_fails_no_fit(pools, monkeypatch):
+    monkeypatch.setattr(Limma, "score_features", lambda self, X, y: X[0] + np.exp(-np.full(1, 1e4)))
+    with np.errstate(under="raise"):
+        assert not run("limma").failed and not pools

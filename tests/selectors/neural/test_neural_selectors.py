@@ -119,6 +119,7 @@ def test_the_untrained_control_has_weights_that_ignore_the_data(data):
     X, y, network = data
     first, second = (build(GLRP, network, epochs=0).fit(*pair) for pair in [(X, y), (X[5:] ** 2, y[:4:-1])])
     trained = build(GLRP, network).fit(X, y)
+    assert first.capabilities.control and not trained.capabilities.control
     for name in (f"weight{layer}" for layer in range(5)):
         np.testing.assert_array_equal(first.model_state()[name], second.model_state()[name])
         assert (first.model_state()[name] != trained.model_state()[name]).any()

@@ -75,13 +75,15 @@ class FitTask:
     def run(self, payload: Payload) -> Reply:
         reply = Reply()
         workspace: dict[Any, Any] = {}
+        # Only a user's code quits by itself. In ours, that is a signal to end the whole run.
+        failures = (Exception, SystemExit) if self.isolated else (Exception,)
         for request in self.requests:
             try:
                 # Settings that one selector changes must not reach the next.
                 with np.errstate(**np.geterr()), config_context(), contextlib.chdir("."):
                     entries = self._fit(request, payload, workspace)
                 reply.entries |= {key: entry.to_bytes() for key, entry in entries.items()}
-            except (Exception, SystemExit) as error:
+            except failures as error:
                 reply.failures[request.key] = describe_error(error)
         return reply
 

@@ -5,12 +5,14 @@ import os
 import pickle
 import threading
 import time
+import warnings
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from itertools import islice
 from typing import Generic, Protocol, TypeVar
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from featstab.benchmark.execution.task import Payload, Reply, Task, attempt
@@ -59,7 +61,10 @@ def completed_here(orders: Iterator[Order[T]], seconds: float) -> Iterator[tuple
     end = time.monotonic() + seconds
     with threadpool_limits(1):
         while time.monotonic() < end and (order := next(orders, None)):
-            yield order.tag, attempt(order.task, order.payload)
+            # A caller's strictness about warnings must not fail a fit that a worker would finish.
+            with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+                reply = attempt(order.task, order.payload)
+            yield order.tag, reply
 
 
 def _resting_here() -> list[Worker]:

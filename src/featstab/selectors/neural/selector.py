@@ -98,6 +98,11 @@ class NeuralSelector(Selector):
         return f"{self._architecture()} size={self.size} {training}"
 
     @property
+    def control(self) -> bool:  # type: ignore[override]
+        """An untrained model has learned nothing of the outcome."""
+        return self.epochs == 0
+
+    @property
     def uses_held_out(self) -> bool:  # type: ignore[override]
         """Whether a benchmark should call `fit_held_out`, after which its test samples are not clean."""
         return self.explain_on == "test"
