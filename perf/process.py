@@ -27,6 +27,7 @@ class Cost:
 def python(*arguments: object, source: Path | None = None) -> Cost:
     """Run Python with these arguments; with `source`, on the featstab in that folder."""
     environment = os.environ | ({"PYTHONPATH": str(source)} if source else {})
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its byte code.
     start, parent, total, cpu = time.perf_counter(), 0, 0, {}
     with tempfile.TemporaryFile("w+") as output:
         with psutil.Popen([sys.executable, *map(str, arguments)], stdout=output, env=environment) as process:

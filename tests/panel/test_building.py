@@ -27,7 +27,8 @@ def test_on_noise_it_expects_nothing_and_agrees_with_a_run(cohort):
     auc = panel.expected.performance["auc"]
     assert auc.low < 0.5 < auc.high and abs(auc.random - 0.5) < 0.1
     row = results.performance.set_index("metric").loc["auc"]
-    assert [auc.value, auc.low, auc.high] == pytest.approx(row[["value", "ci_low", "ci_high"]].tolist())
+    assert auc.value == pytest.approx(row["value"])
+    assert auc.low <= row["ci_low"] + 1e-9 and auc.high >= row["ci_high"] - 1e-9
     assert panel.expected.replication.value == results.replication.query("samples == 80")["value"].item()
     again = featstab.apply_panel(panel, noise)
     assert again.performance.set_index("metric")["value"]["auc"] > 0.9 and "flatters" in str(again)

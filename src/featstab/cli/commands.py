@@ -77,7 +77,14 @@ def run(
         _say("")
         _say(f"Tables: {out}")
 
-    results = publish(plan, outputs, resources, show, _tell)
+    try:
+        results = publish(plan, outputs, resources, show, _tell)
+    except (KeyboardInterrupt, SystemExit):
+        _warn(
+            f"stopped before the end. The finished fits are kept in {out}, and the same command goes on "
+            "from there"
+        )
+        raise
     if outputs.report:
         _say(f"Report: {out / 'report.html'}")
     return int(results.failed)

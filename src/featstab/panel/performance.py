@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 
 import numpy as np
+from scipy.special import ndtri
+from scipy.stats import hmean
 
 from featstab.benchmark.evaluation.performance import LOWEST
 from featstab.benchmark.evaluation.tally import Metric
@@ -10,6 +12,10 @@ from featstab.benchmark.measures.intervals import ALPHA
 from featstab.outcome import Kind, Outcome
 from featstab.panel.model import Part
 from featstab.prediction.kinds import PREDICTIONS
+
+#: These weigh the classes equally, so the small ones decide their precision. An AUC has the variance of a
+#: share among about three quarters as many subjects (Hanley and McNeil 1982).
+BY_CLASS = {"balanced_accuracy": 1.0, "auc": 0.75}
 
 
 class Figure(Part):
@@ -33,11 +39,21 @@ def figures(metrics: Mapping[str, Metric], truth: Outcome, groups: np.ndarray) -
         if not np.isfinite(metric.value) or (truth.classes and len(subjects) == 1 and name != "accuracy"):
             continue
         low, high = metric.interval(LOWEST.get(name, 0.0))
-        if truth.classes and metric.value == 1:
-            # Without an error there is no spread to go by. This is Clopper and Pearson's bound.
-            low, high = (ALPHA / 2) ** (1 / (len(set(groups)) if name == "accuracy" else min(subjects))), 1
+        if truth.classes:
+            size = (
+                len(set(groups)) if name not in BY_CLASS else BY_CLASS[name] * len(subjects) * hmean(subjects)
+            )
+            bounds = wilson(metric.value, size)
+            low, high = np.fmin(low, bounds[0]), np.fmax(high, bounds[1])
         found[name] = Figure(value=metric.value, **({} if np.isnan(low) else {"low": low, "high": high}))
     return found
+
+
+def wilson(share: float, size: float) -> tuple[float, float]:
+    """Wilson's 95% interval. Near 0 and 1, the few errors seen say too little about their own spread."""
+    pull = ndtri(1 - ALPHA / 2) ** 2 / size
+    middle, reach = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return max((middle - reach) / (1 + pull), 0), min((middle + reach) / (1 + pull), 1)
 
 
 def in_words(kind: Kind, found: Mapping[str, Figure]) -> str:

@@ -95,7 +95,8 @@ def test_a_signal_leaves_no_worker_and_the_resumed_run_is_the_same(
             assert run.wait(30) == (-sent if sent == signal.SIGKILL else 128 + sent)
             assert len(children) >= 2
             wait_for(lambda: not any(map(alive, children)), seconds=10)
-            assert "Traceback" not in run.stderr.read()
+            said = run.stderr.read()
+            assert "Traceback" not in said and ("finished fits are kept" in said) == (sent != signal.SIGKILL)
         finally:
             run.kill()
     trouble.unlink()

@@ -115,7 +115,10 @@ def test_the_pairs_average_to_what_is_earned(results, headline):
 
 def test_the_curve_grows_with_a_signal_and_is_empty_without_one():
     datasets = [cohort(64), cohort(64, name="noise", strength=0)]
-    rows = featstab.run(datasets, "anova", **QUICK, halves=4, curve=True).replication.groupby("dataset")
+    results = featstab.run(datasets, "anova", **QUICK, halves=4, curve=True)
+    said = {finding.dataset: finding.sentences[-1] for finding in results.manifest.findings}
+    assert "two larger studies" in said["cohort"] and "cannot say what more patients" in said["noise"]
+    rows = results.replication.groupby("dataset")
     real, noise = rows.get_group("cohort"), rows.get_group("noise")
     assert real["samples"].tolist() == [8, 16, 32, 64, 128, 256] and real["value"].is_monotonic_increasing
     assert real["kind"].tolist() == ["measured"] * 3 + ["forecast"] * 3

@@ -322,3 +322,14 @@ def test_a_database_server_is_told_where_the_artifacts_go(folder, monkeypatch):
     monkeypatch.setenv("MLFLOW_DEFAULT_ARTIFACT_ROOT", "/lab/artifacts")
     with connection.connected("mysql://db.invalid/runs", folder) as found:
         assert found.artifacts == "/lab/artifacts"
+
+
+def test_mlflow_is_asked_again_only_once_its_store_has_changed(small, folder, monkeypatch):
+    log_results(small, folder, experiment="trial")
+    with monkeypatch.context() as patch:
+        patch.setattr("featstab.reports.tracking.runs.connected_to_folder", None)
+        assert "already in" in log_results(small, folder, experiment="trial")
+    client = client_of(folder)
+    client.delete_experiment(client.get_experiment_by_name("trial").experiment_id)
+    assert "is restored" in log_results(small, folder, experiment="trial")
+    assert "Logged" in log_results(small, folder, experiment="another")

@@ -120,6 +120,8 @@ class Executor:
         self._working.update((job.bench, job.method) for job in stored.values())
         if missing := [job for key, job in fresh.items() if key not in stored]:
             self.say(f"Making {len(missing):,} fits; {len(stored):,} are stored.")
+        elif stored and len(stored) == len(self._settled):
+            self.say(f"All {len(stored):,} fits are stored.")
         brief = sum(8 * job.bench.width for job in missing) > WHOLE_BYTES
         small = sum(job.cost if job.method.is_plain else np.inf for job in missing) < SMALL_SECONDS
         with self.progress("Fitting", len(missing)) as advance:

@@ -64,10 +64,9 @@ class HalfFits:
     def advised_size(self) -> float:
         """The size that these data support, whichever sizes were asked for; NaN if there is none."""
         job = (self.cell.whole or self.cell.resamples)[0]
-        whole, longest = self.fits.fit(job), genes.LARGEST_SHARE * self.cell.bench.width
-        if whole.own_size is not None:
+        if (whole := self.fits.fit(job)).own_size is not None:
             return np.nan
-        sizes = [k for k in genes.SIZES if k <= longest]
+        sizes = genes.sizes_tried(self.cell.bench.width)
         estimates = {k: forecast(self.agreement(subset(whole, k).features, self.trios(k))) for k in sizes}
         return genes.advised_size(estimates) or np.nan
 

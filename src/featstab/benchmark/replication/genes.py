@@ -9,7 +9,6 @@ from scipy.special import expit, logit
 from featstab.benchmark.replication.agreement import Agreement, Trio
 from featstab.benchmark.replication.forecast import CALIBRATION, Calibration, Estimate
 
-#: The sizes among which one is advised, as far as they are at most this share of the features.
 SIZES, LARGEST_SHARE = (5, 10, 20, 50, 100, 200), 0.25
 #: No size is advised for earning less.
 WORTH_LISTING = 0.3
@@ -40,6 +39,11 @@ def chances(
     odds = clues @ [constants.frequency, constants.strength]
     bounds = logit(mean) - odds.max() - 1, logit(mean) - odds.min() + 1
     return expit(odds + brentq(lambda shift: expit(odds + shift).mean() - mean, *bounds))
+
+
+def sizes_tried(n_features: int) -> list[int]:
+    """The sizes among which one is advised."""
+    return [k for k in SIZES if k <= LARGEST_SHARE * n_features]
 
 
 def advised_size(estimates: Mapping[int, Estimate]) -> int | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from featstab.benchmark.measures import MEASURES
+from featstab.benchmark.replication.genes import sizes_tried
 from featstab.benchmark.verdict import rules
 from featstab.benchmark.verdict.evidence import Evidence, Result
 from featstab.benchmark.verdict.recommend import Decision
@@ -46,6 +47,7 @@ def say(decision: Decision) -> list[str]:
             "signal.",
             *_directions(decision),
             *_added(decision),
+            *_curve(decision),
         ]
     if decision.recommended is None:
         why = (
@@ -59,7 +61,7 @@ def say(decision: Decision) -> list[str]:
             if decision.best and decision.case == "easy"
             else []
         )
-        return [opening, *easy, *_of_leader(decision), *_advice(decision)]
+        return [opening, *easy, *_of_leader(decision), *_advice(decision), *_curve(decision)]
     result = decision.results[decision.recommended]
     told = [f"Use {decision.recommended}. {_comes_back(dataset, result)}"]
     if decision.tied:
@@ -69,7 +71,7 @@ def say(decision: Decision) -> list[str]:
         _case(decision, result),
         *_of_leader(decision),
         *_advice(decision),
-        *_curve(dataset, result),
+        *_curve(decision),
     ]
 
 
@@ -177,17 +179,20 @@ def _advice(decision: Decision) -> Iterator[str]:
             "not come back."
         )
     elif decision.recommended and not np.isnan(advised):
-        yield f"Lists of up to {count(advised, 'gene')} come back about as well as shorter ones."
+        tried = ", the longest tried," * (advised in sizes_tried(decision.dataset.about.features)[-1:])
+        yield f"Lists of up to {count(advised, 'gene')}{tried} come back about as well as shorter ones."
 
 
-def _curve(dataset: Evidence, result: Result) -> Iterator[str]:
+def _curve(decision: Decision) -> Iterator[str]:
+    dataset, result = decision.dataset, decision.results[decision.best or next(iter(decision.results))]
     larger = [row for row in result.curve if row.samples > result.forecast.samples]
-    if known := [row for row in larger if not np.isnan(row.value)]:
+    known = [row for row in larger if not np.isnan(row.value)]
+    if known and decision.recommended:
         steps = (
             f"{genes_back(r.value, result.k, dataset.about.features):.0f} with "
             f"{_patients(dataset, r.samples)}"
             for r in known
         )
         yield (f"Between two larger studies, the genes in common would be about {listing(steps)}.")
-    elif larger:
+    elif larger and not known:
         yield f"These data cannot say what more patients would bring: {larger[0].reason}."

@@ -161,7 +161,7 @@ def _nearest_and_time(match: Match) -> list[str]:
             told.append(f"Its list is nearest to that of {names} (overlap {share:.0%}).")
     if times := sorted(match.headline("seconds"), key=lambda row: row.other):
         ends = dict.fromkeys(f"{_duration(row.other)} for {row.versus}" for row in (times[0], times[-1]))
-        told.append(f"A fit takes {_duration(times[0].value)}, against {' to '.join(ends)}.")
+        told.append(f"A fit takes {_duration(times[0].value)}, against {listing(ends)}.")
     return [" ".join(told)] if told else []
 
 

@@ -8,8 +8,10 @@ from typing import Any
 from featstab.benchmark.storage.folder import Folder
 from featstab.benchmark.tables.results import Tables
 from featstab.errors import StorageError
+from featstab.keys import digest
 from featstab.reports.html.report import REPORT
 from featstab.reports.text import printable
+from featstab.reports.tracking import local
 from featstab.reports.tracking.connection import (
     Connection,
     TrackingError,
@@ -40,10 +42,14 @@ def log_results(
     """
     uri = uri or os.environ.get("MLFLOW_TRACKING_URI")
     name = _name(experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or tables.manifest.name) or "featstab"
-    stores = [connected_to_folder(folder)] if own_store else []
-    if uri and not is_own(uri, folder):
-        stores.append(connected(uri, folder if own_store else None))
     content, said, errors = Content(tables, folder), [], []
+    stamp, elsewhere = folder.store / "mlflow.stamp", uri and not is_own(uri, folder)
+    if own_store and not elsewhere and stamp.is_file() and stamp.read_bytes() == _state(content, name):
+        # Importing MLflow only to learn this would take a third of a rerun's time.
+        return _told(0, name, str(folder.path / local.DATABASE))
+    stores = [connected_to_folder(folder)] if own_store else []
+    if uri and elsewhere:
+        stores.append(connected(uri, folder if own_store else None))
     for store in stores:
         try:
             with store as connection:
@@ -52,7 +58,23 @@ def log_results(
             errors.append(error)
     if errors:
         raise type(errors[0])(" ".join([*said, *map(str, errors)])) from None
+    if own_store:
+        folder.replace(stamp, _state(content, name))
     return " ".join(said)
+
+
+def _state(content: Content, name: str) -> bytes:
+    """A key for the results, and for the size and time of each file of the folder's store."""
+    path = content.folder.path
+    files = [path / local.DATABASE, *sorted((path / local.ARTIFACTS).glob(f"*/artifacts/{REPORT}"))]
+    seen = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.exists()]
+    return digest(content.tables.manifest.results_id, name, content.has_report, ascii(seen)).encode()
+
+
+def _told(sent: int, name: str, place: str, restored: bool = False) -> str:
+    what = f"Logged {count(sent, 'run')} to" if sent else "These results are already in"
+    note = ", which had been deleted and is restored," if restored else ""
+    return printable(f'{what} the MLflow experiment "{name}"{note} at {place}.')
 
 
 def _log(connection: Connection, name: str, content: Content) -> str:
@@ -71,9 +93,7 @@ def _log(connection: Connection, name: str, content: Content) -> str:
             sent += 1
     if parent.info.end_time is None or (content.has_report and not _holds_report(client, parent)):
         _fill(client, parent, suite, _note(suite, parent))
-    what = f"Logged {count(sent, 'run')} to" if sent else "These results are already in"
-    note = ", which had been deleted and is restored," if restored else ""
-    return printable(f'{what} the MLflow experiment "{name}"{note} at {connection.shown}.')
+    return _told(sent, name, connection.shown, restored)
 
 
 def _name(text: str) -> str:
