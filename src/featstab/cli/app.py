@@ -1,5 +1,6 @@
 """The command line: argument parsing only. Nothing numerical is imported until a command runs."""
 
+import gc
 import inspect
 import signal
 import sys
@@ -311,3 +312,5 @@ def main() -> None:
 
         print("featstab:", "\n".join(map(printable, str(error).splitlines())), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()  # On its way out, Python would search all libraries' objects for garbage.

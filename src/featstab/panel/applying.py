@@ -58,7 +58,7 @@ class Calls:
             )
             title = f"{count(len(self.panel.genes), 'gene')} from {self.panel.dataset}"
             chart = roc_chart(self.roc, title, f"AUC {figure} on {count(auc['samples'], 'sample')}")
-            drawn, trouble = draw({f"{stem}.roc": chart})
+            drawn, trouble = draw([(f"{stem}.roc", chart)])
             content |= {f"{stem}.roc.csv": csv_bytes(self.roc)} | drawn
             if trouble:
                 warnings.warn(trouble, stacklevel=2)

@@ -18,7 +18,7 @@ def square(side):
 
 
 def test_a_large_picture_is_bounded_and_a_bad_chart_costs_only_itself():
-    files, trouble = draw({"bad": {"mark": "nothing"}, "small": square(144), "large": square(3000)})
+    files, trouble = draw({"bad": {"mark": "nothing"}, "small": square(144), "large": square(3000)}.items())
     small, large = (struct.unpack(">II", files[f"{name}.png"][16:24]) for name in ("small", "large"))
     assert small[0] == pytest.approx(2 * renderer.DOTS_PER_INCH, abs=10)
     assert large[0] * large[1] == pytest.approx(renderer.MOST_PIXELS, rel=0.01)

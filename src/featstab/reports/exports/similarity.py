@@ -12,7 +12,7 @@ def write_list_similarity(
     matrix: pd.DataFrame, chance: pd.DataFrame, measure: str, folder: Folder
 ) -> list[str]:
     """Write the similarity and its chance level as CSV files and a heatmap, and return the files' names."""
-    pictures, trouble = draw({measure: figures.list_heatmap(matrix, chance, measure)})
+    pictures, trouble = draw([(measure, figures.list_heatmap(matrix, chance, measure))])
     files = {
         f"{measure}.csv": csv_bytes(matrix, index=True),
         f"{measure}_chance.csv": csv_bytes(chance, index=True),

@@ -4,9 +4,11 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import IO, cast
 
 import psutil
 import vl_convert
@@ -29,19 +31,22 @@ def vega_script() -> str:
 
 
 def draw(
-    charts: dict[str, Spec], meanwhile: Callable[[], object] | None = None
+    charts: Iterable[tuple[str, Spec]], meanwhile: Callable[[], object] | None = None
 ) -> tuple[dict[str, bytes], str | None]:
-    """The files of these charts, which are keyed by stem, and a sentence on any that could not be drawn.
+    """The files of these charts, each given with its stem, and a sentence on any that could not be drawn.
 
-    `meanwhile` is called while the child draws.
+    The child starts before the first chart is asked for, and `meanwhile` is called while it draws.
     """
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as log:
-        jobs = {stem: Path(scratch, f"{number}.json") for number, stem in enumerate(charts)}
-        for stem, job in jobs.items():
-            job.write_text(json.dumps(charts[stem]), "utf-8")
-        command = [sys.executable, "-P", renderer.__file__, scratch]
-        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log) as child:
+        command, jobs = [sys.executable, "-P", renderer.__file__, scratch], dict[str, Path]()
+        with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=log, stderr=log) as child:
             try:
+                with cast(IO[bytes], child.stdin) as names:
+                    for stem, chart in charts:
+                        job = jobs[stem] = Path(scratch, f"{len(jobs)}.json")
+                        job.write_text(json.dumps(chart), "utf-8")
+                        with suppress(OSError):  # A child that died leaves its jobs, which says so below.
+                            names.write(f"{job.name}\n".encode())
                 if meanwhile:
                     meanwhile()
                 child.wait()

@@ -34,8 +34,10 @@ def _png(svg: str) -> bytes:
 
 
 def main(folder: Path) -> None:
-    """Draw each NAME.json in the folder, and remove it once its pictures are whole."""
-    for chart in sorted(folder.glob("*.json")):
+    """Draw each JSON file that the input names, and remove it once its pictures are whole."""
+    # The engine and the fonts load while the first chart is being made.
+    render({"data": {"values": []}, "mark": "point", "title": "."}, ("svg",))
+    for chart in (folder / name.strip() for name in sys.stdin):
         try:
             for ending, content in render(json.loads(chart.read_bytes())).items():
                 chart.with_suffix(f".{ending}").write_bytes(content)

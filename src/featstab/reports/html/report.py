@@ -1,8 +1,9 @@
 """The report: one page, its figures as files, and the tables for a manuscript."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 from featstab.benchmark.storage.folder import Folder
 from featstab.benchmark.tables.results import Tables
@@ -42,8 +43,11 @@ def _files(
     from featstab.reports.html import page
     from featstab.reports.material import Material
 
-    material, files = Material(tables), {}
-    rows = figures.all_rows(material)
+    material, files, rows = Material(tables), {}, {}
+
+    def charts() -> Iterator[tuple[str, Any]]:
+        rows.update(figures.all_rows(material))
+        yield from figures.headline_charts(material, rows, every_figure)
 
     def write_texts() -> None:
         overviews, cohorts = (
@@ -61,7 +65,7 @@ def _files(
         if meanwhile:
             meanwhile()
 
-    pictures, trouble = draw(dict(figures.headline_charts(material, rows, every_figure)), write_texts)
+    pictures, trouble = draw(charts(), write_texts)
     if trouble:
         folder.notices.append(
             f"{trouble} {REPORT} shows every figure and can save it. To try again, here or on another "
