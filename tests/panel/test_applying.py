@@ -31,8 +31,8 @@ def test_a_call_depends_on_no_other_sample_and_on_no_order(panel, new):
 def test_tumours_alone_are_called_tumours(panel, new):
     calls = apply_panel(panel, new[0].iloc[1::2], new[1]["label"].str.upper())
     assert set(calls.table["predicted"]) == {"tumour"} and calls.roc.empty
-    # R: binom.test(20, 20)
-    assert calls.performance.iloc[0, :4].tolist() == ["accuracy", 1, pytest.approx(0.8315665), 1]
+    # R: prop.test(20, 20, correct = FALSE)
+    assert calls.performance.iloc[0, :4].tolist() == ["accuracy", 1, pytest.approx(0.8388748), 1]
     assert len(calls.performance) == 1
 
 
