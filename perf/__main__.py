@@ -10,6 +10,7 @@ MODULES = (
     "glmgraph",
     "models",
     "neural",
+    "card",
     "loading",
     "report",
     "tracking",

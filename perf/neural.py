@@ -56,7 +56,7 @@ def our_fold(network: object, X: np.ndarray, y: np.ndarray) -> tuple[float, floa
 def dense_filter_seconds(model: Model, level: int) -> float:
     """The z+ rule with one dense filter per output channel, timed on part of one filter and scaled."""
     nodes, theta = model.levels[level].nodes, torch.tensor(model.layers[level].weight)
-    operator = tensors.sparse_operator(model.levels[level], "cpu")
+    operator = tensors.sparse_operator(model.levels[level].operator, "cpu")
     terms = torch.stack(list(tensors.chebyshev_terms(operator, torch.eye(nodes, FILTER_ROWS))))
     terms = terms.permute(2, 1, 0).contiguous()
     inputs, shares = torch.rand(nodes * theta.shape[1], PATIENTS), torch.rand(FILTER_ROWS, PATIENTS)

@@ -49,7 +49,7 @@ def test_the_repeatable_arithmetic_of_a_card_gives_the_same_relevance(
         return selector.fit(*planted(samples=12, features=30)).relevance_
 
     def product(operator, x, real=tensors.product):
-        modes.add((torch.are_deterministic_algorithms_enabled(), operator.dim()))
+        modes.add(torch.are_deterministic_algorithms_enabled())
         return real(operator, x)
 
     network, modes = random_graph(30), set()
@@ -59,7 +59,7 @@ def test_the_repeatable_arithmetic_of_a_card_gives_the_same_relevance(
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(tensors, "product", product)
     np.testing.assert_allclose(relevance(), plain, rtol=1e-3, atol=1e-5)
-    assert modes == {(True, 3)} and not torch.are_deterministic_algorithms_enabled()
+    assert modes == {True} and not torch.are_deterministic_algorithms_enabled()
 
 
 def test_the_digest_in_saved_models_is_that_of_the_first_release():

@@ -78,7 +78,9 @@ class Executor:
         wanted = workers_wanted(self._resources)
         size = workers_that_fit(self._cells, wanted, memory_at_hand())
         if size < wanted:
-            self.say(f"Memory holds {size} of the {wanted} workers.")
+            self.say(
+                f"Using {size} of the {wanted} workers: the memory, or a shared GPU, has no room for more."
+            )
         return LocalPool(size)
 
     def run(

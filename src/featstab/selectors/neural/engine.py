@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy import sparse
 
 from featstab.selectors.neural.cpu import compiled
 from featstab.selectors.neural.model import Model
-from featstab.selectors.neural.tensors import Network, product
+from featstab.selectors.neural.tensors import Network, product, sparse_operator
 
 SAMPLES_AT_ONCE = 128
 # More processes than this only take turns on a card, and each holds a CUDA context beside its model.
@@ -42,7 +43,7 @@ def best_engine() -> Engine:
 
 def _try_out(device: str) -> None:
     ones = torch.ones(2, 2, device=device)
-    product(ones[None].to_sparse(), ones @ ones).sum().item()
+    product(sparse_operator(sparse.csr_array(np.eye(2, dtype=np.float32)), device), ones @ ones).sum().item()
 
 
 def device_name() -> str:

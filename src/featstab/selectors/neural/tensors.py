@@ -3,15 +3,14 @@
 Values on a graph are nodes x samples x channels, so that one sparse product serves a whole batch.
 """
 
-import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
 
-from featstab.selectors.neural.graph import Level
 from featstab.selectors.neural.model import TERMS, Model
 
 
@@ -22,42 +21,40 @@ class Trace(NamedTuple):
     outputs: list[Tensor]
 
 
-def product(operator: Tensor, x: Tensor) -> Tensor:
-    """S @ x, for S from `sparse_operator`."""
-    if operator.dim() == 2:
-        return operator @ x
-    return torch.bmm(operator, x.contiguous()[None])[0].clone()  # Callers change it in place, so not a view.
+class Operator(NamedTuple):
+    """A sparse matrix by rows: each entry's column and value, and the entry at which each row starts."""
+
+    columns: Tensor
+    values: Tensor
+    starts: Tensor
+
+
+def sparse_operator(matrix: sparse.csr_array, device: Any) -> Operator:
+    parts = matrix.indices.astype(np.int32), matrix.data, matrix.indptr[:-1].astype(np.int32)
+    return Operator(*(torch.tensor(part, device=device) for part in parts))
+
+
+def product(operator: Operator, x: Tensor) -> Tensor:
+    """S @ x, as weighted sums of x's rows. Unlike torch's CSR product, this repeats its sums on a card."""
+    return torch.nn.functional.embedding_bag(
+        operator.columns, x.contiguous(), operator.starts, mode="sum", per_sample_weights=operator.values
+    )
 
 
 class _SymmetricProduct(torch.autograd.Function):
     """S @ x, whose gradient needs no transposed copy of S."""
 
     @staticmethod
-    def forward(context: Any, operator: Tensor, x: Tensor) -> Tensor:
+    def forward(context: Any, operator: Operator, x: Tensor) -> Tensor:
         context.operator = operator
         return product(operator, x)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor]:
-        return None, product(context.operator, gradient.contiguous())
+        return None, product(context.operator, gradient)
 
 
-def sparse_operator(level: Level, device: Any) -> Tensor:
-    """The level's S. For repeatable sums it is a batch of one, as torch promises them only of `bmm`."""
-    matrix = level.operator
-    if torch.are_deterministic_algorithms_enabled():
-        entries = matrix.tocoo()
-        places = np.stack([np.zeros_like(entries.row), entries.row, entries.col]).astype(np.int64)
-        batch = torch.sparse_coo_tensor(places, entries.data, (1, *matrix.shape), check_invariants=False)
-        return batch.coalesce().to(device)
-    parts = matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-        tensors = (torch.tensor(part) for part in parts)
-        return torch.sparse_csr_tensor(*tensors, size=matrix.shape, check_invariants=False).to(device)
-
-
-def chebyshev_terms(operator: Tensor, x: Tensor) -> Iterator[Tensor]:
+def chebyshev_terms(operator: Operator, x: Tensor) -> Iterator[Tensor]:
     """T_0 x to T_7 x, for x with nodes on its first axis."""
     before = x.reshape(len(x), -1).contiguous()
     current = _SymmetricProduct.apply(operator, before)
@@ -68,7 +65,7 @@ def chebyshev_terms(operator: Tensor, x: Tensor) -> Iterator[Tensor]:
         yield current.view(x.shape)
 
 
-def convolve(operator: Tensor, x: Tensor, theta: Tensor) -> Tensor:
+def convolve(operator: Operator, x: Tensor, theta: Tensor) -> Tensor:
     """sum_k T_k x Theta_k, with the sparse products on the side that has fewer channels."""
     _, channels, filters = theta.shape
     if filters < channels:
@@ -82,7 +79,7 @@ def convolve(operator: Tensor, x: Tensor, theta: Tensor) -> Tensor:
     return total.unflatten(0, x.shape[:2])
 
 
-def _clenshaw(operator: Tensor, parts: Tensor) -> Tensor:
+def _clenshaw(operator: Operator, parts: Tensor) -> Tensor:
     """sum_k T_k parts[:, :, k], by Clenshaw's recurrence."""
     later = current = parts.new_zeros(len(parts), parts.shape[1] * parts.shape[3])
     for k in reversed(range(TERMS)):
@@ -98,7 +95,7 @@ class Network:
         self.model, self.device = model, device
         self.weights = [self.tensor(layer.weight) for layer in model.layers]
         self.biases = [self.tensor(layer.bias) for layer in model.layers]
-        self.operators = [sparse_operator(level, device) for level in model.levels]
+        self.operators = [sparse_operator(level.operator, device) for level in model.levels]
         self.pairs = [self.tensor(level.pairs) for level in model.levels]
         self.convolutions = len(model.levels)
 
