@@ -153,7 +153,7 @@ class Selector(SelectorMixin, BaseEstimator):
         """Rough peak bytes of one fit, which limits how many run at once."""
         return 8 * 8 * n_samples * n_features
 
-    def most_workers(self) -> int | None:
+    def most_workers(self, n_samples: int, n_features: int) -> int | None:
         """How many fits of it one machine can hold at once, if anything but memory limits that."""
         return None
 

@@ -133,8 +133,9 @@ class Merger(Composite):
         largest = max(member.memory(n_samples, n_features) for member in self.members())
         return largest + 16 * n_samples * n_features
 
-    def most_workers(self) -> int | None:
-        return min(filter(None, (member.most_workers() for member in self.members())), default=None)
+    def most_workers(self, n_samples: int, n_features: int) -> int | None:
+        limits = (member.most_workers(n_samples, n_features) for member in self.members())
+        return min(filter(None, limits), default=None)
 
     def check_features(self, ids: np.ndarray) -> None:
         for member in self.members():

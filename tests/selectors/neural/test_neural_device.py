@@ -30,14 +30,16 @@ def test_a_card_without_kernels_is_passed_over_and_the_key_names_the_device(card
     assert engine.best_engine().device == "cuda"
     on_card = fingerprint(selector)
     card.setattr(engine, "_try_out", fail)
-    assert engine.best_engine() == ("cpu", True) and selector.most_workers() is None
+    assert engine.best_engine() == ("cpu", True) and selector.most_workers(50, 500) is None
     assert fingerprint(selector) != on_card
 
 
-@pytest.mark.parametrize(("gigabytes", "fits"), [(1, 1), (8, 2), (80, 4)])
-def test_few_workers_share_a_card(card, gigabytes, fits):
+@pytest.mark.parametrize(
+    ("gigabytes", "genes", "fits"), [(1, 8481, 1), (12, 8481, 2), (12, 20000, 1), (80, 8481, 4)]
+)
+def test_few_workers_share_a_card(card, gigabytes, genes, fits):
     card.setattr(torch.cuda, "mem_get_info", lambda: (gigabytes * 2**30, 80 * 2**30))
-    assert featstab.get_selector("mlp_lrp").most_workers() == fits
+    assert featstab.get_selector("glrp").most_workers(978, genes) == fits
 
 
 @pytest.mark.parametrize("name", ["glrp", "gcnn_shap"])

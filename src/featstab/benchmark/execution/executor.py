@@ -38,7 +38,7 @@ def workers_that_fit(cells: list[Cell], wanted: int, available: int) -> int:
         bench.X.nbytes * (1 + (bench.dataset.counts is not None)) for bench in {c.bench for c in cells}
     )
     fit = max((cell.method.selector.memory(*cell.bench.X.shape) for cell in cells), default=0)
-    limits = filter(None, (method.selector.most_workers() for method in {cell.method for cell in cells}))
+    limits = filter(None, (cell.method.selector.most_workers(*cell.bench.X.shape) for cell in cells))
     return max(1, min(wanted, available // (WORKER_BYTES + data + fit), *limits))
 
 

@@ -16,7 +16,8 @@ from featstab.selectors.neural.tensors import Network, product, sparse_operator
 SAMPLES_AT_ONCE = 128
 # More processes than this only take turns on a card, and each holds a CUDA context beside its model.
 FITS_PER_CARD = 4
-CARD_BYTES_PER_FIT = 3 * 2**30
+# A fit's bytes on a card, with torch's cache of freed blocks, for each byte that it takes on the CPU.
+CARD_BYTES_PER_BYTE = 1.5
 
 
 class Engine(NamedTuple):
@@ -51,12 +52,12 @@ def device_name() -> str:
     return torch.cuda.get_device_name() if best_engine().device == "cuda" else "cpu"
 
 
-def most_fits() -> int | None:
-    """How many fits can share the card, if they run on one."""
+def most_fits(size: int) -> int | None:
+    """How many fits that would take `size` bytes on the CPU can share the card, if they run on one."""
     if best_engine().device != "cuda":
         return None
     free, _ = torch.cuda.mem_get_info()
-    return max(1, min(FITS_PER_CARD, free // CARD_BYTES_PER_FIT))
+    return max(1, min(FITS_PER_CARD, int(free / (CARD_BYTES_PER_BYTE * size))))
 
 
 @contextmanager

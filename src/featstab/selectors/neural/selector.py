@@ -85,12 +85,12 @@ class NeuralSelector(Selector):
 
         return {"device": device_name()}
 
-    def most_workers(self) -> int | None:
+    def most_workers(self, n_samples: int, n_features: int) -> int | None:
         if self.unavailable():
             return None
         from featstab.selectors.neural.engine import most_fits
 
-        return most_fits()
+        return most_fits(self.memory(n_samples, n_features))
 
     def training_key(self) -> str:
         """The same text for selectors that explain the same model."""
