@@ -178,9 +178,23 @@ def test_a_parameter_that_names_a_file_counts_by_content(tmp_path):
 def test_only_the_versions_of_libraries_in_use_count(monkeypatch):
     score = notebook("def score(X, y):\n import skrebate")
     before, version = (of(score), of("limma")), origins._indexed_version
-    monkeypatch.setattr(origins, "_indexed_version", lambda top: "99" if top == "skrebate" else version(top))
+    monkeypatch.setattr(
+        origins, "_indexed_version", lambda top, *at: "99" if top == "skrebate" else version(top, *at)
+    )
     assert of(score) != before[0]
     assert of("limma") == before[1]
+
+
+def test_a_library_that_is_upgraded_while_python_runs_has_its_new_version(tmp_path, monkeypatch):
+    (site := tmp_path / "site-packages").mkdir()
+    (site / "upgraded.py").touch()
+    (record := site / "upgraded-0.dist-info").mkdir()
+    monkeypatch.syspath_prepend(site)
+    for version in (1, 2):
+        record = record.rename(site / f"upgraded-{version}.dist-info")
+        (record / "METADATA").write_text(f"Name: upgraded\nVersion: {version}\n")
+        os.utime(site, (version, version))  # The file system's clock is too coarse for two quick changes.
+        assert origins.describe(["upgraded"]) == {"upgraded": str(version)}
 
 
 def test_what_cannot_be_read_is_refused():

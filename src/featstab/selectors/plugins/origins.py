@@ -100,8 +100,12 @@ def _named(top: str) -> list[metadata.Distribution]:
     return list(metadata.distributions(name="scikit-learn" if top == "sklearn" else top))[:1]
 
 
-def _indexed_version(top: str) -> str | None:
-    """The version of a library from a package index, where one version always means the same code."""
+@cache
+def _indexed_version(top: str, folder: Path, changed: int) -> str | None:
+    """The version of a library from a package index, where one version always means the same code.
+
+    It is read again once anything is installed in its `folder`, which moves the time when that `changed`.
+    """
     # Listing every distribution's modules takes a second, so it is the second resort.
     found = _named(top) or [metadata.distribution(n) for n in _distributions_by_module().get(top, ())]
     if not found or any(distribution.read_text("direct_url.json") for distribution in found):
@@ -113,7 +117,9 @@ def _release(top: str) -> str:
     """A library's version, or a digest of all the code of any other package."""
     if top in sys.stdlib_module_names or (place := _place(top)) is None:
         return ""
-    if not is_local(top) and (version := _indexed_version(top)):
+    if not is_local(top) and (
+        version := _indexed_version(top, place.parent, place.parent.stat().st_mtime_ns)
+    ):
         return version
     files = sorted(place.rglob("*")) if place.is_dir() else [place]
     digests = [file_digest(file) for file in files if file.name.endswith(CODE_SUFFIXES)]
