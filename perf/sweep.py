@@ -47,5 +47,5 @@ def rows() -> Iterator[Row]:
         lean = ("--permutations", 0, "--repeats", 1)
         one, two = (run(out / f"tcga{jobs}", *tcga, *lean, "--jobs", jobs) for jobs in (1, 2))
         yield Row(
-            "Two workers", "TCGA", "one worker", two.seconds, one.seconds, 1.7, note="four selectors, 44 fits"
+            "Two workers", "TCGA", "one worker", two.seconds, one.seconds, 1.7, note="four selectors"
         )

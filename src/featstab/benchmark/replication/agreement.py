@@ -14,7 +14,9 @@ def overlap(a: np.ndarray, b: np.ndarray, n_features: int) -> float:
     """Kuncheva's index of two lists of feature indices, at their mean size. Two empty lists share nothing."""
     size = (len(a) + len(b)) / 2
     chance = len(a) * len(b) / n_features
-    shared = len(np.intersect1d(a, b, assume_unique=True))
+    in_a = np.zeros(n_features, dtype=bool)
+    in_a[a] = True
+    shared = int(np.count_nonzero(in_a[b]))
     return (shared - chance) / (size - chance) if size > chance else 0.0
 
 

@@ -261,6 +261,13 @@ def _describe(room: Room, target: Target, samples: np.ndarray, counts: np.ndarra
 
 @inner
 def _count_classes(totals: np.ndarray, samples: np.ndarray, tags: np.ndarray) -> None:
+    if len(totals) == 2:  # In registers, no addition waits for the one before to reach memory.
+        size = ones = 0
+        for i in range(len(samples)):
+            tag = tags[samples[i]]
+            size, ones = size + (tag & COUNT_MASK), ones + (tag >> COUNT_BITS) * (tag & COUNT_MASK)
+        totals[0], totals[1] = size - ones, ones
+        return
     for label in range(len(totals)):
         totals[label] = 0
     for i in range(len(samples)):
