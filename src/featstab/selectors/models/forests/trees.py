@@ -284,6 +284,12 @@ def _imbalance(packed: Any, size: int, ones: int) -> Any:
 
 
 @inner
+def _row_start(rank: int, scale: int) -> np.uint64:
+    """Where the table's row for the bin of this rank begins."""
+    return (np.uint64(np.uint16(rank)) * np.uint64(scale) >> np.uint64(16)) * np.uint64(LANES)
+
+
+@inner
 def _screen(room: Room, ranks: Ranks, candidates: np.ndarray, samples: np.ndarray) -> int:
     """Put the candidates that may have the best cut between two classes in `contenders`, and count them.
 
@@ -300,14 +306,18 @@ def _screen(room: Room, ranks: Ranks, candidates: np.ndarray, samples: np.ndarra
         lanes = min(LANES, len(candidates) - first)
         for row in range(bins):
             store(table, row * LANES, zero)
-        for lane in range(lanes):
-            feature, column = candidates[first + lane], table[lane:]
-            if ranks.dense.size > CACHED and first + lane + AHEAD < len(candidates):
-                _call_up(ranks.dense, candidates[first + lane + AHEAD], samples)
-            dense, scale = ranks.dense[feature], np.uint64((bins << 16) // ranks.levels[feature])
+        # Two features at a time wait for memory together. An odd one out is paired with itself.
+        for lane in range(0, lanes, 2):
+            one, two = candidates[first + lane], candidates[first + min(lane + 1, lanes - 1)]
+            for ahead in range(first + lane + AHEAD, min(first + lane + AHEAD + 2, len(candidates))):
+                if ranks.dense.size > CACHED:
+                    _call_up(ranks.dense, candidates[ahead], samples)
+            column, dense, beside = table[lane:], ranks.dense[one], ranks.dense[two]
+            scale, scale_beside = (bins << 16) // ranks.levels[one], (bins << 16) // ranks.levels[two]
             for i in range(len(samples)):
-                at = np.uint64(np.uint16(dense[samples[i]])) * scale >> np.uint64(16)
-                column[at * np.uint64(LANES)] += packed[i]
+                sample, counts = samples[i], packed[i]
+                column[_row_start(dense[sample], scale)] += counts
+                column[_row_start(beside[sample], scale_beside) + np.uint64(1)] += counts
         left = zero
         at_edges = within = as_floats(zero)
         for row in range(bins):
