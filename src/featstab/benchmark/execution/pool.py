@@ -3,17 +3,19 @@
 import multiprocessing.util
 import os
 import pickle
+import sys
 import threading
 import time
 import warnings
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from featstab.benchmark.execution.task import Payload, Reply, Task, attempt
 from featstab.benchmark.execution.workers.handle import Worker
@@ -56,10 +58,16 @@ def completed(pool: Pool, orders: Iterable[Order[T]]) -> Iterator[tuple[T, Reply
             yield running.pop(future), future.result()
 
 
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """The search for libraries with threads is slow, so it is repeated only after new `modules` load."""
+    return ThreadpoolController()
+
+
 def completed_here(orders: Iterator[Order[T]], seconds: float) -> Iterator[tuple[T, Reply]]:
     """Replies from this process for that long. With one thread, as in a worker, the sums are the same."""
     end = time.monotonic() + seconds
-    with threadpool_limits(1):
+    with _thread_pools(len(sys.modules)).limit(limits=1):
         while time.monotonic() < end and (order := next(orders, None)):
             # A caller's strictness about warnings must not fail a fit that a worker would finish.
             with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
