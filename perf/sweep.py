@@ -46,6 +46,4 @@ def rows() -> Iterator[Row]:
         tcga = ("--data", cohort("tcga_brca"), "--selectors", "rankprod,relieff,svm,rf_gini", "--sizes", 140)
         lean = ("--permutations", 0, "--repeats", 1)
         one, two = (run(out / f"tcga{jobs}", *tcga, *lean, "--jobs", jobs) for jobs in (1, 2))
-        yield Row(
-            "Two workers", "TCGA", "one worker", two.seconds, one.seconds, 1.7, note="four selectors"
-        )
+        yield Row("Two workers", "TCGA", "one worker", two.seconds, one.seconds, 1.7, note="four selectors")
