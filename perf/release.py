@@ -40,7 +40,7 @@ def rows() -> Iterator[Row]:
         sources = {"new": None, "old": out / "src"}
         for name, source in sources.items():
             quick = ("--permutations", 0, "--repeats", 1, "--resampling", "kfold,folds=2")
-            run(out / f"compile {name}", *golub, *quick, source=source)
+            run(out / f"compile {name}", *golub, *quick, extras=True, source=source)
 
         new, old = (run(out / name, *golub, *SWEEP, source=source) for name, source in sources.items())
         yield Row(
