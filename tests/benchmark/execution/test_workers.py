@@ -126,3 +126,21 @@ def test_on_windows_the_parent_itself_is_watched(monkeypatch):
         assert not ended.wait(0.3)
         parent.kill()
     assert ended.wait(10)
+
+
+REFUSED_AS_THE_TEMPLATE_STARTS = """
+import os, sys, time
+from featstab.cli.app import main
+
+os.register_at_fork(after_in_child=lambda: time.sleep(3))
+sys.argv = ["featstab", "run", "--data", "golub_train", "--resampling", "bootstrap,repeats=20000"]
+main()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only on Linux")
+def test_a_command_that_is_refused_while_its_workers_start_still_ends(tmp_path):
+    command = [sys.executable, "-c", REFUSED_AS_THE_TEMPLATE_STARTS]
+    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+    assert ended.returncode == 2
+    assert ended.stderr.startswith("featstab: ") and "SystemExit" not in ended.stderr

@@ -102,7 +102,6 @@ class Child:
 def _main_of_a_copy(unused: Any, *arguments: Any) -> None:
     """Become what a new process would be, from a copy of one that has only loaded libraries."""
     unused.close()
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     os.environ.update(SETTINGS)
     threadpool_limits(1)
     _main(*arguments)
@@ -139,7 +138,12 @@ class _Template:
         self._lock = threading.Lock()
 
     def start_as_copy(self) -> None:
-        self._child = _spawn(as_copy=True)
+        # A copy that is told to end as it starts would run our handler where Python ignores its exception.
+        handler = signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        try:
+            self._child = _spawn(as_copy=True)
+        finally:
+            signal.signal(signal.SIGTERM, handler)
 
     def copy(self) -> Child:
         with self._lock:
