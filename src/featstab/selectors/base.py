@@ -79,6 +79,8 @@ class Selector(SelectorMixin, BaseEstimator):
     takes_network: ClassVar[bool] = False
     #: Its lists mean little without those on a rewired network, so a suite runs it on both.
     needs_rewired_twin: ClassVar[bool] = False
+    #: If it has `predict`, its scores rest on that model, and mean nothing where that has not learned.
+    scores_from_model: ClassVar[bool] = True
     outcomes: ClassVar[tuple[Kind, ...]] = ("classes",)
     #: X holds raw read counts in place of log values, and is never adjusted.
     takes_counts: ClassVar[bool] = False

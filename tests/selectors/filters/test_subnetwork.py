@@ -165,3 +165,15 @@ def test_the_patient_level_analyses_of_a_run_apply(kind):
         own = results.importance.query("selector == 'subnetwork' and metric == 'accuracy'")
         accuracy = own.set_index("condition")["value"]
         assert accuracy["selected"] < accuracy["random"] - 0.1
+
+
+def test_a_list_is_recommended_though_the_model_for_single_patients_is_poor():
+    rng = np.random.default_rng(0)
+    y = np.repeat(["a", "b"], [130, 20])
+    # A factor that all genes share misleads a model of all genes, and hides none of the five that differ.
+    X = rng.normal(size=(150, 3000)) + 2 * rng.normal(size=(150, 1))
+    X[y == "b", :5] += 6
+    data = featstab.load_dataset(X, labels=y, transform="none", network=sparse.csr_array(np.eye(3000, k=1)))
+    results = featstab.run(data, "subnetwork", sizes=5, permutations=0, resampling={"folds": 3})
+    assert not results.models.query("selector == 'subnetwork'")["learned"].any()
+    assert results.manifest.findings[0].recommended == "subnetwork"

@@ -21,6 +21,7 @@ class SelectorRecord(BaseModel):
     papers: dict[str, str] = {}
     libraries: list[str] = []
     control: bool = False
+    scores_from_model: bool = True
     #: For one of a grid's variants, the label of the grid and its own values of the parameters.
     family: str = ""
     variant: dict[str, Any] = {}

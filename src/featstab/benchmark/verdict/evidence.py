@@ -140,7 +140,8 @@ def gather(tables: Tables) -> list[Evidence]:
     for row in _rows(tables.similarity, kind="inter", measure="overlap"):
         for pair in ((row.selector_a, row.selector_b), (row.selector_b, row.selector_a)):
             found[row.dataset].overlaps[pair][row.k] = row.value, row.chance
-    for row in _rows(tables.models, learned=False):
+    aside = [record.label for record in tables.manifest.selectors if not record.scores_from_model]
+    for row in _rows(tables.models[~tables.models["selector"].isin(aside)], learned=False):
         found[row.dataset].unlearned.add(row.selector)
     return list(found.values())
 

@@ -25,6 +25,7 @@ class Subnetwork(Selector):
 
     needs_network = True
     needs_rewired_twin = True
+    scores_from_model = False
     outcomes = KINDS
     cost = 0.02
 
