@@ -179,8 +179,8 @@ def _advice(decision: Decision) -> Iterator[str]:
             "not come back."
         )
     elif decision.recommended and not np.isnan(advised):
-        tried = ", the longest tried," * (advised in sizes_tried(decision.dataset.about.features)[-1:])
-        yield f"Lists of up to {count(advised, 'gene')}{tried} come back about as well as shorter ones."
+        end = "; this advice goes no further" * (advised in sizes_tried(decision.dataset.about.features)[-1:])
+        yield f"Lists of up to {count(advised, 'gene')} come back about as well as shorter ones{end}."
 
 
 def _curve(decision: Decision) -> Iterator[str]:

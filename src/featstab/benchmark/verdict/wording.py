@@ -9,7 +9,7 @@ from featstab.benchmark.verdict import rules
 from featstab.benchmark.verdict.across import BETTER, MIN_DATASETS, WORSE, Scores
 from featstab.benchmark.verdict.evidence import Evidence
 from featstab.benchmark.verdict.within import JUDGED, Contrast, Match
-from featstab.wording import listing
+from featstab.wording import count, listing
 
 # An overlap that covers less of the way from chance to 1 is no likeness.
 ALIKE = 0.05
@@ -115,7 +115,9 @@ def _quantity(match: Match, quantity: str, in_full: bool) -> str:
     else:
         counts = Counter(row.finding for row in rows)
         clear = [finding for finding in (rules.HIGHER, rules.LOWER) if finding in counts]
-        named = [(finding, f"{counts[finding]} of {len(rows)}") for finding in clear or counts]
+        named = [
+            (finding, f"{counts[finding]} of {count(len(rows), 'rival')}") for finding in clear or counts
+        ]
     return f"{name} is {value:z.2f}: {_relations(named)}." if named else f"{name} is {value:z.2f}."
 
 
