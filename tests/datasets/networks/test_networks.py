@@ -6,7 +6,8 @@ import pytest
 from scipy import sparse
 
 from featstab.datasets.load import load_dataset
-from featstab.datasets.networks.graph import coexpression, misplace, rewire
+from featstab.datasets.networks.coexpression import coexpression
+from featstab.datasets.networks.graph import misplace, rewire
 from featstab.datasets.simulate import simulate
 from featstab.errors import InputError
 
@@ -222,11 +223,11 @@ def test_a_network_that_cannot_be_used(content, options, message, X, y, write):
 
 
 def test_coexpression_joins_each_gene_to_its_nearest_and_keeps_every_node():
-    X = np.random.default_rng(0).normal(size=(15, 300))
+    X = np.random.default_rng(0).normal(size=(15, 600))
     X[:, 7] = 0.1
-    varying = np.delete(np.arange(300), 7)
-    correlations = np.corrcoef(X[:, varying].T) - 3 * np.eye(299)
-    expected = np.zeros((300, 300))
+    varying = np.delete(np.arange(600), 7)
+    correlations = np.corrcoef(X[:, varying].T) - 3 * np.eye(599)
+    expected = np.zeros((600, 600))
     for gene, row in zip(varying, correlations, strict=True):
         nearest = varying[np.argsort(-row)[:8]]
         expected[gene, nearest] = expected[nearest, gene] = 1

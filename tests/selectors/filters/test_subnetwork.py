@@ -12,7 +12,8 @@ from scipy.sparse.csgraph import connected_components
 import featstab
 from featstab.benchmark.planning.plan import make_plan
 from featstab.benchmark.suite import Suite
-from featstab.datasets.networks.graph import coexpression, rewire
+from featstab.datasets.networks.coexpression import coexpression
+from featstab.datasets.networks.graph import rewire
 from featstab.errors import InputError
 from featstab.outcome import KINDS, martingale_residuals
 from featstab.prediction.kinds import PREDICTIONS

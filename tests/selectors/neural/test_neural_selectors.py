@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 import featstab
-from featstab.datasets.networks.graph import coexpression
+from featstab.datasets.networks.coexpression import coexpression
 from featstab.errors import InputError
 from featstab.selectors.fit import subset
 from featstab.selectors.neural import presets

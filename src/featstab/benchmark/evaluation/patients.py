@@ -21,7 +21,8 @@ from featstab.benchmark.planning.plan import Cell
 from featstab.benchmark.storage.entry import Entry
 from featstab.benchmark.suite import Patients
 from featstab.benchmark.tables.rows import Rows
-from featstab.datasets.networks.graph import coexpression, misplace, rewire
+from featstab.datasets.networks.coexpression import coexpression
+from featstab.datasets.networks.graph import misplace, rewire
 from featstab.keys import code_digest, derive_seed, digest
 from featstab.selectors.fit import Fit, subset
 

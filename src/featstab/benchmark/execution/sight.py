@@ -9,10 +9,17 @@ from scipy import sparse
 from featstab.benchmark.execution.task import Payload
 from featstab.benchmark.replication.decoy import Decoy
 from featstab.covariates import Adjustment
-from featstab.datasets.networks.graph import coexpression, misplace, rewire
+from featstab.datasets.networks.coexpression import coexpression
+from featstab.datasets.networks.graph import misplace, rewire
 from featstab.datasets.preprocessing.split import Preprocessing, filled
+from featstab.keys import digest
 from featstab.outcome import Outcome
 from featstab.selectors.base import Capabilities
+
+#: The code between a dataset and the network that a selector is shown.
+NETWORK_CODE = ("datasets/networks/graph.py", "datasets/networks/coexpression.py")
+#: A worker keeps its latest co-expression networks up to this many links, which take about 60 MB.
+KEPT_LINKS = 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,11 +92,20 @@ def _network(payload: Payload, logs: np.ndarray, columns: np.ndarray, rewiring_s
     if payload.network is None:
         return None
     if isinstance(payload.network, str):
-        built = coexpression(logs)
-        return sparse.csr_array(built if rewiring_seed is None else misplace(built, rewiring_seed, columns))
+        built = _coexpression(logs, payload.memo.setdefault("coexpression", {}))
+        return built.copy() if rewiring_seed is None else misplace(built, rewiring_seed, columns)
     network = payload.network
     if rewiring_seed is not None:
         if (key := ("rewired", payload.key, rewiring_seed)) not in payload.memo:
             payload.memo[key] = rewire(network, rewiring_seed)
         network = payload.memo[key]
     return sparse.csr_array(network)[columns][:, columns]
+
+
+def _coexpression(logs: np.ndarray, known: dict[str, sparse.csr_array]) -> sparse.csr_array:
+    """A training set's network is the same for every selector, shuffling and seed."""
+    if (key := digest(logs)) not in known:
+        while sum(network.nnz for network in known.values()) > KEPT_LINKS:
+            del known[next(iter(known))]
+        known[key] = coexpression(logs)
+    return known[key]

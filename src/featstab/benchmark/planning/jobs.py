@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from featstab.benchmark.execution.fitting import FitRequest, FitTask
-from featstab.benchmark.execution.sight import Sight
+from featstab.benchmark.execution.sight import NETWORK_CODE, Sight
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.planning.methods import Method
 from featstab.benchmark.planning.resampling import Split
@@ -89,7 +89,7 @@ class Job:
         predict = bool(method.can.model and classes and not partial and self.purpose not in ("half", "decoy"))
         explain = method.explains_patients and self.purpose == "resample" and bench.cohorts is None
         keep_model = explain and method.keeps_model
-        network = (bench.network_digest, self.rewiring_seed, code_digest("datasets/networks/graph.py"))
+        network = (bench.network_digest, self.rewiring_seed, code_digest(*NETWORK_CODE))
         key = digest(
             code_digest(*FITTING_CODE),
             method.fingerprint,

@@ -30,26 +30,6 @@ def subgraph(network: sparse.csr_array, nodes: np.ndarray) -> sparse.csr_array:
     return part
 
 
-def coexpression(X_train: np.ndarray, neighbors: int = 8) -> sparse.csr_array:
-    """Join each feature to the `neighbors` others that it correlates with most (Pearson, signed).
-
-    `X_train` is samples x features, complete. Every feature stays a node; a constant one has no edge.
-    """
-    nodes = X_train.shape[1]
-    varying = np.flatnonzero(np.ptp(X_train, axis=0) > 0)
-    neighbors = min(neighbors, len(varying) - 1)
-    if neighbors < 1:
-        return sparse.csr_array((nodes, nodes))
-    unit = (X_train - X_train.mean(axis=0)).T[varying]
-    unit /= np.linalg.norm(unit, axis=1, keepdims=True)
-    nearest = np.empty((len(varying), neighbors), dtype=np.intp)
-    for start in range(0, len(varying), 256):
-        correlations = unit[start : start + 256] @ unit.T
-        np.fill_diagonal(correlations[:, start:], -np.inf)
-        nearest[start : start + 256] = np.argpartition(correlations, -neighbors, axis=1)[:, -neighbors:]
-    return undirected(np.repeat(varying, neighbors), varying[nearest.ravel()], np.ones(nearest.size), nodes)
-
-
 def rewire(network: sparse.csr_array, seed: int, swaps_per_edge: int = 10) -> sparse.csr_array:
     """A random graph in which every node keeps its degree (Maslov and Sneppen 2002).
 
