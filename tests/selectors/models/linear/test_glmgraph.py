@@ -149,7 +149,7 @@ def test_inner_folds_keep_groups_whole_and_shrink_for_a_small_class(planted, mon
     monkeypatch.setattr(
         penalised, "cross_validate", lambda *a, **k: folds.append(a[3]) or cross_validate(*a, **k)
     )
-    fit = Glmgraph(network=chain(200), **SHORT).fit(X, y, groups=groups)
+    fit = Glmgraph(network=chain(200), random_state=0, **SHORT).fit(X, y, groups=groups)
     assert len(set(folds[0])) == 3
     assert len(set(zip(groups, folds[0], strict=True))) == 6
     assert "fewer than 5 inner folds" in fit.notices_[0]
@@ -158,7 +158,7 @@ def test_inner_folds_keep_groups_whole_and_shrink_for_a_small_class(planted, mon
 def test_the_only_sample_of_a_class_stays_in_every_inner_training_set(planted):
     X, y = planted(samples=24, shift=6)
     rows = np.r_[np.flatnonzero(y == 0), 1]
-    fit = Glmgraph(network=chain(200), **SHORT).fit(X[rows], y[rows])
+    fit = Glmgraph(network=chain(200), random_state=0, **SHORT).fit(X[rows], y[rows])
     assert fit.scores_.argmax() < 10 and "one independent training sample" in fit.notices_[0]
     assert fit.fit(X, y, groups=y).scores_.argmax() < 10
 
