@@ -21,7 +21,6 @@ from featstab.benchmark.planning.plan import Cell
 from featstab.benchmark.storage.entry import Entry
 from featstab.benchmark.suite import Patients
 from featstab.benchmark.tables.rows import Rows
-from featstab.datasets.networks.coexpression import coexpression
 from featstab.datasets.networks.graph import misplace, rewire
 from featstab.keys import code_digest, derive_seed, digest
 from featstab.selectors.fit import Fit, subset
@@ -129,6 +128,8 @@ def add_patient_rows(
 def _network(bench: Bench) -> Any:
     if not isinstance(bench.dataset.network, str):
         return bench.dataset.network
+    from featstab.datasets.networks.coexpression import coexpression  # It loads numba.
+
     return coexpression(bench.imputed())
 
 

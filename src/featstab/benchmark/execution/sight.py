@@ -9,7 +9,6 @@ from scipy import sparse
 from featstab.benchmark.execution.task import Payload
 from featstab.benchmark.replication.decoy import Decoy
 from featstab.covariates import Adjustment
-from featstab.datasets.networks.coexpression import coexpression
 from featstab.datasets.networks.graph import misplace, rewire
 from featstab.datasets.preprocessing.split import Preprocessing, filled
 from featstab.keys import digest
@@ -104,6 +103,8 @@ def _network(payload: Payload, logs: np.ndarray, columns: np.ndarray, rewiring_s
 
 def _coexpression(logs: np.ndarray, known: dict[str, sparse.csr_array]) -> sparse.csr_array:
     """A training set's network is the same for every selector, shuffling and seed."""
+    from featstab.datasets.networks.coexpression import coexpression  # It loads numba.
+
     if (key := digest(logs)) not in known:
         while sum(network.nnz for network in known.values()) > KEPT_LINKS:
             del known[next(iter(known))]
