@@ -51,6 +51,7 @@ class Capabilities:
     model: bool
     explanations: bool
     restorable: bool
+    scores_from_model: bool
     control: bool
 
 
@@ -117,6 +118,7 @@ class Selector(SelectorMixin, BaseEstimator):
             model=model,
             explanations=explanations,
             restorable=restorable,
+            scores_from_model=self.scores_from_model,
             control=self.control,
         )
 

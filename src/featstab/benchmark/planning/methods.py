@@ -96,7 +96,7 @@ class Method:
             permutations=self.permutations,
             repeats=self.seeds,
             control=self.can.control or bool(controls),
-            scores_from_model=self.selector.scores_from_model,
+            scores_from_model=self.can.scores_from_model,
             family=self.entrant.family,
             variant=plain(self.entrant.variant),
         )
