@@ -6,10 +6,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from featstab import load_dataset
 from featstab.selectors.neural import deepshap, engine, lrp, presets, training
-from perf.harness import Row, cohort
-from perf.neural import CPU, PATIENTS, REFERENCES, TRAINING
+from perf.harness import Row
+from perf.neural import CPU, PATIENTS, REFERENCES, TRAINING, paper_data
 from tests.selectors.neural.plain_networks import random_model
 
 T = TypeVar("T")
@@ -46,15 +45,12 @@ def fold(preset: presets.Preset, network: object, X: np.ndarray, y: np.ndarray) 
 def rows() -> Iterator[Row]:
     if engine.best_engine() == CPU:
         return
-    dataset = load_dataset(cohort("tcga_brca"), network=cohort("networks/hprd.tsv.gz"))
-    X = np.ascontiguousarray(dataset.X - dataset.X.min(axis=None), dtype=np.float32)
-    y = np.unique(dataset.y, return_inverse=True)[1]
+    hprd, X, y = paper_data()
     data, peer = f"TCGA on HPRD, {engine.device_name()}", "one core"
-    for name, sizes, network in (("GCNN", presets.GCNN, dataset.network), ("MLP", presets.MLP, None)):
+    for name, sizes, network in (("GCNN", presets.GCNN, hprd), ("MLP", presets.MLP, None)):
         few = np.arange(200)
-        fold(
-            sizes["paper"], None if network is None else network[few][:, few], X[:, few], y
-        )  # Loads the kernels.
+        # A small fold loads the kernels.
+        fold(sizes["paper"], None if network is None else network[few][:, few], X[:, few], y)
         card, cpu, gaps = fold(sizes["paper"], network, X, y)
         works = f"training, {EPOCHS} epochs", f"LRP, {PATIENTS} patients", f"SHAP, {PATIENTS} patients"
         notes = "", *(f"largest difference: {gap:.0e} of the largest value" for gap in gaps)

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from typing import Any
 
 import numpy as np
 import shap
@@ -28,6 +29,14 @@ TRAINING, PATIENTS, REFERENCES = 880, 98, 8
 PLAN = presets.schedule(PAPER, TRAINING, None, None, None)
 #: The rows of one filter that the dense method is timed on.
 FILTER_ROWS = 1024
+
+
+def paper_data() -> tuple[Any, np.ndarray, np.ndarray]:
+    """HPRD, TCGA's values from 0 upwards, and the subtypes as numbers."""
+    dataset = load_dataset(cohort("tcga_brca"), network=cohort("networks/hprd.tsv.gz"))
+    X = np.ascontiguousarray(dataset.X - dataset.X.min(axis=None), dtype=np.float32)
+    y = np.unique(dataset.y, return_inverse=True)[1]
+    return dataset.network, X, y
 
 
 def paper_model(network: object, genes: int, classes: int) -> Model:
@@ -81,14 +90,12 @@ def deep_explainer_seconds(model: Model, X: np.ndarray) -> float:
 
 
 def rows() -> Iterator[Row]:
-    dataset = load_dataset(cohort("tcga_brca"), network=cohort("networks/hprd.tsv.gz"))
-    X = np.ascontiguousarray(dataset.X - dataset.X.min(axis=None), dtype=np.float32)
-    y = np.unique(dataset.y, return_inverse=True)[1]
+    network, X, y = paper_data()
     data = f"TCGA on HPRD, {X.shape[1]:,} genes"
     with ProcessPoolExecutor(1, get_context("spawn")) as worker:
-        step, glrp, values, peak = worker.submit(our_fold, dataset.network, X, y).result()
+        step, glrp, values, peak = worker.submit(our_fold, network, X, y).result()
 
-    model = paper_model(dataset.network, X.shape[1], y.max() + 1)
+    model = paper_model(network, X.shape[1], y.max() + 1)
     plain_step = step_seconds(PlainTrainer(model, X, y, PLAN.weight_decay))
     yield Row(
         f"GCNN training, a step of {PLAN.batch_size} samples",
