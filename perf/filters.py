@@ -12,8 +12,8 @@ from scipy import stats
 from sklearn.feature_selection import mutual_info_classif
 from skrebate import MultiSURF
 
-from featstab.counts import expressed
 from featstab.selectors.registry import get_selector
+from featstab.stats.counts import expressed
 from perf.harness import Row, cohort, cpu_seconds
 
 # Starting R, loading packages and reading the data are outside the timed work.

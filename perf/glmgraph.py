@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from featstab.datasets.load import load_dataset
-from featstab.outcome import Outcome
 from featstab.selectors.models.linear.glmgraph import Glmgraph
 from featstab.selectors.models.linear.problem import TUNING_TOLERANCE, Penalty, Problem
+from featstab.stats.outcome import Outcome
 from perf.filters import read
 from perf.harness import Row, cohort, cpu_seconds
 from perf.models import beside_r, seconds

@@ -16,7 +16,7 @@ from featstab.benchmark.replication.evaluate import HalfFits
 from featstab.benchmark.storage.entry import Entry
 from featstab.benchmark.suite import Suite
 from featstab.datasets.dataset import Dataset
-from featstab.keys import derive_seed
+from featstab.support.keys import derive_seed
 
 SIZES = [10, 20, 50, 100]
 #: The default number of pairs, and what a costly selector gets.

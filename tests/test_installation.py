@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 
-KERNEL = "from featstab.kernels import kernel\n{}\n@kernel()\ndef f(x):\n    return {}\n"
+KERNEL = "from featstab.support.kernels import kernel\n{}\n@kernel()\ndef f(x):\n    return {}\n"
 
 
 def result_of(module, folder, environment):

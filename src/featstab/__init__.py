@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from featstab.imports import collection_paused
+from featstab.support.imports import collection_paused
 
 __version__ = "0.1.0"
 
@@ -11,7 +11,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Calls": "panel.applying",
     "Dataset": "datasets.dataset",
-    "InputError": "errors",
+    "InputError": "support.errors",
     "Panel": "panel.stored",
     "Results": "reports.results",
     "Selector": "selectors.base",

@@ -3,7 +3,6 @@ from featstab.benchmark.measures import nogueira_estimate, stability
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.load import load_dataset
 from featstab.datasets.simulate import simulate
-from featstab.errors import InputError
 from featstab.panel.applying import Calls, apply_panel
 from featstab.panel.building import build_panel
 from featstab.panel.stored import Panel, load_panel
@@ -11,6 +10,7 @@ from featstab.reports.results import Results
 from featstab.selectors.base import Selector
 from featstab.selectors.plugins.conformance import check
 from featstab.selectors.registry import get_selector
+from featstab.support.errors import InputError
 
 __version__: str
 __all__ = [

@@ -13,9 +13,9 @@ from featstab.benchmark.planning.plan import Plan, make_plan
 from featstab.benchmark.suite import Suite, listed, read_suite
 from featstab.benchmark.tables.files import load_tables
 from featstab.datasets.dataset import Dataset
-from featstab.errors import checks_keywords
 from featstab.publish import Outputs, publish
 from featstab.reports.results import Results
+from featstab.support.errors import checks_keywords
 
 Data = Dataset | str | Path | Mapping[str, Any]
 Sizes = int | str | Sequence[int | str] | np.ndarray

@@ -8,7 +8,7 @@ import pytest
 
 import featstab
 from featstab.benchmark.planning.shuffling import exchanges
-from featstab.outcome import Outcome
+from featstab.stats.outcome import Outcome
 
 QUICK = {"sizes": 20, "permutations": 1, "halves": 3, "random_sets": 2, "repeats": 1, "jobs": 1}
 KINDS = [("survival", "cox", "c_index", 0.5), ("continuous", "correlation", "pearson", 0.0)]

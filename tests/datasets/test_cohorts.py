@@ -8,7 +8,7 @@ from featstab.datasets.cohorts import divide, share_samples, shared_genes, stack
 from featstab.datasets.load import load_dataset
 from featstab.datasets.networks.graph import main_component, subgraph
 from featstab.datasets.simulate import simulate
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 
 def test_cohorts_are_cut_to_their_shared_genes_in_one_order():

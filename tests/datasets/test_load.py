@@ -9,7 +9,7 @@ import pytest
 from featstab.datasets.describe import describe
 from featstab.datasets.load import load_dataset
 from featstab.datasets.spec import DatasetSpec
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from featstab.datasets.load import load_spec
 from featstab.datasets.networks.graph import main_component, subgraph
 from featstab.datasets.simulate import simulate
 from featstab.datasets.spec import DatasetSpec
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 
 @pytest.mark.parametrize("classes", [2, 4])

@@ -3,8 +3,8 @@ import pytest
 from scipy.stats import binomtest, norm
 
 from featstab.benchmark.evaluation.tally import one_test_set
-from featstab.outcome import Outcome
 from featstab.panel.performance import figures, wilson
+from featstab.stats.outcome import Outcome
 
 
 @pytest.mark.parametrize("right", [0, 7, 19, 20])

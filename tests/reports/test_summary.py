@@ -8,8 +8,8 @@ from rich.console import Console
 
 from featstab.benchmark.tables import scope
 from featstab.benchmark.verdict import decided
-from featstab.errors import InputError
 from featstab.reports.terminal import print_summary
+from featstab.support.errors import InputError
 
 
 def printed(results, width=80):

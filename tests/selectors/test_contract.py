@@ -13,9 +13,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from featstab.errors import InputError
-from featstab.outcome import KINDS, Outcome
 from featstab.selectors.registry import BUILT_IN, default_label, get_selector
+from featstab.stats.outcome import KINDS, Outcome
+from featstab.support.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -8,10 +8,10 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.feature_selection import RFE, SelectKBest, f_classif
 from sklearn.svm import LinearSVC
 
-from featstab.errors import InputError
 from featstab.selectors.base import Selector
 from featstab.selectors.plugins.fingerprint import fingerprint
 from featstab.selectors.registry import BUILT_IN, default_label, get_selector, is_plugin
+from featstab.support.errors import InputError
 
 SCORE = "def score(X, y, factor=1):\n    return factor * X[0]\n"
 TUNED = {"selector": "svm", "candidates": {"C": [0.1, 1]}}

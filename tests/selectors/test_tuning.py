@@ -5,10 +5,10 @@ import pytest
 from sklearn.base import clone
 from sklearn.linear_model import Lasso
 
-from featstab.errors import InputError
 from featstab.selectors.fit import subset
 from featstab.selectors.plugins.fingerprint import fingerprint
 from featstab.selectors.registry import get_selector, is_plugin
+from featstab.support.errors import InputError
 
 ORDERS = {"one strong": [0, *range(30, 39)], "many weak": list(range(1, 11))}
 

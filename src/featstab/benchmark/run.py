@@ -17,7 +17,7 @@ from featstab.benchmark.storage.entry import Entry
 from featstab.benchmark.storage.store import Store
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.verdict import decided
-from featstab.keys import digest
+from featstab.support.keys import digest
 
 
 @dataclass(frozen=True)

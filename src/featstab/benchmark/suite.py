@@ -15,8 +15,8 @@ from featstab.benchmark.planning.resampling import Resampling
 from featstab.datasets.catalogue.collection import expand
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.spec import DatasetSpec
-from featstab.errors import InputError, unknown
-from featstab.prediction.kinds import PREDICTIONS
+from featstab.stats.prediction.kinds import PREDICTIONS
+from featstab.support.errors import InputError, unknown
 
 MOST = 1000
 Count = Annotated[int, Field(ge=0, le=MOST, strict=True)]

@@ -13,8 +13,8 @@ import typer
 from featstab import __version__
 from featstab.cli.flags import LISTS, PER_DATASET
 from featstab.datasets.spec import DatasetSpec
-from featstab.errors import InputError, StorageError
-from featstab.streams import print_safely
+from featstab.support.errors import InputError, StorageError
+from featstab.support.streams import print_safely
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 

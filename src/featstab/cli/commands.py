@@ -13,7 +13,7 @@ from rich.text import Text
 
 from featstab.cli.flags import datasets_of, one_dataset, resampling_of, suite_of
 from featstab.reports.text import printable
-from featstab.wording import count, listing
+from featstab.support.wording import count, listing
 
 console = Console(highlight=False)
 
@@ -56,7 +56,7 @@ def run(
     from featstab.benchmark.execution.workers.launch import load_for_all
 
     _find_modules_here()
-    load_for_all("featstab.publish", "featstab.prediction.lbfgs")
+    load_for_all("featstab.publish", "featstab.stats.prediction.lbfgs")
     from featstab.benchmark.execution.resources import Resources
     from featstab.benchmark.planning.plan import make_plan
     from featstab.publish import Outputs, publish

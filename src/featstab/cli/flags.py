@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from featstab.datasets.spec import DatasetSpec, validated
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 #: With several datasets, each has its own value of these flags.
 PER_DATASET = ("labels", "name")

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from featstab.covariates import is_quantity
 from featstab.datasets.annotation.batches import ADJUSTED, check_adjustment
 from featstab.datasets.annotation.columns import find_column
 from featstab.datasets.annotation.variation import labels_of
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.networks.graph import main_component, subgraph
 from featstab.datasets.overlap import copies, namesakes, share_samples, shared_columns
-from featstab.errors import InputError
-from featstab.wording import count, examples
+from featstab.stats.covariates import is_quantity
+from featstab.support.errors import InputError
+from featstab.support.wording import count, examples
 
 __all__ = ["divide", "share_samples", "shared_genes", "stack"]
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from featstab.covariates import as_levels
 from featstab.datasets.preprocessing.scale import Scale
 from featstab.datasets.spec import DatasetOptions
-from featstab.outcome import Outcome
+from featstab.stats.covariates import as_levels
+from featstab.stats.outcome import Outcome
 
 
 class AppliedOptions(DatasetOptions):

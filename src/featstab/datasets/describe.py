@@ -4,7 +4,7 @@ import numpy as np
 
 from featstab.datasets.annotation.batches import associations
 from featstab.datasets.dataset import Dataset
-from featstab.wording import count
+from featstab.support.wording import count
 
 OUTCOME_OPTIONS = {
     "classes": "label_column, classes, positive, outcome",

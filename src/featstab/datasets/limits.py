@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 MAX_CELLS = 1_000_000_000
 MAX_TEXT_BYTES = 20 * 10**9

@@ -18,8 +18,8 @@ from featstab.datasets.reload import reload
 from featstab.datasets.simulate import Simulation
 from featstab.datasets.simulate import simulate as simulated
 from featstab.datasets.spec import Axis, Collapse, DatasetOptions, DatasetSpec, Transform, validated
-from featstab.errors import InputError
-from featstab.outcome import Kind
+from featstab.stats.outcome import Kind
+from featstab.support.errors import InputError
 
 Values = str | float | Collection[str | float]
 

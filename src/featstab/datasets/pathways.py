@@ -13,8 +13,8 @@ from scipy.special import gammaln
 
 from featstab.datasets.annotation.symbols import unversioned
 from featstab.datasets.dataset import Dataset
-from featstab.errors import InputError
-from featstab.wording import count, examples
+from featstab.support.errors import InputError
+from featstab.support.wording import count, examples
 
 #: A gene set is tested if it holds from so many to so many of the measured genes.
 SMALLEST, LARGEST = 5, 500

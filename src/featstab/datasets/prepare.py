@@ -18,8 +18,8 @@ from featstab.datasets.networks.align import map_network
 from featstab.datasets.networks.read import read_graph
 from featstab.datasets.preprocessing.scale import to_log_scale
 from featstab.datasets.spec import Collapse, DatasetOptions
-from featstab.errors import InputError
-from featstab.wording import count, examples
+from featstab.support.errors import InputError
+from featstab.support.wording import count, examples
 
 
 def prepare(read: Labelled, name: str, features: Any, network: Any, options: DatasetOptions) -> Dataset:

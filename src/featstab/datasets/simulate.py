@@ -12,8 +12,8 @@ from featstab.datasets.dataset import Dataset
 from featstab.datasets.limits import check_cells
 from featstab.datasets.networks.graph import undirected
 from featstab.datasets.spec import validated
-from featstab.errors import InputError
-from featstab.outcome import Kind
+from featstab.stats.outcome import Kind
+from featstab.support.errors import InputError
 
 #: Survival times are exponential, with this median in years for the average patient, and follow-up ends at a
 #: uniform time up to the second. About six patients in ten have an event.

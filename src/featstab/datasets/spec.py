@@ -8,7 +8,7 @@ from typing import Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from featstab.errors import InputError, unknown
+from featstab.support.errors import InputError, unknown
 
 Transform = Literal["auto", "none", "log2", "asinh", "log_cpm", "tmm", "getmm"]
 Collapse = Literal["highest_mean", "mean", "median"]

@@ -13,7 +13,6 @@ from featstab.benchmark.evaluation.tally import one_test_set
 from featstab.benchmark.tables.text import csv_bytes
 from featstab.datasets.load import Values
 from featstab.datasets.spec import Axis, DatasetOptions, Transform, validated
-from featstab.errors import InputError, checks_keywords
 from featstab.panel import files
 from featstab.panel.performance import Figure, figures, in_words
 from featstab.panel.platform import adapted, same_platform
@@ -21,8 +20,9 @@ from featstab.panel.roc import COLUMNS, roc_chart, roc_table
 from featstab.panel.samples import read_samples
 from featstab.panel.stored import Panel, fingerprints, load_panel
 from featstab.panel.truth import Truth, read_truth
-from featstab.prediction.kinds import PREDICTIONS
-from featstab.wording import count, examples
+from featstab.stats.prediction.kinds import PREDICTIONS
+from featstab.support.errors import InputError, checks_keywords
+from featstab.support.wording import count, examples
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -17,14 +17,14 @@ from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.verdict.sentences import genes_back
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.load import load_spec
-from featstab.errors import InputError, checks_keywords
-from featstab.keys import derive_seed
 from featstab.panel.model import LINEAR, Model
 from featstab.panel.performance import Figure, figures
 from featstab.panel.platform import describe_platform, gene_of
 from featstab.panel.stored import Expected, Labels, Panel, fingerprints, require_free
-from featstab.prediction.kinds import PREDICTIONS
 from featstab.publish import Outputs, publish
+from featstab.stats.prediction.kinds import PREDICTIONS
+from featstab.support.errors import InputError, checks_keywords
+from featstab.support.keys import derive_seed
 
 DEFAULT_SIZE, RANDOM_SETS = 20, 10
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from featstab.benchmark.storage.folder import checksum
-from featstab.errors import InputError, StorageError
+from featstab.support.errors import InputError, StorageError
 
 MOST_BYTES = 256 * 2**20
 RECORD = "featstab calls"

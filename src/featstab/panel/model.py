@@ -7,11 +7,11 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 from scipy.special import log_softmax
 
-from featstab.covariates import Adjustment
 from featstab.datasets.preprocessing.split import Preprocessing
-from featstab.outcome import Outcome
-from featstab.prediction.kinds import PREDICTIONS
-from featstab.prediction.models import Linear, standardise
+from featstab.stats.covariates import Adjustment
+from featstab.stats.outcome import Outcome
+from featstab.stats.prediction.kinds import PREDICTIONS
+from featstab.stats.prediction.models import Linear, standardise
 
 #: The held-out models that are no more than weights.
 LINEAR = ("logistic", "tuned_logistic", "centroid", "ridge", "ridge_cox")

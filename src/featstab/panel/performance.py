@@ -9,9 +9,9 @@ from scipy.stats import hmean
 from featstab.benchmark.evaluation.performance import LOWEST
 from featstab.benchmark.evaluation.tally import Metric
 from featstab.benchmark.measures.intervals import ALPHA
-from featstab.outcome import Kind, Outcome
 from featstab.panel.model import Part
-from featstab.prediction.kinds import PREDICTIONS
+from featstab.stats.outcome import Kind, Outcome
+from featstab.stats.prediction.kinds import PREDICTIONS
 
 #: These weigh the classes equally, so the small ones decide their precision. An AUC has the variance of a
 #: share among about three quarters as many subjects (Hanley and McNeil 1982).

@@ -12,12 +12,12 @@ from featstab.datasets.preprocessing.distribution import spaced
 from featstab.datasets.preprocessing.scale import PER_MILLION, to_log_scale
 from featstab.datasets.preprocessing.split import filled
 from featstab.datasets.spec import DatasetOptions
-from featstab.errors import InputError
-from featstab.outcome import Outcome
 from featstab.panel.samples import Samples
 from featstab.panel.stored import Gene, Panel, Platform
-from featstab.prediction.transfer import recentred
-from featstab.wording import count, examples
+from featstab.stats.outcome import Outcome
+from featstab.stats.prediction.transfer import recentred
+from featstab.support.errors import InputError
+from featstab.support.wording import count, examples
 
 #: A sample's level is judged on so many genes from all over the data, if it has enough of them.
 LANDMARKS, FEWEST_LANDMARKS = 200, 50

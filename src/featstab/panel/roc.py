@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from featstab.outcome import Outcome
 from featstab.reports.figures.style import COLOURS, CONFIG, DOTTED, Spec, marks_for
 from featstab.reports.text import chart_text
+from featstab.stats.outcome import Outcome
 
 COLUMNS = ["class", "threshold", "sensitivity", "specificity"]
 

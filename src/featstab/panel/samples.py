@@ -22,9 +22,9 @@ from featstab.datasets.readers.frames import read_object, text_table
 from featstab.datasets.readers.grid import Grid
 from featstab.datasets.readers.sheets import read_labels
 from featstab.datasets.spec import Axis, DatasetOptions
-from featstab.errors import InputError
 from featstab.panel.stored import Panel
-from featstab.wording import examples
+from featstab.support.errors import InputError
+from featstab.support.wording import examples
 
 
 @dataclass(frozen=True, eq=False)

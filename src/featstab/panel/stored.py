@@ -10,13 +10,13 @@ from pydantic import Field, ValidationError, model_validator
 
 from featstab.datasets.preprocessing.scale import Scale
 from featstab.datasets.readers.text import reading
-from featstab.errors import InputError
-from featstab.outcome import Kind
 from featstab.panel import files
 from featstab.panel.model import Model, Part
 from featstab.panel.performance import Figure, in_words
-from featstab.prediction.kinds import PREDICTIONS
-from featstab.wording import count, examples, listing
+from featstab.stats.outcome import Kind
+from featstab.stats.prediction.kinds import PREDICTIONS
+from featstab.support.errors import InputError
+from featstab.support.wording import count, examples, listing
 
 FORMAT, FORMAT_VERSION = "featstab panel", 2
 

@@ -10,11 +10,11 @@ from featstab.datasets.annotation.outcomes.choice import choose_columns
 from featstab.datasets.annotation.outcomes.classes import by_pattern
 from featstab.datasets.annotation.outcomes.survival import read_survival
 from featstab.datasets.spec import DatasetOptions
-from featstab.errors import InputError
-from featstab.outcome import Outcome
 from featstab.panel.samples import Samples
 from featstab.panel.stored import Panel
-from featstab.wording import examples
+from featstab.stats.outcome import Outcome
+from featstab.support.errors import InputError
+from featstab.support.wording import examples
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,9 @@ import pandas as pd
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.verdict.evidence import Evidence, gather
-from featstab.prediction.kinds import PREDICTIONS, Prediction
 from featstab.reports.across import Standing, standings
 from featstab.reports.summary import summary_table
+from featstab.stats.prediction.kinds import PREDICTIONS, Prediction
 
 _BY_METRIC = {prediction.headline: prediction for prediction in PREDICTIONS.values()}
 

@@ -7,9 +7,9 @@ import pandas as pd
 
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.verdict.sentences import genes_back
-from featstab.prediction.kinds import PREDICTIONS, Prediction
 from featstab.reports.text import decimal, printable
-from featstab.wording import count
+from featstab.stats.prediction.kinds import PREDICTIONS, Prediction
+from featstab.support.wording import count
 
 _RESAMPLING = (
     "Stability is how alike the lists from the training sets are (Nogueira's index: 0 is chance, 1 is always "

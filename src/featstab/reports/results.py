@@ -9,10 +9,10 @@ from rich.console import Console
 
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
-from featstab.errors import InputError, checks_keywords, unknown
 from featstab.reports import summary
 from featstab.reports.exports import matrices
 from featstab.reports.terminal import print_summary
+from featstab.support.errors import InputError, checks_keywords, unknown
 
 if TYPE_CHECKING:
     import altair

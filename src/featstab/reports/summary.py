@@ -5,7 +5,7 @@ import pandas as pd
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
 from featstab.reports.text import printable
-from featstab.wording import count
+from featstab.support.wording import count
 
 _KEYS = ["dataset", "k", "selector"]
 _STABILITY = ["size", "own_size", "stability", "ci_low", "ci_high", "null", "excess", "tied", "chance"]

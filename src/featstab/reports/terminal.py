@@ -12,7 +12,7 @@ from featstab.benchmark.verdict.rules import WARNINGS
 from featstab.reports import summary
 from featstab.reports.overview import Panel, overviews
 from featstab.reports.text import printable
-from featstab.wording import listing
+from featstab.support.wording import listing
 
 
 def print_summary(tables: Tables, console: Console) -> None:

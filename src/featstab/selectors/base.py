@@ -13,13 +13,13 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from featstab.covariates import Adjustment, find_pairs, without_subjects
-from featstab.errors import InputError
-from featstab.outcome import Kind, Outcome
 from featstab.selectors.fit import Fit, at_size, subset
 from featstab.selectors.plugins.answers import as_scores
 from featstab.selectors.ranking import lexical_midranks, midranks
-from featstab.wording import listing
+from featstab.stats.covariates import Adjustment, find_pairs, without_subjects
+from featstab.stats.outcome import Kind, Outcome
+from featstab.support.errors import InputError
+from featstab.support.wording import listing
 
 T = TypeVar("T")
 

@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from featstab.errors import InputError, unknown
-from featstab.outcome import KINDS, Kind
 from featstab.selectors.aggregation import mean_rank, rank_product, robust_rank_aggregation
 from featstab.selectors.base import Selector, parameters, require_count
 from featstab.selectors.composite import Composite
@@ -16,7 +14,9 @@ from featstab.selectors.fit import Fit, consensus
 from featstab.selectors.folds import classes_held
 from featstab.selectors.plugins.adapters import Adapter
 from featstab.selectors.registry import default_label, get_selector, is_plugin
-from featstab.wording import listing
+from featstab.stats.outcome import KINDS, Kind
+from featstab.support.errors import InputError, unknown
+from featstab.support.wording import listing
 
 AGGREGATES = {"mean_rank": mean_rank, "rank_product": rank_product, "rra": robust_rank_aggregation}
 EQUATIONS = {"equation1": 1, "equation2": 2, "equation3": 3}

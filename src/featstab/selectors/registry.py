@@ -8,8 +8,6 @@ from typing import Any
 
 from sklearn.base import clone
 
-from featstab.errors import InputError, unknown
-from featstab.outcome import Kind
 from featstab.selectors.base import Selector
 from featstab.selectors.composite import Composite
 from featstab.selectors.filters import listing as filters
@@ -18,6 +16,8 @@ from featstab.selectors.models import listing as models
 from featstab.selectors.neural import listing as neural
 from featstab.selectors.plugins import adapters, estimators, loading
 from featstab.selectors.plugins.r import listing as r
+from featstab.stats.outcome import Kind
+from featstab.support.errors import InputError, unknown
 
 ENTRY_POINT_GROUP = "featstab.selectors"
 

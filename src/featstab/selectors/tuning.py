@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from featstab.covariates import Adjustment
-from featstab.errors import InputError
-from featstab.prediction import held_out_score
 from featstab.selectors.base import Selector, parameters, require_count
 from featstab.selectors.ensemble import Merger, build_member
 from featstab.selectors.fit import Fit, at_size, subset
 from featstab.selectors.folds import deal_folds, smallest_class
 from featstab.selectors.plugins.adapters import Adapter
-from featstab.sizes import nearest_size
+from featstab.stats.covariates import Adjustment
+from featstab.stats.prediction import held_out_score
+from featstab.support.errors import InputError
+from featstab.support.sizes import nearest_size
 
 MOST_VARIANTS = 1000
 

@@ -3,7 +3,7 @@ import pytest
 
 import featstab
 from featstab.benchmark.evaluation import gene_values
-from featstab.outcome import Outcome
+from featstab.stats.outcome import Outcome
 
 QUICK = {"halves": 0, "permutations": 0, "random_sets": 0, "progress": False, "jobs": 1}
 

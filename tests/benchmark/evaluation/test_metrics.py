@@ -5,7 +5,7 @@ from sklearn import metrics as oracle
 from featstab.benchmark.evaluation.tally import Tally
 from featstab.benchmark.planning.designs import make_design
 from featstab.benchmark.planning.resampling import Resampling
-from featstab.outcome import Outcome
+from featstab.stats.outcome import Outcome
 
 
 def tally_of(y, scores, folds):

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 import featstab
 from featstab.benchmark.planning.designs import make_design
 from featstab.benchmark.planning.resampling import Resampling
-from featstab.outcome import Outcome
+from featstab.stats.outcome import Outcome
 
 
 def zeros(X, y):

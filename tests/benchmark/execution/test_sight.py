@@ -8,7 +8,7 @@ from featstab.benchmark.execution import sight
 from featstab.benchmark.execution.task import Payload
 from featstab.datasets.networks.coexpression import coexpression
 from featstab.datasets.preprocessing.split import find_gaps
-from featstab.outcome import Outcome
+from featstab.stats.outcome import Outcome
 
 
 @pytest.mark.parametrize(("room", "kept"), [(sight.KEPT_LINKS, 2), (0, 1)])

@@ -7,7 +7,7 @@ from featstab.benchmark.measures.lists import stability
 from featstab.benchmark.measures.similarity import list_similarity
 from featstab.datasets.readers.gene_lists import read_gene_lists
 from featstab.datasets.readers.gene_sets import read_gene_sets
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 GENES = ["TP53", "MYC", "ESR1", "PGR", "AR"]
 TWO = {"limma": ["TP53", "MYC", "AR"], "sam": ["MYC", "PGR"]}

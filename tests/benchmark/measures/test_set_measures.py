@@ -15,7 +15,7 @@ from featstab.benchmark.measures import (
     stability,
     value,
 )
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 
 @pytest.fixture(scope="module")

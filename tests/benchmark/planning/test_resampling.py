@@ -9,8 +9,8 @@ from featstab.benchmark.measures import Selections, excess, value
 from featstab.benchmark.planning.designs import make_design
 from featstab.benchmark.planning.resampling import Resampling
 from featstab.benchmark.planning.shuffling import make_shuffling
-from featstab.errors import InputError
-from featstab.outcome import Outcome
+from featstab.stats.outcome import Outcome
+from featstab.support.errors import InputError
 
 SCHEMES = ["kfold", "bootstrap", "subsample", "halves", "fixed_overlap"]
 

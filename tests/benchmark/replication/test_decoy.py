@@ -6,7 +6,7 @@ from sklearn.feature_selection import f_classif
 
 from featstab.benchmark.planning.shuffling import exchanges
 from featstab.benchmark.replication.decoy import Decoy
-from featstab.outcome import SURVIVAL, Outcome
+from featstab.stats.outcome import SURVIVAL, Outcome
 
 
 def plant(X, y, groups=None, covariates=None, counts=False, blocks=None):

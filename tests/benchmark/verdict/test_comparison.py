@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 HIGHER, LOWER, UNCLEAR = "higher on these samples", "lower on these samples", "no clear difference"
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from featstab.datasets.load import load_dataset
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 
 @pytest.mark.parametrize("seed", range(4))

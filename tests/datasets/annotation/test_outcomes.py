@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from featstab.datasets.load import load_dataset
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 N = 24
 IDS = pd.Index([f"S{n}" for n in range(N)], name="sample")

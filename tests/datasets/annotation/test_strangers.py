@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from featstab.datasets.load import load_dataset
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 RNG = np.random.default_rng(4)
 WHOLE = RNG.integers(30, 80, 24)

@@ -5,7 +5,7 @@ import pytest
 from featstab.datasets.annotation.batches import associations
 from featstab.datasets.annotation.variation import Variation, design
 from featstab.datasets.load import load_dataset
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 N = 48
 LABELS = np.repeat(["ill", "well"], N // 2)

@@ -5,7 +5,7 @@ import pytest
 
 from featstab.datasets.annotation.symbols import descriptions_of, symbols_of
 from featstab.datasets.load import load_dataset
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 GENES = ["TP53", "ESR1", "BRCA1", "EGFR", "MYC", "PTEN", "HLA-A", "C1orf85"]
 IDS = [f"ENSG{n:011d}" for n in range(8)]

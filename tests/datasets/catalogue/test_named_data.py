@@ -17,7 +17,7 @@ from featstab.datasets.catalogue import collection, downloads
 from featstab.datasets.describe import describe
 from featstab.datasets.load import load_dataset
 from featstab.datasets.spec import DatasetSpec
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 SERIES = "GSE12_series_matrix.txt.gz"
 

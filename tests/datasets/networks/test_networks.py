@@ -9,7 +9,7 @@ from featstab.datasets.load import load_dataset
 from featstab.datasets.networks.coexpression import coexpression
 from featstab.datasets.networks.graph import misplace, rewire
 from featstab.datasets.simulate import simulate
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 # A path of three genes, a smaller component, a loop, a repeat, and a gene that is not measured.
 EDGES = [

@@ -5,8 +5,8 @@ import pytest
 from featstab.datasets.annotation.features import told_apart
 from featstab.datasets.load import load_dataset
 from featstab.datasets.preprocessing.split import Preprocessing
-from featstab.errors import InputError
-from featstab.tmm import tmm_factors
+from featstab.stats.tmm import tmm_factors
+from featstab.support.errors import InputError
 
 LOGS = np.random.default_rng(0).normal(7, 2, (12, 300))
 

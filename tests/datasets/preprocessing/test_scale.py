@@ -7,7 +7,7 @@ import pytest
 from featstab.datasets.load import load_dataset
 from featstab.datasets.preprocessing.distribution import Distribution
 from featstab.datasets.preprocessing.scale import Scale
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 RNG = np.random.default_rng(0)
 NOISE = RNG.normal(size=(12, 300))

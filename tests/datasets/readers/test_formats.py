@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.io import mmwrite
 
 from featstab.datasets.load import load_dataset
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 CLS = "6 2 1\n# tumor normal\n0 1 0 0 1 1\n"
 

@@ -7,7 +7,7 @@ import pytest
 from featstab.datasets.load import load_dataset
 from featstab.datasets.readers.formats import read_grid
 from featstab.datasets.spec import DatasetOptions
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 
 def tabs(frame, **options):

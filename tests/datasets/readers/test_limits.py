@@ -6,7 +6,7 @@ import pytest
 from featstab.datasets import limits
 from featstab.datasets.load import load_dataset
 from featstab.datasets.readers import delimited
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 
 def test_a_pan_cancer_matrix_is_within_the_limits():

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from featstab.datasets.load import load_dataset
 from featstab.datasets.readers import delimited, text
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 
 def each_line(change):

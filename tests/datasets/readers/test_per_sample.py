@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from featstab.datasets.load import load_dataset
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 STAR_TALLIES = "N_unmapped\t9\t9\t9\nN_noFeature\t5\t90000\t7\n"
 # The name of a sample's file, what stands above its genes, and a gene's row.

@@ -11,7 +11,7 @@ from scipy.io import loadmat
 from featstab.datasets.cohorts import shared_genes
 from featstab.datasets.load import load_dataset
 from featstab.datasets.networks.read import read_graph
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 COHORTS = {
     "alon_colon": (62, 2000, "log2"),

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.io import savemat
 
 from featstab.datasets.load import load_dataset
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 SCRIPT = """
 m <- matrix((1:48 * 37) %% 101 / 10 + 3, 8, dimnames = list(paste0("g", 1:8), paste0("S", 1:6)))

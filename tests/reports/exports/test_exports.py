@@ -17,7 +17,6 @@ from markdown_it import MarkdownIt
 
 from featstab.benchmark.tables.files import load_tables, save_tables
 from featstab.benchmark.tables.schema import table
-from featstab.errors import InputError
 from featstab.reports.exports import typeset
 from featstab.reports.exports.lists import write_lists
 from featstab.reports.exports.matrices import write_matrices
@@ -25,6 +24,7 @@ from featstab.reports.exports.similarity import write_list_similarity
 from featstab.reports.overview import overviews
 from featstab.reports.results import Results
 from featstab.reports.text import printable
+from featstab.support.errors import InputError
 
 
 def times(folder):

@@ -10,13 +10,13 @@ from scipy import stats
 
 from featstab.benchmark.tables.files import DERIVED
 from featstab.benchmark.tables.schema import table
-from featstab.errors import InputError
 from featstab.reports import figures
 from featstab.reports.figures import heatmaps, layout, standings, style
 from featstab.reports.figures.renderer import render
 from featstab.reports.html import page, payload
 from featstab.reports.html.report import write_report
 from featstab.reports.material import Material
+from featstab.support.errors import InputError
 
 ALL = {"overview", "tradeoff", "stability", "overlay", "accuracy", "inter", "pair", "intra", "seed", "times"}
 ALL |= {"replication"}

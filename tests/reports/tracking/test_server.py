@@ -12,8 +12,8 @@ import psutil
 import pytest
 import requests
 
-from featstab.errors import InputError
 from featstab.reports.tracking import local, serve
+from featstab.support.errors import InputError
 
 
 @pytest.fixture(scope="module")

@@ -19,10 +19,10 @@ from mlflow import MlflowClient
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.manifest import Verdict
 from featstab.benchmark.tables.schema import table
-from featstab.errors import StorageError
 from featstab.reports.html.report import write_report
 from featstab.reports.text import printable
 from featstab.reports.tracking import TrackingError, connection, local, log_results
+from featstab.support.errors import StorageError
 
 
 @pytest.fixture(scope="module")

@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.feature_selection import f_classif
 
-from featstab.errors import InputError
 from featstab.selectors.filters.baselines import Anova, Hub, Random, Variance, degrees
+from featstab.support.errors import InputError
 
 STAR = np.array([[0, 1, 1, 1], [1, 0, 0, 0], [1, 0, 0, 0], [1, 0, 0, 0]])
 

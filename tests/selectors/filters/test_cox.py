@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from featstab.errors import InputError
-from featstab.outcome import Outcome
 from featstab.selectors.filters.cox import Cox
 from featstab.selectors.filters.hazards import RiskSets, fit_cox, score
 from featstab.selectors.filters.sam import SAM
+from featstab.stats.outcome import Outcome
+from featstab.support.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -4,9 +4,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from featstab.covariates import find_pairs
-from featstab.outcome import Outcome
 from featstab.selectors.filters.effects import gene_effects
+from featstab.stats.covariates import find_pairs
+from featstab.stats.outcome import Outcome
 
 
 def adjusted(p):

@@ -4,10 +4,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import polygamma
 
-from featstab.errors import InputError
 from featstab.selectors.filters.baselines import Anova
 from featstab.selectors.filters.limma import Limma, inverse_trigamma, variance_prior
 from featstab.selectors.filters.moments import class_moments
+from featstab.support.errors import InputError
 
 INPUTS = ["binary", "multiclass", "equalvar", "golub_raw", "golub_log"]
 

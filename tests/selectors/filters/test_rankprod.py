@@ -7,10 +7,10 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata, spearmanr
 
-from featstab.errors import InputError
 from featstab.selectors.filters import rankprod
 from featstab.selectors.filters.rankprod import RankProd, all_pairs, choose_pairs, log_rank_sums
 from featstab.selectors.ranking import lexical_midranks, midranks
+from featstab.support.errors import InputError
 
 
 @pytest.mark.parametrize("name", ["binary", "golub_raw", "golub_log"])

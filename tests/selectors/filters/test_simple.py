@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from featstab.errors import InputError
 from featstab.selectors.filters.simple import Correlation, FoldChange, Wilcoxon, column_ranks
+from featstab.support.errors import InputError
 
 
 @pytest.mark.parametrize("method, peer", [("pearson", stats.pearsonr), ("spearman", stats.spearmanr)])

@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import norm
 
 import featstab
-from featstab.outcome import KINDS, Outcome
 from featstab.selectors.filters.design import Design
 from featstab.selectors.filters.steady import borrowed, prior_weights, stray_level
+from featstab.stats.outcome import KINDS, Outcome
 
 Y = np.arange(60) % 2
 DESIGN = Design.of(Outcome.of(Y))

@@ -14,11 +14,11 @@ from featstab.benchmark.planning.plan import make_plan
 from featstab.benchmark.suite import Suite
 from featstab.datasets.networks.coexpression import coexpression
 from featstab.datasets.networks.graph import rewire
-from featstab.errors import InputError
-from featstab.outcome import KINDS, martingale_residuals
-from featstab.prediction.kinds import PREDICTIONS
 from featstab.selectors.filters.network.growth import connected_scores, links
 from featstab.selectors.filters.network.profiles import Profiles
+from featstab.stats.outcome import KINDS, martingale_residuals
+from featstab.stats.prediction.kinds import PREDICTIONS
+from featstab.support.errors import InputError
 
 
 def count_pieces(graph, genes):

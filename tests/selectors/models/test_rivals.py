@@ -11,12 +11,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 from sklearn.linear_model import lasso_path
 
-from featstab.errors import InputError
-from featstab.outcome import Outcome
 from featstab.selectors.models.forests import boosting
 from featstab.selectors.models.linear import stability
 from featstab.selectors.models.linear.problem import Penalty, Problem
 from featstab.selectors.registry import get_selector
+from featstab.stats.outcome import Outcome
+from featstab.support.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

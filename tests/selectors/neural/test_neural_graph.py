@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from featstab.errors import InputError
 from featstab.selectors.neural.graph import adjacency, coarsen, match
+from featstab.support.errors import InputError
 
 
 def scaled(matrix):

@@ -9,11 +9,11 @@ from sklearn.base import clone
 
 import featstab
 from featstab.datasets.networks.coexpression import coexpression
-from featstab.errors import InputError
 from featstab.selectors.fit import subset
 from featstab.selectors.neural import presets
 from featstab.selectors.neural.methods import GLRP, MLPLRP, GCNNShap, MLPShap
 from featstab.selectors.neural.selector import stratified_sample
+from featstab.support.errors import InputError
 
 pytest.importorskip("torch")
 

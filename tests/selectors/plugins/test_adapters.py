@@ -13,10 +13,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
-from featstab.errors import InputError
-from featstab.outcome import SURVIVAL
 from featstab.selectors.fit import subset
 from featstab.selectors.registry import default_label, get_selector, how_to_declare
+from featstab.stats.outcome import SURVIVAL
+from featstab.support.errors import InputError
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import make_pipeline
 
-from featstab.errors import InputError
 from featstab.selectors.base import Selector, parameters
 from featstab.selectors.plugins.alignment import aligned, check_alignment
 from featstab.selectors.registry import get_selector
+from featstab.support.errors import InputError
 
 IDS = np.array([f"g{j}" for j in range(30)], dtype=object)
 ORDER = np.random.default_rng(0).permutation(30)

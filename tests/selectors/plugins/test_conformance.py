@@ -9,10 +9,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from featstab.errors import InputError
 from featstab.selectors.base import Selector
 from featstab.selectors.plugins.conformance import check
 from featstab.selectors.registry import default_label
+from featstab.support.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(constant|converge)", "ignore::RuntimeWarning")
 

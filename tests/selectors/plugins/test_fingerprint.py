@@ -13,10 +13,10 @@ from sklearn.base import clone
 from sklearn.feature_selection import RFE
 from sklearn.svm import LinearSVC
 
-from featstab.errors import InputError
 from featstab.selectors.plugins import origins
 from featstab.selectors.plugins.fingerprint import fingerprint
 from featstab.selectors.registry import get_selector
+from featstab.support.errors import InputError
 
 PLUGIN = """
 import functools, re
@@ -89,7 +89,7 @@ def test_editing_one_built_in_leaves_the_others_alone(tmp_path, monkeypatch):
 
     assert changed_by("selectors/filters/sam.py") == {"sam", "both"}
     assert changed_by("selectors/registry.py") == changed_by("reports/summary.py") == set()
-    for shared in ("selectors/ranking.py", "outcome.py", "covariates.py"):
+    for shared in ("selectors/ranking.py", "stats/outcome.py", "stats/covariates.py"):
         assert changed_by(shared) == {"limma", "sam", "both"}
 
 

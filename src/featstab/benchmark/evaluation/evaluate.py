@@ -26,7 +26,7 @@ from featstab.benchmark.planning.plan import Cell, Plan
 from featstab.benchmark.replication.evaluate import add_replication_rows
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.tables.rows import Rows
-from featstab.sizes import headline_size, nearest_size
+from featstab.support.sizes import headline_size, nearest_size
 
 DEFAULT_HEADLINE_K = 50
 

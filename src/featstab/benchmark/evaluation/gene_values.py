@@ -6,8 +6,8 @@ from featstab.benchmark.evaluation.lists import Lists
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.tables.rows import Rows
 from featstab.benchmark.tables.schema import SCHEMAS
-from featstab.outcome import Outcome
-from featstab.prediction.kinds import PREDICTIONS
+from featstab.stats.outcome import Outcome
+from featstab.stats.prediction.kinds import PREDICTIONS
 
 #: Of each dataset, at most so many samples and so many values are kept.
 MOST_SAMPLES, MOST_VALUES = 300, 150_000

@@ -10,8 +10,8 @@ from featstab.benchmark.execution.fits import Fits
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.planning.plan import Cell
 from featstab.benchmark.suite import Suite
-from featstab.covariates import find_pairs, within_groups
-from featstab.wording import count, examples, listing
+from featstab.stats.covariates import find_pairs, within_groups
+from featstab.support.wording import count, examples, listing
 
 NOTICES_PER_SELECTOR = 5
 #: A batch that explains more than this share of the outcome costs the genes noticeably.

@@ -13,8 +13,8 @@ from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.planning.jobs import Job
 from featstab.benchmark.tables.rows import Rows
 from featstab.datasets.pathways import Pathways
-from featstab.keys import derive_seed
 from featstab.selectors.fit import subset
+from featstab.support.keys import derive_seed
 
 #: A list's leading pathways are so many of its most enriched, among those that hold so many of its genes.
 LEADING, FEWEST_HITS = 10, 2

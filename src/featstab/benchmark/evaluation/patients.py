@@ -22,8 +22,8 @@ from featstab.benchmark.storage.entry import Entry
 from featstab.benchmark.suite import Patients
 from featstab.benchmark.tables.rows import Rows
 from featstab.datasets.networks.graph import misplace, rewire
-from featstab.keys import code_digest, derive_seed, digest
 from featstab.selectors.fit import Fit, subset
+from featstab.support.keys import code_digest, derive_seed, digest
 
 CONDITIONS = ("intact", "selected", "random")
 

@@ -16,8 +16,8 @@ from featstab.benchmark.planning.classifiers import Classifier
 from featstab.benchmark.planning.resampling import Split
 from featstab.benchmark.tables.rows import Rows
 from featstab.benchmark.verdict.inference import t_test
-from featstab.keys import code_digest, derive_seed, digest
-from featstab.prediction.kinds import PREDICTIONS
+from featstab.stats.prediction.kinds import PREDICTIONS
+from featstab.support.keys import code_digest, derive_seed, digest
 
 LOWEST = {"r2": -np.inf, "pearson": -1.0}
 #: One task prepares a split once for the lists of so many selectors or random sets.

@@ -15,8 +15,8 @@ from featstab.benchmark.tables.manifest import Manifest
 from featstab.benchmark.tables.rows import Rows
 from featstab.datasets.cohorts import share_samples
 from featstab.datasets.dataset import Dataset
-from featstab.keys import digest, versions
-from featstab.prediction.kinds import PREDICTIONS
+from featstab.stats.prediction.kinds import PREDICTIONS
+from featstab.support.keys import digest, versions
 
 #: What `fits.csv` calls a purpose, where that differs.
 STEPS = {"shuffling": "control"}

@@ -7,10 +7,10 @@ import numpy as np
 from featstab.benchmark.evaluation.lists import Lists
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.tables.rows import Rows
-from featstab.covariates import find_pairs
 from featstab.datasets.preprocessing.split import filled
-from featstab.errors import InputError
 from featstab.selectors.filters.effects import gene_effects
+from featstab.stats.covariates import find_pairs
+from featstab.support.errors import InputError
 
 
 def gene_facts(bench: Bench, everyone: list[Lists]) -> dict[str, np.ndarray]:

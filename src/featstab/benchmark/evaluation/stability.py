@@ -14,8 +14,8 @@ from featstab.benchmark.planning.jobs import Job
 from featstab.benchmark.tables.rows import Rows
 from featstab.benchmark.verdict.rules import MOSTLY_TIES
 from featstab.datasets.preprocessing.split import filled
-from featstab.prediction.models import standardise
 from featstab.selectors.fit import Subset, at_size, subset
+from featstab.stats.prediction.models import standardise
 
 NO_EXCESS = "the lists from shuffled outcomes are mostly ties or empty, so they are no control"
 

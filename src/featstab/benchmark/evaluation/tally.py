@@ -7,9 +7,9 @@ from scipy.special import stdtrit
 
 from featstab.benchmark.measures.intervals import ALPHA, pseudo_values
 from featstab.benchmark.planning.resampling import Design
-from featstab.outcome import Outcome
-from featstab.prediction.kinds import PREDICTIONS
-from featstab.prediction.metrics import label_counts
+from featstab.stats.outcome import Outcome
+from featstab.stats.prediction.kinds import PREDICTIONS
+from featstab.stats.prediction.metrics import label_counts
 
 #: One test set's error comes from leaving out each of so many parts of its subjects.
 PARTS = 20

@@ -12,8 +12,8 @@ from typing import Any
 
 from featstab.benchmark.execution.task import Payload, Reply
 from featstab.benchmark.execution.workers.handle import Worker
-from featstab.errors import InputError
-from featstab.keys import code_digest, digest
+from featstab.support.errors import InputError
+from featstab.support.keys import code_digest, digest
 
 CONNECT_SECONDS = 10
 

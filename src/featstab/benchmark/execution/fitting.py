@@ -14,9 +14,9 @@ from sklearn import config_context
 from featstab.benchmark.execution.sight import Samples, Shown, Sight
 from featstab.benchmark.execution.task import Payload, Reply, describe_error
 from featstab.benchmark.storage.entry import Entry, pack
-from featstab.keys import derive_seed, digest
 from featstab.selectors.plugins.alignment import aligned
 from featstab.selectors.plugins.seeding import seed_globals
+from featstab.support.keys import derive_seed, digest
 
 #: A fit of more CPU seconds is always stored whole, so that a longer list does not repeat it.
 QUICK = 2

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -9,19 +9,19 @@ import numpy as np
 
 from featstab.benchmark.execution.task import Payload, Reply
 from featstab.benchmark.storage.entry import Entry
-from featstab.covariates import Adjustment, Coding
 from featstab.datasets.preprocessing.split import Preprocessing, filled, find_gaps
-from featstab.outcome import Outcome
-from featstab.prediction.models import standardise
-from featstab.prediction.transfer import recentred, spread_ratio
+from featstab.stats.covariates import Adjustment, Coding
+from featstab.stats.outcome import Outcome
+from featstab.stats.prediction.models import standardise
+from featstab.stats.prediction.transfer import recentred, spread_ratio
 
 #: The code between a dataset and a held-out prediction.
 SCORING_CODE = (
     "benchmark/execution/scoring.py",
     "benchmark/storage/entry.py",
     "datasets/preprocessing/split.py",
-    "covariates.py",
-    "prediction/*.py",
+    "stats/covariates.py",
+    "stats/prediction/*.py",
 )
 #: Fewer samples cannot tell their batch's mean.
 FEWEST_IN_A_NEW_BATCH = 5

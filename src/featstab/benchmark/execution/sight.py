@@ -8,12 +8,12 @@ from scipy import sparse
 
 from featstab.benchmark.execution.task import Payload
 from featstab.benchmark.replication.decoy import Decoy
-from featstab.covariates import Adjustment
 from featstab.datasets.networks.graph import misplace, rewire
 from featstab.datasets.preprocessing.split import Preprocessing, filled
-from featstab.keys import digest
-from featstab.outcome import Outcome
 from featstab.selectors.base import Capabilities
+from featstab.stats.covariates import Adjustment
+from featstab.stats.outcome import Outcome
+from featstab.support.keys import digest
 
 #: The code between a dataset and the network that a selector is shown.
 NETWORK_CODE = ("datasets/networks/graph.py", "datasets/networks/coexpression.py")

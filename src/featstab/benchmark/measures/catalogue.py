@@ -11,7 +11,7 @@ from featstab.benchmark.measures import adjusted, ranks
 from featstab.benchmark.measures import sets as plain
 from featstab.benchmark.measures.nogueira import nogueira
 from featstab.benchmark.measures.selections import Selections, Statistic
-from featstab.errors import unknown
+from featstab.support.errors import unknown
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from featstab.benchmark.measures.adjusted import THRESHOLD, correlated
 from featstab.benchmark.measures.catalogue import get_measure, value
 from featstab.benchmark.measures.nogueira import NogueiraEstimate
 from featstab.benchmark.measures.selections import Selections
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 
 def stability(

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from featstab.benchmark.measures.selections import Selections, Statistic, ratio
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 
 def nogueira(selections: Selections) -> Statistic:

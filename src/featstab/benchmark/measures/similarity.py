@@ -10,8 +10,8 @@ import pandas as pd
 from featstab.benchmark.measures import chance, pairwise
 from featstab.datasets.annotation.features import date_notices
 from featstab.datasets.readers.gene_lists import GeneLists
-from featstab.errors import InputError
-from featstab.wording import count, examples
+from featstab.support.errors import InputError
+from featstab.support.wording import count, examples
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,15 +14,15 @@ from featstab.benchmark.planning.designs import make_design
 from featstab.benchmark.planning.resampling import Design, Split
 from featstab.benchmark.planning.shuffling import Shuffling, make_shuffling
 from featstab.benchmark.suite import Suite, repeated
-from featstab.covariates import as_levels, is_quantity
 from featstab.datasets.cohorts import divide, shared_genes, stack
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.load import load_spec
 from featstab.datasets.preprocessing.split import Preprocessing, filled, find_gaps
-from featstab.errors import InputError, unknown
-from featstab.keys import digest
-from featstab.outcome import Outcome
-from featstab.wording import count
+from featstab.stats.covariates import as_levels, is_quantity
+from featstab.stats.outcome import Outcome
+from featstab.support.errors import InputError, unknown
+from featstab.support.keys import digest
+from featstab.support.wording import count
 
 #: A covariate divides the blocks further only while they keep this many independent samples on average.
 BLOCK_SIZE = 8

@@ -10,11 +10,11 @@ from sklearn.base import is_classifier, is_regressor
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.planning.methods import plain
 from featstab.benchmark.suite import Suite, listed, repeated
-from featstab.errors import InputError
-from featstab.keys import digest
-from featstab.outcome import Kind
-from featstab.prediction.kinds import PREDICTIONS
-from featstab.prediction.models import from_estimator
+from featstab.stats.outcome import Kind
+from featstab.stats.prediction.kinds import PREDICTIONS
+from featstab.stats.prediction.models import from_estimator
+from featstab.support.errors import InputError
+from featstab.support.keys import digest
 
 
 @dataclass(frozen=True)

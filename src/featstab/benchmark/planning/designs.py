@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from featstab.benchmark.planning.resampling import MOST_SPLITS, Design, Resampling, Split
-from featstab.errors import InputError
-from featstab.outcome import Outcome
 from featstab.selectors.folds import classes_held, deal_folds
-from featstab.wording import count
+from featstab.stats.outcome import Outcome
+from featstab.support.errors import InputError
+from featstab.support.wording import count
 
 # The control needs other places for the smallest class from which it still reaches every training set.
 MIN_PLACEMENTS = 10

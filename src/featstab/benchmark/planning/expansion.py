@@ -7,11 +7,11 @@ from typing import Any
 
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.suite import SelectorSpec, Suite, repeated
-from featstab.errors import InputError
-from featstab.outcome import Kind
 from featstab.selectors.base import Selector
 from featstab.selectors.composite import Composite
 from featstab.selectors.registry import default_label, get_selector
+from featstab.stats.outcome import Kind
+from featstab.support.errors import InputError
 
 CLASSICAL = ("limma", "sam", "rankprod", "relieff", "svm", "svm_rfe", "rf_gini", "rfe_rf")
 DEFAULTS: dict[Kind, tuple[str, ...]] = {

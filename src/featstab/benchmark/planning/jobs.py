@@ -14,7 +14,7 @@ from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.planning.methods import Method
 from featstab.benchmark.planning.resampling import Split
 from featstab.benchmark.replication.decoy import Decoy
-from featstab.keys import code_digest, derive_seed, digest
+from featstab.support.keys import code_digest, derive_seed, digest
 
 Purpose = Literal["resample", "shuffling", "half", "decoy", "whole"]
 #: The code between a dataset and a selector, and between a selector and the store.
@@ -23,8 +23,8 @@ FITTING_CODE = (
     "benchmark/execution/sight.py",
     "benchmark/storage/entry.py",
     "datasets/preprocessing/split.py",
-    "counts.py",
-    "covariates.py",
+    "stats/counts.py",
+    "stats/covariates.py",
 )
 
 

@@ -14,7 +14,6 @@ from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.planning.expansion import Entrant
 from featstab.benchmark.suite import SelectorSpec, Suite
 from featstab.benchmark.tables.manifest import SelectorRecord
-from featstab.errors import InputError, unknown
 from featstab.selectors.base import Capabilities, Selector
 from featstab.selectors.composite import Composite
 from featstab.selectors.plugins.adapters import Adapter
@@ -22,7 +21,8 @@ from featstab.selectors.plugins.alignment import check_alignment
 from featstab.selectors.plugins.fingerprint import fingerprint
 from featstab.selectors.registry import BUILT_IN, default_label, get_selector, how_to_declare, is_plugin
 from featstab.selectors.tuning import Tuned
-from featstab.wording import listing
+from featstab.support.errors import InputError, unknown
+from featstab.support.wording import listing
 
 _SET_BY_THE_RUN = {"k": "sizes", "random_state": "seed", "network": "a dataset's network"}
 _OUTCOMES = {"classes": "classes", "continuous": "a continuous outcome", "survival": "survival times"}

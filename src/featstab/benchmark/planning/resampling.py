@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 Scheme = Literal["kfold", "bootstrap", "subsample", "halves", "fixed_overlap", "leave_out", "cross_cohort"]
 

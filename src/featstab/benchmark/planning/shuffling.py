@@ -7,9 +7,9 @@ import numpy as np
 
 from featstab.benchmark.planning.designs import make_design
 from featstab.benchmark.planning.resampling import Design
-from featstab.errors import InputError
-from featstab.outcome import Outcome
 from featstab.selectors.folds import classes_held
+from featstab.stats.outcome import Outcome
+from featstab.support.errors import InputError
 
 REDRAWS = 20
 SPARE_SWAPS = 300

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from featstab.covariates import COLLINEAR, Coding, find_pairs, within_groups
-from featstab.outcome import Outcome
+from featstab.stats.covariates import COLLINEAR, Coding, find_pairs, within_groups
+from featstab.stats.outcome import Outcome
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from featstab.benchmark.replication.association import Background, lengths, over
-from featstab.keys import code_digest, digest
-from featstab.outcome import Outcome
+from featstab.stats.outcome import Outcome
+from featstab.support.keys import code_digest, digest
 
 CODE = ("benchmark/replication/decoy.py", "benchmark/replication/association.py")
 #: A planted count stays within this factor of the gene's largest, so that no gene takes over a library.

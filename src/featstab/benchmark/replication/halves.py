@@ -11,8 +11,8 @@ from featstab.benchmark.planning.resampling import Split
 from featstab.benchmark.planning.shuffling import exchanges
 from featstab.benchmark.replication.decoy import Decoy
 from featstab.benchmark.replication.signal import Signal, find_signal
-from featstab.keys import derive_seed
 from featstab.selectors.folds import classes_held, deal_folds
+from featstab.support.keys import derive_seed
 
 #: Each set needs this many independent samples, and this many of every class or with an event.
 FEWEST, FEWEST_OF_A_CLASS = 4, 2

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from featstab.errors import InputError, StorageError
-from featstab.wording import examples
+from featstab.support.errors import InputError, StorageError
+from featstab.support.wording import examples
 
 STORE = "featstab-store"
 EARLIER = "earlier"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from featstab.benchmark.storage.entry import Entry
 from featstab.benchmark.storage.folder import Folder
-from featstab.errors import InputError, StorageError
+from featstab.support.errors import InputError, StorageError
 
 LATEST = "latest.txt"
 #: So much of a store that ends with its run never reaches the disk.

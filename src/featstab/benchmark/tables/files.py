@@ -16,7 +16,7 @@ from featstab.benchmark.tables.manifest import FORMAT_VERSION, Manifest
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.tables.schema import ALWAYS_WRITTEN, SCHEMAS, table
 from featstab.benchmark.tables.text import csv_bytes
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 MANIFEST = "manifest.json"
 # The outputs that are made from the tables begin with these.

@@ -10,7 +10,7 @@ import pandas as pd
 from featstab.benchmark.tables.manifest import SelectorRecord
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.tables.schema import SCHEMAS
-from featstab.keys import digest
+from featstab.support.keys import digest
 
 Frames = dict[str, pd.DataFrame]
 

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from featstab.benchmark.tables.results import Tables
-from featstab.errors import InputError, unknown
-from featstab.sizes import headline_size
+from featstab.support.errors import InputError, unknown
+from featstab.support.sizes import headline_size
 
 
 def selectors(tables: Tables) -> list[str]:

@@ -12,8 +12,8 @@ from featstab.benchmark.verdict.evidence import Evidence, gather
 from featstab.benchmark.verdict.recommend import decide
 from featstab.benchmark.verdict.sentences import say
 from featstab.benchmark.verdict.within import Match, compare_within
-from featstab.errors import unknown
-from featstab.keys import digest
+from featstab.support.errors import unknown
+from featstab.support.keys import digest
 
 # With more datasets than this, each gets a short account.
 TOLD_IN_FULL = 2

@@ -11,7 +11,7 @@ import pandas as pd
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.verdict import rules
-from featstab.prediction.kinds import PREDICTIONS, Prediction
+from featstab.stats.prediction.kinds import PREDICTIONS, Prediction
 
 RANDOM_GENES = ""
 

@@ -9,7 +9,7 @@ from featstab.benchmark.replication.genes import sizes_tried
 from featstab.benchmark.verdict import rules
 from featstab.benchmark.verdict.evidence import Evidence, Result
 from featstab.benchmark.verdict.recommend import Decision
-from featstab.wording import count, listing
+from featstab.support.wording import count, listing
 
 #: With fewer subjects than this share of the samples, a study is not counted in patients.
 REPEATED = 0.95

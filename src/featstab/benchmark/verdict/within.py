@@ -9,7 +9,7 @@ from featstab.benchmark.measures.intervals import ALPHA
 from featstab.benchmark.verdict import rules
 from featstab.benchmark.verdict.evidence import RANDOM_GENES, Evidence, Result
 from featstab.benchmark.verdict.inference import holm, pareto_front, t_test
-from featstab.sizes import nearest_size
+from featstab.support.sizes import nearest_size
 
 QUANTITIES = ("earned", "performance", "stability", "excess")
 #: Only these can make a selector better than another. The others can be had without the outcome.

@@ -9,7 +9,7 @@ from featstab.benchmark.verdict import rules
 from featstab.benchmark.verdict.across import BETTER, MIN_DATASETS, WORSE, Scores
 from featstab.benchmark.verdict.evidence import Evidence
 from featstab.benchmark.verdict.within import JUDGED, Contrast, Match
-from featstab.wording import count, listing
+from featstab.support.wording import count, listing
 
 # An overlap that covers less of the way from chance to 1 is no likeness.
 ALIKE = 0.05

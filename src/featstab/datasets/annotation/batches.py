@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from featstab.covariates import is_quantity
 from featstab.datasets.annotation.columns import find_column
 from featstab.datasets.annotation.variation import Variation, basis, design, labels_of, profiles
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.vocabulary import Names, is_number, plain
-from featstab.errors import InputError
-from featstab.wording import count, examples, listing
+from featstab.stats.covariates import is_quantity
+from featstab.support.errors import InputError
+from featstab.support.wording import count, examples, listing
 
 _ID = r"(_?(id|name|code|number|num|no|nr|\d+))?"
 _STEP = (

@@ -10,8 +10,8 @@ import pandas as pd
 
 from featstab.datasets.spec import DatasetOptions
 from featstab.datasets.vocabulary import IDENTIFIER, MISSING_CODES, is_missing, is_number, plain
-from featstab.errors import InputError
-from featstab.wording import examples
+from featstab.support.errors import InputError
+from featstab.support.wording import examples
 
 # A leading zero, or more digits than a float holds, marks a code whose spelling matters.
 _CODE = re.compile(r"0\d+|\d{16,}")

@@ -12,8 +12,8 @@ import pandas as pd
 
 from featstab.datasets.readers.grid import Grid, word_table
 from featstab.datasets.vocabulary import IDENTIFIER, MEASURE, plain
-from featstab.errors import InputError
-from featstab.wording import count, examples
+from featstab.support.errors import InputError
+from featstab.support.wording import count, examples
 
 #: A long table has a few columns about each measurement, and no more than this.
 WIDEST_LONG_TABLE = 40

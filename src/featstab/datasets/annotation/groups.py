@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from featstab.covariates import is_quantity
 from featstab.datasets.annotation.batches import SMALLEST_BATCH, is_batch
 from featstab.datasets.annotation.columns import find_column, one_spelling
 from featstab.datasets.annotation.variation import FEWEST_FEATURES, Variation, design, labels_of, nearest
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.readers.records import told_apart
 from featstab.datasets.vocabulary import PATIENT, Names, barcode
-from featstab.wording import count, examples
+from featstab.stats.covariates import is_quantity
+from featstab.support.wording import count, examples
 
 #: A column with such a name needs less evidence from the values. One with a name of the second kind is never
 #: taken for the subject.

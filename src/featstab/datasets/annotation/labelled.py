@@ -23,7 +23,7 @@ from featstab.datasets.readers.grid import Grid
 from featstab.datasets.readers.sheets import Sheet, object_sheet, read_labels
 from featstab.datasets.spec import Axis, DatasetOptions
 from featstab.datasets.vocabulary import plain
-from featstab.outcome import MOST_NUMBERED_CLASSES, Outcome
+from featstab.stats.outcome import MOST_NUMBERED_CLASSES, Outcome
 
 GIVEN_GROUPS = "given group"
 

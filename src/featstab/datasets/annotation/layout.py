@@ -25,8 +25,8 @@ from featstab.datasets.vocabulary import (
     is_number,
     plain,
 )
-from featstab.errors import InputError
-from featstab.wording import examples
+from featstab.support.errors import InputError
+from featstab.support.wording import examples
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,8 @@ from featstab.datasets.vocabulary import (
     is_counter,
     is_number,
 )
-from featstab.errors import InputError
-from featstab.wording import examples
+from featstab.support.errors import InputError
+from featstab.support.wording import examples
 
 Form = TypeVar("Form", bound=Hashable)
 

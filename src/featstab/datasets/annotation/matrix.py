@@ -21,8 +21,8 @@ from featstab.datasets.vocabulary import (
     TALLY,
     plain,
 )
-from featstab.errors import InputError
-from featstab.wording import count, examples
+from featstab.support.errors import InputError
+from featstab.support.wording import count, examples
 
 BLOCK_CELLS = 2**17
 

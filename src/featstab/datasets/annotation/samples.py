@@ -14,8 +14,8 @@ from featstab.datasets.annotation.matrix import Side
 from featstab.datasets.readers.records import told_apart
 from featstab.datasets.readers.sheets import Sheet
 from featstab.datasets.vocabulary import plain
-from featstab.errors import InputError
-from featstab.wording import count, examples
+from featstab.support.errors import InputError
+from featstab.support.wording import count, examples
 
 
 def join(

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
-from featstab.covariates import COLLINEAR, Coding, as_levels, is_quantity, within_groups
 from featstab.datasets.preprocessing.distribution import spaced
+from featstab.stats.covariates import COLLINEAR, Coding, as_levels, is_quantity, within_groups
 
 #: The samples are compared on this many features: the most variable of two to four times as many.
 FEATURES = 1000

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from featstab.errors import unknown
+from featstab.support.errors import unknown
 
 STANDARD = "standard"
 

@@ -22,7 +22,7 @@ from featstab.datasets.readers.sheets import read_sheet
 from featstab.datasets.readers.text import open_text, reading
 from featstab.datasets.spec import DatasetOptions
 from featstab.datasets.vocabulary import is_missing
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 BROAD = "https://pubs.broadinstitute.org/mpr/projects/Leukemia"
 # The checksums belong to this commit of cBioPortal's datahub.

@@ -7,8 +7,8 @@ from pathlib import Path
 from featstab.datasets.catalogue.collection import COLLECTION, STANDARD, cohort
 from featstab.datasets.readers.text import reading
 from featstab.datasets.spec import is_name
-from featstab.errors import InputError
-from featstab.wording import examples
+from featstab.support.errors import InputError
+from featstab.support.wording import examples
 
 BUNDLED = Path(__file__).parents[1] / "bundled"
 DOWNLOADABLE = {"data": ("golub", "tcga_brca"), "network": ("hprd",), "features": ()}

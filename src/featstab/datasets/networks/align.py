@@ -8,8 +8,8 @@ from featstab.datasets.annotation.features import highest_mean
 from featstab.datasets.annotation.symbols import other_ids, symbols_of, unversioned
 from featstab.datasets.networks.edges import Graph
 from featstab.datasets.networks.graph import main_component, subgraph, undirected
-from featstab.errors import InputError
-from featstab.wording import count, examples
+from featstab.support.errors import InputError
+from featstab.support.wording import count, examples
 
 # Numbered features match Entrez IDs by chance, so other IDs must find many times more than the names do.
 ALIAS_MARGIN = 10

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from featstab.datasets.networks.graph import undirected
-from featstab.kernels import kernel
+from featstab.support.kernels import kernel
 
 #: The correlations are made in squares of this many features a side, which stay in the processor's cache.
 SIDE = 256

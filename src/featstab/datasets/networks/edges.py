@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 # Its two ends and its weight.
 Edge = tuple[str, str, float]

@@ -20,7 +20,7 @@ from featstab.datasets.readers.sheets import read_sheet
 from featstab.datasets.readers.text import kind, open_text
 from featstab.datasets.spec import DatasetOptions
 from featstab.datasets.vocabulary import is_number
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 
 def read_graph(network: Any, encoding: str | None = None) -> Graph:

@@ -11,7 +11,7 @@ import numpy as np
 
 from featstab.datasets.networks.edges import NO_NODE, Edge, Graph, graph_of
 from featstab.datasets.vocabulary import Names, is_number, plain
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 # The marks of an edge's two ends in the names of columns, as in gene_a and gene_b.
 MARKS = (("1", "2"), ("a", "b"), ("from", "to"), ("source", "target"), ("bait", "prey"), ("tf", "target"))

@@ -7,8 +7,8 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from featstab.datasets.preprocessing.distribution import FEATURES, HIGHEST_LOG, USUAL_LOG, spaced, whole_share
-from featstab.errors import InputError
-from featstab.wording import examples
+from featstab.support.errors import InputError
+from featstab.support.wording import examples
 
 FEWEST_FEATURES = 10
 #: The least factor by which a height must differ: for positive logs and fractions, which end at much the same

@@ -12,10 +12,10 @@ from featstab.datasets.preprocessing.distribution import Distribution, spaced, w
 from featstab.datasets.preprocessing.heights import Heights, heights
 from featstab.datasets.spec import DatasetOptions, Transform
 from featstab.datasets.vocabulary import LENGTH
-from featstab.errors import InputError
-from featstab.outcome import Outcome
-from featstab.tmm import tmm_factors, tmm_logs, tmm_reference
-from featstab.wording import examples
+from featstab.stats.outcome import Outcome
+from featstab.stats.tmm import tmm_factors, tmm_logs, tmm_reference
+from featstab.support.errors import InputError
+from featstab.support.wording import examples
 
 PER_MILLION = ("log_cpm", "tmm", "getmm")
 #: Totals, or their TMM factors, that differ by more than this factor are uneven.

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from featstab.counts import expressed
-from featstab.outcome import Outcome
+from featstab.stats.counts import expressed
+from featstab.stats.outcome import Outcome
 
 #: Against a quantity or a survival time, a feature must leave its usual value in this share of the samples.
 VARYING_SHARE = 0.05

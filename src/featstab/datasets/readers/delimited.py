@@ -15,8 +15,8 @@ from featstab.datasets.readers.records import SEPARATOR, Record, Records, with_c
 from featstab.datasets.readers.text import check_size
 from featstab.datasets.spec import DatasetOptions
 from featstab.datasets.vocabulary import IDENTIFIER, MISSING_VALUES, is_number
-from featstab.errors import InputError
-from featstab.wording import count, examples
+from featstab.support.errors import InputError
+from featstab.support.wording import count, examples
 
 BLOCK_CELLS = 500_000
 FORMATS = {None: "workbook", "\t": "TSV", " ": "text with blanks between cells"}

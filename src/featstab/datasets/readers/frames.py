@@ -17,8 +17,8 @@ from featstab.datasets.readers.records import cell_text
 from featstab.datasets.readers.text import reading
 from featstab.datasets.spec import DatasetOptions
 from featstab.datasets.vocabulary import IDENTIFIER
-from featstab.errors import InputError
-from featstab.wording import examples
+from featstab.support.errors import InputError
+from featstab.support.wording import examples
 
 PARQUET = (".parquet", ".pq")
 

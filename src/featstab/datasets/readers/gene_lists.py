@@ -18,8 +18,8 @@ from featstab.datasets.vocabulary import (
     is_counter,
     is_number,
 )
-from featstab.errors import InputError
-from featstab.wording import count, examples
+from featstab.support.errors import InputError
+from featstab.support.wording import count, examples
 
 # The columns that say which list a row of a long table belongs to.
 LIST_NAME = Names("(gene_?)?(list|set|signature)(_?name)?|method|selector|dataset|k")

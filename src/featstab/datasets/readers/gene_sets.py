@@ -6,7 +6,7 @@ from pathlib import Path
 
 from featstab.datasets.readers.records import told_apart, unquoted
 from featstab.datasets.readers.text import kind, open_text
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 WIKIPATHWAYS = Path(__file__).parents[1] / "bundled" / "wikipathways.gmt"
 WIKIPATHWAYS_CREDIT = "WikiPathways (Martens et al. 2021), release of 10 October 2020"

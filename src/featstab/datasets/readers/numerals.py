@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from featstab.datasets.vocabulary import MISSING_VALUES
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 _NUMBER = r"^-?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity|nan))$"
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}({mark}\d{{3}})+({decimal}\d*)?"

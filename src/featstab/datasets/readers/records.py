@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 from featstab.datasets.readers.text import Text, open_text
 from featstab.datasets.readers.workbook import is_workbook, open_sheet
 from featstab.datasets.vocabulary import Names
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 SEPARATOR = "\x1f"
 HEAD_ROWS = 60

@@ -25,8 +25,8 @@ from featstab.datasets.readers.records import (
 from featstab.datasets.readers.text import kind, open_text
 from featstab.datasets.readers.workbook import is_workbook
 from featstab.datasets.vocabulary import IDENTIFIER, LABEL, LIKELY_LABEL, PATIENT, SAMPLE_ID, Names, is_number
-from featstab.errors import InputError
-from featstab.wording import count, examples
+from featstab.support.errors import InputError
+from featstab.support.wording import count, examples
 
 LABEL_SHEETS = Names("labels?|samples?|classes|clinical|metadata|phenotypes?")
 _CLINICAL_FILE = re.compile(r"(.*data_clinical_)(sample|patient)s?(\..+)")

@@ -20,8 +20,8 @@ from typing import Any
 from charset_normalizer import from_bytes
 
 from featstab.datasets import limits
-from featstab.errors import InputError
-from featstab.wording import examples
+from featstab.support.errors import InputError
+from featstab.support.wording import examples
 
 UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 PACKED = (*UNPACKERS, ".zip")

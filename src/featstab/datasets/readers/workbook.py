@@ -13,7 +13,7 @@ from typing import Any
 from featstab.datasets import limits
 from featstab.datasets.readers.text import kind, open_bytes, reading
 from featstab.datasets.vocabulary import Names
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 SHEET_SAMPLE = 50_000
 COLUMN_SAMPLE = 200

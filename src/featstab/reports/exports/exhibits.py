@@ -15,7 +15,7 @@ from featstab.reports.across import QUANTITY_NAMES, Standing, mean_similarity, s
 from featstab.reports.exports import matrices
 from featstab.reports.material import Material, prediction_by
 from featstab.reports.text import decimal, p_value, printable
-from featstab.wording import listing
+from featstab.support.wording import listing
 
 _TRAITS = ("binary_only", "needs_network", "stochastic")
 _MEANINGS = {

@@ -14,11 +14,11 @@ from featstab.benchmark.verdict.rules import SIGNAL
 from featstab.datasets.catalogue.collection import COLLECTION
 from featstab.datasets.pathways import LARGEST, SMALLEST
 from featstab.datasets.readers.gene_sets import WIKIPATHWAYS_CREDIT
-from featstab.prediction.kinds import PREDICTIONS
 from featstab.reports.exports.citations import REFERENCES
 from featstab.reports.exports.exhibits import settings
 from featstab.reports.text import printable
-from featstab.wording import count, listing
+from featstab.stats.prediction.kinds import PREDICTIONS
+from featstab.support.wording import count, listing
 
 _ALWAYS_USED = ("python", "numpy", "scipy", "pandas", "scikit-learn", "numba")
 _TRANSFORMS = {

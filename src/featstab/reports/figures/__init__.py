@@ -11,7 +11,6 @@ import pandas as pd
 from featstab.benchmark.storage.folder import file_name
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
-from featstab.errors import InputError, unknown
 from featstab.reports.figures import (
     cohorts,
     curves,
@@ -25,6 +24,7 @@ from featstab.reports.figures import (
 from featstab.reports.figures.style import CONFIG, Figure, Spec
 from featstab.reports.material import Material
 from featstab.reports.text import chart_text
+from featstab.support.errors import InputError, unknown
 
 #: The figures of each part of the page, in its order.
 PARTS = {

@@ -12,7 +12,7 @@ from featstab.reports.figures import heatmaps, style
 from featstab.reports.figures.style import Figure, Spec, category, layer, number
 from featstab.reports.material import Material
 from featstab.reports.text import p_value
-from featstab.wording import listing
+from featstab.support.wording import listing
 
 _RANKED = {"earned": "Earned", "excess": "Excess", "performance": "Prediction", "stability": "Stability"}
 

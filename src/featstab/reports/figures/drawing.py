@@ -16,7 +16,7 @@ import vl_convert
 from featstab.reports.cache import remembered
 from featstab.reports.figures import renderer
 from featstab.reports.figures.style import Spec
-from featstab.wording import count
+from featstab.support.wording import count
 
 _GLOBALS = "window.vegaEmbed=vegaEmbed;window.vega=vega;window.vegaLite=vegaLite;"
 

@@ -10,7 +10,7 @@ from featstab.reports.figures.style import Figure, Spec, category, layer, number
 from featstab.reports.material import Material
 from featstab.reports.network import edges_among, neighbours
 from featstab.reports.text import chart_text
-from featstab.wording import count
+from featstab.support.wording import count
 
 MOST_PATIENTS = 6
 MOST_GENES = 150

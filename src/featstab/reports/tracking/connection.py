@@ -14,10 +14,10 @@ from typing import Any
 from urllib.parse import unquote, urlparse
 
 from featstab.benchmark.storage.folder import Folder
-from featstab.errors import StorageError
-from featstab.imports import collection_paused
 from featstab.reports.text import printable
 from featstab.reports.tracking import local
+from featstab.support.errors import StorageError
+from featstab.support.imports import collection_paused
 
 PATIENCE_SECONDS = 8
 

@@ -7,8 +7,6 @@ from typing import Any
 
 from featstab.benchmark.storage.folder import Folder
 from featstab.benchmark.tables.results import Tables
-from featstab.errors import StorageError
-from featstab.keys import digest
 from featstab.reports.html.report import REPORT
 from featstab.reports.text import printable
 from featstab.reports.tracking import local
@@ -20,7 +18,9 @@ from featstab.reports.tracking.connection import (
     is_own,
 )
 from featstab.reports.tracking.content import CELL, Content, Run
-from featstab.wording import count
+from featstab.support.errors import StorageError
+from featstab.support.keys import digest
+from featstab.support.wording import count
 
 _PARENT = "mlflow.parentRunId"
 _LONGEST_NAME, _LONGEST_VALUE = 250, 5000

@@ -10,10 +10,10 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from featstab.errors import InputError
 from featstab.reports.text import printable
 from featstab.reports.tracking import local
 from featstab.reports.tracking.connection import warm_up
+from featstab.support.errors import InputError
 
 LOOPBACK = "127.0.0.1"
 

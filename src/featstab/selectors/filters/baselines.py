@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from featstab.outcome import KINDS
 from featstab.selectors.base import Selector, parameters
 from featstab.selectors.filters.moments import class_moments, pooled_moments, signal_to_noise
+from featstab.stats.outcome import KINDS
 
 
 class Anova(Selector):

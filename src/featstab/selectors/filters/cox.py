@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from featstab.covariates import Coding, as_levels
-from featstab.errors import InputError, unknown
 from featstab.selectors.base import Selector, parameters
 from featstab.selectors.filters.hazards import RiskSets, score
+from featstab.stats.covariates import Coding, as_levels
+from featstab.support.errors import InputError, unknown
 
 #: The covariate that is stratified by, unless others are named.
 BATCH = "batch"

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from featstab.covariates import COLLINEAR, Coding, within_groups
-from featstab.errors import InputError
-from featstab.outcome import Outcome
 from featstab.selectors.filters.moments import class_moments
-from featstab.wording import listing
+from featstab.stats.covariates import COLLINEAR, Coding, within_groups
+from featstab.stats.outcome import Outcome
+from featstab.support.errors import InputError
+from featstab.support.wording import listing
 
 #: Squares below this share of a gene's total are rounding error.
 ROUNDING = 1e-24

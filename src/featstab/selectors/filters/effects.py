@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from featstab.outcome import Outcome
 from featstab.selectors.filters.cox import cox_terms
 from featstab.selectors.filters.design import Design
 from featstab.selectors.filters.hazards import RiskSets, fit_cox, score
 from featstab.selectors.filters.limma import moderated_f
+from featstab.stats.outcome import Outcome
 
 #: Cox models are fitted in batches of about this many numbers.
 BATCH_VALUES = 2**19

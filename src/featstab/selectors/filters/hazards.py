@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 #: Information below this share of what it was computed from is rounding error.
 NO_INFORMATION = 1e-11

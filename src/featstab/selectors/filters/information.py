@@ -10,12 +10,12 @@ from typing import Self
 import numpy as np
 from scipy.special import xlogy
 
-from featstab.errors import InputError
-from featstab.kernels import kernel
 from featstab.selectors.base import Selector, parameters, require_count
 from featstab.selectors.filters.design import least_squares
 from featstab.selectors.filters.moments import signal_to_noise
 from featstab.selectors.ranking import midranks
+from featstab.support.errors import InputError
+from featstab.support.kernels import kernel
 
 MOST_BINS = 32
 #: No more genes than this are picked one by one.

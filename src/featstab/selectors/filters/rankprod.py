@@ -8,10 +8,10 @@ from math import lcm
 
 import numpy as np
 
-from featstab.errors import InputError
-from featstab.kernels import kernel
-from featstab.keys import digest
 from featstab.selectors.base import Selector, parameters, require_count
+from featstab.support.errors import InputError
+from featstab.support.kernels import kernel
+from featstab.support.keys import digest
 
 # numpy sorts plain integers several times faster than it argsorts. So each difference becomes an integer key
 # whose last bits are the feature's number. A key has room for three numbers of this many bits.

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from featstab.covariates import without_subjects
-from featstab.outcome import KINDS, Outcome
 from featstab.selectors.base import Selector
 from featstab.selectors.filters.design import Design
 from featstab.selectors.filters.hazards import RiskSets, score
 from featstab.selectors.filters.moments import class_moments, signal_to_noise
+from featstab.stats.covariates import without_subjects
+from featstab.stats.outcome import KINDS, Outcome
 
 # With fewer features samr does not search for s0, and takes the 5th percentile of s.
 SEARCH_FROM = 500

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from featstab.errors import InputError
-from featstab.kernels import kernel
 from featstab.selectors.base import Selector, parameters
 from featstab.selectors.filters.design import least_squares
 from featstab.selectors.filters.moments import class_moments, signal_to_noise
+from featstab.support.errors import InputError
+from featstab.support.kernels import kernel
 
 
 @kernel()

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.special import ndtri
 
-from featstab.outcome import KINDS
 from featstab.selectors.base import Selector
 from featstab.selectors.filters.design import Design
 from featstab.selectors.filters.moments import signal_to_noise
 from featstab.selectors.ranking import midranks
+from featstab.stats.outcome import KINDS
 
 #: The part of the samples' level that follows the outcome is taken for chance up to this F.
 CHANCE_F = 4

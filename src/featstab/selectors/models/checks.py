@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from featstab.errors import InputError
 from featstab.selectors.base import require_count
+from featstab.support.errors import InputError
 
 MAX_TREES = 1_000_000
 

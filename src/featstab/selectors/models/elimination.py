@@ -5,8 +5,8 @@ from numbers import Integral, Real
 
 import numpy as np
 
-from featstab.errors import InputError
 from featstab.selectors.ranking import TIE_TOLERANCE, midranks
+from featstab.support.errors import InputError
 
 
 def require_step(step: object) -> None:

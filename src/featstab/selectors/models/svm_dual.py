@@ -7,7 +7,7 @@ convergence. Newton steps on the others then reach in one move what takes SMO th
 
 import numpy as np
 
-from featstab.kernels import kernel
+from featstab.support.kernels import kernel
 
 # The largest violation of the optimality conditions, in units of the margin.
 TOLERANCE = 1e-10

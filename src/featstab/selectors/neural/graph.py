@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 # The coarsening is a property of the graph, so all folds and seeds get the same one.
 MATCHING_SEED = 0

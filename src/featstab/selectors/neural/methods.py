@@ -5,13 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from featstab.errors import InputError
 from featstab.selectors.base import parameters, require_count
 from featstab.selectors.neural import presets
 from featstab.selectors.neural.graph import Level, adjacency, coarsen
 from featstab.selectors.neural.model import TERMS, Layer, Model
 from featstab.selectors.neural.presets import Schedule
 from featstab.selectors.neural.selector import NeuralSelector, require_choice
+from featstab.support.errors import InputError
 
 #: torch, numba and their buffers.
 LIBRARY_BYTES = 600 * 2**20

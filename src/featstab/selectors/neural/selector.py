@@ -14,13 +14,13 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from featstab.errors import InputError, unknown
-from featstab.keys import digest
 from featstab.selectors.base import Selector, parameters, require_count
 from featstab.selectors.fit import Fit
 from featstab.selectors.neural.graph import Level
 from featstab.selectors.neural.model import Layer, Model, glorot, weight_shapes
 from featstab.selectors.neural.presets import Preset, Schedule, schedule
+from featstab.support.errors import InputError, unknown
+from featstab.support.keys import digest
 
 T = TypeVar("T")
 

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from featstab.errors import InputError
 from featstab.selectors.neural import tensors
 from featstab.selectors.neural.cpu import compiled
 from featstab.selectors.neural.engine import Engine, repeatable, without_denormals
 from featstab.selectors.neural.model import Model
 from featstab.selectors.neural.presets import Schedule
+from featstab.support.errors import InputError
 
 
 @repeatable()

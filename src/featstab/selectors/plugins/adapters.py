@@ -11,11 +11,11 @@ import numpy as np
 from sklearn import feature_selection
 from sklearn.base import clone
 
-from featstab.errors import InputError, unknown
-from featstab.outcome import KINDS, Kind
 from featstab.selectors.base import Selector, parameters
 from featstab.selectors.plugins.alignment import aligned, check_alignment, tables_in
 from featstab.selectors.plugins.answers import TELLING, as_scores, doubts
+from featstab.stats.outcome import KINDS, Kind
+from featstab.support.errors import InputError, unknown
 
 T = TypeVar("T")
 

@@ -18,10 +18,10 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from featstab.errors import InputError
 from featstab.selectors.base import Selector
 from featstab.selectors.plugins.contents import Contents, particulars
-from featstab.wording import examples
+from featstab.support.errors import InputError
+from featstab.support.wording import examples
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featstab.wording import examples
+from featstab.support.wording import examples
 
 #: Fewer scores than this may be sorted, or be the numbers from 0 or 1 up, by chance.
 TELLING = 10

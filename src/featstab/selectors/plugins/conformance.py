@@ -12,8 +12,6 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 
-from featstab.errors import InputError
-from featstab.outcome import SURVIVAL, Kind
 from featstab.selectors.base import Selector
 from featstab.selectors.fit import Fit, subset
 from featstab.selectors.plugins.alignment import aligned, tables_in
@@ -21,6 +19,8 @@ from featstab.selectors.plugins.estimators import EstimatorSelector
 from featstab.selectors.plugins.fingerprint import fingerprint
 from featstab.selectors.plugins.seeding import seed_globals
 from featstab.selectors.registry import get_selector, is_plugin
+from featstab.stats.outcome import SURVIVAL, Kind
+from featstab.support.errors import InputError
 
 SAMPLES, FEATURES, PLANTED = 60, 120, 10
 #: The planted genes, spread evenly over the columns. Every second one is raised, and the others lowered.

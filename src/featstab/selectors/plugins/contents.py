@@ -16,9 +16,9 @@ import cloudpickle
 import numpy as np
 from sklearn.utils import check_random_state
 
-from featstab.errors import InputError
 from featstab.selectors.base import Selector
 from featstab.selectors.plugins import origins
+from featstab.support.errors import InputError
 
 #: A fit serves every size, and the runner keys the seed, the network and the columns itself.
 SET_BY_THE_RUNNER = {"k", "random_state", "network", "workspace", "stochastic", "feature_ids"}

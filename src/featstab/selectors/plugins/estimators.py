@@ -8,8 +8,6 @@ import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.feature_selection import VarianceThreshold
 
-from featstab.errors import InputError
-from featstab.outcome import KINDS, Kind
 from featstab.selectors.base import Selector, parameters
 from featstab.selectors.folds import deal_folds, smallest_class
 from featstab.selectors.plugins.adapters import (
@@ -23,6 +21,8 @@ from featstab.selectors.plugins.adapters import (
     takes_seed,
 )
 from featstab.selectors.plugins.importances import read_importances
+from featstab.stats.outcome import KINDS, Kind
+from featstab.support.errors import InputError
 
 
 @parameters

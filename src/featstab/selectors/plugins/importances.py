@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featstab.errors import InputError
 from featstab.selectors.plugins.answers import as_array, as_scores
 from featstab.selectors.ranking import lexical_midranks, midranks
+from featstab.support.errors import InputError
 
 
 def read_importances(estimator: Any, features: np.ndarray) -> np.ndarray:

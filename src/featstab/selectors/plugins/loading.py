@@ -17,10 +17,10 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from featstab.errors import InputError
 from featstab.selectors.base import Selector
 from featstab.selectors.plugins import origins
 from featstab.selectors.plugins.contents import Contents, global_generator
+from featstab.support.errors import InputError
 
 
 def load(source: str, name: str) -> Any:

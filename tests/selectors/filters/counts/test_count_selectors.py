@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from featstab.errors import InputError
 from featstab.selectors.registry import get_selector
+from featstab.support.errors import InputError
 
 DESIGNS = {"plain": ("label", []), "adjusted": ("label", ["age", "batch"])}
 

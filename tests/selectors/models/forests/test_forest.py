@@ -5,8 +5,8 @@ from numpy.testing import assert_array_equal
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
 
-from featstab.errors import InputError
 from featstab.selectors.models.forests.forest import RFERF, RFGini
+from featstab.support.errors import InputError
 
 
 @pytest.mark.parametrize("name, tied", [("binary", False), ("multiclass", False), ("multiclass", True)])

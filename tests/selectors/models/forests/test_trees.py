@@ -3,11 +3,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata
 
-from featstab.outcome import Outcome, martingale_residuals
 from featstab.selectors.models.forests import trees
 from featstab.selectors.models.forests.forest import RFGini, as_target, grow_forest
 from featstab.selectors.models.forests.lanes import LANES
 from featstab.selectors.models.forests.ranks import rank_samples
+from featstab.stats.outcome import Outcome, martingale_residuals
 
 
 def test_the_table_is_sorted_at_every_height():

@@ -7,12 +7,12 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from featstab.errors import InputError
-from featstab.outcome import Outcome
 from featstab.selectors.models.linear.glmgraph import Glmgraph, graph_laplacian
 from featstab.selectors.models.linear.lasso import ElasticNet, Lasso
 from featstab.selectors.models.linear.problem import Penalty, Problem
 from featstab.selectors.models.linear.tuning import cross_validate
+from featstab.stats.outcome import Outcome
+from featstab.support.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

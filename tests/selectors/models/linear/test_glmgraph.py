@@ -7,14 +7,14 @@ from scipy import sparse
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from featstab.errors import InputError
-from featstab.outcome import Outcome
 from featstab.selectors.fit import subset
 from featstab.selectors.models.linear import penalised
 from featstab.selectors.models.linear.glmgraph import Glmgraph, graph_laplacian
 from featstab.selectors.models.linear.lasso import Lasso
 from featstab.selectors.models.linear.problem import Penalty, Problem
 from featstab.selectors.models.linear.tuning import cross_validate
+from featstab.stats.outcome import Outcome
+from featstab.support.errors import InputError
 
 SHORT = {"n_lambda1": 10, "lambda2": [0, 0.1]}
 

@@ -11,12 +11,12 @@ import pytest
 from scipy import sparse
 from sklearn.base import clone
 
-from featstab.errors import InputError
 from featstab.selectors.plugins.conformance import check
 from featstab.selectors.plugins.fingerprint import fingerprint
 from featstab.selectors.plugins.r import script as r_script
 from featstab.selectors.plugins.r.script import RScript
 from featstab.selectors.registry import default_label, get_selector, how_to_declare
+from featstab.support.errors import InputError
 
 
 @pytest.fixture(scope="session")

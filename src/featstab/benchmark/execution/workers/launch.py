@@ -18,13 +18,13 @@ from threadpoolctl import threadpool_limits
 
 from featstab.benchmark.execution.workers.guard import guard, kill_descendants
 from featstab.benchmark.execution.workers.surroundings import SETTINGS, Surroundings
-from featstab.imports import collection_paused
-from featstab.streams import print_safely
+from featstab.support.imports import collection_paused
+from featstab.support.streams import print_safely
 
 #: macOS has `fork` too, but its system libraries crash after it.
 FORKS = sys.platform == "linux"
 #: Workers load those modules below these that this process has loaded, since tasks will need them.
-NEEDED = ("featstab.selectors.", "featstab.prediction", "featstab.benchmark.evaluation.")
+NEEDED = ("featstab.selectors.", "featstab.stats.prediction", "featstab.benchmark.evaluation.")
 LOST = (EOFError, OSError)
 
 

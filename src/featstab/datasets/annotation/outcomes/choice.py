@@ -11,9 +11,9 @@ from featstab.datasets.annotation.outcomes.classes import by_pattern, read_class
 from featstab.datasets.annotation.outcomes.survival import endpoints, is_event, is_time, read_survival
 from featstab.datasets.spec import DatasetOptions
 from featstab.datasets.vocabulary import COUNTER, IDENTIFIER, LABEL, LIKELY_LABEL, VALUE, plain
-from featstab.errors import InputError
-from featstab.outcome import MOST_NUMBERED_CLASSES, Kind
-from featstab.wording import count, examples
+from featstab.stats.outcome import MOST_NUMBERED_CLASSES, Kind
+from featstab.support.errors import InputError
+from featstab.support.wording import count, examples
 
 #: A column that is called label or class may number this many classes.
 MOST_CODES = 20

@@ -7,8 +7,8 @@ import pandas as pd
 from featstab.datasets.annotation.columns import find_values, known, one_spelling, spelling
 from featstab.datasets.spec import DatasetOptions
 from featstab.datasets.vocabulary import plain
-from featstab.errors import InputError
-from featstab.wording import count, examples
+from featstab.support.errors import InputError
+from featstab.support.wording import count, examples
 
 
 def by_pattern(source: str, table: pd.DataFrame, column: str | None, pattern: str) -> pd.Series:

@@ -9,8 +9,8 @@ from featstab.datasets.annotation.columns import as_numbers, find_values, known,
 from featstab.datasets.annotation.outcomes.classes import unlabelled
 from featstab.datasets.spec import DatasetOptions
 from featstab.datasets.vocabulary import Names, plain, words
-from featstab.errors import InputError
-from featstab.wording import count, examples
+from featstab.support.errors import InputError
+from featstab.support.wording import count, examples
 
 #: With fewer events than this, most test sets would hold none.
 FEWEST_EVENTS = 5

@@ -13,7 +13,7 @@ from featstab.datasets.annotation.strangers.unlike import Features, find_unlike
 from featstab.datasets.readers.grid import Grid
 from featstab.datasets.spec import Axis, DatasetOptions
 from featstab.datasets.vocabulary import ABOUT_SAMPLES, CLINICAL, CONTROL_PROBE
-from featstab.wording import count, examples
+from featstab.support.wording import count, examples
 
 #: A large matrix is judged on about this many cells, of at least this many samples.
 CELLS, FEWEST_SAMPLES = 400_000, 24

@@ -10,7 +10,7 @@ from featstab.datasets.readers.records import SEPARATOR, Record, Records
 from featstab.datasets.readers.text import Text
 from featstab.datasets.spec import DatasetOptions
 from featstab.datasets.vocabulary import LABEL
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _VALUE = rf"{_QUOTED}|[^\s,{{}}]+"

@@ -8,7 +8,7 @@ from featstab.datasets.readers.grid import Grid
 from featstab.datasets.readers.records import Records
 from featstab.datasets.readers.text import open_text
 from featstab.datasets.spec import DatasetOptions
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 
 def read_gct(records: Records, options: DatasetOptions) -> Grid:

@@ -12,7 +12,7 @@ from featstab.datasets.readers.grid import Grid
 from featstab.datasets.readers.records import Record, Records, text_records, told_apart, unquoted
 from featstab.datasets.readers.text import Text
 from featstab.datasets.spec import DatasetOptions
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 SERIES_START = ("!series_", "!sample_")
 SOFT_START = "^"

@@ -11,7 +11,7 @@ from featstab.datasets.readers.grid import Grid, word_table
 from featstab.datasets.readers.records import text_records
 from featstab.datasets.readers.text import open_bytes, open_text, reading, stem
 from featstab.datasets.spec import DatasetOptions
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 
 def read_matrix_market(path: Path, options: DatasetOptions) -> Grid:

@@ -16,8 +16,8 @@ from featstab.datasets.readers.records import open_records, with_corner
 from featstab.datasets.readers.text import PACKED, kind, reading, stem
 from featstab.datasets.spec import DatasetOptions
 from featstab.datasets.vocabulary import DESCRIPTION, LENGTH, SYMBOL, Names, is_number
-from featstab.errors import InputError
-from featstab.wording import count, examples
+from featstab.support.errors import InputError
+from featstab.support.wording import count, examples
 
 # How the programs' files of counts end, among their logs and other tables. Genes come before transcripts.
 ENDINGS = (

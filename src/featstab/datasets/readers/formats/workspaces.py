@@ -17,8 +17,8 @@ from featstab.datasets.readers.records import told_apart
 from featstab.datasets.readers.text import kind, open_bytes, reading
 from featstab.datasets.spec import Axis, DatasetOptions
 from featstab.datasets.vocabulary import DESCRIPTION, LABEL, LENGTH, LIKELY_LABEL, SYMBOL, Names, plain
-from featstab.errors import InputError
-from featstab.wording import examples
+from featstab.support.errors import InputError
+from featstab.support.wording import examples
 
 WORKSPACES = {".mat": "MATLAB", ".rds": "R", ".rda": "R", ".rdata": "R"}
 RESPONSE = Names("y|gnd")

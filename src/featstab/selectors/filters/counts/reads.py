@@ -4,11 +4,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from featstab.counts import MIN_COUNT, expressed
-from featstab.errors import InputError
-from featstab.outcome import Outcome
 from featstab.selectors.base import Selector
 from featstab.selectors.filters.design import Design
+from featstab.stats.counts import MIN_COUNT, expressed
+from featstab.stats.outcome import Outcome
+from featstab.support.errors import InputError
 
 #: No logged value reaches this, and some gene of any sequenced library does.
 HIGHEST_LOG = 40

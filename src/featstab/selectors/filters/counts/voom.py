@@ -7,7 +7,7 @@ from featstab.selectors.filters.counts.lowess import lowess
 from featstab.selectors.filters.counts.reads import CountSelector
 from featstab.selectors.filters.design import Design, Squares
 from featstab.selectors.filters.limma import moderated_statistic
-from featstab.tmm import tmm_factors
+from featstab.stats.tmm import tmm_factors
 
 SPAN = 0.5
 #: The weighted fits are solved in batches of about this many numbers.

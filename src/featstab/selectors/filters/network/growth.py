@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from featstab.kernels import kernel
+from featstab.support.kernels import kernel
 
 
 def links(network: Any) -> sparse.csr_array:

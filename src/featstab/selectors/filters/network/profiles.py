@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from featstab.outcome import Kind, Outcome, martingale_residuals
 from featstab.selectors.filters.design import Design
 from featstab.selectors.filters.moments import class_moments
+from featstab.stats.outcome import Kind, Outcome, martingale_residuals
 
 
 def padded(s: np.ndarray) -> np.ndarray:

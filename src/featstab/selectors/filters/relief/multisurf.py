@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from featstab.outcome import Outcome
 from featstab.selectors.base import Selector
 from featstab.selectors.filters.relief.relieff import relief_weights, scaled_distances
 from featstab.selectors.memo import remembered
+from featstab.stats.outcome import Outcome
 
 
 def multisurf(X: np.ndarray, distances: np.ndarray, outcome: Outcome) -> np.ndarray:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from featstab.kernels import kernel
 from featstab.selectors.base import Selector, parameters, require_count
 from featstab.selectors.filters.moments import signal_to_noise
 from featstab.selectors.memo import remembered
+from featstab.support.kernels import kernel
 
 # Distances are sums of integers, so the order of the columns cannot change a neighbour. A feature's range
 # is cut into this many steps: a multiple of 1 to 16, which keeps features with few levels exact.

@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit, softmax
 
-from featstab.errors import InputError
-from featstab.kernels import kernel
-from featstab.outcome import KINDS, Outcome
 from featstab.selectors.base import Selector, parameters, require_count
 from featstab.selectors.filters.hazards import RiskSets
 from featstab.selectors.memo import remembered
 from featstab.selectors.models.checks import require_share, require_trees
 from featstab.selectors.models.forests.ranks import by_content, rank_samples
+from featstab.stats.outcome import KINDS, Outcome
+from featstab.support.errors import InputError
+from featstab.support.kernels import kernel
 
 #: Gains that differ by less than this share are the same sum in another order.
 TIED = 1e-9

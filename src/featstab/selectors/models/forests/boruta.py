@@ -3,14 +3,14 @@
 import numpy as np
 from scipy.special import bdtr
 
-from featstab.kernels import kernel
-from featstab.outcome import KINDS
 from featstab.selectors.base import Selector, parameters, require_count
 from featstab.selectors.memo import remembered
 from featstab.selectors.models.checks import require_between, require_trees
 from featstab.selectors.models.forests.forest import grow_forest
 from featstab.selectors.models.forests.ranks import Ranks, by_content, rank_samples
 from featstab.selectors.ranking import lexical_midranks
+from featstab.stats.outcome import KINDS
+from featstab.support.kernels import kernel
 
 FEWEST_SHADOWS = 5
 

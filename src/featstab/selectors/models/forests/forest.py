@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from featstab.errors import InputError
-from featstab.outcome import KINDS, Outcome
 from featstab.selectors.base import Selector, parameters
 from featstab.selectors.memo import remembered
 from featstab.selectors.models.checks import require_trees
@@ -16,6 +14,8 @@ from featstab.selectors.models.forests import trees
 from featstab.selectors.models.forests.permutation import add_permutation_losses
 from featstab.selectors.models.forests.ranks import Ranks, by_content, rank_samples
 from featstab.selectors.models.forests.trees import Target
+from featstab.stats.outcome import KINDS, Outcome
+from featstab.support.errors import InputError
 
 # Trees per call of the kernel. Between calls Python can answer Ctrl-C.
 BATCH = 100

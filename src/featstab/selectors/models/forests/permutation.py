@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from featstab.kernels import kernel
+from featstab.support.kernels import kernel
 
 
 @kernel()

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featstab.errors import InputError
-from featstab.kernels import kernel
+from featstab.support.errors import InputError
+from featstab.support.kernels import kernel
 
 MAX_SAMPLES = 2**15 - 1
 

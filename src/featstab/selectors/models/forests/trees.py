@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from featstab.kernels import kernel
 from featstab.selectors.models.forests.lanes import (
     LANES,
     as_floats,
@@ -24,6 +23,7 @@ from featstab.selectors.models.forests.lanes import (
     where,
 )
 from featstab.selectors.models.forests.ranks import Ranks
+from featstab.support.kernels import kernel
 
 CLASSES, QUANTITY, SURVIVAL = range(3)
 COUNT_BITS, RANK_SHIFT = 6, 16

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from featstab.errors import InputError, unknown
 from featstab.selectors.base import parameters
 from featstab.selectors.models.checks import require_between
 from featstab.selectors.models.linear.penalised import Penalised, penalty_grid
 from featstab.selectors.models.linear.problem import Penalty
+from featstab.support.errors import InputError, unknown
 
 DEFAULT_LAMBDA2 = (0, *(0.01 * 2**power for power in range(8)))
 

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from featstab.covariates import Adjustment, Coding
-from featstab.errors import InputError
-from featstab.outcome import KINDS, Outcome
 from featstab.selectors.base import Selector, parameters, require_count
 from featstab.selectors.filters.design import Design
 from featstab.selectors.folds import deal_folds, smallest_class
 from featstab.selectors.models.checks import is_between, require_between
 from featstab.selectors.models.linear.problem import Penalty, Problem, outlier_factors
 from featstab.selectors.models.linear.tuning import cross_validate
+from featstab.stats.covariates import Adjustment, Coding
+from featstab.stats.outcome import KINDS, Outcome
+from featstab.support.errors import InputError
 
 #: How a search goes on from the end of its grid. The deviance changes slowly there, so the steps are long.
 BEYOND = np.geomspace(1, 1e-4, 43)[1:]

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from featstab.kernels import kernel
-from featstab.outcome import Kind, Outcome
 from featstab.selectors.filters.hazards import RiskSets, score
 from featstab.selectors.models.linear import solver
 from featstab.selectors.models.linear.solver import Response, State
+from featstab.stats.outcome import Kind, Outcome
+from featstab.support.kernels import kernel
 
 #: How far a fit that only serves tuning may miss its optimality conditions, as a share of lambda1.
 TUNING_TOLERANCE = 5e-3

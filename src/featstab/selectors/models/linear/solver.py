@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featstab.kernels import kernel
+from featstab.support.kernels import kernel
 
 Graph = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 

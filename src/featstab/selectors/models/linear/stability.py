@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from featstab.outcome import KINDS, Outcome
 from featstab.selectors.base import Selector, parameters, require_count
 from featstab.selectors.folds import deal_folds
 from featstab.selectors.models.checks import require_between, require_share
 from featstab.selectors.models.linear.problem import Penalty, Problem, outlier_factors
+from featstab.stats.outcome import KINDS, Outcome
 
 #: Which genes have entered is more delicate than a deviance, so these fits are tighter than those of tuning.
 TOLERANCE = 1e-3

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import expit
 
-from featstab.outcome import Outcome
 from featstab.selectors.models.linear import solver
 from featstab.selectors.models.linear.problem import TUNING_TOLERANCE, Penalty, Problem, as_response
+from featstab.stats.outcome import Outcome
 
 #: A search ends once lambda1 has fallen by this factor with no gain of this share of the first deviance.
 PATIENCE, GAIN = 4.0, 1e-3

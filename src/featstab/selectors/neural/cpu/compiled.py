@@ -6,10 +6,10 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import log_softmax
 
-from featstab.kernels import kernel
 from featstab.selectors.neural.cpu import convolution_kernels as kernels
 from featstab.selectors.neural.cpu.simd import aligned, aligned_copy, lanes
 from featstab.selectors.neural.model import TERMS, Model
+from featstab.support.kernels import kernel
 
 # Adam's usual constants (Kingma and Ba 2015).
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from featstab.kernels import kernel
 from featstab.selectors.neural.cpu.simd import load, store, strip_of, where_greater, width_of, zeros
 from featstab.selectors.neural.graph import Level
+from featstab.support.kernels import kernel
 
 WIDTH = 32
 ROWS = 4

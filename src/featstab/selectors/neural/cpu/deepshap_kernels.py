@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from featstab.kernels import kernel
 from featstab.selectors.neural.cpu.convolution_kernels import ROWS, Graph, as_graph, chebyshev, mix
 from featstab.selectors.neural.cpu.simd import aligned, aligned_copy, lanes, load, store, zeros
 from featstab.selectors.neural.graph import Level
+from featstab.support.kernels import kernel
 
 #: References in one vector.
 REFERENCES = 8

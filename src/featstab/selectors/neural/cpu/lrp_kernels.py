@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from featstab.kernels import kernel
 from featstab.selectors.neural.cpu.convolution_kernels import Graph, as_graph, chebyshev
 from featstab.selectors.neural.cpu.simd import REGISTER, aligned, lanes, load, store, where_greater, zeros
 from featstab.selectors.neural.graph import Level
 from featstab.selectors.neural.model import TERMS
+from featstab.support.kernels import kernel
 
 #: Patients in one vector. The sums of two outputs then take 14 registers.
 PATIENTS = 7 * REGISTER

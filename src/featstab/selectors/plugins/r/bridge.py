@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from featstab.errors import InputError
 from featstab.selectors.base import Selector, parameters
 from featstab.selectors.plugins.adapters import (
     DECLARATIONS,
@@ -22,6 +21,7 @@ from featstab.selectors.plugins.adapters import (
 )
 from featstab.selectors.plugins.r.script import RScript, Survey
 from featstab.selectors.plugins.r.session import call_r
+from featstab.support.errors import InputError
 
 
 class RSelector(Selector):

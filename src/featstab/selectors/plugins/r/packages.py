@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from featstab.covariates import without_subjects
-from featstab.outcome import KINDS
 from featstab.selectors.plugins.r.bridge import RSelector
 from featstab.selectors.plugins.r.script import RScript
+from featstab.stats.covariates import without_subjects
+from featstab.stats.outcome import KINDS
 
 LIMMA = """
 score <- function(X, y, covariates, pairs) {

@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Self
 
-from featstab.errors import InputError
+from featstab.support.errors import InputError
 
 SOURCE_CALL = re.compile(r"""^[^#\n]*?\bsource\(\s*(?:file\s*=\s*)?["']([^"'\n]+)["']""", re.MULTILINE)
 DEBIAN_PACKAGES = {

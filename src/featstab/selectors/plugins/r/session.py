@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from featstab.covariates import as_levels, is_quantity
 from featstab.selectors.plugins import warming
 from featstab.selectors.plugins.r.script import RScript
+from featstab.stats.covariates import as_levels, is_quantity
 
 CALL = r"""
 function(text, sourced, name, values, y, offered, options, shuffled) {

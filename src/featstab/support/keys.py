@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parents[1]
 LIBRARIES = (
     "featstab",
     "numpy",

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from featstab.outcome import Outcome
+from featstab.stats.outcome import Outcome
 
 #: Singular values below this share of the largest belong to columns that others determine.
 COLLINEAR = 1e-9

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from featstab.outcome import Kind, Outcome
-from featstab.prediction import metrics, models
+from featstab.stats.outcome import Kind, Outcome
+from featstab.stats.prediction import metrics, models
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from featstab import InputError
-from featstab.covariates import Adjustment, find_pairs, without_subjects
-from featstab.keys import code_digest
-from featstab.outcome import Outcome
+from featstab.stats.covariates import Adjustment, find_pairs, without_subjects
+from featstab.stats.outcome import Outcome
+from featstab.support.keys import code_digest
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ import pytest
 from sklearn import metrics as oracle
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from featstab.outcome import Outcome
-from featstab.prediction import held_out_score, metrics, models
-from featstab.prediction.kinds import PREDICTIONS
+from featstab.stats.outcome import Outcome
+from featstab.stats.prediction import held_out_score, metrics, models
+from featstab.stats.prediction.kinds import PREDICTIONS
 
 
 def standardised(X, rows):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featstab.kernels import kernel
+from featstab.support.kernels import kernel
 
 MEMORY, MOST_STEPS, MOST_TRIALS = 10, 2000, 50
 EPSILON = float(np.finfo(float).eps)

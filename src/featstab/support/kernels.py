@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 from numba.core.caching import FunctionCache
 
-from featstab.keys import digest
+from featstab.support.keys import digest
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:

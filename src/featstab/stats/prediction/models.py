@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.special import log_softmax
 
-from featstab.outcome import Outcome
+from featstab.stats.outcome import Outcome
 
 Predictor = Callable[[np.ndarray], np.ndarray]
 Model = Callable[[np.ndarray, Outcome], Predictor]
@@ -52,7 +52,7 @@ def _in_span(X: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarr
 
 def logistic(X: np.ndarray, outcome: Outcome, C: float = 1.0) -> Linear:
     """Logistic regression with an L2 penalty, in which every class weighs the same."""
-    from featstab.prediction.lbfgs import Problem, solve
+    from featstab.stats.prediction.lbfgs import Problem, solve
 
     y, classes = outcome.values.astype(np.int64), len(outcome.classes)
     if not X.any():
@@ -73,7 +73,7 @@ def tuned_logistic(X: np.ndarray, outcome: Outcome) -> Linear:
 
     The genes were chosen on these same samples, which flatters weak penalties; hence the strongest.
     """
-    from featstab.prediction.metrics import auc, class_counts
+    from featstab.stats.prediction.metrics import auc, class_counts
 
     y = outcome.values
     # Copies of a sample stay together, and each class is dealt round the folds.

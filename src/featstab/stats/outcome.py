@@ -8,8 +8,8 @@ from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
-from featstab.errors import InputError
-from featstab.keys import digest
+from featstab.support.errors import InputError
+from featstab.support.keys import digest
 
 Kind = Literal["classes", "continuous", "survival"]
 KINDS: tuple[Kind, ...] = get_args(Kind)

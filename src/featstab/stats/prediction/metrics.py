@@ -5,7 +5,7 @@ A `*_counts` function gives one test set's sums. A metric takes them, behind any
 
 import numpy as np
 
-from featstab.outcome import Outcome
+from featstab.stats.outcome import Outcome
 
 
 def label_counts(truth: Outcome, predicted: np.ndarray) -> np.ndarray:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from featstab.outcome import Outcome
-from featstab.prediction.models import Predictor
+from featstab.stats.outcome import Outcome
+from featstab.stats.prediction.models import Predictor
 
 ROUNDS = 10
 

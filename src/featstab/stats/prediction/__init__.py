@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from featstab.outcome import Outcome
-from featstab.prediction.kinds import PREDICTIONS
-from featstab.prediction.models import standardise
+from featstab.stats.outcome import Outcome
+from featstab.stats.prediction.kinds import PREDICTIONS
+from featstab.stats.prediction.models import standardise
 
 
 def held_out_score(

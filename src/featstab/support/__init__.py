@@ -1,0 +1,1 @@
+"""The plumbing that every part uses: errors, notices, keys, compiled kernels and printing."""
