@@ -54,8 +54,9 @@ def publish(
     )
     with folder.locked():
         try:
-            results = Results.of(run_plan(plan, Store(folder), resources))
+            results = Results.of(run_plan(plan, store := Store(folder), resources))
             save_tables(results, folder)
+            store.record_use()
             write_matrices(results, folder)
             write_lists(results, folder)
             show(results)

@@ -39,7 +39,6 @@ def run_plan(plan: Plan, store: Store, resources: Resources) -> Tables:
         cells = [_unmasked(cell, fits) for cell in cells]
         executor.fit([job for cell in cells for job in cell.whole])
         tables = evaluate(replace(plan, cells=cells), executor)
-    store.record_use()
     return decided(tables, plan.methods[0].label if plan.judged else None)
 
 

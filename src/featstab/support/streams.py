@@ -1,5 +1,6 @@
 """Printing that cannot end a run."""
 
+import errno
 import io
 import sys
 from typing import Any
@@ -11,7 +12,10 @@ class _Pipe(io.FileIO):
     def write(self, content: Any) -> int:
         try:
             return super().write(content)
-        except BrokenPipeError:
+        except OSError as error:
+            # Windows reports a pipe without a reader as an invalid argument.
+            if error.errno not in (errno.EPIPE, errno.EINVAL):
+                raise
             return len(content)
 
 

@@ -1,5 +1,6 @@
 """Nothing in a results folder is lost in silence, and nothing damaged opens."""
 
+import os
 import shutil
 from dataclasses import replace
 
@@ -8,7 +9,10 @@ import pytest
 import featstab
 from featstab import InputError
 from featstab.benchmark.storage.folder import Folder
+from featstab.benchmark.storage.store import Store
 from featstab.benchmark.tables.files import load_tables, restore_tables, save_tables
+
+pytestmark = pytest.mark.filterwarnings("ignore:.* have been moved to")
 
 QUICK = {"sizes": [5], "resampling": {"folds": 3}, "permutations": 1, "random_sets": 2, "jobs": 1}
 QUICK |= {"report": False, "tracking": False}
@@ -120,3 +124,93 @@ def test_an_interrupted_write_is_not_taken_for_an_edit(tmp_path):
         (tmp_path / "a.csv").write_bytes(b"first")  # as if it had died after listing the new content
         folder.write({"a.csv": b"third"})
     assert not folder.notices
+
+
+def other_data(data):
+    return replace(data, X=data.X[::-1].set_axis(data.X.index))
+
+
+def modes(out):
+    return {path.relative_to(out).as_posix(): path.stat().st_mode & 0o777 for path in out.rglob("*")}
+
+
+@pytest.mark.parametrize("change", ["nothing", "selectors", "data"])
+def test_a_rerun_keeps_the_modes_that_the_user_gave(out, data, change):
+    private = {"manifest.json": 0o600, "gene_values.csv": 0o600, "summary.csv": 0o640, "matrices": 0o700}
+    private[next(out.glob("lists/*/top5.csv")).relative_to(out).as_posix()] = 0o400
+    for name, mode in private.items():
+        (out / name).chmod(mode)
+    before = modes(out)
+    selectors = ["anova", "variance"] if change == "selectors" else "anova"
+    featstab.run(other_data(data) if change == "data" else data, selectors, out=out, **QUICK)
+    assert private.items() <= modes(out).items()
+    assert modes(out)["stability.csv"] == before["stability.csv"]
+    assert modes(out)["featstab-store/tables.zip"] == 0o600
+    if change == "data":
+        assert private.items() <= modes(out / "earlier/1").items()
+
+
+def test_a_private_file_that_one_command_removes_comes_back_private(tmp_path):
+    with Folder(tmp_path).locked() as folder:
+        folder.write({"figures/a.svg": b"first", "tables/a.csv": b"first"})
+        (tmp_path / "figures/a.svg").chmod(0o600)
+        (tmp_path / "figures").chmod(0o710)
+        folder.prune(("figures/", "tables/"))
+    assert not (tmp_path / "tables").exists()
+    with Folder(tmp_path).locked() as folder:
+        folder.write({"figures/a.svg": b"second"})
+    assert {"figures": 0o710, "figures/a.svg": 0o600}.items() <= modes(tmp_path).items()
+
+
+def test_a_kill_at_any_step_of_saving_loses_nothing_and_leaves_only_folders_that_open(
+    first, data, tmp_path, monkeypatch
+):
+    other = featstab.run(other_data(data), "anova", **QUICK)
+    out, states, rename = shutil.copytree(first[0], tmp_path / "live"), [], os.replace
+
+    def copy_and_rename(*paths):
+        states.append(shutil.copytree(out, tmp_path / f"killed{len(states)}"))
+        rename(*paths)
+
+    with monkeypatch.context() as patch, Folder(out).locked() as folder:
+        patch.setattr(os, "replace", copy_and_rename)
+        save_tables(other, folder)
+    assert len(states) > 40
+    for killed in [*states[::7], *states[-2:]]:
+        with Folder(killed).locked() as folder:
+            save_tables(other, folder)
+        kept = {load_tables(place).manifest.results_id for place in killed.glob("earlier/*")}
+        assert kept == {first[1].manifest.results_id}
+        assert not [*killed.rglob(".*"), *killed.glob("featstab-store/earlier")]
+
+
+def stored(out):
+    return {file.name for file in out.glob("featstab-store/??/*.bin")}
+
+
+def test_prune_keeps_what_an_interrupted_run_made_or_reused(out, data, cli, monkeypatch):
+    for selector in ("sam", "variance"):
+        featstab.run(data, selector, out=out, **QUICK)
+    finished = stored(out)
+
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("featstab.publish.save_tables", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        featstab.run(data, ["anova", "limma"], out=out, **QUICK)
+    made = stored(out) - finished
+    cli("prune", out)
+    assert made <= stored(out) < finished | made
+    monkeypatch.undo()
+    assert featstab.run(data, ["anova", "limma"], out=out, **QUICK).fits["cached"].all()
+    assert not featstab.run(data, "sam", out=out, **QUICK).fits["cached"].any()
+
+
+@pytest.mark.parametrize("length", [0, 33, 200])
+def test_prune_removes_nothing_if_the_list_of_used_fits_was_cut_short(out, length):
+    latest, before = out / "featstab-store/latest.txt", stored(out)
+    latest.write_bytes(latest.read_bytes()[:length])
+    with Folder(out).locked() as folder, pytest.raises(InputError, match="run the suite again"):
+        Store(folder).prune()
+    assert stored(out) == before

@@ -1,12 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from featstab import InputError
 from featstab.benchmark.storage.entry import Entry, pack
-from featstab.benchmark.storage.folder import Folder, file_name
+from featstab.benchmark.storage.folder import Folder
 from featstab.benchmark.storage.store import Store
 from featstab.benchmark.tables.files import load_tables, save_tables
 from featstab.benchmark.tables.manifest import Manifest
@@ -53,12 +51,6 @@ def test_other_files_are_neither_replaced_nor_pruned(tmp_path):
             folder.write({"figures/mine.png": b"ours"})
         folder.prune("figures/")
     assert [file.read_text() for file in (tmp_path / "figures").iterdir()] == ["mine"]
-
-
-@given(st.text(), st.text())
-def test_file_names_are_plain_and_distinct(a, b):
-    assert file_name(a).replace("~", "").replace("_", "").replace("-", "").isalnum()
-    assert a == b or file_name(a).lower() != file_name(b).lower()
 
 
 def test_odd_text_is_inert_in_the_file_and_unchanged_when_read(tmp_path):

@@ -5,9 +5,13 @@ from pathlib import Path
 from featstab.benchmark.storage.entry import Entry
 from featstab.benchmark.storage.folder import Folder
 from featstab.support.errors import InputError, StorageError
+from featstab.support.files import checksum, writing
 
+#: The keys that the last finished run used, below a checksum of them.
 LATEST = "latest.txt"
-#: So much of a store that ends with its run never reaches the disk.
+#: The keys that runs have used since then. It grows as they work, so an interrupted run's are in it.
+UNFINISHED = "unfinished.txt"
+#: A scratch store, which ends with its run, keeps this much in memory before it uses the disk.
 SCRATCH_BYTES = 64 * 2**20
 
 
@@ -16,48 +20,68 @@ class Store:
 
     def __init__(self, folder: Folder, scratch: bool = False) -> None:
         self._folder = folder
-        self._held: dict[str, bytes] = {}
-        self._room = SCRATCH_BYTES if scratch else 0
-        #: The keys of the entries that were stored, or found whole.
-        self.used: set[str] = set()
+        self._in_memory: dict[str, bytes] = {}
+        self._free_bytes = SCRATCH_BYTES if scratch else 0
+        #: The keys of the entries that were stored or found whole, and those that UNFINISHED still lacks.
+        self._used: set[str] = set()
+        self._unlisted: list[str] = []
 
     def _path(self, key: str) -> Path:
         return self._folder.store.joinpath(key[:2], f"{key}.bin")
 
+    def _use(self, key: str) -> None:
+        if key not in self._used:
+            self._used.add(key)
+            self._unlisted.append(key)
+
     def put(self, key: str, content: bytes) -> None:
         """Store the bytes of an `Entry`."""
-        self._room += len(self._held.pop(key, b""))
-        if len(content) < self._room:
-            self._held[key] = content
-            self._room -= len(content)
-        else:
-            self._folder.replace(self._path(key), content)
-        self.used.add(key)
+        self._use(key)
+        self._free_bytes += len(self._in_memory.pop(key, b""))
+        if len(content) < self._free_bytes:
+            self._in_memory[key] = content
+            self._free_bytes -= len(content)
+            return
+        with writing(unfinished := self._folder.store / UNFINISHED), unfinished.open("a") as stream:
+            stream.writelines(f"\n{used}" for used in self._unlisted)
+        self._unlisted.clear()
+        self._folder.replace(self._path(key), content)
 
     def record_use(self) -> None:
-        """Note which entries a finished run used."""
-        self._folder.replace(self._folder.store / LATEST, "\n".join(sorted(self.used)).encode())
+        """Note which entries a run used, once its tables are saved."""
+        keys = "\n".join(sorted(self._used)).encode()
+        self._folder.replace(self._folder.store / LATEST, checksum(keys).encode() + b"\n" + keys)
+        (self._folder.store / UNFINISHED).unlink(missing_ok=True)
 
     def prune(self) -> tuple[int, int]:
-        """Remove the entries that the last finished run did not use. Gives their number and their bytes."""
-        if not (latest := self._folder.store / LATEST).is_file():
+        """Remove the entries that neither the last finished run nor an interrupted one since has used.
+
+        Returns their number and their bytes.
+        """
+        recorded, _, keys = self._read(LATEST).partition(b"\n")
+        if recorded.strip() != checksum(keys).encode():
             raise InputError(
-                f"{self._folder.path} does not say which fits its results use; run the suite again first"
+                f"{self._folder.path} has no sound list of the fits that its results use, so none was "
+                "removed; run the suite again first"
             )
-        used = set(latest.read_text().split())
+        used = {*keys.split(), *self._read(UNFINISHED).split()}
         files = self._folder.store.glob(f"??/{'[0-9a-f]' * 32}.*")
-        sizes = {file: file.stat().st_size for file in files if file.stem not in used}
+        sizes = {file: file.stat().st_size for file in files if file.stem.encode() not in used}
         for file in sizes:
             file.unlink()
         return len(sizes), sum(sizes.values())
 
+    def _read(self, name: str) -> bytes:
+        file = self._folder.store / name
+        return file.read_bytes() if file.is_file() else b""
+
     def get(self, key: str) -> Entry | None:
-        """The entry, if it is there and whole."""
+        """Give the entry, if it is there and whole."""
         try:
-            entry = Entry.from_bytes(self._held.get(key) or self._path(key).read_bytes())
+            entry = Entry.from_bytes(self._in_memory.get(key) or self._path(key).read_bytes())
         except (OSError, ValueError):
             return None
-        self.used.add(key)
+        self._use(key)
         return entry
 
     def __contains__(self, key: str) -> bool:

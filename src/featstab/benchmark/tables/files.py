@@ -2,7 +2,6 @@
 
 import io
 import json
-import shlex
 import zipfile
 import zlib
 from pathlib import Path
@@ -10,13 +9,14 @@ from typing import Any
 
 import pandas as pd
 
-from featstab.benchmark.storage.folder import Folder, checksum
+from featstab.benchmark.storage.folder import Folder
 from featstab.benchmark.tables import migration
 from featstab.benchmark.tables.manifest import FORMAT_VERSION, Manifest
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.tables.schema import ALWAYS_WRITTEN, SCHEMAS, table
 from featstab.benchmark.tables.text import csv_bytes
 from featstab.support.errors import InputError
+from featstab.support.files import checksum, quoted
 
 MANIFEST = "manifest.json"
 # The outputs that are made from the tables begin with these.
@@ -25,7 +25,7 @@ DERIVED = ("matrices/", "lists/", "subnetworks/", "figures/", "tables/", "summar
 SPARE = "tables.zip"
 _FILES = tuple(f"{name}.csv" for name in SCHEMAS)
 # These hold no finding. They show the working behind the others, for whichever size or genes stand first.
-_WORKING = {"fits", "selections", "predictions", "gene_samples", "gene_values"}
+_WORKING = {"fits", "selections", "predictions", "gene_samples", "gene_values", "sample_numbers"}
 
 
 def save_tables(tables: Tables, folder: Folder) -> None:
@@ -40,6 +40,9 @@ def save_tables(tables: Tables, folder: Folder) -> None:
     manifest["checksum"] = _own_checksum(manifest)
     last = {MANIFEST: json.dumps(manifest, indent=1, ensure_ascii=False).encode()}
 
+    if MANIFEST in folder.owned() and not (folder.path / MANIFEST).exists():
+        # A command was killed while it moved results. What is set aside next must be whole.
+        folder.write(_spare(folder))
     if (read_manifest(folder) or {}).get("results_id") != tables.manifest.results_id:
         if MANIFEST in folder.owned() and _would_be_lost(folder, tables):
             _set_aside(folder)
@@ -51,7 +54,9 @@ def save_tables(tables: Tables, folder: Folder) -> None:
     with zipfile.ZipFile(spare, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, content in (files | last).items():
             archive.writestr(name, content)
-    folder.replace(folder.store / SPARE, spare.getvalue())
+    # The copy is as private as the most private of the tables in it.
+    most_private = min((folder.path / name for name in files), key=lambda file: file.stat().st_mode & 0o044)
+    folder.replace(folder.store / SPARE, spare.getvalue(), like=most_private)
     folder.write(last)
 
 
@@ -71,9 +76,7 @@ def _would_be_lost(folder: Folder, tables: Tables) -> bool:
 
 def _set_aside(folder: Folder) -> None:
     names = sorted(name for name in folder.owned() if name in _FILES or name.startswith(DERIVED))
-    there = folder.set_aside([MANIFEST, *names], "The results that were in this folder")
-    if (spare := folder.store / SPARE).is_file():
-        there.replace(there.store / SPARE, spare.read_bytes())
+    folder.set_aside([MANIFEST, *names], "The results that were in this folder", from_store=[SPARE])
 
 
 def require_results(path: str | Path) -> None:
@@ -164,7 +167,7 @@ def _damaged(folder: Folder, name: str, surely: bool = True) -> InputError:
     fault = "was edited or cut short after the run" if file.exists() else "is missing"
     what = f"{file} {fault}" if surely else f"a table {fault}, probably {file}, which was saved last"
     command = (
-        f"run: featstab report {shlex.quote(str(folder.path))}"
+        f"run: featstab report {quoted(folder.path)}"
         if _spare(folder)
         else "repeat the command that made the folder (featstab run or featstab compare)"
     )

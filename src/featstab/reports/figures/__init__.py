@@ -8,7 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from featstab.benchmark.storage.folder import file_name
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
 from featstab.reports.figures import (
@@ -25,6 +24,7 @@ from featstab.reports.figures.style import CONFIG, Figure, Spec
 from featstab.reports.material import Material
 from featstab.reports.text import chart_text
 from featstab.support.errors import InputError, unknown
+from featstab.support.files import file_name
 
 #: The figures of each part of the page, in its order.
 PARTS = {

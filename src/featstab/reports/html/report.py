@@ -1,6 +1,5 @@
 """The report: one page, its figures as files, and the tables for a manuscript."""
 
-import shlex
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -11,6 +10,7 @@ from featstab.benchmark.tables.text import csv_bytes
 from featstab.reports import overview, summary
 from featstab.reports.exports import typeset
 from featstab.reports.outputs import refresh
+from featstab.support.files import quoted
 
 REPORT = "report.html"
 REPORT_FILES = (REPORT, "summary.csv", "summary.md", "summary.tex")
@@ -69,6 +69,6 @@ def _files(
     if trouble:
         folder.notices.append(
             f"{trouble} {REPORT} shows every figure and can save it. To try again, here or on another "
-            f"machine: featstab report {shlex.quote(str(folder.path))}"
+            f"machine: featstab report {quoted(folder.path)}"
         )
     return files | pictures

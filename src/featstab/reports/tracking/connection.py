@@ -3,7 +3,6 @@
 import logging
 import os
 import re
-import shlex
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -17,6 +16,7 @@ from featstab.benchmark.storage.folder import Folder
 from featstab.reports.text import printable
 from featstab.reports.tracking import local
 from featstab.support.errors import StorageError
+from featstab.support.files import quoted
 from featstab.support.imports import collection_paused
 
 PATIENCE_SECONDS = 8
@@ -186,7 +186,7 @@ def connected_to_folder(folder: Folder) -> Iterator[Connection]:
     except Exception as error:
         message = (
             f"cannot write {database}: {_one_line(_cause(error))}. The tables are safe. Fix the cause, or "
-            f"move that file away, and run: featstab log {shlex.quote(str(folder.path))}"
+            f"move that file away, and run: featstab log {quoted(folder.path)}"
         )
         raise StorageError(printable(message)) from None
 
@@ -207,5 +207,5 @@ def connected(uri: str, folder: Folder | None) -> Iterator[Connection]:
             f"MLflow at {address.shown} did not take the results: {_one_line(address.scrub(_cause(error)))}."
         )
         if folder:
-            message += f" To send them later: featstab log {shlex.quote(str(folder.path))} --tracking-uri URI"
+            message += f" To send them later: featstab log {quoted(folder.path)} --tracking-uri URI"
         raise TrackingError(printable(message)) from None

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from featstab.benchmark.storage.folder import Folder, file_name
+from featstab.benchmark.storage.folder import Folder
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.manifest import SelectorRecord
 from featstab.benchmark.tables.results import Tables
@@ -20,6 +20,7 @@ from featstab.reports.exports import matrices
 from featstab.reports.exports.typeset import markdown_text
 from featstab.reports.html.report import REPORT
 from featstab.reports.text import decimal, printable
+from featstab.support.files import file_name
 
 CELL = "featstab.cell"
 _STEP = "A metric's step is k, the number of genes in the list."

@@ -14,6 +14,7 @@ from featstab.reports.text import printable
 from featstab.reports.tracking import local
 from featstab.reports.tracking.connection import warm_up
 from featstab.support.errors import InputError
+from featstab.support.files import quoted
 
 LOOPBACK = "127.0.0.1"
 
@@ -76,7 +77,7 @@ def _latest_experiment(path: Path) -> int:
 
     file = path / local.DATABASE
     if not file.is_file():
-        raise InputError(f"{path} has no {local.DATABASE}; make it with: featstab log {path}")
+        raise InputError(f"{path} has no {local.DATABASE}; make it with: featstab log {quoted(path)}")
     try:
         warm_up()
         local.require_schema(uri := local.sqlite_uri(file), uri)
@@ -85,7 +86,7 @@ def _latest_experiment(path: Path) -> int:
             newest = database.execute("SELECT experiment_id FROM runs ORDER BY start_time DESC").fetchone()
     except (sqlite3.Error, DBAPIError, local.OtherSchemaError) as error:
         raise InputError(
-            f"{file} cannot be opened "
-            f"({getattr(error, 'orig', error)}). To make a new one, move it away and run: featstab log {path}"
+            f"{file} cannot be opened ({getattr(error, 'orig', error)}). "
+            f"To make a new one, move it away and run: featstab log {quoted(path)}"
         ) from None
     return newest[0] if newest else 0
