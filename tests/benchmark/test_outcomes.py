@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import featstab
-from featstab.benchmark.planning.shuffling import exchanges
+from featstab.stats.exchanges import exchanges
 from featstab.stats.outcome import Outcome
 
 QUICK = {"sizes": 20, "permutations": 1, "halves": 3, "random_sets": 2, "repeats": 1, "jobs": 1}

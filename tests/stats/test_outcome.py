@@ -3,8 +3,10 @@ import pandas as pd
 import pytest
 
 from featstab import InputError
-from featstab.stats.covariates import Adjustment, find_pairs, without_subjects
+from featstab.stats.covariates import Adjustment
+from featstab.stats.linear_model import without_subjects
 from featstab.stats.outcome import Outcome
+from featstab.stats.study import find_pairs
 from featstab.support.keys import code_digest
 
 
@@ -41,7 +43,7 @@ def test_the_digest_sees_fractions_and_events():
 
 def test_a_source_file_that_is_gone_cannot_be_part_of_a_key():
     with pytest.raises(FileNotFoundError, match=r"benchmark/fitting\.py"):
-        code_digest("outcome.py", "benchmark/fitting.py")
+        code_digest("stats/outcome.py", "benchmark/fitting.py")
 
 
 def test_the_adjustment_removes_a_confounded_batch_and_keeps_the_classes_effect():

@@ -16,8 +16,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from featstab.selectors.fit import Fit, at_size, subset
 from featstab.selectors.plugins.answers import as_scores
 from featstab.selectors.ranking import lexical_midranks, midranks
-from featstab.stats.covariates import Adjustment, find_pairs, without_subjects
+from featstab.stats.covariates import Adjustment
+from featstab.stats.linear_model import without_subjects
 from featstab.stats.outcome import Kind, Outcome
+from featstab.stats.study import find_pairs
 from featstab.support.errors import InputError
 from featstab.support.wording import listing
 
@@ -231,7 +233,7 @@ class Selector(SelectorMixin, BaseEstimator):
         if table is not None and len(table) != len(X):
             raise InputError(f"covariates has {len(table)} rows for {len(X)} samples")
         self.covariates_ = None if table is None or table.empty else table
-        self.pairs_ = find_pairs(self.outcome_, self.groups_)
+        self.pairs_ = find_pairs(self.outcome_, self.groups_) if self.outcome_.classes else None
         self.adjustment_: Adjustment | None = None
         if self.takes_counts:
             return X

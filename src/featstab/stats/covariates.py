@@ -1,4 +1,4 @@
-"""Covariates and pairs as columns of numbers, and the removal of their effects from expression values."""
+"""Turn covariates into columns of numbers, and carry their effects over to other samples."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,10 +6,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from featstab.stats.background import COLLINEAR as COLLINEAR
+from featstab.stats.background import Background, group_means, lengths, quotient
 from featstab.stats.outcome import Outcome
-
-#: Singular values below this share of the largest belong to columns that others determine.
-COLLINEAR = 1e-9
 
 
 @dataclass(frozen=True)
@@ -66,30 +65,14 @@ def as_levels(column: pd.Series) -> np.ndarray:
     return np.array([*map(str, column.to_numpy(object, na_value=""))], dtype=object)
 
 
-def find_pairs(outcome: Outcome, groups: np.ndarray) -> np.ndarray | None:
-    """`groups` if the classes are compared within subjects, as before and after a treatment; else None.
-
-    That takes most samples to be in groups with several classes, since the others then add nothing, and
-    enough of those groups to compare all classes with a degree of freedom to spare.
-    """
-    if outcome.kind != "classes":
-        return None
-    group = np.unique(groups, return_inverse=True)[1]
-    holds = np.zeros((group.max() + 1, outcome.values.max() + 1))
-    holds[group, outcome.values] = 1
-    mixed = holds.sum(axis=1) > 1
-    classes = np.count_nonzero(holds.any(axis=0))
-    if mixed[group].mean() <= 0.5 or mixed.sum() < 2:
-        return None
-    contrasts = np.linalg.matrix_rank(within_groups(outcome.regressors, group))
-    return group if contrasts == classes - 1 else None
+def as_numbers(covariates: pd.DataFrame | None, n_samples: int) -> np.ndarray:
+    """Code a table of covariates as samples x centred columns. Without a table there are no columns."""
+    return np.empty((n_samples, 0)) if covariates is None else Coding.learn(covariates).matrix(covariates)
 
 
 def within_groups(values: np.ndarray, group: np.ndarray) -> np.ndarray:
     """Samples x columns, less the mean of each sample's group. `group` holds codes from 0."""
-    sums = np.zeros((group.max() + 1, values.shape[1]))
-    np.add.at(sums, group, values)
-    return values - (sums / np.maximum(np.bincount(group), 1)[:, None])[group]
+    return values - group_means(values, group)[group]
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,26 +90,23 @@ class Adjustment:
         protect: Outcome | None = None,
         pairs: np.ndarray | None = None,
     ) -> Self:
-        """Regress X on the covariates. With `protect`, what that outcome explains is not put down to them."""
+        """Regress each feature on the covariates.
+
+        Args:
+            X: Samples x features.
+            covariates: A row for each sample.
+            protect: An outcome. What it explains is not put down to the covariates.
+            pairs: Each sample's subject, if only differences within subjects count.
+        """
         coding = Coding.learn(covariates)
         Z = coding.matrix(covariates)
-        scale = np.maximum(np.linalg.norm(Z, axis=0), np.finfo(float).tiny)
-        Z, own = Z / scale, np.empty((len(X), 0)) if protect is None else protect.regressors
-        if pairs is not None:
-            Z, own = within_groups(Z, pairs), within_groups(own, pairs)
-        Z = Z - own @ (np.linalg.pinv(own) @ Z)
-        left, sizes, right = np.linalg.svd(Z, full_matrices=False)
-        free = sizes > COLLINEAR
+        axes = Background.of(Z[:, :0] if protect is None else protect.regressors, pairs).axes_of(Z)
+        axes, scale = axes[:, axes.any(axis=0)], lengths(Z)
+        # Covariates that determine one another share their effect evenly, whatever their units.
+        to_covariates = quotient(np.linalg.pinv(axes.T @ quotient(Z, scale)), scale[:, None])
         # Measured from the first sample, a constant feature has an effect of exactly 0.
-        return cls(coding, (right[free].T / sizes[free] / scale[:, None]) @ (left[:, free].T @ (X - X[0])))
+        return cls(coding, to_covariates @ (axes.T @ (X - X[0])))
 
     def apply(self, X: np.ndarray, covariates: pd.DataFrame) -> np.ndarray:
         """X as it would be if every sample had the training samples' average covariates."""
         return X - self.coding.matrix(covariates) @ self.effects
-
-
-def without_subjects(X: np.ndarray, outcome: Outcome, pairs: np.ndarray) -> np.ndarray:
-    """X without each subject's own level. Differences within a subject stay as they are."""
-    own, within = outcome.regressors, within_groups(X - X[0], pairs)
-    inside = within_groups(own, pairs)
-    return X.mean(axis=0) + within + (own - inside) @ (np.linalg.pinv(inside) @ within)

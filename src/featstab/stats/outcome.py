@@ -8,6 +8,7 @@ from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
+from featstab.stats.risk_sets import cumulative_hazard
 from featstab.support.errors import InputError
 from featstab.support.keys import digest
 
@@ -108,12 +109,13 @@ class Outcome:
     def regressors(self) -> np.ndarray:
         """Samples x columns, centred, along which a gene that follows the outcome varies.
 
-        They are the indicators of all classes but the first, the quantity, or the martingale residuals.
+        They are the indicators of all classes but the first, the quantity, or the martingale residuals:
+        each sample's events less those expected by its time.
         """
         if self.kind == "classes":
             columns = (self.values[:, None] == np.unique(self.values)[1:]).astype(np.float64)
         elif self.kind == "survival":
-            columns = martingale_residuals(self.values["event"], self.values["time"])[:, None]
+            columns = (self.values["event"] - cumulative_hazard(self.values))[:, None]
         else:
             columns = self.values[:, None]
         return columns - columns.mean(axis=0)
@@ -127,13 +129,6 @@ class Outcome:
         if self.kind == "survival":
             return f"survival times, {self.values['event'].sum():,} with an event"
         return f"values from {self.values.min():.3g} to {self.values.max():.3g}"
-
-
-def martingale_residuals(event: np.ndarray, time: np.ndarray) -> np.ndarray:
-    """Each sample's events less those expected by its time, under Nelson and Aalen's hazard."""
-    _, at, leaving = np.unique(time, return_inverse=True, return_counts=True)
-    at_risk = leaving[::-1].cumsum()[::-1]
-    return event - np.cumsum(np.bincount(at, weights=event) / at_risk)[at]
 
 
 def _is_quantity(values: np.ndarray, kinds: Collection[Kind]) -> bool:

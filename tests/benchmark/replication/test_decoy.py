@@ -4,16 +4,17 @@ import pytest
 from scipy import stats
 from sklearn.feature_selection import f_classif
 
-from featstab.benchmark.planning.shuffling import exchanges
 from featstab.benchmark.replication.decoy import Decoy
+from featstab.stats.exchanges import exchanges
 from featstab.stats.outcome import SURVIVAL, Outcome
+from featstab.stats.study import Study
 
 
 def plant(X, y, groups=None, covariates=None, counts=False, blocks=None):
     outcome, n = Outcome.of(y), len(X)
     groups, blocks = np.arange(n) if groups is None else groups, np.zeros(n) if blocks is None else blocks
     decoy = Decoy(next(exchanges(outcome, groups, blocks, np.random.default_rng(1))), 2)
-    return decoy.plant(X, outcome, groups, covariates, counts)
+    return decoy.plant(X, Study(outcome, groups, covariates), counts)
 
 
 def strongest(statistic, k=10):

@@ -4,14 +4,17 @@ import pytest
 
 from featstab.benchmark.planning.bench import make_benches
 from featstab.benchmark.replication import signal
-from featstab.benchmark.replication.signal import combined_p_value, find_signal
+from featstab.benchmark.replication.halves import Halves
+from featstab.benchmark.replication.signal import combined_p_value
 from featstab.benchmark.suite import Suite
 from featstab.datasets.dataset import Dataset
 
 
 def signal_of(X, y, **more):
     dataset = Dataset("d", pd.DataFrame(X).rename(columns=str), pd.Series(y).astype(str), **more)
-    return find_signal(make_benches(Suite(datasets=[dataset], sizes=[5], resampling={"folds": 2}))[0])
+    return Halves(
+        make_benches(Suite(datasets=[dataset], sizes=[5], resampling={"folds": 2}))[0], False
+    ).signal
 
 
 @pytest.mark.parametrize(("genes", "shift"), [(1, 2.0), (600, 0.25)], ids=["one strong", "many weak"])
@@ -64,3 +67,20 @@ def test_support_goes_to_lists_of_genes_that_stand_above_chance(planted):
     found = signal_of(*planted(shift=3))
     real, diluted, noise = (found.support(np.arange(*span)) for span in ((10,), (40,), (10, 20)))
     assert real > 0.9 and 0 <= diluted < 0.3 and noise == 0
+
+
+@pytest.mark.parametrize(("samples", "paired", "ways"), [(6, False, 10), (8, False, 35), (10, True, 16)])
+def test_few_samples_cannot_give_a_p_value_below_one_in_their_relabellings(planted, samples, paired, ways):
+    groups = pd.Series(np.arange(samples) // 2).astype(str) if paired else None
+    found = signal_of(*planted(samples=samples, genes=70, shift=5), groups=groups)
+    assert found.p_value == found.least_p_value == pytest.approx(1 / ways)
+
+
+def test_a_dose_that_every_subject_gets_is_tested_within_subjects():
+    rng, dose, subject = np.random.default_rng(0), np.tile([0.5, 1, 2, 4], 8), np.arange(32) // 4
+    X = rng.normal(size=(32, 100)) + 10 * rng.normal(size=(8, 100))[subject]
+    X[:, :10] += dose[:, None]
+    data = Dataset("d", pd.DataFrame(X).rename(columns=str), pd.Series(dose), pd.Series(subject).astype(str))
+    [bench] = make_benches(Suite(datasets=[data], sizes=[5], resampling={"folds": 2}))
+    assert Halves(bench, False).signal.p_value == 0.001
+    assert np.flatnonzero(bench.gene_tests.fdr < 0.01).tolist() == list(range(10))

@@ -4,9 +4,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 from featstab.selectors.filters.cox import Cox
-from featstab.selectors.filters.hazards import RiskSets, fit_cox, score
 from featstab.selectors.filters.sam import SAM
+from featstab.stats.cox import fit_cox, score
 from featstab.stats.outcome import Outcome
+from featstab.stats.risk_sets import RiskSets
 from featstab.support.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

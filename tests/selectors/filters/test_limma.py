@@ -5,8 +5,9 @@ from numpy.testing import assert_allclose
 from scipy.special import polygamma
 
 from featstab.selectors.filters.baselines import Anova
-from featstab.selectors.filters.limma import Limma, inverse_trigamma, variance_prior
-from featstab.selectors.filters.moments import class_moments
+from featstab.selectors.filters.limma import Limma
+from featstab.stats.moderation import inverse_trigamma, variance_prior
+from featstab.stats.moments import class_moments
 from featstab.support.errors import InputError
 
 INPUTS = ["binary", "multiclass", "equalvar", "golub_raw", "golub_log"]

@@ -6,12 +6,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import norm
 
 import featstab
-from featstab.selectors.filters.design import Design
 from featstab.selectors.filters.steady import borrowed, prior_weights, stray_level
+from featstab.stats.linear_model import LinearModel
 from featstab.stats.outcome import KINDS, Outcome
 
 Y = np.arange(60) % 2
-DESIGN = Design.of(Outcome.of(Y))
+DESIGN = LinearModel.of(Outcome.of(Y))
 
 
 def top(name, X, y, k):

@@ -16,8 +16,9 @@ from featstab.datasets.networks.coexpression import coexpression
 from featstab.datasets.networks.graph import rewire
 from featstab.selectors.filters.network.growth import connected_scores, links
 from featstab.selectors.filters.network.profiles import Profiles
-from featstab.stats.outcome import KINDS, martingale_residuals
+from featstab.stats.outcome import KINDS
 from featstab.stats.prediction.kinds import PREDICTIONS
+from featstab.stats.risk_sets import cumulative_hazard
 from featstab.support.errors import InputError
 
 
@@ -124,7 +125,7 @@ def test_survival_is_explained_along_the_events_beyond_those_expected():
     data = featstab.simulate(50, 30, outcome="survival")
     X, y = data.X.to_numpy(), data.outcome.values
     profiles = Profiles.learn(X, data.outcome)
-    expected = np.outer(martingale_residuals(y["event"], y["time"]), profiles.effects)
+    expected = np.outer(y["event"] - cumulative_hazard(y), profiles.effects)
     assert_allclose(profiles.support(X, y), expected * (X - X.mean(axis=0)) / profiles.scale, atol=1e-12)
 
 

@@ -3,14 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
-import numpy as np
-
 from featstab.benchmark.evaluation.similarity import MOST_LISTS
 from featstab.benchmark.execution.fits import Fits
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.planning.plan import Cell
 from featstab.benchmark.suite import Suite
-from featstab.stats.covariates import find_pairs, within_groups
+from featstab.stats.background import Background
 from featstab.support.wording import count, examples, listing
 
 NOTICES_PER_SELECTOR = 5
@@ -39,12 +37,15 @@ def dataset_notices(bench: Bench, cells: list[Cell], suite: Suite) -> list[str]:
 
 def _study(bench: Bench) -> Iterator[str]:
     rows = bench.whole.train
-    if find_pairs(bench.outcome.take(rows), bench.groups[rows]) is not None:
-        yield "The study is paired, so the selectors compare the classes within each subject."
+    if bench.study.take(rows).pairs is not None:
+        if bench.outcome.classes:
+            yield "The study is paired, so the selectors compare the classes within each subject."
+        else:
+            yield "The outcome varies mostly within subjects, so each gene is tested within subjects."
     if bench.dataset.batch is not None:
         own = bench.outcome.take(rows).regressors
-        batches = np.unique(bench.batches[rows], return_inverse=True)[1]
-        left = (within_groups(own, batches) ** 2).sum() / max(len(rows) - batches.max() - 1, 1)
+        batches = Background.of(own[:, :0], bench.batches[rows])
+        left = (batches.residuals(own) ** 2).sum() / max(batches.df, 1)
         if (share := 1 - left / own.var(axis=0, ddof=1).sum()) > OVERLAP:
             yield (
                 f'The batch "{bench.dataset.batch}" goes with the outcome, and explains {share:.0%} of it. '

@@ -8,9 +8,7 @@ from featstab.benchmark.evaluation.lists import Lists
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.tables.rows import Rows
 from featstab.datasets.preprocessing.split import filled
-from featstab.selectors.filters.effects import gene_effects
-from featstab.stats.covariates import find_pairs
-from featstab.support.errors import InputError
+from featstab.stats.gene_test import log_hazard_ratios
 
 
 def gene_facts(bench: Bench, everyone: list[Lists]) -> dict[str, np.ndarray]:
@@ -22,20 +20,26 @@ def gene_facts(bench: Bench, everyone: list[Lists]) -> dict[str, np.ndarray]:
     listed = [chosen.features for each in everyone for chosen in each.whole.values()]
     if not listed:
         return facts
-    X, outcome, kept = filled(bench.X[rows]), bench.outcome.take(rows), bench.kept(bench.whole)
-    table = bench.payload.adjusted_for
-    wanted = np.isin(np.flatnonzero(kept), np.concatenate(listed))
-    pairs = find_pairs(outcome, bench.groups[rows])
-    facts["mean"] = X.mean(axis=0)
-    try:
-        found = gene_effects(X[:, kept], outcome, None if table is None else table.iloc[rows], pairs, wanted)
-    except InputError:  # The covariates determine the outcome, which leaves every effect undefined.
-        return facts
-    for name, values in (("effect", found.effect), ("fdr", found.fdr)):
-        facts[name] = np.full(bench.width, np.nan)
-        facts[name][kept] = values
-    facts["highest"] = np.full(bench.width, "", dtype=object)
-    facts["highest"][kept] = np.array([*map(str, outcome.classes), ""], dtype=object)[found.highest]
+    X, study, kept = filled(bench.X[rows]), bench.study.take(rows), bench.kept(bench.whole)
+    tests = bench.gene_tests
+    facts |= {
+        "mean": X.mean(axis=0),
+        "effect": np.full(bench.width, np.nan),
+        "fdr": np.full(bench.width, np.nan),
+    }
+    facts["fdr"][kept] = tests.fdr
+    if study.outcome.kind == "survival":
+        genes = np.unique(np.concatenate(listed))
+        genes = genes[kept[genes]]
+        facts["effect"][genes] = log_hazard_ratios(X[:, genes], study)
+    else:
+        facts["effect"][kept] = tests.effect
+    if len(tests.class_means):
+        names = np.array(
+            [str(study.outcome.classes[code]) for code in np.unique(study.outcome.values)], dtype=object
+        )
+        facts["highest"] = np.full(bench.width, "", dtype=object)
+        facts["highest"][kept] = names[tests.class_means.argmax(axis=0)]
     return facts
 
 

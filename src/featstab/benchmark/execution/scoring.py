@@ -20,6 +20,7 @@ SCORING_CODE = (
     "benchmark/execution/scoring.py",
     "benchmark/storage/entry.py",
     "datasets/preprocessing/split.py",
+    "stats/background.py",
     "stats/covariates.py",
     "stats/prediction/*.py",
 )

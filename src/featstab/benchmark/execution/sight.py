@@ -13,6 +13,7 @@ from featstab.datasets.preprocessing.split import Preprocessing, filled
 from featstab.selectors.base import Capabilities
 from featstab.stats.covariates import Adjustment
 from featstab.stats.outcome import Outcome
+from featstab.stats.study import Study
 from featstab.support.keys import digest
 
 #: The code between a dataset and the network that a selector is shown.
@@ -75,7 +76,7 @@ class Sight:
         covariates = [None if table is None else table.iloc[rows] for rows in (self.train, self.test)]
         groups = self.groups[self.train]
         if self.decoy is not None:
-            train, outcome = self.decoy.plant(train, outcome, groups, covariates[0], can.counts)
+            train, outcome = self.decoy.plant(train, Study(outcome, groups, covariates[0]), can.counts)
         columns = np.flatnonzero(learned.kept)
         network = _network(payload, logs, columns, rewiring_seed) if can.network else None
         if column_seed is not None:

@@ -19,7 +19,9 @@ from featstab.datasets.dataset import Dataset
 from featstab.datasets.load import load_spec
 from featstab.datasets.preprocessing.split import Preprocessing, filled, find_gaps
 from featstab.stats.covariates import as_levels, is_quantity
+from featstab.stats.gene_test import GeneTests, gene_tests
 from featstab.stats.outcome import Outcome
+from featstab.stats.study import Study
 from featstab.support.errors import InputError, unknown
 from featstab.support.keys import digest
 from featstab.support.wording import count
@@ -73,6 +75,17 @@ class Bench:
         """All samples. Two cohorts are never pooled, so there it is the first of them."""
         rows = np.arange(len(self.X)) if self.cohorts is None else np.flatnonzero(self.cohorts == 0)
         return Split(name="whole", train=rows, test=rows[:0], unit=0)
+
+    @cached_property
+    def study(self) -> Study:
+        """Give the model of the study, for all samples."""
+        return Study(self.outcome, self.groups, self.payload.adjusted_for, self.dataset.counts is not None)
+
+    @cached_property
+    def gene_tests(self) -> GeneTests:
+        """Test the features that pass the filters, on the samples of the whole-data list."""
+        rows = self.whole.train
+        return gene_tests(filled(self.X[rows])[:, self.kept(self.whole)], self.study.take(rows))
 
     @cached_property
     def batches(self) -> np.ndarray:

@@ -23,8 +23,10 @@ FITTING_CODE = (
     "benchmark/execution/sight.py",
     "benchmark/storage/entry.py",
     "datasets/preprocessing/split.py",
+    "stats/background.py",
     "stats/counts.py",
     "stats/covariates.py",
+    "stats/risk_sets.py",
 )
 
 

@@ -1,6 +1,5 @@
 """Shuffled outcomes that respect groups and blocks, and suit splits that are already made."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from featstab.benchmark.planning.designs import make_design
 from featstab.benchmark.planning.resampling import Design
 from featstab.selectors.folds import classes_held
+from featstab.stats.exchanges import exchanges, permuted_within
 from featstab.stats.outcome import Outcome
 from featstab.support.errors import InputError
 
@@ -26,26 +26,6 @@ class Shuffling:
     source: np.ndarray
     design: Design
     of_residuals: bool = False
-
-
-def exchanges(
-    outcome: Outcome, groups: np.ndarray, blocks: np.ndarray, rng: np.random.Generator
-) -> Iterator[np.ndarray]:
-    """Again and again, a random source for each sample, within its block.
-
-    Groups exchange outcomes as wholes; a larger one goes through its source's samples more than once. A
-    group that holds several classes shuffles its own.
-    """
-    _, first, group, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
-    pure = np.flatnonzero(classes_held(outcome.required, group).sum(axis=1) == 1)
-    members, starts = np.argsort(group, kind="stable"), sizes.cumsum() - sizes
-    place, partner = np.argsort(members) - starts[group], np.arange(len(sizes))
-    their_blocks, mixed = blocks[first][pure], ~np.isin(group, pure)
-    while True:
-        partner[pure] = _within(their_blocks, pure, rng)
-        source = partner[group]
-        exchanged = members[starts[source] + place % sizes[source]]
-        yield np.where(mixed, _within(group, np.arange(len(group)), rng), exchanged)
 
 
 def make_shuffling(
@@ -111,19 +91,12 @@ def _shuffle_classes(
     mixed_counts = trains[:, ~pure] @ holds[~pure]
     for _ in range(REDRAWS):
         label = holds.argmax(axis=1)
-        drawn = _within(block[pure], label[pure], rng)
+        drawn = permuted_within(block[pure], label[pure], rng)
         label[pure], counts = _repair(drawn, block[pure], trains[:, pure], mixed_counts, need, rng)
-        shuffled = np.where(pure[group], label[group], _within(group, y, rng))
+        shuffled = np.where(pure[group], label[group], permuted_within(group, y, rng))
         if counts.all() and not _same_partition(y, shuffled):
             return shuffled, True
     return shuffled, bool(counts.all())
-
-
-def _within(blocks: np.ndarray, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """`values`, permuted within each block."""
-    permuted = np.empty_like(values)
-    permuted[blocks.argsort(kind="stable")] = values[np.lexsort((rng.random(len(values)), blocks))]
-    return permuted
 
 
 def _same_partition(y: np.ndarray, other: np.ndarray) -> bool:

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from featstab.benchmark.replication.association import Background, lengths, over
+from featstab.stats.background import Background, lengths, quotient
 from featstab.stats.outcome import Outcome
+from featstab.stats.study import Study
 from featstab.support.keys import code_digest, digest
 
-CODE = ("benchmark/replication/decoy.py", "benchmark/replication/association.py")
+CODE = ("benchmark/replication/decoy.py", "stats/study.py", "stats/background.py")
 #: A planted count stays within this factor of the gene's largest, so that no gene takes over a library.
 OVERSHOOT = 2
 
@@ -28,17 +28,15 @@ class Decoy:
     def plant(
         self,
         X: np.ndarray,
-        outcome: Outcome,
-        groups: np.ndarray,
-        covariates: pd.DataFrame | None,
+        study: Study,
         counts: bool,
     ) -> tuple[np.ndarray, Outcome]:
         """Samples x genes with the decoy in them, and the shuffled outcome that it follows.
 
         Raw `counts` are multiplied, and keep their depths. Values that were never negative stay so.
         """
-        background, shuffled = Background.of(outcome, groups, covariates), outcome.take(self.source)
-        real, false = background.axes_of(outcome.regressors), background.axes_of(shuffled.regressors)
+        background, shuffled = study.background, study.outcome.take(self.source)
+        real, false = background.axes_of(study.outcome.regressors), background.axes_of(shuffled.regressors)
         rng = np.random.default_rng(self.seed)
         if counts:
             depths = X.sum(axis=1, keepdims=True) + 1.0
@@ -60,16 +58,16 @@ def dealt(
     So just as many genes are just as significant as before. Each gene keeps its mean, its variance and its
     background, and a selector that goes by those alone keeps its list.
     """
-    residuals = background.removed(X)
+    residuals = background.residuals(X)
     total = lengths(residuals)
     varying, donors = np.flatnonzero(total), np.arange(len(total))
     donors[varying] = rng.permutation(varying)
     # The covariates may determine a part of the shuffled outcome, which then has fewer axes.
     false = false[:, false.any(axis=0)]
-    wanted = total * over(real.T @ residuals, total)[: false.shape[1], donors]
+    wanted = total * quotient(real.T @ residuals, total)[: false.shape[1], donors]
     present = false.T @ residuals
     rest, room = (np.sqrt(np.maximum(total**2 - lengths(part) ** 2, 0)) for part in (present, wanted))
-    scale = over(room, rest)
+    scale = quotient(room, rest)
     residuals *= scale - 1
     residuals += false @ (wanted - scale * present)
     residuals += X

@@ -8,10 +8,11 @@ import numpy as np
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.planning.designs import group_strata
 from featstab.benchmark.planning.resampling import Split
-from featstab.benchmark.planning.shuffling import exchanges
 from featstab.benchmark.replication.decoy import Decoy
 from featstab.benchmark.replication.signal import Signal, find_signal
+from featstab.datasets.preprocessing.split import filled
 from featstab.selectors.folds import classes_held, deal_folds
+from featstab.stats.exchanges import exchanges
 from featstab.support.keys import derive_seed
 
 #: Each set needs this many independent samples, and this many of every class or with an event.
@@ -53,7 +54,14 @@ class Halves:
     @cached_property
     def signal(self) -> Signal:
         """What the genes say of the outcome, whichever selectors run."""
-        return find_signal(self.bench)
+        bench, rows = self.bench, self.bench.whole.train
+        return find_signal(
+            filled(bench.X[rows]),
+            bench.kept(bench.whole),
+            bench.study.take(rows),
+            bench.blocks[rows],
+            bench.seed,
+        )
 
     @cached_property
     def obstacle(self) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from featstab.selectors.base import Selector, parameters
-from featstab.selectors.filters.moments import class_moments, pooled_moments, signal_to_noise
+from featstab.stats.moments import class_moments, pooled_moments, signal_to_noise
 from featstab.stats.outcome import KINDS
 
 

@@ -3,31 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from featstab.selectors.base import Selector, parameters
-from featstab.selectors.filters.hazards import RiskSets, score
-from featstab.stats.covariates import Coding, as_levels
-from featstab.support.errors import InputError, unknown
-
-#: The covariate that is stratified by, unless others are named.
-BATCH = "batch"
-
-
-def cox_terms(
-    covariates: pd.DataFrame | None, strata: Sequence[str] | None = None
-) -> tuple[np.ndarray | None, np.ndarray | None]:
-    """Each sample's stratum, and the other covariates as numbers. `strata` defaults to the batch."""
-    table = pd.DataFrame() if covariates is None else covariates.rename(columns=str)
-    names = [name for name in table if name.lower() == BATCH] if strata is None else list(strata)
-    for name in names:
-        if table.empty:
-            raise InputError(f'strata names "{name}", but there are no covariates; give it as a covariate')
-        if name not in table:
-            raise unknown("covariate in strata", name, table.columns)
-    codes = pd.MultiIndex.from_arrays([as_levels(table[n]) for n in names]).factorize()[0] if names else None
-    rest = table.drop(columns=names)
-    return codes, None if rest.empty else Coding.learn(rest).matrix(rest)
+from featstab.stats.cox import cox_terms, score
+from featstab.stats.risk_sets import RiskSets
+from featstab.support.errors import InputError
 
 
 @parameters

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.special import xlogy
 
 from featstab.selectors.base import Selector, parameters, require_count
-from featstab.selectors.filters.design import least_squares
-from featstab.selectors.filters.moments import signal_to_noise
 from featstab.selectors.ranking import midranks
+from featstab.stats.linear_model import least_squares
+from featstab.stats.moments import signal_to_noise
 from featstab.support.errors import InputError
 from featstab.support.kernels import kernel
 

@@ -6,11 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from featstab.selectors.base import Selector
-from featstab.selectors.filters.design import Design
-from featstab.selectors.filters.hazards import RiskSets, score
-from featstab.selectors.filters.moments import class_moments, signal_to_noise
-from featstab.stats.covariates import without_subjects
+from featstab.stats.cox import score
+from featstab.stats.linear_model import LinearModel, without_subjects
+from featstab.stats.moments import class_moments, signal_to_noise
 from featstab.stats.outcome import KINDS, Outcome
+from featstab.stats.risk_sets import RiskSets
 
 # With fewer features samr does not search for s0, and takes the 5th percentile of s.
 SEARCH_FROM = 500
@@ -75,7 +75,7 @@ def paired(X: np.ndarray, y: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray,
 
 def quantitative(X: np.ndarray, outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
     """The slope of each gene on the outcome, and its standard error."""
-    design = Design.of(outcome)
+    design = LinearModel.of(outcome)
     return design.coefficients(X)[0], np.sqrt(design.squares(X).variance / (design.outcome**2).sum())
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from featstab.selectors.base import Selector, parameters
-from featstab.selectors.filters.design import least_squares
-from featstab.selectors.filters.moments import class_moments, signal_to_noise
+from featstab.stats.linear_model import least_squares
+from featstab.stats.moments import class_moments, signal_to_noise
 from featstab.support.errors import InputError
 from featstab.support.kernels import kernel
 

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from featstab.selectors.base import Selector
-from featstab.selectors.filters.design import Design
-from featstab.selectors.filters.moments import signal_to_noise
 from featstab.selectors.ranking import midranks
+from featstab.stats.linear_model import LinearModel
+from featstab.stats.moments import signal_to_noise
 from featstab.stats.outcome import KINDS
 
 #: The part of the samples' level that follows the outcome is taken for chance up to this F.
@@ -33,7 +33,7 @@ def _rounded(values: np.ndarray) -> np.ndarray:
     return values.astype(np.float32).astype(np.float64)
 
 
-def stray_level(X: np.ndarray, design: Design) -> np.ndarray:
+def stray_level(X: np.ndarray, design: LinearModel) -> np.ndarray:
     """How far all genes of a sample are raised together, less what the outcome explains of that.
 
     X is centred samples x genes. Genes that are few or independent share no level, and it is then near 0.
@@ -76,7 +76,7 @@ def borrowed(effects: np.ndarray, leaders: np.ndarray, residuals: np.ndarray, df
     return effects[:, leaders] @ ties / (np.abs(ties).sum(axis=0) + HALF_TRUST)
 
 
-def steady_scores(X: np.ndarray, design: Design) -> np.ndarray:
+def steady_scores(X: np.ndarray, design: LinearModel) -> np.ndarray:
     """The score of each column of X (samples x genes). All must vary beyond the covariates and subjects."""
     means = X.mean(axis=0)
     X = design.residuals(X) + design.tested @ (design.tested.T @ (X - means))
@@ -103,7 +103,7 @@ class Steady(Selector):
     cost = 0.1
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        design = Design.of(self.outcome_, self.covariates_, self.pairs_)
+        design = LinearModel.of(self.outcome_, self.covariates_, self.pairs_)
         squares, scores = design.squares(X), np.zeros(X.shape[1])
         if (varying := squares.explained + squares.residual > 0).any():
             scores[varying] = steady_scores(X[:, varying], design)

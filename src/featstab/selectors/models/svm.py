@@ -4,10 +4,10 @@ import numpy as np
 from scipy.linalg.blas import dsyrk
 
 from featstab.selectors.base import Selector, parameters
-from featstab.selectors.filters.moments import pooled_moments
 from featstab.selectors.models.checks import require_between
 from featstab.selectors.models.elimination import eliminate, require_step
 from featstab.selectors.models.svm_dual import FRINGE, is_tall, row_products, solve_dual, solve_in_parts
+from featstab.stats.moments import pooled_moments
 from featstab.support.kernels import kernel
 
 

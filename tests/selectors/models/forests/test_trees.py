@@ -7,7 +7,8 @@ from featstab.selectors.models.forests import trees
 from featstab.selectors.models.forests.forest import RFGini, as_target, grow_forest
 from featstab.selectors.models.forests.lanes import LANES
 from featstab.selectors.models.forests.ranks import rank_samples
-from featstab.stats.outcome import Outcome, martingale_residuals
+from featstab.stats.outcome import Outcome
+from featstab.stats.risk_sets import cumulative_hazard
 
 
 def test_the_table_is_sorted_at_every_height():
@@ -48,7 +49,7 @@ def gini(y):
 
 
 def log_rank(y, left):
-    expected = y["event"] - martingale_residuals(y["event"], y["time"])
+    expected = cumulative_hazard(y)
     sides = [(y["event"][side].sum(), expected[side].sum()) for side in (left, ~left)]
     return sum((o - e) ** 2 / e for o, e in sides) if min(e for _, e in sides) > 1e-9 else 0
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from featstab.selectors.filters.counts.reads import CountSelector
-from featstab.selectors.filters.design import Design
+from featstab.stats.linear_model import LinearModel
 
 
 class DESeq2(CountSelector):
@@ -20,7 +20,7 @@ class DESeq2(CountSelector):
     def unavailable(self) -> str | None:
         return None if find_spec("pydeseq2") else "needs PyDESeq2: pip install pydeseq2"
 
-    def test(self, counts: np.ndarray, design: Design) -> np.ndarray:
+    def test(self, counts: np.ndarray, design: LinearModel) -> np.ndarray:
         from pydeseq2.dds import DeseqDataSet
         from pydeseq2.ds import DeseqStats
 

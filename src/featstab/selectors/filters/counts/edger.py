@@ -3,9 +3,9 @@
 import numpy as np
 
 from featstab.selectors.filters.counts.reads import CountSelector
-from featstab.selectors.filters.design import Design
 from featstab.selectors.plugins.r.bridge import RSelector
 from featstab.selectors.plugins.r.script import RScript
+from featstab.stats.linear_model import LinearModel
 
 EDGER = """
 score <- function(X, y, design, tested) {
@@ -26,7 +26,7 @@ class EdgeR(CountSelector, RSelector):
     def r_script(self) -> RScript:
         return RScript("score", EDGER)
 
-    def test(self, counts: np.ndarray, design: Design) -> np.ndarray:
+    def test(self, counts: np.ndarray, design: LinearModel) -> np.ndarray:
         options = {"design": design.matrix.ravel(order="F"), "tested": design.tested.shape[1]}
         numbered = np.arange(counts.shape[1]).astype(str).astype(object)
         return self._call(counts, self.outcome_.values, 0, options, features=numbered)

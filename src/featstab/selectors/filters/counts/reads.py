@@ -5,8 +5,8 @@ from typing import ClassVar
 import numpy as np
 
 from featstab.selectors.base import Selector
-from featstab.selectors.filters.design import Design
 from featstab.stats.counts import MIN_COUNT, expressed
+from featstab.stats.linear_model import LinearModel
 from featstab.stats.outcome import Outcome
 from featstab.support.errors import InputError
 
@@ -56,13 +56,13 @@ class CountSelector(Selector):
     #: Genes without `enough_reads` are kept from the test, and rank last.
     filtered: ClassVar[bool] = True
 
-    def test(self, counts: np.ndarray, design: Design) -> np.ndarray:
+    def test(self, counts: np.ndarray, design: LinearModel) -> np.ndarray:
         """One score for each column of `counts`."""
         raise NotImplementedError
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         require_counts(X, type(self).__name__.lower())
-        design = Design.of(self.outcome_, self.covariates_, self.pairs_)
+        design = LinearModel.of(self.outcome_, self.covariates_, self.pairs_)
         if not design.df:
             raise InputError(
                 f"{len(X)} samples leave no replicate from which to estimate the counts' variance; use more "

@@ -5,8 +5,8 @@ from scipy import sparse
 
 from featstab.selectors.filters.counts.lowess import lowess
 from featstab.selectors.filters.counts.reads import CountSelector
-from featstab.selectors.filters.design import Design, Squares
-from featstab.selectors.filters.limma import moderated_statistic
+from featstab.stats.linear_model import LinearModel, Squares
+from featstab.stats.moderation import moderated_statistic
 from featstab.stats.tmm import tmm_factors
 
 SPAN = 0.5
@@ -14,7 +14,7 @@ SPAN = 0.5
 BATCH_VALUES = 2**18
 
 
-def voom(counts: np.ndarray, design: Design) -> tuple[np.ndarray, np.ndarray]:
+def voom(counts: np.ndarray, design: LinearModel) -> tuple[np.ndarray, np.ndarray]:
     """Log2 counts per million after TMM, and their weights, both samples x genes."""
     offsets = np.log2((counts.sum(axis=1) * tmm_factors(counts) + 1) / 1e6)[:, None]
     log_counts = np.log2(counts + 0.5)
@@ -26,11 +26,11 @@ def voom(counts: np.ndarray, design: Design) -> tuple[np.ndarray, np.ndarray]:
     return log_cpm, 1 / np.square(np.square(np.maximum(trend, 1e-3)))
 
 
-def weighted_squares(Y: np.ndarray, W: np.ndarray, design: Design) -> Squares:
+def weighted_squares(Y: np.ndarray, W: np.ndarray, design: LinearModel) -> Squares:
     """The weighted fit of each column of Y, with the subjects' levels solved for first."""
-    D, contrasts = design.columns, design.contrasts
+    D, contrasts = design.full.axes, design.contrasts
     (n, q), tested = D.shape, design.tested.shape[1]
-    members = sparse.csr_array((np.ones(n), (design.subjects, np.arange(n))))
+    members = sparse.csr_array((np.ones(n), (design.full.subjects, np.arange(n))))
     by_subject = sparse.vstack([members * column for column in D.T], format="csr")
     products = (D[:, :, None] * D[:, None]).reshape(n, -1)
     # limma joins the t statistics of several classes by their correlation without weights.
@@ -43,7 +43,7 @@ def weighted_squares(Y: np.ndarray, W: np.ndarray, design: Design) -> Squares:
         genes = slice(start, start + width)
         w, y = np.ascontiguousarray(W[:, genes]), Y[:, genes]
         totals = members @ w
-        y = y - (members @ (w * y) / totals)[design.subjects]
+        y = y - (members @ (w * y) / totals)[design.full.subjects]
         shared = ((by_subject @ w).reshape(q, *totals.shape) / np.sqrt(totals)).transpose(2, 0, 1).copy()
         inverse = np.linalg.inv((w.T @ products).reshape(-1, q, q) - shared @ shared.transpose(0, 2, 1))
         along = (w * y).T @ D
@@ -60,5 +60,5 @@ class Voom(CountSelector):
 
     cost = 0.1
 
-    def test(self, counts: np.ndarray, design: Design) -> np.ndarray:
+    def test(self, counts: np.ndarray, design: LinearModel) -> np.ndarray:
         return moderated_statistic(weighted_squares(*voom(counts, design), design))

@@ -5,9 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from featstab.selectors.filters.design import Design
-from featstab.selectors.filters.moments import class_moments
-from featstab.stats.outcome import Kind, Outcome, martingale_residuals
+from featstab.stats.linear_model import LinearModel
+from featstab.stats.moments import class_moments
+from featstab.stats.outcome import Kind, Outcome
+from featstab.stats.risk_sets import cumulative_hazard
 
 
 def padded(s: np.ndarray) -> np.ndarray:
@@ -37,13 +38,11 @@ class Profiles:
             moments = class_moments(X, y)
             scale = padded(np.sqrt(moments.variance.clip(0)))
             return cls(centre, scale, (moments.means - centre) / scale, np.empty((0, 0)))
-        design = Design.of(outcome)
+        design = LinearModel.of(outcome)
         scale = padded(np.sqrt(design.squares(X).variance))
         if outcome.kind == "survival":
             times, first = np.unique(y["time"], return_index=True)
-            baseline = np.column_stack(
-                [times, (y["event"] - martingale_residuals(y["event"], y["time"]))[first]]
-            )
+            baseline = np.column_stack([times, cumulative_hazard(y)[first]])
         else:
             baseline = np.array([[y.mean()]])
         return cls(centre, scale, design.coefficients(X) / scale, baseline)

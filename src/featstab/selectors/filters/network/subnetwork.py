@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from featstab.selectors.base import Selector, parameters
-from featstab.selectors.filters.moments import signal_to_noise
 from featstab.selectors.filters.network.growth import connected_scores, links
 from featstab.selectors.filters.network.profiles import Profiles, padded
 from featstab.selectors.filters.sam import contrast
+from featstab.stats.moments import signal_to_noise
 from featstab.stats.outcome import KINDS, Outcome
 from featstab.support.errors import InputError
 

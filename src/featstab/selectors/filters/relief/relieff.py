@@ -3,8 +3,8 @@
 import numpy as np
 
 from featstab.selectors.base import Selector, parameters, require_count
-from featstab.selectors.filters.moments import signal_to_noise
 from featstab.selectors.memo import remembered
+from featstab.stats.moments import signal_to_noise
 from featstab.support.kernels import kernel
 
 # Distances are sums of integers, so the order of the columns cannot change a neighbour. A feature's range

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from featstab.selectors.base import Selector, parameters, require_count
-from featstab.selectors.filters.hazards import RiskSets
 from featstab.selectors.memo import remembered
 from featstab.selectors.models.checks import require_share, require_trees
 from featstab.selectors.models.forests.ranks import by_content, rank_samples
 from featstab.stats.outcome import KINDS, Outcome
+from featstab.stats.risk_sets import RiskSets
 from featstab.support.errors import InputError
 from featstab.support.kernels import kernel
 

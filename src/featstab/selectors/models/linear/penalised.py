@@ -9,12 +9,12 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from featstab.selectors.base import Selector, parameters, require_count
-from featstab.selectors.filters.design import Design
 from featstab.selectors.folds import deal_folds, smallest_class
 from featstab.selectors.models.checks import is_between, require_between
 from featstab.selectors.models.linear.problem import Penalty, Problem, outlier_factors
 from featstab.selectors.models.linear.tuning import cross_validate
 from featstab.stats.covariates import Adjustment, Coding
+from featstab.stats.linear_model import LinearModel
 from featstab.stats.outcome import KINDS, Outcome
 from featstab.support.errors import InputError
 
@@ -83,7 +83,9 @@ class Penalised(Selector):
         self.coding_ = Coding({}, ()) if self.covariates_ is None else Coding.learn(self.covariates_)
         penalty = replace(self._penalty(genes), factors=outlier_factors(X, outcome))
         if self.covariates_ is not None:
-            Design.of(self.outcome_, self.covariates_)  # Refuses an outcome that the covariates determine.
+            LinearModel.of(
+                self.outcome_, self.covariates_
+            )  # Refuses an outcome that the covariates determine.
             # For `adjusted`: a model asked without covariates takes them as average.
             self.adjustment_ = Adjustment.learn(X, self.covariates_, self.outcome_, self.pairs_)
             X = np.hstack([X, self.coding_.matrix(self.covariates_)])

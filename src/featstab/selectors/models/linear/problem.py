@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from featstab.selectors.filters.hazards import RiskSets, score
 from featstab.selectors.models.linear import solver
 from featstab.selectors.models.linear.solver import Response, State
+from featstab.stats.cox import score
 from featstab.stats.outcome import Kind, Outcome
+from featstab.stats.risk_sets import RiskSets
 from featstab.support.kernels import kernel
 
 #: How far a fit that only serves tuning may miss its optimality conditions, as a share of lambda1.

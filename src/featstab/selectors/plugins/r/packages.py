@@ -4,7 +4,7 @@ import numpy as np
 
 from featstab.selectors.plugins.r.bridge import RSelector
 from featstab.selectors.plugins.r.script import RScript
-from featstab.stats.covariates import without_subjects
+from featstab.stats.linear_model import without_subjects
 from featstab.stats.outcome import KINDS
 
 LIMMA = """

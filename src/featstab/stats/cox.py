@@ -1,63 +1,38 @@
-"""Cox's partial likelihood (Cox 1972), with Efron's or Breslow's rule for tied events."""
+"""Fit and test Cox's model (Cox 1972) by its partial likelihood."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
-from scipy import sparse
+import pandas as pd
 
-from featstab.support.errors import InputError
+from featstab.stats.covariates import Coding, as_levels
+from featstab.stats.risk_sets import RiskSets
+from featstab.support.errors import InputError, unknown
 
 #: Information below this share of what it was computed from is rounding error.
 NO_INFORMATION = 1e-11
 #: The events may vary this many times more than the model expects before their own variance counts.
 EXCESS = 3
 NEWTON_STEPS = 60
+#: The covariate that is stratified by, unless others are named.
+BATCH = "batch"
 
 
-class RiskSets:
-    """Who is at risk at each step, within strata. Each event is a step; tied events take theirs in turn."""
-
-    def __init__(self, y: np.ndarray, strata: np.ndarray | None = None, efron: bool = True) -> None:
-        self.event = event = y["event"]
-        if not event.any():
-            raise InputError("every survival time is censored; at least one event is needed")
-        stratum = np.zeros(len(y), dtype=np.intp) if strata is None else strata
-        # With the latest time of each stratum first, a risk set is a cumulative sum.
-        place = stratum * len(y) + np.unique(-y["time"], return_inverse=True)[1]
-        times, ties = np.unique(place[event], return_counts=True)
-        joins = np.searchsorted(times, place)
-        at_risk = np.append(times // len(y), -1)[joins] == stratum
-
-        def by_time(chosen: np.ndarray) -> sparse.csr_array:
-            cells = joins[chosen], np.flatnonzero(chosen)
-            return sparse.csr_array((np.ones(chosen.sum()), cells), shape=(len(times), len(y)))
-
-        self._joining = by_time(at_risk)
-        self._firsts = np.cumsum(ties) - ties
-        self._time = np.repeat(np.arange(len(times)), ties)
-        gone = (np.arange(ties.sum()) - self._firsts[self._time]) / ties[self._time] * efron
-        self._gone = sparse.csr_array(by_time(event)[self._time] * gone[:, None])
-        self._gone.eliminate_zeros()
-        edges = np.flatnonzero(np.diff(times // len(y), prepend=-1, append=-1))
-        self._strata = [slice(*ends) for ends in pairwise(edges)]
-        #: The sample whose event each step stands for.
-        self.failing = np.flatnonzero(event)[np.argsort(joins[event], kind="stable")]
-
-    def sums(self, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        """Steps x columns: the sums of `values` (samples x columns) over each step's risk set."""
-        joining, gone = (m if weights is None else (m * weights).tocsr() for m in (self._joining, self._gone))
-        totals = joining @ values
-        for stratum in self._strata:
-            np.cumsum(totals[stratum], axis=0, out=totals[stratum])
-        return totals[self._time] - gone @ values if len(totals) < len(self._time) else totals
-
-    def exposure(self, hazards: np.ndarray) -> np.ndarray:
-        """Samples x columns: the sums of `hazards` (steps x columns) over the steps that each is at risk."""
-        totals = np.add.reduceat(hazards, self._firsts)
-        for stratum in self._strata:
-            totals[stratum] = totals[stratum][::-1].cumsum(axis=0)[::-1]
-        return self._joining.T @ totals - self._gone.T @ hazards
+def cox_terms(
+    covariates: pd.DataFrame | None, strata: Sequence[str] | None = None
+) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """Give each sample's stratum, and the other covariates as numbers. `strata` defaults to the batch."""
+    table = pd.DataFrame() if covariates is None else covariates.rename(columns=str)
+    names = [name for name in table if name.lower() == BATCH] if strata is None else list(strata)
+    for name in names:
+        if table.empty:
+            raise InputError(f'strata names "{name}", but there are no covariates; give it as a covariate')
+        if name not in table:
+            raise unknown("covariate in strata", name, table.columns)
+    codes = pd.MultiIndex.from_arrays([as_levels(table[n]) for n in names]).factorize()[0] if names else None
+    rest = table.drop(columns=names)
+    return codes, None if rest.empty else Coding.learn(rest).matrix(rest)
 
 
 def _likelihood(risk: RiskSets, Z: np.ndarray, beta: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,0 +1,135 @@
+"""The one test of each gene's link to the outcome, on the observations of a `Study`.
+
+For classes and a continuous outcome it is limma's moderated t or F, with a variance trend for counts. For
+survival it is the score test of Cox's model.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from featstab.stats.background import lengths, quotient
+from featstab.stats.cox import cox_terms, fit_cox, score
+from featstab.stats.linear_model import LinearModel
+from featstab.stats.moderation import moderated_variance
+from featstab.stats.moments import signal_to_noise
+from featstab.stats.risk_sets import RiskSets
+from featstab.stats.study import Study
+
+#: The samples that carry a gene's effect may vary this many times more than all samples do before their own
+#: variance counts. Normally distributed genes seldom reach it.
+#: With 3, null runs of 5 against 25 samples have a discovery too often.
+TOLERATED_VARIANCE = 2.5
+#: Genes are taken in blocks of about this many values, which bounds the memory.
+BLOCK_VALUES = 2**19
+
+
+@dataclass(frozen=True, eq=False)
+class GeneTests:
+    """One value for each gene, with NaN where it is undefined.
+
+    Attributes:
+        effect: The later of two classes less the earlier; the highest of more classes less the mean of the
+            others; the gene's slope on a continuous outcome; or the first-order log hazard ratio per unit.
+        se: The standard error of `effect`.
+        p_value: The two-sided p-value. With more than two classes, that for any difference among them.
+        df: The degrees of freedom of `se`, the same for all genes.
+        class_means: Classes x genes, as differences from the first class. It has no rows for other outcomes.
+    """
+
+    effect: np.ndarray
+    se: np.ndarray
+    p_value: np.ndarray
+    df: float
+    class_means: np.ndarray
+
+    @property
+    def fdr(self) -> np.ndarray:
+        """Give Benjamini and Hochberg's false discovery rate, among the genes that have a p-value."""
+        from scipy.stats import false_discovery_control  # It takes a second to load.
+
+        fdr, defined = np.full(len(self.p_value), np.nan), ~np.isnan(self.p_value)
+        fdr[defined] = false_discovery_control(self.p_value[defined])
+        return fdr
+
+
+def gene_tests(X: np.ndarray, study: Study) -> GeneTests:
+    """Test each column of X (samples x genes, on a log scale and complete) against the study's outcome."""
+    X = study.averaged(np.asarray(X, dtype=np.float64))
+    if study.outcome.kind == "survival":
+        return _cox_tests(X, study)
+    model, undefined = study.model, np.full(X.shape[1], np.nan)
+    if not model.tested.size:  # The covariates determine the outcome.
+        return GeneTests(undefined, undefined, undefined, 0, X[:0])
+    squares = model.squares(X)
+    variance, df = moderated_variance(squares, X.mean(axis=0) if study.counts else None)
+    variance = variance * outlier_inflation(X, model) if model.df else undefined
+    if squares.tested == 1:  # limma gives a t no more degrees of freedom than all genes have together.
+        df = min(df, squares.df * X.shape[1])
+    f = signal_to_noise(squares.explained / squares.tested, variance) if model.df else undefined
+    if np.isfinite(df):
+        p_value = special.fdtrc(squares.tested, df, f)
+    else:
+        p_value = special.chdtrc(squares.tested, squares.tested * f)
+    if squares.tested < model.outcome.shape[1]:  # One class coincides with a covariate.
+        return GeneTests(undefined, undefined, p_value, df, X[:0])
+
+    coefficients = model.coefficients(X)
+    class_means = np.vstack([np.zeros(X.shape[1]), coefficients]) if study.outcome.classes else X[:0]
+    weights = np.ones((1, 1))
+    if len(class_means) > 2:
+        weights = one_against_rest(class_means.argmax(axis=0), len(class_means))[1:]
+    effect = (weights * coefficients).sum(axis=0)
+    se = np.sqrt(variance) * lengths(model.contrasts.T @ weights)
+    return GeneTests(effect, se, p_value, df, class_means)
+
+
+def one_against_rest(chosen: np.ndarray, n_classes: int) -> np.ndarray:
+    """Give classes x genes: the weights that set each gene's chosen class against the mean of the others."""
+    return np.where(np.arange(n_classes)[:, None] == chosen, 1, -1 / (n_classes - 1))
+
+
+def outlier_inflation(X: np.ndarray, model: LinearModel) -> np.ndarray:
+    """Give the factor, 1 or more, by which each gene's variance must grow because a few samples carry it.
+
+    A gene that is high in only a few samples gets a huge t if these happen to fall into a small class, or at
+    an end of a continuous outcome. White's (1980) variance under the null hypothesis shows that. Its ratio
+    to the usual one is at most that of two classes' sizes, so nearly equal classes keep limma's test.
+    """
+    background, ratios = model.background, []
+    free = 1 - background.leverage
+    for block in np.array_split(X, 1 + X.size // BLOCK_VALUES, axis=1):
+        residuals = background.residuals(block)
+        weights, squares = np.square(model.tested @ (model.tested.T @ residuals)), np.square(residuals)
+        expected = (free @ weights) * squares.sum(axis=0) / background.df
+        ratios.append(quotient(np.einsum("ij,ij->j", weights, squares), expected))
+    return np.maximum(np.concatenate(ratios) / TOLERATED_VARIANCE, 1)
+
+
+def _cox_model(study: Study) -> tuple[RiskSets, np.ndarray | None]:
+    """Give the observations' risk sets within batches, and their other covariates as numbers."""
+    strata, Z = cox_terms(study.take(study.first_samples).covariates)
+    return RiskSets(study.observed_outcome.values, strata), Z
+
+
+def _cox_tests(X: np.ndarray, study: Study) -> GeneTests:
+    test = score(X, *_cox_model(study))
+    se = 1 / np.sqrt(np.where(test.information > 0, test.variance, np.nan))
+    return GeneTests(test.z * se, se, 2 * special.ndtr(-np.abs(test.z)), np.inf, X[:0])
+
+
+def log_hazard_ratios(X: np.ndarray, study: Study) -> np.ndarray:
+    """Fit Cox's model to each column of X, beside the covariates, and give its coefficient or NaN.
+
+    This is the exact form of `GeneTests.effect`. Each gene takes a fit of its own, so pass few.
+    """
+    X, (risk, Z) = study.averaged(X), _cox_model(study)
+    ratios, informed = np.full(X.shape[1], np.nan), np.flatnonzero(score(X, risk, Z).information)
+    Z = X[:, :0] if Z is None else Z
+    width = max(1, BLOCK_VALUES // (len(X) * (1 + Z.shape[1])))
+    for start in range(0, len(informed), width):
+        genes = informed[start : start + width]
+        beta, finite = fit_cox(risk, np.dstack([X[:, genes], np.repeat(Z[:, None], len(genes), axis=1)]))
+        ratios[genes] = np.where(finite[:, 0], beta[:, 0], np.nan)
+    return ratios
