@@ -106,3 +106,23 @@ def test_inspect_shows_each_decision_with_its_option(study):
         "plate",
         "age",
     ]
+
+
+def test_the_ids_that_loading_met_include_those_that_it_left_out(study):
+    X, table = study
+    dataset = load_dataset(X.drop(index="S0"), table.rename({"S1": "absent"}), where={"plate": 0})
+    assert {"S0", "S1", "S2", "absent", "011", *dataset.X.index} <= dataset.seen_ids
+    assert not dataset.seen_ids & {"g0", "a", ""}
+    assert load_dataset(dataset, floor=0).seen_ids >= dataset.seen_ids
+
+
+def test_samples_that_lack_a_covariate_are_left_out_at_loading_unless_they_are_few(study):
+    X, table = study
+    many = load_dataset(X, table.assign(age=table["age"].mask(np.arange(24) < 3)), covariates="age")
+    assert list(many.X.index) == list(X.index[3:])
+    assert "Left out 3 samples without age" in " ".join(many.notices)
+    assert "mean" not in " ".join(many.notices)
+    few = load_dataset(X, table.assign(age=table["age"].mask(np.arange(24) < 1)), covariates="age")
+    assert len(few.X) == 24
+    with pytest.raises(InputError, match="too little is left after 16 samples without age"):
+        load_dataset(X, table.assign(age=table["age"].mask(table["event"] == 1)), covariates="age")

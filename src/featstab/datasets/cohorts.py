@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from featstab.datasets.annotation.batches import ADJUSTED, check_adjustment
+from featstab.datasets.annotation.batches import check_adjustment
 from featstab.datasets.annotation.columns import find_column
 from featstab.datasets.annotation.variation import labels_of
 from featstab.datasets.dataset import Dataset
@@ -14,6 +14,7 @@ from featstab.datasets.networks.graph import main_component, subgraph
 from featstab.datasets.overlap import copies, namesakes, share_samples, shared_columns
 from featstab.stats.covariates import is_quantity
 from featstab.support.errors import InputError
+from featstab.support.notices import without
 from featstab.support.wording import count, examples
 
 __all__ = ["divide", "share_samples", "shared_genes", "stack"]
@@ -48,7 +49,7 @@ def divide(dataset: Dataset, column: str) -> list[Dataset]:
             part_of=dataset.part_of or dataset.name,
             batch=batch,
             covariates=tuple(name for name in dataset.covariates if varies[name]),
-            notices=tuple(notice for notice in notices if batch or not notice.startswith(ADJUSTED)),
+            notices=without([] if batch else ["batch"], notices),
         )
         check_adjustment(part)
         parts.append(part)
@@ -127,6 +128,7 @@ def stack(a: Dataset, b: Dataset) -> tuple[Dataset, np.ndarray]:
         samples=pd.concat(tables).set_axis(ids),
         counts=None if a.counts is None or b.counts is None else joined(a.counts, b.counts),
         batch=batch,
+        seen_ids=a.seen_ids | b.seen_ids,
         transform=a.transform if a.transform == b.transform else f"{a.transform}, {b.transform}",
         notices=tuple(notices),
     )

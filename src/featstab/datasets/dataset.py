@@ -45,7 +45,8 @@ class Dataset:
     `layout` say where the values came from and how they lay there, and `options` how they were loaded.
     `transform` names what was done to them, and `scale` does the same to the raw values of other samples.
     After a collapse, `probes` gives the IDs that each feature was made from.
-    `part_of` names the dataset that this cohort was divided from.
+    `part_of` names the dataset that this cohort was divided from. `seen_ids` are all the sample and
+    patient IDs that loading met, including those of samples that were left out, which notices may quote.
     """
 
     name: str
@@ -71,6 +72,7 @@ class Dataset:
     options: AppliedOptions = field(default_factory=AppliedOptions)
     scale: Scale = field(default_factory=Scale)
     probes: dict[str, tuple[str, ...]] | None = None
+    seen_ids: frozenset[str] = frozenset()
 
     @cached_property
     def outcome(self) -> Outcome:

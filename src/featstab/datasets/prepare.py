@@ -19,6 +19,7 @@ from featstab.datasets.networks.read import read_graph
 from featstab.datasets.preprocessing.scale import to_log_scale
 from featstab.datasets.spec import Collapse, DatasetOptions
 from featstab.support.errors import InputError
+from featstab.support.notices import about
 from featstab.support.wording import count, examples
 
 
@@ -77,10 +78,11 @@ def prepare(read: Labelled, name: str, features: Any, network: Any, options: Dat
         options=applied,
         scale=scale,
         probes=probes,
+        seen_ids=read.seen_ids,
     )
     dataset = with_adjustment(dataset, values)
     dataset = with_groups(dataset, values, read.groups)
-    return replace(dataset, notices=(*dataset.notices, *_gap_notices(dataset)))
+    return replace(dataset, notices=(*dataset.notices, *about("values", _gap_notices(dataset))))
 
 
 def _network_name(network: Any) -> str | None:

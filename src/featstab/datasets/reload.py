@@ -14,9 +14,7 @@ from featstab.datasets.prepare import prepare
 from featstab.datasets.readers.frames import as_texts, text_table
 from featstab.datasets.readers.grid import Grid, word_table
 from featstab.datasets.spec import DatasetOptions
-
-# What the notices of adjustments and of groups have in common.
-_ADJUSTED, _GROUPED = "Adjusted for ", " in every split"
+from featstab.support.notices import without
 
 
 def reload(
@@ -56,8 +54,12 @@ def reload(
     again = prepare(read, new.name or dataset.name, features, prior, options)
 
     samples, ids = again.X.index, again.X.columns
-    old = [n for n in dataset.notices if not n.startswith(_ADJUSTED) and not (regrouped and _GROUPED in n)]
-    said = [notice for notice in again.notices if regrouped or _GROUPED not in notice]
+    old = without(["batch", "covariates", "values"], dataset.notices)
+    old, said = (
+        (without(["subjects"], old), again.notices)
+        if regrouped
+        else (old, without(["subjects"], again.notices))
+    )
     rescaled = recounted or (dataset.transform == "none" and given.keys() & {"transform", "floor", "ceiling"})
     if not rescaled:
         counts = None if dataset.counts is None else dataset.counts.loc[samples, ids]
@@ -73,6 +75,7 @@ def reload(
         truth=dataset.truth and dataset.truth.intersection(ids),
         notices=tuple(dict.fromkeys((*old, *said))),
         part_of=dataset.part_of,
+        seen_ids=dataset.seen_ids | again.seen_ids,
         options=applied.model_copy(update=changes),
     )
 

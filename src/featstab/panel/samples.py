@@ -10,17 +10,17 @@ import pandas as pd
 
 from featstab.datasets.annotation.features import add_feature_table, feature_ids
 from featstab.datasets.annotation.forms import refuse_long_table, with_ids_as_header
-from featstab.datasets.annotation.labelled import asked_of_matrix, typed_outcome
-from featstab.datasets.annotation.layout import Sides, find_sides, match_samples, other
-from featstab.datasets.annotation.matrix import Side, divide, measurements, without_words
-from featstab.datasets.annotation.samples import join, sample_ids, subset
+from featstab.datasets.annotation.joined import join_tables
+from featstab.datasets.annotation.labelled import typed_outcome
+from featstab.datasets.annotation.layout import Sides, find_sides, other
+from featstab.datasets.annotation.matrix import Side, measurements, without_words
+from featstab.datasets.annotation.samples import sample_ids, subset
 from featstab.datasets.annotation.symbols import unversioned
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.load import files_of
 from featstab.datasets.readers.formats import read_grid
 from featstab.datasets.readers.frames import read_object, text_table
 from featstab.datasets.readers.grid import Grid
-from featstab.datasets.readers.sheets import read_labels
 from featstab.datasets.spec import Axis, DatasetOptions
 from featstab.panel.stored import Panel
 from featstab.support.errors import InputError
@@ -61,26 +61,15 @@ def read_samples(
     grid = without_words(with_ids_as_header(grid), options.missing)
     if options.samples_in is None:
         refuse_long_table(grid)
-    sides, labels = find_sides(grid, options), typed_outcome(labels, options)[0]
-    axis = options.samples_in or grid.samples_in or _sample_side(panel, grid, sides, every_feature)
-    sheet = match = None
-    if labels is not None:
-        names = set(sides.names(axis)) - {""}
-        sheet = read_labels(labels, names, options.label_column, options.label_sheet, options.encoding)
-        match = match_samples(grid, {axis: sides.names(axis)}, sheet, options.label_column)
-    across = sides.names(other(axis))
-    asked = asked_of_matrix(grid, across, sheet, options) | set(panel.labels.columns).intersection(across)
-    asked -= set(panel.scale.features)
-    labelled = set(match.pairs if match else () if grid.samples is None else grid.samples.index)
-    samples, measured, set_aside = divide(grid, sides, axis, options, labelled, asked)
-    notices, columns = [*grid.notices, *sides.notices, *set_aside], list(samples.table.columns)
-    if sheet is not None:
-        used = [*(options.outcome_columns or panel.labels.columns), *options.sample_columns]
-        samples, unmatched = join(grid.source, samples, sheet, match, used)
-        notices += [*sheet.notices, *unmatched]
-        columns = [name for name in sheet.table.columns if name != (match.column if match else "ID")]
-    samples, chosen = subset(grid.source if sheet is None else sheet.source, samples, options.where or {})
-    index, renamed = sample_ids(grid.source, list(samples.table.index), by_order=match is None)
+        axis = grid.samples_in or _sample_side(panel, grid, find_sides(grid, options), every_feature)
+        options = options.model_copy(update={"samples_in": axis})
+    joined = join_tables(
+        grid, typed_outcome(labels, options)[0], options, panel.scale.features, panel.labels.columns
+    )
+    joined.refuse_conflicts([*(options.outcome_columns or panel.labels.columns), *options.sample_columns])
+    axis, measured, across = joined.axis, joined.features, joined.sides.names(other(joined.axis))
+    samples, chosen = subset(joined.source, joined.samples, options.where or {})
+    index, renamed = sample_ids(grid.source, list(samples.table.index), by_order=not joined.by_id)
 
     # In a single sample, one cell of text makes a gene look like annotation; this names the cell.
     aside = samples.table.columns.intersection([probe for gene in panel.genes for probe in gene.probes])
@@ -98,9 +87,9 @@ def read_samples(
         pd.DataFrame(X, index, ids, copy=False),
         measured.table,
         samples.table.set_axis(index),
-        None if sheet is None else sheet.source,
-        columns,
-        [*notices, *chosen, *renamed, *coded],
+        None if labels is None else joined.source,
+        joined.label_columns,
+        [*joined.notices, *chosen, *renamed, *coded],
     )
 
 

@@ -11,6 +11,7 @@ from featstab.datasets.dataset import Dataset
 from featstab.datasets.vocabulary import Names, is_number, plain
 from featstab.stats.covariates import is_quantity
 from featstab.support.errors import InputError
+from featstab.support.notices import about
 from featstab.support.wording import count, examples, listing
 
 _ID = r"(_?(id|name|code|number|num|no|nr|\d+))?"
@@ -32,7 +33,6 @@ MAYBE_BATCH = Names(
 SMALLEST_BATCH = 4
 #: A batch shows in the data if chance would explain as much of them less often than this.
 SHOWS = 0.01
-ADJUSTED = "Adjusted for the batch"
 
 
 @dataclass(frozen=True)
@@ -92,12 +92,11 @@ def with_adjustment(dataset: Dataset, values: np.ndarray) -> Dataset:
         batch, said = None, []
     else:
         batch = _column(dataset, table, asked, "batch")
-        said = [f'{ADJUSTED} "{batch}" ({count(table[batch].nunique(), "level")}).']
+        said = [f'Adjusted for the batch "{batch}" ({count(table[batch].nunique(), "level")}).']
         if table[batch].nunique() < 2:
             batch, said = None, [f'All samples have the same "{batch}", so there is no batch to adjust for.']
-    notices += said
     if batch and (lacking := table[batch].isna()).any():
-        notices.append(
+        said.append(
             f'The samples without a "{batch}" count as one more batch: {examples(table.index[lacking])}.'
         )
     # The numbers of batches are names, and no quantities.
@@ -108,7 +107,7 @@ def with_adjustment(dataset: Dataset, values: np.ndarray) -> Dataset:
         samples=table,
         batch=batch,
         covariates=tuple(covariates),
-        notices=(*dataset.notices, *notices),
+        notices=(*dataset.notices, *about("covariates", notices), *about("batch", said)),
     )
     check_adjustment(dataset)
     return dataset
@@ -180,7 +179,7 @@ def _shown_batch(
         return None, []
     batch = max(shares, key=shares.__getitem__)
     notices = [
-        f'{ADJUSTED} "{batch}" ({count(table[batch].nunique(), "level")}), which explains '
+        f'Adjusted for the batch "{batch}" ({count(table[batch].nunique(), "level")}), which explains '
         f'{shares[batch]:.0%} of the variation in the data. Set the option batch to "none" to turn that off.'
     ]
     others = [name for name in shares if name != batch and name not in covariates]

@@ -17,6 +17,7 @@ from featstab.datasets.dataset import Dataset
 from featstab.datasets.readers.records import told_apart
 from featstab.datasets.vocabulary import PATIENT, Names, barcode
 from featstab.stats.covariates import is_quantity
+from featstab.support.notices import about
 from featstab.support.wording import count, examples
 
 #: A column with such a name needs less evidence from the values. One with a name of the second kind is never
@@ -44,7 +45,7 @@ PLAIN_GAP = 0.05
 
 def with_groups(dataset: Dataset, values: np.ndarray, given: pd.Series | None) -> Dataset:
     """The dataset with its subjects and groups. `values` are its `profiles`; `given` is from Python."""
-    asked, index, notices = dataset.options.groups, dataset.X.index, list(dataset.notices)
+    asked, index, notices = dataset.options.groups, dataset.X.index, list[str]()
     variation = Variation.of(values)
     if dataset.batch and dataset.samples is not None:
         # A batch of one or two would be left with nothing of its own, and so look like any other such.
@@ -87,7 +88,10 @@ def with_groups(dataset: Dataset, values: np.ndarray, given: pd.Series | None) -
                 'Set the option groups to "none" to turn that off.'
             )
     return replace(
-        dataset, groups=None if groups.is_unique else groups, subjects=subjects, notices=tuple(notices)
+        dataset,
+        groups=None if groups.is_unique else groups,
+        subjects=subjects,
+        notices=(*dataset.notices, *about("subjects", notices)),
     )
 
 

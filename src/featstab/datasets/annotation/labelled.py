@@ -1,4 +1,4 @@
-"""Joining a matrix to its labels: which cells are measurements, of which samples, in which classes."""
+"""From a matrix and its labels to the measurements of the samples that a study can use."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -6,26 +6,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featstab.datasets.annotation.columns import known, typed
-from featstab.datasets.annotation.forms import refuse_long_table, refuse_several_measures, with_ids_as_header
-from featstab.datasets.annotation.layout import (
-    find_orientation,
-    find_sides,
-    match_samples,
-    other,
-    outcome_names,
-)
-from featstab.datasets.annotation.matrix import Side, divide, glimpse, measurements, without_words
+from featstab.datasets.annotation.columns import find_column, known, typed
+from featstab.datasets.annotation.forms import refuse_several_measures
+from featstab.datasets.annotation.joined import Joined, join_tables
+from featstab.datasets.annotation.layout import match_samples, other
+from featstab.datasets.annotation.matrix import Side, glimpse, measurements
 from featstab.datasets.annotation.outcomes.choice import choose_columns, read_outcome
 from featstab.datasets.annotation.samples import join, sample_ids, subset
 from featstab.datasets.annotation.strangers.sift import sift
+from featstab.datasets.dataset import outcome_of
+from featstab.datasets.preprocessing.distribution import FEATURES, spaced
 from featstab.datasets.readers.grid import Grid
-from featstab.datasets.readers.sheets import Sheet, object_sheet, read_labels
-from featstab.datasets.spec import Axis, DatasetOptions
+from featstab.datasets.readers.sheets import object_sheet
+from featstab.datasets.spec import DatasetOptions
 from featstab.datasets.vocabulary import plain
 from featstab.stats.outcome import MOST_NUMBERED_CLASSES, Outcome
+from featstab.support.errors import InputError
+from featstab.support.wording import count, examples
 
-GIVEN_GROUPS = "given group"
+#: If more samples than this lack a covariate, genes that merely track it would seem to add to it.
+MOST_INCOMPLETE = 0.05
 
 
 @dataclass(frozen=True)
@@ -46,66 +46,65 @@ class Labelled:
     notices: list[str]
     samples: pd.DataFrame
     outcome_columns: tuple[str, ...]
+    seen_ids: frozenset[str]
 
 
 def join_labels(grid: Grid, labels: Any, groups: Any, options: DatasetOptions) -> Labelled:
-    """`labels` is a file or an object, or None if the matrix has them; `groups` an object or None."""
+    """Read the outcome and the measurements. Every sample that is left out, is left out here.
+
+    `labels` is a file or an object, or None if the matrix has them; `groups` is an object or None.
+    """
     labels, options = typed_outcome(labels, options)
-    grid = without_words(with_ids_as_header(grid), options.missing)
-    if options.samples_in is None:
-        refuse_long_table(grid)
-    sides = find_sides(grid, options)
-    ids = {*sides.names("rows"), *sides.names("columns")} - {""}
-    sheet = None
-    if labels is not None:
-        sheet = read_labels(labels, ids, options.label_column, options.label_sheet, options.encoding)
-    axis, match = find_orientation(grid, sides, sheet, options)
-    source = grid.source if sheet is None else sheet.source
+    joined = join_tables(grid, labels, options)
+    grid, axis, source, table = joined.grid, joined.axis, joined.source, joined.samples.table
+    usual = grid.label_column if labels is None else None
+    choice = choose_columns(source, table[joined.label_columns], table.columns, usual, options)
+    joined.refuse_conflicts([*choice.columns, *options.sample_columns])
 
-    asked = asked_of_matrix(grid, sides.names(other(axis)), sheet, options)
-    labelled = set(match.pairs if match else () if grid.samples is None else grid.samples.index)
-    samples, features, set_aside = divide(grid, sides, axis, options, labelled, asked)
-    notices = [*grid.notices, *sides.notices, *(sheet.notices if sheet else ()), *set_aside]
-    if groups is not None:
-        samples = _with_groups(grid, axis, samples, groups)
-    if sheet is None:
-        choice = choose_columns(
-            source, samples.table.drop(columns=GIVEN_GROUPS, errors="ignore"), (), grid.label_column, options
-        )
-    else:
-        own = sheet.table.drop(columns=match.column if match else "ID", errors="ignore")
-        choice = choose_columns(source, own, [*sheet.table.columns, *samples.table.columns], None, options)
-        samples, unmatched = join(
-            grid.source, samples, sheet, match, [*choice.columns, *options.sample_columns]
-        )
-        notices += unmatched
-
-    samples, chosen = subset(source, samples, options.where or {})
-    y, rows, origin, left_out = read_outcome(source, samples.table, choice.columns, options)
+    samples, chosen = subset(source, joined.samples, options.where or {})
+    y, rows, origin, unlabelled = read_outcome(source, samples.table, choice.columns, options)
     samples = samples.keep(rows)
-    if match is None and y.ndim == 1 and (axis == "columns" or options.label_pattern):
-        some = features.positions[:: max(1, len(features.positions) // 500)]
+    rows, incomplete = _with_covariates(source, samples.table, y, options)
+    samples, y = samples.keep(rows), y.iloc[rows]
+    if not joined.by_id and y.ndim == 1 and (axis == "columns" or options.label_pattern):
+        some = joined.features.positions[spaced(len(joined.features.positions), FEATURES // 4)]
         values = glimpse(grid, axis, samples.positions, some, options)
         refuse_several_measures(grid.source, values, list(y.index), list(y.astype(str)))
-    samples, features, strange = sift(grid, sides, axis, samples, features, y, choice.columns, options)
-    index, renamed = sample_ids(grid.source, list(y.index), by_order=match is None)
+    samples, features, moved = sift(
+        grid, joined.sides, axis, samples, joined.features, y, choice.columns, options
+    )
+    index, renamed = sample_ids(grid.source, list(y.index), by_order=not joined.by_id)
     X, coded = measurements(grid, axis, samples, features, options)
-    notices += [*choice.notices, *chosen, *left_out, *strange, *renamed, *coded]
 
-    table = samples.table.set_axis(index)
-    grouping = None if groups is None else known(table.pop(GIVEN_GROUPS), options).rename("group")
-    if sheet is not None and sheet.is_object:
-        table = table.drop(columns="ID", errors="ignore")
     named = {plain(name) for name in (options.groups, options.batch) if name}
-    table = typed(table, [name for name in table.columns if plain(name) in named], options)
-    layout = f"{grid.format}, samples in {axis} and features in {other(axis)}; {origin}"
+    table = samples.table.set_axis(index)
     return Labelled(
-        grid.source, layout, X, y.set_axis(index), grouping, features.table, notices, table, choice.columns
+        source=grid.source,
+        layout=f"{grid.format}, samples in {axis} and features in {other(axis)}; {origin}",
+        X=X,
+        y=y.set_axis(index),
+        groups=None
+        if groups is None
+        else known(_given_groups(joined, samples, groups), options).set_axis(index),
+        features=features.table,
+        notices=[
+            *joined.notices,
+            *choice.notices,
+            *chosen,
+            *unlabelled,
+            *incomplete,
+            *moved,
+            *renamed,
+            *coded,
+        ],
+        samples=typed(table, [name for name in table.columns if plain(name) in named], options),
+        outcome_columns=choice.columns,
+        seen_ids=joined.seen_ids.union(index),
     )
 
 
 def typed_outcome(labels: Any, options: DatasetOptions) -> tuple[Any, DatasetOptions]:
-    """The labels and options, with what an object's type says about the outcome and its text would lose."""
+    """Put what an object's type says about the outcome into the options, before its cells become text."""
     dtype = getattr(labels, "dtype", None)
     if fields := getattr(dtype, "names", None):
         # scikit-survival lets the two fields have any names, with the boolean event first.
@@ -120,19 +119,28 @@ def typed_outcome(labels: Any, options: DatasetOptions) -> tuple[Any, DatasetOpt
     return labels, options
 
 
-def asked_of_matrix(grid: Grid, names: list[str], sheet: Sheet | None, options: DatasetOptions) -> set[str]:
-    """The names that the matrix must supply. A label table's column "ESR1" does not remove that gene."""
-    tables = [grid.samples, None if sheet is None else sheet.table]
-    elsewhere = {plain(column) for table in tables if table is not None for column in table.columns}
-    asked = [*options.outcome_columns, *options.sample_columns, grid.label_column]
-    if not elsewhere and options.label_pattern is None and grid.label_column is None:
-        asked += outcome_names(names, options)
-    return {name for name in asked if name and plain(name) not in elsewhere}
+def _with_covariates(
+    source: str, table: pd.DataFrame, y: pd.Series | pd.DataFrame, options: DatasetOptions
+) -> tuple[np.ndarray, list[str]]:
+    """Choose the rows to keep: all if few lack a covariate, and else those that have them all."""
+    names = [find_column(source, table.columns, name) for name in options.covariates or ()]
+    lacking = np.array([known(table[name], options) == "" for name in names]).reshape(-1, len(table))
+    incomplete = lacking.any(axis=0)
+    if incomplete.mean() <= MOST_INCOMPLETE:
+        return np.arange(len(table)), []
+    said = f"{count(incomplete.sum(), 'sample')} without {' or '.join(np.array(names)[lacking.any(axis=1)])}"
+    strata = outcome_of(y).strata
+    if np.bincount(strata, weights=~incomplete).min() < 2:
+        raise InputError(f"{source}: too little is left after {said}; choose other covariates")
+    notice = f"Left out {said}, as they are too many to fill in: {examples(table.index[incomplete])}."
+    return np.flatnonzero(~incomplete), [notice]
 
 
-def _with_groups(grid: Grid, axis: Axis, samples: Side, groups: Any) -> Side:
-    sheet = object_sheet("groups", groups)
+def _given_groups(joined: Joined, kept: Side, groups: Any) -> pd.Series:
+    """Look up the kept samples' groups in an object that describes all samples of the matrix."""
+    sheet, everyone = object_sheet("groups", groups), joined.samples
     column = sheet.table.columns[-1]
-    match = match_samples(grid, {axis: list(samples.table.index)}, sheet, column)
-    joined = join(grid.source, samples, sheet, match, [column])[0].table
-    return replace(samples, table=samples.table.assign(**{GIVEN_GROUPS: joined[column].to_numpy()}))
+    match = match_samples(joined.grid, {joined.axis: list(everyone.table.index)}, sheet, column)
+    grouped, conflicts, _ = join(joined.grid.source, everyone, sheet, match)
+    replace(joined, source="groups", conflicts=conflicts).refuse_conflicts([column])
+    return grouped.table[column][np.isin(everyone.positions, kept.positions)].rename("group")

@@ -1,28 +1,30 @@
 """The sample table: joining the labels to the matrix's samples, and keeping some of them."""
 
 from collections import Counter
-from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from featstab.datasets.annotation.columns import find_column, find_values, one_spelling
+from featstab.datasets.annotation.columns import find_column, find_values, spelling
 from featstab.datasets.annotation.forms import several_measures
 from featstab.datasets.annotation.matching import Match, families, plainer
 from featstab.datasets.annotation.matrix import Side
 from featstab.datasets.readers.records import told_apart
 from featstab.datasets.readers.sheets import Sheet
-from featstab.datasets.vocabulary import plain
 from featstab.support.errors import InputError
 from featstab.support.wording import count, examples
 
 
 def join(
-    source: str, samples: Side, sheet: Sheet, match: Match | None, used: Collection[str]
-) -> tuple[Side, list[str]]:
-    """Add the label table's columns to the samples. Rows that repeat an ID must agree in the `used` ones."""
+    source: str, samples: Side, sheet: Sheet, match: Match | None
+) -> tuple[Side, dict[str, list[str]], list[str]]:
+    """Add the label table's columns to the samples, by ID or, without a `match`, in order.
+
+    Returns the samples, the IDs whose repeated rows disagree in each column, and notices.
+    """
     names, notices = list(samples.table.index), []
+    conflicts: dict[str, list[str]] = {}
     if match is None:
         if len(sheet.table) != len(names):
             raise InputError(
@@ -31,52 +33,41 @@ def join(
             )
         rows = sheet.table
     else:
-        wanted = [match.pairs.get(name) for name in names]
         found = {name: match.pairs[name] for name in names if name in match.pairs}
         if not match.by_patient and len(set(found.values())) < len(found):
-            error = several_measures(source, families(found))
             raise InputError(
-                f"{error}. If they are samples of one subject, rename the labels' column "
-                f'"{match.column}" to patient'
+                f"{several_measures(source, families(found))}. If they are samples of one subject, rename "
+                f'the labels\' column "{match.column}" to patient'
             )
-        table = sheet.table[sheet.table[match.column].isin(wanted)]
-        if table[match.column].duplicated().any():
-            table = _one_row_each(sheet.source, table, match.column, used)
-        rows = table.set_index(match.column, drop=False).reindex(wanted).fillna("")
-        if absent := sorted(set(sheet.table[match.column]) - {*wanted, *match.pairs.values(), ""}):
-            file = Path(sheet.source).name
+        ids = sheet.table[match.column]
+        rows, conflicts = _one_row_each(sheet.table.set_index(ids).loc[sorted(set(found.values()))])
+        rows = rows.reindex([found.get(name) for name in names]).fillna("")
+        if absent := sorted(set(ids) - {*match.pairs.values(), ""}):
             notices.append(
-                f"{file} lists {count(len(absent), 'sample')} that the matrix lacks: {examples(absent, 10)}."
+                f"{Path(sheet.source).name} lists {count(len(absent), 'sample')} that the matrix lacks: "
+                f"{examples(absent, 10)}."
             )
-        if pairs := [
-            f"{name} as {id}" for name, id in zip(names, wanted, strict=True) if id not in (None, name)
-        ]:
+        if pairs := [f"{name} as {id}" for name, id in found.items() if id != name]:
             how = "to their patients" if match.by_patient else "by their rewritten IDs"
             notices.append(f"Matched {count(len(pairs), 'sample')} {how}: {examples(pairs, 3)}.")
-            if not match.by_patient:
-                names = [plainer(name, id or name) for name, id in zip(names, wanted, strict=True)]
-    own = samples.table.drop(columns=rows.columns, errors="ignore")
-    table = pd.concat([rows.reset_index(drop=True), own.reset_index(drop=True)], axis=1)
-    return Side(samples.positions, table.set_axis(pd.Index(names, dtype=object))), notices
+        if pairs and not match.by_patient:
+            names = [plainer(name, found.get(name, name)) for name in names]
+    index = pd.Index(names, dtype=object)
+    own = samples.table.drop(columns=rows.columns, errors="ignore").set_axis(index)
+    return Side(samples.positions, pd.concat([rows.set_axis(index), own], axis=1)), conflicts, notices
 
 
-def _one_row_each(source: str, table: pd.DataFrame, ids: str, used: Collection[str]) -> pd.DataFrame:
-    """What each ID's rows agree on."""
-    agreed = {}
-    for column in table.columns.drop(ids):
-        cells = one_spelling(table[column], column, []).groupby(table[ids])
-        differ = cells.nunique() > 1
-        if differ.any() and plain(column) in map(plain, used):
-            raise InputError(
-                f'{source}: has rows that differ in "{column}" for {examples(differ.index[differ])}; '
-                "keep one row for each sample"
-            )
-        agreed[column] = cells.first().mask(differ, "")
-    return pd.DataFrame(agreed, index=sorted(set(table[ids]))).reset_index(names=ids)[table.columns]
+def _one_row_each(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, list[str]]]:
+    """Merge the rows that share an ID. Cells that disagree become empty, and their IDs are returned."""
+    if table.index.is_unique:
+        return table, {}
+    differ = table.map(spelling).groupby(level=0).nunique() > 1
+    conflicts = {str(name): list(differ.index[cells]) for name, cells in differ.items() if cells.any()}
+    return table.groupby(level=0).first().mask(differ, ""), conflicts
 
 
 def subset(source: str, samples: Side, where: dict[str, list[str]]) -> tuple[Side, list[str]]:
-    """The samples that have one of the given values in each given column."""
+    """Keep the samples that have one of the given values in each given column."""
     kept = np.ones(len(samples.positions), dtype=bool)
     conditions = []
     for name, values in where.items():
@@ -91,7 +82,7 @@ def subset(source: str, samples: Side, where: dict[str, list[str]]) -> tuple[Sid
 
 
 def sample_ids(source: str, names: list[str], by_order: bool) -> tuple[pd.Index, list[str]]:
-    """Distinct IDs. A repeated one is refused if labels were matched by it."""
+    """Make the IDs distinct. A repeated one is refused if labels were matched by it."""
     repeated = [name for name, uses in Counter(names).items() if uses > 1]
     if repeated and not by_order:
         raise InputError(f"{source}: names more than one sample {examples(repeated)}; give each its own ID")
