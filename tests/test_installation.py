@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 KERNEL = "from featstab.support.kernels import kernel\n{}\n@kernel()\ndef f(x):\n    return {}\n"
 
 
@@ -39,3 +41,15 @@ def test_a_change_in_another_file_reaches_a_cached_kernel(tmp_path):
         (package / "constants.py").write_text(f"SHIFT = {shift}")
         results.append(result_of("lab.outer", tmp_path, {}))
     assert results == ["6", "90", "190"]
+
+
+@pytest.mark.parametrize("ending", ["nbi", "nbc"])
+def test_a_cache_that_was_cut_short_is_made_again(tmp_path, ending):
+    (tmp_path / "double.py").write_text(KERNEL.format("", "2 * x"))
+    environment = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_DEBUG_CACHE": "1"}
+    result_of("double", tmp_path, environment)
+    (file,) = tmp_path.rglob(f"*.{ending}")
+    file.write_bytes(file.read_bytes()[:100])
+    repaired, later = (result_of("double", tmp_path, environment) for _ in range(2))
+    assert repaired.endswith("\n6") and "data saved to" in repaired
+    assert "data loaded from" in later and "data saved to" not in later

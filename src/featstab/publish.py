@@ -21,6 +21,7 @@ from featstab.reports.exports.matrices import write_matrices
 from featstab.reports.html.report import REPORT_FILES, write_report
 from featstab.reports.results import Results
 from featstab.reports.summary import summary_table
+from featstab.support.errors import InputError
 
 SUMMARY = "summary.csv"
 #: Takes a sentence, and whether it is good news.
@@ -41,6 +42,7 @@ def publish(
     plan: Plan, outputs: Outputs, resources: Resources, show: Callable[[Results], None], tell: Tell
 ) -> Results:
     """Run a plan and write its outputs. `show` gets the results as soon as the tables are safe."""
+    _require_work(plan)
     if outputs.out is None:
         with tempfile.TemporaryDirectory() as scratch, Folder(scratch).locked() as folder:
             show(results := Results.of(run_plan(plan, Store(folder, scratch=True), resources)))
@@ -70,6 +72,15 @@ def publish(
             for notice in folder.notices:
                 tell(notice, False)
     return results
+
+
+def _require_work(plan: Plan) -> None:
+    """Refuse a run in which every selector is skipped, or a comparison in which the judged one is."""
+    cells = [cell for cell in plan.cells if not plan.judged or cell.method is plan.methods[0]]
+    if all(cell.skipped for cell in cells):
+        reasons = (f"{cell.method.label} on {cell.bench.name}: {cell.skipped}" for cell in cells)
+        what = "there is nothing to compare" if plan.judged else "no selector can run"
+        raise InputError("\n".join([f"{what}, so nothing was done", *reasons]))
 
 
 def track(

@@ -19,6 +19,8 @@ LIBRARIES = (
     "torch",
     "shap",
     "skrebate",
+    "pydeseq2",
+    "scikit-survival",
     "rpy2",
 )
 

@@ -144,3 +144,25 @@ def test_a_command_that_is_refused_while_its_workers_start_still_ends(tmp_path):
     ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
     assert ended.returncode == 2
     assert ended.stderr.startswith("featstab: ") and "SystemExit" not in ended.stderr
+
+
+IN_A_POOL = """
+import multiprocessing, featstab
+
+def summary(seed):
+    data = featstab.simulate(12, 20, seed=seed)
+    results = featstab.run(data, "anova", sizes=[3], permutations=0, halves=0, jobs=1, progress=False)
+    return results.summary().to_csv(), multiprocessing.current_process().daemon
+
+if __name__ == "__main__":
+    with multiprocessing.Pool(1) as pool:
+        assert pool.map(summary, [0, 1]) == [(summary(seed)[0], True) for seed in (0, 1)]
+"""
+
+
+def test_a_run_works_inside_a_multiprocessing_pool(tmp_path):
+    (tmp_path / "script.py").write_text(IN_A_POOL)
+    done = subprocess.run(
+        [sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, timeout=180
+    )
+    assert done.returncode == 0, done.stderr

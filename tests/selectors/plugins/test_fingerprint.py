@@ -185,6 +185,26 @@ def test_only_the_versions_of_libraries_in_use_count(monkeypatch):
     assert of("limma") == before[1]
 
 
+@pytest.mark.parametrize("library", ["pydeseq2", "sksurv"])
+def test_the_version_of_an_optional_library_is_in_the_key(monkeypatch, library):
+    pytest.importorskip(library)
+    cox = "from sksurv.linear_model import CoxPHSurvivalAnalysis\nscore = CoxPHSurvivalAnalysis()"
+    reference = "deseq2" if library == "pydeseq2" else notebook(cox)
+    before, version = of(reference), origins._indexed_version
+    monkeypatch.setattr(
+        origins, "_indexed_version", lambda top, *at: "99" if top == library else version(top, *at)
+    )
+    assert of(reference) != before
+
+
+def test_a_variable_or_folder_that_is_only_named_like_an_attribute_does_not_count(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    cell = "mean = {}\ndef score(X, y): return X.mean(0)"
+    before = of(notebook(cell.format(1)))
+    (tmp_path / "mean").mkdir()
+    assert of(notebook(cell.format(2))) == before
+
+
 def test_a_library_that_is_upgraded_while_python_runs_has_its_new_version(tmp_path, monkeypatch):
     (site := tmp_path / "site-packages").mkdir()
     (site / "upgraded.py").touch()

@@ -15,6 +15,7 @@ from featstab.benchmark.tables.manifest import Manifest
 from featstab.benchmark.tables.rows import Rows
 from featstab.datasets.cohorts import share_samples
 from featstab.datasets.dataset import Dataset
+from featstab.selectors.plugins.r.bridge import r_versions
 from featstab.stats.prediction.kinds import PREDICTIONS
 from featstab.support.keys import digest, versions
 
@@ -114,12 +115,19 @@ def make_manifest(
         suite=resolved,
         selectors=records,
         headline_k=headline_k,
-        versions=versions(),
+        versions=_versions(plan),
         data_hashes={bench.name: bench.data_digest for bench in plan.benches},
         notices=notices,
         metrics={bench.name: PREDICTIONS[bench.outcome.kind].headline for bench in plan.benches},
         classifiers=classifiers,
     )
+
+
+def _versions(plan: Plan) -> dict[str, str]:
+    found = versions()
+    for method in plan.methods:
+        found |= r_versions(method.selector)
+    return found
 
 
 def _comparable(column: pd.Series) -> str:

@@ -97,6 +97,10 @@ class LocalPool:
         self._own = threading.local()
         self._closed = False
         self._threads = ThreadPoolExecutor(size, initializer=self._adopt)
+        # Python forbids a daemon, such as a member of multiprocessing.Pool, to have children, lest they
+        # outlive it. Ours end with their parent.
+        self._was_daemon = multiprocessing.current_process().daemon
+        multiprocessing.current_process().daemon = False
 
     def _adopt(self) -> None:
         try:
@@ -122,6 +126,8 @@ class LocalPool:
             for worker in self._workers:
                 worker.close()
         self._threads.shutdown(cancel_futures=True)
+        if self._was_daemon:
+            multiprocessing.current_process().daemon = True
         while self._workers:
             if (worker := self._workers.pop()).rest():
                 _resting_here().append(worker)

@@ -19,7 +19,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from featstab.selectors.base import Selector
-from featstab.selectors.plugins.contents import Contents, particulars
+from featstab.selectors.plugins.fingerprint import Inventory, settings
 from featstab.support.errors import InputError
 from featstab.support.wording import examples
 
@@ -119,8 +119,8 @@ def _check_table(name: str, table: Any, ids: pd.Index, looks_up: bool) -> None:
 
 def _held(selector: Selector) -> Iterator[tuple[str, Any]]:
     """The tables, arrays and lists among a selector's parameters and its code's variables, by name."""
-    contents = Contents(selector)
-    pending: list[tuple[str, Any]] = [*contents.variables, ("", selector)]
+    inventory = Inventory(selector)
+    pending: list[tuple[str, Any]] = [*inventory.variables, ("", selector)]
     seen: dict[int, Any] = {}
     while pending:
         name, value = pending.pop()
@@ -133,7 +133,7 @@ def _held(selector: Selector) -> Iterator[tuple[str, Any]]:
         elif sparse.issparse(value) or hasattr(type(value), "__array__"):
             yield name, value
         elif isinstance(value, Selector):
-            pending += particulars(value).items()
+            pending += settings(value).items()
         elif isinstance(value, partial):
             pending += [*value.keywords.items(), (name, value.args)]
         elif isinstance(value, dict):
@@ -143,4 +143,4 @@ def _held(selector: Selector) -> Iterator[tuple[str, Any]]:
         else:
             # Of any other object only what the user's code reads matters, such as a Dataset's `network`.
             held, whole = getattr(value, "__dict__", {}), isinstance(value, BaseEstimator)
-            pending += [(key, item) for key, item in held.items() if whole or key in contents.names]
+            pending += [(key, item) for key, item in held.items() if whole or key in inventory.names]

@@ -19,12 +19,13 @@ import numpy as np
 
 from featstab.selectors.base import Selector
 from featstab.selectors.plugins import origins
-from featstab.selectors.plugins.contents import Contents, global_generator
+from featstab.selectors.plugins.fingerprint import Inventory
+from featstab.selectors.plugins.seeding import global_generators
 from featstab.support.errors import InputError
 
 
 def load(source: str, name: str) -> Any:
-    """The object called `name` in a Python file, or in an importable module."""
+    """Load the object called `name` in a Python file, or in an importable module."""
     is_file = source.endswith(".py")
     if is_file and not Path(source).is_file():
         raise InputError(f"{source}: no such file (looked for {Path(source).resolve()})")
@@ -47,23 +48,27 @@ def send_by_value(selector: Selector) -> None:
         cloudpickle.Pickler.dispatch_table[kind] = _reduce_generator
     # What cannot be sent is refused when a run is planned; a fit in this process does not mind it.
     with suppress(InputError):
-        for name in Contents(selector).local & set(sys.modules) - {"__main__"}:
+        for name in Inventory(selector).own_modules & set(sys.modules) - {"__main__"}:
             cloudpickle.register_pickle_by_value(sys.modules[name])
 
 
 def _reduce_generator(generator: Any) -> Any:
-    """`from numpy.random import normal` and `scipy.stats.norm` hold the global generator.
+    """Pickle a global generator by reference, since a copy would escape the fit's seed.
 
-    A copy of it would escape the fit's seed, and give every fit the same numbers.
+    A user's code holds one through `from numpy.random import normal` or `scipy.stats.norm`.
     """
-    for library in ("numpy", "python"):
-        if generator is global_generator(library):
-            return global_generator, (library,)
+    for position, shared in enumerate(global_generators()):
+        if generator is shared:
+            return _global_generator, (position,)
     return generator.__reduce_ex__(4)
 
 
+def _global_generator(position: int) -> Any:
+    return global_generators()[position]
+
+
 def _reduce_cached(function: Any) -> Any:
-    """`functools.cache` pickles by name alone, which a worker cannot look up in a user's module."""
+    """Pickle a user's cached function by value: a worker cannot look its name up in the user's module."""
     if not origins.is_local(function.__module__):
         return function.__qualname__
     return _cached, (function.__wrapped__, function.cache_parameters())

@@ -43,8 +43,18 @@ def is_local(name: str) -> bool:
     )
 
 
+def is_importable(name: str) -> bool:
+    """Whether a name in a user's code could be that of a module which the code imports as it runs."""
+    top = name.partition(".")[0]
+    if top in sys.modules:
+        return top != "__main__" and bool(getattr(sys.modules[top], "__file__", None))
+    spec = util.find_spec(top) if top.isidentifier() else None
+    # Python would also import any folder, such as one with data or results.
+    return spec is not None and spec.has_location
+
+
 def describe(names: Iterable[str]) -> dict[str, str]:
-    """These modules, without importing any.
+    """Describe these modules without importing any.
 
     One of featstab's is described by its source and by all that it imports, and any other by its release.
     """

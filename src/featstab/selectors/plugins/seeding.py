@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 
 class _TorchSeeder:
@@ -36,6 +37,11 @@ class _TorchSeeder:
 
 
 _SEEDER = _TorchSeeder()
+
+
+def global_generators() -> tuple[Any, Any]:
+    """Give the generators behind the functions of `numpy.random` and `random`."""
+    return check_random_state(None), random.random.__self__  # type: ignore[attr-defined]
 
 
 def seed_globals(seed: int) -> None:

@@ -151,7 +151,7 @@ print(selector.unavailable(), len(fingerprint(selector)), "rpy2" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == [
         "None",
-        "64",
+        "32",
         "False",
     ]
 

@@ -13,7 +13,7 @@ class Worker:
     def __init__(self) -> None:
         self._child: Child | None = None
         self._holds: set[str] = set()
-        self._settled = self._needs_warming = self._closed = False
+        self._settled = self._needs_preload = self._closed = False
         self._lock = threading.Lock()
 
     def run(self, payload: Payload, task: bytes, timeout: float | None) -> Reply:
@@ -29,30 +29,30 @@ class Worker:
             return Reply(lost=f"timed out after {timeout:g} s")
         except LOST:
             return Reply(lost=describe_exit(self._stop(grace=2)))
-        self._needs_warming = state == "warm"
+        self._needs_preload = state == "preload"
         if state == "spent":
             self._stop()
         return reply
 
     def _ready(self) -> Child:
         if (child := self._child) is not None and (self._settled or child.settle()):
-            if self._needs_warming:
-                self._needs_warming = False
-                child.ask("warm")
+            if self._needs_preload:
+                self._needs_preload = False
+                child.ask("preload")
         else:
             self._stop()
             with self._lock:
                 if self._closed:
                     raise EOFError
                 child = self._child = launch()
-            self._holds, self._needs_warming = set(), False
+            self._holds, self._needs_preload = set(), False
             child.settle(is_new=True)
         self._settled = True
         return child
 
     def rest(self) -> bool:
         """Drop this run's data, and say whether the process can serve another. If not, it is ended."""
-        self._holds, self._settled, self._needs_warming = set(), False, False
+        self._holds, self._settled, self._needs_preload = set(), False, False
         try:
             if self._child is not None and self._child.ask("rest"):
                 return True

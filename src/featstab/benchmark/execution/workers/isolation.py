@@ -9,29 +9,29 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from featstab.benchmark.execution.task import Reply
+from featstab.benchmark.execution.workers import preload
 from featstab.benchmark.execution.workers.guard import describe_exit, kill_descendants
-from featstab.selectors.plugins import warming
 
 
-def holds_a_card() -> bool:
+def uses_gpu() -> bool:
     """Whether this process has started to use a GPU."""
     return "torch" in sys.modules and sys.modules["torch"].cuda.is_initialized()
 
 
 def can_fork() -> bool:
     """Whether a copy of this process would work. It gets neither the GPU nor the other threads."""
-    return threading.active_count() == 1 and not holds_a_card()
+    return threading.active_count() == 1 and not uses_gpu()
 
 
 def in_a_copy(work: Callable[[], Reply], inherited: Connection) -> tuple[Reply, list[bytes]]:
-    """The reply of `work` from a copy of this process, and steps that make the next copy quicker."""
+    """Do `work` in a copy of this process. Returns its reply, and the steps for `preload.repeat`."""
     ours, theirs = multiprocessing.Pipe(duplex=False)
 
     def work_and_report() -> None:
         inherited.close()
-        steps = warming.watch()
-        reply = work()
-        theirs.send((reply, steps()))
+        with preload.recording() as steps:
+            reply = work()
+        theirs.send((reply, steps))
         sys.stdout.flush()
         with suppress(ChildProcessError):
             os.waitpid(-1, os.WNOHANG)  # Looking for descendants is slow, and this says if there are any.

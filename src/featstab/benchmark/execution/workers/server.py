@@ -17,15 +17,14 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from featstab.benchmark.execution.task import Payload, Reply, attempt, describe_error
-from featstab.benchmark.execution.workers import isolation
+from featstab.benchmark.execution.workers import isolation, preload
 from featstab.benchmark.execution.workers.surroundings import Surroundings, code_changed_since
-from featstab.selectors.plugins import warming
 
 #: A process that no run uses gives its memory back after this long.
 IDLE_SECONDS = 300
 
-#: After a task, a worker is "ready" for the next, should first "warm" itself up, or is "spent".
-State = Literal["ready", "warm", "spent"]
+#: After a task, a worker is "ready" for the next, should first "preload" what that one needed, or is "spent".
+State = Literal["ready", "preload", "spent"]
 
 
 class Server:
@@ -120,7 +119,7 @@ class Server:
 
         if task.isolated and self._forks and isolation.can_fork():
             reply, self._steps = isolation.in_a_copy(work, self._connection)
-            return reply, "spent" if reply.lost else "warm" if self._steps else "ready"
+            return reply, "spent" if reply.lost else "preload" if self._steps else "ready"
         loaded = len(sys.modules)
         reply = work()
         if task.isolated:
@@ -131,9 +130,9 @@ class Server:
             self._own |= isolation.packages()
         return reply, "ready"
 
-    def warm(self) -> None:
+    def preload(self) -> None:
         """Load and compile what the last copy had to."""
-        warming.repeat(self._steps)
+        preload.repeat(self._steps)
         gc.freeze()
         self._loaded_foreign()
 
@@ -146,4 +145,4 @@ class Server:
         """Forget the data, and say whether another run may have this process."""
         self._payloads.clear()
         self._memo.clear()
-        return not self._foreign and not isolation.holds_a_card()
+        return not self._foreign and not isolation.uses_gpu()

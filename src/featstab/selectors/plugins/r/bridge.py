@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from featstab.selectors.base import Selector, parameters
+from featstab.selectors.composite import Composite
 from featstab.selectors.plugins.adapters import (
     DECLARATIONS,
     OFFERED,
@@ -98,6 +99,13 @@ class RFunction(Adapter, RSelector):
     def answer(self, X: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
         network = {"network": self.network} if self.network is not None and self.takes_network else {}
         return self._call(X, y, seed, self.aligned(self.options), **network)
+
+
+def r_versions(selector: Selector) -> dict[str, str]:
+    """Give the versions of R and of the R packages that a selector or any of its members uses."""
+    if isinstance(selector, Composite):
+        return {name: found for member in selector.members() for name, found in r_versions(member).items()}
+    return dict(map(str.split, selector._survey.versions)) if isinstance(selector, RSelector) else {}
 
 
 def adapt_r_function(file: Path, function: str, params: dict[str, Any]) -> RFunction:

@@ -54,7 +54,12 @@ for (file in commandArgs(TRUE)) {
   for (node in code) if (is.call(node)) visit(node)
 }
 say("version", paste("R", getRversion()))
-for (package in unique(c(needed, optional))) {
+# A package's results also follow those that it builds on, as edgeR's follow limma's.
+builds_on <- function(package) {
+  depends <- if (nzchar(system.file(package = package))) packageDescription(package)$Depends
+  setdiff(sub("[ (].*", "", trimws(unlist(strsplit(as.character(depends), ",")))), c("R", ""))
+}
+for (package in unique(c(needed, optional, unlist(lapply(needed, builds_on))))) {
   if (nzchar(system.file(package = package))) say("version", paste(package, packageVersion(package)))
   else if (!package %in% optional) say("missing", package)
 }

@@ -1,6 +1,7 @@
 """Call an R function through rpy2. R starts in a process only when that process fits."""
 
 import os
+import sys
 import warnings
 from functools import cache
 from typing import Any
@@ -9,7 +10,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from featstab.selectors.plugins import warming
 from featstab.selectors.plugins.r.script import RScript
 from featstab.stats.covariates import as_levels, is_quantity
 
@@ -70,7 +70,7 @@ function(text, sourced, name, values, y, offered, options, shuffled) {
 
 @cache
 def _start() -> Any:
-    """rpy2's objects. R's changes to the library path are undone: children would load another libpython."""
+    """Start R, and undo its change to the library path, with which children would load another libpython."""
     before = os.environ.get("LD_LIBRARY_PATH")
     try:
         from rpy2 import robjects
@@ -78,11 +78,19 @@ def _start() -> Any:
         os.environ.pop("LD_LIBRARY_PATH", None)
         if before is not None:
             os.environ["LD_LIBRARY_PATH"] = before
-    warming.remember(_load, ())
     return robjects
 
 
-def _load(packages: tuple[str, ...]) -> None:
+def loaded_packages() -> set[str]:
+    """Name the R packages that this process has loaded, without starting R."""
+    if "rpy2.robjects" not in sys.modules:
+        return set()
+    with _start().default_converter.context():
+        return set(_start().r("loadedNamespaces()"))
+
+
+def load_packages(packages: set[str]) -> None:
+    """Start R and load these packages."""
     robjects = _start()
     with robjects.default_converter.context():
         for package in packages:
@@ -149,7 +157,6 @@ def call_r(
     robjects = _start()
     # The conversion rules are per thread and per task, so each call states them.
     with robjects.default_converter.context():
-        before = set(robjects.r("loadedNamespaces()"))
         given = (
             script.text,
             script.sourced,
@@ -161,8 +168,6 @@ def call_r(
             shuffled,
         )
         scores, is_set, warned = robjects.r(CALL)(*map(_to_r, given))
-        if packages := tuple(set(robjects.r("loadedNamespaces()")) - before):
-            warming.remember(_load, packages)
         for message in warned:
             warnings.warn(str(message), stacklevel=2)
         return np.array(scores) == 1 if is_set[0] else np.array(scores, dtype=float)

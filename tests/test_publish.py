@@ -1,0 +1,59 @@
+"""What a run refuses to call a success, and what it records of its software."""
+
+import subprocess
+
+import pytest
+
+import featstab
+
+QUICK = {
+    "sizes": [5],
+    "resampling": {"folds": 2},
+    "permutations": 0,
+    "halves": 0,
+    "random_sets": 2,
+    "jobs": 1,
+}
+
+
+def test_a_run_in_which_every_selector_is_skipped_is_refused_and_writes_nothing(cli, small_data, tmp_path):
+    said = cli("run --data data --selectors cox,voom --out out", status=2).stderr
+    assert (
+        "no selector can run" in said and "cox on data: takes survival" in said and "raw read counts" in said
+    )
+    assert not (tmp_path / "out").exists()
+    with pytest.raises(featstab.InputError, match="no selector can run"):
+        featstab.run(small_data, "cox", **QUICK)
+
+
+def test_a_comparison_needs_the_judged_selector_and_a_run_needs_any(small_data):
+    with pytest.raises(featstab.InputError, match="nothing to compare"):
+        featstab.compare("cox", small_data, against="anova", **QUICK)
+    assert set(featstab.run(small_data, ["cox", "anova"], **QUICK).fits["status"]) == {"ok", "skipped"}
+
+
+def test_the_manifest_has_the_versions_of_r_and_its_packages_even_inside_an_ensemble(small_data):
+    if reason := featstab.get_selector("edger").unavailable():
+        pytest.skip(reason)
+    ask = 'cat(format(getRversion()), format(packageVersion("edgeR")), format(packageVersion("limma")))'
+    expected = dict(
+        zip(
+            ["R", "edgeR", "limma"],
+            subprocess.check_output(["Rscript", "-e", ask], text=True).split(),
+            strict=True,
+        )
+    )
+    edger = featstab.get_selector("edger").fingerprint_parts()["R"]
+    assert dict(map(str.split, edger)) == expected
+    ensemble = {"name": "ensemble", "selectors": ["r_limma", "anova"]}
+    versions = featstab.run(small_data, [ensemble], **QUICK).manifest.versions
+    assert (versions["R"], versions["limma"]) == (
+        expected["R"],
+        expected["limma"],
+    ) and "edgeR" not in versions
+
+
+@pytest.mark.parametrize(("module", "name"), [("pydeseq2", "pydeseq2"), ("sksurv", "scikit-survival")])
+def test_the_manifest_has_the_versions_of_optional_libraries(small_data, module, name):
+    library = pytest.importorskip(module)
+    assert featstab.run(small_data, "anova", **QUICK).manifest.versions[name] == library.__version__
