@@ -132,7 +132,7 @@ def designs() -> dict[tuple[str, str], Draw]:
 def has_discovery(data: featstab.Dataset) -> bool:
     """Tell whether a run on this dataset would give some gene an `fdr` under 0.05."""
     [bench] = make_benches(Suite(datasets=[data], sizes=[10], resampling={"folds": 2}))
-    return bool((bench.gene_tests.fdr < 0.05).any())
+    return bench.gene_tests.discoveries > 0
 
 
 def main() -> int:

@@ -4,13 +4,14 @@ import json
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import featstab
 from featstab.benchmark.tables.manifest import FORMAT_VERSION
 
 RELEASED = Path(__file__).parent / "released"
-LAST_RELEASED = 1
+LAST_RELEASED = 2
 
 
 @pytest.fixture(params=range(1, LAST_RELEASED + 1))
@@ -26,7 +27,7 @@ def test_every_table_opens_with_all_its_rows(folder):
     results = featstab.load_results(folder)
     files = list(folder.glob("*.csv"))
     assert len(files) >= 15
-    for file in files:
+    for file in (file for file in files if file.stem != "summary"):
         assert len(getattr(results, file.stem)) == len(file.read_text().splitlines()) - 1 > 0
 
 
@@ -36,6 +37,23 @@ def test_format_1_gives_the_numbers_that_were_written():
     assert row[["value", "null", "excess"]].tolist() == pytest.approx([0.6, 0.24, 9 / 19])
     assert (results.manifest.verdict.selector, results.manifest.verdict.k) == ("=mine", 5)
     assert list(results.matrix().columns) == ["=mine", "limma", "random"]
+
+
+def test_format_2_gives_every_number_and_sentence_that_was_written():
+    results, written = (
+        featstab.load_results(RELEASED / "format2"),
+        json.loads((RELEASED / "format2/manifest.json").read_text()),
+    )
+    assert [each.sentences for each in results.manifest.findings] == [
+        each["sentences"] for each in written["findings"]
+    ]
+    for name in written["tables"]:
+        numbers = pd.read_csv(RELEASED / f"format2/{name}.csv", float_precision="round_trip").select_dtypes(
+            "number"
+        )
+        numbers = numbers.dropna(axis=1, how="all")
+        assert getattr(results, name)[numbers.columns].astype(float).equals(numbers.astype(float))
+    assert results.datasets["least_signal"].isna().all()
 
 
 def test_the_report_and_the_mlflow_runs_can_be_made_from_it(folder, cli):
@@ -71,7 +89,7 @@ def test_format_1_gains_what_it_took_for_granted_and_is_blank_in_the_rest():
 def test_a_table_that_was_cut_short_or_edited_is_refused(folder, damage):
     file = folder / "stability.csv"
     file.write_bytes(damage(file.read_bytes()))
-    with pytest.raises(featstab.InputError, match=r"stability\.csv.*repeat the command"):
+    with pytest.raises(featstab.InputError, match=r"stability\.csv.*To restore it"):
         featstab.load_results(folder)
 
 

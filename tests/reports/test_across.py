@@ -9,7 +9,9 @@ from scipy import stats
 
 from featstab.benchmark.tables.text import csv_bytes
 from featstab.benchmark.verdict import decided
+from featstab.benchmark.verdict.across import Scores
 from featstab.reports import figures
+from featstab.reports.across import Standing
 from featstab.reports.exports import typeset
 from featstab.reports.exports.exhibits import cohort_exhibits
 from featstab.reports.material import Material
@@ -58,13 +60,22 @@ def test_the_tables_hold_scipys_tests_and_agree_with_the_verdict(results, earned
     assert wins[columns].to_dict("index") == said[columns].to_dict("index") and len(wins) == 4
 
 
-def test_the_diagram_has_the_mean_ranks_and_joins_only_neighbours_that_no_test_separates(results, earned):
+def test_the_diagram_has_the_mean_ranks_and_joins_exactly_those_that_no_test_separates(results, earned):
     rows = pd.DataFrame(figures.named_chart(results, "critical_earned", None, None, {})["datasets"]["rows"])
     ranks = earned.rank(axis=1, ascending=False).mean()
     assert rows.dropna(subset="rank").set_index("selector")["rank"].to_dict() == ranks.to_dict()
-    bars = rows[["first", "last"]].dropna().to_numpy()
-    joined = [set(ranks.index[ranks.between(first, last)]) for first, last in bars]
-    assert joined == [{"top", "near", "wild"}, {"wild", "low", "last"}]
+    members = rows.dropna(subset="member").groupby("level")["member"]
+    joined = [set(ranks.index[ranks.isin(dots)]) for _, dots in members]
+    for (a, b), row in Material(results).standings["earned"].pairs.items():
+        assert any({a, b} <= group for group in joined) == (row.finding == "no clear difference")
+    assert {"top", "near", "wild"} in joined and {"wild", "low", "last"} in joined
+
+
+def test_two_selectors_are_joined_even_if_they_are_no_neighbours():
+    noise = np.random.default_rng(0).normal(0, 0.001, (2, 8))
+    values = pd.DataFrame({"a": 0.5 + noise[0], "b": 0.4 + noise[1], "c": np.resize([0.9, 0.1, 0.1, 0.1], 8)})
+    standing = Standing(Scores("earned", values, set(), True), list(values))
+    assert standing.ranks.index.tolist() == ["a", "b", "c"] and standing.alike() == [["a", "c"], ["b", "c"]]
 
 
 def test_with_too_few_cohorts_the_diagram_claims_no_difference(results):

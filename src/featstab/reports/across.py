@@ -67,19 +67,18 @@ class Standing:
         return next((row.p_value for row in self._overall[1] if row.quantity.startswith("friedman_")), np.nan)
 
     def alike(self) -> list[list[str]]:
-        """The longest runs of neighbours in `ranks` of which the paired tests separate no two."""
+        """Group the ranked selectors, so that two share a group exactly if no paired test separates them."""
         apart = {frozenset(pair) for pair, row in self.pairs.items() if row.finding in (BETTER, WORSE)}
-        labels, runs, reached = self.ranks.index.tolist(), [], 0
-        for start in range(len(labels)):
-            end = max(reached, start + 1)
-            while end < len(labels) and apart.isdisjoint(
-                map(frozenset, combinations(labels[start : end + 1], 2))
-            ):
-                end += 1
-            if end > max(reached, start + 1):
-                runs.append(labels[start:end])
-            reached = end
-        return runs
+        labels, groups = self.ranks.index.tolist(), list[list[str]]()
+        for pair in combinations(labels, 2):
+            if frozenset(pair) in apart or any(set(pair) <= set(group) for group in groups):
+                continue
+            group = list(pair)
+            for label in labels:
+                if label not in group and apart.isdisjoint(frozenset((label, other)) for other in group):
+                    group.append(label)
+            groups.append(sorted(group, key=labels.index))
+        return groups
 
 
 def standings(tables: Tables, evidence: list[Evidence]) -> dict[str, Standing]:

@@ -21,6 +21,8 @@ from featstab.stats.study import Study
 #: variance counts. Normally distributed genes seldom reach it.
 #: With 3, null runs of 5 against 25 samples have a discovery too often.
 TOLERATED_VARIANCE = 2.5
+#: A gene is a discovery if its false discovery rate is below this.
+FDR = 0.05
 #: Genes are taken in blocks of about this many values, which bounds the memory.
 BLOCK_VALUES = 2**19
 
@@ -52,6 +54,11 @@ class GeneTests:
         fdr, defined = np.full(len(self.p_value), np.nan), ~np.isnan(self.p_value)
         fdr[defined] = false_discovery_control(self.p_value[defined])
         return fdr
+
+    @property
+    def discoveries(self) -> int:
+        """Count the genes with a false discovery rate below `FDR`."""
+        return int((self.fdr < FDR).sum())
 
 
 def gene_tests(X: np.ndarray, study: Study) -> GeneTests:

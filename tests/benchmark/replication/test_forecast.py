@@ -54,8 +54,14 @@ def test_the_genes_chances_add_up_to_the_forecast_in_the_order_of_their_clues():
 
 @pytest.mark.parametrize(
     ("values", "size"),
-    [([0.9, 0.8, 0.45, 0.2], 10), ([0.3, 0.5, 0.4, 0.45], 50), ([0.05, 0.02, 0.08, 0], None)],
+    [
+        ([0.9, 0.8, 0.45, 0.2], 10),
+        ([0.3, 0.5, 0.4, 0.45], None),
+        ([1, 1, 0.8, 0.8], None),
+        ([0.3, 0.32, 0.29, 0.2], None),
+        ([0.05, 0.02, 0.08, 0], None),
+    ],
 )
-def test_the_advised_size_is_the_longest_that_is_not_clearly_diluted(values, size):
+def test_a_size_is_advised_only_where_longer_lists_are_clearly_diluted(values, size):
     estimates = {k: Estimate(v, v - 0.15, v + 0.15, 0) for k, v in zip((5, 10, 20, 50), values, strict=True)}
     assert genes.advised_size(estimates) == size

@@ -36,7 +36,7 @@ def test_one_dataset_gets_a_full_account_that_never_says_better(made):
     assert findings(found, "performance") == {"twin": LOWER, "weak": HIGHER}
     assert findings(found, "random_genes") == {"": HIGHER}
     assert findings(found, "pareto") == {"mine": "dominated", "twin": "on the front", "weak": "dominated"}
-    assert "earns for mine at k = 50 is 0.50: higher on these samples than weak (+0.30 ± 0.0" in text(found)
+    assert "earns for mine at k = 50 is 0.50: higher on these samples than weak (+0.30)" in text(found)
     assert "nearest to that of twin (overlap 90%)" in text(found)
     assert "A fit takes 20 ms, against under 1 ms for weak and 3.0 s for twin." in text(found)
     assert "better" not in text(found).lower() + " ".join(found.comparison["finding"])
@@ -46,14 +46,20 @@ def test_differences_are_paired_by_unit_and_corrected_over_the_rivals(made):
     shared, own, weak = np.random.default_rng(0).normal(
         [[0.4], [0.04], [0.039]], [[0.3], [0.03], [0.03]], (3, 10)
     )
-    tables = made().add("mine", shared + own).add("twin", shared).add("weak", shared + weak)
+    tables = made().add("mine", 0.5, shared + own).add("twin", 0.5, shared).add("weak", 0.5, shared + weak)
     tables.rows["replicates"].sort(key=lambda row: row["value"])
     row, expected = (
-        rows_of(tables.decide("mine"), "earned").loc["twin"],
+        rows_of(tables.decide("mine"), "performance").loc["twin"],
         stats.ttest_rel(shared + own, shared),
     )
     assert (row["ci_low"], row["ci_high"]) == pytest.approx(expected.confidence_interval())
     assert (row["p_value"], row["p_holm"]) == pytest.approx((expected.pvalue, 2 * expected.pvalue))
+
+
+def test_one_cohort_gives_earned_no_p_value_and_shows_only_a_difference_beyond_its_luck(made):
+    found = made().add("mine", 0.5).add("near", 0.42).add("far", 0.38).decide("mine")
+    assert findings(found, "earned") == {"near": UNCLEAR, "far": HIGHER}
+    assert rows_of(found, "earned")[["p_value", "p_holm", "ci_low", "ci_high"]].isna().all(axis=None)
 
 
 def test_the_comparison_and_the_finding_agree_on_random_genes(made):

@@ -93,3 +93,28 @@ def test_an_erratic_leader_does_not_block_the_next(made):
 def test_holding_the_same_samples_out_again_does_not_make_a_list_better_than_random_genes(made):
     once, often = (made().dataset(retests=n).add("sam", 0.4, 0.68).finding().sentences for n in (1, 4))
     assert "0.68, better than" in " ".join(once) and "0.68, not shown to be better" in " ".join(often)
+
+
+def test_whoever_is_above_a_selector_that_ties_is_named_too(made):
+    erratic = np.resize([0.45, 0.15], 10)
+    finding = (
+        made()
+        .add("sam", np.full(10, 0.4))
+        .add("rf_gini", 0.32)
+        .add("rfe_rf", erratic)
+        .add("svm", 0.1)
+        .finding()
+    )
+    assert finding.tied == ["rf_gini", "rfe_rf"]
+
+
+@pytest.mark.parametrize(
+    ("signal", "discoveries", "case"),
+    [(1 / 35, 40, "one of many"), (1 / 35, 0, "too few samples"), (0.2, 40, "too few samples")],
+)
+def test_four_against_four_is_never_told_that_it_has_no_signal(made, signal, discoveries, case):
+    finding = (
+        made().dataset(signal=signal, least_signal=1 / 35, discoveries=discoveries).add("sam", 0.3).finding()
+    )
+    text = " ".join(finding.sentences)
+    assert finding.case == case and "no p-value below 0.029" in text and "no detectable signal" not in text

@@ -61,12 +61,12 @@ class HalfFits:
         lists = ([subset(self.fits.fit(job), k).features for job in jobs] for jobs in (real, shuffled))
         return all(overlap(a, b, cell.bench.width) >= UNMOVED for a, b in zip(*lists, strict=False))
 
-    def advised_size(self) -> float:
-        """The size that these data support, whichever sizes were asked for; NaN if there is none."""
+    def advised_size(self, asked: list[int]) -> float:
+        """Give the size beyond which the list is diluted, or NaN if there is none."""
         job = (self.cell.whole or self.cell.resamples)[0]
         if (whole := self.fits.fit(job)).own_size is not None:
             return np.nan
-        sizes = genes.sizes_tried(self.cell.bench.width)
+        sizes = genes.sizes_tried(self.cell.bench.width, asked)
         estimates = {k: forecast(self.agreement(subset(whole, k).features, self.trios(k))) for k in sizes}
         return genes.advised_size(estimates) or np.nan
 
@@ -91,7 +91,7 @@ def add_replication_rows(lists: Lists, fits: Fits, rows: Rows) -> dict[int, np.n
         if blind:
             trios = [(first, second, first) for first, second, _ in trios]
             seen = half_fits.agreement(listed, trios)
-        advised = half_fits.advised_size() if advised is None else advised
+        advised = half_fits.advised_size(lists.sizes) if advised is None else advised
         estimate = forecast(seen)
         for parts in sorted(half_fits.by_parts, reverse=True):
             rows.add("replication", **place, **_measured(half_fits, seen, k, parts, blind))

@@ -41,15 +41,25 @@ def chances(
     return expit(odds + brentq(lambda shift: expit(odds + shift).mean() - mean, *bounds))
 
 
-def sizes_tried(n_features: int) -> list[int]:
-    """The sizes among which one is advised."""
-    return [k for k in SIZES if k <= LARGEST_SHARE * n_features]
+def sizes_tried(n_features: int, asked: Sequence[int]) -> set[int]:
+    """Give the sizes among which one is advised: the usual ones, and those of the run."""
+    return {k for k in SIZES if k <= LARGEST_SHARE * n_features} | {k for k in asked if k < n_features}
 
 
 def advised_size(estimates: Mapping[int, Estimate]) -> int | None:
-    """The longest list that earns as much as some list surely does; None if none is worth listing.
+    """Find the size beyond which a list is clearly diluted, or None if the data show no such drop.
 
-    Beyond that size, a list is clearly diluted by genes that would not come back.
+    That is the longest list that earns as much as some list surely does, provided that every longer one
+    earns less than that, and that most of the genes it adds would not come back.
     """
-    sure = max([WORTH_LISTING, *(each.low - each.null for each in estimates.values())])
-    return max((size for size, each in estimates.items() if each.earned >= sure), default=None)
+    sure = max((each.low - each.null for each in estimates.values()), default=0)
+    size = max((k for k, each in estimates.items() if each.earned >= max(sure, WORTH_LISTING)), default=None)
+    if size is None:
+        return None
+    back = size * estimates[size].value
+    drops = [
+        each.earned < sure and k * each.value - back < (k - size) / 2
+        for k, each in estimates.items()
+        if k > size
+    ]
+    return size if drops and all(drops) else None

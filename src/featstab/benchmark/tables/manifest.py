@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class SelectorRecord(BaseModel):
@@ -35,7 +35,7 @@ class Verdict(BaseModel):
     sentences: list[str]
 
 
-Case = Literal["not measured", "no signal", "one of many", "comes back", "easy"]
+Case = Literal["not measured", "too few samples", "no signal", "one of many", "comes back", "easy"]
 
 
 class Finding(BaseModel):

@@ -25,6 +25,7 @@ class Tables:
     performance: pd.DataFrame = _empty("performance")
     signatures: pd.DataFrame = _empty("signatures")
     gene_samples: pd.DataFrame = _empty("gene_samples")
+    sample_numbers: pd.DataFrame = _empty("sample_numbers")
     gene_values: pd.DataFrame = _empty("gene_values")
     enrichment: pd.DataFrame = _empty("enrichment")
     pathway_stability: pd.DataFrame = _empty("pathway_stability")

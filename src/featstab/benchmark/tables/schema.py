@@ -45,6 +45,7 @@ SCHEMAS: dict[str, Schema] = {
     | _floats("replication effect mean fdr")
     | _texts("highest description"),
     "gene_samples": _texts("dataset sample label") | _floats("value time event"),
+    "sample_numbers": _texts("dataset kind name") | {"number": int},
     "gene_values": _texts("dataset feature values"),
     "enrichment": _LIST
     | {"pathway": str}
@@ -64,7 +65,7 @@ SCHEMAS: dict[str, Schema] = {
     | _texts("class_counts transform design")
     | {"splits": int, "shared_samples": float}
     | _texts("outcome batch covariates same_as")
-    | _floats("signal subjects retests"),
+    | _floats("signal subjects retests least_signal discoveries"),
     "splits": _texts("dataset run") | {"unit": int, "train": int, "test": int, "shared_samples": float},
     "replicates": _LIST | {"quantity": str, "shuffling": int, "unit": int, "value": float},
     "predictions": _LIST

@@ -40,8 +40,10 @@ def decide(dataset: Evidence, k: int) -> Decision:
     ]
     earners = [name for name in entitled if _earns(results[name])]
     best, earns = next(iter(earners or entitled), None), bool(earners)
-    if not (dataset.about.signal <= rules.SIGNAL or (best and earns and _earns_plainly(results[best]))):
-        return Decision(dataset, k, results, warnings, "no signal", best)
+    if not (shows_signal(dataset) or (best and earns and _earns_plainly(results[best]))):
+        return Decision(
+            dataset, k, results, warnings, "too few samples" if too_few(dataset) else "no signal", best
+        )
     lead = results[best or measured[0]]
     share = mean_chance(lead.forecast.value, lead.k, dataset.about.features)
     case: Case = "comes back" if earns and share >= rules.LARGELY else "one of many"
@@ -49,8 +51,26 @@ def decide(dataset: Evidence, k: int) -> Decision:
         case = "easy"
     if not earns:
         return Decision(dataset, k, results, warnings, case, best)
-    tied = tuple(name for name in earners[1:] if _ties(lead, results[name]))
+    # Whoever earns more than a selector that ties must tie too.
+    least = min(results[name].earned for name in earners if _ties(lead, results[name]))
+    tied = tuple(name for name in entitled if name != best and results[name].earned >= least)
     return Decision(dataset, k, results, warnings, case, best, best, tied)
+
+
+def too_few(dataset: Evidence) -> bool:
+    """Tell whether the samples allow too few shufflings for the test of a signal ever to pass."""
+    return dataset.about.least_signal > rules.SIGNAL
+
+
+def shows_signal(dataset: Evidence) -> bool:
+    """Tell whether the genes follow the outcome.
+
+    With too few samples, the real outcome must beat every shuffled one, and the gene test must agree.
+    """
+    about = dataset.about
+    if too_few(dataset):
+        return about.signal <= about.least_signal and about.discoveries > 0
+    return about.signal <= rules.SIGNAL
 
 
 def _merit(dataset: Evidence, name: str, result: Result) -> tuple[float, ...]:

@@ -14,6 +14,8 @@ LEAST_EARNED = 0.05
 TIE = 0.05
 #: Those that differ by more are not, however few the pairs: cohorts vary a difference by 0.03 to 0.07.
 WIDEST_TIE = 0.15
+#: One cohort shows a difference in `earned` only beyond this, which is twice that luck. Its halves share it.
+COHORT_LUCK = 0.1
 #: A list will largely come back if this share of it does: above a half by more than the forecast's error.
 LARGELY = 0.6
 #: Above this share of random tie-breaks, a list is mostly chance.

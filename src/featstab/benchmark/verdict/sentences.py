@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from featstab.benchmark.measures import MEASURES
-from featstab.benchmark.replication.genes import sizes_tried
 from featstab.benchmark.verdict import rules
 from featstab.benchmark.verdict.evidence import Evidence, Result
-from featstab.benchmark.verdict.recommend import Decision
+from featstab.benchmark.verdict.recommend import Decision, shows_signal, too_few
+from featstab.stats.gene_test import FDR
 from featstab.support.wording import count, listing
 
 #: With fewer subjects than this share of the samples, a study is not counted in patients.
@@ -36,7 +36,13 @@ def say(decision: Decision) -> list[str]:
     """The answer first, then what kind of task this is, then what bears on the choice."""
     dataset, k = decision.dataset, decision.k
     if decision.case == "not measured":
-        return [_unmeasured(decision), *_of_leader(decision)]
+        return [_unmeasured(decision), *_few_samples(dataset), *_of_leader(decision)]
+    if decision.case == "too few samples":
+        return [
+            "No selector is recommended: the samples are too few to tell a signal from chance.",
+            *_few_samples(dataset),
+            *_directions(decision),
+        ]
     if decision.case == "no signal":
         adjusted = ", ".join(filter(None, (dataset.about.batch, dataset.about.covariates)))
         beyond = f" beyond {adjusted}" * bool(adjusted)
@@ -61,7 +67,14 @@ def say(decision: Decision) -> list[str]:
             if decision.best and decision.case == "easy"
             else []
         )
-        return [opening, *easy, *_of_leader(decision), *_advice(decision), *_curve(decision)]
+        return [
+            opening,
+            *_few_samples(dataset),
+            *easy,
+            *_of_leader(decision),
+            *_advice(decision),
+            *_curve(decision),
+        ]
     result = decision.results[decision.recommended]
     told = [f"Use {decision.recommended}. {_comes_back(dataset, result)}"]
     if decision.tied:
@@ -69,10 +82,28 @@ def say(decision: Decision) -> list[str]:
     return [
         *told,
         _case(decision, result),
+        *_few_samples(dataset),
         *_of_leader(decision),
         *_advice(decision),
         *_curve(decision),
     ]
+
+
+def _few_samples(dataset: Evidence) -> Iterator[str]:
+    """Say what samples can show that are too few for the test of a signal."""
+    if not too_few(dataset):
+        return
+    about = dataset.about
+    genes = count(about.discoveries, "gene") if about.discoveries else "no gene"
+    if about.least_signal == 1:
+        yield "The design allows no outcome but the real one, so shuffling cannot test for a signal."
+        return
+    standing = "stands out from all others" if shows_signal(dataset) else f"has p = {about.signal:.2g}"
+    yield (
+        f"With so few samples, shuffling the outcome can give no p-value below {about.least_signal:.2g}. The "
+        f"real outcome {standing}, and the test of single genes finds {genes} at a false discovery rate "
+        f"of {FDR}."
+    )
 
 
 def _unmeasured(decision: Decision) -> str:
@@ -178,9 +209,6 @@ def _advice(decision: Decision) -> Iterator[str]:
             f"Advised list size: about {count(advised, 'gene')}. A longer list adds mostly genes that would "
             "not come back."
         )
-    elif decision.recommended and not np.isnan(advised):
-        end = "; this advice goes no further" * (advised in sizes_tried(decision.dataset.about.features)[-1:])
-        yield f"Lists of up to {count(advised, 'gene')} come back about as well as shorter ones{end}."
 
 
 def _curve(decision: Decision) -> Iterator[str]:

@@ -96,12 +96,15 @@ def _family(quantity: str, units: str, own: Result, others: dict[str, Result]) -
         _tested(quantity, name, getattr(own, quantity), getattr(other, quantity), own.paired(other, units))
         for name, other in others.items()
     ]
-    # Halves of one cohort agree on a small difference in `earned` more often than two cohorts would.
-    least = rules.TIE if quantity == "earned" else 0
     found = []
     for row, p in zip(rows, holm([row.p_value for row in rows]), strict=True):
+        least = rules.COHORT_LUCK if quantity == "earned" else 0
         margin = p if np.isnan(p) else least if p < ALPHA else np.inf
-        found.append(replace(row, p_holm=p, finding=rules.beyond(row.difference, margin)))
+        row = replace(row, p_holm=p, finding=rules.beyond(row.difference, margin))
+        if quantity == "earned":
+            # All halves come from one cohort, so their spread understates what another cohort would give.
+            row = replace(row, ci_low=np.nan, ci_high=np.nan, p_value=np.nan, p_holm=np.nan)
+        found.append(row)
     return found
 
 

@@ -63,7 +63,7 @@ def _rank_spec(material: Material) -> Spec:
 
 
 def _critical_rows(quantity: str, material: Material) -> pd.DataFrame:
-    """A row per selector, whose line runs down from its rank and out to its name, and one per bar."""
+    """Give a row per selector, whose line runs from its rank to its name, and one per bar and per dot."""
     standing = material.standings.get(quantity)
     if standing is None or standing.ranks.empty:
         return pd.DataFrame()
@@ -80,12 +80,13 @@ def _critical_rows(quantity: str, material: Material) -> pd.DataFrame:
     bars = [
         {"first": ranks[run[0]], "last": ranks[run[-1]], "level": 0.5 * n} for n, run in enumerate(runs, 1)
     ]
+    dots = [{"member": ranks[label], "level": 0.5 * n} for n, run in enumerate(runs, 1) for label in run]
     if np.isnan(standing.friedman):
         note = f"1 is best. No difference is tested: that needs {MIN_DATASETS} independent cohorts."
     else:
         note = (
-            f"1 is best. Friedman's test: p = {p_value(standing.friedman)}. No two selectors under one bar "
-            "differ clearly."
+            f"1 is best. Friedman's test: p = {p_value(standing.friedman)}. Selectors with a dot on one bar "
+            "do not differ clearly."
         )
     if lacking := [label for label in standing.values if label not in ranks]:
         note += f" Left out for missing figures: {listing(lacking)}."
@@ -93,7 +94,9 @@ def _critical_rows(quantity: str, material: Material) -> pd.DataFrame:
         f"{QUANTITY_NAMES[quantity]}: mean rank over {len(standing.values)} cohorts, "
         f"{size_words(material.headline_sizes)}"
     )
-    rows = pd.concat([names, pd.DataFrame(bars, columns=["first", "last", "level"], dtype=float)])
+    rows = pd.concat(
+        [names, pd.DataFrame(bars + dots, columns=["first", "last", "member", "level"], dtype=float)]
+    )
     return rows.assign(heading=heading, note=note, selectors=len(ranks), depth=names["level"].max())
 
 
@@ -104,13 +107,15 @@ def _critical_spec(material: Material, selectors: int, depth: float) -> Spec:
     colour = {"color": style.selector_marks(material.tables, legend=False)["color"]}
     rank, line, named = number("rank", **across), {"type": "rule", "strokeWidth": 1.3}, "isValid(datum.rank)"
     text = {"x": number("end", **across), "text": {"field": "name", "type": "nominal"}}
-    bar = {"type": "rule", "strokeWidth": 4, "strokeCap": "round", "color": "#222"}
+    bar = {"type": "rule", "strokeWidth": 1.5, "color": "#222"}
+    dot = {"type": "circle", "size": 35, "opacity": 1, "color": "#222"}
     layers = [
         layer(line, named, x=rank, y2={"datum": 0}, **colour),
         layer(line, named, x=rank, x2={"field": "end"}, **colour),
         layer({"type": "text", "align": "right", "dx": -4}, f"{named} && datum.left", **text),
         layer({"type": "text", "align": "left", "dx": 4}, f"{named} && !datum.left", **text),
         layer(bar, "isValid(datum.first)", x=number("first", **across), x2={"field": "last"}),
+        layer(dot, "isValid(datum.member)", x=number("member", **across)),
     ]
     return {"width": 320, "height": round(17 * depth), "encoding": {"y": y}, "layer": layers}
 
@@ -128,8 +133,8 @@ def _family_rows(material: Material) -> pd.DataFrame:
 
 def _critical(quantity: str, title: str) -> Figure:
     caption = (
-        "A critical-difference diagram. A bar joins neighbours that the paired tests, with Holm's "
-        "correction, do not separate; the table of tests has every pair."
+        "A critical-difference diagram. Two selectors have dots on one bar unless their paired test, with "
+        "Holm's correction, separates them. The table of tests has every pair."
     )
     return Figure(
         title, caption, (), partial(_critical_rows, quantity), _critical_spec, ("selectors", "depth")

@@ -80,7 +80,7 @@ BUILT_IN = {
         "filters.counts.edger:EdgeR",
         "the quasi-likelihood F test of the R package edgeR, on counts",
         (ROBINSON,),
-        libraries=("rpy2",),
+        libraries=("rpy2", "R", "edgeR"),
     ),
     "deseq2": Listing(
         "filters.counts.deseq2:DESeq2",
