@@ -1,6 +1,6 @@
 """A dataset with its splits, its shufflings and its sizes: what all selectors share."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 
@@ -24,12 +24,9 @@ from featstab.stats.outcome import Outcome
 from featstab.stats.study import Study
 from featstab.support.errors import InputError, unknown
 from featstab.support.keys import digest
-from featstab.support.wording import count
 
 #: A covariate divides the blocks further only while they keep this many independent samples on average.
 BLOCK_SIZE = 8
-#: If more than this share of the samples lack a covariate, they are left out.
-MOST_INCOMPLETE = 0.05
 #: Covers the default sizes, and those that the advice on list size tries.
 LEAST_DEPTH = 500
 
@@ -201,7 +198,6 @@ def _crossed(codes: np.ndarray, levels: np.ndarray) -> np.ndarray:
 def make_benches(suite: Suite) -> list[Bench]:
     """Load the suite's datasets and lay out their splits."""
     datasets = [item if isinstance(item, Dataset) else load_spec(item) for item in suite.datasets]
-    datasets = [_with_known_covariates(dataset) for dataset in datasets]
     if twice := repeated(dataset.name for dataset in datasets):
         raise InputError(
             f'two datasets are called "{twice[0]}"; '
@@ -218,21 +214,6 @@ def make_benches(suite: Suite) -> list[Bench]:
         stacked, cohorts = stack(*shared_genes(*pair))
         benches.append(_bench(stacked, pair, cohorts, suite))
     return benches
-
-
-def _with_known_covariates(dataset: Dataset) -> Dataset:
-    """Where a covariate is often missing, genes that merely measure it would seem to add to it."""
-    if dataset.samples is None or not dataset.covariates:
-        return dataset
-    lacking = dataset.samples[list(dataset.covariates)].isna()
-    if (incomplete := lacking.any(axis=1).to_numpy()).mean() <= MOST_INCOMPLETE:
-        return dataset
-    said = f"{count(incomplete.sum(), 'sample')} without {' or '.join(lacking.columns[lacking.any()])}"
-    kept = dataset.take(np.flatnonzero(~incomplete))
-    if len(kept.X) < BLOCK_SIZE or kept.outcome.classes != dataset.outcome.classes:
-        raise InputError(f"{dataset.name}: too little is left after {said}; choose other covariates")
-    notice = f"The run leaves out {said}. They are too many to fill in."
-    return replace(kept, notices=(*dataset.notices, notice))
 
 
 def _bench(dataset: Dataset, members: tuple[Dataset, ...], cohorts: np.ndarray | None, suite: Suite) -> Bench:
