@@ -9,10 +9,10 @@ import numpy as np
 from featstab.benchmark import measures
 from featstab.benchmark.evaluation.lists import Lists, tied_share
 from featstab.benchmark.execution.fits import Fits
+from featstab.benchmark.measures.genes import MOSTLY_TIES
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.planning.jobs import Job
 from featstab.benchmark.tables.rows import Rows
-from featstab.benchmark.verdict.rules import MOSTLY_TIES
 from featstab.datasets.preprocessing.split import filled
 from featstab.selectors.fit import Subset, at_size, subset
 from featstab.stats.prediction.models import standardise

@@ -3,28 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import chdtrc, stdtr, stdtrit
+from scipy.special import chdtrc
 
-from featstab.benchmark.measures.intervals import ALPHA, ROUNDING
-
-
-def t_test(difference: float, sources: Sequence[np.ndarray]) -> tuple[float, float]:
-    """Half the width of the 95% interval of a paired difference, and its two-sided p-value.
-
-    Each source of noise is an array of observations, and adds the variance of their mean; the degrees
-    of freedom are Satterthwaite's. Both results are NaN if a source has under two observations or a NaN.
-    """
-    counts = np.array([len(source) for source in sources])
-    if counts.min() < 2 or np.isnan(difference):
-        return np.nan, np.nan
-    variances = np.array([source.var(ddof=1) for source in sources]) / counts
-    error = np.sqrt(variances.sum())
-    if error < ROUNDING:
-        # The same difference in every unit: t is undefined, but the sign test applies.
-        return np.nan, 1.0 if abs(difference) < ROUNDING else 2.0 ** (1 - int(counts[0]))
-    freedom = variances.sum() ** 2 / (variances**2 / (counts - 1)).sum()
-    margin = stdtrit(freedom, 1 - ALPHA / 2) * error
-    return float(margin), float(2 * stdtr(freedom, -abs(difference) / error))
+from featstab.stats.significance import ROUNDING, t_test  # noqa: F401
 
 
 def holm(p_values: Sequence[float]) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from featstab.benchmark.measures import genes
 from featstab.benchmark.measures.intervals import ROUNDING
 
 #: A dataset has a detectable signal if its permutation p-value is at most this.
@@ -19,7 +20,7 @@ COHORT_LUCK = 0.1
 #: A list will largely come back if this share of it does: above a half by more than the forecast's error.
 LARGELY = 0.6
 #: Above this share of random tie-breaks, a list is mostly chance.
-MOSTLY_TIES = 0.5
+MOSTLY_TIES = genes.MOSTLY_TIES
 #: A list ignores the outcome if the decoy control reaches this share of its replication, and `BLIND_FLOOR`.
 BLIND_SHARE, BLIND_FLOOR = 0.75, 0.2
 #: Without that control, it does so if its stability under shuffled outcomes is above this.

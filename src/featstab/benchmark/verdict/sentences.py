@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from featstab.benchmark.measures import MEASURES
+from featstab.benchmark.measures.genes import genes_back
 from featstab.benchmark.verdict import rules
 from featstab.benchmark.verdict.evidence import Evidence, Result
 from featstab.benchmark.verdict.recommend import Decision, shows_signal, too_few
@@ -25,11 +26,6 @@ _ADDED = {
     rules.LOWER: "The genes do not add to what the covariates tell",
     rules.EQUAL: "The genes do not add to what the covariates tell",
 }
-
-
-def genes_back(value: float, k: int, width: int) -> float:
-    """How many of k genes a replication stands for: those beyond chance, and those by chance."""
-    return float(np.clip(k * (value + (1 - value) * k / width), 0, k))
 
 
 def say(decision: Decision) -> list[str]:

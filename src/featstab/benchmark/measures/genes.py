@@ -1,0 +1,17 @@
+"""What a measure says about the genes of a list."""
+
+import numpy as np
+
+#: A list is mostly chance if more than this share of its genes were drawn by lot from equal scores.
+MOSTLY_TIES = 0.5
+
+
+def genes_back(replication: float, k: int, n_features: int) -> float:
+    """Count the genes of a list that come back: those beyond chance, and those by chance.
+
+    Args:
+        replication: The overlap of two lists, corrected for chance.
+        k: The size of each list.
+        n_features: The number of features that they were chosen from.
+    """
+    return float(np.clip(k * (replication + (1 - replication) * k / n_features), 0, k))
