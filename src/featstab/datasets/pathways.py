@@ -1,7 +1,7 @@
 """Gene sets laid over a dataset's measured genes, and the test of a list for over-representation in them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Self
@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import gammaln
 
-from featstab.datasets.annotation.symbols import unversioned
+from featstab.datasets.annotation.symbols import first_genes, unversioned
 from featstab.datasets.dataset import Dataset
 from featstab.support.errors import InputError
 from featstab.support.wording import count, examples
@@ -31,12 +31,11 @@ class Pathways:
 
     @classmethod
     def match(cls, sets: dict[str, list[str]], dataset: Dataset, kept: np.ndarray, source: str) -> Self:
-        """The sets over the `kept` features, by symbols or by IDs, whichever they know more of."""
+        """Lay the sets over the `kept` features, by symbols or by IDs, whichever they know more of."""
         keyed = {name: set(_keys(genes)) for name, genes in sets.items()}
         known = set().union(*keyed.values())
-        # A probe of several genes counts once, for the first; else one probe could fill a gene family.
-        symbols = [] if dataset.symbols is None else [[re.split("///|[;,]", s)[0] for s in dataset.symbols]]
-        ids = [re.sub(r"#\d+$", "", name) for name in dataset.X.columns]
+        symbols = [] if dataset.symbols is None else [first_genes(dataset.symbols)]
+        ids = first_genes(re.sub(r"#\d+$", "", name) for name in dataset.X.columns)
         names = max([*symbols, ids], key=lambda names: len(known.intersection(_keys(names))))
         keys = _keys(names)
         gene_of, distinct = pd.factorize(pd.Series(keys).where(kept & (keys != "")))
@@ -58,7 +57,7 @@ class Pathways:
         codes, first = np.unique(gene_of, return_index=True)
         return cls(
             np.array([*tested], dtype=object),
-            np.array([names[at].strip() for at in first[codes >= 0]], dtype=object),
+            names[first[codes >= 0]],
             sparse.csr_array(cells, shape=(len(place), len(tested))),
             gene_of,
         )
@@ -69,12 +68,12 @@ class Pathways:
         return self.members.sum(axis=0)
 
     def genes_of(self, features: np.ndarray) -> np.ndarray:
-        """The distinct measured genes of a list, in its order."""
+        """Return the distinct measured genes of a list, in its order."""
         genes = self.gene_of[features]
         return pd.unique(genes[genes >= 0])
 
     def test(self, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """How many of these genes each pathway holds, and the log of the chance of at least so many."""
+        """Count these genes in each pathway, and give the log of the chance of at least so many."""
         hits = np.bincount(self.members[genes].indices, minlength=len(self.names))
         return hits, self._tails(len(genes))(hits)
 
@@ -92,7 +91,7 @@ class Pathways:
 
 
 def log_tails(total: int, sizes: np.ndarray, drawn: int) -> np.ndarray:
-    """Sizes x hits: the log of the chance that `drawn` of `total` genes hit a set at least so often."""
+    """Return sizes x hits: the log of the chance that `drawn` of `total` genes hit a set so often or more."""
     log_factorial = gammaln(np.arange(total + 1) + 1)
 
     def log_choose(n: np.ndarray, k: np.ndarray) -> np.ndarray:
@@ -105,5 +104,5 @@ def log_tails(total: int, sizes: np.ndarray, drawn: int) -> np.ndarray:
     return tails - tails[:, :1]
 
 
-def _keys(names: list[str]) -> np.ndarray:
+def _keys(names: Iterable[str]) -> np.ndarray:
     return unversioned(name.strip().upper() for name in names)

@@ -48,6 +48,10 @@ def server(monkeypatch, tmp_path):
         http.shutdown()
 
 
+def cached(server):
+    return [path.name for path in server.cache.iterdir() if path.suffix != ".lock"]
+
+
 @pytest.fixture
 def series(X, y):
     about = "!Sample_title\t" + "\t".join(y) + "\n!Sample_geo_accession\t" + "\t".join(y.index)
@@ -60,7 +64,7 @@ def test_a_series_is_downloaded_once_with_a_progress_bar(server, series, check, 
     check(load_dataset("geo:GSE12", label_column="title"))
     assert load_dataset("geo:gse12", label_column="title").name == "GSE12"
     assert server.requests == [f"/{SERIES}"]
-    assert [path.name for path in server.cache.iterdir()] == [SERIES]
+    assert cached(server) == [SERIES]
     assert "Downloading GSE12" in capsys.readouterr().err
 
 
@@ -77,7 +81,7 @@ def test_a_broken_download_leaves_nothing_and_can_be_repeated(fault, server, ser
     server.files[SERIES], server.lost = sent[fault], 50 * (fault == "dropped")
     with pytest.raises(InputError, match="could not be downloaded"):
         load_dataset("geo:GSE12", label_column="title")
-    assert list(server.cache.iterdir()) == []
+    assert cached(server) == []
     server.files[SERIES], server.lost = series, 0
     check(load_dataset("geo:GSE12", label_column="title"))
 
@@ -105,9 +109,22 @@ def test_tcga_is_checked_against_its_checksums(server, X, y, check, monkeypatch)
     for name, content in server.files.items():
         with pytest.raises(InputError, match=f"{name}: its checksum is wrong"):
             load_dataset("tcga_brca")
-        assert list(server.cache.iterdir()) == []
+        assert cached(server) == []
         monkeypatch.setitem(downloads.CHECKSUMS, name, hashlib.sha256(content).hexdigest())
     check(load_dataset("tcga_brca"), X)
+
+
+def test_a_failed_download_of_tcga_points_to_the_archive_of_the_study(server):
+    with pytest.raises(InputError, match=r"404.*brca_tcga_pan_can_atlas_2018\.tar\.gz.*label_column SUBTYPE"):
+        load_dataset("tcga_brca")
+
+
+def test_what_a_killed_download_left_is_cleared(server, series, write):
+    server.cache.mkdir()
+    write("cache/unfinished/half", "")
+    server.files[SERIES] = series
+    load_dataset("geo:GSE12", label_column="title")
+    assert cached(server) == [SERIES]
 
 
 def test_a_cohort_of_the_collection_is_checked_and_downloaded_once(server, X, y, monkeypatch):
@@ -116,7 +133,7 @@ def test_a_cohort_of_the_collection_is_checked_and_downloaded_once(server, X, y,
     server.files["TOX-171.mat"] = saved.getvalue()
     with pytest.raises(InputError, match="its checksum is wrong"):
         load_dataset("standard:TOX-171")
-    assert list(server.cache.iterdir()) == []
+    assert cached(server) == []
     monkeypatch.setitem(downloads.CHECKSUMS, "TOX-171.mat", hashlib.sha256(saved.getvalue()).hexdigest())
     for reference in ("standard:TOX-171", "standard:tox171"):
         dataset = load_dataset(reference)

@@ -1,4 +1,5 @@
 import gzip
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from scipy import sparse
 from featstab.datasets.load import load_dataset
 from featstab.datasets.networks.coexpression import coexpression
 from featstab.datasets.networks.graph import misplace, rewire
+from featstab.datasets.pathways import Pathways
 from featstab.datasets.simulate import simulate
 from featstab.support.errors import InputError
 
@@ -142,6 +144,19 @@ def test_a_database_without_symbols_is_matched_by_other_ids(header, row, X, y, w
     X = X.rename(columns=lambda gene: f"{ENSEMBL[gene]}.7")
     dataset = load_dataset(X, y, features=features, network=write("n.txt", header + "\n".join(rows)))
     assert list(dataset.X) == [f"{ENSEMBL[gene]}.7" for gene in ("ESR1", "MYC", "TP53")]
+
+
+def test_a_probe_of_several_genes_counts_for_the_first_everywhere(X, y):
+    symbols = ["TP53 /// WRAP53", "TP53", "ESR1///ESR2", "MYC; MYCN", "PIP1;2", "PIP1;3", "KRAS,NRAS", ""]
+    X, genes = (
+        X.set_axis([f"{n}_at" for n in range(8)], axis=1),
+        ["TP53", "ESR1", "MYC", "PIP1;2", "PIP1;3", "KRAS"],
+    )
+    features = pd.DataFrame({"symbol": symbols}, X.columns)
+    chain = list(pairwise(genes))
+    assert load_dataset(X, y, features=features, network=chain).network.nnz == 2 * len(chain)
+    dataset = load_dataset(X, y, features=features)
+    assert list(Pathways.match({"set": genes[:5]}, dataset, np.ones(8, bool), "sets").genes) == genes
 
 
 def test_genes_that_are_named_like_a_header_are_an_edge(X, y, write):

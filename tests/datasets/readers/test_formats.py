@@ -75,8 +75,9 @@ def test_a_damaged_h5ad_gets_a_message(X, y, write):
         load_dataset(path, y)
 
 
-def test_matrix_market_takes_its_names_from_the_files_beside_it(X, y, write, tmp_path, check):
-    mmwrite(tmp_path / "matrix.mtx", sparse.coo_array(X.T.to_numpy()))
+@pytest.mark.parametrize("store", [np.asarray, sparse.coo_array])
+def test_matrix_market_takes_its_names_from_the_files_beside_it(store, X, y, write, tmp_path, check):
+    mmwrite(tmp_path / "matrix.mtx", store(X.T.to_numpy()))
     path = write("run/GSE1_matrix.mtx.gz", gzip.compress((tmp_path / "matrix.mtx").read_bytes()))
     with pytest.raises(InputError, match=r"GSE1_features\.tsv is not beside it.*h5ad"):
         load_dataset(path, y)
@@ -88,6 +89,41 @@ def test_matrix_market_takes_its_names_from_the_files_beside_it(X, y, write, tmp
     write("run/GSE1_barcodes.tsv", "S1\nS2\n")
     with pytest.raises(InputError, match="is 8 x 6, but"):
         load_dataset(path, y)
+
+
+def test_only_the_gene_rows_of_10x_are_features(X, y, write, tmp_path, check):
+    anndata = pytest.importorskip("anndata")
+    types = pd.Series(["Gene Expression"] * 6 + ["Antibody Capture", "Multiplexing Capture"], X.columns)
+    write("run/features.tsv", "".join(f"{gene}\t{gene}\t{type}\n" for gene, type in types.items()))
+    write("run/barcodes.tsv", "\n".join(X.index))
+    mmwrite(tmp_path / "run/matrix.mtx", sparse.coo_array(X.T.to_numpy()))
+    data = anndata.AnnData(sparse.csr_matrix(X), X[[]], types.to_frame("feature_types"))
+    data.write_h5ad(tmp_path / "m.h5ad")
+    for given in (tmp_path / "run", tmp_path / "m.h5ad", data):
+        assert "(Antibody Capture, Multiplexing Capture): KRAS" in check(
+            load_dataset(given, y), X.iloc[:, :6]
+        )
+        check(load_dataset(given, y, keep="KR*", ignore="IFN*"), X.iloc[:, :7])
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_matrix])
+def test_the_raw_of_anndata_has_its_own_genes(store, X, y, tmp_path, check):
+    anndata = pytest.importorskip("anndata")
+    data = anndata.AnnData(store(X.to_numpy()), y.to_frame(), X.T[[]])
+    data.raw = data
+    data = data[:, :3].copy()
+    data.write_h5ad(tmp_path / "m.h5ad")
+    for given in (data, tmp_path / "m.h5ad"):
+        check(load_dataset(given), X.iloc[:, :3])
+        check(load_dataset(given, sheet="raw"))
+
+
+def test_an_h5ad_without_x_names_its_layers(X, y, tmp_path, check):
+    anndata = pytest.importorskip("anndata")
+    anndata.AnnData(None, y.to_frame(), X.T[[]], layers={"rma": X.to_numpy()}).write_h5ad(tmp_path / "m.h5ad")
+    with pytest.raises(InputError, match="has no X; set the option sheet to one of rma"):
+        load_dataset(tmp_path / "m.h5ad")
+    check(load_dataset(tmp_path / "m.h5ad", sheet="rma"))
 
 
 def test_parquet_with_ids_as_index_or_as_a_column(X, y, tmp_path, check):

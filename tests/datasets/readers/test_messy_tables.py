@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from featstab.datasets.load import load_dataset
-from featstab.datasets.readers import delimited, text
+from featstab.datasets.readers import records, text
 from featstab.support.errors import InputError
 
 
@@ -43,6 +43,9 @@ FORMS = {
     "comments": lambda t: '# made by a, b, "c\n' + t.replace("\n", "\n# checked\n", 2),
     "a row commented out": lambda t: t + "# " + t.splitlines()[1] + "\n",
     "commented header": lambda t: "#" + t,
+    "commented header below a comment": lambda t: "# Constructed from biom file\n#" + t,
+    "commented header above its types": lambda t: "#" + t.replace("\n", "\n#q2:types,categorical\n", 1),
+    "NumPy's header": lambda t: "# " + t.replace(",", " "),
     "empty rows": lambda t: "\n" + t.replace("\n", "\n\n,,\n"),
     "footnote": lambda t: t + "\nValues were exported on Monday\n",
     "trailing separator": each_line(lambda s: s + ","),
@@ -121,6 +124,11 @@ def test_packed_files(suffix, pack, matrix, labels, write, check):
     )
 
 
+def test_the_content_says_whether_a_file_is_packed(matrix, labels, write, check):
+    files = write("m.csv.gz", matrix.read_bytes()), write("l.csv", gzip.compress(labels.read_bytes()))
+    check(load_dataset(*files))
+
+
 def test_a_zip_holds_one_file_beside_those_of_macos(matrix, labels, tmp_path, check):
     with zipfile.ZipFile(tmp_path / "m.zip", "w") as archive:
         archive.write(matrix, "folder/matrix.csv")
@@ -167,7 +175,7 @@ def test_every_number_is_read_exactly(tmp_path_factory, numbers):
 def test_blocks_of_any_size_give_the_same(X, y, labels, write, check, monkeypatch):
     X.iloc[2, 6] = np.nan
     table = X.T.assign(note=[""] * 7 + ["late text"])
-    monkeypatch.setattr(delimited, "BLOCK_CELLS", 16)
+    monkeypatch.setattr(records, "BLOCK_CHARACTERS", 100)
     check(load_dataset(write("m.csv", table.to_csv(na_rep="NA")), labels), X)
 
 
@@ -215,7 +223,6 @@ DAMAGED = {
     "empty.csv": (b"", "holds no table"),
     "headless.csv": (b"g1,1.5,2.5,3.5\ng2,1.5,2.5,3.5\ng3,1.5,2.5,3.5\n", "add a header"),
     "binary.csv": (bytes(range(256)), "is not"),
-    "text.csv.gz": (b"gene,a,b\n", "cannot be read"),
     "cut.csv.gz": (gzip.compress(b"gene,a,b\n" * 100)[:-12], "cannot be read"),
     "cut.xlsx": (b"PK\x03\x04", "cannot be read"),
     "old.xls": (b"\xd0\xcf\x11\xe0", "save the table as CSV or xlsx"),

@@ -11,6 +11,8 @@ from scipy.io import loadmat
 from featstab.datasets.cohorts import shared_genes
 from featstab.datasets.load import load_dataset
 from featstab.datasets.networks.read import read_graph
+from featstab.datasets.readers.formats import read_grid
+from featstab.datasets.spec import DatasetOptions
 from featstab.support.errors import InputError
 
 COHORTS = {
@@ -161,6 +163,20 @@ def test_the_h5ad_of_scanpy(data_dir):
     assert dataset.X.shape == (700, 765)
     np.testing.assert_array_equal(dataset.X, expected.X)
     assert dataset.y.to_dict() == expected.obs["bulk_labels"].to_dict()
+
+
+def test_the_expression_set_of_biobase(data_dir):
+    path = data_dir / "formats/sample.ExpressionSet.rda"
+    dataset = load_dataset(path, label_column="type", transform="none")
+    assert (dataset.X.shape, dataset.y.value_counts().to_dict()) == ((26, 500), {"Case": 15, "Control": 11})
+    assert dataset.X.loc["A", "AFFX-MurIL2_at"] == 192.742
+
+
+def test_the_single_cell_experiment_of_muscat(data_dir):
+    grid = read_grid(data_dir / "formats/kang_example_sce.rda", DatasetOptions())
+    assert (grid.values.shape, grid.values.sum()) == ((1267, 1556), 2338396)
+    assert list(grid.samples) == ["cluster_id", "sample_id", "group_id"]
+    assert grid.features.loc["ISG15", "ENSEMBL"] == "ENSG00000187608"
 
 
 def test_a_patient_file_of_another_study_matches_nothing(data_dir):

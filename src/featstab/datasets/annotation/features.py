@@ -4,13 +4,14 @@ import re
 import warnings
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from featstab.datasets.annotation.symbols import (
     descriptions_of,
+    genes_of,
     other_ids,
     symbol_column,
     symbols_of,
@@ -22,6 +23,7 @@ from featstab.datasets.readers.sheets import object_sheet, read_sheet
 from featstab.datasets.spec import Collapse
 from featstab.datasets.vocabulary import LENGTH, SYMBOL
 from featstab.support.errors import InputError
+from featstab.support.notices import Notice
 from featstab.support.wording import count, examples
 
 _MONTH = "(jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sept?|o[ck]t|nov|de[cz])"
@@ -33,7 +35,7 @@ _DATE = re.compile(
 
 
 def feature_ids(names: list[str]) -> tuple[pd.Index, list[str]]:
-    """Distinct IDs, with notices of those that were empty or repeated."""
+    """Make the IDs distinct, with notices of those that were empty or repeated."""
     notices = []
     if unnamed := names.count(""):
         notices.append(f"Named {count(unnamed, 'feature')} without an ID unnamed_N, after its place.")
@@ -43,11 +45,11 @@ def feature_ids(names: list[str]) -> tuple[pd.Index, list[str]]:
         notices.append(
             f"Kept {count(repeats, 'feature')} with a repeated ID, told apart by #2, #3...: {repeated}."
         )
-    return pd.Index(told_apart(names), dtype=object, name="feature"), notices
+    return pd.Index(told_apart(names), dtype=object, name="feature"), list(map(Notice, notices))
 
 
 def date_notices(table: pd.DataFrame) -> list[str]:
-    """A notice if IDs or symbols look like dates. 1-Mar was MARCH1 or MARC1, so nothing is guessed."""
+    """Tell of IDs or symbols that look like dates. 1-Mar was MARCH1 or MARC1, so nothing is guessed."""
     symbols = symbols_of(table)
     dates = [
         name
@@ -57,23 +59,24 @@ def date_notices(table: pd.DataFrame) -> list[str]:
     if not dates:
         return []
     return [
-        f"A spreadsheet seems to have turned gene symbols into dates: {examples(dates)}. "
-        "They are kept as they "
-        "are; take the symbols from the original file."
+        Notice(
+            f"A spreadsheet seems to have turned gene symbols into dates: {examples(dates)}. "
+            "They are kept as they are; take the symbols from the original file."
+        )
     ]
 
 
 def add_feature_table(
     table: pd.DataFrame, features: Any, encoding: str | None = None
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The features with the columns of a file, a GEO platform or a Python object, and notices of the join."""
+    """Add the columns of a file, a GEO platform or a Python object to the features, with notices."""
     if isinstance(features, str | Path):
         known = {*table.index, *unversioned(table.index)}
         sheet = read_sheet(locate(features, "features"), known, encoding=encoding)
     else:
         sheet = object_sheet("features", features)
     about, name = sheet.table.rename(columns={"label": "symbol"}), Path(sheet.source).name
-    joined = _lined_up(table.index, sheet.source, about)
+    joined, absent = _lined_up(table.index, sheet.source, about)
     column = symbol_column(joined)
     has_lengths = any(name in LENGTH for name in joined.columns)
     if column is None and descriptions_of(joined) is None and not (has_lengths or other_ids(joined)):
@@ -81,44 +84,39 @@ def add_feature_table(
             f"{sheet.source}: gives the features no symbols, descriptions or lengths; its columns are "
             f'{examples(about.columns, 12)}. Call the column of gene symbols "symbol"'
         )
-    notices = list(sheet.notices)
+    notices: list[str] = [*sheet.notices]
     if column is not None and column not in SYMBOL:
         notices.append(f'Took the gene symbols from the column "{column}" of {name}.')
-    if len(absent := table.index[~_listed(table.index, about)[1]]):
+    if len(absent):
         notices.append(f"{name} does not list {count(len(absent), 'feature')}: {examples(absent)}.")
     own = {name: table[name].to_numpy() for name in table.columns if name not in joined.columns}
-    return joined.assign(**own), notices
+    return joined.assign(**own), list(map(Notice, notices))
 
 
-def _listed(features: pd.Index, about: pd.DataFrame) -> tuple[str, np.ndarray]:
-    """The column of a feature table that lists most features, whatever their versions, and which it lists."""
+def _lined_up(features: pd.Index, source: str, about: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index]:
+    """Join a feature table by the column that has most of the IDs. Return the rest, and the IDs it lacks."""
     if list(about.iloc[:, 0]) == list(features):
-        return about.columns[0], np.ones(len(features), dtype=bool)
+        return about.iloc[:, 1:].set_axis(features), features[:0]
     ids = pd.Index(unversioned(features))
     listed = {column: ids.isin(unversioned(about[column])) for column in about.columns}
-    return max(listed.items(), key=lambda item: (item[1].sum(), item[0] not in SYMBOL))
-
-
-def _lined_up(features: pd.Index, source: str, about: pd.DataFrame) -> pd.DataFrame:
-    """The other columns of a feature table, joined by the one that holds most of the IDs."""
-    ids, listed = _listed(features, about)
-    if not listed.any():
+    key = max(listed, key=lambda column: (listed[column].sum(), column not in SYMBOL))
+    if not listed[key].any():
         raise InputError(
             f"{source}: none of its IDs ({examples(about.iloc[:, 0], 3)}) is a feature of the matrix "
             f"({examples(features, 3)}); give the table that belongs to it"
         )
-    if list(about[ids]) != list(features):
-        about = about.assign(**{ids: unversioned(about[ids])}).drop_duplicates()
-        if about[ids].duplicated().any():
+    if list(about[key]) != list(features):
+        about = about.assign(**{key: unversioned(about[key])}).drop_duplicates()
+        if about[key].duplicated().any():
             # Without its place to go by, an ID that has several rows keeps what they agree on.
-            agreed = about.groupby(ids)[list(about.columns)].transform("nunique") == 1
-            about = about.where(agreed, "").drop_duplicates(ids)
-        about = about.set_index(ids, drop=False).reindex(unversioned(features)).fillna("")
-    return about.drop(columns=ids).set_axis(features)
+            agreed = about.groupby(key)[list(about.columns)].transform("nunique") == 1
+            about = about.where(agreed, "").drop_duplicates(key)
+        about = about.set_index(key, drop=False).reindex(ids, fill_value="")
+    return about.drop(columns=key).set_axis(features), features[~listed[key]]
 
 
 def highest_mean(X: np.ndarray, genes: np.ndarray) -> pd.Series:
-    """For each gene but "", the column of X with the highest mean among its probes, in column order."""
+    """Return, for each gene but "", the column of X of its probe with the highest mean, in column order."""
     means = X.mean(axis=0)
     for column in np.flatnonzero(np.isnan(means)):
         present = X[:, column][~np.isnan(X[:, column])]
@@ -126,6 +124,59 @@ def highest_mean(X: np.ndarray, genes: np.ndarray) -> pd.Series:
     order = np.argsort(-means, kind="stable")
     best = pd.Series(order, index=genes[order])
     return best[~best.index.duplicated() & (best.index != "")].sort_values()
+
+
+class Collapsed(NamedTuple):
+    """One feature for each gene. `probes` has the IDs whose values each gene uses."""
+
+    X: np.ndarray
+    counts: np.ndarray | None
+    table: pd.DataFrame
+    probes: dict[str, tuple[str, ...]]
+    notice: Notice
+
+
+def collapse_probes(
+    X: np.ndarray, counts: np.ndarray | None, table: pd.DataFrame, ids: pd.Index, how: Collapse
+) -> Collapsed:
+    """Merge the probes of each gene. A probe of several genes counts for the first.
+
+    Args:
+        X: The values, samples x probes.
+        counts: The reads behind them, if any. A gene gets the sum of those of the probes that it uses.
+        table: What is known of the probes, indexed by their IDs as the file has them.
+        ids: The same IDs, made distinct.
+        how: Take the probe of highest mean, or the mean or median of all.
+    """
+    genes = genes_of(table)
+    best = highest_mean(X, genes)
+    if best.empty or (symbols_of(table) is None and len(best) == len(genes)):
+        raise InputError(
+            "collapse needs each probe's gene; give a table with a column symbol as the option features"
+        )
+    every = pd.Series(genes).groupby(genes).indices
+    used = {gene: [at] if how == "highest_mean" else every[gene] for gene, at in best.items()}
+
+    def merged(values: np.ndarray, way: str, **arguments: int) -> np.ndarray:
+        if how == "highest_mean":
+            return values.take(best.to_numpy(), axis=1)
+        by_gene = pd.DataFrame(values.T).groupby(genes).agg(way, **arguments)
+        return by_gene.loc[best.index].to_numpy().T.copy()
+
+    unnamed = np.count_nonzero(genes == "")
+    way = how.replace("_", " ")
+    notice = f"Collapsed {count(len(genes) - unnamed, 'probe')} to {count(len(best), 'gene')} by {way}"
+    notice += f", and left out {unnamed:,} without a symbol." if unnamed else "."
+    about = table.iloc[best.to_numpy()].set_axis(best.index)
+    if column := symbol_column(table):
+        about = about.assign(**{column: best.index})
+    return Collapsed(
+        merged(X, how),
+        None if counts is None else merged(counts, "sum", min_count=1),
+        about,
+        {gene: tuple(ids.to_numpy()[at]) for gene, at in used.items()},
+        Notice(notice),
+    )
 
 
 def collapse(X: np.ndarray, table: pd.DataFrame, how: Collapse) -> tuple[np.ndarray, pd.DataFrame, str]:

@@ -1,25 +1,23 @@
 """Fetching named data into the cache. An entry appears there whole and checked, or not at all."""
 
-import logging
 import os
 import re
 import shutil
+import sys
 import tarfile
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
 import pooch
-from rich.console import Console
-from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
+from filelock import FileLock
 
-from featstab.datasets import limits
 from featstab.datasets.catalogue.collection import COLLECTION
+from featstab.datasets.limits import Budget
 from featstab.datasets.networks.read import read_graph
 from featstab.datasets.readers.formats import read_grid
 from featstab.datasets.readers.sheets import read_sheet
-from featstab.datasets.readers.text import open_text, reading
+from featstab.datasets.readers.text import open_bytes, open_text, read_whole, reading
 from featstab.datasets.spec import DatasetOptions
 from featstab.datasets.vocabulary import is_missing
 from featstab.support.errors import InputError
@@ -30,8 +28,15 @@ DATAHUB = (
     "https://media.githubusercontent.com/media/cBioPortal/datahub/165bd77077b03038f9c2ee104959eb474770b2a9"
     "/public/brca_tcga_pan_can_atlas_2018"
 )
+TRY_AGAIN = "Try again, or fetch the file yourself and give its path"
+USE_ARCHIVE = (
+    "cBioPortal has moved its large files. Fetch and unpack the study's archive, "
+    "https://datahub.assets.cbioportal.org/brca_tcga_pan_can_atlas_2018.tar.gz; then give its "
+    "data_mrna_seq_v2_rsem.txt as data and its data_clinical_patient.txt as labels, with label_column SUBTYPE"
+)
 # hprd.org no longer answers; OmniPath keeps a copy of its files.
 HPRD = "https://rescued.omnipathdb.org"
+HPRD_EDGES = "BINARY_PROTEIN_PROTEIN_INTERACTIONS.txt"
 GEO = "https://ftp.ncbi.nlm.nih.gov/geo"
 GEO_FOLDERS = {"GSE": ("series", "matrix"), "GDS": ("datasets", "soft"), "GPL": ("platforms", "annot")}
 CHECKSUMS = {
@@ -46,69 +51,47 @@ def cache_folder() -> Path:
 
 
 def fetch(name: str) -> Path:
-    """The cached copy of "golub", "tcga_brca", "hprd", or a file of GEO or the collection, by its name."""
+    """Return the cached "golub", "tcga_brca", "hprd", or file of GEO or the collection; fetch it first."""
     builders: dict[str, Callable[[Path], Path]] = {"golub": _golub, "tcga_brca": _tcga_brca, "hprd": _hprd}
     entry = cache_folder() / ("hprd.txt" if name == "hprd" else name)
     if entry.exists():
         return entry
+    # One download runs at a time, and it starts by clearing what a killed one left.
+    staging = cache_folder() / "unfinished"
     try:
         entry.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".download-", dir=entry.parent) as staging:
-            built = builders[name](Path(staging)) if name in builders else _file(Path(staging), name)
-            built.replace(entry)
+        with FileLock(cache_folder() / "download.lock"):
+            shutil.rmtree(staging, ignore_errors=True)
+            try:
+                if not entry.exists():
+                    (builders[name](staging) if name in builders else _file(staging, name)).replace(entry)
+            finally:
+                shutil.rmtree(staging, ignore_errors=True)
     except InputError as error:
         raise InputError(f"{name} could not be downloaded: {error}") from None
     except OSError as error:
-        if not entry.exists():  # Otherwise another process finished the same download first.
-            raise InputError(
-                f"{entry}: cannot be written ({error}); set FEATSTAB_CACHE to another folder"
-            ) from None
+        raise InputError(
+            f"{entry}: cannot be written ({error}); set FEATSTAB_CACHE to another folder"
+        ) from None
     return entry
 
 
-class _Bar:
-    """A rich progress bar with the methods that pooch calls."""
-
-    def __init__(self, progress: Progress, name: str) -> None:
-        self.total = 0
-        self._progress, self._task = progress, progress.add_task(name, total=None)
-
-    def update(self, size: int) -> None:
-        self._progress.update(self._task, total=self.total or None, advance=size)
-
-    def reset(self) -> None:
-        self._progress.reset(self._task)
-
-    def close(self) -> None:
-        self._progress.stop_task(self._task)
-
-
-def _download(staging: Path, address: str, name: str, hint: str = "") -> Path:
+def _download(staging: Path, address: str, name: str, remedy: str = TRY_AGAIN) -> Path:
     url = f"{os.environ.get('FEATSTAB_MIRROR', '').rstrip('/') or address}/{name}"
-    columns = (
-        TextColumn("Downloading {task.description}"),
-        BarColumn(),
-        DownloadColumn(),
-        TimeRemainingColumn(),
-    )
-    logger = pooch.get_logger()
-    level = logger.level
-    logger.setLevel(logging.WARNING)
+    path = staging / name
+    staging.mkdir(exist_ok=True)
+    print(f"Downloading {name}", file=sys.stderr)
     try:
-        with Progress(*columns, console=Console(stderr=True)) as progress:
-            downloader = pooch.HTTPDownloader(progressbar=_Bar(progress, name), chunk_size=2**16)
-            return Path(pooch.retrieve(url, CHECKSUMS.get(name), name, staging, downloader=downloader))
-    except (OSError, ValueError) as error:
-        cause = "its checksum is wrong" if "does not match the known hash" in str(error) else error
-        raise InputError(
-            f"{url}: {cause}. {hint}Try again, or fetch the file yourself and give its path"
-        ) from None
-    finally:
-        logger.setLevel(level)
+        pooch.HTTPDownloader(progressbar=True, chunk_size=2**16)(url, path, None)
+    except OSError as error:
+        raise InputError(f"{url}: {error}. {remedy}") from None
+    if name in CHECKSUMS and pooch.file_hash(str(path)) != CHECKSUMS[name]:
+        raise InputError(f"{url}: its checksum is wrong. {remedy}")
+    return path
 
 
 def _golub(staging: Path) -> Path:
-    """The Broad's training and test tables as one dataset folder, with the patients named S01 to S72."""
+    """Join the Broad's training and test tables into one dataset folder, with patients S01 to S72."""
     with open_text(_download(staging, BROAD, "table_ALL_AML_samples.txt")) as text:
         classes = dict(re.findall(r"^(\d+)[ \t]+(ALL|AML)", "\n".join(text.lines), re.MULTILINE))
     parts, samples = [], []
@@ -134,8 +117,8 @@ def _golub(staging: Path) -> Path:
 
 
 def _tcga_brca(staging: Path) -> Path:
-    """cBioPortal's RSEM values with the PAM50 subtypes of their patients."""
-    patients = read_sheet(_download(staging, DATAHUB, "data_clinical_patient.txt"), ()).table
+    """Fetch cBioPortal's RSEM values with the PAM50 subtypes of their patients."""
+    patients = read_sheet(_download(staging, DATAHUB, "data_clinical_patient.txt", USE_ARCHIVE), ()).table
     patients = patients[~patients["SUBTYPE"].map(is_missing)]
     subtypes = patients["SUBTYPE"].str.removeprefix("BRCA_")
     folder = staging / "tcga_brca"
@@ -146,33 +129,25 @@ def _tcga_brca(staging: Path) -> Path:
         "luma_vs_rest": subtypes.where(subtypes == "LumA", "rest"),
     }
     pd.DataFrame(labels).to_csv(folder / "labels.csv", index=False)
-    _download(staging, DATAHUB, "data_mrna_seq_v2_rsem.txt").replace(folder / "expression.txt")
+    _download(staging, DATAHUB, "data_mrna_seq_v2_rsem.txt", USE_ARCHIVE).replace(folder / "expression.txt")
     return folder
 
 
 def _hprd(staging: Path) -> Path:
-    """The binary interactions of release 9."""
+    """Fetch the binary interactions of release 9."""
     packed, edges = _download(staging, HPRD, "HPRD_FLAT_FILES_041310.tar.gz"), staging / "hprd.txt"
     with reading(packed, tarfile.TarError), tarfile.open(packed) as archive:
-        wanted = [
-            m
-            for m in archive
-            if m.isfile() and Path(m.name).name == "BINARY_PROTEIN_PROTEIN_INTERACTIONS.txt"
-        ]
-        content = archive.extractfile(wanted[0]) if wanted else None
-        if content is None:
-            raise InputError(
-                f"{packed.name} lacks the file of binary interactions; give a network file instead"
-            )
-        limits.check_text_size(packed.name, wanted[0].size)
-        with edges.open("wb") as file:
-            shutil.copyfileobj(content, file)
+        member = next((member for member in archive if Path(member.name).name == HPRD_EDGES), None)
+        if member is None or not member.isfile():
+            raise InputError(f"{packed.name} lacks {HPRD_EDGES}; give a network file instead")
+        content = read_whole(archive.extractfile(member), Budget(packed))
+    edges.write_bytes(content.getvalue())
     read_graph(edges)
     return edges
 
 
 def geo_address(name: str) -> str:
-    """The folder at GEO of a file such as GSE1297_series_matrix.txt.gz."""
+    """Return the folder at GEO of a file such as GSE1297_series_matrix.txt.gz."""
     accession = re.split("[-_.]", name)[0]
     kind, part = GEO_FOLDERS[accession[:3]]
     return f"{GEO}/{kind}/{accession[:3]}{accession[3:-3]}nnn/{accession}/{part}"
@@ -186,9 +161,10 @@ def _file(staging: Path, name: str) -> Path:
         "GSE": "A series of several platforms is named as in geo:GSE781-GPL97. ",
         "GPL": "GEO has not annotated every platform; the full table on its page serves too. ",
     }
-    path = _download(staging, geo_address(name), name, hints.get(name[:3], ""))
+    path = _download(staging, geo_address(name), name, hints.get(name[:3], "") + TRY_AGAIN)
     with open_text(path) as text:
-        # Reading to the end makes gzip check its sum.
-        if not text.start().startswith(("!", "^")) or not sum(1 for _ in text.lines):
+        if not text.start().startswith(("!", "^")):
             raise InputError(f"{name} is no GEO file; try again later")
+    with open_bytes(path) as stream:
+        stream.seek(0, os.SEEK_END)  # At its end, gzip checks its sum.
     return path

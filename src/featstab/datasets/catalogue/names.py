@@ -17,7 +17,7 @@ _GEO_ENDINGS = {"GSE": "_series_matrix.txt.gz", "GDS": ".soft.gz", "GPL": ".anno
 
 
 def member(folder: Path, stem: str) -> Path | None:
-    """A dataset folder's file of that stem, such as expression.csv.gz."""
+    """Find a dataset folder's file of that stem, such as expression.csv.gz."""
     files = sorted(path for path in folder.glob(f"{stem}.*") if path.is_file())
     if len(files) > 1:
         raise InputError(
@@ -27,7 +27,7 @@ def member(folder: Path, stem: str) -> Path | None:
 
 
 def locate(reference: str | Path, what: str) -> Path:
-    """The path of "data", "features" or a "network". A file or dataset folder of that name comes first."""
+    """Find "data", "features" or a "network". A file or dataset folder of that name comes first."""
     if reference == "":
         raise InputError(f"{what} is empty; give a path or a name")
     with reading(Path(reference)):
@@ -65,7 +65,7 @@ def _locate(reference: str | Path, what: str) -> Path:
 
 
 def _file_name(reference: str) -> str:
-    """The name of the file of a GEO accession or of a cohort of the collection. Other names stay."""
+    """Return the name of the file of a GEO accession or of a cohort of the collection. Other names stay."""
     if found := cohort(reference):
         return found.file
     if not reference.lower().startswith("geo:"):

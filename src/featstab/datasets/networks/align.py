@@ -5,10 +5,12 @@ import pandas as pd
 from scipy import sparse
 
 from featstab.datasets.annotation.features import highest_mean
-from featstab.datasets.annotation.symbols import other_ids, symbols_of, unversioned
+from featstab.datasets.annotation.symbols import first_genes, other_ids, symbols_of, unversioned
 from featstab.datasets.networks.edges import Graph
 from featstab.datasets.networks.graph import main_component, subgraph, undirected
+from featstab.datasets.vocabulary import is_counter
 from featstab.support.errors import InputError
+from featstab.support.notices import Notice
 from featstab.support.wording import count, examples
 
 # Numbered features match Entrez IDs by chance, so other IDs must find many times more than the names do.
@@ -17,8 +19,8 @@ ALIAS_MARGIN = 10
 
 def map_network(
     graph: Graph, X: np.ndarray, features: pd.DataFrame, threshold: float | None
-) -> tuple[np.ndarray, sparse.csr_array, str]:
-    """The columns of X in the network's main component, the network among them, and a notice."""
+) -> tuple[np.ndarray, sparse.csr_array, Notice]:
+    """Return the columns of X in the network's main component, the network among them, and a notice."""
     strong = _strong_edges(graph, threshold)
     columns, key = _node_columns(graph, X, features)
     a, b = columns[graph.a], columns[graph.b]
@@ -39,11 +41,11 @@ def map_network(
         "Every selector sees the "
         f"{len(kept):,} in its main component, which has {count(network.nnz // 2, 'edge')}."
     )
-    return kept, network, " ".join([*graph.notices, *foreign, notice])
+    return kept, network, Notice(" ".join([*graph.notices, *foreign, notice]))
 
 
 def _one_species(graph: Graph, inside: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    """Of a database's edges among the features, those of the organism that has most. Others share symbols."""
+    """Keep the edges of the organism that has most among the features, since others share its symbols."""
     if graph.species is None:
         return inside, []
     own = graph.species == np.bincount(graph.species[inside & (graph.species >= 0)], minlength=1).argmax()
@@ -67,10 +69,10 @@ def _strong_edges(graph: Graph, threshold: float | None) -> np.ndarray:
 
 
 def _node_columns(graph: Graph, X: np.ndarray, features: pd.DataFrame) -> tuple[np.ndarray, str]:
-    """Each node's column of X, or -1, by the kind of name that finds most."""
-    given = {"by ID": features.index.to_numpy(), "by symbol": symbols_of(features)}
+    """Find each node's column of X, or -1, by the kind of name that finds most."""
+    given = {"by ID": features.index, "by symbol": symbols_of(features)}
     given |= {f"by {name}": ids for name, ids in other_ids(features).items()}
-    keys = {key: unversioned(ids) for key, ids in given.items() if ids is not None}
+    keys = {key: unversioned(first_genes(ids)) for key, ids in given.items() if ids is not None}
     named = {key: _found(graph, set(ids) - {""}) for key, ids in keys.items()}
     shared = {key: len(set(names) - {None}) for key, names in named.items()}
     key = max(shared, key=lambda key: shared[key])
@@ -97,7 +99,7 @@ def _node_columns(graph: Graph, X: np.ndarray, features: pd.DataFrame) -> tuple[
 
 
 def _found(graph: Graph, ids: set[str]) -> list[str | None]:
-    """For each node, the one of these IDs that it goes by."""
+    """Return, for each node, the one of these IDs that it goes by."""
     names = graph.names or []
     own = [name if name in ids else None for name in unversioned(names)]
     if not graph.aliases:
@@ -112,5 +114,4 @@ def _found(graph: Graph, ids: set[str]) -> list[str | None]:
 
 def _is_numbered(names: list[str]) -> bool:
     """Whether names only count the columns, as 0, 1, 2... and V1, V2, V3... do."""
-    numbers = [name.lstrip("VX") for name in names]
-    return any(numbers == [str(start + at) for at in range(len(names))] for start in (0, 1))
+    return is_counter([name.lstrip("VX") for name in names])

@@ -1,7 +1,7 @@
 """A network from a file or a Python object: a table of edges, SIF, or an adjacency matrix."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,12 @@ import pandas as pd
 from scipy import sparse
 
 from featstab.datasets.annotation.matching import r_name
-from featstab.datasets.networks.edges import Edge, Graph, graph_of
-from featstab.datasets.networks.tables import edge_table, is_header
+from featstab.datasets.networks.edges import Graph
+from featstab.datasets.networks.tables import EdgeColumns, edge_graph, find_columns, is_header
 from featstab.datasets.readers.delimited import read_delimited
 from featstab.datasets.readers.frames import PARQUET, as_texts, is_numbering, read_parquet, text_table
-from featstab.datasets.readers.records import Records, open_records, with_corner
+from featstab.datasets.readers.headers import find_header
+from featstab.datasets.readers.records import HEAD_ROWS, Records, open_records
 from featstab.datasets.readers.sheets import read_sheet
 from featstab.datasets.readers.text import kind, open_text
 from featstab.datasets.spec import DatasetOptions
@@ -24,13 +25,12 @@ from featstab.support.errors import InputError
 
 
 def read_graph(network: Any, encoding: str | None = None) -> Graph:
-    """The graph in a file, a DataFrame, a list of pairs, a matrix in feature order, or a networkx graph."""
+    """Read a file, a DataFrame, a list of pairs, a matrix in feature order, or a networkx graph."""
     if isinstance(network, Path):
         if network.suffix.lower() in PARQUET:
             return _frame_graph(str(network), read_parquet(network))
         if kind(network) == ".sif":
-            with open_text(network, encoding) as text:
-                return replace(graph_of(str(network), _sif_edges(text.lines), False), notices=text.notices)
+            return _sif_graph(network, encoding)
         with open_records(network, None, encoding) as records:
             graph = _file_graph(records)
         return replace(graph, notices=(*records.notices, *graph.notices))
@@ -48,58 +48,40 @@ def read_graph(network: Any, encoding: str | None = None) -> Graph:
 
 
 def _frame_graph(source: str, frame: pd.DataFrame) -> Graph:
+    header = [] if is_numbering(frame.columns) else as_texts(frame.columns)
     if frame.shape[0] == frame.shape[1] and all(dtype.kind in "biuf" for dtype in frame.dtypes):
-        if not is_numbering(frame.index):
-            return _named_adjacency(
-                source, frame.to_numpy(dtype=float), as_texts(frame.index), as_texts(frame.columns)
-            )
-        return _adjacency(
-            source,
-            frame.to_numpy(dtype=float),
-            None if is_numbering(frame.columns) else as_texts(frame.columns),
-            True,
+        if is_numbering(frame.index):
+            return _adjacency(source, frame.to_numpy(dtype=float), header or None, True)
+        return _named_adjacency(
+            source, frame.to_numpy(dtype=float), as_texts(frame.index), as_texts(frame.columns)
         )
-    table = text_table(frame)
-    rows = table.to_numpy().tolist()
-    header = [] if is_numbering(frame.columns) else list(table.columns)
-    return edge_table(source, header, rows[:20], enumerate(rows, start=1))
+    table = pd.DataFrame(text_table(frame).to_numpy(), range(1, len(frame) + 1))
+    columns = find_columns(header, table[:HEAD_ROWS].to_numpy().tolist())
+    return edge_graph(source, header, columns, table.reindex(columns=list(columns.places), fill_value=""))
 
 
-def _sif_edges(lines: Iterable[str]) -> Iterator[Edge]:
-    """Each line has a gene, a kind of interaction, and any number of partners."""
-    for line in lines:
-        cells = [cell.strip() for cell in line.split("\t" if "\t" in line.strip() else None)]
-        if not line.startswith("#"):
-            yield from ((cells[0], partner, 1.0) for partner in cells[2:])
+def _sif_graph(path: Path, encoding: str | None) -> Graph:
+    """Read SIF, in which each line has a gene, a kind of interaction, and any number of partners."""
+    with open_text(path, encoding) as text:
+        rows = (line.split("\t" if "\t" in line.strip() else None) for line in text.lines if line[:1] != "#")
+        edges = [(cells[0].strip(), partner.strip()) for cells in rows for partner in cells[2:]]
+        graph = edge_graph(str(path), [], EdgeColumns((0,), (1,)), pd.DataFrame(edges, columns=[0, 1]))
+    return replace(graph, notices=text.notices)
 
 
 def _file_graph(records: Records) -> Graph:
-    source = str(records.path)
-    head = records.head()
-    body = [at for at, row in enumerate(head) if not row.is_comment and sum(map(bool, row.cells)) > 1]
-    if not body:
-        raise InputError(f"{source}: holds no edges; give two columns of gene names")
-    rows = [row.cells for row in head]
-    # A header may start with #, and a title may be as wide as an edge.
-    candidates = range(max(body[0] - 1, 0), min(body[0] + 10, len(head)))
-    headers = (
-        at for at in candidates if is_header(rows[at], [rows[n] for n in body if n > at], at == body[0])
-    )
-    at = max(headers, default=None)
-    last = rows[body[-1]]
-    if at is None and len(last) > 3 and all(map(is_number, last[1:])):
+    header, start = find_header(records, None, is_header)
+    last = max(reversed(records.sample()), key=len)
+    if not header and len(last) > 3 and all(map(is_number, last[1:])):
         return _file_adjacency(records)
-    start = body[0] if at is None else at + 1
-    sample = [rows[n] for n in body if n >= start]
-    header = [] if at is None else with_corner([rows[at][0].lstrip("# "), *rows[at][1:]], sample)
     records.skip(start)
-    edges = ((row.line, row.cells) for row in records.rows if not row.is_comment)
-    graph = edge_table(source, header, sample, edges)
+    columns = find_columns(header, records.sample())
+    graph = edge_graph(str(records.path), header, columns, records.columns(columns.places))
     return _with_string_names(records.path, graph) if graph.from_string else graph
 
 
 def _with_string_names(path: Path, graph: Graph) -> Graph:
-    """Proteins named by their genes, if STRING's protein.info file lies beside its links."""
+    """Name the proteins by their genes, if STRING's protein.info file lies beside its links."""
     species = re.match(r"\d+\.(?=protein\.)", path.name)
     info = min(path.parent.glob(f"{species[0]}protein.info.*"), default=None) if species else None
     if species is None or info is None or graph.names is None:
@@ -112,10 +94,7 @@ def _with_string_names(path: Path, graph: Graph) -> Graph:
 def _file_adjacency(records: Records) -> Graph:
     grid = read_delimited(records, DatasetOptions())
     rows, columns = grid.values.shape
-    words = grid.words[grid.words["column"] >= columns - rows]
-    if len(words):
-        row, column, text = words.iloc[0]
-        raise InputError(f'{grid.place(row, column)}: "{text}" is not a number; correct it')
+    grid.check_numbers(range(columns - rows, columns))
     if columns == rows + 1 and len(set(grid.columns)) == columns:
         return _named_adjacency(
             grid.source, grid.values[:, 1:], grid.texts("columns", 0).tolist(), grid.columns[1:]
@@ -124,7 +103,7 @@ def _file_adjacency(records: Records) -> Graph:
 
 
 def _named_adjacency(source: str, matrix: np.ndarray, rows: list[str], columns: list[str]) -> Graph:
-    """The columns follow the rows, unless they bear the same names in another order."""
+    """Take the columns to follow the rows, unless they bear the same names in another order."""
     if rows != columns and sorted(rows) == sorted(columns) and len(set(rows)) == len(rows):
         matrix = matrix[:, pd.Index(columns).get_indexer(rows)]
     numbered = all(name.isdecimal() for name in rows) and not set(rows) & set(columns)

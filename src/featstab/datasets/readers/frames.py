@@ -1,7 +1,8 @@
-"""Matrices with typed columns: DataFrames, arrays, AnnData, and their files Parquet and h5ad."""
+"""Matrices with types: DataFrames, Parquet files, arrays, and matrices with tables about their sides."""
 
-import warnings
-from dataclasses import replace
+import math
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -15,22 +16,25 @@ from featstab.datasets.readers.grid import Grid, word_table
 from featstab.datasets.readers.numerals import Notation, parse
 from featstab.datasets.readers.records import cell_text
 from featstab.datasets.readers.text import reading
-from featstab.datasets.spec import DatasetOptions
+from featstab.datasets.spec import Axis, DatasetOptions
 from featstab.datasets.vocabulary import IDENTIFIER
 from featstab.support.errors import InputError
-from featstab.support.wording import examples
+from featstab.support.notices import Notice
+from featstab.support.wording import count, examples
 
 PARQUET = (".parquet", ".pq")
+# What Cell Ranger calls the genes among its features. Seurat, Scanpy and DropletUtils pass the word on.
+GENE_TYPE = "Gene Expression"
 
 
 def as_texts(values: Any) -> list[str]:
-    """Each value as text, and a missing one as ""."""
+    """Return each value as text, and a missing one as ""."""
     series = pd.Series(list(values), dtype=object)
     return [cell_text(value) for value in series.where(series.notna(), None)]
 
 
 def text_table(frame: pd.DataFrame) -> pd.DataFrame:
-    """A DataFrame with all its cells, IDs and names as text."""
+    """Return a DataFrame with all its cells, IDs and names as text."""
     columns = [as_texts(frame.iloc[:, at]) for at in range(frame.shape[1])]
     table = pd.DataFrame(dict(enumerate(columns)), index=as_texts(frame.index), dtype=object)
     return table.set_axis(as_texts(frame.columns), axis=1)
@@ -42,41 +46,109 @@ def is_numbering(index: pd.Index) -> bool:
 
 
 def read_object(data: Any, options: DatasetOptions) -> Grid:
-    """A DataFrame, AnnData, or a samples x features array."""
+    """Read a DataFrame, AnnData, or a samples x features array."""
     if isinstance(data, pd.DataFrame):
         return frame_grid(data, options)
     if hasattr(data, "obs") and hasattr(data, "var"):
-        return _anndata_grid(data, options, "AnnData", "AnnData")
-    return replace(
-        frame_grid(pd.DataFrame(dense("data", data), copy=False), options, "data", "array"),
-        samples_in="rows",
-    )
+        return anndata_matrix("AnnData", data, options.sheet).grid("AnnData", "AnnData", options)
+    return replace(frame_grid(dense("data", data), options, "data", "array"), samples_in="rows")
 
 
-def dense(source: str, matrix: Any) -> np.ndarray:
-    if not sparse.issparse(matrix):
+def dense(source: str, matrix: Any) -> pd.DataFrame:
+    """Return any matrix as a DataFrame, within the limits. This is where all sparse input becomes dense."""
+    if not hasattr(matrix, "shape"):
         try:
-            matrix = np.ma.filled(matrix.astype(float), np.nan) if np.ma.isMA(matrix) else np.asarray(matrix)
+            matrix = np.asarray(matrix)
         except ValueError:
             raise InputError(
                 f"{source}: its rows differ in length; give a samples x features matrix"
             ) from None
-    if matrix.ndim != 2:
+    if len(matrix.shape) != 2:
         raise InputError(f"{source}: expected a path, a DataFrame, AnnData or a samples x features matrix")
-    check_cells(source, matrix.shape[0] * matrix.shape[1])
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
+    check_cells(source, math.prod(map(int, matrix.shape)))
+    if hasattr(matrix, "to_memory"):  # It still lies in its h5ad file.
+        matrix = matrix.to_memory()
+    if sparse.issparse(matrix):
+        if hasattr(matrix, "check_format"):
+            matrix.check_format()  # SciPy writes wherever the indices of a damaged file point.
+        matrix = matrix.astype(float, casting="same_kind", copy=False).toarray()
+    if not isinstance(matrix, pd.DataFrame | np.ndarray):
+        matrix = np.asarray(matrix)
+    return pd.DataFrame(matrix, copy=False)
+
+
+@dataclass(frozen=True)
+class AnnotatedMatrix:
+    """A matrix, which may still be sparse, with a table for its rows and one for its columns.
+
+    Each table is indexed by its side's names, or by numbers if the side has none.
+    """
+
+    values: Any
+    rows: pd.DataFrame
+    columns: pd.DataFrame
+    samples_in: Axis | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), len(self.columns)
+
+    def grid(self, source: str, format: str, options: DatasetOptions) -> Grid:
+        """Make the Grid, with the two tables as those of its samples and features if it is known which."""
+        matrix, notices = self._genes_only(options)
+        frame = dense(source, matrix.values)
+        frame.index, frame.columns = matrix.rows.index, matrix.columns.index
+        grid = replace(frame_grid(frame, options, source, format), notices=notices)
+        if self.samples_in is None:
+            return grid
+        tables = text_table(matrix.rows), text_table(matrix.columns)
+        samples, features = tables if self.samples_in == "rows" else tables[::-1]
+        return replace(grid, samples_in=self.samples_in, samples=samples, features=features)
+
+    def _genes_only(self, options: DatasetOptions) -> tuple["AnnotatedMatrix", tuple[Notice, ...]]:
+        """Leave out 10x's antibodies, sample tags, guides and peaks, but for those that an option names."""
+        features = self.columns if self.samples_in == "rows" else self.rows
+        types = next((cells for _, cells in features.items() if cells.isin([GENE_TYPE]).any()), None)
+        if types is None:
+            return self, ()
+        kept = types.isin([GENE_TYPE]).to_numpy(copy=True)
+        for pattern in (*(options.keep or ()), *(options.ignore or ())):
+            kept |= [fnmatchcase(str(name), pattern) for name in features.index]
+        if kept.all():
+            return self, ()
+        notice = (
+            f"Left out {count(sum(~kept), 'feature')} of a type that is not {GENE_TYPE} "
+            f"({examples(types[~kept].unique())}): {examples(features.index[~kept])}. "
+            "The option keep restores them."
+        )
+        if self.samples_in == "rows":
+            return replace(self, values=self.values[:, kept], columns=features[kept]), (Notice(notice),)
+        return replace(self, values=self.values[kept], rows=features[kept]), (Notice(notice),)
+
+
+def anndata_matrix(source: str, data: Any, layer: str | None) -> AnnotatedMatrix:
+    """Take X from AnnData, or the layer of that name, or "raw", which has genes of its own."""
+    layers = {name: (values, data.var) for name, values in data.layers.items()}
+    if data.raw is not None:
+        layers.setdefault("raw", (data.raw.X, data.raw.var))
+    values, genes = (data.X, data.var) if layer is None else layers.get(layer, (None, None))
+    if values is None:
+        fault = f'no layer "{layer}"' if layer else "has no X"
+        remedy = f"set the option sheet to one of {examples(layers, 20)}" if layers else "it has no layers"
+        raise InputError(f"{source}: {fault}; {remedy}")
+    return AnnotatedMatrix(values, data.obs, genes, "rows")
 
 
 def frame_grid(
     frame: pd.DataFrame, options: DatasetOptions, source: str = "data", format: str = "DataFrame"
 ) -> Grid:
-    """The IDs are the index, unless that is a numbering and a column holds them."""
+    """Make a Grid whose IDs are the frame's index, unless that is a numbering and a column holds them."""
     if frame.index.nlevels > 1 or frame.columns.nlevels > 1:
         raise InputError(f"{source}: has a MultiIndex; keep one level of IDs on each side")
     if frame.empty:
         raise InputError(f"{source}: is empty")
     check_cells(source, frame.size)
-    names = as_texts(frame.columns)
+    names, index = as_texts(frame.columns), as_texts(frame.index)
     numeric = np.array([dtype.kind in "iuf" for dtype in frame.dtypes])
     if numeric.all():
         values = frame.to_numpy(dtype=float)
@@ -86,15 +158,16 @@ def frame_grid(
     notation = Notation(options.decimal, grouped=True) if options.decimal else Notation()
     words, verbatim = [word_table()], {}
     for at, name in enumerate(names):
-        if numeric[at] and name != options.id_column and name not in IDENTIFIER:
+        names_ids = name == options.id_column or name in IDENTIFIER
+        if numeric[at] and not names_ids:
             continue
         texts = as_texts(frame.iloc[:, at])
         if not numeric[at]:
             values[:, at], found = parse(pa.array(texts, pa.string()), notation)
-            words += [word_table(found, at, [texts[row] for row in found])] if len(found) else []
-        if at < 3 or at == len(names) - 1 or name == options.id_column or name in IDENTIFIER:
+            if len(found):
+                words.append(word_table(found, at, [texts[row] for row in found]))
+        if at < 3 or at == len(names) - 1 or names_ids:
             verbatim[at] = texts
-    index = as_texts(frame.index)
     return Grid(
         source,
         format,
@@ -104,57 +177,14 @@ def frame_grid(
         verbatim,
         rows=None if is_numbering(frame.index) else index,
         row_numbers=index,
-        annotation=frozenset(
-            n for n, dtype in zip(names, frame.dtypes, strict=True) if dtype.name == "category"
-        ),
+        annotation=frozenset(as_texts(frame.select_dtypes("category").columns)),
     )
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
-    """A Parquet file, if its declared size is within the limits."""
+    """Read a Parquet file, if its declared size is within the limits."""
     import pyarrow.parquet as pq
 
-    with reading(path, pa.ArrowException), pq.ParquetFile(path) as file:
+    with reading(path, pa.ArrowException, ValueError), pq.ParquetFile(path) as file:
         check_cells(str(path), file.metadata.num_rows * file.metadata.num_columns)
         return file.read(use_pandas_metadata=True).to_pandas(self_destruct=True)
-
-
-def read_h5ad(path: Path, options: DatasetOptions) -> Grid:
-    """An h5ad file, whose matrix is read only if its size is within the limits."""
-    try:
-        import anndata
-    except ImportError:
-        raise InputError(f"{path}: reading h5ad needs anndata; run pip install anndata") from None
-
-    # anndata has error classes of its own, some private, for a file that is damaged or newer than itself.
-    with reading(path, Exception), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # They are about the file's age and its parts that are not used.
-        data = anndata.read_h5ad(path, backed="r")
-        try:
-            return _anndata_grid(data, options, str(path), "h5ad")
-        finally:
-            data.file.close()
-
-
-def _anndata_grid(data: Any, options: DatasetOptions, source: str, format: str) -> Grid:
-    check_cells(source, data.n_obs * data.n_vars)
-    if options.sheet is not None and options.sheet not in data.layers:
-        raise InputError(
-            f'{source}: no layer "{options.sheet}"; it has {examples(data.layers, 20) or "none"}'
-        )
-    matrix = data.X if options.sheet is None else data.layers[options.sheet]
-    if matrix is None:
-        raise InputError(f"{source}: has no X; name a layer with the option sheet")
-    values = np.asarray(dense(source, matrix[:]), dtype=float)
-    samples, features = text_table(data.obs), text_table(data.var)
-    return Grid(
-        source,
-        format,
-        values,
-        list(features.index),
-        word_table(),
-        rows=list(samples.index),
-        samples_in="rows",
-        samples=samples,
-        features=features,
-    )

@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from itertools import chain, zip_longest
 from pathlib import Path
 
+from featstab.datasets.limits import check_cells
 from featstab.datasets.readers.gene_sets import SET_FORMATS, known_symbols, read_set_file
-from featstab.datasets.readers.records import open_records, told_apart, with_corner
+from featstab.datasets.readers.headers import with_corner
+from featstab.datasets.readers.records import open_records, told_apart
 from featstab.datasets.readers.text import kind, stem
 from featstab.datasets.vocabulary import (
     COUNTER,
@@ -19,6 +21,7 @@ from featstab.datasets.vocabulary import (
     is_number,
 )
 from featstab.support.errors import InputError
+from featstab.support.notices import Notice
 from featstab.support.wording import count, examples
 
 # The columns that say which list a row of a long table belongs to.
@@ -41,7 +44,7 @@ Named = list[tuple[str, list[str]]]
 class GeneLists(dict[str, list[str]]):
     """Lists by name, with `notices` of how their files were understood."""
 
-    notices: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
 
 
 def read_gene_lists(paths: Iterable[str | Path], encoding: str | None = None) -> GeneLists:
@@ -56,7 +59,7 @@ def read_gene_lists(paths: Iterable[str | Path], encoding: str | None = None) ->
     ]
     lists = GeneLists(zip(told_apart(names), (genes for _, _, genes in found), strict=True))
     sizes = examples((f"{name} ({len(genes):,})" for name, genes in lists.items()), 10)
-    lists.notices = (*notices, f"Read {count(len(lists), 'list')}: {sizes}.")
+    lists.notices = tuple(map(Notice, [*notices, f"Read {count(len(lists), 'list')}: {sizes}."]))
     return lists
 
 
@@ -151,6 +154,7 @@ def _single_column(path: Path, cells: list[str], notices: list[str]) -> list[str
 
 def _table(path: Path, rows: list[list[str]], notices: list[str]) -> Named:
     header, body = _header_and_body(path, rows, notices)
+    check_cells(str(path), 2 * max(map(len, [header, *body])) * len(body))
     padded = list(zip_longest(header, *body, fillvalue=""))
     columns = [(name, _whole(cells)) for name, *cells in padded if name or any(cells)]
     keys = [cells for name, cells in columns if name in LIST_NAME and len(set(cells)) < len(cells) / 2 + 1]

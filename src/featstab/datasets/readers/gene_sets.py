@@ -1,7 +1,7 @@
 """Named sets of genes: GSEA's formats GMT and GMX, and the pathways that ship with featstab."""
 
 from functools import cache
-from itertools import zip_longest
+from itertools import dropwhile
 from pathlib import Path
 
 from featstab.datasets.readers.records import told_apart, unquoted
@@ -14,7 +14,7 @@ SET_FORMATS = (".gmt", ".gmx")
 
 
 def read_gene_sets(reference: str | Path, encoding: str | None = None) -> dict[str, list[str]]:
-    """The distinct genes of each set in a GMT or GMX file, or in "wikipathways"."""
+    """Read the distinct genes of each set in a GMT or GMX file, or in "wikipathways"."""
     path = Path(reference).expanduser()
     if str(reference).lower() == "wikipathways" and not path.is_file():
         path = WIKIPATHWAYS
@@ -23,15 +23,20 @@ def read_gene_sets(reference: str | Path, encoding: str | None = None) -> dict[s
 
 
 def read_set_file(path: Path, encoding: str | None = None) -> list[tuple[str, list[str]]]:
-    """Each set's name and genes. A row of GMT, or a column of GMX, is a name, a description and the genes."""
+    """Read each set's name and genes. A row of GMT, or a column of GMX, has a description between them."""
     with open_text(path, encoding) as text:
-        lines = [line for line in text.lines if not line.startswith("#")]
-    rows = [[unquoted(cell) for cell in line.split("\t")] for line in lines]
-    if kind(path) == ".gmx":
-        # An empty line below the names is their descriptions, so only those above them are skipped.
-        first = next((at for at, cells in enumerate(rows) if any(cells)), 0)
-        rows = [list(column) for column in zip_longest(*rows[first:], fillvalue="")]
-    sets = [(cells[0], list(filter(None, cells[2:]))) for cells in rows if any(cells)]
+        # All lines are read before any is split, so that a file past the limit is refused at once.
+        lines = list(
+            dropwhile(lambda line: not line.strip(), [line for line in text.lines if line[:1] != "#"])
+        )
+        rows = [list(map(unquoted, line.split("\t"))) for line in lines]
+        if kind(path) == ".gmx" and rows:
+            columns = {at: [name, ""] for at, name in enumerate(rows[0])}
+            for cells in rows[2:]:
+                for at, cell in enumerate(cells):
+                    columns.setdefault(at, ["", ""]).append(cell)
+            rows = list(columns.values())
+        sets = [(cells[0], list(filter(None, cells[2:]))) for cells in rows if any(cells)]
     if not any(genes for _, genes in sets):
         raise InputError(
             f"{path}: holds no gene sets; give GMT: a name, a description and the genes, with tabs between"
@@ -41,5 +46,5 @@ def read_set_file(path: Path, encoding: str | None = None) -> list[tuple[str, li
 
 @cache
 def known_symbols() -> frozenset[str]:
-    """Some 7,500 well-studied human genes, in upper case."""
+    """Return some 7,500 well-studied human genes, in upper case."""
     return frozenset(gene.upper() for _, genes in read_set_file(WIKIPATHWAYS) for gene in genes)

@@ -1,5 +1,6 @@
 """A matrix as it lies in its file, before anyone knows which side holds the samples."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from featstab.datasets.readers.records import cell_text
 from featstab.datasets.spec import Axis
+from featstab.support.errors import InputError
 
 
 @dataclass
@@ -37,7 +39,7 @@ class Grid:
     notices: tuple[str, ...] = ()
 
     def texts(self, axis: Axis, position: int) -> np.ndarray:
-        """One row or column as text."""
+        """Return one row or column as text."""
         if axis == "columns" and position in self.verbatim:
             return np.array(self.verbatim[position], dtype=object)
         own, across = ("row", "column") if axis == "rows" else ("column", "row")
@@ -49,13 +51,18 @@ class Grid:
         texts[words[across].to_numpy()] = words["text"].to_numpy()
         return texts
 
+    def check_numbers(self, columns: Iterable[int]) -> None:
+        """Refuse the first text in these columns."""
+        for row, column, text in self.words[self.words["column"].isin(columns)].head(1).to_numpy():
+            raise InputError(f'{self.place(row, column)}: "{text}" is not a number; correct it')
+
     def place(self, row: int, column: int) -> str:
-        """Where a cell is, for a message."""
+        """Say where a cell is, for a message."""
         line = f"line {self.lines[row]}" if self.lines else f"row {row + 1}"
         return f'{self.source}, {line}, column "{self.columns[column]}"'
 
 
 def word_table(rows: object = (), columns: object = (), texts: object = ()) -> pd.DataFrame:
-    """The `words` of a Grid."""
+    """Make the `words` of a Grid."""
     table = pd.DataFrame({"row": rows, "column": columns, "text": texts})
     return table.astype({"row": np.intp, "column": np.intp, "text": object})

@@ -9,22 +9,31 @@ import datetime
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from featstab.datasets.readers.text import Text, open_text
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from featstab.datasets import limits
+from featstab.datasets.readers.text import CELL_BYTES, Text, open_text
 from featstab.datasets.readers.workbook import is_workbook, open_sheet
 from featstab.datasets.vocabulary import Names
 from featstab.support.errors import InputError
+from featstab.support.notices import Notice
 
 SEPARATOR = "\x1f"
 HEAD_ROWS = 60
+BLOCK_CHARACTERS = 2_000_000
 # A spreadsheet's error values start as comments do.
-_COMMENT = re.compile(r"\s*#(?!N/A|NAME\?|(DIV/0|VALUE|REF|NUM)!)")
+_COMMENT = re.compile(r'\s*"?#(?!N/A|NAME\?|(DIV/0|VALUE|REF|NUM)!)')
+
+Cells = list[str]
 
 
 class Record(NamedTuple):
@@ -34,12 +43,9 @@ class Record(NamedTuple):
     text: str
 
     @property
-    def cells(self) -> list[str]:
+    def cells(self) -> Cells:
         """The cells up to the last that holds something."""
-        cells = list(map(str.strip, self.text.split(SEPARATOR)))
-        while cells and not cells[-1]:
-            cells.pop()
-        return cells
+        return [cell.strip() for cell in self.text.rstrip().split(SEPARATOR)]  # SEPARATOR is white space.
 
     @property
     def is_comment(self) -> bool:
@@ -53,54 +59,107 @@ class Records:
     path: Path
     rows: Iterator[Record]
     delimiter: str | None
-    notices: tuple[str, ...] = ()
+    budget: limits.Budget
+    notices: tuple[Notice, ...] = ()
 
     def head(self) -> list[Record]:
-        """The next rows, up to `HEAD_ROWS` that are not comments, without using them up."""
-        head, wanted = [], HEAD_ROWS
-        for row in islice(self.rows, 100 * HEAD_ROWS):
-            head.append(row)
-            wanted -= not row.is_comment
-            if not wanted:
-                break
+        """Return the next rows, up to `HEAD_ROWS` that are not comments, without using them up."""
+        head = _head(self.rows, lambda row: not row.is_comment)
         self.rows = chain(head, self.rows)
         return head
 
+    def sample(self) -> list[Cells]:
+        """Return the cells of those rows, less the comments."""
+        return [row.cells for row in self.head() if not row.is_comment]
+
     def skip(self, rows: int) -> None:
         self.rows = islice(self.rows, rows, None)
+
+    def blocks(self) -> Iterator[list[Record]]:
+        """Yield the remaining rows a few megabytes at a time, to a caller that does not keep their text."""
+        block, characters = [], 0
+        for row in self.rows:
+            block.append(row)
+            characters += len(row.text)
+            self.budget.spent = 0
+            if characters > BLOCK_CHARACTERS:
+                yield block
+                block, characters = [], 0
+        if block:
+            yield block
+
+    def columns(self, places: Collection[int]) -> pd.DataFrame:
+        """Return some columns of the remaining rows as text, indexed by line. Short rows get empty cells."""
+        parts, rows = [pd.DataFrame(columns=list(places))], 0
+        padding, allowance = SEPARATOR * max(places), limits.cell_allowance()
+        for block in self.blocks():
+            kept = [row for row in block if "#" not in row.text or not row.is_comment]
+            rows += len(kept)
+            limits.check_cells(str(self.path), rows * len(places), allowance)
+            cells = split_cells([row.text + padding for row in kept])
+            texts = {at: pc.utf8_trim_whitespace(pc.list_element(cells, at)).to_pandas() for at in places}
+            parts.append(pd.DataFrame(texts).set_axis([row.line for row in kept]))
+        return pd.concat(parts)
 
 
 @contextmanager
 def open_records(
     path: Path, sheet: str | Names | None = None, encoding: str | None = None
 ) -> Iterator[Records]:
-    """The rows of a text file, or of a workbook's `sheet` (by default its fullest)."""
+    """Open the rows of a text file, or of a workbook's `sheet` (by default its fullest)."""
     if is_workbook(path):
-        with open_sheet(path, sheet) as (rows, notices):
-            texts = enumerate((SEPARATOR.join(map(cell_text, cells)) for cells in rows), start=1)
-            yield Records(path, (Record(line, text) for line, text in texts if text.strip()), None, notices)
+        budget = limits.Budget(path)
+        with open_sheet(path, sheet, budget) as (rows, notices):
+            yield Records(path, _joined(rows, budget), None, budget, notices)
     else:
         with open_text(path, encoding) as text:
             yield text_records(text)
 
 
+def _joined(rows: Iterable[Sequence[object]], budget: limits.Budget) -> Iterator[Record]:
+    for line, cells in enumerate(rows, start=1):
+        text = SEPARATOR.join(map(cell_text, cells))
+        budget.spend(len(text) + CELL_BYTES * len(cells))
+        if text.strip():
+            yield Record(line, text)
+
+
 def text_records(text: Text, delimiter: str | None = None) -> Records:
-    """The rows of delimited text. The delimiter " " stands for any run of blanks."""
-    lines = text.lines
-    if delimiter is None:
-        head: list[str] = []
-        sample: list[str] = []
-        for line in islice(lines, 100 * HEAD_ROWS):
-            head.append(line)
-            sample += [line] if line.strip() and not line.startswith(("#", '"#')) else []
-            if len(sample) == HEAD_ROWS:
-                break
-        delimiter, lines = _delimiter(sample), chain(head, lines)
-    return Records(text.path, _split(text.path, lines, delimiter), delimiter, text.notices)
+    """Return the rows of delimited text. The delimiter " " stands for any run of blanks."""
+    head = _head(text.lines, _is_content)
+    delimiter = delimiter or _delimiter(list(filter(_is_content, head)))
+    rows = _split(text.path, chain(head, text.lines), delimiter)
+    return Records(text.path, rows, delimiter, text.budget, text.notices)
+
+
+def _is_content(line: str) -> bool:
+    return bool(line.strip()) and not _COMMENT.match(line)
+
+
+def _head(rows: Iterator[Any], counts: Callable[[Any], bool]) -> list[Any]:
+    """Take rows until `HEAD_ROWS` of them count, or a hundred times as many have passed."""
+    head, wanted = [], HEAD_ROWS
+    for row in islice(rows, 100 * HEAD_ROWS):
+        head.append(row)
+        wanted -= counts(row)
+        if not wanted:
+            break
+    return head
+
+
+def padded(rows: list[Cells], budget: limits.Budget) -> pd.DataFrame:
+    """Make a table of text from rows of any lengths. One long row above many short ones must not inflate."""
+    budget.spend(3 * 8 * len(rows) * max(map(len, rows)))
+    return pd.DataFrame(rows, dtype=object).fillna("")
+
+
+def split_cells(texts: list[str]) -> pa.Array:
+    """Return a list of cells for each row's text, in Arrow's memory."""
+    return pc.split_pattern(pa.array(texts, pa.string()), SEPARATOR)
 
 
 def _delimiter(lines: list[str]) -> str:
-    """The delimiter that most lines hold equally often. Commas come last, as they can be decimal marks."""
+    """Choose the delimiter that most lines hold equally often. Commas may be decimal marks: they yield."""
     unquoted = ["".join(line.split('"')[::2]) for line in lines]
     if sum("\t" in line.strip() for line in unquoted) > len(lines) / 2:
         return "\t"
@@ -148,22 +207,14 @@ def _is_whole(line: str, tabs_above: int) -> bool:
 
 
 def unquoted(cell: str) -> str:
-    """A cell without the quotes round it."""
+    """Return a cell without the quotes round it."""
     cell = cell.strip()
     return cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
 
 
-def with_corner(header: list[str], below: Sequence[list[str]]) -> list[str]:
-    """The header with an empty first cell, if it is one short: R gives its column of row names no name."""
-    longer = sum(len(cells) == len(header) + 1 for cells in below)
-    return ["", *header] if any(header[:1]) and 2 * longer > len(below) else header
-
-
 def told_apart(names: list[str]) -> list[str]:
-    """The names, with #2, #3... after each that repeats an earlier one."""
+    """Return the names, with #2, #3... after each that repeats an earlier one."""
     taken, distinct = set(names), []
-    if len(taken) == len(names):
-        return names
     uses: Counter[str] = Counter()
     for name in names:
         uses[name] += 1
@@ -174,7 +225,7 @@ def told_apart(names: list[str]) -> list[str]:
 
 
 def cell_text(value: object) -> str:
-    """A typed cell as the text that a CSV file would hold."""
+    """Write a typed cell as the text that a CSV file would hold."""
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
     if isinstance(value, float) and value.is_integer():

@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import median_high
 from typing import Any
 
 import numpy as np
@@ -14,21 +13,17 @@ from featstab.datasets.readers.formats import geo
 from featstab.datasets.readers.formats.genepattern import read_cls
 from featstab.datasets.readers.formats.workspaces import WORKSPACES, read_workspace_table
 from featstab.datasets.readers.frames import PARQUET, as_texts, is_numbering, read_parquet, text_table
-from featstab.datasets.readers.records import (
-    Record,
-    Records,
-    open_records,
-    text_records,
-    told_apart,
-    with_corner,
-)
+from featstab.datasets.readers.headers import find_header
+from featstab.datasets.readers.records import Cells, Records, open_records, padded, text_records, told_apart
 from featstab.datasets.readers.text import kind, open_text
 from featstab.datasets.readers.workbook import is_workbook
 from featstab.datasets.vocabulary import IDENTIFIER, LABEL, LIKELY_LABEL, PATIENT, SAMPLE_ID, Names, is_number
 from featstab.support.errors import InputError
+from featstab.support.notices import Notice
 from featstab.support.wording import count, examples
 
 LABEL_SHEETS = Names("labels?|samples?|classes|clinical|metadata|phenotypes?")
+USUAL_NAMES = Names(f"{IDENTIFIER.pattern}|{LABEL.pattern}|{LIKELY_LABEL.pattern}")
 _CLINICAL_FILE = re.compile(r"(.*data_clinical_)(sample|patient)s?(\..+)")
 
 
@@ -39,7 +34,7 @@ class Sheet:
     source: str
     table: pd.DataFrame
     in_order: bool = False
-    notices: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
 
     @property
     def is_object(self) -> bool:
@@ -109,67 +104,33 @@ def read_sheet(
 
 
 def _table(records: Records, ids: Collection[str], column: str | None) -> Sheet:
-    head = records.head()
-    at, has_header = _start(records.path, head, ids, column)
-    records.skip(at + has_header)
-    rows = [(row.line, row.cells) for row in records.rows if not row.is_comment or row.cells[0] in ids]
+    def is_named(cells: Cells, _: object) -> bool:
+        usual = any(name == column or name in USUAL_NAMES for name in cells)
+        return usual or (len(cells) > 3 and 2 * len({name for name in cells if name in ids}) > len(cells))
+
+    def is_entry(cells: Cells, below: list[Cells]) -> bool:
+        """Whether a row shares a value with one below it, or starts with an ID."""
+        if len(below) == 1 and len(cells) > 3:  # It numbers a single row of labels.
+            return False
+        later = {pair for row in below if row != cells for pair in enumerate(row) if pair[1]}
+        starts_with_id = next(filter(None, cells)) in ids and not is_named(cells, below)
+        return starts_with_id or not later.isdisjoint(enumerate(cells))
+
+    header, start = find_header(records, is_entry, is_named)
+    records.skip(start)
+    rows = {row.line: row.cells for row in list(records.rows) if not row.is_comment or row.cells[0] in ids}
     if not rows:
         raise InputError(f"{records.path}: has a header but no rows")
-    width = max(len(cells) for _, cells in rows)
-    header = head[at].cells if has_header else ["ID", *(f"column {n}" for n in range(2, width + 1))]
-    header[0] = header[0].lstrip("# ")
-    header = with_corner(header, [cells for _, cells in rows])
-    for line, cells in rows:
-        if len(cells) > len(header):
-            raise InputError(
-                f"{records.path}, line {line}: has {count(len(cells), 'cell')} where the header has "
-                f"{len(header)}; put quotes round any cell that holds the separator"
-            )
-    table = pd.DataFrame(
-        [cells + [""] * (len(header) - len(cells)) for _, cells in rows], columns=header, dtype=object
-    )
-    table = table.loc[:, [bool(name) or any(table.iloc[:, n]) for n, name in enumerate(header)]]
+    line = max(rows, key=lambda line: len(rows[line]))
+    header = header or ["ID", *(f"column {n + 2}" for n in range(len(rows[line]) - 1))]
+    if len(rows[line]) > len(header):
+        raise InputError(
+            f"{records.path}, line {line}: has {count(len(rows[line]), 'cell')} where the header has "
+            f"{len(header)}; put quotes round any cell that holds the separator"
+        )
+    table = padded([header, *rows.values()], records.budget)
+    table = table.loc[1:, table.any()].reset_index(drop=True).rename(columns=dict(enumerate(header)))
     return Sheet(str(records.path), _distinct_names(table), notices=records.notices)
-
-
-def _start(path: Path, head: list[Record], ids: Collection[str], column: str | None) -> tuple[int, bool]:
-    """The row on which the table starts, and whether that is a header.
-
-    Titles are narrower than the table. A header has a usual name in it, or else comes first and is unlike
-    the rows below.
-    """
-    rows = {at: row.cells for at, row in enumerate(head) if not row.is_comment}
-    if not rows:
-        raise InputError(f"{path}: holds no table")
-    filled = [at for at, cells in rows.items() if sum(map(bool, cells)) > 1] or list(rows)
-    width = median_high(len(rows[at]) for at in filled)
-
-    def is_named(cells: list[str]) -> bool:
-        usual = (n == column or n in IDENTIFIER or n in LABEL or n in LIKELY_LABEL for n in cells if n)
-        return any(usual) or (len(cells) > 3 and 2 * len({n for n in cells if n in ids}) > len(cells))
-
-    def is_entry(at: int) -> bool:
-        cells = rows[at]
-        below = {pair for later in filled if later > at for pair in enumerate(rows[later])}
-        recurs = any(pair in below for pair in enumerate(cells) if pair[1])
-        return next(filter(None, cells)) in ids or recurs
-
-    wide = [at for at in filled if len(rows[at]) >= width - 1]
-    for at in wide[:10]:
-        if is_named(rows[at]) and (at == wide[0] or not is_entry(at) or len(rows[at]) > len(rows[wide[0]])):
-            return at, True
-        if is_entry(at):
-            break
-    first, above = wide[0], head[max(wide[0] - 1, 0)]
-    # A header may start with #, and R's header above a single column has one cell.
-    fits = len(rows[first]) - 1 <= len(above.cells) and (above.is_comment or width == 2)
-    if (
-        first
-        and fits
-        and (is_named(above.cells) or (is_entry(first) and width == 2 and not above.is_comment))
-    ):
-        return first - 1, True
-    return first, not is_entry(first) or (len(wide) == 2 and width > 3)
 
 
 def _distinct_names(table: pd.DataFrame) -> pd.DataFrame:
@@ -203,7 +164,7 @@ def _one_row(sheet: Sheet) -> Sheet:
         f"{Path(sheet.source).name} names no sample of the matrix, so its row of labels was taken in order."
     )
     table = pd.DataFrame({"label": list(sheet.table.iloc[0])}, dtype=object)
-    return Sheet(sheet.source, table, True, (*sheet.notices, notice))
+    return Sheet(sheet.source, table, True, (*sheet.notices, Notice(notice)))
 
 
 def _with_clinical_partner(path: Path, sheet: Sheet, encoding: str | None) -> Sheet:
@@ -231,4 +192,4 @@ def _with_clinical_partner(path: Path, sheet: Sheet, encoding: str | None) -> Sh
         patients, how="left", left_on=keys["sample"], right_index=True, suffixes=suffixes
     )
     notice = f"{path.name} was joined to {partner.name} by patient."
-    return replace(sheet, table=joined.fillna(""), notices=(*sheet.notices, notice))
+    return replace(sheet, table=joined.fillna(""), notices=(*sheet.notices, Notice(notice)))

@@ -1,7 +1,6 @@
 """The cells of one sheet of an xlsx workbook."""
 
 import datetime
-import io
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -11,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from featstab.datasets import limits
-from featstab.datasets.readers.text import kind, open_bytes, reading
+from featstab.datasets.readers.text import kind, open_bytes, read_whole, reading
 from featstab.datasets.vocabulary import Names
 from featstab.support.errors import InputError
+from featstab.support.notices import Notice
 
 SHEET_SAMPLE = 50_000
 COLUMN_SAMPLE = 200
@@ -34,18 +34,25 @@ def is_workbook(path: Path) -> bool:
 
 
 @contextmanager
-def open_sheet(path: Path, wanted: str | Names | None) -> Iterator[tuple[Iterator[Cells], tuple[str, ...]]]:
+def open_sheet(
+    path: Path, wanted: str | Names | None, budget: limits.Budget
+) -> Iterator[tuple[Iterator[Cells], tuple[Notice, ...]]]:
     """The rows of the `wanted` sheet, or else of the fullest, and a notice if it was chosen from several."""
     from xml.etree.ElementTree import ParseError
 
     import openpyxl
 
     with open_bytes(path) as stream:
-        content = io.BytesIO(stream.read())
+        content = read_whole(stream, budget)
     with reading(path, ParseError), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")
         with zipfile.ZipFile(content) as archive:
-            limits.check_text_size(str(path), sum(member.file_size for member in archive.infolist()))
+            sizes = {member.filename: member.file_size for member in archive.infolist()}
+        limits.check_text_size(str(path), sum(sizes.values()))
+        # openpyxl streams the sheets, and holds their texts and styles at some ten times the size of its XML.
+        budget.spend(
+            10 * sum(size for name, size in sizes.items() if name.endswith(("Strings.xml", "styles.xml")))
+        )
         with reading(path, KeyError, ValueError):
             book = openpyxl.load_workbook(content, read_only=True, data_only=True)
         with closing(book):
@@ -62,8 +69,8 @@ def open_sheet(path: Path, wanted: str | Names | None) -> Iterator[tuple[Iterato
                 sheet.reset_dimensions()  # Some programs store a wrong size, which would cut the table.
             several = len(book.worksheets) > 1
             sheet = max(book.worksheets, key=merit) if several else book.worksheets[0]
-            chosen = several and not isinstance(wanted, str)
-            notices = (f'{path.name} has the sheets {titles}; "{sheet.title}" was read.',) if chosen else ()
+            notice = Notice(f'{path.name} has the sheets {titles}; "{sheet.title}" was read.')
+            notices = (notice,) if several and not isinstance(wanted, str) else ()
             # openpyxl has no setting for it, and its dates lose digits of the numbers that are stored.
             has_dates, book._date_formats = bool(book._date_formats), set()
             yield _with_dates(sheet, book.epoch) if has_dates else sheet.iter_rows(values_only=True), notices

@@ -6,10 +6,11 @@ from featstab.datasets.readers.delimited import read_delimited
 from featstab.datasets.readers.formats import geo
 from featstab.datasets.readers.formats.arff import read_arff
 from featstab.datasets.readers.formats.genepattern import read_gct, read_res
+from featstab.datasets.readers.formats.h5ad import read_h5ad
 from featstab.datasets.readers.formats.matrix_market import read_matrix_market
 from featstab.datasets.readers.formats.per_sample import read_per_sample
 from featstab.datasets.readers.formats.workspaces import WORKSPACES, read_workspace
-from featstab.datasets.readers.frames import PARQUET, frame_grid, read_h5ad, read_parquet
+from featstab.datasets.readers.frames import PARQUET, frame_grid, read_parquet
 from featstab.datasets.readers.grid import Grid
 from featstab.datasets.readers.records import Records, open_records, text_records
 from featstab.datasets.readers.text import kind, open_text
@@ -18,7 +19,7 @@ from featstab.datasets.spec import DatasetOptions
 
 
 def read_grid(path: Path, options: DatasetOptions) -> Grid:
-    """The matrix in a file or folder. Binary formats are known by their suffix, and text by how it starts."""
+    """Read the matrix in a file or folder. Binary formats are known by suffix, and text by how it starts."""
     if path.is_dir():
         sparse = [file for file in path.iterdir() if kind(file) == ".mtx"]
         return read_grid(sparse[0], options) if len(sparse) == 1 else read_per_sample(path, options)

@@ -11,6 +11,7 @@ from featstab.datasets.readers.text import Text
 from featstab.datasets.spec import DatasetOptions
 from featstab.datasets.vocabulary import LABEL
 from featstab.support.errors import InputError
+from featstab.support.notices import Notice
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _VALUE = rf"{_QUOTED}|[^\s,{{}}]+"
@@ -41,8 +42,8 @@ def read_arff(text: Text, options: DatasetOptions) -> Grid:
     zeros = [(_values(nominal.get(name, "0")) or [""])[0] for name in names]
     weights: set[str] = set()
     rows = (Record(row.line, _cells(path, _without_weight(row, weights), zeros)) for row in content)
-    grid = read_values(Records(path, rows, ",", text.notices), names, options, "ARFF")
-    weighted = (f"{path.name} gives its samples weights, which are not used.",) if weights else ()
+    grid = read_values(Records(path, rows, ",", text.budget, text.notices), names, options, "ARFF")
+    weighted = (Notice(f"{path.name} gives its samples weights, which are not used."),) if weights else ()
     other = [name for name, type in zip(names, types, strict=True) if not type.lower().startswith(_NUMERIC)]
     return replace(
         grid,

@@ -9,6 +9,7 @@ from featstab.datasets.readers.records import Records
 from featstab.datasets.readers.text import open_text
 from featstab.datasets.spec import DatasetOptions
 from featstab.support.errors import InputError
+from featstab.support.notices import Notice
 
 
 def read_gct(records: Records, options: DatasetOptions) -> Grid:
@@ -50,7 +51,7 @@ def _check_shape(grid: Grid, found: tuple[int, int], declared: tuple[int, int]) 
         )
 
 
-def read_cls(path: Path, encoding: str | None) -> tuple[list[str], tuple[str, ...]]:
+def read_cls(path: Path, encoding: str | None) -> tuple[list[str], tuple[Notice, ...]]:
     """The class of each sample, in the order of the matrix, and any notice."""
     with open_text(path, encoding) as text:
         rows = [line.split() for line in text.lines if line.strip()]
@@ -70,7 +71,7 @@ def read_cls(path: Path, encoding: str | None) -> tuple[list[str], tuple[str, ..
     if set(seen) <= set(meaning):
         pairs = ", ".join(f"{code} as {name}" for code, name in meaning.items())
         notice = f"{path.name}: read {pairs}, as GenePattern does. GSEA would take {seen[0]} as {names[0]}."
-        doubts = () if seen == sorted(seen, key=int) else (notice,)
+        doubts = () if seen == sorted(seen, key=int) else (Notice(notice),)
         return [meaning[code] for code in codes], (*text.notices, *doubts)
     if len(seen) != len(names):
         raise InputError(f"{path}: names {len(names)} classes but uses {len(seen)}; correct the file")

@@ -11,12 +11,15 @@ import pandas as pd
 
 from featstab.datasets.limits import check_cells
 from featstab.datasets.readers.delimited import read_values
+from featstab.datasets.readers.formats.companions import ABOUT_GENES
 from featstab.datasets.readers.grid import Grid, word_table
-from featstab.datasets.readers.records import open_records, with_corner
-from featstab.datasets.readers.text import PACKED, kind, reading, stem
+from featstab.datasets.readers.headers import find_header
+from featstab.datasets.readers.records import open_records
+from featstab.datasets.readers.text import kind, reading, stem, unpacked
 from featstab.datasets.spec import DatasetOptions
-from featstab.datasets.vocabulary import DESCRIPTION, LENGTH, SYMBOL, Names, is_number
+from featstab.datasets.vocabulary import Names, is_number
 from featstab.support.errors import InputError
+from featstab.support.notices import Notice
 from featstab.support.wording import count, examples
 
 # How the programs' files of counts end, among their logs and other tables. Genes come before transcripts.
@@ -50,7 +53,7 @@ class _File:
 
 
 def read_per_sample(folder: Path, options: DatasetOptions) -> Grid:
-    """The files' counts side by side, joined by gene. A sample is named after its file or subfolder."""
+    """Join the files' counts by gene. A sample is named after its file or subfolder."""
     paths = _sample_files(folder)
     files, skipped = [], []
     for path in paths:
@@ -66,7 +69,8 @@ def read_per_sample(folder: Path, options: DatasetOptions) -> Grid:
         )
     first = max(files, key=lambda file: len(file.ids))
     orders = [_order(file, first) for file in files]
-    column = _strand(files) if list(first.counts) == STRANDS else next(iter(first.counts))
+    tallies = frozenset(filter(_TALLY.fullmatch, first.ids))
+    column = _strand(files, tallies) if list(first.counts) == STRANDS else next(iter(first.counts))
     values = np.column_stack([file.counts[column][order] for file, order in zip(files, orders, strict=True)])
     notices = [f'Joined {count(len(files), "file")} of {folder.name}, taking "{column}" from each.']
     notices += [f"Skipped, since they hold no counts: {examples(skipped)}."] if skipped else []
@@ -78,53 +82,43 @@ def read_per_sample(folder: Path, options: DatasetOptions) -> Grid:
         word_table(),
         rows=list(first.ids),
         samples_in="columns",
-        annotation=frozenset(filter(_TALLY.fullmatch, first.ids)),
+        annotation=tallies,
         features=pd.DataFrame(first.about, index=first.ids, dtype=object),
-        notices=tuple(notices),
+        notices=tuple(map(Notice, notices)),
     )
 
 
 def _sample_files(folder: Path) -> list[Path]:
-    """The files of a known program, or else those of the commonest suffix, here or one folder down."""
+    """Find the files of a known program, or else those of the commonest suffix, here or one folder down."""
     with reading(folder):
         found = sorted(path for pattern in ("[!.]*", "[!.]*/[!.]*") for path in folder.glob(pattern))
         paths = [path for path in found if path.is_file() and stem(path) not in NO_SAMPLE]
     for ending in ENDINGS:
-        if known := [path for path in paths if _unpacked_name(path).endswith(ending)]:
+        if known := [path for path in paths if unpacked(path).name.endswith(ending)]:
             return known
     suffixes = Counter(map(kind, paths)).most_common(1)
     return [path for path in paths if kind(path) == suffixes[0][0]]
 
 
-def _unpacked_name(path: Path) -> str:
-    return path.stem if path.suffix.lower() in PACKED else path.name
-
-
 def _read(path: Path, options: DatasetOptions) -> _File | None:
-    """None for a table without numbers, such as a sheet of the samples."""
+    """Read one sample's file. Return None for a table without numbers, such as a sheet of the samples."""
     with open_records(path, None, options.encoding) as records:
-        head = records.head()
-        body = [at for at, row in enumerate(head) if not row.is_comment]
-        if not body:
+        sample = records.sample()
+        if not sample:
             raise InputError(f"{path}: is empty; count that sample again, or remove the file")
-        first, *rest = (head[at].cells for at in body)
-        if not any(is_number(cell) for cells in rest for cell in cells[1:]):
+        if not any(is_number(cell) for cells in sample[1:] for cell in cells[1:]):
             return None
-        has_header = not all(map(is_number, first[1:]))
-        unnamed = {2: ["count"], 4: STRANDS}.get(
-            len(first), [f"column {n + 2}" for n in range(len(first) - 1)]
-        )
-        header = with_corner(first, rest) if has_header else ["gene", *unnamed]
-        records.skip(body[0] + has_header)
-        grid = read_values(records, header, options, "counts")
-    counts = {}
-    for name, at in _count_columns(path, header, options.sheet).items():
-        if len(words := grid.words[grid.words["column"] == at]):
-            row, _, text = words.iloc[0]
-            raise InputError(f'{grid.place(row, at)}: "{text}" is not a number; correct it')
-        counts[name] = grid.values[:, at].copy()
-    described = [at for at, n in enumerate(header) if at and (n in SYMBOL or n in LENGTH or n in DESCRIPTION)]
-    about = {header[at]: grid.texts("columns", at) for at in described}
+        header, start = find_header(records, lambda cells, _: all(map(is_number, cells[1:])), None)
+        width = len(sample[-1])
+        unnamed = {2: ["count"], 4: STRANDS}.get(width, [f"column {n + 2}" for n in range(width - 1)])
+        records.skip(start)
+        grid = read_values(records, header or ["gene", *unnamed], options, "counts")
+    columns = _count_columns(path, grid.columns, options.sheet)
+    grid.check_numbers(columns.values())
+    counts = {name: grid.values[:, at].copy() for name, at in columns.items()}
+    about = {
+        name: grid.texts("columns", at) for at, name in enumerate(grid.columns) if at and name in ABOUT_GENES
+    }
     return _File(path, pd.Index(grid.texts("columns", 0)), counts, about)
 
 
@@ -142,7 +136,7 @@ def _count_columns(path: Path, header: list[str], asked: str | None) -> dict[str
 
 
 def _order(file: _File, first: _File) -> np.ndarray:
-    """Where the genes of the first file are in this one."""
+    """Find where the genes of the first file are in this one."""
     if list(file.counts) != list(first.counts):
         raise InputError(
             f"{file.path}: has other columns than {first.path.name}; keep the files of one program"
@@ -159,20 +153,21 @@ def _order(file: _File, first: _File) -> np.ndarray:
     return file.ids.get_indexer(first.ids)
 
 
-def _strand(files: list[_File]) -> str:
-    """STAR counts each strand and both. One strand is right if it has most reads in every sample."""
-    reads = []
-    for file in files:
-        genes = np.array([_TALLY.fullmatch(id) is None for id in file.ids])
-        reads.append([np.nansum(file.counts[strand][genes]) for strand in STRANDS[1:]])
-    totals = np.array(reads)
+def _strand(files: list[_File], tallies: frozenset[str]) -> str:
+    """Choose among STAR's counts: the strand that has most reads in every sample, or else both strands."""
+    totals = np.array(
+        [
+            [np.nansum(file.counts[strand][~file.ids.isin(tallies)]) for strand in STRANDS[1:]]
+            for file in files
+        ]
+    )
     stranded = (totals > STRANDED * totals.sum(axis=1, keepdims=True)).all(axis=0)
     return STRANDS[1 + stranded.argmax()] if stranded.any() else STRANDS[0]
 
 
 def _sample_names(folder: Path, paths: list[Path]) -> list[str]:
-    """The files' names without the extensions that all share, or their folders' if the names repeat."""
-    names = [_unpacked_name(path) for path in paths]
+    """Name the samples by their files, less the extensions that all share, or else by their folders."""
+    names = [unpacked(path).name for path in paths]
     if len(set(names)) < len(names):
         return [
             "/".join(path.relative_to(folder).parts[: -1 if len(set(names)) == 1 else None]) for path in paths
