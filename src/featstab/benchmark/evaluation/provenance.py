@@ -18,6 +18,7 @@ from featstab.datasets.dataset import Dataset
 from featstab.selectors.plugins.r.bridge import r_versions
 from featstab.stats.prediction.kinds import PREDICTIONS
 from featstab.support.keys import digest, versions
+from featstab.support.wording import shortened
 
 #: What `fits.csv` calls a purpose, where that differs.
 STEPS = {"shuffling": "control"}
@@ -37,8 +38,14 @@ def first_of_its_samples(benches: list[Bench]) -> dict[Bench, str]:
 
 
 def add_dataset_rows(bench: Bench, cells: list[Cell], same_as: str, rows: Rows) -> None:
-    """Add the tables `datasets` and `splits`."""
+    """Add the tables `datasets`, `splits` and `sample_numbers`."""
     design, dataset = bench.design, bench.dataset
+    for kind, names in _names_to_number(bench).items():
+        if len(names):
+            rows.add(
+                "sample_numbers", dataset=bench.name, kind=kind, name=names, number=np.arange(len(names)) + 1
+            )
+    signal = next((cell.halves.signal for cell in cells if cell.pairs), None)
     rows.add(
         "datasets",
         dataset=bench.name,
@@ -56,13 +63,30 @@ def add_dataset_rows(bench: Bench, cells: list[Cell], same_as: str, rows: Rows) 
         same_as=same_as,
         subjects=bench.groups.max() + 1,
         retests=design.retests,
-        signal=next((cell.halves.signal.p_value for cell in cells if cell.pairs), np.nan),
+        signal=signal.p_value if signal else np.nan,
+        least_signal=signal.least_p_value if signal else np.nan,
+        discoveries=bench.gene_tests.discoveries,
     )
     common, ends = common_samples(design.splits), np.array(design.pairs)
     shared = np.bincount(ends.ravel(), np.repeat(common[*ends.T], 2)) / np.bincount(ends.ravel())
     for split, share in zip(design.splits, shared / common.diagonal(), strict=True):
         sizes = {"train": len(split.train), "test": len(split.test)}
         rows.add("splits", dataset=bench.name, run=split.name, unit=split.unit, **sizes, shared_samples=share)
+
+
+def _names_to_number(bench: Bench) -> dict[str, np.ndarray]:
+    """Give the names of the samples, of their subjects, and any other ID that a notice may quote."""
+    dataset, notices = bench.dataset, " ".join(bench.notices)
+    samples, subjects, others = dataset.X.index.tolist(), list[str](), set[str]()
+    for each in (dataset, *bench.members):
+        subjects += [name for names in (each.subjects, each.groups) if names is not None for name in names]
+        others |= {name for name in (*each.seen_ids, *each.X.index) if shortened(name) in notices}
+    found = {
+        "sample": samples,
+        "subject": [name for name in dict.fromkeys(subjects) if name],
+        "ID": sorted(others - {"", *samples, *subjects}),
+    }
+    return {kind: np.array(names, dtype=object) for kind, names in found.items()}
 
 
 def add_fit_rows(cell: Cell, fits: Fits, rows: Rows) -> None:

@@ -23,13 +23,15 @@ _METRICS = {"accuracy": "Accuracy", "f1_weighted": "Weighted F1"}
 
 
 def _drawing(genes: pd.DataFrame, network: dict[str, set[str]]) -> pd.DataFrame:
-    """A row for each gene that has a neighbour among the genes, and one for each edge."""
+    """Give a row for each gene that has a neighbour among the genes, and one for each edge."""
     edges = np.array(edges_among(genes["feature"].tolist(), network), dtype=int).reshape(-1, 2)
     linked, ends = np.unique(edges, return_inverse=True)
     note = f"Top {count(len(genes), 'gene')}; larger is higher in rank."
     if len(edges):
         position, alone = fitted(layout(len(linked), ends)), len(genes) - len(linked)
-        genes, note = genes.iloc[linked], note + f" Not drawn: {alone} without an edge." * bool(alone)
+        genes = genes.iloc[linked]
+        if alone:
+            note += f" Not drawn: {alone} without an edge."
     else:
         angle = np.linspace(0, 2 * np.pi, len(genes), endpoint=False)
         position, note = fitted(np.c_[np.sin(angle), np.cos(angle)]), f"{note} No two are neighbours."

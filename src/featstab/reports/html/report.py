@@ -10,6 +10,7 @@ from featstab.benchmark.tables.text import csv_bytes
 from featstab.reports import overview, summary
 from featstab.reports.exports import typeset
 from featstab.reports.outputs import refresh
+from featstab.reports.privacy import numbered
 from featstab.support.files import quoted
 
 REPORT = "report.html"
@@ -33,6 +34,18 @@ def write_report(
     refresh(tables, folder, _PREFIXES, make, rebuild)
 
 
+def page_and_figures(tables: Tables) -> tuple[bytes, set[str]]:
+    """Render the page of these tables without writing it, and name the figures that it has."""
+    from featstab.reports import figures
+    from featstab.reports.exports.exhibits import cohort_exhibits
+    from featstab.reports.html import page
+    from featstab.reports.material import Material
+
+    material = Material(tables)
+    rows = figures.all_rows(material)
+    return page.report_html(material, rows, cohort_exhibits(material)).encode(), set(rows)
+
+
 def _files(
     tables: Tables, folder: Folder, meanwhile: Callable[[], object] | None, every_figure: bool
 ) -> dict[str, bytes]:
@@ -43,6 +56,7 @@ def _files(
     from featstab.reports.html import page
     from featstab.reports.material import Material
 
+    tables = numbered(tables)
     material, files, rows = Material(tables), {}, {}
 
     def charts() -> Iterator[tuple[str, Any]]:

@@ -70,11 +70,34 @@ class Address:
 
 @dataclass(frozen=True)
 class Connection:
-    """A client that has had an answer. `artifacts` is where to keep files, if the store does not decide."""
+    """A client that has had an answer.
+
+    A server decides where its files go. For a database, `artifacts` says so, and `database` is its URI.
+    """
 
     client: Any
     shown: str
-    artifacts: str | None
+    artifacts: str | None = None
+    database: str | None = None
+
+    def is_foreign(self, run: Any) -> bool:
+        """Whether a run's files would go into the results folder of another study.
+
+        MLflow puts them in the experiment's place, which the first results to be logged have chosen.
+        """
+        root = run.info.artifact_uri.removesuffix(f"/{run.info.run_id}/artifacts")
+        return root.startswith("file:") and root.endswith(f"/{local.ARTIFACTS}") and root != self.artifacts
+
+    def relocated(self, run: Any) -> Any:
+        """Give a new run a place among our own artifacts if it has a foreign one and the store allows it."""
+        from sqlalchemy import NullPool, create_engine, text
+
+        if self.database is None or not self.is_foreign(run):
+            return run
+        values = {"run": run.info.run_id, "place": f"{self.artifacts}/{run.info.run_id}/artifacts"}
+        with create_engine(self.database, poolclass=NullPool).begin() as database:
+            database.execute(text("UPDATE runs SET artifact_uri = :place WHERE run_uuid = :run"), values)
+        return self.client.get_run(run.info.run_id)
 
 
 def warm_up() -> None:
@@ -133,7 +156,7 @@ def is_own(uri: str, folder: Folder) -> bool:
 
 
 def _connect(address: Address, artifacts: Path) -> Connection:
-    """`artifacts` is where a database server's runs keep their files: it has no place of its own for them."""
+    """Connect to a store. A database server has no place for files, so they go to `artifacts`."""
     from mlflow import MlflowClient
     from mlflow.store.db.db_types import DATABASE_ENGINES
     from sqlalchemy import NullPool, create_engine
@@ -146,7 +169,7 @@ def _connect(address: Address, artifacts: Path) -> Connection:
             )
         client = MlflowClient(uri)
         _in_time(lambda: client.search_experiments(max_results=1))
-        return Connection(client, address.shown, None)
+        return Connection(client, address.shown)
     if database := _database_file(uri):
         database.parent.mkdir(parents=True, exist_ok=True)
         artifacts = database.with_name(local.ARTIFACTS)
@@ -155,11 +178,11 @@ def _connect(address: Address, artifacts: Path) -> Connection:
         _in_time(lambda: create_engine(uri, poolclass=NullPool).connect().close())
     local.require_schema(uri, address.shown)
     root = os.environ.get("MLFLOW_DEFAULT_ARTIFACT_ROOT") or artifacts.as_uri()
-    return Connection(MlflowClient(uri), address.shown, root)
+    return Connection(MlflowClient(uri), address.shown, root, uri)
 
 
 def _cause(error: BaseException) -> str:
-    """What lies at the root of a chain of errors, which names the fault in the fewest words."""
+    """Give the first of a chain of errors, which names the fault in the fewest words."""
     while deeper := error.__cause__ or error.__context__:
         error = deeper
     return str(error) or type(error).__name__
@@ -175,14 +198,14 @@ def _one_line(text: str) -> str:
 
 @contextmanager
 def connected_to_folder(folder: Folder) -> Iterator[Connection]:
-    """A connection to the folder's own store. Any failure within becomes a `StorageError`."""
+    """Connect to the folder's own store. Any failure within becomes a `StorageError`."""
     database = folder.path / local.DATABASE
     try:
         with _settings(_with_users_choices()):
             from mlflow import MlflowClient
 
-            client = MlflowClient(local.open_store(folder))
-            yield Connection(client, str(database), (folder.path / local.ARTIFACTS).as_uri())
+            uri = local.open_store(folder)
+            yield Connection(MlflowClient(uri), str(database), (folder.path / local.ARTIFACTS).as_uri(), uri)
     except Exception as error:
         message = (
             f"cannot write {database}: {_one_line(_cause(error))}. The tables are safe. Fix the cause, or "
@@ -193,7 +216,7 @@ def connected_to_folder(folder: Folder) -> Iterator[Connection]:
 
 @contextmanager
 def connected(uri: str, folder: Folder | None) -> Iterator[Connection]:
-    """A connection to `uri` for the results in `folder`. Any failure within becomes a `TrackingError`."""
+    """Connect to `uri` for the results in `folder`. Any failure within becomes a `TrackingError`."""
     address, settings = Address.parse(uri), _with_users_choices()
     if address.login:
         settings |= dict(

@@ -18,7 +18,7 @@ from featstab.benchmark.tables.text import csv_bytes
 from featstab.reports import summary
 from featstab.reports.exports import matrices
 from featstab.reports.exports.typeset import markdown_text
-from featstab.reports.html.report import REPORT
+from featstab.reports.html.report import REPORT, page_and_figures
 from featstab.reports.text import decimal, printable
 from featstab.support.files import file_name
 
@@ -50,12 +50,12 @@ class Run:
 
 
 def key(text: str) -> str:
-    """Any text as a part of an MLflow key, of which one that is refused loses its whole batch."""
+    """Make any text fit for a part of an MLflow key. One key that is refused loses its whole batch."""
     return text if re.fullmatch(r"\w{1,100}", text, re.ASCII) else file_name(text).replace("~", "-")
 
 
 def _flat(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Nested settings one by one, under dotted names."""
+    """Yield nested settings one by one, under dotted names."""
     for name, value in values.items():
         if isinstance(value, dict):
             yield from _flat(value, f"{prefix}{key(name)}.")
@@ -70,16 +70,12 @@ def _stepped(rows: pd.DataFrame, names: Any, columns: list[str]) -> Iterator[Met
 
 
 def _performance(rows: pd.DataFrame) -> Iterator[Metric]:
-    """The rows of the first classifier, both directions together, bear the metric's plain name."""
+    """Name each metric after its classifier, unless that is the first, and after its training cohort."""
     first = rows["classifier"].iloc[0] if len(rows) else ""
-    names = [
-        ".".join(
-            [metric, *[key(classifier)] * (classifier != first), *[f"from_{key(cohort)}"] * bool(cohort)]
-        )
-        for metric, classifier, cohort in zip(
-            rows["metric"], rows["classifier"], rows["trained_on"], strict=True
-        )
-    ]
+    names = []
+    for row in rows.itertuples():
+        name = row.metric if row.classifier == first else f"{row.metric}.{key(row.classifier)}"
+        names.append(f"{name}.from_{key(row.trained_on)}" if row.trained_on else name)
     return _stepped(rows, names, ["value", "random"])
 
 
@@ -95,7 +91,7 @@ def _comparison(rows: pd.DataFrame) -> Iterator[Metric]:
 
 
 def _warnings(rows: pd.DataFrame) -> str:
-    """Each warning of a selector's summary rows, with the sizes at which it was raised."""
+    """List each warning of a selector's summary rows, with the sizes at which it was raised."""
     sizes = defaultdict(list)
     for text, k in zip(rows["warnings"], rows["size"], strict=True):
         for warning in filter(None, text.split("; ")):
@@ -104,7 +100,7 @@ def _warnings(rows: pd.DataFrame) -> str:
 
 
 def _standing(row: dict[str, Any]) -> str:
-    """One selector's verdict, from its row of the summary."""
+    """Word one selector's verdict, from its row of the summary."""
     said = [f"{row['selector']} {_ROLES[row['role']]} for {row['dataset']} at k = {row['k']}."]
     if math.isfinite(row["replication"]):
         said.append(f"Its replication is {decimal(row['replication'])}.")
@@ -119,10 +115,14 @@ def _paragraphs(*texts: str) -> str:
 
 @dataclass(eq=False)
 class Content:
-    """The runs of one set of results. What they share is in the parent; files are read when they are sent."""
+    """The runs of one set of results. What they share is in the parent; files are read when they are sent.
+
+    `is_outside` says that the store is not the folder's own, and that `tables` lack single patients.
+    """
 
     tables: Tables
     folder: Folder
+    is_outside: bool = False
 
     @cached_property
     def parent(self) -> Run:
@@ -178,10 +178,21 @@ class Content:
         sentences = [s for f in found if (f.dataset, f.k) == (dataset, k) for s in f.sentences]
         return f"{dataset}, at k = {k}: {' '.join(sentences)}" if sentences else ""
 
+    def _report_files(self) -> dict[str, bytes]:
+        """Give the page and its figures. Outside the folder, they are only those that `tables` can make."""
+        paths = {name: self.folder.path / name for name in self.folder.owned()}
+        pictures = [
+            name for name in paths if re.fullmatch(r"figures/.*\.png", name) and paths[name].is_file()
+        ]
+        if self.is_outside:
+            page, figures = page_and_figures(self.tables)
+            pictures = [name for name in pictures if paths[name].stem in figures]
+        else:
+            page = paths[REPORT].read_bytes()
+        return {REPORT: page} | {name: paths[name].read_bytes() for name in pictures}
+
     def _parent_files(self) -> dict[str, bytes]:
-        saved = [name for name in self.folder.owned() if re.fullmatch(rf"{REPORT}|figures/.*\.png", name)]
-        paths = {name: self.folder.path / name for name in saved}
-        files = {name: path.read_bytes() for name, path in paths.items() if path.is_file()}
+        files = self._report_files() if self.has_report else {}
         files["summary.csv"] = csv_bytes(self._summary)
         frames = {name: getattr(self.tables, name) for name in _TABLES}
         files |= {f"{name}.csv": csv_bytes(frame) for name, frame in frames.items() if len(frame)}

@@ -8,6 +8,7 @@ from typing import Any
 from featstab.benchmark.storage.folder import Folder
 from featstab.benchmark.tables.results import Tables
 from featstab.reports.html.report import REPORT
+from featstab.reports.privacy import numbered, without_patients
 from featstab.reports.text import printable
 from featstab.reports.tracking import local
 from featstab.reports.tracking.connection import (
@@ -19,6 +20,7 @@ from featstab.reports.tracking.connection import (
 )
 from featstab.reports.tracking.content import CELL, Content, Run
 from featstab.support.errors import StorageError
+from featstab.support.files import copy_permissions
 from featstab.support.keys import digest
 from featstab.support.wording import count
 
@@ -35,6 +37,7 @@ def log_results(
 ) -> str:
     """Log a parent run and a child per dataset and selector to the folder's own store, and to `uri`.
 
+    Neither store gets a sample's name, and that at `uri` gets no value of a single patient.
     `uri` and `experiment` default to MLFLOW_TRACKING_URI and MLFLOW_EXPERIMENT_NAME, and the latter then to
     the suite's name. `own_store=False` is for a folder that will not be kept. Returns where the runs are,
     in sentences. A failure of the folder's store is a `StorageError`, and of the other a `TrackingError`;
@@ -42,15 +45,18 @@ def log_results(
     """
     uri = uri or os.environ.get("MLFLOW_TRACKING_URI")
     name = _name(experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or tables.manifest.name) or "featstab"
-    content, said, errors = Content(tables, folder), [], []
+    said, errors = [], []
     stamp, elsewhere = folder.store / "mlflow.stamp", uri and not is_own(uri, folder)
-    if own_store and not elsewhere and stamp.is_file() and stamp.read_bytes() == _state(content, name):
+    if own_store and not elsewhere and stamp.is_file() and stamp.read_bytes() == _state(tables, folder, name):
         # Importing MLflow only to learn this would take a third of a rerun's time.
         return _told(0, name, str(folder.path / local.DATABASE))
-    stores = [connected_to_folder(folder)] if own_store else []
+    stores = []
+    if own_store:
+        stores.append((connected_to_folder(folder), Content(numbered(tables), folder)))
     if uri and elsewhere:
-        stores.append(connected(uri, folder if own_store else None))
-    for store in stores:
+        outside = Content(without_patients(numbered(tables)), folder, is_outside=True)
+        stores.append((connected(uri, folder if own_store else None), outside))
+    for store, content in stores:
         try:
             with store as connection:
                 said.append(_log(connection, name, content))
@@ -59,16 +65,18 @@ def log_results(
     if errors:
         raise type(errors[0])(" ".join([*said, *map(str, errors)])) from None
     if own_store:
-        folder.replace(stamp, _state(content, name))
+        folder.replace(stamp, _state(tables, folder, name))
     return " ".join(said)
 
 
-def _state(content: Content, name: str) -> bytes:
-    """A key for the results, and for the size and time of each file of the folder's store."""
-    path = content.folder.path
-    files = [path / local.DATABASE, *sorted((path / local.ARTIFACTS).glob(f"*/artifacts/{REPORT}"))]
+def _state(tables: Tables, folder: Folder, name: str) -> bytes:
+    """Make a key of the results, and of the size and time of each file of the folder's store."""
+    files = [
+        folder.path / local.DATABASE,
+        *sorted(folder.path.glob(f"{local.ARTIFACTS}/*/artifacts/{REPORT}")),
+    ]
     seen = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.exists()]
-    return digest(content.tables.manifest.results_id, name, content.has_report, ascii(seen)).encode()
+    return digest(tables.manifest.results_id, name, Content(tables, folder).has_report, ascii(seen)).encode()
 
 
 def _told(sent: int, name: str, place: str, restored: bool = False) -> str:
@@ -81,19 +89,21 @@ def _log(connection: Connection, name: str, content: Content) -> str:
     client = connection.client
     experiment, restored = _experiment(connection, name)
     suite = content.parent
-    parent = next(iter(_search(client, experiment, suite.identity)), None) or _create(
-        client, experiment, suite
-    )
+    found = _search(client, experiment, suite.identity)
+    parent = found[0] if found else _create(connection, experiment, suite)
     family = {_PARENT: parent.info.run_id}
     known, sent = {child.data.tags.get(CELL): child for child in _search(client, experiment, family)}, 0
     for run in content.children:
-        found = known.get(run.identity[CELL])
-        if found is None or found.info.end_time is None:
-            _fill(client, found or _create(client, experiment, run, parent), run)
+        child = known.get(run.identity[CELL]) or _create(connection, experiment, run, parent)
+        if child.info.end_time is None:
+            _fill(connection, child, run, content.folder)
             sent += 1
-    if parent.info.end_time is None or (content.has_report and not _holds_report(client, parent)):
-        _fill(client, parent, suite, _note(suite, parent))
-    return _told(sent, name, connection.shown, restored)
+    if parent.info.end_time is None or (content.has_report and _awaits_report(connection, parent)):
+        _fill(connection, parent, suite, content.folder, _note(suite, parent))
+    told = _told(sent, name, connection.shown, restored)
+    if sent and connection.is_foreign(parent):
+        told += " Its place for files is another study's folder, so the parent run got none."
+    return told
 
 
 def _name(text: str) -> str:
@@ -101,7 +111,7 @@ def _name(text: str) -> str:
 
 
 def _experiment(connection: Connection, name: str) -> tuple[str, bool]:
-    """The experiment's ID, and whether it had to be restored: a deleted experiment keeps its name."""
+    """Give the experiment's ID, and whether it had to be restored: a deleted experiment keeps its name."""
     client = connection.client
     experiment = client.get_experiment_by_name(name)
     if experiment is None:
@@ -114,7 +124,7 @@ def _experiment(connection: Connection, name: str) -> tuple[str, bool]:
 
 
 def _search(client: Any, experiment: str, tags: dict[str, str]) -> list[Any]:
-    """The runs with these tags. The values are digests, never users' text."""
+    """Find the runs with these tags. The values are digests, never users' text."""
     condition = " AND ".join(f"tags.`{name}` = '{value}'" for name, value in tags.items())
     page = client.search_runs([experiment], condition)
     runs = list(page)
@@ -123,14 +133,13 @@ def _search(client: Any, experiment: str, tags: dict[str, str]) -> list[Any]:
     return runs
 
 
-def _create(client: Any, experiment: str, run: Run, parent: Any = None) -> Any:
-    """A new run with its tags. Each call to a store is a transaction, so they go with this one."""
+def _create(connection: Connection, experiment: str, run: Run, parent: Any = None) -> Any:
+    """Create a run with its tags, which saves a transaction."""
     tags = run.tags | run.identity | {"mlflow.source.name": "featstab"}
     if parent is not None:
         tags |= {_PARENT: parent.info.run_id} | _note(run, parent)
-    return client.create_run(
-        experiment, tags={n: v[:_LONGEST_VALUE] for n, v in tags.items()}, run_name=_name(run.name)
-    )
+    tags = {name: value[:_LONGEST_VALUE] for name, value in tags.items()}
+    return connection.relocated(connection.client.create_run(experiment, tags=tags, run_name=_name(run.name)))
 
 
 def _note(run: Run, parent: Any) -> dict[str, str]:
@@ -140,14 +149,19 @@ def _note(run: Run, parent: Any) -> dict[str, str]:
     return {"mlflow.note.content": f"{run.description[: _LONGEST_VALUE - 300]}\n\n{pointer}"}
 
 
-def _holds_report(client: Any, stored: Any) -> bool:
-    return any(file.path == REPORT for file in client.list_artifacts(stored.info.run_id))
+def _awaits_report(connection: Connection, stored: Any) -> bool:
+    if connection.is_foreign(stored):
+        return False
+    return all(file.path != REPORT for file in connection.client.list_artifacts(stored.info.run_id))
 
 
-def _fill(client: Any, stored: Any, run: Run, tags: dict[str, str] | None = None) -> None:
+def _fill(
+    connection: Connection, stored: Any, run: Run, folder: Folder, tags: dict[str, str] | None = None
+) -> None:
     """Send a run's content and end it. Metrics bear its start time, so a second sending adds no point."""
     from mlflow.entities import Metric, Param, RunTag
 
+    client = connection.client
     run_id, time = stored.info.run_id, stored.info.start_time
     client.log_batch(
         run_id,
@@ -160,9 +174,18 @@ def _fill(client: Any, stored: Any, run: Run, tags: dict[str, str] | None = None
         [RunTag(name, value) for name, value in (tags or {}).items()],
         synchronous=True,
     )
+    if not connection.is_foreign(stored):
+        _send_files(client, run_id, run.files(), folder)
+    client.set_terminated(run_id, "FAILED" if run.failed else "FINISHED")
+
+
+def _send_files(client: Any, run_id: str, files: dict[str, bytes], folder: Folder) -> None:
+    """Log files as artifacts. A copy that lands inside the folder gets the permissions of its original."""
     with tempfile.TemporaryDirectory() as scratch:
-        for name, content in run.files().items():
+        for name, content in files.items():
             Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
             Path(scratch, name).write_bytes(content)
         client.log_artifacts(run_id, scratch)
-    client.set_terminated(run_id, "FAILED" if run.failed else "FINISHED")
+    copies = folder.path / local.ARTIFACTS / run_id / "artifacts"
+    for copy in copies.rglob("*"):
+        copy_permissions(folder.path / copy.relative_to(copies), copy)
