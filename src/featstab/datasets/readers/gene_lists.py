@@ -44,7 +44,7 @@ Named = list[tuple[str, list[str]]]
 class GeneLists(dict[str, list[str]]):
     """Lists by name, with `notices` of how their files were understood."""
 
-    notices: tuple[Notice, ...] = ()
+    notices: tuple[str, ...] = ()
 
 
 def read_gene_lists(paths: Iterable[str | Path], encoding: str | None = None) -> GeneLists:
