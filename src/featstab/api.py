@@ -12,6 +12,7 @@ from featstab.benchmark.execution.resources import Resources
 from featstab.benchmark.planning.plan import Plan, make_plan
 from featstab.benchmark.suite import Suite, listed, read_suite
 from featstab.benchmark.tables.files import load_tables
+from featstab.benchmark.upgrade import upgraded
 from featstab.datasets.dataset import Dataset
 from featstab.publish import Outputs, publish
 from featstab.reports.results import Results
@@ -207,7 +208,7 @@ def load_results(out: str | Path) -> Results:
         >>> featstab.load_results("kept").manifest.headline_k
         50
     """
-    return Results.of(load_tables(out))
+    return Results.of(upgraded(load_tables(out)))
 
 
 def _published(plan: Plan, given: dict[str, Any]) -> Results:

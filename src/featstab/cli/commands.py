@@ -196,13 +196,14 @@ def list_names() -> None:
 def report(path: Path, every_figure: bool) -> None:
     from featstab.benchmark.storage.folder import Folder
     from featstab.benchmark.tables.files import require_results, restore_tables
+    from featstab.benchmark.upgrade import upgraded
     from featstab.reports.exports.lists import write_lists
     from featstab.reports.exports.matrices import write_matrices
     from featstab.reports.html.report import write_report
 
     require_results(path)
     with Folder(path).locked() as folder:
-        tables = restore_tables(folder)
+        tables = upgraded(restore_tables(folder))
         write_matrices(tables, folder)
         write_lists(tables, folder)
         write_report(tables, folder, rebuild=True, every_figure=every_figure)
@@ -214,9 +215,10 @@ def report(path: Path, every_figure: bool) -> None:
 def log(path: Path, uri: str | None, experiment: str | None) -> int:
     from featstab.benchmark.storage.folder import Folder
     from featstab.benchmark.tables.files import load_tables
+    from featstab.benchmark.upgrade import upgraded
     from featstab.publish import track
 
-    tables = load_tables(path)
+    tables = upgraded(load_tables(path))
     with Folder(path).locked() as folder:
         logged = track(tables, folder, uri, experiment or tables.manifest.suite.get("experiment"), _tell)
     for notice in folder.notices:

@@ -27,7 +27,7 @@ SAMPLES, FEATURES, PLANTED = 60, 120, 10
 GENES = np.arange(PLANTED) * (FEATURES // PLANTED) + 5
 
 
-class Finding(NamedTuple):
+class CheckResult(NamedTuple):
     """The outcome of one check. A failure's message says what to change."""
 
     name: str
@@ -36,14 +36,14 @@ class Finding(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Trial:
+class CheckedFit:
     """One fit, and whether it changed the arrays that it was given."""
 
     fit: Fit
     changed_input: bool
 
 
-def check(reference: Any, /, **params: Any) -> list[Finding]:
+def check(reference: Any, /, **params: Any) -> list[CheckResult]:
     """Test a selector. One that cannot be built, or cannot run here, raises `InputError`."""
     selector = get_selector(reference, **params)
     selector.check_parameters()
@@ -51,33 +51,33 @@ def check(reference: Any, /, **params: Any) -> list[Finding]:
         raise InputError(reason)
     states = np.random.get_state(), random.getstate()
     try:
-        return list(_findings(selector))
+        return list(_run_checks(selector))
     finally:
         np.random.set_state(states[0])
         random.setstate(states[1])
 
 
-def _findings(selector: Selector) -> Iterator[Finding]:
+def _run_checks(selector: Selector) -> Iterator[CheckResult]:
     try:
         fingerprint(selector)
         selector = cloudpickle.loads(cloudpickle.dumps(clone(selector)))
     except Exception as error:
-        yield Finding("copying", False, f"It cannot be copied to a worker process ({_said(error)}).")
+        yield CheckResult("copying", False, f"It cannot be copied to a worker process ({_described(error)}).")
         return
-    yield Finding("copying", True, "It can be copied to a worker process.")
+    yield CheckResult("copying", True, "It can be copied to a worker process.")
     try:
         first = _trial(selector, *_planted(selector))
     except Exception as error:
-        yield Finding("shape", False, f"On {SAMPLES} samples x {FEATURES} features: {_said(error)}.")
+        yield CheckResult("shape", False, f"On {SAMPLES} samples x {FEATURES} features: {_described(error)}.")
         return
-    yield Finding("shape", True, "It gives one score per feature.")
+    yield CheckResult("shape", True, "It gives one score per feature.")
     yield _nan(selector, first.fit)
-    yield _finding(
+    yield _result(
         "input",
         first.changed_input and is_plugin(selector) and "It changes X or y in place; work on a copy.",
         "It does no harm to X and y.",
     )
-    yield _finding("direction", _direction(first.fit), "Planted genes rank first.")
+    yield _result("direction", _direction(first.fit), "Planted genes rank first.")
     can = selector.capabilities
     later: dict[str, tuple[Callable[[Selector, Fit], str | None], str]] = {
         "seed": (_seed, "Its randomness, if any, is declared and follows the seed."),
@@ -94,16 +94,16 @@ def _findings(selector: Selector) -> Iterator[Finding]:
         later["predict"] = (_predict, "Its `predict` gives one label per sample.")
     for name, (test, success) in later.items():
         try:
-            yield _finding(name, test(selector, first.fit), success)
+            yield _result(name, test(selector, first.fit), success)
         except Exception as error:
-            yield Finding(name, False, f"The fit failed ({_said(error)}).")
+            yield CheckResult(name, False, f"The fit failed ({_described(error)}).")
 
 
-def _finding(name: str, fault: str | bool | None, success: str) -> Finding:
-    return Finding(name, not fault, str(fault or success))
+def _result(name: str, fault: str | bool | None, success: str) -> CheckResult:
+    return CheckResult(name, not fault, str(fault or success))
 
 
-def _said(error: Exception) -> str:
+def _described(error: Exception) -> str:
     return f"{type(error).__name__}: {str(error).strip()}"
 
 
@@ -135,7 +135,7 @@ def _trial(
     seed: int = 1,
     reverse: bool = False,
     covariates: pd.DataFrame | None = None,
-) -> Trial:
+) -> CheckedFit:
     """Fit a new copy as a run does, watching the arrays that reach `score_features`."""
     columns = np.arange(FEATURES)[:: -1 if reverse else 1]
     ids, changes = _ids(selector)[columns], []
@@ -157,15 +157,15 @@ def _trial(
     seed_globals(seed)
     more = {} if covariates is None else {"covariates": covariates}
     fit = fitted.fit(X[:, columns], y.copy(), groups=np.arange(SAMPLES), **more).fit_
-    return Trial(Fit(fit.scores[columns]) if reverse else fit, any(changes))
+    return CheckedFit(Fit(fit.scores[columns]) if reverse else fit, any(changes))
 
 
-def _nan(selector: Selector, fit: Fit) -> Finding:
+def _nan(selector: Selector, fit: Fit) -> CheckResult:
     count = int(np.isnan(fit.scores).sum())
     # A pipeline marks so the features that one of its steps removed.
     deliberate = isinstance(selector, EstimatorSelector) and hasattr(selector.estimator, "steps")
     fault = f"{count} of {FEATURES} ordinary features got NaN, and would rank last; give each a number."
-    return _finding("NaN", count > 0 and not deliberate and fault, "No feature lacks a score by accident.")
+    return _result("NaN", count > 0 and not deliberate and fault, "No feature lacks a score by accident.")
 
 
 def _finds_planted(fit: Fit) -> bool:
