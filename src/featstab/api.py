@@ -231,7 +231,7 @@ def _published(plan: Plan, given: dict[str, Any]) -> Results:
 
 
 def _keys(given: dict[str, Any]) -> dict[str, Any]:
-    """The suite's keys among a call's arguments. Numbers may be numpy's, and one item stands for a list."""
+    """Pick the suite's keys from a call's arguments. Numbers may be numpy's; one item stands for a list."""
     given = given | ({} if given["k"] is None else {"headline_k": given["k"]})
     keys = {key: value for key, value in given.items() if key in Suite.model_fields and value is not None}
     keys = {key: value.item() if isinstance(value, np.generic) else value for key, value in keys.items()}

@@ -149,3 +149,16 @@ def test_mlflows_copy_of_a_private_file_is_private(tmp_path):
     featstab.run(data, "anova", **settings)
     (copy,) = tmp_path.glob("mlflow-artifacts/*/artifacts/summary.csv")
     assert copy.stat().st_mode & 0o777 == 0o600
+
+
+def test_two_cohorts_are_numbered_each_by_itself_and_together():
+    def cohort(name, seed):
+        data = featstab.simulate(12, 20, seed=seed)
+        ids = pd.Index([f"Quixote{name}{number}" for number in range(12)])
+        return featstab.load_dataset(data.X.set_axis(ids), data.y.set_axis(ids), name=name)
+
+    cohorts = [cohort("a", 0), cohort("b", 1)]
+    for resampling, samples in (({"folds": 2}, 12), ("cross_cohort", 24)):
+        shown = numbered(featstab.run(cohorts, "anova", resampling=resampling, **QUICK))
+        expected = {f"sample {number + 1}" for number in range(samples)}
+        assert set(shown.gene_samples["sample"]) <= set(shown.predictions["sample"]) == expected

@@ -43,7 +43,7 @@ def run_plan(plan: Plan, store: Store, resources: Resources) -> Tables:
 
 
 def outlook(plan: Plan, store: Store) -> tuple[list[Outlook], float]:
-    """What a run would do if its plug-ins behave as before, and its rough CPU seconds. It writes nothing."""
+    """Count the fits that a run would make, and estimate their CPU seconds, without writing anything."""
     fits, found, to_do = Fits(store), [], []
     for cell in plan.cells:
         cell = _unmasked(_current(cell, store), fits)
@@ -54,7 +54,7 @@ def outlook(plan: Plan, store: Store) -> tuple[list[Outlook], float]:
 
 
 def _verified(cells: list[Cell], executor: Executor) -> list[Cell]:
-    """The cells, in which a plug-in's stored fits count only if one of them on each dataset comes out again.
+    """Repeat one stored fit of each plug-in on each dataset, and drop all its fits if the scores differ.
 
     No look at its code sees all that a plug-in depends on, such as files and the environment.
     """
@@ -70,6 +70,7 @@ def _verified(cells: list[Cell], executor: Executor) -> list[Cell]:
 
 
 def _era_key(method: Method) -> str:
+    """Name the entry whose random text is in the keys of a plug-in's fits. A new one drops them all."""
     return digest("era", method.fingerprint, method.label)
 
 
@@ -79,7 +80,7 @@ def _current(cell: Cell, store: Store) -> Cell:
 
 
 def _unmasked(cell: Cell, fits: Fits) -> Cell:
-    """The cell of a plug-in that is stochastic after all, if its probe shows that."""
+    """Mark a plug-in as stochastic if a fit with a second seed gave another ranking."""
     if cell.probe is None:
         return cell
     both = cell.probe, cell.whole[0]

@@ -29,7 +29,7 @@ EXPERIMENT = "The MLflow experiment. Default: MLFLOW_EXPERIMENT_NAME, or the sui
 
 
 def _flags(panel: str, **options: tuple[Any, str]) -> list[inspect.Parameter]:
-    """Optional flags from their types and help texts."""
+    """Declare optional flags from their types and help texts."""
     return [
         inspect.Parameter(
             name,

@@ -103,9 +103,8 @@ def _print_outlook(plan: Any, out: Path, resources: Any) -> None:
         time = (
             f"{seconds / 3600:,.1f} hours" if seconds > 5400 else count(max(round(seconds / 60), 1), "minute")
         )
-        guessed = ", if a plug-in takes a second for a million values" * any(
-            m.is_plugin for m in plan.methods
-        )
+        has_plugin = any(method.is_plugin for method in plan.methods)
+        guessed = ", if a plug-in takes a second for a million values" if has_plugin else ""
         _say(
             f"The fits take {'up to' if seconds < 60 else 'roughly'} {time} with "
             f"{count(workers, 'worker')}{guessed}."

@@ -20,7 +20,7 @@ def split(text: str) -> list[str]:
 
 
 def datasets_of(flags: dict[str, Any]) -> list[DatasetSpec]:
-    """One dataset for each `--data`, or for each member of a collection."""
+    """Make one dataset for each `--data`, or for each member of a collection."""
     from featstab.datasets.catalogue.collection import expand
 
     shared = flags | {name: split(flags[name]) for name in LISTS if name in flags}
@@ -42,13 +42,15 @@ def datasets_of(flags: dict[str, Any]) -> list[DatasetSpec]:
 
 
 def _owners(flag: str, given: int, datasets: int) -> list[int]:
-    """The dataset of each use of a flag: in order if all have one, and otherwise the `--data` before it."""
+    """Assign each use of a flag to a dataset: in order if all have one, or else to the `--data` before it."""
     if given in (0, datasets):
         return list(range(given))
     owners, current = [], -1
     for word in (argument.partition("=")[0] for argument in sys.argv):
-        current += word == "--data"
-        owners += [current] * (word == f"--{flag}")
+        if word == "--data":
+            current += 1
+        elif word == f"--{flag}":
+            owners.append(current)
     if len(set(owners) - {-1}) != given:
         raise InputError(
             f"there are {datasets} --data and {given} --{flag}; put each --{flag} after the --data that it "
@@ -70,7 +72,7 @@ def _conditions(texts: list[str]) -> dict[str, list[str]]:
 
 
 def one_dataset(flags: dict[str, Any]) -> dict[str, Any]:
-    """The options of the only dataset."""
+    """Give the options of the dataset, for a command that takes only one."""
     first, *others = datasets_of(flags)
     if others:
         raise InputError("this command takes one dataset; give --data once")
@@ -83,7 +85,7 @@ def resampling_of(text: str) -> dict[str, str]:
 
 
 def suite_of(file: Path | None, dataset: dict[str, Any], settings: dict[str, Any]) -> Any:
-    """The suite of a file or of the data flags, with the benchmark flags on top."""
+    """Build the suite from a file or from the data flags, with the benchmark flags on top."""
     from featstab.benchmark.suite import Suite, read_suite
 
     keys = {

@@ -11,13 +11,13 @@ from featstab.benchmark.tables.results import Tables
 
 @cache
 def _source() -> bytes:
-    """A digest of the code and templates that shape the outputs."""
+    """Digest the code and templates that shape the outputs."""
     files = (file for file in Path(__file__).parent.rglob("*.*") if "__pycache__" not in file.parts)
     return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).digest()
 
 
 def _state(tables: Tables, folder: Folder, prefixes: tuple[str, ...]) -> bytes:
-    """A digest of the results, and of the size and time of each output that is on disk."""
+    """Digest the results, and the size and time of each output that is on disk."""
     paths = [folder.path / name for name in sorted(folder.owned()) if name.startswith(prefixes)]
     files = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in paths if path.exists()]
     state = _source() + f"{tables.manifest.model_dump_json()}{files}".encode()

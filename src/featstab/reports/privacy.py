@@ -76,7 +76,7 @@ def _run_names(tables: Tables, dataset: str, numbers: dict[str, str]) -> dict[st
     levels = runs.str.removeprefix("without ")
     (subjects,) = tables.datasets["subjects"][tables.datasets["dataset"] == dataset]
     if len(runs) < subjects:  # Then a level such as "2" is a centre, even if a sample has that name.
-        return {run: _numbered_text(run, numbers) for run in runs}
+        return {run: new for run in runs if (new := _numbered_text(run, numbers)) != run}
     return {
         run: f"without {numbers[level]}" for run, level in zip(runs, levels, strict=True) if level in numbers
     }
@@ -84,11 +84,11 @@ def _run_names(tables: Tables, dataset: str, numbers: dict[str, str]) -> dict[st
 
 def _renamed(frame: pd.DataFrame, columns: list[str], names: dict[str, dict[str, str]]) -> pd.DataFrame:
     """Replace the values in these columns by each dataset's `names`, where it has one for them."""
-    frame = frame.copy(deep=False)
-    for column in columns:
-        pairs = zip(frame["dataset"].tolist(), frame[column].tolist(), strict=True)
-        renamed = [names.get(dataset, {}).get(name, name) for dataset, name in pairs]
-        frame[column] = pd.Series(renamed, frame.index, frame[column].dtype)
+    for dataset, new_names in names.items():
+        for column in columns if new_names else ():
+            rows = (frame["dataset"] == dataset) & frame[column].isin(new_names.keys())
+            frame = frame.copy(deep=False)
+            frame[column] = frame[column].mask(rows, frame[column][rows].map(new_names))
     return frame
 
 

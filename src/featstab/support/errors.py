@@ -19,7 +19,7 @@ class StorageError(OSError):
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
-    """The error for a name that is not among `known`, with the nearest match if there is one."""
+    """Make the error for a name that is not among `known`, with the nearest match if there is one."""
     names = list(known)
     nearest = get_close_matches(str(name).lower(), names, n=1)
     hint = f' (did you mean "{nearest[0]}"?)' if nearest else ""

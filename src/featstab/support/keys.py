@@ -26,7 +26,7 @@ LIBRARIES = (
 
 
 def digest(*parts: object) -> str:
-    """A key for these arrays, strings and numbers."""
+    """Make a key of these arrays, strings and numbers."""
     hasher = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray):
@@ -38,13 +38,13 @@ def digest(*parts: object) -> str:
 
 
 def derive_seed(*parts: object) -> int:
-    """A seed below 2**31, which every library including R accepts."""
+    """Derive a seed below 2**31, which every library including R accepts."""
     return int(digest(*parts), 16) % 2**31
 
 
 @cache
 def version(name: str) -> str | None:
-    """The version of an installed distribution. Its metadata takes milliseconds to read."""
+    """Look up the version of an installed distribution. That takes milliseconds, so it is cached."""
     try:
         return metadata.version(name)
     except metadata.PackageNotFoundError:
@@ -52,14 +52,14 @@ def version(name: str) -> str | None:
 
 
 def versions() -> dict[str, str]:
-    """Python's version and those of the installed libraries that can change a number."""
+    """Give Python's version and those of the installed libraries that can change a number."""
     installed = {name: found for name in LIBRARIES if (found := version(name))}
     return {"python": platform.python_version(), **installed}
 
 
 @cache
 def code_digest(*patterns: str) -> str:
-    """A key for our source files that match `patterns`, and the numerical libraries under them."""
+    """Make a key of our source files that match `patterns`, and of the numerical libraries' versions."""
     found = {pattern: list(PACKAGE.glob(pattern)) for pattern in patterns}
     if lost := [pattern for pattern, files in found.items() if not files]:
         raise FileNotFoundError(f"no source file of featstab matches {lost[0]}")

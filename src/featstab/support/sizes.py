@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 
 def nearest_size(sizes: Iterable[int], k: int) -> int:
-    """The size whose ratio to k is nearest to 1. Of two, the first."""
+    """Choose the size whose ratio to k is nearest to 1, and of two the first."""
     return min(sizes, key=lambda size: abs(math.log(max(size, 0.5) / max(k, 0.5))))
 
 
 def headline_size(sizes: Iterable[int], k: int, width: int) -> int:
-    """The size nearest to k. It is all of the `width` genes only if there is no other."""
+    """Choose the size nearest to k. It is all of the `width` genes only if there is no other."""
     sizes = list(sizes)
     return nearest_size([size for size in sizes if size < width] or sizes, k)

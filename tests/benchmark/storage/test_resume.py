@@ -175,3 +175,33 @@ def test_the_time_estimate_counts_a_shared_training_once(tmp_path, data):
 
     assert seconds("mlp_lrp", "mlp_shap") == pytest.approx(seconds("mlp_lrp"))
     assert seconds("mlp_lrp", "svm") == pytest.approx(seconds("mlp_lrp") + seconds("svm"))
+
+
+@pytest.mark.filterwarnings("ignore:The results that were")
+def test_a_notebook_value_that_changes_only_some_fits_makes_all_stale(tmp_path, data, assert_same_tables):
+    # Only the fits on all 24 samples use SIGN, so repeating a resample's fit could not show the change.
+    cell = (
+        "def score(X, y): return abs(X[y == 0].mean(0) - X[y == 1].mean(0)) * (SIGN if len(y) == 24 else 1)"
+    )
+    exec(cell, notebook := {"__name__": "__main__", "SIGN": 1})
+    featstab.run(data, notebook["score"], out=tmp_path, **SETTINGS, **QUIET)
+    notebook["SIGN"] = -1
+    again = featstab.run(data, notebook["score"], out=tmp_path, **SETTINGS, **QUIET)
+    assert not again.fits["cached"].any()
+    assert_same_tables(again, featstab.run(data, notebook["score"], **SETTINGS, **QUIET))
+
+
+@pytest.mark.filterwarnings("ignore:The results that were")
+def test_a_plugin_that_reads_a_file_as_it_runs_is_refitted_when_the_file_changes(tmp_path, data):
+    sign = tmp_path / "sign.txt"
+
+    def score(X, y):
+        return abs(X[y == 0].mean(0) - X[y == 1].mean(0)) * float(sign.read_text())
+
+    cached = []
+    for text in ("1", "1", "-1"):
+        sign.write_text(text)
+        cached.append(
+            featstab.run(data, score, out=tmp_path / "out", **SETTINGS, **QUIET).fits["cached"].mean()
+        )
+    assert cached == [0, 1, 0]

@@ -167,12 +167,13 @@ def test_a_module_imported_at_call_time_counts(tmp_path, monkeypatch):
     assert of(score) != before
 
 
-def test_a_parameter_that_names_a_file_counts_by_content(tmp_path):
+@pytest.mark.parametrize("kind", [str, Path])
+def test_a_parameter_that_names_a_file_counts_by_content(tmp_path, kind):
     score, prior = notebook("def score(X, y, prior): return X[0]"), tmp_path / "prior.txt"
     prior.write_text("1")
-    before = of(score, prior=str(prior))
+    before = of(score, prior=kind(prior))
     prior.write_text("2")
-    assert of(score, prior=str(prior)) != before
+    assert of(score, prior=kind(prior)) != before
 
 
 def test_only_the_versions_of_libraries_in_use_count(monkeypatch):

@@ -25,7 +25,7 @@ STEPS = {"shuffling": "control"}
 
 
 def first_of_its_samples(benches: list[Bench]) -> dict[Bench, str]:
-    """For each dataset that shares samples with an earlier one, directly or not, the earliest of them."""
+    """Map each dataset that shares samples with earlier ones, directly or not, to the first of them."""
     leader = list(range(len(benches)))
     for a, b in combinations(range(len(benches)), 2):
         pair = benches[a], benches[b]
@@ -155,14 +155,14 @@ def _versions(plan: Plan) -> dict[str, str]:
 
 
 def _comparable(column: pd.Series) -> str:
-    """A key for a column's values. An undefined number has several spellings in bits."""
+    """Digest a column's values, with all the bit patterns of NaN as one."""
     if column.dtype.kind == "O":
         return digest("\0".join(column.tolist()))
     return digest(np.nan_to_num(column.to_numpy(), nan=np.finfo(float).tiny))
 
 
 def _dataset_table(dataset: Dataset) -> dict[str, Any]:
-    """The options that shaped a dataset, and what came of them."""
+    """Record the options that shaped a dataset, and what came of them."""
     table = dataset.options.model_dump(mode="json", exclude_defaults=True)
     found = {
         "name": dataset.name,

@@ -32,7 +32,7 @@ SMALL_SECONDS = 2
 
 
 def workers_that_fit(cells: list[Cell], wanted: int, available: int) -> int:
-    """How many of the wanted workers `available` bytes, and the selectors' own limits, hold; at least one."""
+    """Count the wanted workers that `available` bytes and the selectors' limits allow; at least one."""
     cells = [cell for cell in cells if not cell.skipped]
     data = sum(
         bench.X.nbytes * (1 + (bench.dataset.counts is not None)) for bench in {c.bench for c in cells}
@@ -104,7 +104,7 @@ class Executor:
 
     @contextmanager
     def progress(self, what: str, total: int) -> Iterator[Any]:
-        """A progress bar, as a function that advances it."""
+        """Show a progress bar, and give the function that advances it."""
         columns = (TextColumn(what), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
         live = self._console.is_terminal or self._console.is_jupyter
         with Progress(*columns, console=self._console, transient=True, disable=not (live and total)) as bar:

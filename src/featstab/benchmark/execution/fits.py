@@ -39,7 +39,7 @@ class Fits:
         return fits.get(job.tie_seed) or fits.setdefault(job.tie_seed, entry.fit(job.tie_seed))
 
     def _read(self, job: Job) -> tuple[Entry, dict[int, Fit]]:
-        """The last few entries stay at hand with their ranks, since each table asks for them in turn."""
+        """Read an entry. The last few stay in memory with their ranks, since each table asks for them."""
         if job.key not in self._recent:
             entry = self.store[job.key]
             size = max(sum(array.nbytes for array in entry.arrays.values()), 8 * job.bench.width)

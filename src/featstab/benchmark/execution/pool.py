@@ -23,7 +23,7 @@ from featstab.benchmark.execution.workers.handle import Worker
 T = TypeVar("T")
 
 #: The workers that finished runs have left for the next, by the process that started them.
-_resting: dict[int, list[Worker]] = {}
+_idle: dict[int, list[Worker]] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Order(Generic[T]):
 
 class Pool(Protocol):
     def capacity(self) -> int:
-        """How many tasks to keep in flight."""
+        """Say how many tasks to keep in flight."""
 
     def submit(self, payload: Payload, task: bytes, timeout: float | None) -> Future[Reply]: ...
 
@@ -46,7 +46,7 @@ class Pool(Protocol):
 
 
 def completed(pool: Pool, orders: Iterable[Order[T]]) -> Iterator[tuple[T, Reply]]:
-    """Replies as they finish. `orders` is read only as fast as the pool takes them."""
+    """Yield the replies as they finish. `orders` is read only as fast as the pool takes them."""
     waiting = iter(orders)
     running: dict[Future[Reply], T] = {}
     while True:
@@ -60,12 +60,12 @@ def completed(pool: Pool, orders: Iterable[Order[T]]) -> Iterator[tuple[T, Reply
 
 @lru_cache(maxsize=1)
 def _thread_pools(modules: int) -> ThreadpoolController:
-    """The search for libraries with threads is slow, so it is repeated only after new `modules` load."""
+    """Find the libraries with threads. That is slow, so it is repeated only after new `modules` load."""
     return ThreadpoolController()
 
 
 def completed_here(orders: Iterator[Order[T]], seconds: float) -> Iterator[tuple[T, Reply]]:
-    """Replies from this process for that long. With one thread, as in a worker, the sums are the same."""
+    """Run orders in this process for `seconds`, on one thread, so that the sums equal a worker's."""
     end = time.monotonic() + seconds
     with _thread_pools(len(sys.modules)).limit(limits=1):
         while time.monotonic() < end and (order := next(orders, None)):
@@ -75,11 +75,11 @@ def completed_here(orders: Iterator[Order[T]], seconds: float) -> Iterator[tuple
             yield order.tag, reply
 
 
-def _resting_here() -> list[Worker]:
-    if (pid := os.getpid()) not in _resting:
-        _resting[pid] = []
-        multiprocessing.util.Finalize(None, _close_all, args=(_resting[pid],), exitpriority=1)
-    return _resting[pid]
+def _idle_workers() -> list[Worker]:
+    if (pid := os.getpid()) not in _idle:
+        _idle[pid] = []
+        multiprocessing.util.Finalize(None, _close_all, args=(_idle[pid],), exitpriority=1)
+    return _idle[pid]
 
 
 def _close_all(workers: list[Worker]) -> None:
@@ -104,7 +104,7 @@ class LocalPool:
 
     def _adopt(self) -> None:
         try:
-            self._own.worker = _resting_here().pop()
+            self._own.worker = _idle_workers().pop()
         except IndexError:
             self._own.worker = Worker()
         self._workers.append(self._own.worker)
@@ -129,5 +129,5 @@ class LocalPool:
         if self._was_daemon:
             multiprocessing.current_process().daemon = True
         while self._workers:
-            if (worker := self._workers.pop()).rest():
-                _resting_here().append(worker)
+            if (worker := self._workers.pop()).release():
+                _idle_workers().append(worker)

@@ -48,7 +48,7 @@ class Task(Protocol):
 
 
 def attempt(task: Task, payload: Payload) -> Reply:
-    """The task's reply, or one that says why there is none."""
+    """Run a task. An exception becomes a reply that says why it failed."""
     try:
         return task.run(payload)
     except Exception as error:
@@ -56,7 +56,7 @@ def attempt(task: Task, payload: Payload) -> Reply:
 
 
 def describe_error(error: BaseException) -> str:
-    """An exception in one line, with the innermost place in the user's own code if there is one."""
+    """Describe an exception in one line, with its innermost place in the user's code, if it has one."""
     text = f"{type(error).__name__}: {' '.join(str(error).split())}"
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
         # Code that was sent by value keeps its file's name only among its globals.

@@ -31,7 +31,7 @@ class Entry:
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
-        """The entry, or `ValueError` if the content is not as it was written."""
+        """Read an entry, or raise `ValueError` if the content is not as it was written."""
         if hashlib.sha256(memoryview(content)[:-CHECKSUM_BYTES]).digest() != content[-CHECKSUM_BYTES:]:
             raise ValueError("the entry is damaged")
         start, arrays = content.index(b"\n") + 1, {}
@@ -42,7 +42,7 @@ class Entry:
         return cls(arrays, facts)
 
     def fit(self, tie_seed: int) -> Fit:
-        """The fit that `pack` put in this entry."""
+        """Rebuild the fit that `pack` put in this entry."""
         if "depth" in self.facts:
             scores = np.full(self.facts["width"], np.nan)
             scores[self.arrays["features"]] = self.arrays["scores"]
@@ -58,7 +58,7 @@ class Entry:
 
 
 def pack(fit: Fit, depth: int | None = None) -> Entry:
-    """A fit as one row of scores for itself and each member, with the tree of their rules.
+    """Store a fit as one row of scores for itself and each member, with the tree of their rules.
 
     A plain ranking keeps just the order of its first `depth` features, and of those that tie with the next.
     """

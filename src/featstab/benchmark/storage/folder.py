@@ -111,8 +111,8 @@ class Folder:
             from_store: Files of the store of which the subfolder's own store gets a copy.
         """
         ledger = self._read_ledger()
-        if self._earlier is None or self._earlier.owned() & set(names):
-            self._earlier = None
+        if self._earlier is not None and self._earlier.owned() & set(names):
+            self._earlier = None  # This command has already put another version there.
         there = self._earlier or Folder(self.store / EARLIER)
         with writing(self.path / EARLIER):
             there.store.mkdir(parents=True, exist_ok=True)

@@ -121,7 +121,7 @@ def load_tables(path: str | Path) -> Tables:
 
 
 def restore_tables(folder: Folder) -> Tables:
-    """The folder's tables, after putting back any that was damaged. The caller holds its lock."""
+    """Load the folder's tables, after putting back any that was damaged. The caller holds its lock."""
     try:
         return load_tables(folder.path)
     except InputError:
@@ -132,7 +132,7 @@ def restore_tables(folder: Folder) -> Tables:
 
 
 def read_manifest(folder: Folder) -> dict[str, Any] | None:
-    """The folder's manifest if it has a readable one, after checking that this release knows its format."""
+    """Read the folder's manifest, if it has a readable one. A format from a later release is refused."""
     file = folder.path / MANIFEST
     if not file.is_file():
         return None
@@ -154,7 +154,7 @@ def _own_checksum(manifest: dict[str, Any]) -> str:
 
 
 def _spare(folder: Folder) -> dict[str, bytes]:
-    """The files as the run wrote them, or none if the store has no sound copy."""
+    """Read the store's copy of the tables and the manifest; nothing if it is absent or damaged."""
     try:
         with zipfile.ZipFile(folder.store / SPARE) as archive:
             return {name: archive.read(name) for name in (*_FILES, MANIFEST) if name in archive.namelist()}

@@ -16,7 +16,7 @@ _PANEL = ["dataset", "selector", "k", "panel"]
 
 
 def _held_out(material: Material, column: str) -> pd.DataFrame:
-    """The first model's predictions of outcomes that have this column. Two cohorts get a `panel` each."""
+    """Give the first model's predictions of outcomes with this column. Two cohorts get a `panel` each."""
     tables = material.tables
     rows = tables.predictions.dropna(subset=[column, "score"])
     rows = rows[rows["classifier"] == rows.groupby("dataset")["classifier"].transform("first")]
@@ -33,7 +33,7 @@ def _held_out(material: Material, column: str) -> pd.DataFrame:
 
 
 def kaplan_meier(time: np.ndarray, event: np.ndarray) -> pd.DataFrame:
-    """The share without an event from time 0 and after each distinct time, and whether one was censored."""
+    """Estimate the share without an event at time 0 and after each distinct time, and mark censorings."""
     times, at, leaving = np.unique(time, return_inverse=True, return_counts=True)
     events = np.bincount(at, weights=event)
     share = np.cumprod(1 - events / leaving[::-1].cumsum()[::-1])
@@ -66,7 +66,7 @@ def _survival_rows(material: Material) -> pd.DataFrame:
 
 
 def _by_merit(rows: pd.DataFrame, material: Material) -> pd.DataFrame:
-    """The rows with the best selector of each dataset first, since a figure opens at its first."""
+    """Put the best selector of each dataset first, since a figure opens at its first."""
     summary = material.summary
     order = summary[summary["k"] == summary["dataset"].map(material.headline_sizes)]
     return order[["dataset", "selector"]].merge(rows)
@@ -129,7 +129,7 @@ def _covariate_rows(material: Material) -> pd.DataFrame:
 
 
 def _cases_spec(cases: Spec, metric: str, *more: Spec, **encoding: Spec) -> Spec:
-    """A line per selector, with a point for each case."""
+    """Draw a line per selector, with a point for each case."""
     points = layer(
         style.POINT,
         x=style.held_out("value", metric),

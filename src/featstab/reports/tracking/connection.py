@@ -120,7 +120,10 @@ def _settings(values: dict[str, str]) -> Iterator[None]:
     finally:
         logger.setLevel(level)
         for name, value in before.items():
-            os.environ.pop(name) if value is None else os.environ.update({name: value})
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
 
 
 def _in_time(attempt: Callable[[], object]) -> None:
@@ -219,9 +222,7 @@ def connected(uri: str, folder: Folder | None) -> Iterator[Connection]:
     """Connect to `uri` for the results in `folder`. Any failure within becomes a `TrackingError`."""
     address, settings = Address.parse(uri), _with_users_choices()
     if address.login:
-        settings |= dict(
-            zip(("MLFLOW_TRACKING_USERNAME", "MLFLOW_TRACKING_PASSWORD"), address.login, strict=True)
-        )
+        settings["MLFLOW_TRACKING_USERNAME"], settings["MLFLOW_TRACKING_PASSWORD"] = address.login
     try:
         with _settings(settings):
             yield _connect(address, (folder.path if folder else Path.cwd()) / local.ARTIFACTS)

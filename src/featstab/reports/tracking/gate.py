@@ -1,4 +1,4 @@
-"""What stands before MLflow's pages: a token, as in Jupyter, and a refusal of every change."""
+"""Guard MLflow's pages: ask for a token, as Jupyter does, and refuse every change."""
 
 import json
 import re
@@ -50,6 +50,6 @@ class Gate:
 
 
 def _refusal(message: str) -> Response:
-    """A refusal in the form that MLflow's pages and client show."""
+    """Refuse a request in the form that MLflow's pages and client show."""
     body = json.dumps({"error_code": "PERMISSION_DENIED", "message": message})
     return Response(body, 403, content_type="application/json")

@@ -27,7 +27,7 @@ def sqlite_uri(database: Path) -> str:
 
 @cache
 def empty_store() -> bytes:
-    """A database with MLflow's tables and no run. Making them takes seconds, so it is done once a version."""
+    """Give a database with MLflow's tables and no run. Making them takes seconds, so it is cached."""
 
     def make() -> bytes:
         from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore

@@ -72,7 +72,7 @@ def _application(path: Path) -> Any:
 
 
 def _latest_experiment(path: Path) -> int:
-    """The experiment with the newest run, once the store knows where it lies now."""
+    """Check the store, point it at its artifacts, and find the experiment with the newest run."""
     from sqlalchemy.exc import DBAPIError
 
     file = path / local.DATABASE

@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 from featstab.selectors.base import Selector, parameters
 from featstab.selectors.plugins.alignment import aligned, check_alignment, tables_in
-from featstab.selectors.plugins.answers import TELLING, as_scores, doubts
+from featstab.selectors.plugins.answers import FEWEST_SCORES, as_scores, likely_mistakes
 from featstab.stats.outcome import KINDS, Kind
 from featstab.support.errors import InputError, unknown
 
@@ -31,6 +31,12 @@ REGRESSION_SCORES = (
     feature_selection.r_regression,
     feature_selection.mutual_info_regression,
 )
+#: Scores seem signed if more than this share of their total size has the sign of the genes' effects.
+SEEMS_SIGNED = 0.5
+#: They are signed if, added to the scores of the opposite outcome, less than this share of them is left.
+CANCELLED = 0.25
+#: Survival has no opposite to try, so the signs alone must agree this well, above and below zero.
+SURELY_SIGNED = 0.9
 ONE_DIRECTION = (
     "Its scores are signed: {}, so genes that go the other way rank last. Return the absolute value, "
     "unless one direction is what you want."
@@ -39,7 +45,7 @@ ONE_DIRECTION = (
 
 @parameters
 class Adapter(Selector):
-    """A selector round a user's code, with what is declared about that code as its parameters."""
+    """A selector that wraps a user's code. What is declared about the code are its parameters."""
 
     stochastic: bool = False  # type: ignore[misc]
     binary_only: bool = False  # type: ignore[misc]
@@ -57,15 +63,15 @@ class Adapter(Selector):
         raise NotImplementedError
 
     def asks_for(self) -> Collection[str]:
-        """The names of the code's arguments."""
+        """Name the code's arguments."""
         return ()
 
     def arguments(self) -> dict[str, Any]:
-        """The code's own parameters, with the defaults of those that were not given."""
+        """Give the code's own parameters, with the defaults of those that were not set."""
         raise NotImplementedError
 
     def varied(self, params: dict[str, Any]) -> Self:
-        """A copy in which the code has these parameters."""
+        """Make a copy in which the code has these parameters."""
         raise NotImplementedError
 
     def answer(self, X: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
@@ -84,7 +90,7 @@ class Adapter(Selector):
         check_alignment(self, ids, looks_up="features" in self.asks_for())
 
     def aligned(self, value: T) -> T:
-        """`value` with its tables in the order of the columns, if these have IDs."""
+        """Put the tables in `value` in the order of the columns, if these have IDs."""
         named = self.feature_ids is not None or "feature_names_in_" in vars(self)
         return aligned(value, self.features_) if named else value
 
@@ -95,32 +101,38 @@ class Adapter(Selector):
         scores = self.answer(X, y, seed)
         if scores.dtype != bool and scores.shape == (X.shape[1],):
             scores = scores.astype(float)
-            found = [*self._doubts(scores), *self._one_direction(scores, X, y, seed)]
+            found = [*self._likely_mistakes(scores), *self._one_direction(scores, X, y, seed)]
             self.notices_ += [notice for notice in found if notice not in self.notices_]
         return scores
 
-    def _doubts(self, scores: np.ndarray) -> list[str]:
-        return doubts(scores)
+    def _likely_mistakes(self, scores: np.ndarray) -> list[str]:
+        return likely_mistakes(scores)
 
     def _one_direction(self, scores: np.ndarray, X: np.ndarray, y: np.ndarray, seed: int) -> list[str]:
-        """A notice if the scores' signs are those of the effects. Only then is the code called again."""
+        """Warn if the scores have the effects' signs. The code is called again only if they seem to."""
         scores, kind = np.nan_to_num(scores, posinf=0, neginf=0), self.outcome_.kind
         if not scores.min() < 0 < scores.max() or (kind == "classes" and y.max() > 1):
             return []
         along = self.outcome_.regressors[:, 0] if kind == "survival" else y - y.mean()
         agreeing = scores * np.sign(along @ X)
-        if kind == "survival":  # It has no opposite, so the signs alone must tell.
+        if kind == "survival":
             sides = [agreeing[side] for side in (scores > 0, scores < 0)]
-            signed = all(len(side) >= TELLING and abs(side.sum()) > 0.9 * abs(side).sum() for side in sides)
-            return [ONE_DIRECTION.format("their sign follows the direction of the risk")] * signed
-        if abs(agreeing.sum()) < 0.5 * abs(agreeing).sum():
+            if all(len(side) >= FEWEST_SCORES and _agree(side, SURELY_SIGNED) for side in sides):
+                return [ONE_DIRECTION.format("their sign follows the direction of the risk")]
+            return []
+        if not _agree(agreeing, SEEMS_SIGNED):
             return []
         opposite = self.answer(X, 1 - y if kind == "classes" else -y, seed)
         left = scores + np.nan_to_num(opposite.astype(float), posinf=0, neginf=0)
+        if abs(left).sum() >= CANCELLED * abs(scores).sum():
+            return []
         change = "swapping the classes" if kind == "classes" else "negating the outcome"
-        return [ONE_DIRECTION.format(f"{change} only flips their sign")] * bool(
-            abs(left).sum() < 0.25 * abs(scores).sum()
-        )
+        return [ONE_DIRECTION.format(f"{change} only flips their sign")]
+
+
+def _agree(values: np.ndarray, share: float) -> bool:
+    """Whether the values have one sign so far that their sum keeps more than this share of their size."""
+    return bool(abs(values.sum()) > share * abs(values).sum())
 
 
 @parameters
@@ -163,13 +175,13 @@ class FunctionSelector(Adapter):
 
 
 def fit_seed(selector: Selector) -> int:
-    """The seed that foreign code gets while this selector is fitted."""
+    """Give the seed that a user's code gets while this selector is fitted."""
     given = selector.random_state
     return int(given) % 2**32 if isinstance(given, Integral) else int(selector.rng_.integers(2**31))
 
 
 def offered(selector: Selector, names: Collection[str]) -> dict[str, Any]:
-    """Copies of what a selector knows of its samples and columns during a fit, for these arguments."""
+    """Copy what the selector knows of its samples and columns, for the arguments with these names."""
     known = {"groups": selector.groups_, "covariates": selector.covariates_}
     if selector.takes_pairs:
         known["pairs"] = selector.pairs_
@@ -179,7 +191,7 @@ def offered(selector: Selector, names: Collection[str]) -> dict[str, Any]:
 
 
 def adapt_function(function: Callable[..., Any], params: dict[str, Any]) -> FunctionSelector:
-    """A selector for `function(X, y)`, with `params` as its keyword arguments."""
+    """Make a selector of `function(X, y)`, with `params` as its keyword arguments."""
     label = getattr(function, "__name__", type(function).__name__)
     keywords = _keywords(function)
     own, options = split_parameters(params, takes_k="k" in keywords)
@@ -187,7 +199,7 @@ def adapt_function(function: Callable[..., Any], params: dict[str, Any]) -> Func
     try:
         inspect.signature(function).bind(None, None, **supplied, **options)
     except TypeError as error:
-        advice = f". For raw counts as X, set {label}.takes_counts = True" * ("'counts'" in str(error))
+        advice = f". For raw counts as X, set {label}.takes_counts = True" if "'counts'" in str(error) else ""
         raise InputError(
             f"{label}{inspect.signature(function)} cannot be called with X, y and the parameters given "
             f"({', '.join(options) or 'none'}): {error}{advice}"
@@ -200,7 +212,7 @@ def adapt_function(function: Callable[..., Any], params: dict[str, Any]) -> Func
 
 
 def declared_by(code: Any) -> dict[str, Any]:
-    """What the attributes of a function or an estimator declare, and what is known of scikit-learn's own."""
+    """Read the declarations of a function or estimator, and add what is known of scikit-learn's own."""
     inherited = declared_by(code.func) if isinstance(code, partial) else {}
     known = FOR_QUANTITIES if any(code is function for function in REGRESSION_SCORES) else {}
     own = {name: getattr(code, name) for name in DECLARATIONS if hasattr(code, name)}
@@ -208,7 +220,7 @@ def declared_by(code: Any) -> dict[str, Any]:
 
 
 def declarations(given: dict[str, Any]) -> dict[str, Any]:
-    """The `DECLARATIONS` among `given`, checked."""
+    """Pick the `DECLARATIONS` from `given`, and check them."""
     found: dict[str, Any] = {name: bool(given[name]) for name in DECLARATIONS if name in given}
     if "outcomes" in found:
         named = given["outcomes"]
@@ -221,7 +233,7 @@ def declarations(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def split_parameters(params: dict[str, Any], takes_k: bool = False) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The parameters of the adapter, and those that pass through to the code inside it."""
+    """Split parameters into the adapter's own and those that pass through to the code inside it."""
     own: dict[str, Any] = {name: params[name] for name in ("k", "random_state", "network") if name in params}
     own |= declarations(params)
     options = {name: params[name] for name in sorted(params) if name not in own or (name == "k" and takes_k)}
@@ -239,7 +251,7 @@ def refuse_unknown(params: dict[str, Any], known: list[str]) -> None:
 
 
 def _keywords(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
-    """The parameters that follow X and y."""
+    """Give the function's parameters after X and y."""
     return dict(list(inspect.signature(function).parameters.items())[2:])
 
 
@@ -249,6 +261,6 @@ def takes_seed(function: Callable[..., Any]) -> bool:
 
 
 def seeded(function: Callable[..., Any], seed: int) -> Callable[..., Any]:
-    """The function with that argument filled."""
+    """Fill in the function's seed argument, if it has one."""
     names = _keywords(function).keys() & SEED_NAMES
     return partial(function, **{n: np.random.default_rng(seed) if n == "rng" else seed for n in names})

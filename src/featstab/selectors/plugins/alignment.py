@@ -46,7 +46,7 @@ class _Tables(cloudpickle.Pickler):
 
 
 def aligned(value: T, features: Any) -> T:
-    """`value`, or a copy in which each table indexed by these IDs has them in this order, and no others.
+    """Reorder each table in `value` that is indexed by these IDs, in a copy, and drop its other rows.
 
     That goes for the tables that the user's functions refer to, as for parameters.
     """
@@ -64,7 +64,7 @@ def aligned(value: T, features: Any) -> T:
 
 
 def tables_in(value: Any) -> list[Any]:
-    """The pandas tables in it, from which code can learn the features' IDs."""
+    """Find the pandas tables in a value. Code can learn the features' IDs from them."""
     return _Tables(value).tables
 
 
@@ -80,7 +80,7 @@ def _as_text(labels: pd.Index) -> pd.Index:
 
 
 def _lacking(labels: pd.Index, ids: pd.Index) -> pd.Index:
-    """The IDs that these labels do not name. Repeated labels and a longer table's row numbers name none."""
+    """Find the IDs that the labels lack. Repeated labels, and a longer table's row numbers, lack all."""
     numbers_rows = isinstance(labels, pd.RangeIndex) and len(labels) != len(ids)
     if numbers_rows or not (texts := _as_text(labels)).is_unique:
         return ids
@@ -118,7 +118,7 @@ def _check_table(name: str, table: Any, ids: pd.Index, looks_up: bool) -> None:
 
 
 def _held(selector: Selector) -> Iterator[tuple[str, Any]]:
-    """The tables, arrays and lists among a selector's parameters and its code's variables, by name."""
+    """Yield the tables, arrays and lists among a selector's parameters and variables, with their names."""
     inventory = Inventory(selector)
     pending: list[tuple[str, Any]] = [*inventory.variables, ("", selector)]
     seen: dict[int, Any] = {}

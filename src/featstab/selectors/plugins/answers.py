@@ -10,13 +10,13 @@ import pandas as pd
 from featstab.support.wording import examples
 
 #: Fewer scores than this may be sorted, or be the numbers from 0 or 1 up, by chance.
-TELLING = 10
+FEWEST_SCORES = 10
 
 
 def as_scores(
     answer: Any, n_features: int, features: Callable[[], Any], knows_ids: bool = True
 ) -> np.ndarray:
-    """An array from a sequence, Series, tensor or masked array, or from a statistic with its p-values.
+    """Read scores from a sequence, Series, tensor or masked array, or from a statistic with its p-values.
 
     `features()` gives the columns' IDs, and `knows_ids` says whether the code was shown them.
     """
@@ -38,7 +38,7 @@ def as_scores(
 
 
 def as_array(values: Any) -> np.ndarray:
-    """Values as a plain array, with NaN (or False) for those that are masked."""
+    """Convert values to a plain array, with NaN (or False) for those that are masked."""
     if torch := sys.modules.get("torch"):
         if isinstance(values, list) and values and isinstance(values[0], torch.Tensor):
             values = torch.stack(values)
@@ -51,7 +51,7 @@ def as_array(values: Any) -> np.ndarray:
 
 
 def _with_p_values(statistic: np.ndarray, second: Any, read: Callable[[Any], np.ndarray]) -> np.ndarray:
-    """The statistic if higher is better, and else minus log10 of the p-values."""
+    """Choose the statistic if higher is better, and otherwise minus log10 of the p-values."""
     try:
         p = read(second)
     except (TypeError, ValueError):
@@ -101,7 +101,7 @@ def _named(index: pd.Index, ids: pd.Index) -> np.ndarray | None:
 
 
 def _numbered(index: pd.Index, n_features: int) -> np.ndarray | None:
-    """The columns of an index such as 0, 1, 2 or x0, x1, x2 or V1, V2, V3, in any order."""
+    """Read column numbers from an index such as 0, 1, 2 or x0, x1, x2 or V1, V2, V3, in any order."""
     if not index.is_unique or index.nlevels > 1:
         return None
     if pd.api.types.is_integer_dtype(index):
@@ -118,11 +118,11 @@ def _numbered(index: pd.Index, n_features: int) -> np.ndarray | None:
     return numbers if chosen and ((numbers >= 0) & (numbers < n_features)).all() else None
 
 
-def doubts(scores: np.ndarray) -> list[str]:
-    """Notices about answers that have the shape of scores, and seldom are."""
+def likely_mistakes(scores: np.ndarray) -> list[str]:
+    """Warn of scores that look like sorted values, column numbers or ranks."""
     if _is_sorted(scores):
         return ["Its scores are sorted. They must be in the order of the columns, or its lists are wrong."]
-    if len(scores) >= TELLING and scores.min() in (0, 1) and (np.diff(np.sort(scores)) == 1).all():
+    if len(scores) >= FEWEST_SCORES and scores.min() in (0, 1) and (np.diff(np.sort(scores)) == 1).all():
         return [
             "Its scores count through the columns, and the highest is taken for the best. If they are "
             "column numbers, or ranks with 1 for the best, its lists are wrong; run `featstab check`."
@@ -132,4 +132,4 @@ def doubts(scores: np.ndarray) -> list[str]:
 
 def _is_sorted(scores: np.ndarray) -> bool:
     steps = np.diff(scores[np.isfinite(scores)].astype(float))
-    return bool(np.count_nonzero(steps) >= TELLING and ((steps >= 0).all() or (steps <= 0).all()))
+    return bool(np.count_nonzero(steps) >= FEWEST_SCORES and ((steps >= 0).all() or (steps <= 0).all()))

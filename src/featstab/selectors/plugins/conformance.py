@@ -25,6 +25,10 @@ from featstab.support.errors import InputError
 SAMPLES, FEATURES, PLANTED = 60, 120, 10
 #: The planted genes, spread evenly over the columns. Every second one is raised, and the others lowered.
 GENES = np.arange(PLANTED) * (FEATURES // PLANTED) + 5
+#: Genes rank first if their mean rank is in the top quarter, and last if it is in the bottom one.
+FIRST_RANKS, LAST_RANKS = FEATURES / 4, 3 * FEATURES / 4
+#: Chance all but never gives a correlation of 4.5 standard errors between column and change of rank.
+LARGEST_TREND = 4.5 / np.sqrt(FEATURES)
 
 
 class CheckResult(NamedTuple):
@@ -72,11 +76,9 @@ def _run_checks(selector: Selector) -> Iterator[CheckResult]:
         return
     yield CheckResult("shape", True, "It gives one score per feature.")
     yield _nan(selector, first.fit)
-    yield _result(
-        "input",
-        first.changed_input and is_plugin(selector) and "It changes X or y in place; work on a copy.",
-        "It does no harm to X and y.",
-    )
+    is_harmful = first.changed_input and is_plugin(selector)
+    fault = "It changes X or y in place; work on a copy." if is_harmful else None
+    yield _result("input", fault, "It does no harm to X and y.")
     yield _result("direction", _direction(first.fit), "Planted genes rank first.")
     can = selector.capabilities
     later: dict[str, tuple[Callable[[Selector, Fit], str | None], str]] = {
@@ -99,8 +101,8 @@ def _run_checks(selector: Selector) -> Iterator[CheckResult]:
             yield CheckResult(name, False, f"The fit failed ({_described(error)}).")
 
 
-def _result(name: str, fault: str | bool | None, success: str) -> CheckResult:
-    return CheckResult(name, not fault, str(fault or success))
+def _result(name: str, fault: str | None, success: str) -> CheckResult:
+    return CheckResult(name, not fault, fault or success)
 
 
 def _described(error: Exception) -> str:
@@ -108,7 +110,7 @@ def _described(error: Exception) -> str:
 
 
 def _planted(selector: Selector, kind: Kind | None = None, classes: int = 2) -> tuple[np.ndarray, np.ndarray]:
-    """Data of the form that the selector takes. `GENES` mark the last class, or follow the outcome."""
+    """Simulate data that the selector takes. `GENES` mark the last class, or follow the outcome."""
     rng = np.random.default_rng(0)
     y = np.arange(SAMPLES) % classes
     X = rng.normal(8, 1, (SAMPLES, FEATURES))
@@ -122,7 +124,7 @@ def _planted(selector: Selector, kind: Kind | None = None, classes: int = 2) -> 
 
 
 def _ids(selector: Selector) -> np.ndarray:
-    """IDs for the columns: those of a table that the selector holds, so that it finds them there."""
+    """Name the columns, after a table that the selector holds if there is one."""
     indexes = (table.index.unique().map(str) for table in tables_in(selector))
     found = [index[:FEATURES] for index in indexes if len(index) >= FEATURES]
     return np.array(found[0] if found else [f"gene_{j}_at" for j in range(FEATURES)], dtype=object)
@@ -162,15 +164,17 @@ def _trial(
 
 def _nan(selector: Selector, fit: Fit) -> CheckResult:
     count = int(np.isnan(fit.scores).sum())
-    # A pipeline marks so the features that one of its steps removed.
+    # A pipeline gives NaN to the features that one of its steps removed.
     deliberate = isinstance(selector, EstimatorSelector) and hasattr(selector.estimator, "steps")
     fault = f"{count} of {FEATURES} ordinary features got NaN, and would rank last; give each a number."
-    return _result("NaN", count > 0 and not deliberate and fault, "No feature lacks a score by accident.")
+    return _result(
+        "NaN", fault if count and not deliberate else None, "No feature lacks a score by accident."
+    )
 
 
 def _finds_planted(fit: Fit) -> bool:
     """Whether the planted genes rank well on average, or else fill a sparse selector's short list."""
-    if fit.ranks[GENES].mean() < FEATURES / 4:
+    if fit.ranks[GENES].mean() < FIRST_RANKS:
         return True
     best = subset(fit, PLANTED)
     listed = best.features[~best.tied]
@@ -179,7 +183,7 @@ def _finds_planted(fit: Fit) -> bool:
 
 
 def _direction(fit: Fit) -> str | None:
-    raised, lowered = (fit.ranks[GENES[start::2]].mean() / FEATURES > 0.75 for start in (0, 1))
+    raised, lowered = (fit.ranks[GENES[start::2]].mean() > LAST_RANKS for start in (0, 1))
     if raised and lowered:
         return "Planted genes rank last. Higher must be better: negate p-values, ranks and errors."
     if raised or lowered:
@@ -222,7 +226,7 @@ def _column_order(selector: Selector, first: Fit) -> str | None:
     trend = abs(np.corrcoef(shift, np.arange(FEATURES))[0, 1]) if shift.any() else 0.0
     steady = not selector.stochastic and _same(first, _trial(selector, X, y, seed=2).fit)
     # An iterative solver may swap two neighbours that nearly tie.
-    if trend > 4.5 / np.sqrt(FEATURES) or (steady and np.abs(shift).max() > 2):
+    if trend > LARGEST_TREND or (steady and np.abs(shift).max() > 2):
         return (
             "Reversing the columns changes the ranking, and a run gives them in a new order in every fit. "
             "Leave ties tied, and find any gene by its ID in `features`, never by its position."
@@ -235,8 +239,9 @@ def _constant_features(selector: Selector, first: Fit) -> str | None:
     X[:, :2] = 8.0, 0.0
     with np.errstate(all="ignore"):
         fit = _trial(selector, X, y).fit
-    spoiled = _finds_planted(first) and not _finds_planted(fit)
-    return "A constant feature spoils the scores of the others; guard any division by its spread." * spoiled
+    if _finds_planted(first) and not _finds_planted(fit):
+        return "A constant feature spoils the scores of the others; guard any division by its spread."
+    return None
 
 
 def _predict(selector: Selector, first: Fit) -> str | None:

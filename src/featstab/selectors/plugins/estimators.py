@@ -58,8 +58,8 @@ class EstimatorSelector(Adapter):
         estimator.fit(X, y)
         return read_importances(estimator, self.features_)
 
-    def _doubts(self, scores: np.ndarray) -> list[str]:
-        return []  # Which attribute was read says what the numbers are.
+    def _likely_mistakes(self, scores: np.ndarray) -> list[str]:
+        return []  # The attribute that was read already says what the numbers mean.
 
     def _keep_groups_whole(self, estimator: Any, y: np.ndarray) -> None:
         """Give inner cross-validation folds that neither a patient nor a bootstrap's copies straddle."""
@@ -80,7 +80,7 @@ class EstimatorSelector(Adapter):
 
 
 def adapt_estimator(estimator: Any, params: dict[str, Any]) -> EstimatorSelector:
-    """A selector for a scikit-learn estimator or its class, with `params` set on a copy of it."""
+    """Make a selector of a scikit-learn estimator or its class, with `params` set on a copy of it."""
     is_class = isinstance(estimator, type)
     known = list(inspect.signature(estimator).parameters if is_class else parameters_of(estimator))
     own, options = split_parameters(params, takes_k="k" in known)
@@ -103,7 +103,7 @@ def adapt_estimator(estimator: Any, params: dict[str, Any]) -> EstimatorSelector
 
 
 def parameters_of(estimator: Any) -> dict[str, Any]:
-    """`get_params()`, or `InputError` for a class that breaks scikit-learn's rules for `__init__`."""
+    """Call `get_params()`, or raise `InputError` if `__init__` breaks scikit-learn's rules."""
     try:
         return estimator.get_params()
     except (AttributeError, RuntimeError) as error:
@@ -142,7 +142,7 @@ def _draws_numbers(estimator: Any) -> bool:
 
 
 def _deciding_parts(estimator: Any) -> Iterator[Any]:
-    """The estimator and those inside it that see the labels in order to judge features."""
+    """Yield the estimator and those inside it that see the labels in order to judge features."""
     yield estimator
     steps = [step for _, step in getattr(estimator, "steps", ())]
     for part in steps or [getattr(estimator, "estimator", None)]:
@@ -151,7 +151,7 @@ def _deciding_parts(estimator: Any) -> Iterator[Any]:
 
 
 def _traits(estimator: Any) -> dict[str, Any]:
-    """What this estimator, the ones inside it aside, says of the outcome and the values that it takes."""
+    """Find which outcomes and values this estimator takes, leaving aside those inside it."""
     if isinstance(estimator, Selector):
         can = estimator.capabilities
         return {"outcomes": can.outcomes, "takes_counts": can.counts}

@@ -11,7 +11,7 @@ from featstab.support.errors import InputError
 
 
 def read_importances(estimator: Any, features: np.ndarray) -> np.ndarray:
-    """One score per feature, or a boolean mask if the estimator yields only a set."""
+    """Read one score per feature, or a boolean mask if the estimator yields only a set."""
     found = _read(estimator, features)
     if found is None:
         raise InputError(
@@ -54,7 +54,7 @@ def _read(estimator: Any, features: np.ndarray) -> np.ndarray | None:
 
 
 def _read_survival_model(estimator: Any, n_features: int) -> np.ndarray | None:
-    """scikit-survival's models that keep their own conventions."""
+    """Read those models of scikit-survival that have conventions of their own."""
     families = {cls.__name__ for cls in type(estimator).__mro__ if cls.__module__.startswith("sksurv.")}
     if "CoxnetSurvivalAnalysis" in families:
         return np.abs(estimator.coef_[:, -1])  # It predicts from the last penalty of its path.
@@ -72,7 +72,7 @@ def _read_survival_model(estimator: Any, n_features: int) -> np.ndarray | None:
 
 
 def _read_ranking(estimator: Any, ranking: np.ndarray, features: np.ndarray) -> np.ndarray:
-    """Low ranks are good. RFE gives all survivors rank 1, so its last model orders those."""
+    """Turn ranks into scores. RFE gives all survivors rank 1, so its last model orders those."""
     survivors = ranking == 1
     model = getattr(estimator, "estimator_", None)
     if getattr(model, "n_features_in_", None) != survivors.sum():

@@ -21,7 +21,7 @@ _distributions_by_module = cache(metadata.packages_distributions)
 
 
 def file_digest(path: Path) -> str:
-    """A digest of the file's content."""
+    """Digest the file's content."""
     return sha256(path.read_bytes()).hexdigest()
 
 
@@ -93,7 +93,7 @@ def _imports(source: bytes) -> tuple[str, ...]:
 
 
 def _place(top: str) -> Path | None:
-    """The file of a top-level module, or the folder of a top-level package."""
+    """Find the file of a top-level module, or the folder of a top-level package."""
     if top in sys.modules:
         names = getattr(sys.modules[top], "__dict__", {})
         folders, file = names.get("__path__"), names.get("__file__")
@@ -112,7 +112,7 @@ def _named(top: str) -> list[metadata.Distribution]:
 
 @cache
 def _indexed_version(top: str, folder: Path, changed: int) -> str | None:
-    """The version of a library from a package index, where one version always means the same code.
+    """Give the version of a library from a package index, where one version always means the same code.
 
     It is read again once anything is installed in its `folder`, which moves the time when that `changed`.
     """
@@ -124,7 +124,7 @@ def _indexed_version(top: str, folder: Path, changed: int) -> str | None:
 
 
 def _release(top: str) -> str:
-    """A library's version, or a digest of all the code of any other package."""
+    """Give a library's version, or a digest of all the code of any other package."""
     if top in sys.stdlib_module_names or (place := _place(top)) is None:
         return ""
     if not is_local(top) and (

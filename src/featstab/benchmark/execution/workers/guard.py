@@ -1,4 +1,4 @@
-"""See to it that a process, and all that it starts, end with its parent."""
+"""Make a process, and all that it starts, end with its parent."""
 
 import contextlib
 import os
@@ -42,16 +42,17 @@ def _follow(parent: int) -> None:
 
 
 def kill_descendants(pid: int, itself: bool = False) -> None:
-    """Kill the children of a process and theirs, after the process if that is asked for."""
+    """Kill all descendants of a process. With `itself`, kill the process first."""
     with contextlib.suppress(psutil.NoSuchProcess):
         root = psutil.Process(pid)
-        for member in [root] * itself + root.children(recursive=True):
+        descendants = root.children(recursive=True)
+        for member in [root, *descendants] if itself else descendants:
             with contextlib.suppress(psutil.NoSuchProcess):
                 member.kill()
 
 
 def describe_exit(status: int | None) -> str:
-    """Why a process ended, from its exit status."""
+    """Say why a process ended, from its exit status."""
     if status is None or status >= 0:
         return f"the worker process quit with status {status}"
     name = signal.Signals(-status).name

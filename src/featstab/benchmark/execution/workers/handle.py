@@ -12,17 +12,17 @@ class Worker:
 
     def __init__(self) -> None:
         self._child: Child | None = None
-        self._holds: set[str] = set()
-        self._settled = self._needs_preload = self._closed = False
+        self._sent_keys: set[str] = set()
+        self._synchronised = self._needs_preload = self._closed = False
         self._lock = threading.Lock()
 
     def run(self, payload: Payload, task: bytes, timeout: float | None) -> Reply:
         """Run a pickled task. A dead or overdue process gives a reply that says so."""
         try:
             child = self._ready()
-            if payload.key not in self._holds:
-                child.ask("hold", payload)
-                self._holds.add(payload.key)
+            if payload.key not in self._sent_keys:
+                child.ask("receive", payload)
+                self._sent_keys.add(payload.key)
             reply, state = child.ask("run", payload.key, task, timeout=timeout)
         except TimeoutError:
             self._stop()
@@ -30,12 +30,12 @@ class Worker:
         except LOST:
             return Reply(lost=describe_exit(self._stop(grace=2)))
         self._needs_preload = state == "preload"
-        if state == "spent":
+        if state == "unusable":
             self._stop()
         return reply
 
     def _ready(self) -> Child:
-        if (child := self._child) is not None and (self._settled or child.settle()):
+        if (child := self._child) is not None and (self._synchronised or child.synchronise()):
             if self._needs_preload:
                 self._needs_preload = False
                 child.ask("preload")
@@ -45,16 +45,16 @@ class Worker:
                 if self._closed:
                     raise EOFError
                 child = self._child = launch()
-            self._holds, self._needs_preload = set(), False
-            child.settle(is_new=True)
-        self._settled = True
+            self._sent_keys, self._needs_preload = set(), False
+            child.synchronise(is_new=True)
+        self._synchronised = True
         return child
 
-    def rest(self) -> bool:
+    def release(self) -> bool:
         """Drop this run's data, and say whether the process can serve another. If not, it is ended."""
-        self._holds, self._settled, self._needs_preload = set(), False, False
+        self._sent_keys, self._synchronised, self._needs_preload = set(), False, False
         try:
-            if self._child is not None and self._child.ask("rest"):
+            if self._child is not None and self._child.ask("release"):
                 return True
         except LOST:
             pass

@@ -56,6 +56,6 @@ def in_a_copy(work: Callable[[], Reply], inherited: Connection) -> tuple[Reply, 
 
 
 def packages() -> set[str]:
-    """The packages that this process has loaded, other than Python's own."""
+    """Name the packages that this process has loaded, other than Python's own."""
     specs = (getattr(module, "__dict__", {}).get("__spec__") for module in list(sys.modules.values()))
     return {spec.name.partition(".")[0] for spec in specs if spec is not None} - sys.stdlib_module_names

@@ -62,10 +62,10 @@ class Child:
                 raise EOFError
         return self._connection.recv()
 
-    def settle(self, is_new: bool = False) -> bool:
-        """Bring it to this process's surroundings, and say whether it is as good as a new one."""
+    def synchronise(self, is_new: bool = False) -> bool:
+        """Give it this process's surroundings and imports. Returns False if it must be replaced."""
         try:
-            if not self.ask("settle", Surroundings.current(), is_new):
+            if not self.ask("synchronise", Surroundings.current(), is_new):
                 return False
             self.ask("load", [name for name in list(sys.modules) if name.startswith(NEEDED)])
         except LOST:
@@ -73,7 +73,7 @@ class Child:
         return True
 
     def fork(self) -> tuple[int, Any]:
-        """The ID of a new copy of it, and the connection to that."""
+        """Fork the process, and give the ID of the copy and the connection to it."""
         ours, theirs = Pipe()
         with theirs:
             self._connection.send(("fork",))
@@ -100,7 +100,7 @@ class Child:
 
 
 def _main_of_a_copy(unused: Any, *arguments: Any) -> None:
-    """Become what a new process would be, from a copy of one that has only loaded libraries."""
+    """Start a worker in a fork of a process that has loaded libraries, but no data or user's code."""
     unused.close()
     os.environ.update(SETTINGS)
     threadpool_limits(1)
@@ -147,9 +147,9 @@ class _Template:
 
     def copy(self) -> Child:
         with self._lock:
-            if self._child is None or not self._child.settle():
+            if self._child is None or not self._child.synchronise():
                 self._child = _spawn()
-                self._child.settle(is_new=True)
+                self._child.synchronise(is_new=True)
             template = self._child
             pid, connection = template.fork()
 
@@ -182,5 +182,5 @@ def load_for_all(*modules: str) -> None:
 
 
 def launch() -> Child:
-    """A new worker process. Raises one of `LOST` if it cannot start."""
+    """Start a worker process, or raise one of `LOST`."""
     return _template.copy() if FORKS else _spawn()

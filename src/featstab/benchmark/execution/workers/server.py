@@ -1,4 +1,4 @@
-"""A worker process's own side. It answers each message, a method's name with arguments, until it is idle."""
+"""The loop inside a worker process. Each message names a method of `Server` and gives its arguments."""
 
 import contextlib
 import gc
@@ -23,12 +23,12 @@ from featstab.benchmark.execution.workers.surroundings import Surroundings, code
 #: A process that no run uses gives its memory back after this long.
 IDLE_SECONDS = 300
 
-#: After a task, a worker is "ready" for the next, should first "preload" what that one needed, or is "spent".
-State = Literal["ready", "preload", "spent"]
+#: After a task, a worker is "ready" for the next, should first "preload", or is "unusable".
+State = Literal["ready", "preload", "unusable"]
 
 
 class Server:
-    """Either runs tasks, or stays as it started and makes copies of itself that do."""
+    """Runs tasks or, in the template process, only forks copies of itself that run them."""
 
     def __init__(
         self, connection: Connection, surroundings: Surroundings, started: float, forks: bool
@@ -40,8 +40,8 @@ class Server:
         self._copies: dict[int, Any] = {}
         self._steps: list[bytes] = []
         #: The packages that featstab's own code loaded, and whether a user's code has loaded any other.
-        self._own: set[str] = set()
-        self._foreign = False
+        self._own_packages: set[str] = set()
+        self._has_users_packages = False
 
     def serve(self) -> None:
         with contextlib.suppress(EOFError, ConnectionError):
@@ -55,7 +55,7 @@ class Server:
 
     def load(self, modules: list[str]) -> None:
         """Import these now, so that no task's timeout pays for them, and every copy has them."""
-        if self._own and all(name in sys.modules for name in modules):
+        if self._own_packages and all(name in sys.modules for name in modules):
             return
         gc.disable()
         for name in modules:
@@ -68,10 +68,10 @@ class Server:
         validate_data(BaseEstimator(), np.zeros((1, 1)))
         gc.freeze()
         gc.enable()
-        self._own |= isolation.packages()
+        self._own_packages |= isolation.packages()
 
-    def settle(self, surroundings: Surroundings, is_new: bool) -> bool:
-        """Move to these surroundings, unless a process that started now would differ from this one."""
+    def synchronise(self, surroundings: Surroundings, is_new: bool) -> bool:
+        """Take on the parent's surroundings. Returns False if only a new process could match them."""
         if not is_new and (
             not surroundings.can_follow(self._surroundings) or code_changed_since(self._started)
         ):
@@ -97,15 +97,17 @@ class Server:
         return copy.pid
 
     def reap(self, pid: int) -> int | None:
-        """The exit status of a copy that has ended."""
+        """Collect the exit status of a copy that has ended."""
         copy = self._copies.pop(pid)
         copy.join()
         return copy.exitcode
 
-    def hold(self, payload: Payload) -> None:
+    def receive(self, payload: Payload) -> None:
+        """Keep a dataset for the tasks that follow."""
         self._payloads[payload.key] = replace(payload, memo=self._memo)
 
     def run(self, key: str, pickled: bytes) -> tuple[Reply, State]:
+        """Run a pickled task on the dataset with this key. A user's code runs in a copy if possible."""
         try:
             task = pickle.loads(pickled)
         except Exception as error:
@@ -119,30 +121,32 @@ class Server:
 
         if task.isolated and self._forks and isolation.can_fork():
             reply, self._steps = isolation.in_a_copy(work, self._connection)
-            return reply, "spent" if reply.lost else "preload" if self._steps else "ready"
+            if reply.lost:
+                return reply, "unusable"
+            return reply, "preload" if self._steps else "ready"
         loaded = len(sys.modules)
         reply = work()
         if task.isolated:
             # Code that came by value goes with the task. A package that it loaded may remember the samples.
             gc.collect()
-            return reply, "spent" if self._loaded_foreign() else "ready"
-        if len(sys.modules) > loaded and not self._foreign:
-            self._own |= isolation.packages()
+            return reply, "unusable" if self._check_for_users_packages() else "ready"
+        if len(sys.modules) > loaded and not self._has_users_packages:
+            self._own_packages |= isolation.packages()
         return reply, "ready"
 
     def preload(self) -> None:
         """Load and compile what the last copy had to."""
         preload.repeat(self._steps)
         gc.freeze()
-        self._loaded_foreign()
+        self._check_for_users_packages()
 
-    def _loaded_foreign(self) -> bool:
+    def _check_for_users_packages(self) -> bool:
         # Any code in R can keep things there, whoever started it.
-        self._foreign = bool(isolation.packages() - (self._own - {"rpy2"}))
-        return self._foreign
+        self._has_users_packages = bool(isolation.packages() - (self._own_packages - {"rpy2"}))
+        return self._has_users_packages
 
-    def rest(self) -> bool:
+    def release(self) -> bool:
         """Forget the data, and say whether another run may have this process."""
         self._payloads.clear()
         self._memo.clear()
-        return not self._foreign and not isolation.uses_gpu()
+        return not self._has_users_packages and not isolation.uses_gpu()

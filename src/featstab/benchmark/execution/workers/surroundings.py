@@ -1,4 +1,4 @@
-"""What a worker takes over from the process that runs it, and when it is too old to."""
+"""The environment variables, folder and import path that a reused worker takes over from its parent."""
 
 import os
 import sys
@@ -10,9 +10,9 @@ from typing import Self
 ONE_THREAD = {
     f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
 } | {"VECLIB_MAXIMUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1"}
-#: Otherwise, merely asking torch whether there is a card makes it unusable in a forked process.
+#: Otherwise, merely asking torch whether there is a GPU makes it unusable in a forked process.
 SETTINGS = ONE_THREAD | {"PYTORCH_NVML_BASED_CUDA_CHECK": "1"}
-#: Variables that start so are read once, by Python or by a library as it loads.
+#: Variables with these prefixes are read once, by Python or by a library as it loads.
 READ_AT_START = (
     *("PYTHON", "PATH", "LD_", "DYLD_", "LANG", "LC_", "HOME", "TMP", "XDG_", "FEATSTAB_"),
     *(
@@ -41,11 +41,11 @@ class Surroundings:
 
     @classmethod
     def current(cls) -> Self:
-        """Those of this process, as its workers should have them."""
+        """Read those of this process, as its workers should have them."""
         return cls(os.environ | SETTINGS, os.getcwd(), list(sys.path))
 
     def changed_from(self, old: Self) -> set[str]:
-        """The variables that differ."""
+        """Name the environment variables that differ."""
         return {name for name, _ in self.environment.items() ^ old.environment.items()}
 
     def can_follow(self, old: Self) -> bool:

@@ -33,7 +33,7 @@ class RSelector(Selector):
     """
 
     def r_script(self) -> RScript:
-        """The code to run."""
+        """Give the code to run."""
         raise NotImplementedError
 
     @cached_property
@@ -109,7 +109,7 @@ def r_versions(selector: Selector) -> dict[str, str]:
 
 
 def adapt_r_function(file: Path, function: str, params: dict[str, Any]) -> RFunction:
-    """A selector for a function in an R file, with `params` as its named arguments."""
+    """Make a selector of a function in an R file, with `params` as its named arguments."""
     script = RScript.read(file, function)
     survey = script.survey(str(file))
     own, options = _checked(params, survey.arguments)

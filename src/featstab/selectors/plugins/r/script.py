@@ -139,7 +139,7 @@ class RScript:
 
 
 def _rpy2_fault(rscript: str) -> str | None:
-    """Why rpy2 cannot start this R, if so. A process of its own tries, since that can end in a crash."""
+    """Say why rpy2 cannot start this R, if so. A separate process tries, since that can crash."""
     if rscript not in _STARTED:
         command = [sys.executable, "-c", "from rpy2 import rinterface; rinterface.initr()"]
         done = subprocess.run(command, capture_output=True, errors="replace")

@@ -98,7 +98,7 @@ def load_packages(packages: set[str]) -> None:
 
 
 def _to_r(value: Any) -> Any:
-    """R's usual form of a Python value."""
+    """Convert a Python value to its usual form in R."""
     robjects = _start()
     from rpy2 import rinterface
 
@@ -149,7 +149,7 @@ def call_r(
     options: dict[str, Any],
     shuffled: bool,
 ) -> np.ndarray:
-    """The scores, or the boolean mask, that the script's function returns.
+    """Call the script's function, and return its scores or its boolean mask.
 
     `offered` has `seed`, `features` and whatever else the function may name. `shuffled` says that the
     columns are not in the order of the user's file.
