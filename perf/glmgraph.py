@@ -7,7 +7,7 @@ import pandas as pd
 
 from featstab.datasets.load import load_dataset
 from featstab.selectors.models.linear.glmgraph import Glmgraph
-from featstab.selectors.models.linear.problem import TUNING_TOLERANCE, Penalty, Problem
+from featstab.selectors.models.linear.regression import TUNING_TOLERANCE, PenalisedRegression, Penalty
 from featstab.stats.outcome import Outcome
 from perf.filters import read
 from perf.harness import Row, cohort, cpu_seconds
@@ -24,11 +24,15 @@ FAMILIES = {
 def path_rows(data: str, X: np.ndarray, samples: pd.DataFrame, target: float | None) -> Iterator[Row]:
     """Both standardise the data and solve the same 100 problems."""
     X, outcome, penalty = np.array(X, order="C"), Outcome.of(samples), Penalty(X.shape[1])
-    top = Problem(X, outcome, penalty).lambda_max()
+    top = PenalisedRegression(X, outcome, penalty).lambda_max()
 
     def path() -> None:
         assert (
-            len(Problem(X, outcome, penalty).path(top * np.geomspace(1, 0.01, 100), 0, TUNING_TOLERANCE))
+            len(
+                PenalisedRegression(X, outcome, penalty).path(
+                    top * np.geomspace(1, 0.01, 100), 0, TUNING_TOLERANCE
+                )
+            )
             == 100
         )
 

@@ -19,7 +19,7 @@ from featstab import load_dataset
 from featstab.selectors.neural import deepshap, lrp, presets, tensors
 from featstab.selectors.neural.cpu import compiled
 from featstab.selectors.neural.engine import Engine
-from featstab.selectors.neural.model import Model
+from featstab.selectors.neural.model import NeuralNetwork
 from perf.harness import Row, cohort, cpu_seconds
 from tests.selectors.neural.plain_networks import PlainTrainer, plain_network, random_model
 
@@ -39,11 +39,11 @@ def paper_data() -> tuple[Any, np.ndarray, np.ndarray]:
     return dataset.network, X, y
 
 
-def paper_model(network: object, genes: int, classes: int) -> Model:
+def paper_model(network: object, genes: int, classes: int) -> NeuralNetwork:
     return random_model(genes, network, PAPER.filters, (*PAPER.hidden, classes), biases=0)
 
 
-def step_seconds(trainer: compiled.Trainer | PlainTrainer) -> float:
+def step_seconds(trainer: compiled.CompiledTrainer | PlainTrainer) -> float:
     # A rate of zero does all the work and leaves the weights as they are.
     return cpu_seconds(lambda: trainer.step(np.arange(PLAN.batch_size), 0.0), repeats=2)
 
@@ -51,7 +51,7 @@ def step_seconds(trainer: compiled.Trainer | PlainTrainer) -> float:
 def our_fold(network: object, X: np.ndarray, y: np.ndarray) -> tuple[float, float, float, float]:
     """Seconds for a training step, for GLRP and for SHAP, and the peak GB of the process that ran them."""
     model = paper_model(network, X.shape[1], y.max() + 1)
-    step = step_seconds(compiled.Trainer(model, X[:TRAINING], y, PLAN.batch_size, PLAN.weight_decay))
+    step = step_seconds(compiled.CompiledTrainer(model, X[:TRAINING], y, PLAN.batch_size, PLAN.weight_decay))
     lrp.relevance(random_model(2, 1 - np.eye(2)), X[:1, :2], np.array([0]), CPU)  # Compiles the kernel.
     patients = X[-PATIENTS:], y[-PATIENTS:]
     glrp = cpu_seconds(lambda: lrp.relevance(model, *patients, CPU), repeats=1)
@@ -62,7 +62,7 @@ def our_fold(network: object, X: np.ndarray, y: np.ndarray) -> tuple[float, floa
     return step, glrp, values, peak / 1e9
 
 
-def dense_filter_seconds(model: Model, level: int) -> float:
+def dense_filter_seconds(model: NeuralNetwork, level: int) -> float:
     """The z+ rule with one dense filter per output channel, timed on part of one filter and scaled."""
     nodes, theta = model.levels[level].nodes, torch.tensor(model.layers[level].weight)
     operator = tensors.sparse_operator(model.levels[level].operator, "cpu")
@@ -77,7 +77,7 @@ def dense_filter_seconds(model: Model, level: int) -> float:
     return cpu_seconds(one_filter, repeats=2) * nodes / FILTER_ROWS * theta.shape[2]
 
 
-def deep_explainer_seconds(model: Model, X: np.ndarray) -> float:
+def deep_explainer_seconds(model: NeuralNetwork, X: np.ndarray) -> float:
     """`shap.DeepExplainer` for a single class, as ours computes, timed on one patient and scaled."""
     references = torch.tensor(deepshap.summarise(X[:TRAINING], REFERENCES, seed=0).profiles)
     explainer = shap.DeepExplainer(plain_network(model), references)

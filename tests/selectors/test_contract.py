@@ -290,7 +290,7 @@ def test_it_works_in_a_pipeline_and_a_grid_search(name, kind):
 )
 def test_bad_parameters_are_refused_by_name(name, parameter, values):
     for value in values:
-        with pytest.raises(InputError, match=f"{parameter} must be"):
+        with pytest.raises(InputError, match=f"{parameter} must be|unknown {parameter}"):
             get_selector(name, **{parameter: value}).check_parameters()
 
 

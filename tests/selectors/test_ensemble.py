@@ -8,8 +8,9 @@ from scipy import sparse
 from sklearn.base import clone
 
 from featstab.selectors.aggregation import rank_product, robust_rank_aggregation
-from featstab.selectors.ensemble import AGGREGATES, EQUATIONS, Ensemble, bootstrap_rows
+from featstab.selectors.ensemble import AGGREGATES, EQUATIONS, Ensemble
 from featstab.selectors.fit import at_size, subset
+from featstab.selectors.folds import bootstrap_rows
 from featstab.selectors.plugins.fingerprint import fingerprint
 from featstab.selectors.registry import get_selector, is_plugin
 from featstab.support.errors import InputError

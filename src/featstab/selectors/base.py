@@ -13,6 +13,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from featstab.selectors.checks import require_count
 from featstab.selectors.fit import Fit, at_size, subset
 from featstab.selectors.plugins.answers import as_scores
 from featstab.selectors.ranking import lexical_midranks, midranks
@@ -32,17 +33,12 @@ def parameters(cls: type[T]) -> type[T]:
     return dataclass(eq=False, repr=False, kw_only=True)(cls)
 
 
-def require_count(name: str, value: object, minimum: int = 1) -> None:
-    """Refuse a parameter that is not a whole number of at least `minimum`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
-        raise InputError(f"{name} must be a whole number of at least {minimum}, not {value!r}")
-
-
 @dataclass(frozen=True)
 class Capabilities:
     """What a selector takes and gives. A run knows a selector by these alone."""
 
     outcomes: tuple[Kind, ...]
+    #: It takes raw counts, models the covariates itself, and can use a network.
     counts: bool
     covariates: bool
     network: bool
@@ -108,7 +104,7 @@ class Selector(SelectorMixin, BaseEstimator):
 
     @property
     def capabilities(self) -> Capabilities:
-        """What this selector declares, by its attributes and by the optional methods that it defines."""
+        """Collect what this selector declares, by its attributes and by its optional methods."""
         model, explanations, restorable = (hasattr(self, name) for name in ("predict", "explain", "restore"))
         return Capabilities(
             outcomes=(self.outcomes,) if isinstance(self.outcomes, str) else tuple(self.outcomes),
@@ -125,11 +121,11 @@ class Selector(SelectorMixin, BaseEstimator):
         )
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """One score per column of X (samples x features); higher is better.
+        """Score each feature; higher is better. A selector that yields only a set returns a boolean mask.
 
-        `y` holds classes as 0..K-1, a quantity as floats, or survival with the fields `event` and `time`.
-
-        A selector that yields only a set returns a boolean mask.
+        Args:
+            X: Samples x features.
+            y: Classes as 0..K-1, a quantity as floats, or survival with the fields `event` and `time`.
         """
         raise NotImplementedError(f"{type(self).__name__} must define score_features(self, X, y)")
 
@@ -140,34 +136,37 @@ class Selector(SelectorMixin, BaseEstimator):
         """Get ready for lists of these sizes, if its ranking depends on them. A suite calls this first."""
 
     def fingerprint_parts(self) -> dict[str, Any]:
-        """What decides its scores besides its code and parameters, such as the version of a program."""
+        """Name what decides its scores besides its code and parameters, such as a program's version."""
         return {}
 
     def is_stochastic(self, y: np.ndarray) -> bool:
-        """Whether the seed matters for this outcome. Override it if that depends on the outcome."""
+        """Tell whether the seed matters for the outcome `y`. Override it if that depends on the outcome."""
         return self.stochastic
 
     def training_key(self) -> str | None:
-        """The same text for selectors that explain one trained model, and so share its seed."""
+        """Give the same text for selectors that explain one trained model, and so share its seed."""
         return None
 
     def unavailable(self) -> str | None:
-        """Why this selector cannot run here and what would fix that, or None if it can."""
+        """Say why this selector cannot run here and what would fix that, or return None if it can."""
         return None
 
     def memory(self, n_samples: int, n_features: int) -> int:
-        """Rough peak bytes of one fit, which limits how many run at once."""
+        """Estimate the peak bytes of one fit on data of this shape, which limits how many run at once."""
         return 8 * 8 * n_samples * n_features
 
     def most_workers(self, n_samples: int, n_features: int) -> int | None:
-        """How many fits of it one machine can hold at once, if anything but memory limits that."""
+        """Count the fits that one machine can hold at once, if anything but memory limits that."""
         return None
 
     def fit(self, X: Any, y: Any, groups: Any = None, covariates: Any = None) -> Self:
         """Score and rank the features of X.
 
-        `y` is labels, floats, or a structured array or table with `event` and `time`. Samples with equal
-        `groups` are of one subject. `covariates` is a DataFrame whose text columns are factors.
+        Args:
+            X: Samples x features, on a log scale unless the selector takes counts.
+            y: Labels, floats, or a structured array or table with `event` and `time`.
+            groups: Each sample's subject.
+            covariates: A DataFrame with a row for each sample, whose text columns are factors.
         """
         X, y = self._begin(X, y, groups, covariates)
         if self.binary_only and len(self.outcome_.classes) > 2:
@@ -177,10 +176,16 @@ class Selector(SelectorMixin, BaseEstimator):
         return self._finish(scores)
 
     def adjusted(self, X: np.ndarray, covariates: pd.DataFrame | None) -> np.ndarray:
-        """Other samples without the covariates' effects, as `fit` removed them from its own."""
+        """Remove the covariates' effects from other samples, as `fit` removed them from its own.
+
+        Args:
+            X: Samples x features.
+            covariates: A row for each of these samples.
+        """
         return X if self.adjustment_ is None else self.adjustment_.apply(X, covariates)
 
     def _begin(self, X: Any, y: Any, groups: Any, covariates: Any = None) -> tuple[np.ndarray, np.ndarray]:
+        """Check the input and set what `score_features` may use. Return the X and y that it is given."""
         if self.k != "all":
             require_count("k", self.k)
         self.check_parameters()
@@ -206,13 +211,14 @@ class Selector(SelectorMixin, BaseEstimator):
 
     @property
     def features_(self) -> np.ndarray:
-        """The IDs of the fitted columns."""
+        """Give the IDs of the fitted columns: x0, x1 and so on if they have none."""
         if self.feature_ids is not None:
             return self.feature_ids
         numbered = np.char.add("x", np.arange(self.n_features_in_).astype(str)).astype(object)
         return getattr(self, "feature_names_in_", numbered)
 
     def _take_outcome(self, y: Any, n_samples: int) -> None:
+        """Set `outcome_` and `classes_`, or refuse a y that this selector cannot take."""
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         kinds = self.capabilities.outcomes
@@ -228,7 +234,7 @@ class Selector(SelectorMixin, BaseEstimator):
             raise InputError(f'the labels hold one class ("{self.classes_[0]}"); at least two are needed')
 
     def _adjust(self, X: np.ndarray, covariates: Any) -> np.ndarray:
-        """X without the effects of the covariates and pairs that this selector does not model itself."""
+        """Remove from X the covariates and pairs that this selector does not model itself."""
         table = None if covariates is None else pd.DataFrame(covariates)
         if table is not None and len(table) != len(X):
             raise InputError(f"covariates has {len(table)} rows for {len(X)} samples")
@@ -245,13 +251,16 @@ class Selector(SelectorMixin, BaseEstimator):
         return X
 
     def _check_network(self, n_features: int) -> None:
+        """Refuse a network that is missing or does not match the features."""
         network: Any = getattr(self, "network", None)
         if network is None:
             raise InputError(f"{type(self).__name__} needs network=, an adjacency matrix in column order")
-        if (shape := sparse.csr_array(network).shape) != (n_features, n_features):
+        shape = sparse.csr_array(network).shape
+        if shape != (n_features, n_features):
             raise InputError(f"the network is {shape[0]} x {shape[1]}, but X has {n_features} features")
 
     def _scores(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Call `score_features`, and check its answer."""
         answer = as_scores(self.score_features(X, y), self.n_features_in_, lambda: self.features_)
         if answer.dtype == bool:
             self._sets.append(answer.copy())
@@ -271,17 +280,18 @@ class Selector(SelectorMixin, BaseEstimator):
         return -lexical_midranks(np.sort(ranks, axis=0))
 
     def _score_classes(self, X: np.ndarray, members: list[np.ndarray]) -> list[np.ndarray]:
-        """Scores for each mask of samples against the rest. A selector can override this to share work."""
+        """Score each mask of samples against the rest. A selector can override this to share work."""
         return [self._scores(X.copy(), member.astype(np.intp)) for member in members]
 
     def _record(self, scores: np.ndarray) -> Fit:
-        """The `Fit` for these scores. A selector whose lists are not the top scores overrides this."""
+        """Make the `Fit` of these scores. A selector whose lists are not the top scores overrides this."""
         if not self._sets:
             return Fit(scores)
         # One class against the rest gives a set for each class; the selector's set is their union.
         return Fit(np.where(np.isnan(scores), np.nan, np.sum(self._sets, axis=0)), "set")
 
     def _finish(self, scores: np.ndarray) -> Self:
+        """Store the scores and their `Fit`, in which constant features rank last."""
         self.scores_ = scores
         record = self._record(np.where(self.constant_, np.nan, scores))
         self.fit_ = replace(record, tie_seed=self._tie_seed)
@@ -291,10 +301,11 @@ class Selector(SelectorMixin, BaseEstimator):
 
     @cached_property
     def ranking_(self) -> np.ndarray:
-        """The rank of each feature, 1 for the best."""
+        """Give the rank of each feature, 1 for the best."""
         return np.argsort(at_size(self.fit_, self._fitted_size).order) + 1
 
     def _size(self) -> int:
+        """Give the length of the list that `k` asks for."""
         return len(self.scores_) if self.k == "all" else min(int(self.k), len(self.scores_))
 
     def _get_support_mask(self) -> np.ndarray:
@@ -302,6 +313,26 @@ class Selector(SelectorMixin, BaseEstimator):
         mask = np.zeros(len(self.scores_), dtype=bool)
         mask[subset(self.fit_, self._size()).features] = True
         return mask
+
+    def _new_samples(self, X: Any) -> np.ndarray:
+        """Check the samples that a fitted model is to predict or explain."""
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False, dtype=np.float64)
+
+    def _class_codes(self, labels: Any) -> np.ndarray:
+        """Number the labels of other samples as the classes were numbered in training."""
+        known, labels = self.classes_.tolist(), np.ravel(labels).tolist()
+        for label in labels:
+            if label not in known:
+                raise InputError(f"cannot explain class {label!r}: the model was trained on {known}")
+        return np.array([known.index(label) for label in labels], dtype=np.intp)
+
+    def _restore_inputs(self, classes: np.ndarray, n_features: int, names: Any) -> None:
+        """Take the classes and columns of a saved model. `names` is empty if its columns had none."""
+        self.classes_, self.n_features_in_ = classes, n_features
+        self.__dict__.pop("feature_names_in_", None)
+        if len(names):
+            self.feature_names_in_ = names.astype(object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

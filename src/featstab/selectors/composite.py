@@ -7,9 +7,9 @@ class Composite(Selector):
     """A selector that fits other selectors. It is a plug-in if one of them is."""
 
     def members(self) -> list[Selector]:
-        """The selectors that it fits."""
+        """List the selectors that it fits."""
         raise NotImplementedError
 
     def resolve_members(self) -> None:
-        """Replace references by selectors, which no longer depend on any file."""
+        """Replace its members' references by selectors, which no longer depend on any file."""
         raise NotImplementedError

@@ -42,12 +42,12 @@ class Fit:
 
     @cached_property
     def ranks(self) -> np.ndarray:
-        """Mid-ranks of `scores`."""
+        """Give the mid-ranks of `scores`."""
         return midranks(self.scores)
 
     @cached_property
     def order(self) -> np.ndarray:
-        """Feature indices by `scores`, best first, with ties broken by `tie_seed`."""
+        """List the features by `scores`, best first, with ties broken by `tie_seed`."""
         return break_ties(self.ranks, self.tie_seed, len(self.scores))
 
     @cached_property
@@ -55,22 +55,28 @@ class Fit:
         return break_ties(self.ranks, self.tie_seed, min(HEAD, len(self.scores)))
 
     def leading(self, count: int) -> np.ndarray:
-        """The first `count` of `order`."""
+        """List the first `count` features of `order`."""
         return (self._head if count <= HEAD else self.order)[:count]
 
     @property
     def own_size(self) -> int | None:
-        """The size of the list if the selector fixed it, and None if it ranks all features."""
+        """Give the size of the list if the selector fixed it, and None if it ranks all features."""
         if self.rule == "set":
             return int((self.scores > 0).sum())
-        sizes = [size for member in self.members if (size := member.own_size) is not None]
-        return round(np.median(sizes)) if sizes and len(sizes) == len(self.members) else None
+        sizes: list = [member.own_size for member in self.members]
+        return round(np.median(sizes)) if sizes and None not in sizes else None
 
-    def widen(self, columns: np.ndarray, width: int) -> Self:
-        """This fit over `width` features, of which the selector saw `columns`, in that order."""
-        scores = np.full(width, np.nan)
+    def widen(self, columns: np.ndarray, n_features: int) -> Self:
+        """Spread this fit over all features of the dataset. Those that the selector did not see rank last.
+
+        Args:
+            columns: The features that the selector saw, in the order in which it saw them.
+            n_features: The number of features in the dataset.
+        """
+        scores = np.full(n_features, np.nan)
         scores[columns] = self.scores
-        return replace(self, scores=scores, members=tuple(m.widen(columns, width) for m in self.members))
+        members = tuple(member.widen(columns, n_features) for member in self.members)
+        return replace(self, scores=scores, members=members)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,22 +88,34 @@ class Subset:
 
 
 def subset(fit: Fit, k: int) -> Subset:
-    """The list of `fit` at size k. A selector that yields only a set keeps its own size."""
+    """Form the gene list of a fit.
+
+    Args:
+        fit: The scores and their rule.
+        k: The size of the list. A selector that yields only a set keeps its own size.
+    """
     size = k if fit.own_size is None else fit.own_size
     ranked = at_size(fit, size)
     leading = ranked.leading(size + 1)
-    # The features that tie with the first one left out.
-    return Subset(leading[:size], ranked.ranks[leading[:size]] == ranked.ranks[leading[size:]].sum())
+    listed = leading[:size]
+    rank_left_out = ranked.ranks[leading[size]] if size < len(leading) else np.inf
+    return Subset(listed, ranked.ranks[listed] == rank_left_out)
 
 
 def at_size(fit: Fit, k: int) -> Fit:
-    """A fit without members whose scores order the features as `fit` does for lists of size k."""
+    """Reduce a fit to plain scores that order the features as its rule does.
+
+    Args:
+        fit: Any fit. One without members is returned as it is.
+        k: The size of the list, on which the order of a consensus depends.
+    """
     if not fit.members:
         return fit
     if fit.rule == "by_size":
         scores = at_size(fit.members[fit.sizes.index(nearest_size(fit.sizes, k))], k).scores
         return Fit(scores, tie_seed=fit.tie_seed)
     members = [at_size(member, k) for member in fit.members]
+    # Rounded, the shares of ties add up to the same in any order.
     occurrence = np.round(sum(_chosen(member, k) for member in members), 9)
     if fit.rule == "frequency":
         scores = -lexical_midranks(np.stack([-occurrence, fit.ranks]))
@@ -105,9 +123,8 @@ def at_size(fit: Fit, k: int) -> Fit:
         scores = occurrence
     elif fit.rule == "equation2":
         values = np.stack([member.scores for member in members])
-        scores = OCCURRENCE_WEIGHT * occurrence + np.median(
-            np.where(np.isnan(values), -np.inf, values), axis=0
-        )
+        median_score = np.median(np.where(np.isnan(values), -np.inf, values), axis=0)
+        scores = OCCURRENCE_WEIGHT * occurrence + median_score
     else:
         median_rank = np.median([member.ranks for member in members], axis=0)
         scores = OCCURRENCE_WEIGHT * occurrence + 1 / (1 + median_rank)
@@ -115,12 +132,19 @@ def at_size(fit: Fit, k: int) -> Fit:
 
 
 def _chosen(member: Fit, k: int) -> np.ndarray:
+    """Give each feature's chance of being in this member's list of size k."""
     size = k if member.own_size is None else member.own_size
     return np.where(np.isnan(member.scores), 0.0, membership(member.ranks, size))
 
 
 def consensus(fits: Sequence[Fit], equation: int = 3, tie_seed: int = 0) -> Fit:
-    """Merge runs by equation 1, 2 or 3. The merged `scores` are minus the median rank."""
+    """Merge fits after Mungloo-Dilmohamud et al. (2019). The merged `scores` are minus the median rank.
+
+    Args:
+        fits: Fits on the same features.
+        equation: Which of the paper's equations forms the lists: 1, 2 or 3.
+        tie_seed: The seed that breaks ties in the merged lists.
+    """
     rules: dict[int, Rule] = {1: "equation1", 2: "equation2", 3: "equation3"}
     scores = -np.median([fit.ranks for fit in fits], axis=0)
     scores[np.isnan([fit.scores for fit in fits]).all(axis=0)] = np.nan

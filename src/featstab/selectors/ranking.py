@@ -1,4 +1,4 @@
-"""Scores to ranks. Higher scores are better, NaN is last, and equal scores stay tied."""
+"""Turn scores into ranks. Higher scores are better, NaN is last, and equal scores stay tied."""
 
 import numpy as np
 
@@ -7,8 +7,13 @@ TIE_TOLERANCE = 1e-12
 
 
 def midranks(scores: np.ndarray) -> np.ndarray:
-    """The rank of each score, 1 for the best, with tied scores sharing the mean of their ranks."""
-    if (missing := np.isnan(scores)).any():
+    """Rank scores, with 1 for the best. Tied scores share the mean of their ranks.
+
+    Args:
+        scores: One for each feature. NaN ranks last.
+    """
+    missing = np.isnan(scores)
+    if missing.any():
         ranks = np.full(len(scores), len(scores) - (np.count_nonzero(missing) - 1) / 2)
         ranks[~missing] = midranks(scores[~missing])
         return ranks
@@ -20,12 +25,13 @@ def midranks(scores: np.ndarray) -> np.ndarray:
 
 
 def lexical_midranks(keys: np.ndarray) -> np.ndarray:
-    """Mid-ranks of the columns of `keys`: by the first row ascending, then by the second, and so on."""
+    """Rank the columns of `keys` by the first row ascending, then by the second, and so on."""
     order = np.lexsort(keys[::-1])
     return _share_ranks(order, (keys[:, order[1:]] == keys[:, order[:-1]]).all(axis=0))
 
 
 def _share_ranks(order: np.ndarray, tied_with_next: np.ndarray) -> np.ndarray:
+    """Number the features in `order` from 1, and give each run of ties its mean number."""
     ranks = np.empty(len(order))
     if tied_with_next.any():
         edges = np.flatnonzero(np.concatenate(([True], ~tied_with_next, [True])))
@@ -36,8 +42,9 @@ def _share_ranks(order: np.ndarray, tied_with_next: np.ndarray) -> np.ndarray:
 
 
 def break_ties(ranks: np.ndarray, seed: int, count: int) -> np.ndarray:
-    """Indices of the `count` best features or more, from the best, with ties in a seeded random order."""
+    """List the `count` best features and those tied with them, best first, ties in a seeded random order."""
     features = np.flatnonzero(ranks <= np.partition(ranks, count - 1)[count - 1])
+    # Twice a mid-rank is a whole number. Its key leaves room for a random number that parts the ties.
     keys = (2 * ranks[features]).astype(np.int64) * len(ranks)
     if (np.diff(np.sort(keys)) == 0).any():
         keys += np.random.default_rng(seed).permutation(len(ranks))[features]
@@ -45,9 +52,19 @@ def break_ties(ranks: np.ndarray, seed: int, count: int) -> np.ndarray:
 
 
 def membership(ranks: np.ndarray, k: int) -> np.ndarray:
-    """The chance that each feature is in the top k: 1, 0, or a share for a tie that straddles k."""
+    """Give the chance that each feature is in the top k: 1, 0, or a share for a tie that straddles k."""
     if k <= 0 or k >= len(ranks):
         return np.full(len(ranks), float(k > 0))
     cut = np.partition(ranks, k - 1)[k - 1]
     inside, border = ranks < cut, ranks == cut
     return inside + border * ((k - inside.sum()) / border.sum())
+
+
+def single_precision(scores: np.ndarray) -> np.ndarray:
+    """Round scores to about seven digits, so that the rounding error of a long calculation breaks no tie."""
+    return scores.astype(np.float32).astype(np.float64)
+
+
+def order_by_content(rows: np.ndarray) -> np.ndarray:
+    """Order features (the rows) by their bytes, so that a fit cannot depend on the order they came in."""
+    return np.ascontiguousarray(rows).view(f"S{rows[0].nbytes}").ravel().argsort()

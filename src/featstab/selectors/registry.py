@@ -1,4 +1,4 @@
-"""Selectors by reference. A module is imported only when one of its selectors is asked for."""
+"""Find selectors by reference. A module is imported only when one of its selectors is asked for."""
 
 import inspect
 from functools import partial
@@ -34,10 +34,12 @@ _NAMES = {f"featstab.selectors.{listing.place}": name for name, listing in BUILT
 
 
 def get_selector(reference: Any, /, **params: Any) -> Selector:
-    """Build a selector, with `params` as its parameters.
+    """Build a selector.
 
-    `reference` is a built-in name, "file.py:name", "module:name", "file.R:name", an entry point's name,
-    a function `(X, y) -> scores`, a `Selector` class or instance, or a scikit-learn estimator.
+    Args:
+        reference: A built-in name, "file.py:name", "module:name", "file.R:name", an entry point's name, a
+            function `(X, y) -> scores`, a `Selector` class or instance, or a scikit-learn estimator.
+        params: Its parameters, such as `k` and `random_state`.
     """
     if isinstance(reference, str) and _source(reference).endswith((".R", ".r")):
         from featstab.selectors.plugins.r.bridge import adapt_r_function
@@ -52,7 +54,7 @@ def get_selector(reference: Any, /, **params: Any) -> Selector:
 
 
 def default_label(reference: Any) -> str:
-    """The name under which a selector's results appear unless it is given a label."""
+    """Name the results of a selector that has no label. `reference` is as for `get_selector`."""
     if isinstance(reference, str):
         return reference.rpartition(":")[2]
     if isinstance(reference, partial):
@@ -70,14 +72,19 @@ def default_label(reference: Any) -> str:
 
 
 def is_plugin(selector: Selector) -> bool:
-    """Whether the selector, or one that it merges, runs code that is not featstab's."""
+    """Tell whether the selector, or one that it merges, runs code that is not featstab's."""
     if _built_in_name(type(selector)) is None:
         return True
     return isinstance(selector, Composite) and any(is_plugin(member) for member in selector.members())
 
 
 def how_to_declare(selector: Selector, kind: Kind) -> str:
-    """A sentence on how a plug-in says that it takes this kind of outcome, or "" for a built-in selector."""
+    """Say in a sentence how a plug-in declares a kind of outcome. A built-in selector gets "".
+
+    Args:
+        selector: A selector that does not take this kind of outcome.
+        kind: The kind of outcome that it was offered.
+    """
     if isinstance(selector, Composite):
         lacking = [member for member in selector.members() if kind not in member.capabilities.outcomes]
         return next(filter(None, (how_to_declare(member, kind) for member in lacking)), "")
@@ -90,12 +97,13 @@ def how_to_declare(selector: Selector, kind: Kind) -> str:
 
 
 def installed_plugins() -> dict[str, str]:
-    """The selectors that installed packages offer, as name -> "module:name"."""
+    """List the selectors that installed packages offer, as name -> "module:name"."""
     points = metadata.entry_points(group=ENTRY_POINT_GROUP)
     return {point.name: f"{point.module}:{point.attr}" for point in points if point.name not in BUILT_IN}
 
 
 def _source(reference: str) -> str:
+    """Give the file or module of a reference such as "mine.py:score"."""
     return reference.rpartition(":")[0]
 
 
@@ -104,6 +112,7 @@ def _built_in_name(cls: type) -> str | None:
 
 
 def _find(reference: str) -> Any:
+    """Import the class or function that a reference names."""
     if reference in BUILT_IN:
         module, attribute = BUILT_IN[reference].place.split(":")
         return getattr(import_module(f"featstab.selectors.{module}"), attribute)
@@ -118,18 +127,15 @@ def _find(reference: str) -> Any:
 
 
 def _copy(selector: Selector) -> Selector:
-    """An unfitted copy. It holds the parameters alone, so any other setting is refused rather than lost."""
+    """Make an unfitted copy. It holds the parameters alone, so any other setting is refused, not lost."""
     try:
         copy = clone(selector)
     except (TypeError, RuntimeError) as error:
         raise InputError(f"{default_label(selector)} cannot be copied: {error}") from error
     for name, value in vars(selector).items():
-        setting = isinstance(value, bool | int | float | str) and "_" not in (name[0], name[-1])
-        if (
-            setting
-            and name not in (*copy.get_params(), "k", "random_state")
-            and getattr(copy, name, value) != value
-        ):
+        if name.strip("_") != name or name in (*copy.get_params(), "k", "random_state"):
+            continue  # It is private, fitted or a parameter.
+        if isinstance(value, int | float | str) and getattr(copy, name, value) != value:
             raise InputError(
                 f"{default_label(selector)}: {name} = {value!r} would be lost, as it is not a parameter; "
                 "set it in the class, or make it a parameter"
@@ -138,6 +144,7 @@ def _copy(selector: Selector) -> Selector:
 
 
 def _adapt(target: Any, params: dict[str, Any]) -> Selector:
+    """Make a selector of a class, an instance, an estimator or a function."""
     if isinstance(target, Selector):
         adapters.refuse_unknown(params, list(estimators.parameters_of(target)))
         return _copy(target).set_params(**params)

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.feature_selection import f_classif
 
-from featstab.selectors.filters.baselines import Anova, Hub, Random, Variance, degrees
+from featstab.selectors.filters.baselines import Anova, Hub, Random, Variance
 from featstab.support.errors import InputError
 
 STAR = np.array([[0, 1, 1, 1], [1, 0, 0, 0], [1, 0, 0, 0], [1, 0, 0, 0]])
@@ -55,7 +55,7 @@ def test_hub_prefers_hubs_on_centred_and_negative_values(offset, planted):
 
 
 def test_degree_counts_neighbours_and_not_weights_directions_or_loops():
-    assert degrees(sparse.csr_matrix(np.triu(STAR) * -0.5 + np.eye(4))).tolist() == [3, 1, 1, 1]
+    assert links(sparse.csr_matrix(np.triu(STAR) * -0.5 + np.eye(4))).sum(axis=1).tolist() == [3, 1, 1, 1]
 
 
 def test_hub_needs_a_network(planted):

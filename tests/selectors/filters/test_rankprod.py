@@ -7,7 +7,8 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata, spearmanr
 
-from featstab.selectors.filters import rankprod
+from featstab.selectors.filters import pair_ranks
+from featstab.selectors.filters.pair_ranks import PairRanker
 from featstab.selectors.filters.rankprod import RankProd, all_pairs, choose_pairs, log_rank_sums
 from featstab.selectors.ranking import lexical_midranks, midranks
 from featstab.support.errors import InputError
@@ -18,7 +19,9 @@ def test_rank_products_equal_rankprods(name, reference, reference_input):
     X, y = reference_input(name)
     expected = pd.read_csv(reference / f"rankprod_{name}.csv")[["allpairs_up", "allpairs_down"]].to_numpy()
     second = (y == max(y)).to_numpy()
-    assert_allclose(np.exp(all_pairs(np.array(X, order="C"), [~second, second])[1]), expected.T, rtol=1e-8)
+    assert_allclose(
+        np.exp(all_pairs(PairRanker(np.array(X, order="C")), [~second, second])[1]), expected.T, rtol=1e-8
+    )
     assert_allclose(RankProd().fit(X, y).scores_, -np.log(expected.min(axis=1)), rtol=1e-8)
 
 
@@ -28,7 +31,7 @@ AWKWARD = st.sampled_from([0.0, -0.0, 5e-324, 0.1, 0.2, 0.3, 1.0, 1 + 2e-16, 1 +
 @given(arrays(float, st.tuples(st.just(2), st.integers(1, 80)), elements=AWKWARD | st.floats(-1e300, 1e300)))
 def test_the_kernels_equal_plain_ranking_on_ties_and_last_bits(X):
     expected = np.log([rankdata(X[0] - X[1]), rankdata(X[1] - X[0])])
-    assert_allclose(log_rank_sums(X, np.array([[0, 1]])), expected, rtol=1e-14)
+    assert_allclose(log_rank_sums(PairRanker(X), np.array([[0, 1]])), expected, rtol=1e-14)
 
 
 @given(st.integers(1, 12), st.integers(1, 12), st.floats(0, 1))
@@ -60,12 +63,12 @@ def test_sharing_pairs_between_classes_equals_each_against_the_rest(reference_in
 
 def test_more_features_than_a_key_can_number_are_refused():
     with pytest.raises(InputError, match="2,097,151 features"):
-        log_rank_sums(np.zeros((2, 2**21)), np.array([[0, 1]]))
+        RankProd().fit(np.zeros((2, 2**21)), [0, 1])
 
 
 @pytest.mark.parametrize("room", [2**30, 2000])
 def test_remembered_pairs_change_no_bit(planted, monkeypatch, room):
-    monkeypatch.setattr(rankprod, "KNOWN_BYTES", room)
+    monkeypatch.setattr(pair_ranks, "KNOWN_BYTES", room)
     (X, y), rng, memo, reused = planted(classes=3), np.random.default_rng(0), {}, []
     for values in (X.round(), X.round(), X.round(), X):
         rows, labels = rng.choice(len(X), len(X)), rng.permutation(y)
@@ -74,9 +77,10 @@ def test_remembered_pairs_change_no_bit(planted, monkeypatch, room):
         selector.fit(values[rows], labels)
         assert_array_equal(selector.scores_, RankProd().fit(values[rows], labels).scores_)
         reused.append(selector.reused_seconds_)
-    assert sum(reused) > 0 and memo["rankprod"].size < room + 2 * X.shape[1]
+    kept = sum(places.nbytes for places, _ in memo["rankprod"].values())
+    assert sum(reused) > 0 and kept < room + 2 * X.shape[1]
 
 
 def test_many_features_and_pairs_do_not_overflow():
     X, pairs = np.stack([np.arange(2.0**20), np.zeros(2**20)]), np.tile([0, 1], (60, 1))
-    assert_allclose(log_rank_sums(X, pairs)[0], 60 * np.log(1 + X[0]), rtol=1e-13)
+    assert_allclose(log_rank_sums(PairRanker(X), pairs)[0], 60 * np.log(1 + X[0]), rtol=1e-13)

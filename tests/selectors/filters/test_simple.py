@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from featstab.selectors.filters.simple import Correlation, FoldChange, Wilcoxon, column_ranks
+from featstab.selectors.filters.column_ranks import column_ranks
+from featstab.selectors.filters.simple import Correlation, FoldChange, Wilcoxon
 from featstab.support.errors import InputError
 
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import norm
 
 import featstab
-from featstab.selectors.filters.steady import borrowed, prior_weights, stray_level
+from featstab.selectors.filters.steady import borrowed_effects, prior_weights, sample_levels
 from featstab.stats.linear_model import LinearModel
 from featstab.stats.outcome import KINDS, Outcome
 
@@ -26,12 +26,12 @@ def test_a_level_that_all_genes_share_is_found_unless_it_is_the_outcome():
     level = noise(1, seed=1)[:, 0]
     for raised, expected in ((level, level - level.mean()), (3.0 * Y, np.zeros(len(Y)))):
         X = noise(2000) + raised[:, None]
-        assert_allclose(stray_level(X - X.mean(axis=0), DESIGN), expected, atol=0.1)
+        assert_allclose(sample_levels(X - X.mean(axis=0), DESIGN), expected, atol=0.1)
 
 
 def test_a_single_gene_is_no_level():
     X = noise(1)
-    assert_allclose(stray_level(X - X.mean(axis=0), DESIGN), 0, atol=1e-12)
+    assert_allclose(sample_levels(X - X.mean(axis=0), DESIGN), 0, atol=1e-12)
 
 
 def test_the_prior_follows_a_trait_as_far_as_the_effects_do():
@@ -47,7 +47,7 @@ def test_the_prior_follows_a_trait_as_far_as_the_effects_do():
 def test_a_gene_borrows_with_the_sign_of_its_correlation_and_never_from_itself():
     own, other = np.linalg.qr(DESIGN.residuals(noise(2)))[0].T
     residuals = np.column_stack([own, own, -own, other])
-    found = borrowed(np.array([[3.0, 0, 0, 0]]), np.array([0]), residuals, df=100)
+    found = borrowed_effects(np.array([[3.0, 0, 0, 0]]), np.array([0]), residuals, df=100)
     assert_allclose(found[0], np.array([0, 1, -1, 0]) * 3 * 0.8 / (0.8 + 0.5))
 
 

@@ -14,8 +14,9 @@ from featstab.benchmark.planning.plan import make_plan
 from featstab.benchmark.suite import Suite
 from featstab.datasets.networks.coexpression import coexpression
 from featstab.datasets.networks.graph import rewire
-from featstab.selectors.filters.network.growth import connected_scores, links
+from featstab.selectors.filters.network.growth import connected_scores
 from featstab.selectors.filters.network.profiles import Profiles
+from featstab.selectors.graphs import links
 from featstab.stats.outcome import KINDS
 from featstab.stats.prediction.kinds import PREDICTIONS
 from featstab.stats.risk_sets import cumulative_hazard

@@ -13,7 +13,7 @@ from sklearn.linear_model import lasso_path
 
 from featstab.selectors.models.forests import boosting
 from featstab.selectors.models.linear import stability
-from featstab.selectors.models.linear.problem import Penalty, Problem
+from featstab.selectors.models.linear.regression import PenalisedRegression, Penalty
 from featstab.selectors.registry import get_selector
 from featstab.stats.outcome import Outcome
 from featstab.support.errors import InputError
@@ -88,7 +88,7 @@ def test_stability_selection_follows_stabs_on_the_same_halves(
 def test_the_first_genes_are_those_of_scikit_learns_lasso_path(study):
     table, X = study("continuous", 300)
     y = table["value"].to_numpy()
-    problem = Problem(X, Outcome.of(y), Penalty(300))
+    problem = PenalisedRegression(X, Outcome.of(y), Penalty(300))
     grid = problem.lambda_max() * np.geomspace(1, 0.01, 100)[:50]
     path = lasso_path((X - X.mean(axis=0)) / X.std(axis=0), y - y.mean(), alphas=grid, tol=1e-9)[1].T
     for q in (2, 6, 12):
@@ -109,7 +109,9 @@ def test_the_error_bound_is_the_papers_and_holds_on_noise():
 
 def test_halves_keep_groups_whole(monkeypatch):
     (X, y), groups, halves = simulated("continuous"), np.arange(150) // 3, []
-    monkeypatch.setattr(stability, "Problem", lambda *a: halves.append(a[3]) or Problem(*a))
+    monkeypatch.setattr(
+        stability, "PenalisedRegression", lambda *a: halves.append(a[3]) or PenalisedRegression(*a)
+    )
     fit("stability_selection", X, y, groups)
     assert len(halves) == 20 and all(not set(groups[half]) & set(groups[~half]) for half in halves)
 

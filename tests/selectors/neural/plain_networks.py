@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from featstab.selectors.neural.graph import adjacency, coarsen
-from featstab.selectors.neural.model import TERMS, Model, glorot, weight_shapes
+from featstab.selectors.neural.model import TERMS, NeuralNetwork, glorot, weight_shapes
 
 
 def random_model(genes, network=None, filters=8, widths=(12, 10, 3), pooling="mean", biases=0.1, seed=0):
@@ -14,7 +14,7 @@ def random_model(genes, network=None, filters=8, widths=(12, 10, 3), pooling="me
     layers = tuple(glorot(shape, rng) for shape in weight_shapes(genes, levels, filters, widths))
     for layer in layers:
         layer.bias[:] = rng.normal(0, biases, len(layer.bias))
-    return Model(layers, levels, pooling == "max")
+    return NeuralNetwork(layers, levels, pooling == "max")
 
 
 def padded_nodes(model):

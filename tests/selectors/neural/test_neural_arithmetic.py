@@ -8,9 +8,9 @@ torch = pytest.importorskip("torch")
 
 from featstab.selectors.neural import lrp, tensors  # noqa: E402
 from featstab.selectors.neural.cpu import compiled, lrp_kernels  # noqa: E402
-from featstab.selectors.neural.deepshap import Background, shap_values, summarise  # noqa: E402
+from featstab.selectors.neural.deepshap import ShapReferences, shap_values, summarise  # noqa: E402
 from featstab.selectors.neural.engine import Engine, logits, without_denormals  # noqa: E402
-from featstab.selectors.neural.model import Layer, Model  # noqa: E402
+from featstab.selectors.neural.model import Layer, NeuralNetwork  # noqa: E402
 from featstab.selectors.neural.presets import Schedule  # noqa: E402
 from featstab.selectors.neural.training import train  # noqa: E402
 
@@ -54,9 +54,9 @@ def test_training_steps_equal_plain_autograd(make_model, engine, monkeypatch):
     model.dense[0].bias[:3] = -100  # Silent units are skipped, yet their weights must decay.
     plain = PlainTrainer(model, X, y, decay=0.01)
     trainer = (
-        compiled.Trainer(model, X, y, 7, 0.01)
+        compiled.CompiledTrainer(model, X, y, 7, 0.01)
         if engine.kernels
-        else tensors.Trainer(model, X, y, 0.01, engine.device)
+        else tensors.TorchTrainer(model, X, y, 0.01, engine.device)
     )
     gradients = []
     for rows, rate in zip(np.split(np.arange(18)[::-1].copy(), [7, 13]), [0.003, 0.002, 0.001], strict=True):
@@ -122,7 +122,7 @@ def test_shap_values_equal_deep_explainer(make_model, engine):
 @engines
 def test_shap_values_add_up_to_the_logit_less_its_weighted_background(make_model, engine):
     model, (X, y) = make_model(), samples(35)
-    background = Background(X[:4], np.array([0.1, 0.2, 0.3, 0.4], dtype=np.float32))
+    background = ShapReferences(X[:4], np.array([0.1, 0.2, 0.3, 0.4], dtype=np.float32))
     outputs = logits(model, X, engine)
     expected = (outputs - background.weights @ outputs[:4])[np.arange(len(X)), y]
     np.testing.assert_allclose(shap_values(model, X, y, background, engine).sum(axis=1), expected, atol=1e-4)
@@ -153,7 +153,7 @@ def test_denormals_are_flushed_only_during_our_arithmetic():
 @engines
 def test_shap_values_of_the_softmax_add_up_to_the_probability_less_its_background(make_model, engine):
     model, (X, y) = make_model(), samples(35)
-    background = Background(X[:4], np.array([0.1, 0.2, 0.3, 0.4], dtype=np.float32))
+    background = ShapReferences(X[:4], np.array([0.1, 0.2, 0.3, 0.4], dtype=np.float32))
     outputs = softmax(logits(model, X, engine), axis=1)
     expected = (outputs - background.weights @ outputs[:4])[np.arange(len(X)), y]
     values = shap_values(model, X, y, background, engine, softmax=True)
@@ -162,12 +162,12 @@ def test_shap_values_of_the_softmax_add_up_to_the_probability_less_its_backgroun
 
 def test_the_softmax_is_shared_by_shapley_values_of_its_numerator_and_denominator():
     # With one linear layer of unit weights, the genes are the logits.
-    model = Model((Layer(np.eye(3, dtype=np.float32), np.zeros(3, dtype=np.float32)),))
+    model = NeuralNetwork((Layer(np.eye(3, dtype=np.float32), np.zeros(3, dtype=np.float32)),))
     z, reference = np.float32([[2, 0.5, -1]]), np.float32([[0, 1, 0.3]])
     (e, total), (e0, total0) = ((v, v.sum()) for v in (np.exp(z[0] - 2), np.exp(reference[0] - 1)))
     numerator = ((e[0] - e0[0]) / total + (e[0] - e0[0]) / total0) / 2
     denominator = (e[0] / total - e[0] / total0 + e0[0] / total - e0[0] / total0) / 2
     expected = denominator * (e - e0) / (total - total0) + [numerator, 0, 0]
-    background = Background(reference, np.ones(1, dtype=np.float32))
+    background = ShapReferences(reference, np.ones(1, dtype=np.float32))
     values = shap_values(model, z, np.array([0]), background, Engine("cpu", True), softmax=True)
     np.testing.assert_allclose(values[0], expected, rtol=1e-5)

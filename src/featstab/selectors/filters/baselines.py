@@ -3,15 +3,15 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from featstab.selectors.base import Selector, parameters
+from featstab.selectors.graphs import links
 from featstab.stats.moments import class_moments, pooled_moments, signal_to_noise
 from featstab.stats.outcome import KINDS
 
 
 class Anova(Selector):
-    """The ordinary one-way F statistic; for two classes, the square of Student's t."""
+    """Scores are the ordinary one-way F statistic; for two classes, the square of Student's t."""
 
     cost = 0.005
 
@@ -21,7 +21,7 @@ class Anova(Selector):
 
 
 class Variance(Selector):
-    """The variance over all samples (divisor n - 1)."""
+    """Scores are the variance over all samples (divisor n - 1)."""
 
     outcomes = KINDS
     control = True
@@ -32,7 +32,7 @@ class Variance(Selector):
 
 
 class Random(Selector):
-    """Uniform random scores."""
+    """Scores are uniform random numbers."""
 
     stochastic = True
     outcomes = KINDS
@@ -43,15 +43,9 @@ class Random(Selector):
         return self.rng_.random(X.shape[1:])
 
 
-def degrees(network: Any) -> np.ndarray:
-    """Each node's number of neighbours, whatever the edges' weights and directions, without itself."""
-    linked = sparse.csr_array(network) != 0
-    return (linked + linked.T).sum(axis=1) - linked.diagonal()
-
-
 @parameters
 class Hub(Selector):
-    """Mean expression x sqrt(degree): well-expressed genes with many neighbours."""
+    """Scores are mean expression x sqrt(degree), which favours well-expressed genes with many neighbours."""
 
     network: Any = None
 
@@ -65,4 +59,4 @@ class Hub(Selector):
         floor = min(X.min(), 0.0)
         if floor < 0:
             self.notices_.append("Some values are negative, so expression is measured from the lowest value.")
-        return (X.mean(axis=0) - floor) * np.sqrt(degrees(self.network))
+        return (X.mean(axis=0) - floor) * np.sqrt(links(self.network).sum(axis=1))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from featstab.selectors.base import Selector, parameters
+from featstab.selectors.checks import require_choice
 from featstab.stats.cox import cox_terms, score
 from featstab.stats.risk_sets import RiskSets
 from featstab.support.errors import InputError
@@ -22,17 +23,15 @@ class Cox(Selector):
     cost = 0.01
 
     def check_parameters(self) -> None:
-        if self.ties not in ("efron", "breslow"):
-            raise InputError(f'ties must be "efron" or "breslow", not {self.ties!r}')
+        require_choice("ties", self.ties, ("efron", "breslow"))
         names = () if self.strata is None else self.strata
         if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
             raise InputError(f"strata must be the names of covariates, not {self.strata!r}")
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        strata, Z = cox_terms(
-            self.covariates_, [self.strata] if isinstance(self.strata, str) else self.strata
-        )
-        z = score(X, RiskSets(y, strata, self.ties == "efron"), Z).z
+        names = [self.strata] if isinstance(self.strata, str) else self.strata
+        strata, Z = cox_terms(self.covariates_, names)
+        z = score(X, RiskSets(y, strata, efron=self.ties == "efron"), Z).z
         if np.isnan(z).all() and not self.constant_.all():
             raise InputError(
                 "no event can be compared with another sample at risk, once the covariates and strata are "

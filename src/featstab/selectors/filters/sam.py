@@ -17,6 +17,7 @@ SEARCH_FROM = 500
 
 
 def _quantile(ordered: np.ndarray, shares: np.ndarray | float) -> np.ndarray:
+    """Take quantiles of sorted values."""
     # R's arithmetic to the last bit, which decides the bin of a feature that lies on an edge.
     position = 1 + (len(ordered) - 1) * np.asarray(shares)
     low, high = ordered[np.floor(position).astype(int) - 1], ordered[np.ceil(position).astype(int) - 1]
@@ -24,6 +25,7 @@ def _quantile(ordered: np.ndarray, shares: np.ndarray | float) -> np.ndarray:
 
 
 def _row_mads(values: np.ndarray) -> np.ndarray:
+    """Compute each row's median absolute deviation."""
     # Sorting short rows is several times faster than `np.median`.
     lower, upper = (values.shape[1] - 1) // 2, values.shape[1] // 2
     values = np.sort(values)
@@ -32,12 +34,12 @@ def _row_mads(values: np.ndarray) -> np.ndarray:
 
 
 def fudge_factor(r: np.ndarray, s: np.ndarray) -> float:
-    """s0: the percentile of s that makes the spread of r / (s + s0) most even over 100 bins of s."""
+    """Find s0: the percentile of s that makes the spread of r / (s + s0) most even over 100 bins of s."""
     order = np.argsort(s)
     r, s = r[order], s[order]
     if len(s) < SEARCH_FROM or s[-1] == 0:
         return float(_quantile(s, 0.05))
-    shares = np.arange(21) * 0.05
+    shares = np.arange(21) * 0.05  # samr tries every fifth percentile.
     candidates = np.where(shares == 0, 0, _quantile(s, shares))
     edges = np.unique(_quantile(s, np.arange(101) * 0.01))
     r, s = r[s > 0], s[s > 0]
@@ -48,7 +50,7 @@ def fudge_factor(r: np.ndarray, s: np.ndarray) -> float:
 
 
 def unpaired(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """r and s for classes 0..K-1; for two, r is positive if a gene is higher in class 1."""
+    """Compute r and s for classes 0..K-1. For two, r is positive if a gene is higher in class 1."""
     moments = class_moments(X, y)
     sizes = moments.counts.astype(np.float64)
     if len(sizes) == 2:
@@ -59,7 +61,7 @@ def unpaired(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def paired(X: np.ndarray, y: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean difference of class 1 from class 0 within subjects, and its standard error.
+    """Compute the mean difference of class 1 from class 0 within subjects, and its standard error.
 
     A subject weighs the harmonic mean of its two counts, so a pair that a bootstrap drew twice is two pairs.
     """
@@ -74,23 +76,18 @@ def paired(X: np.ndarray, y: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray,
 
 
 def quantitative(X: np.ndarray, outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
-    """The slope of each gene on the outcome, and its standard error."""
-    design = LinearModel.of(outcome)
-    return design.coefficients(X)[0], np.sqrt(design.squares(X).variance / (design.outcome**2).sum())
-
-
-def survival(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Cox's score with Breslow's ties, and the root of its variance."""
-    test = score(X, RiskSets(y, efron=False))
-    return test.u, np.sqrt(test.variance)
+    """Compute the slope of each gene on the outcome, and its standard error."""
+    model = LinearModel.of(outcome)
+    return model.coefficients(X)[0], np.sqrt(model.squares(X).variance / (model.outcome**2).sum())
 
 
 def contrast(
     X: np.ndarray, outcome: Outcome, pairs: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each gene's effect r and its standard error s, in the form that suits the outcome."""
+    """Compute each gene's effect r and its standard error s. For survival, r is the score of Cox's model."""
     if outcome.kind == "survival":
-        return survival(X, outcome.values)
+        test = score(X, RiskSets(outcome.values, efron=False))
+        return test.u, np.sqrt(test.variance)
     if outcome.kind == "continuous":
         return quantitative(X, outcome)
     if pairs is None:
@@ -101,7 +98,7 @@ def contrast(
 
 
 def sam_d(X: np.ndarray, y: Any, pairs: np.ndarray | None = None) -> np.ndarray:
-    """SAM's d = r / (s + s0) for each column of X. `y` is an outcome in any of its forms."""
+    """Compute SAM's d = r / (s + s0) for each column of X. `y` is an outcome in any of its forms."""
     r, s = contrast(X, Outcome.of(y), pairs)
     return signal_to_noise(r, s + fudge_factor(r, s))
 

@@ -5,42 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from featstab.selectors.base import Selector, parameters
+from featstab.selectors.checks import require_choice
+from featstab.selectors.filters.column_ranks import column_ranks
 from featstab.stats.linear_model import least_squares
 from featstab.stats.moments import class_moments, signal_to_noise
-from featstab.support.errors import InputError
-from featstab.support.kernels import kernel
-
-
-@kernel()
-def _share_places(values: np.ndarray, order: np.ndarray) -> None:
-    """Replace each row of `values` by its mid-ranks, given an order that all but sorts it."""
-    for j in range(len(values)):
-        row, places = values[j], order[j]
-        for i in range(1, len(row)):
-            at = i
-            while at and row[places[at]] < row[places[at - 1]]:
-                places[at], places[at - 1] = places[at - 1], places[at]
-                at -= 1
-        first = 0
-        for i in range(1, len(row) + 1):
-            if i == len(row) or row[places[i]] != row[places[first]]:
-                for tied in range(first, i):
-                    row[places[tied]] = (first + 1 + i) / 2
-                first = i
-
-
-def column_ranks(X: np.ndarray) -> np.ndarray:
-    """The mid-ranks within each column of X, 1 for the lowest value."""
-    ranks, mask = np.empty(X.shape[::-1]), np.uint64(2 ** len(X).bit_length() - 1)
-    # So many columns at a time are turned within the processor's cache.
-    for start in range(0, X.shape[1], 128):
-        block = ranks[start : start + 128]
-        block[:] = X[:, start : start + 128].T
-        # numpy sorts several times faster than it argsorts, so a value's last bits carry its sample.
-        keys = block.view(np.uint64) & ~mask | np.arange(len(X), dtype=np.uint64)
-        keys.view(np.float64).sort()
-        _share_places(block, keys & mask)
-    return ranks.T
 
 
 @parameters
@@ -54,8 +22,7 @@ class Correlation(Selector):
     cost = 0.01
 
     def check_parameters(self) -> None:
-        if self.method not in ("pearson", "spearman"):
-            raise InputError(f'method must be "pearson" or "spearman", not {self.method!r}')
+        require_choice("method", self.method, ("pearson", "spearman"))
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         if self.method == "spearman":

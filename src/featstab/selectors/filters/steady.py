@@ -1,10 +1,15 @@
-"""A correlation with the outcome, from which four kinds of luck are taken out so that its list comes back."""
+"""A correlation with the outcome, from which four kinds of luck are taken out so that its list comes back.
+
+These are the samples' overall levels, outlying values, the luck of genes whose mean and spread seldom go
+with an effect, and the luck of one gene among those that vary with it.
+"""
 
 import numpy as np
 from scipy.special import ndtri
 
 from featstab.selectors.base import Selector
-from featstab.selectors.ranking import midranks
+from featstab.selectors.ranking import midranks, single_precision
+from featstab.stats.background import lengths
 from featstab.stats.linear_model import LinearModel
 from featstab.stats.moments import signal_to_noise
 from featstab.stats.outcome import KINDS
@@ -12,51 +17,48 @@ from featstab.stats.outcome import KINDS
 #: The part of the samples' level that follows the outcome is taken for chance up to this F.
 CHANCE_F = 4
 #: No value stays further than this many standard deviations from its gene's mean.
-REACH = 2
+SOFT_LIMIT = 2
 #: This share of the median gene's spread is added to each gene's.
 PADDING = 0.25
-#: A gene borrows this share of the effects of the leading genes, of which there are this many...
-BORROWED, LEADERS = 0.25, 100
-#: ...as far as it correlates with them beyond this many standard errors. Correlations that sum to
-#: `HALF_TRUST` earn half of the share.
-CHANCE_ERRORS, HALF_TRUST = 2, 0.5
+#: A gene borrows this share of the effects of the leading genes that it correlates with.
+BORROWED = 0.25
+#: So many genes lead.
+LEADERS = 100
+#: Only the part of a correlation beyond this many standard errors counts.
+CHANCE_ERRORS = 2
+#: Correlations that sum to this earn half of the share.
+HALF_TRUST = 0.5
+#: The unexplained share of a gene's variance counts as at least this, which keeps its effect finite.
+LEAST_UNEXPLAINED = 0.01
 #: No gene's prior weight falls below this.
 LEAST_WEIGHT = 0.05
 
 
-def _lengths(columns: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("ij,ij->j", columns, columns))
-
-
-def _rounded(values: np.ndarray) -> np.ndarray:
-    """Single precision keeps rounding error from breaking a tie."""
-    return values.astype(np.float32).astype(np.float64)
-
-
-def stray_level(X: np.ndarray, design: LinearModel) -> np.ndarray:
-    """How far all genes of a sample are raised together, less what the outcome explains of that.
+def sample_levels(X: np.ndarray, model: LinearModel) -> np.ndarray:
+    """Estimate how far all genes of a sample are raised together, less what the outcome explains of that.
 
     X is centred samples x genes. Genes that are few or independent share no level, and it is then near 0.
     """
-    spread = _lengths(X)
+    spread = lengths(X)
     weights = 1 / (spread + np.median(spread))
     weights /= weights.sum()
     level = X @ weights
-    between = design.tested @ (design.tested.T @ level)
+    between = model.tested @ (model.tested.T @ level)
     within = level - between
-    seen, if_independent = within @ within, weights**2 @ design.squares(X).residual
-    if not design.df or seen <= if_independent or not if_independent:
+    seen = within @ within
+    if_independent = weights**2 @ model.squares(X).residual
+    if not model.df or seen <= if_independent or not if_independent:
         return np.zeros(len(X))
-    f = (between @ between / design.tested.shape[1]) / (seen / design.df)
+    f = (between @ between / model.tested.shape[1]) / (seen / model.df)
     return (1 - if_independent / seen) * (within + between * CHANCE_F / max(f, CHANCE_F))
 
 
 def prior_weights(correlation: np.ndarray, traits: list[np.ndarray]) -> np.ndarray:
-    """The effect that is usual for genes with these traits, over that of all genes.
+    """Estimate the effect that is usual for genes with these traits, relative to that of all genes.
 
     It is a parabola in each trait's normal scores, shrunk to 1 after James and Stein.
     """
-    effect = correlation / np.sqrt(np.maximum(1 - correlation**2, 0.01))
+    effect = correlation / np.sqrt(np.maximum(1 - correlation**2, LEAST_UNEXPLAINED))
     scores = [ndtri((midranks(trait.round(6)) - 0.5) / len(trait)) for trait in traits]
     terms = np.column_stack([*scores, *np.square(scores)])
     terms -= terms.mean(axis=0)
@@ -67,31 +69,34 @@ def prior_weights(correlation: np.ndarray, traits: list[np.ndarray]) -> np.ndarr
     return np.maximum(1 + (1 - by_chance / explained) * fitted / effect.mean(), LEAST_WEIGHT)
 
 
-def borrowed(effects: np.ndarray, leaders: np.ndarray, residuals: np.ndarray, df: int) -> np.ndarray:
-    """For each gene, the mean effect of the other leading genes that it varies with at a given outcome."""
-    unit = signal_to_noise(residuals, _lengths(residuals))
-    ties, chance = unit[:, leaders].T @ unit, CHANCE_ERRORS / np.sqrt(max(df, 1))
-    ties[np.arange(len(leaders)), leaders] = 0
-    ties -= ties.clip(-chance, chance)
-    return effects[:, leaders] @ ties / (np.abs(ties).sum(axis=0) + HALF_TRUST)
+def borrowed_effects(effects: np.ndarray, leaders: np.ndarray, residuals: np.ndarray, df: int) -> np.ndarray:
+    """Average, for each gene, the effects of the leading genes that it varies with at a given outcome."""
+    unit = signal_to_noise(residuals, lengths(residuals))
+    correlations = unit[:, leaders].T @ unit
+    chance = CHANCE_ERRORS / np.sqrt(max(df, 1))
+    correlations[np.arange(len(leaders)), leaders] = 0
+    correlations -= correlations.clip(-chance, chance)
+    return effects[:, leaders] @ correlations / (np.abs(correlations).sum(axis=0) + HALF_TRUST)
 
 
-def steady_scores(X: np.ndarray, design: LinearModel) -> np.ndarray:
-    """The score of each column of X (samples x genes). All must vary beyond the covariates and subjects."""
+def steady_scores(X: np.ndarray, model: LinearModel) -> np.ndarray:
+    """Score each column of X (samples x genes). All must vary beyond the covariates and subjects."""
     means = X.mean(axis=0)
-    X = design.residuals(X) + design.tested @ (design.tested.T @ (X - means))
-    X -= stray_level(X, design)[:, None]
+    X = model.residuals(X) + model.tested @ (model.tested.T @ (X - means))
+    X -= sample_levels(X, model)[:, None]
     deviation = X.std(axis=0)
-    X = deviation * np.tanh(signal_to_noise(X, REACH * deviation))
-    along, residuals = design.tested.T @ X, design.residuals(X)
-    spread = np.hypot(_lengths(along), _lengths(residuals))
+    X = deviation * np.tanh(signal_to_noise(X, SOFT_LIMIT * deviation))
+    along, residuals = model.tested.T @ X, model.residuals(X)
+    spread = np.hypot(lengths(along), lengths(residuals))
 
     traits = [trait / np.median(deviation) for trait in (deviation, means)]
-    weights = prior_weights(signal_to_noise(_lengths(along), spread), traits)
+    weights = prior_weights(signal_to_noise(lengths(along), spread), traits)
     effects = along / (spread + PADDING * np.median(spread))
-    first = _rounded(weights * _lengths(effects))
-    leaders = np.flatnonzero(first > np.sort(np.append(first, 0))[::-1][: LEADERS + 1][-1])
-    return _rounded(weights * _lengths(effects + BORROWED * borrowed(effects, leaders, residuals, design.df)))
+    first_scores = single_precision(weights * lengths(effects))
+    cut = np.sort(first_scores)[-LEADERS - 1] if len(first_scores) > LEADERS else 0
+    leaders = np.flatnonzero(first_scores > cut)
+    effects = effects + BORROWED * borrowed_effects(effects, leaders, residuals, model.df)
+    return single_precision(weights * lengths(effects))
 
 
 class Steady(Selector):
@@ -103,8 +108,9 @@ class Steady(Selector):
     cost = 0.1
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        design = LinearModel.of(self.outcome_, self.covariates_, self.pairs_)
-        squares, scores = design.squares(X), np.zeros(X.shape[1])
-        if (varying := squares.explained + squares.residual > 0).any():
-            scores[varying] = steady_scores(X[:, varying], design)
+        model = LinearModel.of(self.outcome_, self.covariates_, self.pairs_)
+        squares, scores = model.squares(X), np.zeros(X.shape[1])
+        varying = squares.explained + squares.residual > 0
+        if varying.any():
+            scores[varying] = steady_scores(X[:, varying], model)
         return scores

@@ -19,12 +19,14 @@ def require_step(step: object) -> None:
 def eliminate(
     weigh: Callable[[np.ndarray, np.ndarray], np.ndarray], features: np.ndarray, step: float
 ) -> np.ndarray:
-    """For each feature its place in the order of leaving: 1 for the first, and mid-ranks for ties.
+    """Give each feature its place in the order of leaving: 1 for the first, and mid-ranks for ties.
 
-    `features` holds the numbers 0..p-1 in any order. `weigh(remaining, dropped)` refits the model and
-    gives a weight for each remaining feature; `dropped` are those that left since its last
-    call. Each step drops the lightest `step` features (below 1, that share of the remaining), and
-    whatever is tied with them. Those that leave together are ordered by their weights.
+    Args:
+        weigh: Refits the model and weighs the remaining features. It is called with those, and with the ones
+            that were dropped since its last call.
+        features: The numbers of all features, in any order.
+        step: How many of the lightest features leave at a time, or below 1, which share of those that remain.
+            Whatever is tied with them leaves too. Those that leave together are ordered by their weights.
     """
     places = np.empty(len(features))
     remaining, dropped = features, features[:0]

@@ -4,15 +4,21 @@ import numpy as np
 from scipy.linalg.blas import dsyrk
 
 from featstab.selectors.base import Selector, parameters
-from featstab.selectors.models.checks import require_between
+from featstab.selectors.checks import require_number
 from featstab.selectors.models.elimination import eliminate, require_step
-from featstab.selectors.models.svm_dual import FRINGE, is_tall, row_products, solve_dual, solve_in_parts
+from featstab.selectors.models.svm_dual import row_products, solve_dual
+from featstab.selectors.models.svm_tall import FRINGE, is_tall, solve_in_parts
 from featstab.stats.moments import pooled_moments
 from featstab.support.kernels import kernel
 
+#: Weights below this, or below this share of a small C, are the solver's rounding error.
+NO_WEIGHT = 1e-8
+#: The Gram matrix is n_summed afresh once the features have become this many times fewer.
+REFRESH = 16
+
 
 def standardised_features(X: np.ndarray) -> np.ndarray:
-    """Features x samples, each with mean 0 and variance 1 (divisor n); a constant feature becomes 0."""
+    """Transpose X, and give each feature mean 0 and variance 1 (divisor n). A constant one becomes 0."""
     moments = pooled_moments(X)
     Z = np.subtract(X.T, moments.means.T, order="C")
     Z /= np.sqrt(np.where(moments.within > 0, moments.within / len(X), 1))[:, None]
@@ -38,10 +44,10 @@ class ShrinkingSVM:
         self.Z, self.gram, self.C = Z, gram.copy(), float(C)
         self.sign = np.where(positive, 1.0, -1.0)
         self.dual = np.zeros(len(positive))
-        self.summed = len(Z)
+        self.n_summed = len(Z)
 
     def weigh(self, remaining: np.ndarray, dropped: np.ndarray) -> np.ndarray:
-        """The absolute weights of the `remaining` features, once `dropped` have left."""
+        """Refit once `dropped` have left, and give the absolute weights of the `remaining` features."""
         if is_tall(len(remaining), len(self.dual)):
             solve_in_parts(np.ascontiguousarray(self.Z[remaining].T), self.sign, self.C, self.dual)
         else:
@@ -49,12 +55,13 @@ class ShrinkingSVM:
             solve_dual(self.gram, self.sign, self.sign, self.C, self.dual)
         weights = np.abs(row_products(self.Z, remaining, self.dual))
         # Where no feature helps, the optimum is w = 0, and the solver's last digits must not rank them.
-        return weights if weights.max() > 1e-8 * min(self.C, 1) else np.zeros_like(weights)
+        return weights if weights.max() > NO_WEIGHT * min(self.C, 1) else np.zeros_like(weights)
 
     def _shrink(self, remaining: np.ndarray, dropped: np.ndarray) -> None:
-        if 16 * len(remaining) < self.summed:
+        """Take the dropped features out of the Gram matrix."""
+        if REFRESH * len(remaining) < self.n_summed:
             # Sum afresh, before the rounding errors of the large matrix swamp the small one.
-            part, self.summed = self.Z[remaining], len(remaining)
+            part, self.n_summed = self.Z[remaining], len(remaining)
             self.gram = part.T @ part
         elif len(dropped):
             dsyrk(-1.0, self.Z[dropped].T, beta=1.0, c=self.gram.T, overwrite_c=True)
@@ -71,7 +78,7 @@ class SVM(Selector):
     cost = 0.04
 
     def check_parameters(self) -> None:
-        require_between("C", self.C, 0)
+        require_number("C", self.C, above=0)
 
     def memory(self, n_samples: int, n_features: int) -> int:
         held = min(n_samples, 2 * (n_features + 2 * FRINGE))
@@ -83,9 +90,11 @@ class SVM(Selector):
     def _score_classes(self, X: np.ndarray, members: list[np.ndarray]) -> list[np.ndarray]:
         Z = standardised_features(X)
         gram = np.empty((0, 0)) if is_tall(*Z.shape) else Z.T @ Z
-        return [self._read(ShrinkingSVM(Z, gram, member, self.C), np.arange(len(Z))) for member in members]
+        return [
+            self._scores_of(ShrinkingSVM(Z, gram, member, self.C), np.arange(len(Z))) for member in members
+        ]
 
-    def _read(self, model: ShrinkingSVM, features: np.ndarray) -> np.ndarray:
+    def _scores_of(self, model: ShrinkingSVM, features: np.ndarray) -> np.ndarray:
         return model.weigh(features, features[:0])
 
 
@@ -101,5 +110,5 @@ class SVMRFE(SVM):
         super().check_parameters()
         require_step(self.step)
 
-    def _read(self, model: ShrinkingSVM, features: np.ndarray) -> np.ndarray:
+    def _scores_of(self, model: ShrinkingSVM, features: np.ndarray) -> np.ndarray:
         return eliminate(model.weigh, features, self.step)

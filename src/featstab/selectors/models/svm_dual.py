@@ -13,14 +13,14 @@ from featstab.support.kernels import kernel
 TOLERANCE = 1e-10
 # Added to the diagonal, relative to its size: the Gram matrix of few features is singular.
 RIDGE = 1e-11
+#: The relative rounding error of a sum, below which no tolerance can be met.
+ROUNDING = 1e-15
 MAX_ROUNDS = 10_000
-#: With many samples, those on the margin are solved together with this many from each side of it.
-FRINGE = 120
 
 
 @kernel(fastmath={"reassoc", "contract"})
 def row_products(matrix: np.ndarray, rows: np.ndarray, vector: np.ndarray) -> np.ndarray:
-    """matrix[rows] @ vector. Unlike in BLAS, equal rows give equal results wherever they stand."""
+    """Compute matrix[rows] @ vector. Unlike in BLAS, equal rows give equal results wherever they stand."""
     products = np.empty(len(rows))
     for i in range(len(rows)):
         row, total = matrix[rows[i]], 0.0
@@ -34,7 +34,7 @@ def row_products(matrix: np.ndarray, rows: np.ndarray, vector: np.ndarray) -> np
 def _pair_steps(
     gram: np.ndarray, low: np.ndarray, high: np.ndarray, c: np.ndarray, residual: np.ndarray, tolerance: float
 ) -> bool:
-    """Some steps of SMO with second-order choice of the pair. True if `c` is optimal."""
+    """Take some steps of SMO with second-order choice of the pair. Return whether `c` is optimal."""
     n = len(c)
     diagonal = np.empty(n)
     for t in range(n):
@@ -64,7 +64,7 @@ def _pair_steps(
 
 @kernel(error_model="numpy", fastmath={"reassoc", "contract"})
 def _cholesky(gram: np.ndarray, free: np.ndarray) -> np.ndarray:
-    """The lower factor of the free samples' Gram matrix, with the ridge."""
+    """Compute the lower Cholesky factor of the free samples' Gram matrix, with the ridge."""
     ridge = RIDGE
     for t in free:
         ridge = max(ridge, RIDGE * gram[t, t])
@@ -95,7 +95,7 @@ def _substitute(factor: np.ndarray, x: np.ndarray) -> None:
 
 
 @kernel(error_model="numpy")
-def _strike(factor: np.ndarray, size: int, gone: int) -> None:
+def _remove_from_factor(factor: np.ndarray, size: int, gone: int) -> None:
     """Take one sample out of a Cholesky factor of `size` samples, by Givens rotations."""
     for a in range(gone, size - 1):
         for b in range(a + 2):
@@ -132,15 +132,15 @@ def _newton_steps(
         length, blocked = 1.0, -1
         for a in range(size):
             move[a] -= drift
-            room = (high[free[a]] if move[a] > 0 else low[free[a]]) - c[free[a]]
-            if abs(room) < length * abs(move[a]):
-                length, blocked = abs(room / move[a]), a
+            to_bound = (high[free[a]] if move[a] > 0 else low[free[a]]) - c[free[a]]
+            if abs(to_bound) < length * abs(move[a]):
+                length, blocked = abs(to_bound / move[a]), a
         for a in range(size):
             c[free[a]] = min(max(c[free[a]] + length * move[a], low[free[a]]), high[free[a]])
         if blocked < 0:
             return
         c[free[blocked]] = high[free[blocked]] if move[blocked] > 0 else low[free[blocked]]
-        _strike(factor, size, blocked)
+        _remove_from_factor(factor, size, blocked)
         size -= 1
         for a in range(size):
             source = a + (a >= blocked)
@@ -148,93 +148,31 @@ def _newton_steps(
 
 
 @kernel()
-def _residuals(gram: np.ndarray, aim: np.ndarray, c: np.ndarray) -> tuple[np.ndarray, float]:
-    """aim - gram @ c, and the tolerance that its rounding errors allow."""
-    residual, magnitude = aim.copy(), 0.0
+def _residuals(gram: np.ndarray, target: np.ndarray, c: np.ndarray) -> tuple[np.ndarray, float]:
+    """Compute target - gram @ c, and the tolerance that its rounding errors allow."""
+    residual, magnitude = target.copy(), 0.0
     for i in range(len(c)):
         weight = c[i]
         if weight != 0:
             magnitude += abs(weight) * gram[i, i]
             for t in range(len(c)):
                 residual[t] -= weight * gram[i, t]
-    return residual, max(TOLERANCE, 1e-15 * magnitude)
+    return residual, max(TOLERANCE, ROUNDING * magnitude)
 
 
 @kernel()
-def solve_dual(gram: np.ndarray, sign: np.ndarray, aim: np.ndarray, C: float, c: np.ndarray) -> None:
+def solve_dual(gram: np.ndarray, sign: np.ndarray, target: np.ndarray, C: float, c: np.ndarray) -> None:
     """Move the feasible point `c` (zeros will do) to the optimum, for labels `sign` of -1.0 and 1.0.
 
-    `aim` is `sign`, less what other samples, whose c is held fixed, add to each sample's margin.
+    `target` is `sign`, less what other samples, whose c is held fixed, add to each sample's margin.
     """
     low, high = np.empty(len(c)), np.empty(len(c))
     for t in range(len(c)):
         low[t], high[t] = min(C * sign[t], 0.0), max(C * sign[t], 0.0)
-    residual, tolerance = _residuals(gram, aim, c)
+    residual, tolerance = _residuals(gram, target, c)
     for _ in range(MAX_ROUNDS):
         _newton_steps(gram, low, high, c, residual)
-        residual, tolerance = _residuals(gram, aim, c)
+        residual, tolerance = _residuals(gram, target, c)
         if _pair_steps(gram, low, high, c, residual, tolerance):
             return
-    raise RuntimeError("the SVM did not converge; try a smaller C")
-
-
-def is_tall(n_features: int, n_samples: int) -> bool:
-    """Whether `solve_in_parts` is the faster way. At most n_features + 1 samples lie on the margin."""
-    return n_samples > 2 * (n_features + 2 * FRINGE)
-
-
-def _rough_start(samples: np.ndarray, sign: np.ndarray, C: float) -> np.ndarray:
-    """A feasible c near the optimum, from Newton steps on the primal with the hinge's corner rounded.
-
-    The rounding is narrowed step by step (Chapelle 2007). From zeros, every sample would have to cross the
-    margin in turn.
-    """
-    signed = np.column_stack([samples, np.ones(len(sign))]) * sign[:, None]
-    w, penalised = np.zeros(signed.shape[1]), np.append(np.ones(samples.shape[1]), 0)
-
-    def primal(w: np.ndarray, width: float) -> tuple[float, np.ndarray]:
-        slack = 1 - signed @ w
-        share = np.clip(slack / width, 0, 1)
-        return (penalised * w) @ w / 2 + C * share @ (slack - share * width / 2), share
-
-    for width in (2.0, 0.5, 0.1, 0.02):
-        for _ in range(15):
-            value, share = primal(w, width)
-            corner, slope = signed[(share > 0) & (share < 1)], penalised * w - C * share @ signed
-            step = np.linalg.solve(np.eye(len(w)) + C / width * (corner.T @ corner), slope)
-            while primal(w - step, width)[0] > value:
-                step /= 2
-            w -= step
-            if step @ slope < 1e-6 * value:
-                break
-    alpha = C * primal(w, width)[1]
-    # The classes must weigh the same, so the heavier one gives up its lightest samples.
-    excess = alpha @ sign
-    heavier = np.flatnonzero(sign * excess > 0)
-    heavier = heavier[np.argsort(alpha[heavier])]
-    alpha[heavier] = np.clip(np.cumsum(alpha[heavier]) - abs(excess), 0, alpha[heavier])
-    return alpha * sign
-
-
-def solve_in_parts(samples: np.ndarray, sign: np.ndarray, C: float, c: np.ndarray) -> None:
-    """`solve_dual` for `samples` x features without their Gram matrix, by decomposition (Joachims 1999).
-
-    Each round solves for the samples on the margin and those that miss their conditions by most.
-    """
-    low, high = np.minimum(C * sign, 0), np.maximum(C * sign, 0)
-    if not c.any():
-        c[:] = _rough_start(samples, sign, C)
-    lengths = np.einsum("ij,ij->i", samples, samples)
-    for _ in range(MAX_ROUNDS):
-        residual = sign - samples @ (c @ samples)
-        rising, falling = np.where(c < high, residual, -np.inf), np.where(c > low, residual, np.inf)
-        if rising.max() - falling.min() <= 2 * max(TOLERANCE, 1e-15 * (np.abs(c) @ lengths)):
-            return
-        chosen = (low < c) & (c < high)
-        for side in (-rising, falling):
-            chosen[np.argpartition(np.where(chosen, np.inf, side), FRINGE)[:FRINGE]] = True
-        part, own = samples[chosen], c[chosen]
-        gram = part @ part.T
-        solve_dual(gram, sign[chosen], residual[chosen] + gram @ own, C, own)
-        c[chosen] = own
     raise RuntimeError("the SVM did not converge; try a smaller C")

@@ -12,9 +12,9 @@ from torch import Tensor
 
 from featstab.selectors.neural.cpu import deepshap_kernels
 from featstab.selectors.neural.engine import Engine, in_batches, repeatable, without_denormals
-from featstab.selectors.neural.graph import Level
-from featstab.selectors.neural.model import Model
-from featstab.selectors.neural.tensors import Network, Trace, convolve
+from featstab.selectors.neural.graph import GraphLevel
+from featstab.selectors.neural.model import NeuralNetwork
+from featstab.selectors.neural.tensors import ForwardPass, TorchNetwork, convolve
 
 # Below these differences from the reference, `shap.DeepExplainer` takes a ReLU's gradient for its slope
 # and passes nothing through a max pooling.
@@ -23,65 +23,72 @@ RELU_TOLERANCE, POOLING_TOLERANCE = 1e-6, 1e-7
 PAIRS_AT_ONCE = 128
 
 
-class Background(NamedTuple):
+class ShapReferences(NamedTuple):
     """Reference profiles, and weights for them that add up to 1."""
 
     profiles: np.ndarray
     weights: np.ndarray
 
 
-def summarise(X: np.ndarray, size: int, seed: int) -> Background:
-    """At most `size` k-means centres of the samples, weighted by the size of their clusters."""
+def summarise(X: np.ndarray, size: int, seed: int) -> ShapReferences:
+    """Take at most `size` k-means centres of the samples, weighted by the size of their clusters."""
     seen: dict[bytes, int] = {}
     cluster = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in X])
     if len(seen) > size:
         cluster = KMeans(size, n_init=1, random_state=seed).fit_predict(X)
     names, counts = np.unique(cluster, return_counts=True)
     profiles = np.stack([X[cluster == name].mean(axis=0) for name in names])
-    return Background(profiles, (counts / len(X)).astype(np.float32))
+    return ShapReferences(profiles, (counts / len(X)).astype(np.float32))
 
 
 @repeatable()
 @without_denormals()
 def shap_values(
-    model: Model, X: np.ndarray, y: np.ndarray, background: Background, engine: Engine, softmax: bool = False
+    model: NeuralNetwork,
+    X: np.ndarray,
+    y: np.ndarray,
+    references: ShapReferences,
+    engine: Engine,
+    softmax: bool = False,
 ) -> np.ndarray:
-    """Samples x genes values that add up to the output for the class in y, less its mean in the background.
+    """Share the output for each sample's class in y, less its mean over the references, among the genes.
 
     The output is the logit, or with `softmax` the probability.
     """
-    network = Network(model, engine.device)
+    network = TorchNetwork(model, engine.device)
     samples, classes = network.tensor(X), network.tensor(y).long()
     values = torch.zeros_like(samples)
-    for part in in_batches(len(background.weights), deepshap_kernels.REFERENCES):
-        profiles, weights = (network.tensor(array[part]) for array in background)
-        reference = network.trace(profiles)
+    for part in in_batches(len(references.weights), deepshap_kernels.REFERENCES):
+        profiles, weights = (network.tensor(array[part]) for array in references)
+        reference_pass = network.forward(profiles)
         for rows in in_batches(len(X), PAIRS_AT_ONCE // len(profiles)):
-            trace = network.trace(samples[rows])
+            own_pass = network.forward(samples[rows])
             last = network.weights[-1].T
             if softmax:
-                start = _through_softmax(trace.outputs[-1], reference.outputs[-1], classes[rows]) @ last
+                start = (
+                    _through_softmax(own_pass.outputs[-1], reference_pass.outputs[-1], classes[rows]) @ last
+                )
             else:
                 start = last[classes[rows], None]
-            multipliers = _through_dense(network, trace, reference, start, engine.kernels)
+            multipliers = _through_dense(network, own_pass, reference_pass, start, engine.kernels)
             for i, multiplier in enumerate(multipliers):
                 if network.convolutions:
                     multiplier = _through_convolutions(
-                        network, trace, i, reference, multiplier, engine.kernels
+                        network, own_pass, i, reference_pass, multiplier, engine.kernels
                     )
                 values[rows][i] += weights @ (multiplier * (samples[rows][i] - profiles))
     return values.cpu().numpy()
 
 
 def _slope(z: Tensor, z_reference: Tensor) -> Tensor:
-    """DeepLIFT's rescale rule for a ReLU."""
+    """Give the slope of a ReLU between two inputs, which is DeepLIFT's rescale rule."""
     change = z - z_reference
     secant = (z.relu() - z_reference.relu()).div_(change)
     return torch.where(change.abs_() < RELU_TOLERANCE, (z > 0).float(), secant)
 
 
 def _through_softmax(logits: Tensor, logits_reference: Tensor, classes: Tensor) -> Tensor:
-    """Samples x references x classes multipliers of the logits, for the probability e[class] / sum(e).
+    """Give the logits' multipliers (samples x references x classes) for the probability e[class] / sum(e).
 
     As in `shap.DeepExplainer` on a Keras model, e = exp(z - max z) takes the rescale rule, and the quotient
     is shared between its two parts by their Shapley values.
@@ -97,11 +104,15 @@ def _through_softmax(logits: Tensor, logits_reference: Tensor, classes: Tensor) 
 
 
 def _through_dense(
-    network: Network, trace: Trace, reference: Trace, multipliers: Tensor, kernels: bool
+    network: TorchNetwork,
+    own_pass: ForwardPass,
+    reference_pass: ForwardPass,
+    multipliers: Tensor,
+    kernels: bool,
 ) -> Tensor:
-    """Samples x references x inputs multipliers at the first dense layer, from those at the last."""
+    """Pass multipliers (samples x references x inputs) from the last dense layer back to the first."""
     for layer in reversed(range(network.convolutions, len(network.weights) - 1)):
-        slope = _slope(trace.outputs[layer][:, None], reference.outputs[layer])
+        slope = _slope(own_pass.outputs[layer][:, None], reference_pass.outputs[layer])
         pairs, weight = (multipliers * slope).flatten(0, 1), network.weights[layer].T
         # On AMD processors numpy's BLAS is much faster than torch's.
         product = torch.from_numpy(pairs.numpy() @ weight.numpy()) if kernels else pairs @ weight
@@ -110,12 +121,17 @@ def _through_dense(
 
 
 def _through_convolutions(
-    network: Network, trace: Trace, i: int, reference: Trace, flat: Tensor, kernels: bool
+    network: TorchNetwork,
+    own_pass: ForwardPass,
+    i: int,
+    reference_pass: ForwardPass,
+    flat: Tensor,
+    kernels: bool,
 ) -> Tensor:
-    """References x genes multipliers of sample i."""
+    """Pass the multipliers of sample i back to its genes, as references x genes."""
     multipliers = network.on_graph(flat)
     for level in reversed(range(network.convolutions)):
-        z, z_reference = trace.outputs[level][:, i, None], reference.outputs[level]
+        z, z_reference = own_pass.outputs[level][:, i, None], reference_pass.outputs[level]
         if network.model.max_pooling:
             multipliers = _through_max(network, level, z.relu(), z_reference.relu(), multipliers)
         else:
@@ -131,8 +147,9 @@ def _through_convolutions(
 
 
 def _compiled_step(
-    level: Level, multipliers: np.ndarray, z: np.ndarray, z_reference: np.ndarray, theta: np.ndarray
+    level: GraphLevel, multipliers: np.ndarray, z: np.ndarray, z_reference: np.ndarray, theta: np.ndarray
 ) -> np.ndarray:
+    """Pass multipliers back through one ReLU and convolution, in the CPU kernels."""
     deepshap_kernels.rescale(multipliers, z, z_reference, RELU_TOLERANCE)
     if theta.shape[2] == 1:
         return deepshap_kernels.to_genes(level, multipliers, theta)
@@ -140,8 +157,10 @@ def _compiled_step(
     return multipliers
 
 
-def _through_max(network: Network, level: int, own: Tensor, reference: Tensor, multipliers: Tensor) -> Tensor:
-    """A rise of the maximum is owed to the sample's winner, and a fall to the reference's."""
+def _through_max(
+    network: TorchNetwork, level: int, own: Tensor, reference: Tensor, multipliers: Tensor
+) -> Tensor:
+    """Undo max pooling: a rise is owed to the sample's winner, and a fall to the reference's."""
     (a, b), (a_reference, b_reference) = network.paired(level, own), network.paired(level, reference)
     rise = torch.maximum(a, b) - torch.maximum(a_reference, b_reference)
     second = torch.where(rise > 0, b > a, b_reference > a_reference)

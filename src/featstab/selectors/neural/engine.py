@@ -10,8 +10,8 @@ import torch
 from scipy import sparse
 
 from featstab.selectors.neural.cpu import compiled
-from featstab.selectors.neural.model import Model
-from featstab.selectors.neural.tensors import Network, product, sparse_operator
+from featstab.selectors.neural.model import NeuralNetwork
+from featstab.selectors.neural.tensors import TorchNetwork, product, sparse_operator
 
 SAMPLES_AT_ONCE = 128
 # More processes than this only take turns on a card, and each holds a CUDA context beside its model.
@@ -28,7 +28,7 @@ class Engine(NamedTuple):
 
 
 def best_engine() -> Engine:
-    """The card if there is one that works: torch also offers cards for which it has no kernels."""
+    """Choose the card if there is one that works: torch also offers cards for which it has no kernels."""
     if torch.cuda.is_available():
         # cuBLAS repeats its sums only with a workspace of fixed size, and reads this when it starts.
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
@@ -43,17 +43,18 @@ def best_engine() -> Engine:
 
 
 def _try_out(device: str) -> None:
+    """Run a tiny product on the device, which raises an error if torch cannot use it."""
     ones = torch.ones(2, 2, device=device)
     product(sparse_operator(sparse.csr_array(np.eye(2, dtype=np.float32)), device), ones @ ones).sum().item()
 
 
 def device_name() -> str:
-    """What the arithmetic runs on. Each kind of card rounds in its own way."""
+    """Name what the arithmetic runs on. Each kind of card rounds in its own way."""
     return torch.cuda.get_device_name() if best_engine().device == "cuda" else "cpu"
 
 
 def most_fits(size: int) -> int | None:
-    """How many fits that would take `size` bytes on the CPU can share the card, if they run on one."""
+    """Count the fits, each of `size` bytes on a CPU, that can share the card. Without a card, return None."""
     if best_engine().device != "cuda":
         return None
     free, _ = torch.cuda.mem_get_info()
@@ -85,15 +86,16 @@ def without_denormals() -> Iterator[None]:
 
 
 def in_batches(samples: int, size: int) -> list[slice]:
+    """Cut a number of samples into slices of at most `size`."""
     return [slice(first, first + size) for first in range(0, samples, size)]
 
 
 @repeatable()
 @without_denormals()
-def logits(model: Model, X: np.ndarray, engine: Engine) -> np.ndarray:
-    """Samples x classes outputs before the softmax."""
+def logits(model: NeuralNetwork, X: np.ndarray, engine: Engine) -> np.ndarray:
+    """Compute the outputs before the softmax, as samples x classes."""
     batches = [X[rows] for rows in in_batches(len(X), SAMPLES_AT_ONCE)]
     if engine.kernels:
         return np.vstack([compiled.logits(model, batch) for batch in batches])
-    network = Network(model, engine.device)
-    return np.vstack([network.trace(network.tensor(batch)).outputs[-1].cpu().numpy() for batch in batches])
+    network = TorchNetwork(model, engine.device)
+    return np.vstack([network.forward(network.tensor(batch)).outputs[-1].cpu().numpy() for batch in batches])

@@ -11,8 +11,8 @@ from torch import Tensor
 
 from featstab.selectors.neural.cpu import lrp_kernels
 from featstab.selectors.neural.engine import Engine, in_batches, repeatable, without_denormals
-from featstab.selectors.neural.model import Model
-from featstab.selectors.neural.tensors import Network, chebyshev_terms
+from featstab.selectors.neural.model import NeuralNetwork
+from featstab.selectors.neural.tensors import TorchNetwork, chebyshev_terms
 
 EPSILON = 1e-10
 #: Clipped weights that the torch path holds at a time.
@@ -21,15 +21,16 @@ BLOCK = 2**26
 
 @repeatable()
 @without_denormals()
-def relevance(model: Model, X: np.ndarray, y: np.ndarray, engine: Engine) -> np.ndarray:
-    """Samples x genes shares of a relevance of 1 that starts at each sample's class in y. X is >= 0."""
-    network = Network(model, engine.device)
+def relevance(model: NeuralNetwork, X: np.ndarray, y: np.ndarray, engine: Engine) -> np.ndarray:
+    """Share a relevance of 1 for each sample's class in y among its genes, as samples x genes. X is >= 0."""
+    network = TorchNetwork(model, engine.device)
     batches = in_batches(len(X), lrp_kernels.PATIENTS)
     return np.vstack([_propagate(network, X[rows], y[rows], engine.kernels) for rows in batches])
 
 
-def _propagate(network: Network, X: np.ndarray, y: np.ndarray, kernels: bool) -> np.ndarray:
-    inputs, outputs = network.trace(network.tensor(X))
+def _propagate(network: TorchNetwork, X: np.ndarray, y: np.ndarray, kernels: bool) -> np.ndarray:
+    """Pass the relevance of a batch of samples back from the output to the genes."""
+    inputs, outputs = network.forward(network.tensor(X))
     shares = torch.nn.functional.one_hot(network.tensor(y).long(), outputs[-1].shape[1]).float()
     for layer in reversed(range(network.convolutions, len(inputs))):
         positive = network.weights[layer].relu()
@@ -47,8 +48,8 @@ def _propagate(network: Network, X: np.ndarray, y: np.ndarray, kernels: bool) ->
     return shares.cpu().numpy()
 
 
-def _through_pooling(network: Network, level: int, activations: Tensor, shares: Tensor) -> Tensor:
-    """All to the winner under max pooling; in proportion to the activations under mean pooling."""
+def _through_pooling(network: TorchNetwork, level: int, activations: Tensor, shares: Tensor) -> Tensor:
+    """Pass all to the winner under max pooling, and in proportion to the activations under mean pooling."""
     a, b = network.paired(level, activations)
     if network.model.max_pooling:
         return network.unpaired(level, shares * (a >= b), shares * (b > a))
@@ -56,13 +57,18 @@ def _through_pooling(network: Network, level: int, activations: Tensor, shares: 
     return network.unpaired(level, a * ratio, b * ratio)
 
 
-def _compiled_product(network: Network, level: int, theta: Tensor, values: Tensor, wanted: Tensor) -> Tensor:
+def _compiled_product(
+    network: TorchNetwork, level: int, theta: Tensor, values: Tensor, wanted: Tensor
+) -> Tensor:
+    """Call `lrp_kernels.clipped_product` on tensors."""
     arrays = theta.numpy(), values.numpy(), wanted.numpy()
     return torch.from_numpy(lrp_kernels.clipped_product(network.model.levels[level], *arrays))
 
 
-def _blocked_product(network: Network, level: int, theta: Tensor, values: Tensor, wanted: Tensor) -> Tensor:
-    """`lrp_kernels.clipped_product` in torch, for a block of output nodes at a time."""
+def _blocked_product(
+    network: TorchNetwork, level: int, theta: Tensor, values: Tensor, wanted: Tensor
+) -> Tensor:
+    """Compute `lrp_kernels.clipped_product` in torch, for a block of output nodes at a time."""
     nodes, patients, channels = values.shape
     filters = theta.shape[2]
     out = values.new_zeros(nodes, patients, filters)

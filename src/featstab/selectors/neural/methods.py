@@ -1,20 +1,23 @@
-"""Two architectures times two explanations."""
+"""The four neural selectors: a graph CNN or a multilayer perceptron, explained by LRP or by DeepSHAP."""
 
 import math
 from typing import Any, Self
 
 import numpy as np
 
-from featstab.selectors.base import parameters, require_count
+from featstab.selectors.base import parameters
+from featstab.selectors.checks import require_choice, require_count
 from featstab.selectors.neural import presets
-from featstab.selectors.neural.graph import Level, adjacency, coarsen
-from featstab.selectors.neural.model import TERMS, Layer, Model
+from featstab.selectors.neural.graph import adjacency, coarsen
+from featstab.selectors.neural.model import TERMS, NeuralNetwork
 from featstab.selectors.neural.presets import Schedule
-from featstab.selectors.neural.selector import NeuralSelector, require_choice
+from featstab.selectors.neural.selector import NeuralSelector
 from featstab.support.errors import InputError
 
 #: torch, numba and their buffers.
 LIBRARY_BYTES = 600 * 2**20
+#: The most patients whose relevance is computed together, on any processor.
+EXPLAINED_AT_ONCE = 112
 
 
 @parameters
@@ -39,22 +42,19 @@ class _GCNN(NeuralSelector):
         preset = self.presets[self.size]
         # Protein networks pool to under half of their nodes. Adam holds three numbers per weight.
         weights = math.ceil(n_features / 2) * preset.filters * preset.hidden[0]
-        patients = 12 * n_features * preset.filters * min(n_samples, 112)
+        patients = 12 * n_features * preset.filters * min(n_samples, EXPLAINED_AT_ONCE)
         floats = max(3 * weights + TERMS * n_samples * n_features, 2 * weights + patients)
         return LIBRARY_BYTES + 4 * floats + super().memory(n_samples, n_features)
 
     def _architecture(self) -> str:
         return f"gcnn pooling={self.pooling}"
 
-    def _levels(self) -> tuple[Level, ...]:
-        return coarsen(adjacency(self.network))
-
     def _graph_arrays(self) -> tuple[np.ndarray, ...]:
         network = adjacency(self.network)
         return network.indptr.astype(np.int64), network.indices.astype(np.int64), network.data
 
-    def _model(self, layers: tuple[Layer, ...], levels: tuple[Level, ...]) -> Model:
-        return Model(layers, levels, self.pooling == "max")
+    def _empty_model(self) -> NeuralNetwork:
+        return NeuralNetwork((), coarsen(adjacency(self.network)), max_pooling=self.pooling == "max")
 
 
 @parameters
@@ -91,7 +91,7 @@ class _MLP(NeuralSelector):
 class _LRP(NeuralSelector):
     """Relevance by the z+ rule."""
 
-    def _explainer(self) -> tuple[object, ...]:
+    def _explainer_key(self) -> tuple[object, ...]:
         return ("lrp",)
 
     def _relevance(self, inputs: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -122,9 +122,9 @@ class _Shap(NeuralSelector):
         from featstab.selectors.neural.deepshap import summarise
 
         size = int(self.references)
-        self.background_ = self._once(("background", size), lambda: summarise(inputs, size, seed))
+        self.background_ = self._shared(("background", size), lambda: summarise(inputs, size, seed))
 
-    def _explainer(self) -> tuple[object, ...]:
+    def _explainer_key(self) -> tuple[object, ...]:
         if not hasattr(self, "background_"):
             raise InputError("a restored model has no SHAP references; fit the selector to explain with it")
         return ("shap", self.output, *self.background_)

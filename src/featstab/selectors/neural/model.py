@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featstab.selectors.neural.graph import Level
+from featstab.selectors.neural.graph import GraphLevel
 
 #: Chebyshev terms T_0 to T_7, which reach seven hops.
 TERMS = 8
@@ -20,11 +20,11 @@ class Layer(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class NeuralNetwork:
     """A float32 network with one convolution, ReLU and pooling per level, then dense ReLU layers."""
 
     layers: tuple[Layer, ...]
-    levels: tuple[Level, ...] = ()
+    levels: tuple[GraphLevel, ...] = ()
     max_pooling: bool = False
 
     @property
@@ -37,17 +37,17 @@ class Model:
 
 
 def weight_shapes(
-    genes: int, levels: tuple[Level, ...], filters: int, widths: tuple[int, ...]
+    n_genes: int, levels: tuple[GraphLevel, ...], filters: int, units: tuple[int, ...]
 ) -> list[tuple[int, ...]]:
-    """The shape of each layer's weights. `widths` ends with the number of classes."""
+    """List the shape of each layer's weights. `units` counts those of each dense layer, the classes last."""
     if not levels:
-        return list(pairwise((genes, *widths)))
+        return list(pairwise((n_genes, *units)))
     flat = len(levels[-1].pairs) * filters
-    return [(TERMS, 1, filters), (TERMS, filters, filters), *pairwise((flat, *widths))]
+    return [(TERMS, 1, filters), (TERMS, filters, filters), *pairwise((flat, *units))]
 
 
 def glorot(shape: tuple[int, ...], rng: np.random.Generator) -> Layer:
-    """Glorot-uniform weights and zero biases."""
+    """Draw Glorot-uniform weights, with zero biases."""
     limit = np.float32(np.sqrt(6 / (np.prod(shape[:-1]) + shape[-1])))
     weight = rng.random(shape, dtype=np.float32)
     weight *= 2 * limit

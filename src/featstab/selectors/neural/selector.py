@@ -4,34 +4,29 @@ Modules that need torch or numba are imported where they are used, so that a sui
 """
 
 import hashlib
-import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from importlib.util import find_spec
-from numbers import Real
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from featstab.selectors.base import Selector, parameters, require_count
+from featstab.selectors.base import Selector, parameters
+from featstab.selectors.checks import require_choice, require_count, require_number
 from featstab.selectors.fit import Fit
-from featstab.selectors.neural.graph import Level
-from featstab.selectors.neural.model import Layer, Model, glorot, weight_shapes
+from featstab.selectors.neural.graph import GraphLevel
+from featstab.selectors.neural.model import Layer, NeuralNetwork, glorot, weight_shapes
 from featstab.selectors.neural.presets import Preset, Schedule, schedule
-from featstab.support.errors import InputError, unknown
+from featstab.support.errors import InputError
 from featstab.support.keys import digest
 
 T = TypeVar("T")
 
 
-def require_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise unknown(name, value, choices)
-
-
 def stratified_sample(y: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
-    """Sorted indices of at most `size` samples: one of each class, then in the classes' proportions."""
+    """Draw the sorted indices of at most `size` samples: one of each class, then in proportion."""
     position = np.empty(len(y))
     for label in np.unique(y):
         members = rng.permutation(np.flatnonzero(y == label))
@@ -41,7 +36,7 @@ def stratified_sample(y: np.ndarray, size: int, rng: np.random.Generator) -> np.
 
 @parameters
 class NeuralSelector(Selector):
-    """Genes by their positive relevance to a neural network's output for each patient's true class.
+    """Scores are the genes' positive relevance to a neural network's output for each patient's true class.
 
     After `fit`, `relevance_` holds the explained samples' relevance and `explained_` their row numbers.
     `reused_seconds_` is the CPU time of the work that it took over from the workspace.
@@ -68,17 +63,14 @@ class NeuralSelector(Selector):
             require_count("epochs", self.epochs, minimum=0)
         if self.batch_size is not None:
             require_count("batch_size", self.batch_size)
-        rate = self.learning_rate
-        if rate is not None and (
-            isinstance(rate, bool) or not isinstance(rate, Real) or not 0 < rate < math.inf
-        ):
-            raise InputError(f"learning_rate must be a positive number, not {rate!r}")
+        if self.learning_rate is not None:
+            require_number("learning_rate", self.learning_rate, above=0)
 
     def unavailable(self) -> str | None:
         return None if find_spec("torch") else "PyTorch is not installed; run pip install torch"
 
     def fingerprint_parts(self) -> dict[str, Any]:
-        """The device, since a card rounds differently and training amplifies the difference."""
+        """Name the device, since a card rounds differently and training amplifies the difference."""
         if self.unavailable():
             return {}
         from featstab.selectors.neural.engine import device_name
@@ -93,18 +85,18 @@ class NeuralSelector(Selector):
         return most_fits(self.memory(n_samples, n_features))
 
     def training_key(self) -> str:
-        """The same text for selectors that explain the same model."""
+        """Give the same text for selectors that explain the same model."""
         training = f"epochs={self.epochs} batch_size={self.batch_size} learning_rate={self.learning_rate}"
         return f"{self._architecture()} size={self.size} {training}"
 
     @property
     def control(self) -> bool:  # type: ignore[override]
-        """An untrained model has learned nothing of the outcome."""
+        """Count an untrained model as a control, since it has learned nothing of the outcome."""
         return self.epochs == 0
 
     @property
     def uses_held_out(self) -> bool:  # type: ignore[override]
-        """Whether a benchmark should call `fit_held_out`, after which its test samples are not clean."""
+        """Tell whether a run should call `fit_held_out`, after which its test samples are not clean."""
         return self.explain_on == "test"
 
     def fit_held_out(
@@ -117,30 +109,31 @@ class NeuralSelector(Selector):
         covariates: Any = None,
         covariates_test: Any = None,
     ) -> Self:
-        """The paper's protocol: train on X, and explain test samples for their true classes."""
+        """Follow the paper's protocol: train on X, and explain test samples for their true classes.
+
+        `X`, `y`, `groups` and `covariates` are as for `fit`. The other three describe the test samples.
+        """
         X, y = self._begin(X, y, groups, covariates)
         X_test, y_test = self._labelled(X_test, y_test)
-        return self._finish(self._score(X, y, self.adjusted(X_test, covariates_test), y_test))
+        return self._finish(self._train_and_explain(X, y, self.adjusted(X_test, covariates_test), y_test))
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return self._score(X, y, X, y)
+        return self._train_and_explain(X, y, X, y)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The model's class for each sample."""
+        """Predict the class of each sample."""
         from featstab.selectors.neural.engine import best_engine, logits
 
-        check_is_fitted(self, "model_")
-        inputs = self._inputs(validate_data(self, X, reset=False, dtype=np.float64))
-        outputs = self._once(("logits", inputs), lambda: logits(self.model_, inputs, best_engine()))
+        inputs = self._inputs(self._new_samples(X))
+        outputs = self._shared(("logits", inputs), lambda: logits(self.model_, inputs, best_engine()))
         return self.classes_[outputs.argmax(axis=1)]
 
     def explain(self, X: Any, y: Any) -> np.ndarray:
-        """Samples x features relevance for each sample's class in y."""
-        check_is_fitted(self, "model_")
+        """Give samples x features relevance for each sample's class in y."""
         return self._explanation(*self._labelled(X, y), keep=False)
 
     def model_state(self) -> dict[str, np.ndarray]:
-        """The trained model as arrays that `numpy.savez` stores without pickling."""
+        """Give the trained model as arrays that `numpy.savez` stores without pickling."""
         check_is_fitted(self, "model_")
         state = {"classes": np.array(self.classes_.tolist()), "minimum": np.array([self.minimum_])}
         state |= {"features": np.array([self.n_features_in_]), "design": np.array([self._design])}
@@ -154,47 +147,45 @@ class NeuralSelector(Selector):
         """Take a model from `model_state`, saved under the same parameters and network."""
         self._require_torch()
         self.check_parameters()
-        genes = int(state["features"][0])
+        n_features, design = int(state["features"][0]), str(state["design"][0])
         if self.needs_network:
-            self._check_network(genes)
-        if state["design"][0] != self._describe_design():
+            self._check_network(n_features)
+        if design != self._describe_design():
             raise InputError("the saved model does not fit; restore it with its size, pooling and network")
+        self._restore_inputs(state["classes"], n_features, state.get("feature_names", ()))
+        self._design = design
         count = sum(name.startswith("weight") for name in state)
         layers = tuple(Layer(state[f"weight{i}"], state[f"bias{i}"]) for i in range(count))
-        self._design = str(state["design"][0])
-        self.classes_, self.n_features_in_ = state["classes"], genes
+        self.model_ = replace(self._empty_model(), layers=layers)
         self.minimum_ = float(state["minimum"][0])
-        self.__dict__.pop("feature_names_in_", None)
-        if "feature_names" in state:
-            self.feature_names_in_ = state["feature_names"].astype(object)
-        self.model_ = self._model(layers, self._levels())
         self._model_key: str | None = None
         return self
 
     def _architecture(self) -> str:
+        """Name the kind of model. Seeds and saved models depend on this text."""
         raise NotImplementedError
 
-    def _levels(self) -> tuple[Level, ...]:
-        return ()
-
     def _graph_arrays(self) -> tuple[np.ndarray, ...]:
+        """Give the gene network as arrays, for `_describe_design`."""
         return ()
 
-    def _model(self, layers: tuple[Layer, ...], levels: tuple[Level, ...]) -> Model:
-        return Model(layers)
+    def _empty_model(self) -> NeuralNetwork:
+        """Build the model's graph and pooling, without any layers."""
+        return NeuralNetwork(())
 
     def _prepare_explainer(self, inputs: np.ndarray, seed: int) -> None:
         """Learn from the training samples whatever `_relevance` needs besides the model."""
 
-    def _explainer(self) -> tuple[object, ...]:
-        """What, besides the model and the samples, decides the result of `_relevance`."""
+    def _explainer_key(self) -> tuple[object, ...]:
+        """List what, besides the model and the samples, decides the result of `_relevance`."""
         raise NotImplementedError
 
     def _relevance(self, inputs: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Compute samples x genes relevance for the classes y."""
         raise NotImplementedError
 
     def _describe_design(self) -> str:
-        """A digest of all that gives the weights their meaning. Saved models hold it in this form."""
+        """Digest all that gives the weights their meaning. Saved models hold it in this form."""
         arrays = (f"{array.dtype}{array.shape}".encode() + array.tobytes() for array in self._graph_arrays())
         return hashlib.sha256(
             f"{self._architecture()!r}{self.size!r}".encode() + b"".join(arrays)
@@ -204,7 +195,7 @@ class NeuralSelector(Selector):
         if reason := self.unavailable():
             raise InputError(reason)
 
-    def _shapes(self, genes: int, levels: tuple[Level, ...], classes: int) -> list[tuple[int, ...]]:
+    def _shapes(self, genes: int, levels: tuple[GraphLevel, ...], classes: int) -> list[tuple[int, ...]]:
         preset = self.presets[self.size]
         return weight_shapes(genes, levels, preset.filters, (*preset.hidden, classes))
 
@@ -212,19 +203,16 @@ class NeuralSelector(Selector):
         return schedule(self.presets[self.size], samples, self.epochs, self.batch_size, self.learning_rate)
 
     def _inputs(self, X: np.ndarray) -> np.ndarray:
-        """Values above the training minimum: one shift for all genes, since the z+ rule needs x >= 0."""
+        """Measure values from the training minimum: one shift for all genes, as the z+ rule needs x >= 0."""
         return np.maximum(X - self.minimum_, 0).astype(np.float32, order="C")
 
     def _labelled(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
-        X, y = validate_data(self, X, y, reset=False, dtype=np.float64)
-        codes = {label: code for code, label in enumerate(self.classes_.tolist())}
-        for label in y.tolist():
-            if label not in codes:
-                raise InputError(f"cannot explain class {label!r}: the model was trained on {list(codes)}")
-        return X, np.array([codes[label] for label in y.tolist()], dtype=np.intp)
+        """Check samples that are to be explained, and number their classes."""
+        check_consistent_length(X, y)
+        return self._new_samples(X), self._class_codes(y)
 
-    def _once(self, parts: tuple[object, ...], compute: Callable[[], T], keep: bool = False) -> T:
-        """`compute()` for this model, unless it is known. With no workspace, only `keep` stores it."""
+    def _shared(self, parts: tuple[object, ...], compute: Callable[[], T], keep: bool = False) -> T:
+        """Call `compute()`, unless this model's result is known. With no workspace, only `keep` stores it."""
         if self._model_key is None:
             return compute()
         key = digest(self._model_key, *parts)
@@ -240,11 +228,15 @@ class NeuralSelector(Selector):
         return result
 
     def _explanation(self, X: np.ndarray, y: np.ndarray, keep: bool) -> np.ndarray:
+        """Give the relevance of these samples, computed at most once for all who share the model."""
         inputs = self._inputs(X)
-        parts = (*self._explainer(), inputs, y)
-        return self._once(parts, lambda: self._relevance(inputs, y), keep).astype(np.float64)
+        parts = (*self._explainer_key(), inputs, y)
+        return self._shared(parts, lambda: self._relevance(inputs, y), keep).astype(np.float64)
 
-    def _score(self, X: np.ndarray, y: np.ndarray, X_shown: np.ndarray, y_shown: np.ndarray) -> np.ndarray:
+    def _train_and_explain(
+        self, X: np.ndarray, y: np.ndarray, X_explained: np.ndarray, y_explained: np.ndarray
+    ) -> np.ndarray:
+        """Train on X, and score the genes by their relevance in a sample of `X_explained`."""
         self._require_torch()
         # Each step has a seed of its own, so skipping a shared one changes nothing after it.
         model_seed, explainer_seed, sample_seed = self.rng_.integers(2**32, size=3).tolist()
@@ -256,29 +248,29 @@ class NeuralSelector(Selector):
         self._model_key = digest(self._design, self.training_key(), model_seed, inputs, y)
         # Selectors that share a seed, or folds that do, must not agree through their tie-breaks.
         self._tie_seed = int(digest(self._model_key, type(self).__name__, self.aggregate)[:15], 16)
-        self.model_, self.losses_ = self._once(("model",), lambda: self._train(inputs, y, plan, model_seed))
-        self._report(plan)
+        self.model_, self.losses_ = self._shared(("model",), lambda: self._train(inputs, y, plan, model_seed))
+        self.details_ = {"epochs": plan.epochs, "batch_size": plan.batch_size}
+        if self.losses_:
+            self.details_["loss"] = self.losses_[-1]
         self._prepare_explainer(inputs, explainer_seed)
-        self.explained_ = stratified_sample(y_shown, self.n_explained, np.random.default_rng(sample_seed))
-        self.relevance_ = self._explanation(X_shown[self.explained_], y_shown[self.explained_], keep=True)
+        self.explained_ = stratified_sample(y_explained, self.n_explained, np.random.default_rng(sample_seed))
+        self.relevance_ = self._explanation(
+            X_explained[self.explained_], y_explained[self.explained_], keep=True
+        )
         counted = self.relevance_ if self.aggregate == "signed_mean" else np.maximum(self.relevance_, 0)
         return counted.mean(axis=0)
 
     def _train(
         self, inputs: np.ndarray, y: np.ndarray, plan: Schedule, seed: int
-    ) -> tuple[Model, list[float]]:
+    ) -> tuple[NeuralNetwork, list[float]]:
+        """Train a new model, and return it with each epoch's loss."""
         from featstab.selectors.neural.engine import best_engine
         from featstab.selectors.neural.training import train
 
-        rng, levels = np.random.default_rng(seed), self._levels()
-        shapes = self._shapes(inputs.shape[1], levels, len(self.classes_))
-        model = self._model(tuple(glorot(shape, rng) for shape in shapes), levels)
+        rng, model = np.random.default_rng(seed), self._empty_model()
+        shapes = self._shapes(inputs.shape[1], model.levels, len(self.classes_))
+        model = replace(model, layers=tuple(glorot(shape, rng) for shape in shapes))
         return model, train(model, inputs, y, plan, rng, best_engine())
-
-    def _report(self, plan: Schedule) -> None:
-        self.details_ = {"epochs": plan.epochs, "batch_size": plan.batch_size}
-        if self.losses_:
-            self.details_["loss"] = self.losses_[-1]
 
     def _record(self, scores: np.ndarray) -> Fit:
         if self.aggregate != "frequency":

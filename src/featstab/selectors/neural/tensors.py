@@ -11,17 +11,17 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from featstab.selectors.neural.model import TERMS, Model
+from featstab.selectors.neural.model import TERMS, NeuralNetwork
 
 
-class Trace(NamedTuple):
+class ForwardPass(NamedTuple):
     """Each layer's input, and its output before the ReLU. The last output is the logits."""
 
     inputs: list[Tensor]
     outputs: list[Tensor]
 
 
-class Operator(NamedTuple):
+class SparseRows(NamedTuple):
     """A sparse matrix by rows: each entry's column and value, and the entry at which each row starts."""
 
     columns: Tensor
@@ -29,13 +29,14 @@ class Operator(NamedTuple):
     starts: Tensor
 
 
-def sparse_operator(matrix: sparse.csr_array, device: Any) -> Operator:
+def sparse_operator(matrix: sparse.csr_array, device: Any) -> SparseRows:
+    """Copy a sparse matrix to the device."""
     parts = matrix.indices.astype(np.int32), matrix.data, matrix.indptr[:-1].astype(np.int32)
-    return Operator(*(torch.tensor(part, device=device) for part in parts))
+    return SparseRows(*(torch.tensor(part, device=device) for part in parts))
 
 
-def product(operator: Operator, x: Tensor) -> Tensor:
-    """S @ x, as weighted sums of x's rows. Unlike torch's CSR product, this repeats its sums on a card."""
+def product(operator: SparseRows, x: Tensor) -> Tensor:
+    """Compute S @ x as weighted sums of x's rows. Unlike torch's CSR product, it is repeatable on a card."""
     return torch.nn.functional.embedding_bag(
         operator.columns, x.contiguous(), operator.starts, mode="sum", per_sample_weights=operator.values
     )
@@ -45,7 +46,7 @@ class _SymmetricProduct(torch.autograd.Function):
     """S @ x, whose gradient needs no transposed copy of S."""
 
     @staticmethod
-    def forward(context: Any, operator: Operator, x: Tensor) -> Tensor:
+    def forward(context: Any, operator: SparseRows, x: Tensor) -> Tensor:
         context.operator = operator
         return product(operator, x)
 
@@ -54,8 +55,8 @@ class _SymmetricProduct(torch.autograd.Function):
         return None, product(context.operator, gradient)
 
 
-def chebyshev_terms(operator: Operator, x: Tensor) -> Iterator[Tensor]:
-    """T_0 x to T_7 x, for x with nodes on its first axis."""
+def chebyshev_terms(operator: SparseRows, x: Tensor) -> Iterator[Tensor]:
+    """Yield T_0 x to T_7 x, for x with nodes on its first axis."""
     before = x.reshape(len(x), -1).contiguous()
     current = _SymmetricProduct.apply(operator, before)
     yield before.view(x.shape)
@@ -65,8 +66,8 @@ def chebyshev_terms(operator: Operator, x: Tensor) -> Iterator[Tensor]:
         yield current.view(x.shape)
 
 
-def convolve(operator: Operator, x: Tensor, theta: Tensor) -> Tensor:
-    """sum_k T_k x Theta_k, with the sparse products on the side that has fewer channels."""
+def convolve(operator: SparseRows, x: Tensor, theta: Tensor) -> Tensor:
+    """Compute sum_k T_k x Theta_k, with the sparse products on the side that has fewer channels."""
     _, channels, filters = theta.shape
     if filters < channels:
         return _clenshaw(operator, (x @ theta.permute(1, 0, 2).flatten(1)).unflatten(2, (TERMS, filters)))
@@ -79,8 +80,8 @@ def convolve(operator: Operator, x: Tensor, theta: Tensor) -> Tensor:
     return total.unflatten(0, x.shape[:2])
 
 
-def _clenshaw(operator: Operator, parts: Tensor) -> Tensor:
-    """sum_k T_k parts[:, :, k], by Clenshaw's recurrence."""
+def _clenshaw(operator: SparseRows, parts: Tensor) -> Tensor:
+    """Compute sum_k T_k parts[:, :, k], by Clenshaw's recurrence."""
     later = current = parts.new_zeros(len(parts), parts.shape[1] * parts.shape[3])
     for k in reversed(range(TERMS)):
         spread = (2 if k else 1) * product(operator, current)
@@ -88,10 +89,10 @@ def _clenshaw(operator: Operator, parts: Tensor) -> Tensor:
     return current.unflatten(1, (parts.shape[1], -1))
 
 
-class Network:
+class TorchNetwork:
     """`model` on a device. On the CPU the tensors share its memory."""
 
-    def __init__(self, model: Model, device: str) -> None:
+    def __init__(self, model: NeuralNetwork, device: str) -> None:
         self.model, self.device = model, device
         self.weights = [self.tensor(layer.weight) for layer in model.layers]
         self.biases = [self.tensor(layer.bias) for layer in model.layers]
@@ -100,46 +101,47 @@ class Network:
         self.convolutions = len(model.levels)
 
     def tensor(self, array: np.ndarray) -> Tensor:
+        """Put an array on the device."""
         return torch.as_tensor(np.require(array, requirements="W"), device=self.device)
 
     def paired(self, level: int, values: Tensor) -> tuple[Tensor, Tensor]:
-        """The values of the first and of the second node of each pooling pair."""
+        """Give the values of the first and of the second node of each pooling pair."""
         first, second = self.pairs[level].T
         return values.index_select(0, first), values.index_select(0, second)
 
     def unpaired(self, level: int, first: Tensor, second: Tensor) -> Tensor:
-        """The transpose of `paired`: the fake node gets the sum of all that is sent to it."""
+        """Send values back from pairs to their nodes. The fake node gets the sum of all sent to it."""
         values = first.new_zeros(self.model.levels[level].nodes, *first.shape[1:])
         pairs = self.pairs[level]
         return values.index_add_(0, pairs[:, 0], first).index_add_(0, pairs[:, 1], second)
 
     def on_graph(self, flat: Tensor) -> Tensor:
-        """Values of the first dense layer's input, back as nodes x samples x filters."""
+        """Reshape values of the first dense layer's input as nodes x samples x filters."""
         return flat.unflatten(1, (len(self.pairs[-1]), -1)).transpose(0, 1)
 
-    def trace(self, x: Tensor) -> Trace:
-        """The forward pass of samples x genes."""
-        trace = Trace([], [])
+    def forward(self, x: Tensor) -> ForwardPass:
+        """Run the network on samples x genes."""
+        values = ForwardPass([], [])
         if self.convolutions:
             x = torch.nn.functional.pad(x, (0, 1)).T[:, :, None]
             for level, operator in enumerate(self.operators):
-                trace.inputs.append(x)
-                trace.outputs.append(convolve(operator, x, self.weights[level]) + self.biases[level])
-                a, b = self.paired(level, trace.outputs[-1].relu())
+                values.inputs.append(x)
+                values.outputs.append(convolve(operator, x, self.weights[level]) + self.biases[level])
+                a, b = self.paired(level, values.outputs[-1].relu())
                 x = torch.where(b > a, b, a) if self.model.max_pooling else (a + b) / 2
             x = x.transpose(0, 1).flatten(1)
         for layer in range(self.convolutions, len(self.weights)):
-            trace.inputs.append(x)
-            trace.outputs.append(torch.addmm(self.biases[layer], x, self.weights[layer]))
-            x = trace.outputs[-1].relu()
-        return trace
+            values.inputs.append(x)
+            values.outputs.append(torch.addmm(self.biases[layer], x, self.weights[layer]))
+            x = values.outputs[-1].relu()
+        return values
 
 
-class Trainer:
+class TorchTrainer:
     """Adam on softmax cross-entropy, with weight decay on the dense layers."""
 
-    def __init__(self, model: Model, X: np.ndarray, y: np.ndarray, decay: float, device: str) -> None:
-        self.network = network = Network(model, device)
+    def __init__(self, model: NeuralNetwork, X: np.ndarray, y: np.ndarray, decay: float, device: str) -> None:
+        self.network = network = TorchNetwork(model, device)
         self.X, self.y = network.tensor(X), network.tensor(y).long()
         layers = zip(network.weights, network.biases, strict=True)
         self.parameters = [tensor.requires_grad_() for layer in layers for tensor in layer]
@@ -157,7 +159,7 @@ class Trainer:
         self.optimiser.zero_grad()
         batch = self.network.tensor(rows)
         with torch.enable_grad():
-            log_probabilities = self.network.trace(self.X[batch]).outputs[-1].log_softmax(dim=1)
+            log_probabilities = self.network.forward(self.X[batch]).outputs[-1].log_softmax(dim=1)
             torch.nn.functional.nll_loss(log_probabilities, self.y[batch]).backward()
         self.optimiser.step()
         return log_probabilities.detach().cpu().numpy()

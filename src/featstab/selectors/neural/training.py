@@ -7,7 +7,7 @@ import numpy as np
 from featstab.selectors.neural import tensors
 from featstab.selectors.neural.cpu import compiled
 from featstab.selectors.neural.engine import Engine, repeatable, without_denormals
-from featstab.selectors.neural.model import Model
+from featstab.selectors.neural.model import NeuralNetwork
 from featstab.selectors.neural.presets import Schedule
 from featstab.support.errors import InputError
 
@@ -15,7 +15,12 @@ from featstab.support.errors import InputError
 @repeatable()
 @without_denormals()
 def train(
-    model: Model, X: np.ndarray, y: np.ndarray, schedule: Schedule, rng: np.random.Generator, engine: Engine
+    model: NeuralNetwork,
+    X: np.ndarray,
+    y: np.ndarray,
+    schedule: Schedule,
+    rng: np.random.Generator,
+    engine: Engine,
 ) -> list[float]:
     """Train `model` in place, and return each epoch's mean cross-entropy."""
     if schedule.epochs == 0:
@@ -31,14 +36,20 @@ def train(
 
 
 def _run_epochs(
-    model: Model, X: np.ndarray, y: np.ndarray, schedule: Schedule, rng: np.random.Generator, engine: Engine
+    model: NeuralNetwork,
+    X: np.ndarray,
+    y: np.ndarray,
+    schedule: Schedule,
+    rng: np.random.Generator,
+    engine: Engine,
 ) -> list[float]:
+    """Train on X as it is, and return each epoch's mean cross-entropy."""
     # Batches of equal size: a last one of a few samples would get a full step.
     batches = math.ceil(len(X) / schedule.batch_size)
     trainer = (
-        compiled.Trainer(model, X, y, math.ceil(len(X) / batches), schedule.weight_decay)
+        compiled.CompiledTrainer(model, X, y, math.ceil(len(X) / batches), schedule.weight_decay)
         if engine.kernels
-        else tensors.Trainer(model, X, y, schedule.weight_decay, engine.device)
+        else tensors.TorchTrainer(model, X, y, schedule.weight_decay, engine.device)
     )
     losses = []
     for epoch in range(schedule.epochs):

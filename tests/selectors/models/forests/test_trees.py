@@ -4,9 +4,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata
 
 from featstab.selectors.models.forests import trees
-from featstab.selectors.models.forests.forest import RFGini, as_target, grow_forest
-from featstab.selectors.models.forests.lanes import LANES
+from featstab.selectors.models.forests.forest import RFGini, as_tree_outcome, grow_forest
 from featstab.selectors.models.forests.ranks import rank_samples
+from featstab.selectors.models.forests.screening import screen
+from featstab.selectors.models.forests.sorting import sort_table
+from featstab.selectors.models.forests.workspace import COUNT_BITS, LANES, RANK_SHIFT
 from featstab.stats.outcome import Outcome
 from featstab.stats.risk_sets import cumulative_hazard
 
@@ -14,12 +16,12 @@ from featstab.stats.risk_sets import cumulative_hazard
 def test_the_table_is_sorted_at_every_height():
     rng = np.random.default_rng(0)
     ranks = rank_samples(rng.normal(size=(1000, LANES)).round(2))
-    room = trees.make_room(as_target(Outcome.of(np.arange(1000) % 2)), LANES)
+    work = trees.make_workspace(as_tree_outcome(Outcome.of(np.arange(1000) % 2)), LANES)
     for height in [*range(1, 420), 511, 512, 513, 1000]:
         samples = rng.permutation(1000)[:height].astype(np.uint16)
-        trees.sort_table(room, ranks, np.arange(LANES), samples)
+        sort_table(work, ranks, np.arange(LANES), samples)
         assert_array_equal(
-            room.table.reshape(-1, LANES)[:height] >> trees.RANK_SHIFT, np.sort(ranks.dense[:, samples]).T
+            work.table.reshape(-1, LANES)[:height] >> RANK_SHIFT, np.sort(ranks.dense[:, samples]).T
         )
 
 
@@ -27,12 +29,12 @@ def test_the_table_is_sorted_at_every_height():
 def test_screening_keeps_the_candidates_with_the_best_cut(decimals):
     rng, dropped = np.random.default_rng(0), 0
     X, y = rng.normal(size=(300, 11)).round(decimals), rng.integers(2, size=300)
-    room, ranks = trees.make_room(as_target(Outcome.of(y)), 11**2), rank_samples(X)
-    room.tags[:] = (y << trees.COUNT_BITS) + 1
+    work, ranks = trees.make_workspace(as_tree_outcome(Outcome.of(y)), 11**2), rank_samples(X)
+    work.tags[:] = (y << COUNT_BITS) + 1
     for height in range(60, 300, 20):
         rows = rng.permutation(300)[:height].astype(np.uint16)
-        room.totals[:] = np.bincount(y[rows])
-        kept = room.contenders[: trees._screen(room, ranks, np.arange(11), rows)]
+        work.totals[:] = np.bincount(y[rows])
+        kept = work.contenders[: screen(work, ranks, np.arange(11), rows)]
         best = [max(DECREASE["classes"](y[rows], x <= cut) for cut in np.unique(x)[:-1]) for x in X[rows].T]
         assert np.argmax(best) in kept
         dropped += 11 - len(kept)
@@ -88,7 +90,7 @@ def test_a_tree_equals_an_exhaustive_search(kind, n, p, classes, decimals):
     trees.set_thresholds(nodes, X)
     pending = [(0, (np.random.default_rng(2).random(n) * n).astype(int))]
     for index, rows in pending:
-        feature, target, value = nodes[["feature", "target", "value"]][index]
+        feature, child, value = nodes[["feature", "child", "value"]][index]
         if feature >= 0:
             values, least = X[rows, feature], 2 if kind == "survival" else 1
             left, distinct = values <= value, np.sort(X[np.unique(rows), feature])
@@ -97,7 +99,7 @@ def test_a_tree_equals_an_exhaustive_search(kind, n, p, classes, decimals):
             best = max(decrease(y[rows], values <= cut) for cut in cuts)
             assert decrease(y[rows], left) == pytest.approx(best, rel=1e-5)
             expected[feature] += best
-            pending += [(target, rows[left]), (target + 1, rows[~left])]
+            pending += [(child, rows[left]), (child + 1, rows[~left])]
         elif kind == "classes":
             assert len(set(y[rows])) == 1 or (X[rows] == X[rows[0]]).all()
             assert value == np.bincount(y[rows]).argmax()

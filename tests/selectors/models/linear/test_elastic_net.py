@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from featstab.selectors.models.linear.glmgraph import Glmgraph, graph_laplacian
 from featstab.selectors.models.linear.lasso import ElasticNet, Lasso
-from featstab.selectors.models.linear.problem import Penalty, Problem
+from featstab.selectors.models.linear.regression import PenalisedRegression, Penalty
 from featstab.selectors.models.linear.tuning import cross_validate
 from featstab.stats.outcome import Outcome
 from featstab.support.errors import InputError
@@ -38,7 +38,7 @@ def test_fits_equal_glmnet(family, name, reference, study):
             assert_allclose(fit.scores_, np.abs(expected) * X.std(axis=0), atol=1e-5)
             assert fit.intercept_ == pytest.approx(record.get("intercept", fit.intercept_), abs=1e-4)
         columns = X if covariates is None else np.hstack([X, fit.coding_.matrix(covariates)])
-        problem = Problem(columns, Outcome.of(y), Penalty(120, record["alpha"]))
+        problem = PenalisedRegression(columns, Outcome.of(y), Penalty(120, record["alpha"]))
         assert problem.lambda_max() == pytest.approx(record["lambda_max"], rel=1e-3)
 
 

@@ -11,7 +11,7 @@ from featstab.selectors.fit import subset
 from featstab.selectors.models.linear import penalised
 from featstab.selectors.models.linear.glmgraph import Glmgraph, graph_laplacian
 from featstab.selectors.models.linear.lasso import Lasso
-from featstab.selectors.models.linear.problem import Penalty, Problem
+from featstab.selectors.models.linear.regression import PenalisedRegression, Penalty
 from featstab.selectors.models.linear.tuning import cross_validate
 from featstab.stats.outcome import Outcome
 from featstab.support.errors import InputError
@@ -79,7 +79,7 @@ def test_mcp_fits_meet_the_optimality_conditions(case, tight):
 def test_convex_mcp_equals_the_r_package(case, tight):
     X, y, A = case
     L = graph_laplacian(A) + sparse.eye_array(300, format="csr")
-    problem = Problem(X, Outcome.of(y), Penalty(300, laplacian=L, gamma=8, ddof=1))
+    problem = PenalisedRegression(X, Outcome.of(y), Penalty(300, laplacian=L, gamma=8, ddof=1))
     b, _ = problem.solve(tight[-1]["lambda1"], tight[-1]["lambda2"], 1e-8)
     np.testing.assert_allclose(b[:-1] / problem.sd, dense(tight[-1]), atol=1e-6)
 
@@ -106,7 +106,9 @@ def test_tuning_equals_the_r_package_on_its_folds(case, reference, monkeypatch):
     model = X, Outcome.of(y), Penalty(300, laplacian=graph_laplacian(A), ddof=1)
     np.testing.assert_allclose(cross_validate(*model, fold, *grid, tol=1e-8), run["cvm"], atol=1e-5)
     np.testing.assert_allclose(cross_validate(*model, fold, *grid), run["cvm"], atol=2e-3)
-    assert Problem(*model).lambda_max() == pytest.approx(cv["default_grid"]["lambda1"][0], abs=1e-6)
+    assert PenalisedRegression(*model).lambda_max() == pytest.approx(
+        cv["default_grid"]["lambda1"][0], abs=1e-6
+    )
     monkeypatch.setattr(penalised, "deal_folds", lambda *_: fold)
     fit = Glmgraph(network=A, lambda1=run["lambda1"], lambda2=run["lambda2"]).fit(X, y)
     assert (fit.details_["lambda1"], fit.details_["lambda2"]) == (run["lambda1_min"], run["lambda2_min"])

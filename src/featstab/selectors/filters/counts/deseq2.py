@@ -20,17 +20,17 @@ class DESeq2(CountSelector):
     def unavailable(self) -> str | None:
         return None if find_spec("pydeseq2") else "needs PyDESeq2: pip install pydeseq2"
 
-    def test(self, counts: np.ndarray, design: LinearModel) -> np.ndarray:
+    def test(self, counts: np.ndarray, model: LinearModel) -> np.ndarray:
         from pydeseq2.dds import DeseqDataSet
         from pydeseq2.ds import DeseqStats
 
         def named(values: np.ndarray) -> pd.DataFrame:
             return pd.DataFrame(values).rename(index=str, columns=str)
 
-        matrix = named(design.matrix)
+        matrix = named(model.matrix)
         # The median of ratios takes genes without a zero, and PyDESeq2's own way round that is very slow.
         ratios = "ratio" if np.rint(counts).all(axis=0).any() else "poscounts"
-        model = DeseqDataSet(
+        dataset = DeseqDataSet(
             counts=named(np.rint(counts).astype(np.int64)),
             metadata=matrix[[]],
             design=matrix,
@@ -38,12 +38,13 @@ class DESeq2(CountSelector):
             n_cpus=1,
             quiet=True,
         )
-        model.deseq2()
-        levels = [np.zeros(matrix.shape[1]), *np.eye(matrix.shape[1])[-design.tested.shape[1] :]]
+        dataset.deseq2()
+        # Each class as weights on the coefficients. The first class is the baseline, and has none.
+        levels = [np.zeros(matrix.shape[1]), *np.eye(matrix.shape[1])[-model.tested.shape[1] :]]
         largest = np.full(counts.shape[1], np.nan)
         for a, b in combinations(levels, 2):
-            wald = DeseqStats(model, contrast=b - a, n_cpus=1, quiet=True)
+            wald = DeseqStats(dataset, contrast=b - a, n_cpus=1, quiet=True)
             wald.run_wald_test()
             largest = np.fmax(largest, wald.statistics.abs().to_numpy())
         # DESeq2 gives no p-value to a gene with an outlying count that it could not replace.
-        return np.where(model.cooks_outlier(), np.nan, largest)
+        return np.where(dataset.cooks_outlier(), np.nan, largest)

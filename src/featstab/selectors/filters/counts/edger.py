@@ -26,7 +26,7 @@ class EdgeR(CountSelector, RSelector):
     def r_script(self) -> RScript:
         return RScript("score", EDGER)
 
-    def test(self, counts: np.ndarray, design: LinearModel) -> np.ndarray:
-        options = {"design": design.matrix.ravel(order="F"), "tested": design.tested.shape[1]}
+    def test(self, counts: np.ndarray, model: LinearModel) -> np.ndarray:
+        options = {"design": model.matrix.ravel(order="F"), "tested": model.tested.shape[1]}
         numbered = np.arange(counts.shape[1]).astype(str).astype(object)
         return self._call(counts, self.outcome_.values, 0, options, features=numbered)

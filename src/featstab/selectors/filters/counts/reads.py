@@ -1,4 +1,4 @@
-"""What the count selectors share: the check of their input, the design, and the filter."""
+"""What the count selectors share: the check of their input, their linear model, and the filter."""
 
 from typing import ClassVar
 
@@ -18,20 +18,20 @@ def require_counts(X: np.ndarray, name: str) -> None:
     """Refuse what cannot be read counts, whole or estimated."""
     depths, whole = X.sum(axis=1), (np.rint(X) == X).all()
     if X.min() < 0:
-        sign = "some values are negative"
+        evidence = "some values are negative"
     elif not whole and X.max() < HIGHEST_LOG:
-        sign = f"these values are fractions no higher than {X.max():.3g}, as logged values are"
+        evidence = f"these values are fractions no higher than {X.max():.3g}, as logged values are"
     elif not whole and np.allclose(depths, 1e6, rtol=1e-3):
-        sign = "each sample sums to a million, as CPM and TPM do"
+        evidence = "each sample sums to a million, as CPM and TPM do"
     elif depths.min() == 0:
         raise InputError(f"{name}: row {depths.argmin() + 1} of X has no reads; leave that sample out")
     else:
         return
-    raise InputError(f"{name} takes raw read counts, but {sign}; give it the counts, or use limma")
+    raise InputError(f"{name} takes raw read counts, but {evidence}; give it the counts, or use limma")
 
 
 def enough_reads(X: np.ndarray, outcome: Outcome) -> np.ndarray:
-    """`filterByExpr`, whose smallest group is the inverse of the outcome's largest leverage."""
+    """Mark the genes that `filterByExpr` keeps. Its smallest group is the inverse of the largest leverage."""
     if outcome.kind == "classes":
         smallest = np.unique(outcome.values, return_counts=True)[1].min()
     else:
@@ -56,19 +56,19 @@ class CountSelector(Selector):
     #: Genes without `enough_reads` are kept from the test, and rank last.
     filtered: ClassVar[bool] = True
 
-    def test(self, counts: np.ndarray, design: LinearModel) -> np.ndarray:
-        """One score for each column of `counts`."""
+    def test(self, counts: np.ndarray, model: LinearModel) -> np.ndarray:
+        """Score each column of `counts` (samples x genes) under the study's linear model."""
         raise NotImplementedError
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         require_counts(X, type(self).__name__.lower())
-        design = LinearModel.of(self.outcome_, self.covariates_, self.pairs_)
-        if not design.df:
+        model = LinearModel.of(self.outcome_, self.covariates_, self.pairs_)
+        if not model.df:
             raise InputError(
                 f"{len(X)} samples leave no replicate from which to estimate the counts' variance; use more "
                 "samples, or fewer covariates"
             )
         kept = enough_reads(X, self.outcome_) if self.filtered else X.any(axis=0)
         scores = np.full(X.shape[1], np.nan)
-        scores[kept] = self.test(X.compress(kept, axis=1), design)
+        scores[kept] = self.test(X.compress(kept, axis=1), model)
         return scores

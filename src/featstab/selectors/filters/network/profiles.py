@@ -12,7 +12,7 @@ from featstab.stats.risk_sets import cumulative_hazard
 
 
 def padded(s: np.ndarray) -> np.ndarray:
-    """s plus its median over the genes that vary, so that a tiny deviation makes no gene look strong."""
+    """Add to s its median over the genes that vary, so that a tiny deviation makes no gene look strong."""
     return s + (np.median(s[s > 0]) if s.any() else 1)
 
 
@@ -32,36 +32,38 @@ class Profiles:
 
     @classmethod
     def learn(cls, X: np.ndarray, outcome: Outcome) -> Self:
-        """The profiles of samples x genes."""
+        """Learn the profiles of X (samples x genes)."""
         centre, y = X[0] + (X - X[0]).mean(axis=0), outcome.values
         if outcome.kind == "classes":
             moments = class_moments(X, y)
             scale = padded(np.sqrt(moments.variance.clip(0)))
             return cls(centre, scale, (moments.means - centre) / scale, np.empty((0, 0)))
-        design = LinearModel.of(outcome)
-        scale = padded(np.sqrt(design.squares(X).variance))
+        model = LinearModel.of(outcome)
+        scale = padded(np.sqrt(model.squares(X).variance))
         if outcome.kind == "survival":
             times, first = np.unique(y["time"], return_index=True)
             baseline = np.column_stack([times, cumulative_hazard(y)[first]])
         else:
             baseline = np.array([[y.mean()]])
-        return cls(centre, scale, design.coefficients(X) / scale, baseline)
+        return cls(centre, scale, model.coefficients(X) / scale, baseline)
 
     @property
     def kind(self) -> Kind:
-        """The kind of outcome that it was learned from."""
-        kinds: tuple[Kind, ...] = ("classes", "continuous", "survival")
-        return kinds[self.baseline.shape[1]]
+        """Tell the kind of outcome from the columns of `baseline`, since a saved model holds only arrays."""
+        if not self.baseline.size:
+            return "classes"
+        return "continuous" if self.baseline.shape[1] == 1 else "survival"
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        """The number of the nearest class, or else the nearest place along the one profile."""
-        along, squares = (X - self.centre) / self.scale @ self.effects.T, (self.effects**2).sum(axis=1)
+        """Give the number of the nearest class, or else the nearest place along the one profile."""
+        along = (X - self.centre) / self.scale @ self.effects.T
+        squares = (self.effects**2).sum(axis=1)
         if self.kind == "classes":
             return np.argmax(along - squares / 2, axis=1)
         return along[:, 0] / (squares[0] or 1) + (self.baseline[0, 0] if self.kind == "continuous" else 0)
 
     def support(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """Samples x genes: the deviation that a sample's outcome leads one to expect, times its own."""
+        """Multiply each sample's deviations (samples x genes) by those that its outcome predicts."""
         if self.kind == "classes":
             expected = self.effects[y]
         elif self.kind == "continuous":

@@ -3,13 +3,13 @@
 import numpy as np
 
 from featstab.selectors.base import Selector
-from featstab.selectors.filters.relief.relieff import relief_weights, scaled_distances
+from featstab.selectors.filters.relief.distances import relief_weights, scaled_distances
 from featstab.selectors.memo import remembered
 from featstab.stats.outcome import Outcome
 
 
 def multisurf(X: np.ndarray, distances: np.ndarray, outcome: Outcome) -> np.ndarray:
-    """Each feature's mean gap to the near misses, less that to the near hits.
+    """Compute each feature's mean gap to the near misses, less that to the near hits.
 
     A sample's near neighbours lie within its mean distance to the others, less half their deviation.
     """
@@ -19,9 +19,10 @@ def multisurf(X: np.ndarray, distances: np.ndarray, outcome: Outcome) -> np.ndar
     near = others & (distances < (to_others.mean(axis=1) - to_others.std(axis=1) / 2)[:, None])
     alike = y[:, None] == y if outcome.classes else np.abs(y[:, None] - y) < y.std(ddof=1)
     hits, misses = (m / np.maximum(m.sum(axis=1, keepdims=True), 1) for m in (near & alike, near & ~alike))
-    if (classes := len(outcome.classes)) > 2:
+    n_classes = len(outcome.classes)
+    if n_classes > 2:
         # As in skrebate, a miss also weighs its class's share of the misses, relative to an even share.
-        misses *= (misses @ (y[:, None] == np.arange(classes)))[:, y] * (classes - 1)
+        misses *= (misses @ (y[:, None] == np.arange(n_classes)))[:, y] * (n_classes - 1)
     return relief_weights(X, misses - hits)
 
 

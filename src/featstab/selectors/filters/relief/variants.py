@@ -8,7 +8,7 @@ from featstab.selectors.base import Selector
 
 
 class Skrebate(Selector):
-    """The weights of the class `variant` of skrebate."""
+    """Scores are the weights of the class `variant` of skrebate."""
 
     variant: ClassVar[str]
     outcomes = ("classes", "continuous")

@@ -1,53 +1,54 @@
 """Gradient boosting of small regression trees (Friedman 2001), with an exact search over all genes."""
 
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, softmax
 
-from featstab.selectors.base import Selector, parameters, require_count
+from featstab.selectors.base import parameters
+from featstab.selectors.checks import require_count, require_number
 from featstab.selectors.memo import remembered
-from featstab.selectors.models.checks import require_share, require_trees
-from featstab.selectors.models.forests.ranks import by_content, rank_samples
-from featstab.stats.outcome import KINDS, Outcome
+from featstab.selectors.models.forests.ranks import rank_samples
+from featstab.selectors.models.forests.selector import TreeSelector
+from featstab.selectors.ranking import order_by_content
+from featstab.stats.background import quotient
+from featstab.stats.outcome import Outcome
 from featstab.stats.risk_sets import RiskSets
-from featstab.support.errors import InputError
 from featstab.support.kernels import kernel
 
 #: Gains that differ by less than this share are the same sum in another order.
 TIED = 1e-9
 #: Residuals with less variance than this are equal, and their node is a leaf.
 PURE = np.finfo(float).eps
+#: The nodes of one level are numbered in 16 bits.
 DEEPEST = 16
 
-#: From the model's predictions to its residuals and the curvature of its loss; all are columns x samples.
-Gradient = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+def null_model(outcome: Outcome) -> np.ndarray:
+    """Give the predictions without genes, as rows x samples. Only three classes or more need a row each."""
+    if outcome.kind != "classes":
+        return np.zeros((1, len(outcome)))
+    log_shares = np.log(np.unique(outcome.values, return_counts=True)[1] / len(outcome))
+    return np.outer(np.diff(log_shares) if len(log_shares) == 2 else log_shares, np.ones(len(outcome)))
 
 
-def start(outcome: Outcome) -> tuple[np.ndarray, Gradient]:
-    """The model without genes and its gradient: Cox's, least squares, logistic or multinomial."""
-    y, ones = outcome.values, np.ones((1, len(outcome)))
+def gradient(outcome: Outcome, risk: Any, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give the residuals of the predictions `eta` and the curvature of the loss, both in eta's shape.
+
+    The loss is least squares, logistic, multinomial, or Cox's over the risk sets `risk`.
+    """
+    y = outcome.values
     if outcome.kind == "continuous":
-        standard = (y - y.mean()) / (y.std() or 1)
-        return 0 * ones, lambda eta: (standard - eta, ones)
+        return (y - y.mean()) / (y.std() or 1) - eta, np.ones_like(eta)
     if outcome.kind == "survival":
-        risk = RiskSets(y, efron=False)
-
-        def martingale(eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            ratios = np.exp(eta - eta.max()).T
-            return y["event"] - (ratios * risk.exposure(1 / risk.sums(ratios))).T, ones
-
-        return 0 * ones, martingale
+        ratios = np.exp(eta - eta.max()).T
+        return y["event"] - (ratios * risk.exposure(1 / risk.sums(ratios))).T, np.ones_like(eta)
     members = y == np.unique(y)[:, None]
-    prior, classes = np.log(members.mean(axis=1))[:, None] * ones, len(members)
-
-    def missed(eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        chance = expit(eta) if classes == 2 else softmax(eta, axis=0)
-        return members[-len(eta) :] - chance, chance * (1 - chance) * (
-            1 if classes == 2 else classes / (classes - 1)
-        )
-
-    return (np.diff(prior, axis=0) if classes == 2 else prior), missed
+    if len(members) == 2:
+        chance = expit(eta)
+        return members[1] - chance, chance * (1 - chance)
+    chance = softmax(eta, axis=0)
+    return members - chance, chance * (1 - chance) * (len(members) / (len(members) - 1))
 
 
 @kernel(error_model="numpy")
@@ -60,17 +61,18 @@ def best_splits(
     firsts: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each node the decrease in squares, the feature (-1 for none) and the last rank on the left.
+    """Find for each node the decrease in squares, the feature (-1 for none) and the last rank on the left.
 
     `order` lists each feature's samples from the lowest, and one walk along it serves all nodes. A cut's
     decrease is the squared sum of the centred residuals on its left times its entry in `factors`, where each
     node has one for each of its samples from `firsts` on. Equal cuts win equally often.
     """
-    (p, n), count = order.shape, len(firsts)
-    gains, features, cuts = np.zeros(count), np.full(count, -1), np.zeros(count, dtype=np.int64)
-    sums, at, ties, bar = np.empty(count), np.empty_like(firsts), np.zeros(count), np.zeros(count)
-    for j in range(p):
-        for k in range(count):
+    n_features, n = order.shape
+    n_nodes = len(firsts)
+    gains, features, cuts = np.zeros(n_nodes), np.full(n_nodes, -1), np.zeros(n_nodes, dtype=np.int64)
+    sums, at, ties, bar = np.empty(n_nodes), np.empty_like(firsts), np.zeros(n_nodes), np.zeros(n_nodes)
+    for j in range(n_features):
+        for k in range(n_nodes):
             sums[k], at[k] = 0.0, firsts[k]
         for i in range(n):
             sample = order[j, i]
@@ -98,7 +100,7 @@ def grow_tree(
     rng: np.random.Generator,
     importances: np.ndarray,
 ) -> np.ndarray:
-    """Each sample's leaf in a least-squares tree, whose decreases are added to `importances`."""
+    """Grow a least-squares tree, add its decreases to `importances`, and return each sample's leaf."""
     node, samples = np.zeros(len(residual), dtype=np.uint16), np.arange(len(residual))
     for _ in range(depth):
         sizes = np.bincount(node)
@@ -108,7 +110,9 @@ def grow_tree(
             break
         firsts, size = np.cumsum(sizes) - sizes, np.repeat(sizes, sizes)
         left = samples + 1 - np.repeat(firsts, sizes)
-        factors = np.repeat(mixed, sizes) * (left < size) * size / np.maximum(left * (size - left), 1)
+        # A cut with nothing on its right, or in a pure node, gains nothing.
+        factors = quotient(size, left * (size - left))
+        factors[~np.repeat(mixed, sizes)] = 0
         gains, features, cuts = best_splits(
             order, dense, node, centred, factors, firsts.astype(np.uint32), rng
         )
@@ -119,36 +123,34 @@ def grow_tree(
 
 
 @parameters
-class Boosting(Selector):
+class Boosting(TreeSelector):
     """Scores are each gene's share of the decrease in squared residuals. Unused genes are tied at 0."""
 
     n_trees: int = 100
     learning_rate: float = 0.1
     max_depth: int = 3
 
-    stochastic = True
-    outcomes = KINDS
-
     @property
     def cost(self) -> float:  # type: ignore[override]
         return self.n_trees * self.max_depth * 2.7e-3
 
     def check_parameters(self) -> None:
-        require_trees(self.n_trees)
-        require_share("learning_rate", self.learning_rate)
-        require_count("max_depth", self.max_depth)
-        if self.max_depth > DEEPEST:
-            raise InputError(f"max_depth must be at most {DEEPEST}, not {self.max_depth}")
+        super().check_parameters()
+        require_number("learning_rate", self.learning_rate, above=0, at_most=1)
+        require_count("max_depth", self.max_depth, maximum=DEEPEST)
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         ranks = remembered(self, rank_samples, X)
-        genes = by_content(ranks)
+        genes = order_by_content(ranks.dense)
         dense, importances = ranks.dense[genes], np.zeros(len(genes))
         order = dense.argsort(kind="stable").astype(np.uint16)
-        eta, gradient = start(self.outcome_)
+        risk = RiskSets(y, efron=False) if self.outcome_.kind == "survival" else None
+        eta = null_model(self.outcome_)
         for _ in range(self.n_trees):
-            for column, residual, curvature in zip(eta, *gradient(eta), strict=True):
+            for predictions, residual, curvature in zip(
+                eta, *gradient(self.outcome_, risk, eta), strict=True
+            ):
                 leaf = grow_tree(order, dense, residual, self.max_depth, self.rng_, importances)
                 newton = np.bincount(leaf, residual) / np.maximum(np.bincount(leaf, curvature), 1e-150)
-                column += self.learning_rate * newton[leaf]
+                predictions += self.learning_rate * newton[leaf]
         return (importances / (importances.sum() or 1))[np.argsort(genes)]

@@ -3,20 +3,22 @@
 import numpy as np
 from scipy.special import bdtr
 
-from featstab.selectors.base import Selector, parameters, require_count
+from featstab.selectors.base import parameters
+from featstab.selectors.checks import require_count, require_number
 from featstab.selectors.memo import remembered
-from featstab.selectors.models.checks import require_between, require_trees
 from featstab.selectors.models.forests.forest import grow_forest
-from featstab.selectors.models.forests.ranks import Ranks, by_content, rank_samples
-from featstab.selectors.ranking import lexical_midranks
-from featstab.stats.outcome import KINDS
+from featstab.selectors.models.forests.ranks import Ranks, rank_samples
+from featstab.selectors.models.forests.selector import TreeSelector
+from featstab.selectors.ranking import lexical_midranks, order_by_content
 from featstab.support.kernels import kernel
 
+#: As in the R package, a few last genes still meet this many shadows.
 FEWEST_SHADOWS = 5
 
 
 @kernel()
 def _shuffle_rows(dense: np.ndarray, places: np.ndarray, first: int, rng: np.random.Generator) -> None:
+    """Shuffle each row from `first` on, alike in both tables."""
     for j in range(first, len(dense)):
         for i in range(dense.shape[1] - 1, 0, -1):
             other = int(rng.random() * (i + 1))
@@ -25,7 +27,7 @@ def _shuffle_rows(dense: np.ndarray, places: np.ndarray, first: int, rng: np.ran
 
 
 def with_shadows(ranks: Ranks, genes: np.ndarray, rng: np.random.Generator) -> Ranks:
-    """The ranks of these genes, and after them those of a shuffled copy of each."""
+    """Give the ranks of these genes, and after them those of a shuffled copy of each."""
     rows = np.concatenate([genes, np.resize(genes, max(len(genes), FEWEST_SHADOWS))])
     both = Ranks(ranks.dense[rows], ranks.places[rows], ranks.levels[rows])
     _shuffle_rows(both.dense, both.places, len(genes), rng)
@@ -33,32 +35,26 @@ def with_shadows(ranks: Ranks, genes: np.ndarray, rng: np.random.Generator) -> R
 
 
 @parameters
-class Boruta(Selector):
+class Boruta(TreeSelector):
     """Confirmed genes rank first, then undecided ones, then the rejected from the last to leave.
 
     Within each of those, genes are ordered by their mean importance. `confirmed_` and `tentative_` mark the
     first two groups, and `details_` counts them.
     """
 
-    n_trees: int = 500
     max_rounds: int = 100
     alpha: float = 0.01
 
-    stochastic = True
-    outcomes = KINDS
-
-    @property
-    def cost(self) -> float:  # type: ignore[override]
-        return self.n_trees * 4e-3
+    cost_per_tree = 4e-3
 
     def check_parameters(self) -> None:
-        require_trees(self.n_trees)
+        super().check_parameters()
         require_count("max_rounds", self.max_rounds)
-        require_between("alpha", self.alpha, 0, 0.5)
+        require_number("alpha", self.alpha, above=0, below=0.5)
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         ranks = remembered(self, rank_samples, X)
-        genes = by_content(ranks)
+        genes = order_by_content(ranks.dense)
         hits, rounds = np.zeros((2, len(genes)), dtype=np.int64)
         confirmed, rejected = np.zeros((2, len(genes)), dtype=bool)
         total, level = np.zeros(len(genes)), self.alpha / len(genes)
@@ -72,10 +68,8 @@ class Boruta(Selector):
             # A gene as good as the best shadow would win half of the rounds.
             unlikely = bdtr(np.arange(done + 1), done, 0.5) < level
             undecided = genes[~confirmed[genes]]
-            confirmed[undecided], rejected[undecided] = (
-                unlikely[done - hits[undecided]],
-                unlikely[hits[undecided]],
-            )
+            confirmed[undecided] = unlikely[done - hits[undecided]]
+            rejected[undecided] = unlikely[hits[undecided]]
             genes = genes[~rejected[genes]]
             if confirmed[genes].all():
                 break

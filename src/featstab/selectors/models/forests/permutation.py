@@ -7,14 +7,17 @@ from featstab.support.kernels import kernel
 
 @kernel()
 def _child(nodes: np.ndarray, at: int, ranks: np.ndarray, sample: int) -> int:
+    """Give the node to which the split at node `at` sends a sample."""
     node = nodes[at]
     j = node["feature"]
-    return node["target"] + (2 * ranks[j, sample] > ranks[j, node["below"]] + ranks[j, node["above"]])
+    return node["child"] + (2 * ranks[j, sample] > ranks[j, node["below"]] + ranks[j, node["above"]])
 
 
 @kernel()
-def _drop(nodes: np.ndarray, at: int, ranks: np.ndarray, sample: int, swapped: int, donor: int) -> int:
-    """The leaf below node `at` for a sample that has the `donor`'s value of the `swapped` feature."""
+def _leaf_after_swap(
+    nodes: np.ndarray, at: int, ranks: np.ndarray, sample: int, swapped: int, donor: int
+) -> int:
+    """Find the leaf below node `at` for a sample that has the `donor`'s value of the `swapped` feature."""
     while nodes[at].feature >= 0:
         at = _child(nodes, at, ranks, donor if nodes[at].feature == swapped else sample)
     return at
@@ -22,7 +25,7 @@ def _drop(nodes: np.ndarray, at: int, ranks: np.ndarray, sample: int, swapped: i
 
 @kernel()
 def _lost_agreement(keys: np.ndarray, risks: np.ndarray, i: int, risk: np.int32) -> np.int32:
-    """How far concordant less discordant pairs fall if sample i gets this risk.
+    """Count how far concordant less discordant pairs fall if sample i gets this risk.
 
     `keys` ascend with time, and are even for events. Sums of 32 bits let eight pairs share an instruction.
     """
@@ -53,23 +56,24 @@ def add_permutation_losses(
     """
     last = np.full(len(ranks), -1)
     for tree in range(len(bags)):
-        out = np.flatnonzero(bags[tree] == 0)
-        own, risks, pairs = np.empty(len(out), np.int32), np.empty(len(out), np.int32), 0
-        for i in range(len(out)):
-            own[i] = keys[out[i]]
+        left_out = np.flatnonzero(bags[tree] == 0)
+        own, risks, pairs = np.empty(len(left_out), np.int32), np.empty(len(left_out), np.int32), 0
+        for i in range(len(left_out)):
+            own[i] = keys[left_out[i]]
         # For each feature, a chain of (left-out sample, its new risk, the entry before).
-        moves, used = [(0, np.int32(0), 0)][:0], [0][:0]
-        for i in range(len(out)):
-            for u in range(0 if own[i] & 1 else len(out)):
-                pairs += own[i] < own[u]
-            at, sample = tree, out[i]
+        moves, used = [(0, np.int32(0), 0)][:0], [0][:0]  # Empty lists whose types numba can tell.
+        for i in range(len(left_out)):
+            if own[i] % 2 == 0:  # An event is compared with every later time.
+                for u in range(len(left_out)):
+                    pairs += own[i] < own[u]
+            at, sample = tree, left_out[i]
             while nodes[at].feature >= 0:
                 j = int(nodes[at].feature)
                 if last[j] < 0:
                     used.append(j)
                 if last[j] < 0 or moves[last[j]][0] != i:
-                    donor = out[int(rng.random() * len(out))]
-                    moves.append((i, places[_drop(nodes, at, ranks, sample, j, donor)], last[j]))
+                    donor = left_out[int(rng.random() * len(left_out))]
+                    moves.append((i, places[_leaf_after_swap(nodes, at, ranks, sample, j, donor)], last[j]))
                     last[j] = len(moves) - 1
                 at = _child(nodes, at, ranks, sample)
             risks[i] = places[at]

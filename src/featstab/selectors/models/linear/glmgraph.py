@@ -7,26 +7,24 @@ import numpy as np
 from scipy import sparse
 
 from featstab.selectors.base import parameters
-from featstab.selectors.models.checks import require_between
+from featstab.selectors.checks import require_choice, require_number
+from featstab.selectors.graphs import normalised
 from featstab.selectors.models.linear.penalised import Penalised, penalty_grid
-from featstab.selectors.models.linear.problem import Penalty
-from featstab.support.errors import InputError, unknown
+from featstab.selectors.models.linear.regression import Penalty
+from featstab.support.errors import InputError
 
 DEFAULT_LAMBDA2 = (0, *(0.01 * 2**power for power in range(8)))
 
 
 def graph_laplacian(network: Any, normalized: bool = False) -> sparse.csr_array:
-    """D - A, or D^-1/2 (D - A) D^-1/2, of the undirected graph without its self-loops."""
+    """Compute D - A, or D^-1/2 (D - A) D^-1/2, of the undirected graph without its self-loops."""
     A = sparse.csr_array(network, dtype=np.float64)
     if not (np.isfinite(A.data) & (A.data >= 0)).all():
         raise InputError("the network's weights must be finite and not negative")
     A = A.maximum(A.T) - sparse.diags_array(A.diagonal())
     degree = A.sum(axis=1)
     L = sparse.diags_array(degree) - A
-    if normalized:
-        scale = sparse.diags_array(1 / np.sqrt(np.where(degree > 0, degree, 1)))
-        L = scale @ L @ scale
-    return sparse.csr_array(L)
+    return normalised(L, degree) if normalized else sparse.csr_array(L)
 
 
 @parameters
@@ -49,18 +47,16 @@ class Glmgraph(Penalised):
 
     def check_parameters(self) -> None:
         super().check_parameters()
-        if str(self.penalty).lower() not in ("lasso", "mcp"):
-            raise unknown("penalty", self.penalty, ("lasso", "mcp"))
-        if self.laplacian not in ("combinatorial", "normalized"):
-            raise unknown("laplacian", self.laplacian, ("combinatorial", "normalized"))
-        require_between("gamma", self.gamma, 1)
+        require_choice("penalty", str(self.penalty).lower(), ("lasso", "mcp"))
+        require_choice("laplacian", self.laplacian, ("combinatorial", "normalized"))
+        require_number("gamma", self.gamma, above=1)
         self._lambda2()
 
-    def _penalty(self, genes: int) -> Penalty:
+    def _penalty(self, n_genes: int) -> Penalty:
         L = graph_laplacian(self.network, self.laplacian == "normalized")
         gamma = self.gamma if self.penalty.lower() == "mcp" else np.inf
-        return Penalty(genes, laplacian=L, gamma=gamma, ddof=1)
+        return Penalty(n_genes, laplacian=L, gamma=gamma, ddof=1)
 
     def _lambda2(self) -> np.ndarray:
         given = DEFAULT_LAMBDA2 if self.lambda2 is None else self.lambda2
-        return penalty_grid("lambda2", given, zero_allowed=True)
+        return penalty_grid("lambda2", given, at_least=0)

@@ -1,9 +1,9 @@
 """The lasso (Tibshirani 1996) and the elastic net (Zou and Hastie 2005), for every kind of outcome."""
 
 from featstab.selectors.base import parameters
-from featstab.selectors.models.checks import require_share
+from featstab.selectors.checks import require_number
 from featstab.selectors.models.linear.penalised import Penalised
-from featstab.selectors.models.linear.problem import Penalty
+from featstab.selectors.models.linear.regression import Penalty
 
 
 @parameters
@@ -15,8 +15,8 @@ class Lasso(Penalised):
 
     cost = 0.2
 
-    def _penalty(self, genes: int) -> Penalty:
-        return Penalty(genes, ddof=int(self.outcome_.kind == "classes"))
+    def _penalty(self, n_genes: int) -> Penalty:
+        return Penalty(n_genes, ddof=1 if self.outcome_.kind == "classes" else 0)
 
     def _searches(self) -> bool:
         return super()._searches() and self.outcome_.kind != "classes"
@@ -35,7 +35,7 @@ class ElasticNet(Penalised):
 
     def check_parameters(self) -> None:
         super().check_parameters()
-        require_share("l1_ratio", self.l1_ratio)
+        require_number("l1_ratio", self.l1_ratio, above=0, at_most=1)
 
-    def _penalty(self, genes: int) -> Penalty:
-        return Penalty(genes, l1_ratio=float(self.l1_ratio))
+    def _penalty(self, n_genes: int) -> Penalty:
+        return Penalty(n_genes, l1_ratio=float(self.l1_ratio))

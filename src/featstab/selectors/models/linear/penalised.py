@@ -6,28 +6,30 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from featstab.selectors.base import Selector, parameters, require_count
+from featstab.selectors.base import Selector, parameters
+from featstab.selectors.checks import require_count, require_number
 from featstab.selectors.folds import deal_folds, smallest_class
-from featstab.selectors.models.checks import is_between, require_between
-from featstab.selectors.models.linear.problem import Penalty, Problem, outlier_factors
+from featstab.selectors.models.linear.regression import (
+    PenalisedRegression,
+    Penalty,
+    default_ratio,
+    outlier_factors,
+)
 from featstab.selectors.models.linear.tuning import cross_validate
 from featstab.stats.covariates import Adjustment, Coding
 from featstab.stats.linear_model import LinearModel
 from featstab.stats.outcome import KINDS, Outcome
-from featstab.support.errors import InputError
 
 #: How a search goes on from the end of its grid. The deviance changes slowly there, so the steps are long.
 BEYOND = np.geomspace(1, 1e-4, 43)[1:]
 
 
-def penalty_grid(name: str, value: object, zero_allowed: bool = False) -> np.ndarray:
-    """The distinct values of a penalty that is given as a number or as a list, ascending."""
-    values = list(value) if isinstance(value, list | tuple | np.ndarray) else [value]
-    if not values or not all(is_between(v, 0, np.inf) or (zero_allowed and v == 0) for v in values):
-        least = "at least" if zero_allowed else "above"
-        raise InputError(f"{name} must be a number {least} 0, or a list of them, not {value!r}")
+def penalty_grid(name: str, value: object, **limits: float) -> np.ndarray:
+    """List the distinct values of a penalty that is given as a number or as a list, ascending."""
+    values = list(value) if isinstance(value, list | tuple | np.ndarray) and len(value) else [value]
+    for each in values:
+        require_number(name, each, **limits)
     return np.unique(np.array(values, dtype=np.float64))
 
 
@@ -50,92 +52,98 @@ class Penalised(Selector):
     outcomes = KINDS
     takes_covariates = True
 
-    def _penalty(self, genes: int) -> Penalty:
+    def _penalty(self, n_genes: int) -> Penalty:
+        """Describe the form of the penalty on this many genes."""
         raise NotImplementedError
 
     def _lambda2(self) -> np.ndarray:
+        """List the candidates for the penalty on the network."""
         return np.zeros(1)
 
     def _searches(self) -> bool:
-        """Whether the default candidates go on for as long as the held-out deviance falls."""
+        """Tell whether the default candidates go on for as long as the held-out deviance falls."""
         return self.lambda1 is None and self.lambda1_ratio is None
 
     @property
     def stochastic(self) -> bool:  # type: ignore[override]
-        """Only tuning draws anything: its folds."""
+        """Tell whether there are penalties to tune, since only the inner folds are drawn at random."""
         return self.lambda1 is None or np.unique(self.lambda1).size * len(self._lambda2()) > 1
 
     def check_parameters(self) -> None:
         if self.lambda1 is not None:
-            penalty_grid("lambda1", self.lambda1)
+            penalty_grid("lambda1", self.lambda1, above=0)
         if self.lambda1_ratio is not None:
-            require_between("lambda1_ratio", self.lambda1_ratio, 0, 1)
+            require_number("lambda1_ratio", self.lambda1_ratio, above=0, below=1)
         require_count("n_lambda1", self.n_lambda1, 2)
         require_count("inner_folds", self.inner_folds, 2)
-        require_between("tol", self.tol, 0, 1)
-
-    def _begin(self, X: Any, y: Any, groups: Any, covariates: Any = None) -> tuple[np.ndarray, np.ndarray]:
-        self._models: list[dict[str, Any]] = []
-        return super()._begin(X, y, groups, covariates)
+        require_number("tol", self.tol, above=0, below=1)
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        outcome, genes = Outcome(self.outcome_.kind, y), X.shape[1]
+        scores, coef, intercept, self.details_ = self._fit_model(X, Outcome(self.outcome_.kind, y))
+        self.coef_, self.covariate_coef_ = np.split(coef, [X.shape[1]])
+        self.intercept_ = intercept
+        return scores
+
+    def _score_classes(self, X: np.ndarray, members: list[np.ndarray]) -> list[np.ndarray]:
+        models = [self._fit_model(X, Outcome("classes", member.astype(np.intp))) for member in members]
+        scores, coefs, intercepts, details = zip(*models, strict=True)
+        self.coef_, self.covariate_coef_ = np.hsplit(np.array(coefs), [X.shape[1]])
+        self.intercept_ = np.array(intercepts)
+        self.details_ = {key: [each[key] for each in details] for key in details[0]}
+        return list(scores)
+
+    def _fit_model(self, X: np.ndarray, outcome: Outcome) -> tuple[np.ndarray, np.ndarray, Any, dict]:
+        """Tune and fit one model. Return its scores, its coefficients, its intercept and its details."""
+        n_genes = X.shape[1]
         self.coding_ = Coding({}, ()) if self.covariates_ is None else Coding.learn(self.covariates_)
-        penalty = replace(self._penalty(genes), factors=outlier_factors(X, outcome))
+        penalty = replace(self._penalty(n_genes), factors=outlier_factors(X, outcome))
         if self.covariates_ is not None:
-            LinearModel.of(
-                self.outcome_, self.covariates_
-            )  # Refuses an outcome that the covariates determine.
+            LinearModel.of(self.outcome_, self.covariates_)  # It refuses an outcome that they determine.
             # For `adjusted`: a model asked without covariates takes them as average.
             self.adjustment_ = Adjustment.learn(X, self.covariates_, self.outcome_, self.pairs_)
             X = np.hstack([X, self.coding_.matrix(self.covariates_)])
-        problem = Problem(X, outcome, penalty)
-        lambda1, lambda2 = self._tune(X, outcome, problem)
-        b, reached = problem.solve(lambda1, lambda2, self.tol)
+        regression = PenalisedRegression(X, outcome, penalty)
+        lambda1, lambda2 = self._tune(X, outcome, regression)
+        b, reached = regression.solve(lambda1, lambda2, self.tol)
         if reached > lambda1:
             self.notices_.append(
                 "MCP separated the classes or stopped converging above the lambda1 asked for, so the last "
                 "sound fit on its path is used."
             )
+        kept = regression.kept
         scores, coef = np.zeros((2, X.shape[1]))
-        coef[problem.kept] = b[:-1] / problem.scale
-        scores[problem.kept] = np.abs(b[:-1]) * (problem.sd / problem.scale)
-        intercept = b[-1] - coef[problem.kept] @ problem.mean - coef[genes:] @ np.array(self.coding_.means)
-        details = {"lambda1": reached, "lambda2": lambda2, "nonzero": int(np.count_nonzero(coef[:genes]))}
-        self._models.append({"coef": coef, "intercept": float(intercept), **details})
-        each = {key: [model[key] for model in self._models] for key in self._models[0]}
-        fitted = self._models[0] if len(self._models) == 1 else each
-        self.coef_, self.covariate_coef_ = np.split(np.array(fitted["coef"]), [genes], axis=-1)
-        self.intercept_ = np.array(fitted["intercept"])[()]
-        self.details_ = {key: fitted[key] for key in details}
-        return scores[:genes]
+        coef[kept] = b[:-1] / regression.scale
+        scores[kept] = np.abs(b[:-1]) * (regression.sd / regression.scale)
+        intercept = b[-1] - coef[kept] @ regression.mean - coef[n_genes:] @ np.array(self.coding_.means)
+        details = {"lambda1": reached, "lambda2": lambda2, "nonzero": int(np.count_nonzero(coef[:n_genes]))}
+        return scores[:n_genes], coef, intercept, details
 
-    def _tune(self, X: np.ndarray, outcome: Outcome, problem: Problem) -> tuple[float, float]:
-        lambda2, limit = self._lambda2(), None
+    def _tune(self, X: np.ndarray, outcome: Outcome, regression: PenalisedRegression) -> tuple[float, float]:
+        """Choose lambda1 and lambda2 among their candidates, by the least held-out deviance."""
+        penalty, lambda2, limit = regression.penalty, self._lambda2(), None
         if self.lambda1 is None:
-            ratio = self.lambda1_ratio or (1e-4 if len(X) > problem.penalty.genes else 0.01)
+            ratio = self.lambda1_ratio or default_ratio(len(X), penalty.n_genes)
             # The grid's first value selects nothing, so it is no candidate.
-            lambda1 = problem.lambda_max() * np.geomspace(1, ratio, self.n_lambda1)[1:]
+            lambda1 = regression.lambda_max() * np.geomspace(1, ratio, self.n_lambda1)[1:]
             if self._searches():
                 lambda1 = np.concatenate([lambda1, lambda1[-1] * BEYOND])
             elif lambda2.any():
-                limit = round(problem.penalty.genes / 2)
+                limit = round(penalty.n_genes / 2)  # As glmgraph's `dfmax`.
         else:
             lambda1 = penalty_grid("lambda1", self.lambda1)[::-1]
-        if not self.stochastic:
-            return float(lambda1[0]), float(lambda2[0])
-        fold = self._folds(outcome)
-        if fold.max() < 0:
-            return float(lambda1[0]), float(lambda2[0])
-        deviance = cross_validate(
-            X, outcome, problem.penalty, fold, lambda1, lambda2, limit, past_minimum=not self._searches()
-        )
-        # Of equal deviances the first wins: the larger lambda1, then the smaller lambda2.
-        column, row = divmod(int(deviance.T.argmin()), len(lambda2))
+        column = row = 0
+        if self.stochastic:
+            fold = self._folds(outcome)
+            if fold.max() >= 0:
+                deviance = cross_validate(
+                    X, outcome, penalty, fold, lambda1, lambda2, limit, not self._searches()
+                )
+                # Of equal deviances the first wins: the larger lambda1, then the smaller lambda2.
+                column, row = divmod(int(deviance.T.argmin()), len(lambda2))
         return float(lambda1[column]), float(lambda2[row])
 
     def _folds(self, outcome: Outcome) -> np.ndarray:
-        """Each sample's inner fold. The only group of a class gets -1, which is never held out."""
+        """Give each sample an inner fold. The only group of a class gets -1, which is never held out."""
         needed = outcome.required
         fewest = smallest_class(needed, self.groups_)
         fold = deal_folds(outcome.strata, self.groups_, min(self.inner_folds, max(fewest, 2)), self.rng_)
@@ -144,7 +152,8 @@ class Penalised(Selector):
             f"The penalties were tuned on fewer than {self.inner_folds} inner folds, "
             f"as {holder.lower()} is small."
         )
-        for groups in (np.unique(self.groups_[needed == c]) for c in np.unique(needed)):
+        for code in np.unique(needed):
+            groups = np.unique(self.groups_[needed == code])
             if len(groups) == 1:
                 fold[self.groups_ == groups[0]] = -1
                 notice = (
@@ -156,15 +165,14 @@ class Penalised(Selector):
         return fold
 
     def predict(self, X: Any, covariates: Any = None) -> np.ndarray:
-        """The likeliest class, the quantity, or the log hazard ratio to the average training sample.
+        """Predict the likeliest class, the quantity, or the log hazard ratio to the average training sample.
 
         Without `covariates`, every sample is taken to have the average ones.
         """
-        check_is_fitted(self, "coef_")
+        eta = self._new_samples(X) @ self.coef_.T
         given = np.array(self.coding_.means)
         if covariates is not None:
             given = given + self.coding_.matrix(pd.DataFrame(covariates))
-        eta = validate_data(self, X, dtype=np.float64, reset=False) @ self.coef_.T
         eta += given @ self.covariate_coef_.T + self.intercept_
         if self.outcome_.kind != "classes":
             return eta

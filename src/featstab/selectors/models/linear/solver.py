@@ -6,9 +6,9 @@ by proximal Newton steps (Friedman et al. 2010). The loss is minus the log likel
 Gaussian, or Cox's with Breslow's ties. P is the MCP with slope max(0, lambda1 - |b| / gamma), which is the
 lasso when gamma is infinite; each step replaces it by its tangent (Zou and Li 2008).
 
-`Z` is features x samples, and its rows from `genes` on are not penalised. It is stored in single precision,
-since reading it is what takes the time, and all arithmetic is double. `graph` is lambda2 L as (diagonal,
-indptr, indices, off-diagonal values).
+`Z` is features x samples, and its rows from `n_genes` on are not penalised. It is stored in single precision,
+since reading it is what takes the time, and all arithmetic is double. `smoothing` is lambda2 L as
+(diagonal, indptr, indices, off-diagonal values).
 """
 
 from typing import NamedTuple
@@ -17,7 +17,7 @@ import numpy as np
 
 from featstab.support.kernels import kernel
 
-Graph = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+Smoothing = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 LOGISTIC, GAUSSIAN, COX = range(3)
 MAX_STEPS = 2000
@@ -27,6 +27,10 @@ MAX_SWEEPS = 200
 CRAWLING, COPIES_TOLERANCE = 100, 1e-3
 #: A share of the null deviance. Below it the fit is perfect, and MCP coefficients grow without end.
 SEPARATED = 0.01
+#: If no sample's eta moves further, the weights hardly change, and the quadratic model needs no check.
+SHORT_STEP = 0.3
+#: The descent on a quadratic model goes on until its violation is this many times smaller.
+INNER_GAIN = 20
 
 compiled = kernel(fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
 
@@ -42,7 +46,7 @@ class Response(NamedTuple):
     deaths: np.ndarray
 
 
-class State(NamedTuple):
+class PathState(NamedTuple):
     """Where a path stands: coefficients (the intercept last) now and one lambda1 earlier."""
 
     b: np.ndarray
@@ -60,9 +64,9 @@ def _dot(Z: np.ndarray, j: int | np.integer, vector: np.ndarray) -> float:
 
 
 @compiled
-def _pull(graph: Graph, j: int | np.integer, b: np.ndarray) -> float:
-    """Element j of lambda2 L b."""
-    diagonal, indptr, indices, values = graph
+def _smoothing_gradient(smoothing: Smoothing, j: int | np.integer, b: np.ndarray) -> float:
+    """Compute element j of lambda2 L b."""
+    diagonal, indptr, indices, values = smoothing
     total = diagonal[j] * b[j]
     for edge in range(indptr[j], indptr[j + 1]):
         total += values[edge] * b[indices[edge]]
@@ -71,9 +75,9 @@ def _pull(graph: Graph, j: int | np.integer, b: np.ndarray) -> float:
 
 @compiled
 def loss(response: Response, eta: np.ndarray) -> float:
-    """Minus the log likelihood per sample."""
+    """Compute minus the log likelihood per sample."""
     family, y, deaths = response
-    total, at_risk, top = 0.0, 1e-300, _largest(eta)
+    total, at_risk, top = 0.0, 1e-300, eta.max()
     for i in range(len(y) - 1, -1, -1):
         if family == LOGISTIC:
             total += max(eta[i], 0.0) + np.log1p(np.exp(-abs(eta[i]))) - y[i] * eta[i]
@@ -86,18 +90,10 @@ def loss(response: Response, eta: np.ndarray) -> float:
 
 
 @compiled
-def _largest(values: np.ndarray) -> float:
-    top = -np.inf
-    for value in values:
-        top = max(top, value)
-    return top
-
-
-@compiled
-def _expand(
+def _quadratic_model(
     response: Response, eta: np.ndarray, residual: np.ndarray, weight: np.ndarray, risks: np.ndarray
 ) -> None:
-    """The loss to second order: `residual` is minus its gradient, and `weight` its diagonal Hessian.
+    """Expand the loss to second order: `residual` gets minus its gradient, and `weight` its diagonal Hessian.
 
     Cox's Hessian has a further term, for which `risks` gets each sample's hazard ratio and 1 / their sum
     from that sample on.
@@ -105,7 +101,7 @@ def _expand(
     family, y, deaths = response
     n = len(y)
     if family == COX:
-        at_risk, top = 1e-300, _largest(eta)
+        at_risk, top = 1e-300, eta.max()
         for i in range(n - 1, -1, -1):
             risks[0, i] = np.exp(eta[i] - top)
             at_risk += risks[0, i]
@@ -127,7 +123,7 @@ def _expand(
 def _cox_hessian_times(
     z: np.ndarray, deaths: np.ndarray, weight: np.ndarray, risks: np.ndarray, product: np.ndarray
 ) -> None:
-    """The whole Hessian costs two running sums, and spares the many steps that its diagonal would need."""
+    """Multiply z by Cox's whole Hessian. That spares the many steps which its diagonal would need."""
     n, total = len(z), 0.0
     for i in range(n - 1, -1, -1):
         total += risks[0, i] * z[i]
@@ -139,10 +135,11 @@ def _cox_hessian_times(
 
 
 @compiled
-def _penalty(graph: Graph, b: np.ndarray, work: np.ndarray, slope: np.ndarray) -> float:
+def _penalty(smoothing: Smoothing, b: np.ndarray, active: np.ndarray, slope: np.ndarray) -> float:
+    """Sum the penalty on the `active` coefficients, with P replaced by its tangent."""
     total = 0.0
-    for j in work:
-        total += slope[j] * abs(b[j]) + b[j] * _pull(graph, j, b) / 2
+    for j in active:
+        total += slope[j] * abs(b[j]) + b[j] * _smoothing_gradient(smoothing, j, b) / 2
     return total
 
 
@@ -150,21 +147,21 @@ def _penalty(graph: Graph, b: np.ndarray, work: np.ndarray, slope: np.ndarray) -
 def _descend(
     Z: np.ndarray,
     response: Response,
-    graph: Graph,
+    smoothing: Smoothing,
     b: np.ndarray,
-    work: np.ndarray,
+    active: np.ndarray,
     slope: np.ndarray,
     weight: np.ndarray,
     risks: np.ndarray,
     residual: np.ndarray,
     tol: float,
 ) -> float:
-    """Coordinate descent on the quadratic model. Updates b and residual; returns the intercept's change."""
+    """Run coordinate descent on the quadratic model. Update b and residual; return the intercept's change."""
     n, cox = len(weight), response.family == COX
     total_weight = 1.0 if cox else weight.sum()
-    curvature, centre = np.zeros(len(work)), np.zeros(len(work))
-    bent = np.empty((len(work) if cox else 0, n))
-    order, state = np.arange(len(work)), 1
+    curvature, centre = np.zeros(len(active)), np.zeros(len(active))
+    hessian_z = np.empty((len(active) if cox else 0, n))
+    order, state = np.arange(len(active)), 1
     offset = 0.0 if cox else residual.sum() / total_weight
     for _ in range(MAX_SWEEPS):
         # Co-expressed genes make a fixed cycle crawl. This shuffle is the same in every fit.
@@ -174,20 +171,20 @@ def _descend(
             order[last], order[other] = order[other], order[last]
         largest = 0.0
         for m in order:
-            j = work[m]
-            downhill = _dot(Z, j, residual) - _pull(graph, j, b)
+            j = active[m]
+            downhill = _dot(Z, j, residual) - _smoothing_gradient(smoothing, j, b)
             if curvature[m] == 0 and cox:
                 if b[j] == 0 and abs(downhill) <= slope[j]:
                     continue
-                _cox_hessian_times(Z[j], response.deaths, weight, risks, bent[m])
-                curvature[m] = max(_dot(Z, j, bent[m]), 1e-12) + graph[0][j]
+                _cox_hessian_times(Z[j], response.deaths, weight, risks, hessian_z[m])
+                curvature[m] = max(_dot(Z, j, hessian_z[m]), 1e-12) + smoothing[0][j]
             elif curvature[m] == 0:
                 first, second = 0.0, 0.0
                 for i in range(n):
                     first += weight[i] * Z[j, i]
                     second += weight[i] * Z[j, i] * Z[j, i]
                 centre[m] = first
-                curvature[m] = max(second - first * first / total_weight, 1e-12) + graph[0][j]
+                curvature[m] = max(second - first * first / total_weight, 1e-12) + smoothing[0][j]
             # The intercept moves with every coefficient, by `offset` in all.
             target = curvature[m] * b[j] + downhill - offset * centre[m]
             new = np.sign(target) * max(abs(target) - slope[j], 0.0) / curvature[m]
@@ -196,7 +193,7 @@ def _descend(
                 b[j] = new
                 if cox:
                     for i in range(n):
-                        residual[i] -= change * bent[m, i]
+                        residual[i] -= change * hessian_z[m, i]
                 else:
                     for i in range(n):
                         residual[i] -= change * weight[i] * Z[j, i]
@@ -210,10 +207,10 @@ def _descend(
 @compiled
 def _solve(
     Z: np.ndarray,
-    genes: int,
+    n_genes: int,
     response: Response,
-    graph: Graph,
-    state: State,
+    smoothing: Smoothing,
+    state: PathState,
     working: np.ndarray,
     lambda1: float,
     gamma: float,
@@ -225,42 +222,61 @@ def _solve(
     """
     p, n = Z.shape
     b, _, eta, gradient = state
-    work = np.flatnonzero(working)
+    active = np.flatnonzero(working)
     weight, residual, risks, moved = np.empty(n), np.empty(n), np.empty((2, n)), np.empty(n)
     slope, start = np.empty(p), np.zeros(p)
     for step in range(MAX_STEPS):
         if step > CRAWLING and np.isinf(gamma) and tol < COPIES_TOLERANCE * lambda1:
             tol *= 2
-        _expand(response, eta, residual, weight, risks)
-        miss = abs(residual.sum())
-        for j in work:
-            gradient[j] = _dot(Z, j, residual) - _pull(graph, j, b)
-            slope[j], start[j] = max(lambda1 - abs(b[j]) / gamma, 0.0) if j < genes else 0.0, b[j]
-            miss = max(miss, abs(gradient[j] - np.sign(b[j]) * slope[j]) - (b[j] == 0) * slope[j])
-        if miss <= tol:
+        _quadratic_model(response, eta, residual, weight, risks)
+        violation = abs(residual.sum())
+        for j in active:
+            gradient[j] = _dot(Z, j, residual) - _smoothing_gradient(smoothing, j, b)
+            slope[j] = max(lambda1 - abs(b[j]) / gamma, 0.0) if j < n_genes else 0.0
+            start[j] = b[j]
+            violation = max(
+                violation,
+                abs(gradient[j] - np.sign(b[j]) * slope[j]) if b[j] else abs(gradient[j]) - slope[j],
+            )
+        if violation <= tol:
             for u in range(p):
                 if not working[u]:
-                    gradient[u] = _dot(Z, u, residual) - _pull(graph, u, b)
+                    gradient[u] = _dot(Z, u, residual) - _smoothing_gradient(smoothing, u, b)
                     working[u] = abs(gradient[u]) > lambda1
-                    slope[u], miss = lambda1, max(miss, abs(gradient[u]) - lambda1)
-            if miss <= tol:
+                    slope[u], violation = lambda1, max(violation, abs(gradient[u]) - lambda1)
+            if violation <= tol:
                 return True
-            work = np.flatnonzero(working)
+            active = np.flatnonzero(working)
 
-        shift = _descend(Z, response, graph, b, work, slope, weight, risks, residual, max(tol, miss / 20))
+        shift = _descend(
+            Z,
+            response,
+            smoothing,
+            b,
+            active,
+            slope,
+            weight,
+            risks,
+            residual,
+            max(tol, violation / INNER_GAIN),
+        )
         for i in range(n):
             moved[i] = eta[i] + shift
-        for j in work:
+        for j in active:
             change = b[j] - start[j]
-            for i in range(n if change else 0):
-                moved[i] += change * Z[j, i]
+            if change:
+                for i in range(n):
+                    moved[i] += change * Z[j, i]
         longest = 0.0
-        for i in range(0 if response.family == GAUSSIAN else n):
-            longest = max(longest, abs(moved[i] - eta[i]))
-        # Over a short step the weights hardly change, and the quadratic model needs no check.
-        before = loss(response, eta) + _penalty(graph, start, work, slope) if longest > 0.3 else 0.0
-        while longest > 0.3 and loss(response, moved) + _penalty(graph, b, work, slope) > before:
-            for j in work:
+        if response.family != GAUSSIAN:  # For least squares the quadratic model is exact.
+            for i in range(n):
+                longest = max(longest, abs(moved[i] - eta[i]))
+        # Halve a long step until it lowers the objective.
+        before = (
+            loss(response, eta) + _penalty(smoothing, start, active, slope) if longest > SHORT_STEP else 0.0
+        )
+        while longest > SHORT_STEP and loss(response, moved) + _penalty(smoothing, b, active, slope) > before:
+            for j in active:
                 b[j] = (b[j] + start[j]) / 2
             for i in range(n):
                 moved[i] = (moved[i] + eta[i]) / 2
@@ -274,10 +290,10 @@ def _solve(
 @compiled
 def follow_path(
     Z: np.ndarray,
-    genes: int,
+    n_genes: int,
     response: Response,
-    graph: Graph,
-    state: State,
+    smoothing: Smoothing,
+    state: PathState,
     lambdas: np.ndarray,
     first: int,
     ridge: float,
@@ -286,7 +302,7 @@ def follow_path(
     limit: int,
     least_loss: float,
 ) -> np.ndarray:
-    """One row of coefficients, the intercept last, for each of the descending `lambdas` from `first` on.
+    """Fit a row of coefficients, the intercept last, for each of the descending `lambdas` from `first` on.
 
     `state` is the fit at the lambda1 before those, and is moved along. The path ends early where it fails
     to converge, has more than `limit` non-zero genes, or has a loss below `least_loss`.
@@ -303,8 +319,8 @@ def follow_path(
         # The strong rule of Tibshirani et al. (2012), which after a long step would let in most features.
         strong = max(2 * lambda1 - previous, 0.8 * previous)
         for j in range(p):
-            working[j] = b[j] != 0 or j >= genes or abs(gradient[j]) > strong
-            diagonal[j] = graph[0][j] + (ridge * lambda1 if j < genes else 0.0)
+            working[j] = b[j] != 0 or j >= n_genes or abs(gradient[j]) > strong
+            diagonal[j] = smoothing[0][j] + (ridge * lambda1 if j < n_genes else 0.0)
             change, earlier[j] = reach * (b[j] - earlier[j]), b[j]
             if b[j] != 0:
                 change = change if (b[j] + change) * b[j] > 0 else -b[j]
@@ -315,12 +331,12 @@ def follow_path(
         b[p] += shift
         for i in range(n):
             eta[i] += shift
-        here = diagonal, graph[1], graph[2], graph[3]
-        sound = _solve(Z, genes, response, here, state, working, lambda1, gamma, tols[position])
+        here = diagonal, smoothing[1], smoothing[2], smoothing[3]
+        sound = _solve(Z, n_genes, response, here, state, working, lambda1, gamma, tols[position])
         size = 0
         for j in range(p + 1):
             path[position - first, j] = b[j]
-            size += b[j] != 0 and j < genes
+            size += b[j] != 0 and j < n_genes
         if not sound or size > limit or (least_loss > 0 and loss(response, eta) < least_loss):
             return path[: position - first]
     return path

@@ -4,7 +4,12 @@ import numpy as np
 from scipy.special import expit
 
 from featstab.selectors.models.linear import solver
-from featstab.selectors.models.linear.problem import TUNING_TOLERANCE, Penalty, Problem, as_response
+from featstab.selectors.models.linear.regression import (
+    TUNING_TOLERANCE,
+    PenalisedRegression,
+    Penalty,
+    as_response,
+)
 from featstab.stats.outcome import Outcome
 
 #: A search ends once lambda1 has fallen by this factor with no gain of this share of the first deviance.
@@ -13,32 +18,34 @@ PATIENCE, GAIN = 4.0, 1e-3
 LATE = 0.02
 #: Below this share it is the network that holds a smoothed fit, whose tolerance need not shrink further.
 LOOSE = 0.1
+#: As in glmnet, no held-out probability counts as closer than this to 0 or 1.
+CLIP = 1e-5
 
 
-class Fold:
-    """A problem on the training samples of one inner fold, and the samples that judge its fits."""
+class InnerFold:
+    """A regression on the training samples of one inner fold, and the samples that judge its fits."""
 
     def __init__(self, X: np.ndarray, outcome: Outcome, penalty: Penalty, test: np.ndarray) -> None:
         self.X, self.outcome, self.test = X, outcome, test
-        self.problem = Problem(X, outcome, penalty, ~test)
+        self.regression = PenalisedRegression(X, outcome, penalty, ~test)
         if outcome.kind == "survival":
             self._everyone, self._order = as_response(outcome)
 
     def deviance(self, path: np.ndarray) -> np.ndarray:
-        """For each fit, the deviance per held-out sample."""
-        eta, y = self.problem.predictions(path, self.X), self.outcome.values[self.test]
+        """Compute the deviance per held-out sample, for each fit of a path."""
+        eta, y = self.regression.predictions(path, self.X), self.outcome.values[self.test]
         if self.outcome.kind == "survival":
             return np.array([self._cox_deviance(row[self._order]) for row in eta])
         eta = eta[:, self.test]
         if self.outcome.kind == "continuous":
             return ((y - eta) ** 2).mean(axis=1)
-        return -2 * np.log(np.clip(expit(np.where(y == 1, eta, -eta)), 1e-5, 1 - 1e-5)).mean(axis=1)
+        return -2 * np.log(np.clip(expit(np.where(y == 1, eta, -eta)), CLIP, 1 - CLIP)).mean(axis=1)
 
     def _cox_deviance(self, eta: np.ndarray) -> float:
-        """What the held-out samples add to the partial likelihood (Verweij and van Houwelingen 1993)."""
+        """Compute what the held-out samples add to Cox's deviance (Verweij and van Houwelingen 1993)."""
         training = eta[~self.test[self._order]]
         added = len(eta) * solver.loss(self._everyone, eta)
-        added -= len(training) * solver.loss(self.problem.response, training)
+        added -= len(training) * solver.loss(self.regression.response, training)
         return 2 * added / (len(eta) - len(training))
 
 
@@ -53,18 +60,18 @@ def cross_validate(
     past_minimum: bool = True,
     tol: float = TUNING_TOLERANCE,
 ) -> np.ndarray:
-    """Held-out deviance, lambda2 x lambda1, as the mean over folds; infinite where a path had ended.
+    """Average the held-out deviance over the folds, as lambda2 x lambda1. It is infinite where a path ended.
 
     Without `past_minimum`, the paths for a lambda2 end once their deviance has stopped falling.
     """
-    folds = [Fold(X, outcome, penalty, fold == f) for f in np.unique(fold[fold >= 0])]
+    folds = [InnerFold(X, outcome, penalty, fold == f) for f in np.unique(fold[fold >= 0])]
     deviance = np.full((len(lambda2), len(lambda1)), np.inf)
     for row, smoothing in zip(deviance, lambda2, strict=True):
-        done, loose = 0, smoothing > 0 and not past_minimum
-        tols = tol * np.maximum(1, loose * LOOSE * lambda1[0] / lambda1)
-        for paths in zip(
-            *(f.problem.stretches(lambda1, smoothing, tols, limit) for f in folds), strict=False
-        ):
+        loosened = smoothing > 0 and not past_minimum
+        tols = tol * np.maximum(1, LOOSE * lambda1[0] / lambda1) if loosened else tol
+        stretches = [f.regression.stretches(lambda1, smoothing, tols, limit) for f in folds]
+        done = 0
+        for paths in zip(*stretches, strict=False):
             reached = min(map(len, paths))
             each = [f.deviance(path[:reached]) for f, path in zip(folds, paths, strict=True)]
             row[done : done + reached] = np.mean(each, axis=0)
@@ -75,7 +82,7 @@ def cross_validate(
 
 
 def has_levelled(deviance: np.ndarray, lambda1: np.ndarray, best: float) -> bool:
-    """Whether a path's smallest penalties gained nothing, or too little to catch up with the `best` path."""
+    """Tell whether a path's smallest penalties gained nothing, or too little to catch up with the `best`."""
     gain = deviance[lambda1 >= PATIENCE * lambda1[-1]].min(initial=np.inf) - deviance.min()
     behind = deviance.min() - best if lambda1[-1] < LATE * lambda1[0] else 0.0
     return bool(gain <= max(GAIN * deviance[0], behind))

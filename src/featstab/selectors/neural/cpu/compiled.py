@@ -1,14 +1,13 @@
 """Training and prediction on a CPU: back-propagation by hand, on compiled kernels and BLAS."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 from scipy.special import log_softmax
 
 from featstab.selectors.neural.cpu import convolution_kernels as kernels
-from featstab.selectors.neural.cpu.simd import aligned, aligned_copy, lanes
-from featstab.selectors.neural.model import TERMS, Model
+from featstab.selectors.neural.model import TERMS, NeuralNetwork
+from featstab.selectors.simd import aligned, aligned_copy, lanes
 from featstab.support.kernels import kernel
 
 # Adam's usual constants (Kingma and Ba 2015).
@@ -27,6 +26,7 @@ def _adam(
     rate: float,
     decay: float,
 ) -> None:
+    """Take one step of Adam on a flat array of weights, whose two moments are `mean` and `square`."""
     correction = np.sqrt(1 - BETA2**step)
     size, floor = np.float32(rate * correction / (1 - BETA1**step)), np.float32(EPSILON * correction)
     for i in range(len(weight)):
@@ -38,22 +38,14 @@ def _adam(
 
 
 @kernel()
-def _take_columns(matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    taken = np.empty((len(matrix), len(columns)), dtype=np.float32)
-    for i in range(len(matrix)):
-        for j in range(len(columns)):
-            taken[i, j] = matrix[i, np.uint64(columns[j])]
-    return taken
-
-
-@kernel()
 def _put_columns(values: np.ndarray, columns: np.ndarray, matrix: np.ndarray) -> None:
+    """Set matrix[:, columns] = values, many times as fast as numpy does."""
     for i in range(len(values)):
         for j in range(len(columns)):
             matrix[i, np.uint64(columns[j])] = values[i, j]
 
 
-class _Parameter:
+class _AdamState:
     """An array of a model, which Adam changes in place, with its two moments."""
 
     def __init__(self, values: np.ndarray, decay: float) -> None:
@@ -61,6 +53,7 @@ class _Parameter:
         self.mean, self.square = aligned(values.size), aligned(values.size)
 
     def update(self, gradient: np.ndarray, step: int, rate: float, start: int = 0) -> None:
+        """Update the weights from the flat position `start` on, as many as `gradient` holds."""
         part = slice(start, start + gradient.size)
         _adam(self.values[part], gradient.ravel(), self.mean[part], self.square[part], step, rate, self.decay)
 
@@ -68,17 +61,16 @@ class _Parameter:
 class _Convolutions:
     """A model's convolutions over fixed samples, whose Chebyshev terms are computed once."""
 
-    def __init__(self, model: Model, X: np.ndarray, batch_size: int) -> None:
+    def __init__(self, model: NeuralNetwork, X: np.ndarray, batch_size: int) -> None:
         self.model = model
         filters = len(model.layers[0].bias)
         self.group = group = kernels.WIDTH // filters
-        self.graphs = tuple(kernels.as_graph(level) for level in model.levels)
+        graphs = tuple(kernels.as_arrays(level) for level in model.levels)
         fine, coarse = (level.nodes + -level.nodes % kernels.ROWS for level in model.levels)
         out = len(model.levels[1].pairs)
         basis, terms = aligned(len(X), fine, TERMS), aligned(TERMS, fine, kernels.WIDTH)
-        kernels.fill_basis(lanes(kernels.WIDTH), self.graphs[0], np.array(X, order="C"), terms, basis)
-        self.basis = basis.reshape(len(X), -1)
-        self.scratch = kernels.Scratch(
+        kernels.fill_basis(lanes(kernels.WIDTH), graphs[0], np.array(X, order="C"), terms, basis)
+        scratch = kernels.ConvolutionBuffers(
             basis=aligned(1, fine, TERMS, group),
             fine=aligned(1, fine, filters, group),
             fine_gradient=aligned(1, fine, filters, group),
@@ -87,53 +79,57 @@ class _Convolutions:
             terms=aligned(TERMS, coarse, filters, group),
             out=aligned(1, out, filters, group),
         )
-        self.coarse = aligned(math.ceil(batch_size / group), coarse, filters, group)
+        kept = aligned(math.ceil(batch_size / group), coarse, filters, group)
+        widths = lanes(group), lanes(kernels.WIDTH)
+        self.data = kernels.ConvolutionData(
+            widths, graphs, model.max_pooling, basis.reshape(len(X), -1), scratch, kept
+        )
         self.out = aligned(batch_size, out * filters)
 
     def _parameters(self, transposed: bool) -> tuple[np.ndarray, ...]:
+        """Lay out both layers' weights and biases as the kernels take them."""
         (theta1, bias1), (theta2, bias2) = self.model.convolutions
         arrays = theta1.swapaxes(0, 1), bias1, theta2.swapaxes(1, 2) if transposed else theta2, bias2
         return tuple(aligned_copy(array[..., None].repeat(self.group, axis=-1)) for array in arrays)
 
-    def _run(self, kernel: Callable, parameters: tuple, rows: np.ndarray, *rest: object) -> None:
-        setting = (lanes(self.group), lanes(kernels.WIDTH)), self.graphs, self.model.max_pooling
-        kernel(*setting, parameters, self.basis, rows, self.scratch, self.coarse, *rest)
-
     def forward(self, rows: np.ndarray) -> np.ndarray:
-        self._run(kernels.forward, self._parameters(transposed=False), rows, self.out)
+        """Give the input of the first dense layer for these samples."""
+        kernels.forward(self.data, self._parameters(transposed=False), rows, self.out)
         return self.out[: len(rows)]
 
     def backward(self, rows: np.ndarray, gradient: np.ndarray) -> list[np.ndarray]:
-        """The gradients of both layers' weights and biases, after `forward` on the same rows."""
+        """Give the gradients of both layers' weights and biases, after `forward` on the same rows."""
         parameters = self._parameters(transposed=True)
         gradients = tuple(aligned(*array.shape) for array in parameters)
-        self._run(kernels.backward, parameters, rows, gradient, gradients)
+        kernels.backward(self.data, parameters, rows, gradient, gradients)
         return [array.sum(axis=-1) for array in gradients]
 
 
-def _dense_pass(model: Model, features: np.ndarray) -> list[np.ndarray]:
-    """The input of each dense layer, then the logits."""
+def _dense_pass(model: NeuralNetwork, features: np.ndarray) -> list[np.ndarray]:
+    """List the input of each dense layer, then the logits."""
     values = [features]
     for weight, bias in model.dense[:-1]:
         values.append(np.maximum(values[-1] @ weight + bias, 0))
     return [*values, values[-1] @ model.dense[-1].weight + model.dense[-1].bias]
 
 
-def logits(model: Model, X: np.ndarray) -> np.ndarray:
-    """Samples x classes outputs before the softmax."""
+def logits(model: NeuralNetwork, X: np.ndarray) -> np.ndarray:
+    """Compute the outputs before the softmax, as samples x classes."""
     if model.levels:
         X = _Convolutions(model, X, len(X)).forward(np.arange(len(X)))
     return _dense_pass(model, X)[-1]
 
 
-class Trainer:
+class CompiledTrainer:
     """Adam on softmax cross-entropy, with weight decay on the dense layers. It changes `model` in place."""
 
-    def __init__(self, model: Model, X: np.ndarray, y: np.ndarray, batch_size: int, decay: float) -> None:
+    def __init__(
+        self, model: NeuralNetwork, X: np.ndarray, y: np.ndarray, batch_size: int, decay: float
+    ) -> None:
         self.model, self.X, self.y = model, X, y
         self.convolutions = _Convolutions(model, X, batch_size) if model.levels else None
-        self.filters = [_Parameter(array, 0.0) for layer in model.convolutions for array in layer]
-        self.dense = [(_Parameter(weight, decay), _Parameter(bias, decay)) for weight, bias in model.dense]
+        self.filters = [_AdamState(array, 0.0) for layer in model.convolutions for array in layer]
+        self.dense = [(_AdamState(weight, decay), _AdamState(bias, decay)) for weight, bias in model.dense]
         self.steps = 0
 
     def step(self, rows: np.ndarray, rate: float) -> np.ndarray:
@@ -171,7 +167,7 @@ class Trainer:
             slab, part = matrix[first : first + height], inputs[:, first : first + height]
             _put_columns(part.T @ gradient, live, weight_gradient)
             if pass_back:
-                np.matmul(gradient, _take_columns(slab, live).T, out=part)
+                np.matmul(gradient, slab.take(live, axis=1).T, out=part)
             weight.update(weight_gradient[: len(slab)], self.steps, rate, first * matrix.shape[1])
 
     def finish(self) -> None:

@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from featstab.selectors.neural.cpu.simd import load, store, strip_of, where_greater, width_of, zeros
-from featstab.selectors.neural.graph import Level
+from featstab.selectors.neural.graph import GraphLevel
+from featstab.selectors.simd import load, spread, store, strip_of, where, width_of
 from featstab.support.kernels import kernel
 
 WIDTH = 32
 ROWS = 4
 #: Nodes, and single values, that are worked on while they are in the L1 cache.
 CHUNK, SPAN = 64, 512
-HALF = np.float32(0.5)
+ZERO = np.float32(0)
 
 
-class Graph(NamedTuple):
+class LevelArrays(NamedTuple):
     """A level as plain arrays: its operator in CSR form, and its pooling pairs."""
 
     starts: np.ndarray
@@ -29,7 +29,7 @@ class Graph(NamedTuple):
     pairs: np.ndarray
 
 
-class Scratch(NamedTuple):
+class ConvolutionBuffers(NamedTuple):
     """One group's values and gradients, as terms x nodes x channels x group. Most have a single term."""
 
     basis: np.ndarray
@@ -41,14 +41,30 @@ class Scratch(NamedTuple):
     out: np.ndarray
 
 
-def as_graph(level: Level) -> Graph:
+class ConvolutionData(NamedTuple):
+    """What `forward` and `backward` both work on.
+
+    `widths` are those of a group and of a node. `basis` holds the Chebyshev terms of all samples, with one
+    flat row for each. In `coarse`, `forward` leaves each group's pre-activations in the second convolution.
+    """
+
+    widths: tuple
+    graphs: tuple
+    by_max: bool
+    basis: np.ndarray
+    scratch: ConvolutionBuffers
+    coarse: np.ndarray
+
+
+def as_arrays(level: GraphLevel) -> LevelArrays:
+    """Put a level in the form that the kernels take."""
     operator = level.operator
     starts, neighbours = operator.indptr.astype(np.uint32), operator.indices.astype(np.uint32)
-    return Graph(starts, neighbours, operator.data, level.pairs.astype(np.uint32))
+    return LevelArrays(starts, neighbours, operator.data, level.pairs.astype(np.uint32))
 
 
 @kernel()
-def chebyshev(zero: Any, graph: Graph, terms: np.ndarray) -> None:
+def chebyshev(zero: Any, graph: LevelArrays, terms: np.ndarray) -> None:
     """Fill terms[k] = T_k terms[0], by T_k = 2 S T_(k-1) - T_(k-2)."""
     starts, neighbours, weights, _ = graph
     for k in range(1, len(terms)):
@@ -63,7 +79,7 @@ def chebyshev(zero: Any, graph: Graph, terms: np.ndarray) -> None:
 
 @kernel()
 def mix(group: Any, start: Any, terms: np.ndarray, theta: np.ndarray, out: np.ndarray) -> None:
-    """out = start + sum_k terms[k] @ theta[k]."""
+    """Compute out = start + sum_k terms[k] @ theta[k], for `ROWS` nodes at a time."""
     strip = strip_of(start)
     for n in range(0, len(out), ROWS):
         store(start, out, (n,))
@@ -84,7 +100,7 @@ def mix(group: Any, start: Any, terms: np.ndarray, theta: np.ndarray, out: np.nd
 
 @kernel()
 def _correlate(group: Any, zero: Any, inputs: np.ndarray, terms: np.ndarray, out: np.ndarray) -> None:
-    """out[k] += inputs.T @ terms[k]."""
+    """Add inputs.T @ terms[k] to each out[k]."""
     strip = strip_of(zero)
     for first in range(0, len(inputs), CHUNK):
         for k in range(len(terms)):
@@ -105,11 +121,11 @@ def _correlate(group: Any, zero: Any, inputs: np.ndarray, terms: np.ndarray, out
 
 @kernel()
 def _pool(zero: Any, z: np.ndarray, pairs: np.ndarray, by_max: bool, out: np.ndarray) -> None:
-    """out = pool(relu(z))."""
+    """Compute out = pool(relu(z))."""
     for j in range(len(pairs)):
         a, b = load(zero, z, (pairs[j, 0], 0)), load(zero, z, (pairs[j, 1], 0))
-        a, b = where_greater(a, zero, a, zero), where_greater(b, zero, b, zero)
-        store(where_greater(b, a, b, a) if by_max else HALF * (a + b), out, (j, 0))
+        a, b = where(a > zero, a, zero), where(b > zero, b, zero)
+        store(where(b > a, b, a) if by_max else 0.5 * (a + b), out, (j, 0))
 
 
 @kernel()
@@ -129,8 +145,8 @@ def _unpool(
     for j in range(len(pairs)):
         first, second = pairs[j, 0], pairs[j, 1]
         a, b, whole = load(zero, z, (first, 0)), load(zero, z, (second, 0)), load(zero, gradient, (j, 0))
-        share = where_greater(b, a, whole, zero) if by_max else HALF * whole
-        to_a, to_b = where_greater(a, zero, whole - share, zero), where_greater(b, zero, share, zero)
+        share = where(b > a, whole, zero) if by_max else 0.5 * whole
+        to_a, to_b = where(a > zero, whole - share, zero), where(b > zero, share, zero)
         store(load(zero, out, (first, 0)) + to_a, out, (first, 0))
         store(load(zero, out, (second, 0)) + to_b, out, (second, 0))
         total += to_a + to_b
@@ -152,23 +168,10 @@ def _interleave(group: tuple, samples: np.ndarray, rows: np.ndarray, out: np.nda
 
 
 @kernel()
-def forward(
-    widths: tuple,
-    graphs: tuple[Graph, Graph],
-    by_max: bool,
-    parameters: tuple,
-    basis: np.ndarray,
-    rows: np.ndarray,
-    scratch: Scratch,
-    coarse: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """Convolve and pool the samples `rows` of `basis` into `out`. Both have one flat row per sample.
-
-    `widths` are those of a group and of a node. `coarse` keeps each group's pre-activations in the
-    second convolution for `backward`.
-    """
-    group, zero, size = zeros(widths[0]), zeros(widths[1]), len(widths[0])
+def forward(data: ConvolutionData, parameters: tuple, rows: np.ndarray, out: np.ndarray) -> None:
+    """Convolve and pool the samples `rows` into `out`, which has one flat row for each."""
+    widths, graphs, by_max, basis, scratch, coarse = data
+    group, zero, size = spread(ZERO, widths[0]), spread(ZERO, widths[1]), len(widths[0])
     theta1, bias1, theta2, bias2 = parameters
     flat = scratch.out.reshape(-1)
     for first in range(0, len(rows), size):
@@ -187,22 +190,14 @@ def forward(
 
 @kernel()
 def backward(
-    widths: tuple,
-    graphs: tuple[Graph, Graph],
-    by_max: bool,
-    parameters: tuple,
-    basis: np.ndarray,
-    rows: np.ndarray,
-    scratch: Scratch,
-    coarse: np.ndarray,
-    out_gradient: np.ndarray,
-    gradients: tuple,
+    data: ConvolutionData, parameters: tuple, rows: np.ndarray, out_gradient: np.ndarray, gradients: tuple
 ) -> None:
     """Add to `gradients` those of `parameters`, whose second theta comes as terms x filters x channels.
 
     S is symmetric, so with U_k = T_k dZ, dTheta_k = H^T U_k and dH = sum_k U_k Theta_k^T.
     """
-    group, zero, size = zeros(widths[0]), zeros(widths[1]), len(widths[0])
+    widths, graphs, by_max, basis, scratch, coarse = data
+    group, zero, size = spread(ZERO, widths[0]), spread(ZERO, widths[1]), len(widths[0])
     theta1, bias1, theta2_transposed, _ = parameters
     d_theta1, d_bias1, d_theta2, d_bias2 = gradients
     inputs, fine, d_fine, pooled, d_pooled, terms, d_out = scratch
@@ -222,14 +217,14 @@ def backward(
 
 
 @kernel()
-def fill_basis(width: tuple, graph: Graph, X: np.ndarray, terms: np.ndarray, basis: np.ndarray) -> None:
-    """basis[i, n, k] = (T_k X[i])[n], for `WIDTH` samples at a time."""
+def fill_basis(width: tuple, graph: LevelArrays, X: np.ndarray, terms: np.ndarray, basis: np.ndarray) -> None:
+    """Write basis[i, n, k] = (T_k X[i])[n], for `WIDTH` samples at a time."""
     for first in range(0, len(X), WIDTH):
         samples = min(WIDTH, len(X) - first)
         for n in range(X.shape[1]):
             for i in range(samples):
                 terms[0, n, i] = X[first + i, n]
-        chebyshev(zeros(width), graph, terms)
+        chebyshev(spread(ZERO, width), graph, terms)
         for block in range(0, X.shape[1], CHUNK):
             for i in range(samples):
                 for n in range(block, min(block + CHUNK, X.shape[1])):

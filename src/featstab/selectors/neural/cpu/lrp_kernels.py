@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from featstab.selectors.neural.cpu.convolution_kernels import Graph, as_graph, chebyshev
-from featstab.selectors.neural.cpu.simd import REGISTER, aligned, lanes, load, store, where_greater, zeros
-from featstab.selectors.neural.graph import Level
+from featstab.selectors.neural.cpu.convolution_kernels import ZERO, LevelArrays, as_arrays, chebyshev
+from featstab.selectors.neural.graph import GraphLevel
 from featstab.selectors.neural.model import TERMS
+from featstab.selectors.simd import REGISTER, aligned, lanes, load, spread, store, where
 from featstab.support.kernels import kernel
 
 #: Patients in one vector. The sums of two outputs then take 14 registers.
@@ -16,8 +16,10 @@ PATIENTS = 7 * REGISTER
 INPUTS, NODES = 48, 32
 
 
-def clipped_product(level: Level, theta: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """out[n, b, g] = sum over m, f of max(sum_k theta[k, f, g] T_k[n, m], 0) values[m, b, f].
+def clipped_product(
+    level: GraphLevel, theta: np.ndarray, values: np.ndarray, wanted: np.ndarray
+) -> np.ndarray:
+    """Compute out[n, b, g] = sum over m, f of max(sum_k theta[k, f, g] T_k[n, m], 0) values[m, b, f].
 
     There are at most `PATIENTS` patients b. Only the outputs marked in `wanted` (nodes x filters) are
     computed, and only from the inputs that are not zero in every patient.
@@ -29,7 +31,7 @@ def clipped_product(level: Level, theta: np.ndarray, values: np.ndarray, wanted:
     out = aligned(level.nodes + 1, theta.shape[2], PATIENTS)
     _accumulate(
         (lanes(NODES), lanes(PATIENTS)),
-        as_graph(level),
+        as_arrays(level),
         np.array(theta.transpose(2, 1, 0), order="C"),
         np.column_stack([node, channel]).astype(np.uint32, order="C"),
         packed,
@@ -43,7 +45,7 @@ def clipped_product(level: Level, theta: np.ndarray, values: np.ndarray, wanted:
 @kernel()
 def _accumulate(
     widths: tuple,
-    graph: Graph,
+    graph: LevelArrays,
     theta: np.ndarray,
     inputs: np.ndarray,
     values: np.ndarray,
@@ -51,7 +53,8 @@ def _accumulate(
     scratch: tuple,
     out: np.ndarray,
 ) -> None:
-    over_nodes, over_patients = zeros(widths[0]), zeros(widths[1])
+    """Add up `clipped_product` for `NODES` output nodes at a time. `inputs` lists (node, channel) pairs."""
+    over_nodes, over_patients = spread(ZERO, widths[0]), spread(ZERO, widths[1])
     terms, tile = scratch
     filters = len(theta)
     # For each filter, the wanted outputs of a block: their lane in the tile and their row in `out`.
@@ -88,12 +91,13 @@ def _fill_tile(
     size: int,
     tile: np.ndarray,
 ) -> None:
+    """Make the clipped weights from `size` inputs to filter g of the present nodes."""
     for i in range(size):
         m, f = inputs[np.uint64(start + i), 0], inputs[np.uint64(start + i), 1]
         weight = zero
         for k in range(TERMS):
             weight += theta[g, f, k] * load(zero, terms, (k, m, 0))
-        store(where_greater(weight, zero, weight, zero), tile, (i, 0))
+        store(where(weight > zero, weight, zero), tile, (i, 0))
 
 
 @kernel(inline="always")
@@ -108,6 +112,7 @@ def _apply_tile(
     count: int,
     out: np.ndarray,
 ) -> None:
+    """Multiply the inputs' values by the tile, and add that to the wanted outputs, two at a time."""
     for j in range(0, count, 2):
         lane_a, row_a = outputs[g, j, 0], outputs[g, j, 1]
         lane_b, row_b = outputs[g, j + 1, 0], outputs[g, j + 1, 1]

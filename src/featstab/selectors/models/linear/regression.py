@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from featstab.selectors.models.linear import solver
-from featstab.selectors.models.linear.solver import Response, State
+from featstab.selectors.models.linear.solver import PathState, Response
 from featstab.stats.cox import score
 from featstab.stats.outcome import Kind, Outcome
 from featstab.stats.risk_sets import RiskSets
@@ -21,6 +21,12 @@ TUNING_TOLERANCE = 5e-3
 STRETCH = 6
 #: A covariate that separates the outcome, such as a batch with one class, needs this to stay finite.
 COVARIATE_RIDGE = 1e-7
+#: A column with a smaller standard deviation is constant.
+CONSTANT_SD = 1e-6
+#: A final fit is reached in this many steps for each factor of e in lambda1.
+STEPS_PER_E_FOLD = 20
+#: Standardised columns that differ by less than this in every sample are copies.
+COPY_GAP = 1e-5
 FAMILIES: dict[Kind, int] = {
     "classes": solver.LOGISTIC,
     "continuous": solver.GAUSSIAN,
@@ -30,13 +36,13 @@ FAMILIES: dict[Kind, int] = {
 
 @dataclass(frozen=True)
 class Penalty:
-    """The form of the penalty on the first `genes` columns. Later columns are covariates, and have none.
+    """The form of the penalty on the first `n_genes` columns. Later columns are covariates, and have none.
 
     `ddof` is taken from the number of samples in the standard deviations: 0 in glmnet, 1 in glmgraph.
     `factors` multiply the genes' L1 penalties, and their squares the ridge.
     """
 
-    genes: int
+    n_genes: int
     l1_ratio: float = 1.0
     laplacian: sparse.csr_array | None = None
     gamma: float = np.inf
@@ -44,8 +50,13 @@ class Penalty:
     factors: np.ndarray | float = 1.0
 
 
+def default_ratio(n_samples: int, n_genes: int) -> float:
+    """Give glmnet's ratio of the smallest penalty of a path to the largest."""
+    return 1e-4 if n_samples > n_genes else 0.01
+
+
 def outlier_factors(X: np.ndarray, outcome: Outcome) -> np.ndarray | float:
-    """Penalty factors that hold back genes that a few outlying events carry, as much as `cox` does."""
+    """Give penalty factors that hold back genes that a few outlying events carry, as much as `cox` does."""
     if outcome.kind != "survival":
         return 1.0
     test = score(X, RiskSets(outcome.values, efron=False))
@@ -54,7 +65,7 @@ def outlier_factors(X: np.ndarray, outcome: Outcome) -> np.ndarray | float:
 
 
 def as_response(outcome: Outcome) -> tuple[Response, np.ndarray]:
-    """The outcome as the solver takes it, and the order of the samples in that."""
+    """Put the outcome in the form that the solver takes, and give the order of the samples in that."""
     order, y, deaths = np.arange(len(outcome)), outcome.values, np.empty(0)
     if outcome.kind == "survival":
         order = np.argsort(y["time"], kind="stable")
@@ -65,7 +76,7 @@ def as_response(outcome: Outcome) -> tuple[Response, np.ndarray]:
 
 @kernel()
 def _moments(X: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean over these rows, and its sum of squares about that."""
+    """Compute each column's mean over these rows, and its sum of squares about that."""
     mean, squares = np.zeros(X.shape[1]), np.zeros(X.shape[1])
     for i in rows:
         for j in range(X.shape[1]):
@@ -82,6 +93,7 @@ def _moments(X: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _standardise(
     X: np.ndarray, rows: np.ndarray, columns: np.ndarray, mean: np.ndarray, scale: np.ndarray
 ) -> np.ndarray:
+    """Standardise these rows and columns of X, and return them as columns x rows."""
     Z = np.empty((len(columns), len(rows)), dtype=np.float32)
     for j in range(len(columns)):
         column, centre, factor = np.uint64(columns[j]), mean[j], 1 / scale[j]
@@ -90,7 +102,7 @@ def _standardise(
     return Z
 
 
-class Problem:
+class PenalisedRegression:
     """Standardised data for two classes, a quantity or survival. Constant columns are left out.
 
     `samples` is a mask of those to use.
@@ -108,17 +120,18 @@ class Problem:
             self.response = self.response._replace(y=(outcome.values - self.offset) / self.unit)
         mean, squares = _moments(X, rows[order])
         sd = np.sqrt(squares / max(len(rows) - penalty.ddof, 1))
-        self.kept, scale = np.flatnonzero(sd > 1e-6), sd.copy()
-        scale[: penalty.genes] *= penalty.factors
+        self.kept, scale = np.flatnonzero(sd > CONSTANT_SD), sd.copy()
+        scale[: penalty.n_genes] *= penalty.factors
         self.mean, self.sd, self.scale = mean[self.kept], sd[self.kept], scale[self.kept]
         self.Z = _standardise(X, rows[order], self.kept, self.mean, self.scale)
-        self.genes = int(np.searchsorted(self.kept, penalty.genes))
+        self.n_genes = int(np.searchsorted(self.kept, penalty.n_genes))
         # As in glmnet, the genes share the penalty that the covariates are spared.
-        self._strength = penalty.l1_ratio * X.shape[1] / penalty.genes / self.unit
+        self._strength = penalty.l1_ratio * X.shape[1] / penalty.n_genes / self.unit
 
-    def _graph(self, lambda2: float) -> solver.Graph:
-        size, genes = len(self.kept), self.kept[: self.genes]
-        ridge = np.where(np.arange(size) < self.genes, 0, COVARIATE_RIDGE)
+    def _smoothing(self, lambda2: float) -> solver.Smoothing:
+        """Put lambda2 L, and the covariates' ridge, in the form that the solver takes."""
+        size, genes = len(self.kept), self.kept[: self.n_genes]
+        ridge = np.where(np.arange(size) < self.n_genes, 0, COVARIATE_RIDGE)
         # Unsigned indices spare the kernel a test for negative ones.
         if not lambda2 or self.penalty.laplacian is None:
             return ridge, np.zeros(size + 1, np.uint32), np.empty(0, np.uint32), np.empty(0)
@@ -133,37 +146,39 @@ class Problem:
         )
 
     @cached_property
-    def _null(self) -> State:
-        """The fit without genes."""
-        (p, n), y = self.Z.shape, self.response.y
+    def _null_fit(self) -> PathState:
+        """Fit the model without genes."""
+        p, n = self.Z.shape
+        y = self.response.y
         b = np.zeros(p + 1)
         if self.response.family == solver.LOGISTIC:
             b[p] = np.log(y.sum() / (n - y.sum()))
-        state = State(b, b.copy(), np.full(n, b[p]), np.zeros(p))
+        state = PathState(b, b.copy(), np.full(n, b[p]), np.zeros(p))
+        # Under this penalty only the intercept and the covariates move.
         huge, tol = np.array([1e30]), np.array([1e-11])
         solver.follow_path(
-            self.Z, self.genes, self.response, self._graph(0), state, huge, 0, 0.0, np.inf, tol, p, 0.0
+            self.Z, self.n_genes, self.response, self._smoothing(0), state, huge, 0, 0.0, np.inf, tol, p, 0.0
         )
         return state
 
     def lambda_max(self) -> float:
-        """The least lambda1 at which every gene's coefficient is zero."""
-        return float(np.abs(self._null.gradient[: self.genes]).max(initial=1e-9)) / self._strength
+        """Find the least lambda1 at which every gene's coefficient is zero."""
+        return float(np.abs(self._null_fit.gradient[: self.n_genes]).max(initial=1e-9)) / self._strength
 
     def stretches(
         self, lambda1: np.ndarray, lambda2: float, tol: Any, limit: int | None = None
     ) -> Iterator[np.ndarray]:
-        """The rows of `path`, a few at a time."""
-        state, graph = State(*(part.copy() for part in self._null)), self._graph(lambda2)
+        """Yield the rows of `path`, a few at a time."""
+        state, smoothing = PathState(*(part.copy() for part in self._null_fit)), self._smoothing(lambda2)
         lambdas, gamma = self._strength * lambda1, float(self.penalty.gamma)
-        ridge, limit = (1 - self.penalty.l1_ratio) / self.penalty.l1_ratio, limit or self.genes
+        ridge = (1 - self.penalty.l1_ratio) / self.penalty.l1_ratio
         unbounded = np.isfinite(gamma) and self.response.family == solver.LOGISTIC
         least_loss = solver.SEPARATED * solver.loss(self.response, state.eta) if unbounded else 0.0
-        settings = ridge, gamma, np.maximum(tol * lambdas, 1e-14), limit, least_loss
+        settings = ridge, gamma, np.maximum(tol * lambdas, 1e-14), limit or self.n_genes, least_loss
         for first in range(0, len(lambdas), STRETCH):
             reach = lambdas[: first + STRETCH]
             rows = solver.follow_path(
-                self.Z, self.genes, self.response, graph, state, reach, first, *settings
+                self.Z, self.n_genes, self.response, smoothing, state, reach, first, *settings
             )
             rows *= self.unit
             rows[:, -1] += self.offset
@@ -172,18 +187,25 @@ class Problem:
                 return
 
     def path(self, lambda1: np.ndarray, lambda2: float, tol: Any, limit: int | None = None) -> np.ndarray:
-        """Standardised coefficients, the intercept last, for the descending `lambda1` values reached."""
+        """Fit a row of standardised coefficients, the intercept last, for each lambda1 that is reached.
+
+        Args:
+            lambda1: The L1 penalties, descending.
+            lambda2: The penalty on the network.
+            tol: How far a fit may miss its optimality conditions, as a share of each lambda1.
+            limit: The path ends before it holds more genes than this.
+        """
         return np.vstack(list(self.stretches(lambda1, lambda2, tol, limit)))
 
     def predictions(self, path: np.ndarray, X: np.ndarray) -> np.ndarray:
-        """Penalties x samples: the linear predictor for samples on the original scale."""
+        """Compute the linear predictor, as penalties x samples, for X on the original scale."""
         used = np.flatnonzero(path[:, :-1].any(axis=0))
         return path[:, used] @ ((X[:, self.kept[used]] - self.mean[used]) / self.scale[used]).T + path[:, -1:]
 
     def solve(self, lambda1: float, lambda2: float, tol: float) -> tuple[np.ndarray, float]:
-        """The fit at these penalties, reached by a path from zero, and the lambda1 where that path ended."""
+        """Fit at these penalties by a path from zero. Also give the lambda1 where that path ended."""
         top = max(self.lambda_max(), lambda1)
-        route = np.geomspace(top, lambda1, 1 + int(np.ceil(20 * np.log(top / lambda1))))
+        route = np.geomspace(top, lambda1, 1 + int(np.ceil(STEPS_PER_E_FOLD * np.log(top / lambda1))))
         route[-1] = lambda1
         while True:
             path = self.path(route, lambda2, np.where(route > route[-1], max(tol, TUNING_TOLERANCE), tol))
@@ -194,13 +216,13 @@ class Problem:
             route = route[: len(path)]
 
     def _share_among_copies(self, b: np.ndarray, lambda2: float) -> np.ndarray:
-        """The lasso cannot tell perfectly correlated features apart, so they get equal weights."""
+        """Give equal weights to perfectly correlated features, which the lasso cannot tell apart."""
         if lambda2 or np.isfinite(self.penalty.gamma):
             return b
-        Z, active = self.Z[: self.genes], np.flatnonzero(b[: self.genes])
+        Z, active = self.Z[: self.n_genes], np.flatnonzero(b[: self.n_genes])
         for j, products in zip(active, Z[active] @ Z.T, strict=True):
-            near = np.flatnonzero(np.abs(products) > 0.999 * products[j])
+            near = np.flatnonzero(np.abs(products) > 0.999 * products[j])  # A quick first sieve.
             signs = np.sign(products[near])
-            same = np.abs(Z[near] * signs[:, None] - Z[j]).max(axis=1) < 1e-5
+            same = np.abs(Z[near] * signs[:, None] - Z[j]).max(axis=1) < COPY_GAP
             b[near[same]] = signs[same] * np.mean(signs[same] * b[near[same]])
         return b

@@ -1,0 +1,28 @@
+"""What the selectors that grow trees share."""
+
+from typing import ClassVar
+
+from featstab.selectors.base import Selector, parameters
+from featstab.selectors.checks import require_count
+from featstab.stats.outcome import KINDS
+
+#: More trees than this could not be waited for.
+MAX_TREES = 1_000_000
+
+
+@parameters
+class TreeSelector(Selector):
+    """A random selector whose cost grows with its number of trees."""
+
+    n_trees: int = 500
+
+    stochastic = True
+    outcomes = KINDS
+    cost_per_tree: ClassVar[float]
+
+    @property
+    def cost(self) -> float:  # type: ignore[override]
+        return self.n_trees * self.cost_per_tree
+
+    def check_parameters(self) -> None:
+        require_count("n_trees", self.n_trees, maximum=MAX_TREES)
