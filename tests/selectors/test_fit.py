@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import rankdata
 
 from featstab.selectors.fit import Fit, at_size, consensus, subset
-from featstab.selectors.ranking import midranks
+from featstab.stats.ranking import midranks
 
 # Three runs over features A to E. Their top twos are {A, B}, {A, C} and {B, D}, so the occurrences are
 # 2 2 1 1 0. The ranks are 1 2 3 4 5, 1 4 2 3 5 and 5 1 3 2 4, with medians 1 2 3 3 5.

@@ -16,10 +16,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from featstab.selectors.checks import require_count
 from featstab.selectors.fit import Fit, at_size, subset
 from featstab.selectors.plugins.answers import as_scores
-from featstab.selectors.ranking import lexical_midranks, midranks
 from featstab.stats.covariates import Adjustment
 from featstab.stats.linear_model import without_subjects
 from featstab.stats.outcome import Kind, Outcome
+from featstab.stats.ranking import lexical_midranks, midranks
 from featstab.stats.study import find_pairs
 from featstab.support.errors import InputError
 from featstab.support.wording import listing

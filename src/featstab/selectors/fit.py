@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from featstab.selectors.ranking import break_ties, lexical_midranks, membership, midranks
+from featstab.stats.ranking import break_ties, lexical_midranks, membership, midranks
 from featstab.support.sizes import nearest_size
 
 Rule = Literal["top", "set", "frequency", "by_size", "equation1", "equation2", "equation3"]

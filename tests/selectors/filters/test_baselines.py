@@ -5,6 +5,7 @@ from scipy import sparse
 from sklearn.feature_selection import f_classif
 
 from featstab.selectors.filters.baselines import Anova, Hub, Random, Variance
+from featstab.selectors.graphs import links
 from featstab.support.errors import InputError
 
 STAR = np.array([[0, 1, 1, 1], [1, 0, 0, 0], [1, 0, 0, 0], [1, 0, 0, 0]])

@@ -10,7 +10,7 @@ from scipy.stats import rankdata, spearmanr
 from featstab.selectors.filters import pair_ranks
 from featstab.selectors.filters.pair_ranks import PairRanker
 from featstab.selectors.filters.rankprod import RankProd, all_pairs, choose_pairs, log_rank_sums
-from featstab.selectors.ranking import lexical_midranks, midranks
+from featstab.stats.ranking import lexical_midranks, midranks
 from featstab.support.errors import InputError
 
 

@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 from featstab.selectors.models import svm
 from featstab.selectors.models.svm import SVM, SVMRFE
 from featstab.selectors.models.svm_dual import solve_dual
-from featstab.selectors.ranking import lexical_midranks, midranks
+from featstab.stats.ranking import lexical_midranks, midranks
 
 
 def libsvm_weights(Z, y, C=1):

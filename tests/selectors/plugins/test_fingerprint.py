@@ -89,7 +89,7 @@ def test_editing_one_built_in_leaves_the_others_alone(tmp_path, monkeypatch):
 
     assert changed_by("selectors/filters/sam.py") == {"sam", "both"}
     assert changed_by("selectors/registry.py") == changed_by("reports/summary.py") == set()
-    for shared in ("selectors/ranking.py", "stats/outcome.py", "stats/covariates.py"):
+    for shared in ("stats/ranking.py", "stats/outcome.py", "stats/covariates.py"):
         assert changed_by(shared) == {"limma", "sam", "both"}
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.tables.rows import Rows
-from featstab.selectors.ranking import midranks
+from featstab.stats.ranking import midranks
 
 
 def spearman(a: np.ndarray, b: np.ndarray) -> float:

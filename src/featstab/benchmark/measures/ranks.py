@@ -3,7 +3,7 @@
 import numpy as np
 
 from featstab.benchmark.measures.selections import Selections, Statistic, ratio
-from featstab.selectors.ranking import midranks
+from featstab.stats.ranking import midranks
 
 # Rank-biased overlap looks 1 / (1 - PERSISTENCE) = 50 genes deep on average.
 PERSISTENCE = 0.98

@@ -13,7 +13,7 @@ from featstab.benchmark.verdict.evidence import Evidence, Result
 from featstab.benchmark.verdict.inference import friedman, holm, t_test
 from featstab.benchmark.verdict.rules import UNCLEAR, UNTESTED
 from featstab.benchmark.verdict.within import JUDGED, QUANTITIES, Contrast
-from featstab.selectors.ranking import midranks
+from featstab.stats.ranking import midranks
 
 BETTER, WORSE = "better", "worse"
 # With fewer, even winning on every dataset happens by chance more than 5% of the time.

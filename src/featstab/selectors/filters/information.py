@@ -5,9 +5,9 @@ import numpy as np
 from featstab.selectors.base import Selector, parameters
 from featstab.selectors.checks import require_count
 from featstab.selectors.filters.entropy import UNIT, BinnedGenes, as_sets
-from featstab.selectors.ranking import midranks
 from featstab.stats.linear_model import least_squares
 from featstab.stats.moments import signal_to_noise
+from featstab.stats.ranking import midranks
 
 MOST_BINS = 32
 #: No more genes than this are picked one by one.

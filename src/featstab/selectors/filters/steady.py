@@ -8,11 +8,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from featstab.selectors.base import Selector
-from featstab.selectors.ranking import midranks, single_precision
 from featstab.stats.background import lengths
 from featstab.stats.linear_model import LinearModel
 from featstab.stats.moments import signal_to_noise
 from featstab.stats.outcome import KINDS
+from featstab.stats.ranking import midranks, single_precision
 
 #: The part of the samples' level that follows the outcome is taken for chance up to this F.
 CHANCE_F = 4

@@ -5,7 +5,7 @@ from numbers import Integral, Real
 
 import numpy as np
 
-from featstab.selectors.ranking import TIE_TOLERANCE, midranks
+from featstab.stats.ranking import TIE_TOLERANCE, midranks
 from featstab.support.errors import InputError
 
 

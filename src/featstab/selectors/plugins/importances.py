@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from featstab.selectors.plugins.answers import as_array, as_scores
-from featstab.selectors.ranking import lexical_midranks, midranks
+from featstab.stats.ranking import lexical_midranks, midranks
 from featstab.support.errors import InputError
 
 

@@ -14,8 +14,8 @@ STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 CODE_SUFFIXES = (".py", *machinery.EXTENSION_SUFFIXES)
 #: Code that holds one of these can build any selector, and so depends on them all.
 REGISTRIES = {"featstab", "featstab.selectors.registry"}
-#: It holds the selectors that it builds as parameters, where they count for themselves.
-MERGER = "featstab.selectors.ensemble"
+#: These hold the selectors that they build as parameters, where they count for themselves.
+MERGERS = {"featstab.selectors.ensemble", "featstab.selectors.merger"}
 
 _distributions_by_module = cache(metadata.packages_distributions)
 
@@ -73,7 +73,7 @@ def describe(names: Iterable[str]) -> dict[str, str]:
             pending += [".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts) for file in files]
         elif (file := stem.with_suffix(".py")).is_file() or (file := stem / "__init__.py").is_file():
             found[name] = file_digest(file)
-            ignored = REGISTRIES if name == MERGER else {"featstab"}
+            ignored = REGISTRIES if name in MERGERS else {"featstab"}
             pending += [module for module in _imports(file.read_bytes()) if module not in ignored]
     return found
 

@@ -5,7 +5,7 @@ import heapq
 import numpy as np
 from scipy import sparse
 
-from featstab.selectors.ranking import single_precision
+from featstab.stats.ranking import single_precision
 from featstab.support.kernels import kernel
 
 

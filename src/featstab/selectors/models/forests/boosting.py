@@ -10,9 +10,9 @@ from featstab.selectors.checks import require_count, require_number
 from featstab.selectors.memo import remembered
 from featstab.selectors.models.forests.ranks import rank_samples
 from featstab.selectors.models.forests.selector import TreeSelector
-from featstab.selectors.ranking import order_by_content
 from featstab.stats.background import quotient
 from featstab.stats.outcome import Outcome
+from featstab.stats.ranking import order_by_content
 from featstab.stats.risk_sets import RiskSets
 from featstab.support.kernels import kernel
 

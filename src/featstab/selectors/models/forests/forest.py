@@ -13,8 +13,8 @@ from featstab.selectors.models.forests.permutation import add_permutation_losses
 from featstab.selectors.models.forests.ranks import Ranks, rank_samples
 from featstab.selectors.models.forests.selector import TreeSelector
 from featstab.selectors.models.forests.workspace import CLASSES, MAX_CLASSES, QUANTITY, SURVIVAL, TreeOutcome
-from featstab.selectors.ranking import order_by_content
 from featstab.stats.outcome import Outcome
+from featstab.stats.ranking import order_by_content
 from featstab.support.errors import InputError
 
 # Trees per call of the kernel. Between calls Python can answer Ctrl-C.

@@ -11,8 +11,8 @@ from featstab.selectors.models.linear.regression import (
     default_ratio,
     outlier_factors,
 )
-from featstab.selectors.ranking import order_by_content
 from featstab.stats.outcome import KINDS, Outcome
+from featstab.stats.ranking import order_by_content
 
 #: Which genes have entered is more delicate than a deviance, so these fits are tighter than those of tuning.
 TOLERANCE = 1e-3
