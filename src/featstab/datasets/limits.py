@@ -83,6 +83,8 @@ class Budget:
 
     def __init__(self, source: object) -> None:
         self.source, self.spent = source, 0
+        # Once a reader parses block by block and keeps no text, there is nothing more to count.
+        self.streaming = False
 
     @cached_property
     def limit(self) -> int:
@@ -90,7 +92,7 @@ class Budget:
 
     def spend(self, size: int) -> None:
         self.spent += size
-        if self.spent > FEW_BYTES and self.spent > self.limit:
+        if not self.streaming and self.spent > FEW_BYTES and self.spent > self.limit:
             raise InputError(
                 f"{self.source}: would take more than the limit of {self.limit / 1e9:.2g} GB of memory; "
                 "keep only what is needed in it"

@@ -38,6 +38,8 @@ def lines(template):
         lines("{gene},"),
         "sep=,\ngene\n" + lines("{gene}"),
         "gene,logFC\n" + lines("{gene},{n}.5") + "Total,17.5\n",
+        "# made with limma\n#gene\tlogFC\tselected\nKRAS\t0.1\t0\n" + lines("{gene}\t{n}.5\t1"),
+        "# gene list of May\n" + lines("{gene}"),
         "marker,direction\n" + lines("{gene},up"),
         ", ".join(GENES),
         " ".join(GENES),

@@ -38,6 +38,7 @@ FILES = {
     "bare.tsv": lines("{}\t{}"),
     "header.csv": "# a comment\ngene_a,gene_b\n" + lines("{},{}"),
     "titled.csv": "My network\n\nfirst;second\n" + lines("{};{}"),
+    "two_headers.csv": "from,to,weight\ngene1,gene2,weight\n" + lines("{},{},1"),
     "numbered.csv": ",from,to\n" + lines("7,{},{}"),
     "r.txt": '"from" "to"\n' + lines('"7" "{}" "{}"'),
     "cytoscape.csv": "source,interaction,target\n" + lines("{},pp,{}"),

@@ -7,6 +7,8 @@ from scipy import sparse
 from scipy.io import mmwrite
 
 from featstab.datasets.load import load_dataset
+from featstab.datasets.readers.formats import read_grid
+from featstab.datasets.spec import DatasetOptions
 from featstab.support.errors import InputError
 
 CLS = "6 2 1\n# tumor normal\n0 1 0 0 1 1\n"
@@ -89,6 +91,21 @@ def test_matrix_market_takes_its_names_from_the_files_beside_it(store, X, y, wri
     write("run/GSE1_barcodes.tsv", "S1\nS2\n")
     with pytest.raises(InputError, match="is 8 x 6, but"):
         load_dataset(path, y)
+
+
+@pytest.mark.parametrize(
+    ("kind", "entries"),
+    [
+        ("integer", "1 2 1\n2 1 1\n"),
+        ("real", "  1   2\t1.0 \r\n  2\t1  1e0\r\n\r\n"),
+        ("pattern", "1 2\n2 1"),
+    ],
+)
+def test_the_forms_of_matrix_market(kind, entries, write):
+    write("features.tsv", "a\nb\n")
+    write("barcodes.tsv", "S1\nS2\nS3\n")
+    path = write("matrix.mtx", f"%%MatrixMarket matrix coordinate {kind} general\n% x\n\n2 3 2\n{entries}")
+    assert read_grid(path, DatasetOptions()).values.tolist() == [[0, 1, 0], [1, 0, 0]]
 
 
 def test_only_the_gene_rows_of_10x_are_features(X, y, write, tmp_path, check):

@@ -90,13 +90,13 @@ def test_r_is_refused_by_the_length_that_it_declares(kind, length, write, labels
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("2 2 100000000000\n1 1 1\n", "declares 100,000,000,000 entries for 4 cells"),
+        ("2 2 100000000000\n1 1 1\n", "declares 100,000,000,000 entries but has 1"),
         ("2 2 1\n99999999999999999999 1 1\n", "cannot be read"),
         ("2 2 1\n4000000000 1 1\n", "cannot be read"),
         ("2 2 1\n0 1 1\n", "cannot be read"),
         ("2000000000 2000000000 1\n1 1 1\n", "the files beside it name 2 features"),
-        ("2 2 3\n1 1 1\n", "does not hold the 3 entries"),
-        ("2 2 1\n1 1 1\n2 2 1\n", "does not hold the 1 entries"),
+        ("2 2 3\n1 1 1\n", "declares 3 entries but has 1"),
+        ("2 2 1\n1 1 1\n2 2 1\n", "declares 1 entries but has 2"),
         ("2 2 2\n1 1 1\n2 2", "cannot be read"),
     ],
 )

@@ -206,6 +206,7 @@ def test_ways_to_write_a_number(row, options, expected, write):
         ("g1;1,5;2,5;3;4\ng2;1;2.500;3;4", r'line 3, column "b": "2.500" is not a number'),
         ("g1;1,234;2,000;350;4\ng2;120;2;3;4", r'"1,234" could mark decimals or thousands'),
         ("g1;1.234;2.000;350;4\ng2;120;2;3;4", r'"1.234" could mark decimals or thousands'),
+        ("g1;1.234;2.000;350;400\n999;1.500;3.250;120;800", r'"1.234" could mark decimals or thousands'),
         ("g1;1;2;3;4\ng2;1;2;-Inf;4", r'line 3, column "c": the value is infinite'),
         ("g1;1;2;3;4\ng2;1;2;1e999;4", r'line 3, column "c": the value is infinite'),
         ("g1;1;2;3;4\ng2;1;2;3;4\ng3;1;2", "line 4: has 3 cells where the header has 5"),

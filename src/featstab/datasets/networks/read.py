@@ -12,7 +12,7 @@ from scipy import sparse
 
 from featstab.datasets.annotation.matching import r_name
 from featstab.datasets.networks.edges import Graph
-from featstab.datasets.networks.tables import EdgeColumns, edge_graph, find_columns, is_header
+from featstab.datasets.networks.tables import EdgeColumns, edge_graph, find_columns, is_header, names_weights
 from featstab.datasets.readers.delimited import read_delimited
 from featstab.datasets.readers.frames import PARQUET, as_texts, is_numbering, read_parquet, text_table
 from featstab.datasets.readers.headers import find_header
@@ -75,6 +75,8 @@ def _file_graph(records: Records) -> Graph:
     if not header and len(last) > 3 and all(map(is_number, last[1:])):
         return _file_adjacency(records)
     records.skip(start)
+    if not header and names_weights(records.sample()):
+        header = next(records.rows).cells
     columns = find_columns(header, records.sample())
     graph = edge_graph(str(records.path), header, columns, records.columns(columns.places))
     return _with_string_names(records.path, graph) if graph.from_string else graph

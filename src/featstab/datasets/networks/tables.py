@@ -55,15 +55,15 @@ class EdgeColumns:
 
 
 def is_header(cells: Cells, below: list[Cells]) -> bool:
-    """Whether a row names the weight or the two ends, or has a word above numbers.
-
-    GENE1 and GENE2 are no header above GENE7.
-    """
+    """Whether a row names the weight or the two ends. GENE1 and GENE2 are no header above GENE7."""
     nodes = {cell.rstrip(digits) for row in below for cell in row[:2] if cell}
     pairs = [pair for pair in _pairs(cells) if nodes.isdisjoint(cells[at].rstrip(digits) for at in pair)]
-    above_numbers = len(cells) == 3 and not is_number(cells[2]) and _are_numbers(_column(below, 2))
-    is_edge = not nodes.isdisjoint(cells[:2])
-    return bool(pairs) or (above_numbers and not is_edge) or any(name in WEIGHT for name in cells)
+    return bool(pairs) or any(name in WEIGHT for name in cells)
+
+
+def names_weights(rows: list[Cells]) -> bool:
+    """Whether the first row is a header because its third and last cell is a word above numbers."""
+    return len(rows[0]) == 3 and not is_number(rows[0][2]) and _are_numbers(_column(rows[1:], 2))
 
 
 def edge_graph(source: str, header: Cells, columns: EdgeColumns, table: pd.DataFrame) -> Graph:

@@ -28,10 +28,9 @@ def read_delimited(records: Records, options: DatasetOptions) -> Grid:
     """Read the matrix below any titles and comments."""
     header, start = find_header(records, _is_entry, None)
     records.skip(start)
-    rows = records.sample()
     if not header:
         # Numbered samples look like values, but they have no decimals.
-        header, *rows = rows
+        header, *rows = records.sample()
         if 2 * sum(is_number(cell) and not cell.isdigit() for cell in header[:200]) > len(header[1:200]):
             raise InputError(
                 f"{records.path}, line {records.head()[0].line}: the first row holds values "
@@ -39,7 +38,7 @@ def read_delimited(records: Records, options: DatasetOptions) -> Grid:
             )
         header = with_corner(header, rows)
         records.skip(1)
-    if not rows or len(header) < 2:
+    if not records.head() or len(header) < 2:
         raise InputError(f"{records.path}: holds no table with a header and rows of values")
     return read_values(records, header, options, FORMATS.get(records.delimiter, "CSV"))
 

@@ -66,15 +66,24 @@ def dense(source: str, matrix: Any) -> pd.DataFrame:
     if len(matrix.shape) != 2:
         raise InputError(f"{source}: expected a path, a DataFrame, AnnData or a samples x features matrix")
     check_cells(source, math.prod(map(int, matrix.shape)))
-    if hasattr(matrix, "to_memory"):  # It still lies in its h5ad file.
-        matrix = matrix.to_memory()
+    matrix = _in_memory(matrix)
     if sparse.issparse(matrix):
-        if hasattr(matrix, "check_format"):
-            matrix.check_format()  # SciPy writes wherever the indices of a damaged file point.
         matrix = matrix.astype(float, casting="same_kind", copy=False).toarray()
-    if not isinstance(matrix, pd.DataFrame | np.ndarray):
-        matrix = np.asarray(matrix)
     return pd.DataFrame(matrix, copy=False)
+
+
+def _in_memory(matrix: Any) -> Any:
+    """Load a matrix that lies in its file, and check a sparse one, since SciPy trusts its indices."""
+    if hasattr(matrix, "to_memory"):
+        matrix = matrix.to_memory()
+    if not sparse.issparse(matrix):
+        return matrix if isinstance(matrix, pd.DataFrame | np.ndarray) else np.asarray(matrix)
+    if matrix.format not in ("csr", "csc"):
+        return matrix
+    matrix.check_format()
+    if (np.diff(matrix.indptr) < 0).any():
+        raise ValueError("the pointers of its sparse matrix decrease")
+    return matrix
 
 
 @dataclass(frozen=True)
@@ -121,9 +130,11 @@ class AnnotatedMatrix:
             f"({examples(types[~kept].unique())}): {examples(features.index[~kept])}. "
             "The option keep restores them."
         )
+        values = _in_memory(self.values)
+        values = values.tocsr() if sparse.issparse(values) else values
         if self.samples_in == "rows":
-            return replace(self, values=self.values[:, kept], columns=features[kept]), (Notice(notice),)
-        return replace(self, values=self.values[kept], rows=features[kept]), (Notice(notice),)
+            return replace(self, values=values[:, kept], columns=features[kept]), (Notice(notice),)
+        return replace(self, values=values[kept], rows=features[kept]), (Notice(notice),)
 
 
 def anndata_matrix(source: str, data: Any, layer: str | None) -> AnnotatedMatrix:

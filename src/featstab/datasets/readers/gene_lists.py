@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import chain, zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from featstab.datasets.limits import check_cells
 from featstab.datasets.readers.gene_sets import SET_FORMATS, known_symbols, read_set_file
-from featstab.datasets.readers.headers import with_corner
+from featstab.datasets.readers.headers import find_header, with_corner
 from featstab.datasets.readers.records import open_records, told_apart
 from featstab.datasets.readers.text import kind, stem
 from featstab.datasets.vocabulary import (
@@ -41,6 +42,11 @@ NO_GENE = (*MISSING_VALUES, "---")
 Named = list[tuple[str, list[str]]]
 
 
+class Column(NamedTuple):
+    name: str
+    cells: list[str]
+
+
 class GeneLists(dict[str, list[str]]):
     """Lists by name, with `notices` of how their files were understood."""
 
@@ -48,7 +54,7 @@ class GeneLists(dict[str, list[str]]):
 
 
 def read_gene_lists(paths: Iterable[str | Path], encoding: str | None = None) -> GeneLists:
-    """The lists in text files or workbooks. A file's only list is named after the file."""
+    """Read the lists in text files or workbooks. A file's only list is named after the file."""
     notices: list[str] = []
     found = [(path, *named) for path in map(Path, paths) for named in _read(path, encoding, notices)]
     short = [name or stem(path) for path, name, _ in found]
@@ -96,9 +102,12 @@ def _lists(path: Path, rows: list[list[str]], notices: list[str]) -> Named:
 
 
 def _rows(path: Path, encoding: str | None, notices: list[str]) -> list[list[str]]:
-    """The cells of each row, without comments, titles, footnotes and empty columns at the left."""
+    """Return the cells of each row, without comments, titles, footnotes and empty columns at the left."""
     with open_records(path, None, encoding) as records:
-        rows = [row.cells for row in records.rows if not row.is_comment]
+        header, start = find_header(records, None, _names_genes) if records.sample() else ([], 0)
+        records.skip(start if header else 0)
+        rows = [header] if header else []
+        rows += [row.cells for row in list(records.rows) if not row.is_comment]
         notices += records.notices
         if records.delimiter == " " and 2 * sum(len(row) == 1 for row in rows) >= len(rows):
             rows = [[" ".join(row)] for row in rows]
@@ -116,6 +125,10 @@ def _rows(path: Path, encoding: str | None, notices: list[str]) -> list[list[str
     return [row[margin:] for row in rows]
 
 
+def _names_genes(cells: list[str], _: object) -> bool:
+    return len(cells) > 1 and any(name in IDENTIFIER for name in cells)
+
+
 def _single_row(path: Path, cells: list[str], notices: list[str]) -> list[str]:
     if not _are_genes(cells[1:] or cells) or is_counter([re.sub(r"^\D*", "", cell) for cell in cells]):
         raise InputError(
@@ -126,7 +139,7 @@ def _single_row(path: Path, cells: list[str], notices: list[str]) -> list[str]:
 
 
 def _named_rows(rows: list[list[str]]) -> Named:
-    """The lists of a table with one in each row, if its first column holds names and the rest genes."""
+    """Read a table with a list in each row, if its first column holds names and the rest genes."""
     if len(rows[0]) > 2 and is_counter([re.sub(r"^\D*", "", cell) for cell in rows[0][1:]]):
         rows = rows[1:]  # A header such as gene1, gene2...
     names, genes = [row[0] for row in rows], [_filled(row[1:]) for row in rows]
@@ -153,62 +166,76 @@ def _single_column(path: Path, cells: list[str], notices: list[str]) -> list[str
 
 
 def _table(path: Path, rows: list[list[str]], notices: list[str]) -> Named:
+    """Read a table of results, which has one column of genes, or else a table with a list in each column."""
     header, body = _header_and_body(path, rows, notices)
     check_cells(str(path), 2 * max(map(len, [header, *body])) * len(body))
-    padded = list(zip_longest(header, *body, fillvalue=""))
-    columns = [(name, _whole(cells)) for name, *cells in padded if name or any(cells)]
-    keys = [cells for name, cells in columns if name in LIST_NAME and len(set(cells)) < len(cells) / 2 + 1]
-    flags = [(name, cells) for name, cells in columns if _is_flags(name, cells)]
-    usable = [c for c in columns if not (_is_scores(c[1]) or is_counter(c[1]) or c in flags)]
-    named = [(name, cells) for name, cells in usable if name in IDENTIFIER and any(cells)]
-    if flags and len(usable) == 1:
-        named = usable
-
-    if named and len({name for name, _ in usable}) > len(usable) / 2:
-        name, genes = next((column for column in named if column[0] in SYMBOL), named[0])
+    padded = zip_longest(header, *body, fillvalue="")
+    columns = [Column(name, _whole(cells)) for name, *cells in padded if name or any(cells)]
+    flags = [column for column in columns if _is_flags(*column)]
+    usable = [c for c in columns if not (_is_scores(c.cells) or is_counter(c.cells) or c in flags)]
+    named = [c for c in usable if (c.name in IDENTIFIER and any(c.cells)) or (flags and len(usable) == 1)]
+    if named and len({column.name for column in usable}) > len(usable) / 2:
+        genes = next((column for column in named if column.name in SYMBOL), named[0])
         marks = _memberships(path, flags, alone=len(flags) + len(usable) == len(columns))
         where = f"the rows marked in {examples(filter(None, marks)) or 'the flags'}" if marks else "all rows"
-        notices.append(f'Took the genes of {path.name} from {where} of its column "{name}".')
-        lists: dict[str, list[str]] = {}
-        for flag, marked in (marks or {"": [True] * len(genes)}).items():
-            for gene, member, *key in zip(genes, marked, *(c for c in keys if len(set(c)) > 1), strict=True):
-                lists.setdefault(" ".join([*key, *[flag] * (len(marks) > 1)]), []).extend([gene] * member)
-        return list(lists.items())
+        notices.append(f'Took the genes of {path.name} from {where} of its column "{genes.name}".')
+        keys = [
+            cells for name, cells in columns if name in LIST_NAME and 1 < len(set(cells)) < len(cells) / 2 + 1
+        ]
+        return _marked_lists(genes.cells, marks, keys)
 
-    usable = [(name, cells) for name, cells in usable if not _is_remarks(cells)]
-    texts = [(name, cells) for name, cells in usable if not _is_numbers(cells)]
-    chosen = texts if any(any(cells) for _, cells in texts) else usable
-    if ignored := [name for name, cells in columns if (name, cells) not in chosen and name not in COUNTER]:
+    usable = [column for column in usable if not _is_remarks(column.cells)]
+    texts = [column for column in usable if not _is_numbers(column.cells)]
+    chosen = texts if any(any(column.cells) for column in texts) else usable
+    if ignored := [column.name for column in columns if column not in chosen and column.name not in COUNTER]:
         notices.append(f"Skipped the columns of numbers or remarks in {path.name}: {examples(ignored)}.")
-    names = [name for name, _ in chosen]
-    below = {gene for _, cells in chosen for gene in _filled(cells)}
-    if len(chosen) == 1:
-        return [("", [*names, *chosen[0][1]] if _are_genes(names, below) else chosen[0][1])]
+    return _column_lists(path, chosen)
+
+
+def _marked_lists(genes: list[str], marks: dict[str, list[bool]], keys: list[list[str]]) -> Named:
+    """Make a list for each column of marks and each combination of the `keys`, such as method and size."""
+    lists: dict[str, list[str]] = {}
+    for flag, marked in (marks or {"": [True] * len(genes)}).items():
+        for gene, is_member, *key in zip(genes, marked, *keys, strict=True):
+            members = lists.setdefault(" ".join([*key, flag] if len(marks) > 1 else key), [])
+            if is_member:
+                members.append(gene)
+    return list(lists.items())
+
+
+def _column_lists(path: Path, columns: list[Column]) -> Named:
+    """Take each column for a list, unless the names above them could be genes themselves."""
+    names = [column.name for column in columns]
+    below = {gene for column in columns for gene in _filled(column.cells)}
+    if len(columns) == 1:
+        return [("", [*names, *columns[0].cells] if _are_genes(names, below) else columns[0].cells)]
     if not all(names) or below.intersection(names):
         raise InputError(
-            f"{path}: its first row ({examples(filter(None, rows[0]))}) does not name every column; "
+            f"{path}: its first row ({examples(filter(None, names))}) does not name every column; "
             'add a header that names each list, or call the one column of genes "gene"'
         )
     # Names such as MCF7 are written as genes are, so that counts only where lists in rows are plausible.
-    like_genes = _are_genes(names) and not _is_series(names) and len(body) <= ROWS_PER_COLUMN * len(names)
+    like_genes = (
+        _are_genes(names) and not _is_series(names) and len(columns[0].cells) <= ROWS_PER_COLUMN * len(names)
+    )
     if like_genes or _gene_share(names, below) >= 0.5:
         raise InputError(
             f"{path}: its first row ({examples(names)}) looks like genes, so it could hold one list "
             "in each row or in each column; give one list in each column below its name, or GMT"
         )
-    return chosen
+    return list(columns)
 
 
-def _memberships(path: Path, flags: Named, alone: bool) -> dict[str, list[bool]]:
-    """The rows that each column of flags selects. Among scores, only its name makes a flag a selection."""
-    chosen = [flag for flag in flags if flag[0] in MEMBERSHIP] or flags * alone
+def _memberships(path: Path, flags: list[Column], alone: bool) -> dict[str, list[bool]]:
+    """Return the rows that each column of flags selects. Among scores, only its name makes it a selection."""
+    chosen = [flag for flag in flags if flag.name in MEMBERSHIP] or (flags if alone else [])
     if flags and not chosen:
         raise InputError(
-            f'{path}: its column "{flags[0][0]}" may mark the chosen genes; call it "selected" if it does, '
+            f'{path}: its column "{flags[0].name}" may mark the chosen genes; call it "selected" if it does, '
             "or remove it"
         )
-    names = told_apart([name for name, _ in chosen])
-    return {name: [cell in YES for cell in cells] for name, (_, cells) in zip(names, chosen, strict=True)}
+    names = told_apart([flag.name for flag in chosen])
+    return {name: [cell in YES for cell in flag.cells] for name, flag in zip(names, chosen, strict=True)}
 
 
 def _is_flags(name: str, cells: list[str]) -> bool:
@@ -223,7 +250,7 @@ def _is_flags(name: str, cells: list[str]) -> bool:
 def _header_and_body(
     path: Path, rows: list[list[str]], notices: list[str]
 ) -> tuple[list[str], list[list[str]]]:
-    """The first row is the header, unless it holds values as the others do."""
+    """Take the first row for the header, unless it holds values as the others do."""
     first = rows[0]
     has_values = any(_is_scores([cell]) or cell.lower() in ("true", "false") for cell in first)
     if first[0] and (has_values or is_counter([row[0] for row in rows])):
@@ -246,7 +273,7 @@ def _filled(cells: list[str]) -> list[str]:
 
 
 def _whole(cells: list[str]) -> list[str]:
-    """pandas saves numbered IDs as 7157.0 in a column that it has padded."""
+    """Restore numbered IDs, which pandas saves as 7157.0 in a column that it has padded."""
     padded = all(re.fullmatch(r"\d+\.0", cell) for cell in _filled(cells))
     return [cell.removesuffix(".0") for cell in cells] if padded else cells
 
@@ -260,7 +287,7 @@ def _is_scores(cells: list[str]) -> bool:
 
 
 def _is_remarks(cells: list[str]) -> bool:
-    """A few words over and over, such as up and down."""
+    """Whether cells are a few words over and over, such as up and down."""
     return 2 * len(set(_filled(cells))) < len(_filled(cells))
 
 
@@ -269,7 +296,7 @@ def _are_genes(cells: list[str], beside: Iterable[str] | None = None) -> bool:
 
 
 def _gene_share(cells: list[str], beside: Iterable[str] | None) -> float:
-    """The share of cells that are well-known symbols, or are built like the IDs `beside` them.
+    """Return the share of cells that are well-known symbols, or are built like the IDs `beside` them.
 
     With nothing beside them, any name passes that is written as a gene's ID is.
     """

@@ -1,5 +1,6 @@
 """Finding the header of a table, below any titles and among any comments."""
 
+import math
 from collections.abc import Callable
 from statistics import median_high
 
@@ -21,8 +22,8 @@ def find_header(records: Records, is_entry: RowTest | None, is_named: RowTest | 
 
     Args:
         records: The rows, none of which is used up.
-        is_entry: Whether a row plainly belongs to the table's body. Without it, any row may, and so only
-            one with usual names is a header.
+        is_entry: Whether a row plainly belongs to the table's body. Without it, any row may, and so the
+            header is the last with usual names.
         is_named: Whether a row holds the usual names of this kind of table.
     """
     head = records.head()
@@ -42,16 +43,20 @@ def find_header(records: Records, is_entry: RowTest | None, is_named: RowTest | 
         if is_entry and is_entry(rows[at], below(at)):
             break
         above[at] = rows[at]
+    # Between blanks, any sentence has many cells, so there a comment must be no wider than the table.
+    widest = width if records.delimiter == " " else math.inf
     comments = {at: _uncommented(head[at].cells, records) for at in range(wide[0]) if at not in rows}
-    comments = {at: cells for at, cells in comments.items() if len(cells) >= max(width - 1, 2)}
+    comments = {at: cells for at, cells in comments.items() if max(width - 1, 2) <= len(cells) <= widest}
+    # R's header above a single column has one cell.
     if width == 2 and not above and wide[0] - 1 in rows:
         above[wide[0] - 1] = rows[wide[0] - 1]
     candidates = above | comments
     named = [at for at, cells in candidates.items() if is_named and is_named(cells, below(at))]
     unnamed = [*above, *(at for at in reversed(comments) if len(comments[at]) == width)] if is_entry else []
-    for at in [*named, *unnamed]:
-        return with_corner(candidates[at], below(at)), at + 1
-    return [], filled[0]
+    if not (named or unnamed):
+        return [], filled[0]
+    at = (named or unnamed)[0] if is_entry else max(named)
+    return with_corner(candidates[at], below(at)), at + 1
 
 
 def _uncommented(cells: Cells, records: Records) -> Cells:

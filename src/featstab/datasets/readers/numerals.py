@@ -12,9 +12,13 @@ from featstab.datasets.vocabulary import MISSING_VALUES
 from featstab.support.errors import InputError
 
 _NUMBER = r"^-?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity|nan))$"
-_GROUPED = r"[+-]?[1-9]\d{{0,2}}({mark}\d{{3}})+({decimal}\d*)?"
-_WITH_COMMA = re.compile(r"[+\-\u2212]?[\d.]*,[\d,.]+([eE][+-]?\d+)?")
-_WITH_POINT = re.compile(r"[+\-\u2212]?\d*\.\d+([eE][+-]?\d+)?")
+# A number whose digits are grouped by each mark.
+_GROUPED = {",": r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", ".": r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"}
+_OTHER_MARK = {",": ".", ".": ","}
+_NUMERAL = re.compile(r"[+\-\u2212]?[\d.,]*\d([eE][+-]?\d+)?")
+SAMPLE_COLUMNS = 200
+# So many columns of whole numbers may be IDs or lengths, and say nothing of the values.
+ANNOTATION_COLUMNS = 2
 
 
 @dataclass(frozen=True)
@@ -26,54 +30,38 @@ class Notation:
 
 
 def find_notation(source: str, rows: list[list[str]], delimiter: str | None, decimal: str | None) -> Notation:
-    """The notation of some rows of values. It is an error if 1,234 could be either kind of number."""
+    """Tell the notation from some rows of values, and refuse if 1,234 could be either kind of number."""
     if decimal:
         return Notation(decimal, grouped=True)
-    cells = [(column, cell) for row in rows for column, cell in enumerate(row[:200])]
-    commas = [(column, cell) for column, cell in cells if "," in cell and _WITH_COMMA.fullmatch(cell)]
-    # A single column with commas holds lists, such as exon positions, unless it is the only one of values.
+    numerals = [
+        (at, cell) for row in rows for at, cell in enumerate(row[:SAMPLE_COLUMNS]) if _NUMERAL.fullmatch(cell)
+    ]
+    # A mark in a single column belongs to IDs or lists, such as exon positions, unless no other has values.
     several = 1 if max(map(len, rows), default=0) == 2 else 2
-    if len({column for column, _ in commas}) < several:
-        return _notation_of_points(source, cells, delimiter, several)
-    points = sum(_WITH_POINT.fullmatch(cell) is not None for _, cell in cells)
-    thousands = re.compile(_GROUPED.format(mark=",", decimal=r"\."))
-    if not all(thousands.fullmatch(cell) for _, cell in commas):
-        return Notation() if points > len(commas) else Notation(",")
-    if points or any(cell.count(",") > 1 or "." in cell for _, cell in commas):
+    mark = "," if len({at for at, cell in numerals if "," in cell}) >= several else "."
+    marked = [(at, cell) for at, cell in numerals if mark in cell]
+    points = sum("." in cell and "," not in cell for _, cell in numerals)
+    columns = {at for at, _ in marked}
+    if len(columns) < several or not all(re.fullmatch(_GROUPED[mark], cell) for _, cell in marked):
+        return Notation("." if points > len(marked) else mark)
+    # Three digits follow every mark. Among thousands, there would be hundreds or millions too.
+    millions = any(cell.count(",") + cell.count(".") > 1 for _, cell in marked)
+    whole = {at for at, cell in numerals if cell.isdecimal() and len(cell) == 3}
+    hundreds = whole & columns or len(whole) > ANNOTATION_COLUMNS
+    if mark == "," and (points or millions):
         return Notation(".", grouped=True)
-    columns = {column for column, _ in commas}
-    if delimiter == ";" and not any(cell.isdigit() and len(cell) > 2 for c, cell in cells if c in columns):
-        return Notation(",")
-    raise _ambiguous(source, commas[0][1], ",")
-
-
-def _notation_of_points(
-    source: str, cells: list[tuple[int, str]], delimiter: str | None, several: int
-) -> Notation:
-    """Points are decimal, unless all of them could be the thousands of a German or Italian sheet."""
-    points = [(column, cell) for column, cell in cells if "." in cell and cell.replace(".", "").isdecimal()]
-    thousands = re.compile(_GROUPED.format(mark=r"\.", decimal=","))
-    columns = {column for column, _ in points}
-    if (
-        delimiter in (";", "\t")
-        and len(columns) >= several
-        and all(thousands.fullmatch(cell) for _, cell in points)
-    ):
-        hundreds = any(cell.isdecimal() and len(cell) == 3 for column, cell in cells if column in columns)
-        if hundreds or any(cell.count(".") > 1 for _, cell in points):
-            raise _ambiguous(source, points[0][1], ".")
-    return Notation()
-
-
-def _ambiguous(source: str, cell: str, mark: str) -> InputError:
-    return InputError(
-        f'{source}: the "{mark}" in "{cell}" could mark decimals or thousands; set the option decimal '
-        f'to "{mark}" for decimals, or to "{"." if mark == "," else ","}" for thousands'
+    if mark == "." and delimiter not in (";", "\t"):
+        return Notation()
+    if (mark == "." or delimiter == ";") and not (hundreds or millions):
+        return Notation(mark)
+    raise InputError(
+        f'{source}: the "{mark}" in "{marked[0][1]}" could mark decimals or thousands; set the option '
+        f'decimal to "{mark}" for decimals, or to "{_OTHER_MARK[mark]}" for thousands'
     )
 
 
 def parse(cells: pa.Array, notation: Notation) -> tuple[np.ndarray, np.ndarray]:
-    """The cells' values, NaN where there is none, and the positions of those that hold other text."""
+    """Return the cells' values, NaN where there is none, and the positions of those with other text."""
     no_words = np.empty(0, dtype=np.intp)
     cells = _with_decimal_points(cells, notation)
     # A cast that fails is slow, so each is tried on a part first, and the cheap remedy before the dear one.
@@ -91,11 +79,10 @@ def parse(cells: pa.Array, notation: Notation) -> tuple[np.ndarray, np.ndarray]:
 def _with_decimal_points(cells: pa.Array, notation: Notation) -> pa.Array:
     if notation == Notation():
         return cells
-    other = "." if notation.decimal == "," else ","
+    other = _OTHER_MARK[notation.decimal]
     marked = pc.match_substring(cells, other)
     if pc.any(marked).as_py():
-        pattern = _GROUPED.format(mark=re.escape(other), decimal=re.escape(notation.decimal))
-        grouped = pc.match_substring_regex(cells, rf"^\s*{pattern}\s*$")
+        grouped = pc.match_substring_regex(cells, rf"^\s*{_GROUPED[other]}\s*$")
         if not notation.grouped:
             grouped = pc.and_(grouped, pc.match_substring(cells, notation.decimal))
         # Any other use of that mark makes the cell text, so that it is reported and not misread.

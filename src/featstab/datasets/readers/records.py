@@ -45,7 +45,7 @@ class Record(NamedTuple):
     @property
     def cells(self) -> Cells:
         """The cells up to the last that holds something."""
-        return [cell.strip() for cell in self.text.rstrip().split(SEPARATOR)]  # SEPARATOR is white space.
+        return list(map(str.strip, self.text.rstrip().split(SEPARATOR)))  # SEPARATOR is white space.
 
     @property
     def is_comment(self) -> bool:
@@ -77,11 +77,11 @@ class Records:
 
     def blocks(self) -> Iterator[list[Record]]:
         """Yield the remaining rows a few megabytes at a time, to a caller that does not keep their text."""
+        self.budget.streaming = True
         block, characters = [], 0
         for row in self.rows:
             block.append(row)
             characters += len(row.text)
-            self.budget.spent = 0
             if characters > BLOCK_CHARACTERS:
                 yield block
                 block, characters = [], 0

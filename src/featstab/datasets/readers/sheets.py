@@ -17,13 +17,14 @@ from featstab.datasets.readers.headers import find_header
 from featstab.datasets.readers.records import Cells, Records, open_records, padded, text_records, told_apart
 from featstab.datasets.readers.text import kind, open_text
 from featstab.datasets.readers.workbook import is_workbook
-from featstab.datasets.vocabulary import IDENTIFIER, LABEL, LIKELY_LABEL, PATIENT, SAMPLE_ID, Names, is_number
+from featstab.datasets.vocabulary import IDENTIFIER, LABEL, LIKELY_LABEL, SAMPLE_ID, Names, is_number
 from featstab.support.errors import InputError
 from featstab.support.notices import Notice
 from featstab.support.wording import count, examples
 
 LABEL_SHEETS = Names("labels?|samples?|classes|clinical|metadata|phenotypes?")
 USUAL_NAMES = Names(f"{IDENTIFIER.pattern}|{LABEL.pattern}|{LIKELY_LABEL.pattern}")
+CLINICAL_KEY = "PATIENT_ID"
 _CLINICAL_FILE = re.compile(r"(.*data_clinical_)(sample|patient)s?(\..+)")
 
 
@@ -45,7 +46,7 @@ class Sheet:
 def read_labels(
     labels: Any, ids: Collection[str], column: str | None, sheet: str | None, encoding: str | None = None
 ) -> Sheet:
-    """The table that `labels` stands for. `ids` are the matrix's names, which tell a header from a row."""
+    """Read the table that `labels` stands for. `ids`, the matrix's names, tell a header from a row."""
     if not isinstance(labels, str | Path):
         return object_sheet("labels", labels)
     path = Path(labels).expanduser()
@@ -61,7 +62,7 @@ def read_labels(
 
 
 def object_sheet(source: str, content: Any) -> Sheet:
-    """A DataFrame, a Series or mapping from IDs, or a sequence in the order of the samples."""
+    """Make a Sheet of a DataFrame, a Series or mapping from IDs, or a sequence in sample order."""
     if isinstance(content, Mapping):
         content = pd.Series(dict(content), dtype=object)
     if isinstance(content, pd.Series):
@@ -86,7 +87,7 @@ def read_sheet(
     sheet: str | Names | None = None,
     encoding: str | None = None,
 ) -> Sheet:
-    """A table file below any titles and comments, with or without a header."""
+    """Read a table file below any titles and comments, with or without a header."""
     if path.suffix.lower() in PARQUET:
         return replace(object_sheet(str(path), read_parquet(path)), in_order=False)
     if kind(path) in WORKSPACES:
@@ -148,7 +149,7 @@ def _lies_across(table: pd.DataFrame, ids: Collection[str]) -> bool:
 
 
 def _turned(table: pd.DataFrame, ids: Collection[str]) -> pd.DataFrame:
-    """The table with a row for each sample. Its first column names the variables, unless that is a sample."""
+    """Turn the table to have a row for each sample. Its first column names the variables, or is a sample."""
     first = table.iloc[:, 0]
     if table.columns[0] in ids or (table.columns[0] and len(table) == 1 and is_number(first[0])):
         names = ["label"] if len(table) == 1 else [f"row {n + 2}" for n in range(len(table))]
@@ -159,7 +160,7 @@ def _turned(table: pd.DataFrame, ids: Collection[str]) -> pd.DataFrame:
 
 
 def _one_row(sheet: Sheet) -> Sheet:
-    """Labels that lie in one row, in the order of the matrix."""
+    """Take labels that lie in one row, in the order of the matrix."""
     notice = (
         f"{Path(sheet.source).name} names no sample of the matrix, so its row of labels was taken in order."
     )
@@ -168,28 +169,23 @@ def _one_row(sheet: Sheet) -> Sheet:
 
 
 def _with_clinical_partner(path: Path, sheet: Sheet, encoding: str | None) -> Sheet:
-    """cBioPortal's sample file and patient file as one table, if both lie in the folder."""
+    """Join cBioPortal's sample file and patient file, if both lie in the folder."""
     name = _CLINICAL_FILE.fullmatch(path.name)
     if name is None:
         return sheet
     other = "patient" if name[2] == "sample" else "sample"
-    partners = [path.with_name(f"{name[1]}{other}{plural}{name[3]}") for plural in ("", "s")]
-    partner = next((file for file in partners if file.is_file()), None)
+    partners = (path.with_name(f"{name[1]}{other}{plural}{name[3]}") for plural in ("", "s"))
+    partner = next(filter(Path.is_file, partners), None)
     if partner is None:
         return sheet
     tables = {name[2]: sheet.table, other: read_sheet(partner, (), encoding=encoding).table}
-    keys = {level: next((n for n in table.columns if n in PATIENT), None) for level, table in tables.items()}
-    if None in keys.values():
+    if not all(CLINICAL_KEY in table for table in tables.values()):
         return sheet
-    patients = tables["patient"].drop_duplicates().set_index(keys["patient"])
-    if not patients.index.is_unique:
-        repeated = examples(patients.index[patients.index.duplicated()].unique())
-        raise InputError(
-            f"{path if other == 'sample' else partner}: has rows that differ for {repeated}; keep one"
-        )
+    patients = tables["patient"].drop_duplicates()
+    if len(repeated := patients[CLINICAL_KEY][patients[CLINICAL_KEY].duplicated()]):
+        file = path if other == "sample" else partner
+        raise InputError(f"{file}: has rows that differ for {examples(repeated)}; keep one")
     suffixes = ("", "_patient") if other == "patient" else ("_sample", "")
-    joined = tables["sample"].merge(
-        patients, how="left", left_on=keys["sample"], right_index=True, suffixes=suffixes
-    )
-    notice = f"{path.name} was joined to {partner.name} by patient."
-    return replace(sheet, table=joined.fillna(""), notices=(*sheet.notices, Notice(notice)))
+    joined = tables["sample"].merge(patients, how="left", on=CLINICAL_KEY, suffixes=suffixes)
+    notice = Notice(f"{path.name} was joined to {partner.name} by patient.")
+    return replace(sheet, table=joined.fillna(""), notices=(*sheet.notices, notice))

@@ -170,8 +170,9 @@ def _lines(path: Path, text: io.TextIOWrapper, budget: limits.Budget) -> Iterato
         rows = unicodedata.normalize("NFC", block.replace("\ufeff", "")).removesuffix("\n").split("\n")
         size, lines = size + len(block), lines + len(rows)
         limits.check_text_size(str(path), size, lines)
-        cells = next((block.count(mark) for mark in "\t,;| " if mark in block), 0)
-        budget.spend(len(block) + CELL_BYTES * cells + ROW_BYTES * len(rows))
+        if not budget.streaming:
+            cells = next((block.count(mark) for mark in "\t,;| " if mark in block), 0)
+            budget.spend(len(block) + CELL_BYTES * cells + ROW_BYTES * len(rows))
         yield from rows
 
 

@@ -22,7 +22,7 @@ _NUMERIC = ("numeric", "real", "integer")
 
 
 def read_arff(text: Text, options: DatasetOptions) -> Grid:
-    """Samples in rows. The class is the attribute named so, or else the last nominal one."""
+    """Read the samples in rows. The class is the attribute named so, or else the last nominal one."""
     path = text.path
     content = (Record(n, line) for n, line in enumerate(map(_without_comment, text.lines), 1) if line)
     names, types = [], []
@@ -61,7 +61,7 @@ def _without_comment(line: str) -> str:
 
 
 def _without_weight(row: Record, weights: set[str]) -> Record:
-    """A row may end in its weight, as in {2}, which goes to `weights`."""
+    """Move the weight in which a row may end, as in {2}, to `weights`."""
     found = _WEIGHT.search(row.text, max(0, len(row.text) - 50))
     if found is None:
         return row
@@ -77,8 +77,8 @@ def _cells(path: Path, row: Record, zeros: list[str]) -> str:
     cells, pairs = zeros.copy(), _values(row.text)
     try:
         for position, value in zip(pairs[::2], pairs[1::2], strict=True):
-            cells[int(position)] = value
-    except (ValueError, IndexError):
+            cells[range(len(cells)).index(int(position))] = value
+    except ValueError:
         raise InputError(
             f"{path}, line {row.line}: expected pairs of an attribute's number and a value"
         ) from None

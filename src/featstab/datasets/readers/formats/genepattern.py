@@ -1,5 +1,6 @@
 """GenePattern's and GSEA's formats: GCT and RES for values, CLS for classes."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,11 +12,15 @@ from featstab.datasets.spec import DatasetOptions
 from featstab.support.errors import InputError
 from featstab.support.notices import Notice
 
+_COUNT = re.compile(r"\d{1,12}")
+# The number of samples among others, perhaps the classes' names after #, and each sample's class.
+_CLS = re.compile(r"\s*(\d{1,12})[ \t]+\d[ \t\d]*\n\s*(?:#([^\n]*))?(.*)", re.DOTALL)
+
 
 def read_gct(records: Records, options: DatasetOptions) -> Grid:
-    """GCT 1.2, or 1.3 with its rows and columns of annotation."""
+    """Read GCT 1.2, or 1.3 with its rows and columns of annotation."""
     head = [row.cells for row in records.head()[:3]]
-    if len(head) < 3 or len(head[1]) not in (2, 4) or not all(cell.isdecimal() for cell in head[1]):
+    if len(head) < 3 or len(head[1]) not in (2, 4) or not all(map(_COUNT.fullmatch, head[1])):
         raise InputError(f"{records.path}, line 2: a GCT file gives its numbers of rows and samples here")
     features, samples, about_features, about_samples = [*map(int, head[1]), 1, 0][:4]
     records.skip(3)
@@ -29,9 +34,9 @@ def read_gct(records: Records, options: DatasetOptions) -> Grid:
 
 
 def read_res(records: Records, options: DatasetOptions) -> Grid:
-    """RES: a description, an accession, then a value and a call for each sample."""
+    """Read RES, whose rows have a description, an accession, then a value and a call for each sample."""
     head = [row.cells for row in records.head()[:3]]
-    at = next((at for at, cells in enumerate(head) if len(cells) == 1 and cells[0].isdecimal()), None)
+    at = next((at for at, cells in enumerate(head) if _COUNT.fullmatch(" ".join(cells))), None)
     if not at:
         raise InputError(f"{records.path}, line 3: a RES file gives its number of rows here")
     samples = head[0][2::2]
@@ -45,25 +50,23 @@ def read_res(records: Records, options: DatasetOptions) -> Grid:
 def _check_shape(grid: Grid, found: tuple[int, int], declared: tuple[int, int]) -> None:
     if found != declared:
         raise InputError(
-            f"{grid.source}: declares {declared[0]:,} rows and {declared[1]:,} samples "
-            f"but has {found[0]:,} and "
-            f"{found[1]:,}; check that the file is whole, or correct those numbers"
+            f"{grid.source}: declares {declared[0]:,} rows and {declared[1]:,} samples but has "
+            f"{found[0]:,} and {found[1]:,}; check that the file is whole, or correct those numbers"
         )
 
 
 def read_cls(path: Path, encoding: str | None) -> tuple[list[str], tuple[Notice, ...]]:
-    """The class of each sample, in the order of the matrix, and any notice."""
+    """Read the class of each sample, in the order of the matrix, and any notices."""
     with open_text(path, encoding) as text:
-        rows = [line.split() for line in text.lines if line.strip()]
-    if rows and rows[0][0].lower() == "#numeric":
-        raise InputError(f"{path}: holds continuous values, not classes; give a categorical CLS file")
-    if len(rows) < 2 or len(rows[0]) < 2 or not all(cell.isdecimal() for cell in rows[0]):
-        raise InputError(f"{path}, line 1: a CLS file starts with its numbers of samples and classes")
-    named = rows[1][0].startswith("#")
-    names = " ".join(rows[1]).lstrip("#").split() if named else []
-    codes = [code for row in rows[1 + named :] for code in row]
-    if len(codes) != int(rows[0][0]):
-        raise InputError(f"{path}: declares {rows[0][0]} samples but labels {len(codes)}; correct the file")
+        found = _CLS.fullmatch("\n".join(text.lines))
+    if found is None:
+        raise InputError(
+            f"{path}, line 1: a CLS file starts with its numbers of samples and classes; "
+            "one of continuous values is not read"
+        )
+    declared, names, codes = int(found[1]), (found[2] or "").split(), found[3].split()
+    if len(codes) != declared:
+        raise InputError(f"{path}: declares {declared} samples but labels {len(codes)}; correct the file")
     seen = list(dict.fromkeys(codes))
     if not names or set(seen) <= set(names):
         return codes, text.notices

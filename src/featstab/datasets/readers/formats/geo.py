@@ -1,6 +1,7 @@
 """GEO's series matrix, GDS and platform files, with the annotation that they carry."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
@@ -20,33 +21,33 @@ _FIELD = re.compile(r'\s*"?!(series|sample)_', re.IGNORECASE)
 _SAMPLE_FIELD = re.compile(
     r"!Sample_(title|geo_accession|source_name|description|characteristics)(?:_ch1|(_ch\d+))?"
 )
+_GDS_TITLE = re.compile(r"^#(GSM\S*) = .*?: (.*?)(?:; src:|$)", re.MULTILINE)
+_GDS_SUBSET = re.compile(r"^!subset_(\w+) *= *(.*)", re.MULTILINE)
 # Where the next characteristic starts in "age: 50; sex: F" or "age=50, sex=F".
 _NEXT_KEY = r"[;,|]\s*(?=[^\W\d][^:=;,|()]{{0,40}}{mark}(?!//))"
 
 
 def read_series_matrix(text: Text, options: DatasetOptions) -> Grid:
-    """A series matrix. Each characteristic, such as "tissue: liver", becomes a column of the samples."""
+    """Read a series matrix. Each characteristic, such as "tissue: liver", becomes a column of the samples."""
     fields, records = _fields(text)
-    table = next(records.rows, None)
-    head = records.head()
-    if table is None or not head or head[0].text.startswith("!"):
+    if all(row.text.startswith("!") for row in records.head()[1:]):
         files = [cells[1] for cells in fields if cells[0] == "!Series_supplementary_file" and cells[1:]]
         raise InputError(
             f"{records.path}: this GEO series has no table of values, as is usual for sequencing; its counts "
             f"are in the supplementary files ({', '.join(files) or 'see its page at GEO'}). "
             "Give one of those as data, and this file as labels"
         )
-    grid = _table(records, table, "!series_matrix_table_end", options, "GEO series matrix")
+    grid = _table(records, "!series_matrix_table_end", options, "GEO series matrix")
     return replace(grid, samples=_series_samples(text, fields))
 
 
 def read_series_samples(text: Text) -> pd.DataFrame:
-    """Only the sample annotation of a series matrix."""
+    """Read only the sample annotation of a series matrix."""
     return _series_samples(text, _fields(text)[0])
 
 
 def _fields(text: Text) -> tuple[list[list[str]], Records]:
-    """The cells of each field above the table, and the table's rows.
+    """Return the cells of each field above the table, and the table's rows.
 
     GEO puts quotes round what the submitters typed and escapes nothing, so a cell may hold a lone quote or
     a line break.
@@ -69,7 +70,7 @@ def _fields(text: Text) -> tuple[list[list[str]], Records]:
 
 
 def _parted(text: Text, marker: str) -> tuple[list[str], Records]:
-    """The lines above a marker, and the rows below it."""
+    """Return the lines above a marker, and the rows below it."""
     head = list(takewhile(lambda line: not line.lstrip(' "').startswith(marker), text.lines))
     table = text_records(text, "\t")
     rows = (Record(row.line + len(head) + 1, row.text) for row in table.rows)
@@ -105,7 +106,7 @@ def _series_samples(text: Text, fields: list[list[str]]) -> pd.DataFrame:
 
 
 def _characteristics(cell: str) -> list[tuple[str, str]]:
-    """The keys and values in a cell, which are none if it is plain text."""
+    """Return the keys and values in a cell, which are none if it is plain text."""
     mark = ":" if ":" in cell else "="
     if mark not in cell:
         return []
@@ -116,7 +117,7 @@ def _characteristics(cell: str) -> list[tuple[str, str]]:
 
 
 def read_platform(text: Text) -> Records:
-    """The table of probes in a platform's annotation (GPL97.annot) or in its SOFT file."""
+    """Return the table of probes in a platform's annotation (GPL97.annot) or in its SOFT file."""
     _, table = _parted(text, "!platform_table_begin")
     if not table.head():
         raise InputError(f"{text.path}: has no table of probes; give GEO's file of a platform (GPL)")
@@ -124,32 +125,20 @@ def read_platform(text: Text) -> Records:
 
 
 def read_gds(text: Text, options: DatasetOptions) -> Grid:
-    """A GDS SOFT file. Each type of subset, such as "disease state", becomes a column of the samples."""
-    subsets: list[dict[str, str]] = []
-    columns: dict[str, dict[str, str]] = {"title": {}}
-    head, records = _parted(text, "!dataset_table_begin")
-    for line in head:
-        key, _, value = (part.strip() for part in unquoted(line).partition("="))
-        if key in ("^SERIES", "^PLATFORM", "^SAMPLE", "^Annotation"):
-            raise InputError(
-                f"{records.path}: only the SOFT file of a GDS holds a table of values; "
-                "give the series matrix as data, and a platform's file as features"
-            )
-        if key == "^SUBSET":
-            subsets.append({})
-        elif key.startswith("!subset_") and subsets:
-            subsets[-1][key.removeprefix("!subset_")] = value
-        elif key.startswith("#GSM"):
-            columns["title"][key[1:]] = value.partition(": ")[2].partition("; src:")[0]
-    for subset in subsets:
-        members = (sample.strip() for sample in subset.get("sample_id", "").split(","))
-        columns.setdefault(subset.get("type", ""), {}).update(
-            dict.fromkeys(members, subset.get("description", ""))
+    """Read a GDS. Each type of subset, such as "disease state", becomes a column of the samples."""
+    lines, records = _parted(text, "!dataset_table_begin")
+    head = "\n".join(map(unquoted, lines))
+    if re.search(r"^\^(SERIES|PLATFORM|SAMPLE|Annotation)", head, re.MULTILINE):
+        raise InputError(
+            f"{records.path}: only the SOFT file of a GDS holds a table of values; "
+            "give the series matrix as data, and a platform's file as features"
         )
-    table = next(records.rows, None)
-    if table is None:
-        raise InputError(f"{records.path}: has no table of values; download it again")
-    grid = _table(records, table, "!dataset_table_end", options, "GDS SOFT")
+    columns = {"title": dict(_GDS_TITLE.findall(head))}
+    for block in head.split("^SUBSET")[1:]:
+        subset = defaultdict(str, _GDS_SUBSET.findall(block))
+        members = subset["sample_id"].replace(",", " ").split()
+        columns.setdefault(subset["type"], {}).update(dict.fromkeys(members, subset["description"]))
+    grid = _table(records, "!dataset_table_end", options, "GDS SOFT")
     annotation = frozenset(name for name in grid.columns if not name.startswith("GSM"))
     return replace(grid, samples=pd.DataFrame(columns, dtype=object).fillna(""), annotation=annotation)
 
@@ -162,8 +151,8 @@ def _until(records: Records, end: str) -> Iterator[Record]:
     raise InputError(f"{records.path}: is cut short, since it lacks the line {end}; download it again")
 
 
-def _table(records: Records, header: Record, end: str, options: DatasetOptions, format: str) -> Grid:
-    grid = read_values(replace(records, rows=_until(records, end)), header.cells, options, format)
-    return replace(
-        grid, samples_in="columns", rows=grid.verbatim.get(0), annotation=frozenset(header.cells[:1])
-    )
+def _table(records: Records, end: str, options: DatasetOptions, format: str) -> Grid:
+    rows = _until(records, end)
+    header = next(rows, Record(0, "")).cells
+    grid = read_values(replace(records, rows=rows), header, options, format)
+    return replace(grid, samples_in="columns", rows=grid.verbatim.get(0), annotation=frozenset(header[:1]))

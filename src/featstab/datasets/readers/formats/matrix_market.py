@@ -1,65 +1,74 @@
 """Matrix Market files as Cell Ranger writes them: genes x samples, with the names in two files beside."""
 
-from functools import partial
-from itertools import islice
+import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
-from featstab.datasets.limits import MAX_LINE_BYTES, check_cells
+from featstab.datasets.limits import Budget
 from featstab.datasets.readers.frames import AnnotatedMatrix
 from featstab.datasets.readers.grid import Grid
 from featstab.datasets.readers.records import text_records
-from featstab.datasets.readers.text import open_bytes, open_text, reading, stem
+from featstab.datasets.readers.text import open_bytes, open_text, read_whole, reading, stem
 from featstab.datasets.spec import DatasetOptions
 from featstab.support.errors import InputError
 
-MOST_COMMENTS = 10_000
+# The banner, any comments, and the numbers of rows, of columns and, unless all cells follow, of entries.
+_HEADER = re.compile(
+    rb"%%MatrixMarket +matrix +\w+ +(integer|real|double|pattern) +general\s+(?:%.*\s+)*+"
+    rb"(\d+)[ \t]+(\d+)[ \t]*(\d*)[ \t\r]*\n",
+    re.IGNORECASE,
+)
+_ODD_BLANKS = (b"\t", b"  ", b"\n ", b" \n", b" \r")
 
 
 def read_matrix_market(path: Path, options: DatasetOptions) -> Grid:
     """Read matrix.mtx with its features.tsv (or genes.tsv) and barcodes.tsv, all with the same prefix."""
     features = _names(path, ["features", "genes"], options).rename(columns={1: "symbol", 2: "type"})
     samples = _names(path, ["barcodes"], options)[[]]
-    # SciPy has a reader, but a damaged file makes it abort the process.
-    with open_bytes(path) as stream, reading(path, ValueError, OverflowError):
-        lines = (line.lower().split() for line in iter(partial(stream.readline, MAX_LINE_BYTES), b""))
-        banner: list[bytes] = next(lines, [])
-        if banner[:1] != [b"%%matrixmarket"] or banner[4:] != [b"general"] or b"complex" in banner:
-            raise InputError(f"{path}, line 1: is not that of a general matrix in Matrix Market's format")
-        content = (cells for cells in islice(lines, MOST_COMMENTS) if cells and cells[0][:1] != b"%")
-        rows, columns, *declared = map(int, next(content, ()))
-        if (rows, columns) != (len(features), len(samples)):
-            raise InputError(
-                f"{path}: is {rows:,} x {columns:,}, but the files beside it name {len(features):,} features "
-                f"and {len(samples):,} samples; give those that belong to it"
-            )
-        entries = declared[0] if declared else rows * columns
-        if not 0 < entries <= rows * columns:
-            raise InputError(f"{path}: declares {entries:,} entries for {rows * columns:,} cells; correct it")
-        check_cells(str(path), entries)
-        types = {0: "int64", 1: "int64"} if declared else None
-        table = pd.read_csv(
-            stream,
-            sep=r"\s+",
-            header=None,
-            nrows=entries + 1,
-            dtype=types,
-            na_filter=False,
-            float_precision="round_trip",
-        )
-        if table.shape != (entries, 2 * len(declared) + (b"pattern" not in banner)):
-            raise InputError(
-                f"{path}: does not hold the {entries:,} entries that it declares; check that it is whole"
-            )
-        numbers = np.ones(entries) if b"pattern" in banner else table.iloc[:, -1].to_numpy(float)
-        if declared:
-            values = sparse.csr_array((numbers, (table[0] - 1, table[1] - 1)), (rows, columns))
-        else:
-            values = numbers.reshape(columns, rows).T
+    with open_bytes(path) as stream, reading(path, ValueError):
+        values = _values(path, read_whole(stream, Budget(path)).getvalue(), (len(features), len(samples)))
     return AnnotatedMatrix(values, features, samples, "columns").grid(str(path), "Matrix Market", options)
+
+
+def _values(path: Path, content: bytes, shape: tuple[int, int]) -> Any:
+    """Parse the entries with Arrow. SciPy's reader aborts the process on a damaged file."""
+    from pyarrow import csv
+
+    header = _HEADER.match(content)
+    if header is None:
+        raise InputError(f"{path}: does not start as a general matrix of numbers does in Matrix Market")
+    rows, columns = int(header[2]), int(header[3])
+    if (rows, columns) != shape:
+        raise InputError(
+            f"{path}: is {rows:,} x {columns:,}, but the files beside it name {shape[0]:,} features "
+            f"and {shape[1]:,} samples; give those that belong to it"
+        )
+    body = content[header.end() :]
+    if any(blanks in b"\n" + body[:10_000] for blanks in _ODD_BLANKS):
+        body = re.sub(rb"(?m)^[ \t]+|[ \t\r]+$|[ \t]+(?=[ \t])", b"", body).replace(b"\t", b" ")
+    types = {"row": pa.int32(), "column": pa.int32()} if header[4] else {}
+    if header[1].lower() != b"pattern":
+        types["value"] = pa.float64()
+    table = csv.read_csv(
+        pa.BufferReader(body),
+        csv.ReadOptions(column_names=list(types)),
+        csv.ParseOptions(delimiter=" "),
+        csv.ConvertOptions(column_types=types, null_values=[]),
+    ).to_pandas()
+    entries = int(header[4] or rows * columns)
+    if len(table) != entries:
+        raise InputError(
+            f"{path}: declares {entries:,} entries but has {len(table):,}; check that it is whole"
+        )
+    numbers = np.asarray(table.get("value", np.ones(entries)))
+    if not header[4]:
+        return numbers.reshape(columns, rows).T
+    return sparse.coo_array((numbers, (table["row"] - 1, table["column"] - 1)), shape)
 
 
 def _names(path: Path, parts: list[str], options: DatasetOptions) -> pd.DataFrame:

@@ -210,7 +210,6 @@ def _sparse_matrix(slots: dict[str, Any]) -> AnnotatedMatrix:
     x = np.ones(len(slots["j" if i is None else "i"])) if x is None else x.to_numpy(float)
     if p is not None:
         values = sparse.csr_array((x, j, p), shape) if i is None else sparse.csc_array((x, i, p), shape)
-        values.check_format()
     else:
         values = x.reshape(shape, order="F") if i is None else sparse.coo_array((x, (i, j)), shape)
     sides = (
@@ -239,10 +238,14 @@ def _summarized_experiment(slots: dict[str, Any]) -> dict[str, AnnotatedMatrix]:
 def _assays(
     assays: dict[str, Any], features: pd.DataFrame, samples: pd.DataFrame
 ) -> dict[str, AnnotatedMatrix]:
+    """Give each assay that is a matrix the experiment's two tables."""
+    if not isinstance(features, pd.DataFrame) or not isinstance(samples, pd.DataFrame):
+        raise ValueError("an experiment lacks its tables")
+    matrices = {
+        name: assay.values if isinstance(assay, AnnotatedMatrix) else assay for name, assay in assays.items()
+    }
     return {
-        name: AnnotatedMatrix(
-            assay.values if isinstance(assay, AnnotatedMatrix) else assay, features, samples, "columns"
-        )
-        for name, assay in assays.items()
-        if isinstance(assay, AnnotatedMatrix | pd.DataFrame)
+        name: AnnotatedMatrix(matrix, features, samples, "columns")
+        for name, matrix in matrices.items()
+        if hasattr(matrix, "shape")
     }
