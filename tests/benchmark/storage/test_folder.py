@@ -3,6 +3,7 @@
 import os
 import shutil
 from dataclasses import replace
+from itertools import count
 
 import pytest
 
@@ -193,17 +194,21 @@ def test_prune_keeps_what_an_interrupted_run_made_or_reused(out, data, cli, monk
         featstab.run(data, selector, out=out, **QUICK)
     finished = stored(out)
 
-    def interrupt(*arguments):
-        raise KeyboardInterrupt
+    put, calls = Store.put, count(1)
 
-    monkeypatch.setattr("featstab.publish.save_tables", interrupt)
+    def put_or_interrupt(*arguments):
+        if next(calls) > 10:
+            raise KeyboardInterrupt
+        put(*arguments)
+
+    monkeypatch.setattr(Store, "put", put_or_interrupt)
     with pytest.raises(KeyboardInterrupt):
         featstab.run(data, ["anova", "limma"], out=out, **QUICK)
     made = stored(out) - finished
     cli("prune", out)
-    assert made <= stored(out) < finished | made
+    assert len(made) == 10 and made <= stored(out) < finished | made
     monkeypatch.undo()
-    assert featstab.run(data, ["anova", "limma"], out=out, **QUICK).fits["cached"].all()
+    assert featstab.run(data, ["anova", "variance"], out=out, **QUICK).fits["cached"].all()
     assert not featstab.run(data, "sam", out=out, **QUICK).fits["cached"].any()
 
 
