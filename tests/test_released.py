@@ -1,5 +1,6 @@
 """Folders written by released versions open whole. They are never rewritten."""
 
+import html
 import json
 import shutil
 from pathlib import Path
@@ -62,6 +63,9 @@ def test_the_report_and_the_mlflow_runs_can_be_made_from_it(folder, cli):
     cli("log old")
     assert "=mine" in (folder / "report.html").read_text() and (folder / "mlflow.db").exists()
     assert written(folder).items() >= before.items()
+    page = html.unescape((folder / "report.html").read_text())
+    for sentence in json.loads((folder / "manifest.json").read_text())["verdict"]["sentences"]:
+        assert f"<li>{sentence.removeprefix('simulated: ')}</li>" in page
 
 
 def test_a_folder_from_a_later_release_is_refused(folder):

@@ -9,11 +9,10 @@ from scipy import stats
 
 from featstab.benchmark.tables.text import csv_bytes
 from featstab.benchmark.verdict import decided
-from featstab.benchmark.verdict.across import Scores
 from featstab.reports import figures
-from featstab.reports.across import Standing
 from featstab.reports.exports import typeset
 from featstab.reports.exports.exhibits import cohort_exhibits
+from featstab.reports.html.page import report_html
 from featstab.reports.material import Material
 
 # Two pairs of near-equals far apart, and one selector so erratic that it differs from nobody.
@@ -33,7 +32,7 @@ def results(make_results, earned):
     results = make_results(dict.fromkeys(COHORTS, 80), tuple(reversed(LEVELS)), sizes=(50,))
     rows = results.replication
     rows["earned"] = [earned.at[cell] for cell in zip(rows["dataset"], rows["selector"], strict=True)]
-    return results
+    return decided(results)
 
 
 @pytest.mark.parametrize("challenger", [None, "low"])
@@ -66,21 +65,17 @@ def test_the_diagram_has_the_mean_ranks_and_joins_exactly_those_that_no_test_sep
     assert rows.dropna(subset="rank").set_index("selector")["rank"].to_dict() == ranks.to_dict()
     members = rows.dropna(subset="member").groupby("level")["member"]
     joined = [set(ranks.index[ranks.isin(dots)]) for _, dots in members]
-    for (a, b), row in Material(results).standings["earned"].pairs.items():
-        assert any({a, b} <= group for group in joined) == (row.finding == "no clear difference")
+    for row in results.comparison.query("quantity == 'mean_earned'").itertuples():
+        is_joined = any({row.selector, row.versus} <= group for group in joined)
+        assert is_joined == (row.finding == "no clear difference")
     assert {"top", "near", "wild"} in joined and {"wild", "low", "last"} in joined
-
-
-def test_two_selectors_are_joined_even_if_they_are_no_neighbours():
-    noise = np.random.default_rng(0).normal(0, 0.001, (2, 8))
-    values = pd.DataFrame({"a": 0.5 + noise[0], "b": 0.4 + noise[1], "c": np.resize([0.9, 0.1, 0.1, 0.1], 8)})
-    standing = Standing(Scores("earned", values, set(), True), list(values))
-    assert standing.ranks.index.tolist() == ["a", "b", "c"] and standing.alike() == [["a", "c"], ["b", "c"]]
 
 
 def test_with_too_few_cohorts_the_diagram_claims_no_difference(results):
     datasets = results.datasets.assign(same_as=["", "", "", *["c0"] * 5])
-    spec = figures.named_chart(replace(results, datasets=datasets), "critical_earned", None, None, {})
+    spec = figures.named_chart(
+        decided(replace(results, datasets=datasets)), "critical_earned", None, None, {}
+    )
     rows = pd.DataFrame(spec["datasets"]["rows"])
     assert "over 3 cohorts" in " ".join(spec["title"]["text"])
     assert "No difference is tested" in " ".join(spec["title"]["subtitle"])
@@ -98,7 +93,7 @@ def test_similarity_is_the_mean_over_datasets_and_times_are_medians(results):
 
 def test_a_failed_selector_has_no_mean_and_no_rank_where_it_lacks_a_cohort(results):
     rows = results.replication.query("not (dataset == 'c1' and selector == 'top')")
-    table = cohort_exhibits(Material(replace(results, replication=rows)))["earned"]
+    table = cohort_exhibits(Material(decided(replace(results, replication=rows))))["earned"]
     column = {row[0]: row[table.headings.index("top")] for row in table.cells}
     assert column["c0"] and column["c1"] == column["Mean"] == column["Mean rank"] == ""
 
@@ -113,3 +108,12 @@ def test_names_stay_text_in_every_table_and_a_long_one_continues(make_results, h
     ).replace(r"\<", "")
     saved = pd.read_csv(io.BytesIO(csv_bytes(found["earned"].frame)), header=None)
     assert saved[0].tolist() == ["cohort_", "'=a", "b_&"] and "'=1+1" in saved.iloc[0].tolist()
+
+
+def test_the_page_has_the_comparison_of_each_size_beside_its_table(make_results):
+    results = decided(make_results({"a": 80, "b": 80}, sizes=(10, 50)), "sam")
+    page = report_html(Material(results), {}, {})
+    for k in (10, 50):
+        block = page.split(f'data-dataset="b" data-k="{k}"')[1].split("data-dataset=")[0]
+        earned = results.summary(k, "b").set_index("selector")["earned"]["sam"]
+        assert f"Verdict on sam at k = {k}, in b" in block and f"for sam at k = {k} is {earned:.2f}" in block

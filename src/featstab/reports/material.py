@@ -6,9 +6,8 @@ from functools import cached_property
 import pandas as pd
 
 from featstab.benchmark.tables import scope
+from featstab.benchmark.tables.records import Comparison
 from featstab.benchmark.tables.results import Tables
-from featstab.benchmark.verdict.evidence import Evidence, gather
-from featstab.reports.across import Standing, standings
 from featstab.reports.summary import summary_table
 from featstab.stats.prediction.kinds import PREDICTIONS, Prediction
 
@@ -34,14 +33,10 @@ class Material:
         """The summary at every size."""
         return summary_table(self.tables, self.sizes)
 
-    @cached_property
-    def evidence(self) -> list[Evidence]:
-        return gather(self.tables)
-
-    @cached_property
-    def standings(self) -> dict[str, Standing]:
-        """The selectors across the cohorts, by quantity; empty for a single dataset."""
-        return standings(self.tables, self.evidence) if len(self.sizes) > 1 else {}
+    @property
+    def comparison(self) -> Comparison:
+        """The comparison of the selectors at the headline size."""
+        return self.tables.manifest.headline_comparison
 
 
 def prediction_by(metric: str) -> Prediction:

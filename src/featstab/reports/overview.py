@@ -5,8 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from featstab.benchmark.measures.genes import genes_back
+from featstab.benchmark.tables.records import Caution
 from featstab.benchmark.tables.results import Tables
-from featstab.benchmark.verdict.sentences import genes_back
 from featstab.reports.text import decimal, printable
 from featstab.stats.prediction.kinds import PREDICTIONS, Prediction
 from featstab.support.wording import count
@@ -41,7 +42,7 @@ class Overview:
     findings: list[str]
     selectors: list[str]
     panels: list[Panel]
-    warnings: dict[str, list[str]]
+    warnings: dict[Caution, list[str]]
 
 
 def overviews(tables: Tables, rows: pd.DataFrame) -> list[Overview]:

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from featstab.benchmark.tables.results import Tables
-from featstab.benchmark.verdict.rules import WARNINGS
+from featstab.benchmark.verdict.wording.terms import WARNING_MEANINGS
 from featstab.reports import summary
 from featstab.reports.overview import Panel, overviews
 from featstab.reports.text import printable
@@ -28,7 +28,7 @@ def print_summary(tables: Tables, console: Console) -> None:
         console.print()
         console.print(_table(overview.panels[0]))
         for warning, labels in overview.warnings.items():
-            console.print(Text(f"! {listing(labels)}: {warning}; {WARNINGS[warning]}", "yellow"))
+            console.print(Text(f"! {listing(labels)}: {warning}; {WARNING_MEANINGS[warning]}", "yellow"))
     for note in dict.fromkeys(overview.panels[0].note for overview in found):
         console.print(Text(note, "dim"))
     _section(console, "Across datasets", (("-", printable(sentence)) for sentence in tables.manifest.across))

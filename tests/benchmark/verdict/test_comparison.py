@@ -1,7 +1,10 @@
+import json
+
 import numpy as np
 import pytest
 from scipy import stats
 
+from featstab.benchmark.tables.manifest import Manifest
 from featstab.support.errors import InputError
 
 HIGHER, LOWER, UNCLEAR = "higher on these samples", "lower on these samples", "no clear difference"
@@ -170,3 +173,57 @@ def test_a_run_compares_all_its_selectors_across_cohorts(made):
     found = cohorts(made, 6, top=0.2, variance=0.3).decide()
     assert rows_of(found, "rank_earned", "weak").loc["mine", "finding"] == "worse"
     assert found.manifest.across[0].startswith("Over the 6 cohorts, top earns the most")
+
+
+def test_two_selectors_are_alike_even_if_they_are_no_neighbours(made):
+    tables, noise = made(), np.random.default_rng(0).normal(0, 0.001, (8, 2))
+    for cohort, erratic in enumerate(np.resize([0.9, 0.1, 0.1, 0.1], 8)):
+        for selector, earned in zip("abc", [*(noise[cohort] + [0.5, 0.4]), erratic], strict=True):
+            tables.add(selector, earned, dataset=str(cohort))
+    standings = tables.decide().manifest.headline_comparison.standings["earned"]
+    assert list(standings.ranking.ranks) == ["a", "b", "c"] and standings.alike == [["a", "c"], ["b", "c"]]
+
+
+@pytest.fixture
+def two_sizes(made):
+    """Seven cohorts, in which mine leads at 10 genes and trails at 50. The last was not run at 50."""
+    tables, rng = made(), np.random.default_rng(2)
+    for cohort in range(7):
+        for k, lead in ((10, 0.2), (50, -0.2))[: 1 if cohort == 6 else 2]:
+            tables.add("mine", rng.normal(0.5 + lead, 0.02), k=k, dataset=str(cohort))
+            tables.add("twin", rng.normal(0.5, 0.02), k=k, dataset=str(cohort))
+    return tables
+
+
+def test_every_size_has_its_own_test_across_cohorts(two_sizes):
+    found = two_sizes.decide("mine", k=10)
+    rows = found.comparison.query("quantity == 'mean_earned'")
+    assert rows[["k", "headline", "units", "finding"]].to_numpy().tolist() == [
+        [10, True, 7, "better"],
+        [50, False, 6, "worse"],
+    ]
+    earned = found.replication.query("k == 50").pivot(index="dataset", columns="selector", values="earned")
+    assert rows["p_value"].iloc[1] == pytest.approx(stats.ttest_rel(earned["mine"], earned["twin"]).pvalue)
+    short, long = found.manifest.comparisons
+    assert "mine is better than twin" in short.sentences[0] and "mine is worse than twin" in long.sentences[0]
+    assert list(long.by_dataset) == list("012345") and "at k = 50" in long.by_dataset["0"][0]
+    assert [each.leader for each in two_sizes.decide().manifest.comparisons] == ["mine", "twin"]
+
+
+def test_only_at_the_headline_size_does_a_dataset_enter_at_another_size(two_sizes):
+    headline = two_sizes.decide("mine", k=50).manifest.headline_comparison
+    assert headline.standings["earned"].ranking.cohorts == 7 and headline.ranks_at_k["earned"].cohorts == 6
+    assert headline.by_dataset["6"][0].startswith("There is no result at k = 50, so k = 10 is used.")
+
+
+def test_the_records_are_strict_json_and_come_back_as_they_were(made):
+    manifest = cohorts(made, 3).add("rare", 0.4, dataset="0").decide("mine").manifest
+    text = json.dumps(manifest.model_dump(mode="json"), allow_nan=False)
+    loaded = Manifest.model_validate(json.loads(text))
+    assert loaded.model_dump() == manifest.model_dump()
+    assert np.isnan(loaded.headline_comparison.standings["earned"].values["rare"]["1"])
+
+
+def test_a_selector_whose_name_is_part_of_a_sentence_is_named_as_it_is(made):
+    tables = cohorts(made, 6, **{"so it is not": 0.2})
+    assert "so it is not is better than" in tables.decide().manifest.across[1]

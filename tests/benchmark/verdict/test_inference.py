@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from featstab.benchmark.verdict.inference import friedman, holm, t_test
+from featstab.benchmark.verdict.inference import friedman, holm
+from featstab.stats.significance import t_test
 
 
 def test_one_source_of_noise_gives_the_paired_t_test():

@@ -118,3 +118,10 @@ def test_four_against_four_is_never_told_that_it_has_no_signal(made, signal, dis
     )
     text = " ".join(finding.sentences)
     assert finding.case == case and "no p-value below 0.029" in text and "no detectable signal" not in text
+
+
+def test_the_pareto_front_keeps_equals_and_drops_a_selector_beaten_on_one_count(made):
+    tables = made()
+    for name, *point in zip("abcde", [0.9, 0.5, 0.5, 0.4, 0.2], [0.7, 0.9, 0.9, 0.9, 0.6], strict=True):
+        tables.add(name, *point)
+    assert sorted(tables.finding().front) == ["a", "b", "c"]

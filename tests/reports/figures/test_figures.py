@@ -10,12 +10,14 @@ from scipy import stats
 
 from featstab.benchmark.tables.files import DERIVED
 from featstab.benchmark.tables.schema import table
+from featstab.benchmark.verdict import decided
 from featstab.reports import figures
-from featstab.reports.figures import heatmaps, layout, standings, style
+from featstab.reports.figures import heatmaps, layout, style
 from featstab.reports.figures.renderer import render
 from featstab.reports.html import page, payload
 from featstab.reports.html.report import write_report
 from featstab.reports.material import Material
+from featstab.reports.results import Results
 from featstab.support.errors import InputError
 
 ALL = {"overview", "tradeoff", "stability", "overlay", "accuracy", "inter", "pair", "intra", "seed", "times"}
@@ -155,11 +157,6 @@ def test_many_resamples_are_cut_with_a_note_while_the_mean_covers_all(make_resul
     assert in_pairs.pivot(index="row", columns="column", values="value").notna().to_numpy().sum() == 3 * 3
 
 
-def test_the_pareto_front_keeps_equals_and_drops_a_point_beaten_on_one_count():
-    front = standings.pareto_front(np.array([0.9, 0.5, 0.5, 0.4, 0.2]), np.array([0.7, 0.9, 0.9, 0.9, 0.6]))
-    assert front.tolist() == [True, True, True, False, False]
-
-
 @pytest.mark.parametrize(
     ("halves", "rows", "column"), [(3, "replication", "earned"), (0, "stability", "excess")]
 )
@@ -168,7 +165,7 @@ def test_mean_ranks_leave_out_a_selector_that_a_dataset_lacks(make_results, halv
     merit = {"xa": 0.9, "xb": 0.5, "xc": 0.5, "xd": 1, "ya": 0.3, "yb": 0.8, "yc": 0.1, "yd": np.nan}
     rows = getattr(results, rows)
     rows[column] = (rows["dataset"] + rows["selector"]).map(merit)
-    spec = chart(results, "ranks", 10)
+    spec = chart(Results.of(decided(results)), "ranks", 10)
     rows = drawn(spec).query(f"panel == '{column.capitalize()} (2 cohorts)'")
     assert rows.set_index("selector")["rank"].to_dict() == {"a": 1.5, "b": 1.75, "c": 2.75}
     assert set(rows["middle"]) == {2} and spec["title"]["subtitle"][-1].endswith(": d.")

@@ -116,8 +116,7 @@ def load_tables(path: str | Path) -> Tables:
         if suspect:
             raise _damaged(folder, suspect, surely=False)
     frames = {name: table(name, migration.widened(name, frame)) for name, frame in frames.items()}
-    tables = Tables(Manifest.model_validate(manifest), **frames)
-    return migration.with_findings(tables) if old else tables
+    return Tables(Manifest.model_validate(manifest), **frames)
 
 
 def restore_tables(folder: Folder) -> Tables:

@@ -1,8 +1,10 @@
 """What a results folder says of its run, beside the tables."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel
+
+from featstab.benchmark.tables.records import Comparison, Finding, Verdict
 
 FORMAT_VERSION = 3
 
@@ -27,40 +29,14 @@ class SelectorRecord(BaseModel):
     variant: dict[str, Any] = {}
 
 
-class Verdict(BaseModel):
-    """The outcome of `compare`, in plain sentences."""
-
-    selector: str
-    k: int
-    sentences: list[str]
-
-
-Case = Literal["not measured", "too few samples", "no signal", "one of many", "comes back", "easy"]
-
-
-class Finding(BaseModel):
-    """The verdict on one dataset at one list size.
-
-    `ranked` has the selectors in the order of merit. `tied` are as good as the one that is `recommended`, if
-    one is. `warnings` gives the selectors that raised each.
-    """
-
-    dataset: str
-    k: int
-    case: Case
-    recommended: str | None = None
-    tied: list[str] = []
-    ranked: list[str] = []
-    sentences: list[str] = []
-    warnings: dict[str, list[str]] = {}
-
-
 class Manifest(BaseModel):
     """What was run, on what and with which versions.
 
     `results_id` changes exactly when a number in the tables does. `notices` maps a dataset's name, or ""
-    for the whole suite, to sentences. `headline_k` is the size that summaries open at. `across`
-    says what several datasets show together. `classifiers` describes each held-out model.
+    for the whole suite, to sentences. `headline_k` is the size that summaries open at. `findings` has the
+    verdict on each dataset at each size, and `comparisons` the comparison of the selectors at each size.
+    The headline comparison's sentences are also in `verdict` after `compare`, and in `across` after `run`.
+    `classifiers` describes each held-out model.
     """
 
     format_version: int = FORMAT_VERSION
@@ -74,10 +50,16 @@ class Manifest(BaseModel):
     notices: dict[str, list[str]]
     verdict: Verdict | None = None
     findings: list[Finding] = []
+    comparisons: list[Comparison] = []
     across: list[str] = []
     metrics: dict[str, str] = {}
     classifiers: dict[str, str] = {}
 
     def metric(self, dataset: str) -> str:
-        """The held-out metric that summaries of this dataset show."""
+        """Name the held-out metric that summaries of this dataset show."""
         return self.metrics.get(dataset, "balanced_accuracy")
+
+    @property
+    def headline_comparison(self) -> Comparison:
+        """The comparison at the headline size."""
+        return next(comparison for comparison in self.comparisons if comparison.headline)

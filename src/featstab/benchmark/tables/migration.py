@@ -1,14 +1,11 @@
 """Results of an earlier format, brought up to date in memory. Their files are never rewritten."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from featstab.benchmark.tables.manifest import SelectorRecord
-from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.tables.schema import SCHEMAS
 from featstab.support.keys import digest
 
@@ -23,7 +20,7 @@ _METRICS = ("performance", "models", "importance")
 
 
 def widened(name: str, frame: pd.DataFrame) -> pd.DataFrame:
-    """The table with 0 in the counts that it was written without. `table` leaves other columns blank."""
+    """Put 0 in the counts that the table was written without. `table` leaves other columns blank."""
     return frame.assign(**{c: 0 for c, kind in SCHEMAS[name].items() if kind is int and c not in frame})
 
 
@@ -41,31 +38,35 @@ def from_format_1(manifest: dict[str, Any], frames: Frames) -> tuple[dict[str, A
         transforms = [transforms[0].partition(", ")[0], *(each.rpartition(", ")[2] for each in transforms)]
     done = zip(suite["datasets"], names, transforms, strict=False)
     datasets = [options | {"name": name, "transform": transform} for options, name, transform in done]
-    manifest = manifest | {"suite": suite | {"datasets": datasets}}
+    selectors = [record | {"control": _was_control(record)} for record in manifest["selectors"]]
+    manifest = manifest | {"suite": suite | {"datasets": datasets}, "selectors": selectors}
     return manifest, {name: frame.assign(**known.get(name, {})) for name, frame in frames.items()}
 
 
-def with_findings(tables: Tables) -> Tables:
-    """Format 1 tables with their selectors described, and with the warnings that their numbers raise."""
-    from featstab.benchmark.planning.methods import described
-    from featstab.benchmark.verdict import findings
-
-    records = [
-        described(record).model_copy(update={"control": _was_control(record)})
-        for record in tables.manifest.selectors
-    ]
-    tables = replace(tables, manifest=tables.manifest.model_copy(update={"selectors": records}))
-    return replace(tables, manifest=tables.manifest.model_copy(update={"findings": findings(tables)}))
+def _was_control(record: dict[str, Any]) -> bool:
+    is_altered = "shared_seed" in record["parameters"] or "rewired" in record["parameters"]
+    return is_altered or record["name"] in ("variance", "random", "hub")
 
 
-def _was_control(record: SelectorRecord) -> bool:
-    return record.name in ("variance", "random", "hub") or bool(
-        {"shared_seed", "rewired"} & {*record.parameters}
-    )
+def split_by_dataset(sentences: list[str], datasets: list[str]) -> tuple[list[str], dict[str, list[str]]]:
+    """Divide the sentences of a comparison into the general ones and those about each dataset.
+
+    Formats 1 and 2 record that only by the name with which a sentence begins.
+    """
+    general: list[str] = []
+    by_dataset: dict[str, list[str]] = {}
+    for sentence in sentences:
+        names = [name for name in datasets if sentence.startswith(f"{name}: ")]
+        if names:
+            name = max(names, key=len)
+            by_dataset.setdefault(name, []).append(sentence.removeprefix(f"{name}: "))
+        else:
+            general.append(sentence)
+    return general, by_dataset
 
 
 def changed_file(path: Path, manifest: dict[str, Any], frames: Frames) -> str | None:
-    """If the tables of a format 1 folder are not those of its `results_id`, the file that was saved last."""
+    """Name the file that was saved last, if a format 1 folder's tables do not match its `results_id`."""
     if manifest["results_id"] == _results_id(manifest, frames):
         return None
     # An undefined metric was 0 / 0, a NaN whose sign went into the digest but not into the file.

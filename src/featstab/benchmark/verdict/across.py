@@ -1,97 +1,128 @@
-"""Selectors across independent datasets: each pair by a paired test of its own, and the ranks of all."""
+"""Selectors across cohorts in one quantity: each pair by a paired test of its own, and the ranks of all."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.measures.intervals import ALPHA
-from featstab.benchmark.verdict.evidence import Evidence, Result
-from featstab.benchmark.verdict.inference import friedman, holm, t_test
-from featstab.benchmark.verdict.rules import UNCLEAR, UNTESTED
-from featstab.benchmark.verdict.within import JUDGED, QUANTITIES, Contrast
+from featstab.benchmark.tables.records import Contrast, Judgement, MeanRanks, Standings
+from featstab.benchmark.verdict import rules
+from featstab.benchmark.verdict.evidence import Evidence, ListResult
+from featstab.benchmark.verdict.inference import friedman, holm
+from featstab.benchmark.verdict.within import contrast
 from featstab.stats.ranking import midranks
+from featstab.stats.significance import t_test
 
-BETTER, WORSE = "better", "worse"
-# With fewer, even winning on every dataset happens by chance more than 5% of the time.
-MIN_DATASETS = 6
-#: A smaller difference is a tie on one dataset, and no finding on average, however consistent it is.
-NEGLIGIBLE = 0.005
+#: Datasets, each with the result of each selector that enters a comparison.
+Entries = list[tuple[Evidence, dict[str, ListResult]]]
 
 
-@dataclass(frozen=True, eq=False)
-class Scores:
-    """One quantity, as cohorts x selectors. Datasets that share samples are averaged into one cohort."""
+class CohortScores:
+    """One quantity as `values`, cohorts x selectors. Datasets that share samples are averaged into one."""
 
-    quantity: str
-    values: pd.DataFrame
-    controls: set[str]
-    independent: bool
+    def __init__(self, quantity: str, entries: Entries, controls: set[str], independent: bool) -> None:
+        self.quantity, self.controls, self.independent = quantity, controls, independent
+        cohorts = [dataset.about.same_as or dataset.name for dataset, _ in entries]
+        rows = [{name: each.values[quantity] for name, each in results.items()} for _, results in entries]
+        values = pd.DataFrame(rows, index=cohorts, dtype=float)
+        self.values = values.groupby(level=0, sort=False).mean().dropna(how="all")
 
-    def contrasts(self, selector: str) -> list[Contrast]:
-        """One selector against each other one. Controls are a family of their own in Holm's correction."""
-        families = defaultdict(list)
-        for other in (
-            self.values.columns.drop(selector) if selector in self.values and len(self.values) > 1 else ()
-        ):
-            if len(both := self.values[[selector, other]].dropna()) >= 2:
-                families[other in self.controls].append(self._pair(both))
-        means = [
-            replace(row, p_holm=p, finding=_finding(row, p))
+    def contrasts(self, selector: str) -> Iterator[Contrast]:
+        """Give one selector's rows of comparison.csv. Each row of ranks has the finding of its pair."""
+        means = self._paired_tests(selector)
+        if means and (ranking := self.ranking(self.values.dropna(subset=selector))):
+            overall = Contrast(f"friedman_{self.quantity}", "", p_value=ranking.friedman_p, selector=selector)
+            yield replace(overall, units=ranking.cohorts)
+            own = ranking.ranks[selector]
+            for row in means:
+                if other := ranking.ranks.get(row.versus):
+                    yield replace(
+                        row,
+                        quantity=f"rank_{self.quantity}",
+                        value=own,
+                        other=other,
+                        difference=own - other,
+                        ci_low=np.nan,
+                        ci_high=np.nan,
+                    )
+        yield from means
+
+    def ranking(self, values: pd.DataFrame) -> MeanRanks | None:
+        """Rank the selectors that have a figure in each of these cohorts, if there are two of each."""
+        values = values.dropna(axis=1)
+        if min(values.shape) < 2:
+            return None
+        ranks = np.array([midranks(row) for row in values.to_numpy()])
+        means = pd.Series(ranks.mean(axis=0), values.columns).sort_values(kind="stable")
+        p = friedman(ranks) if self._allows_test(len(ranks)) else np.nan
+        return MeanRanks(ranks=means.to_dict(), cohorts=len(ranks), friedman_p=p)
+
+    def standings(self, order: list[str]) -> Standings:
+        """Make the record. Each pair is tested from the side of the selector that is earlier in `order`."""
+        pairs = [
+            row
+            for place, selector in enumerate(order)
+            if self.quantity in rules.JUDGED
+            for row in self._paired_tests(selector)
+            if row.versus in order[place:]
+        ]
+        ranking = self.ranking(self.values)
+        return Standings(
+            values=self.values.reindex(columns=order).dropna(axis=1, how="all").to_dict(),
+            ranking=ranking,
+            pairs=pairs,
+            alike=_alike(list(ranking.ranks), pairs) if ranking else [],
+        )
+
+    def _allows_test(self, cohorts: int) -> bool:
+        return self.independent and cohorts >= rules.MIN_COHORTS
+
+    def _paired_tests(self, selector: str) -> list[Contrast]:
+        """Test one selector against each other. Controls are a family of their own in Holm's correction."""
+        columns = dict(zip(self.values, self.values.to_numpy().T, strict=True))
+        own, families = columns.pop(selector, np.nan), defaultdict(list)
+        for versus, other in columns.items():
+            both = ~np.isnan(own - other)
+            if both.sum() >= 2:
+                families[versus in self.controls].append(self._pair(versus, own[both], other[both]))
+        return [
+            replace(row, selector=selector, p_holm=p, finding=_judge(row.difference, p))
             for family in families.values()
             for row, p in zip(family, holm([row.p_value for row in family]), strict=True)
         ]
-        return [*self._ranks(selector, means), *means] if means else []
 
-    def _pair(self, both: pd.DataFrame) -> Contrast:
-        (own, other), gaps = both.mean(), both.iloc[:, 0].to_numpy() - both.iloc[:, 1].to_numpy()
-        tested = self.independent and len(gaps) >= MIN_DATASETS and self.quantity in JUDGED
-        margin, p = t_test(gaps.mean(), [gaps]) if tested else (np.nan, np.nan)
-        wins, losses = int((gaps > NEGLIGIBLE).sum()), int((gaps < -NEGLIGIBLE).sum())
-        row = Contrast(
-            f"mean_{self.quantity}", both.columns[1], own, other, own - other, p_value=p, units=len(gaps)
-        )
-        counts: dict[str, Any] = {"wins": wins, "ties": len(gaps) - wins - losses, "losses": losses}
-        return replace(row, ci_low=own - other - margin, ci_high=own - other + margin, **counts)
-
-    def _ranks(self, selector: str, means: list[Contrast]) -> list[Contrast]:
-        """Mean ranks, among the selectors that have every cohort. Each row has the finding of its pair."""
-        values = self.values.dropna(subset=[selector]).dropna(axis=1)
-        if values.shape[1] < 2:
-            return []
-        ranks = np.array([midranks(row) for row in values.to_numpy()])
-        mean = dict(zip(values.columns, ranks.mean(axis=0), strict=True))
-        overall = friedman(ranks) if self.independent and len(ranks) >= MIN_DATASETS else np.nan
-        rows = [Contrast(f"friedman_{self.quantity}", "", p_value=overall, units=len(ranks))]
-        for row in (row for row in means if row.versus in mean):
-            own, other = mean[selector], mean[row.versus]
-            figures = {
-                "value": own,
-                "other": other,
-                "difference": own - other,
-                "ci_low": np.nan,
-                "ci_high": np.nan,
-            }
-            rows.append(replace(row, quantity=f"rank_{self.quantity}", **figures))
-        return rows
+    def _pair(self, versus: str, own: np.ndarray, other: np.ndarray) -> Contrast:
+        gaps = own - other
+        margin = p = np.nan
+        if self.quantity in rules.JUDGED and self._allows_test(len(gaps)):
+            margin, p = t_test(gaps.mean(), [gaps])
+        row = contrast(f"mean_{self.quantity}", versus, own.mean(), other.mean(), margin, p, len(gaps))
+        wins, losses = int(sum(gaps > rules.NEGLIGIBLE)), int(sum(gaps < -rules.NEGLIGIBLE))
+        return replace(row, wins=wins, ties=len(gaps) - wins - losses, losses=losses)
 
 
-def _finding(row: Contrast, p: float) -> str:
+def _judge(difference: float, p: float) -> Judgement:
     if np.isnan(p):
-        return UNTESTED
-    clear = p < ALPHA and abs(row.difference) > NEGLIGIBLE
-    return UNCLEAR if not clear else BETTER if row.difference > 0 else WORSE
+        return Judgement.UNTESTED
+    if p >= rules.ALPHA or abs(difference) <= rules.NEGLIGIBLE:
+        return Judgement.UNCLEAR
+    return Judgement.BETTER if difference > 0 else Judgement.WORSE
 
 
-def score_across(found: Sequence[tuple[Evidence, dict[str, Result]]], independent: bool) -> list[Scores]:
-    """The scores in each quantity, from each dataset's results at its headline size."""
-    cohorts = [dataset.about.same_as or dataset.name for dataset, _ in found]
-    scores = []
-    for quantity in QUANTITIES:
-        rows = [{name: getattr(result, quantity) for name, result in results.items()} for _, results in found]
-        values = pd.DataFrame(rows, index=cohorts, dtype=float).groupby(level=0, sort=False).mean()
-        scores.append(Scores(quantity, values.dropna(how="all"), found[0][0].controls, independent))
-    return scores
+def _alike(ranked: list[str], pairs: list[Contrast]) -> list[list[str]]:
+    """Group the selectors, so that two share a group exactly if no paired test separates them."""
+    apart = [
+        {row.selector, row.versus} for row in pairs if row.finding in (Judgement.BETTER, Judgement.WORSE)
+    ]
+    groups: list[set[str]] = []
+    for group in map(set, combinations(ranked, 2)):
+        if group in apart or any(group <= earlier for earlier in groups):
+            continue
+        for label in ranked:
+            if not any({label, member} in apart for member in group):
+                group.add(label)
+        groups.append(group)
+    return [[label for label in ranked if label in group] for group in groups]

@@ -3,113 +3,126 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from featstab.benchmark.tables import scope
+from featstab.benchmark.tables.records import Caution, Judgement
 from featstab.benchmark.tables.results import Tables
+from featstab.benchmark.tables.schema import SCHEMAS
 from featstab.benchmark.verdict import rules
 from featstab.stats.prediction.kinds import PREDICTIONS, Prediction
 
+#: In `replicates`, random gene sets stand under this selector.
 RANDOM_GENES = ""
 
 
-class _Absent:
-    """A row that a table lacks: every figure in it is undefined."""
-
-    reason = ""
-
-    def __getattr__(self, name: str) -> float:
-        return np.nan
+def _blank_row(table: str) -> SimpleNamespace:
+    return SimpleNamespace(**{name: "" if kind is str else np.nan for name, kind in SCHEMAS[table].items()})
 
 
-@dataclass
-class Result:
-    """One selector at one size: its rows of the tables, and each quantity's value for each unit.
+class ListResult:
+    """The rows of the tables for one selector at one list size. A row that a table lacks is blank.
 
-    `curve` has all its rows of `replication`, and `directions` its headline performance on each cohort.
+    Attributes:
+        resampled: Its row of `stability`, by Nogueira's measure.
+        forecast: Its row of `replication` for a study of the dataset's size.
+        held_out: Its row of `performance` in the headline metric.
+        curve: All its rows of `replication`.
+        directions: With two cohorts, the row of `performance` for training on each.
+        replicates: Each quantity's value in each pair of halves, or in each split.
     """
 
-    k: int
-    own_size: bool = False
-    resampled: Any = field(default_factory=_Absent)
-    forecast: Any = field(default_factory=_Absent)
-    held_out: Any = field(default_factory=_Absent)
-    curve: list[Any] = field(default_factory=list)
-    directions: list[Any] = field(default_factory=list)
-    replicates: dict[str, dict[int, float]] = field(default_factory=lambda: defaultdict(dict))
+    resampled: Any = _blank_row("stability")
+    forecast: Any = _blank_row("replication")
+    held_out: Any = _blank_row("performance")
+
+    def __init__(self, k: int, own_size: bool = False) -> None:
+        self.k, self.own_size = k, own_size
+        self.curve: list[Any] = []
+        self.directions: list[Any] = []
+        self.replicates: dict[str, dict[int, float]] = defaultdict(dict)
 
     @property
-    def stability(self) -> float:
-        return self.resampled.value
+    def values(self) -> dict[str, float]:
+        """The figure in each of `rules.QUANTITIES`."""
+        return {
+            "earned": self.forecast.earned,
+            "performance": self.held_out.value,
+            "stability": self.resampled.value,
+            "excess": self.resampled.excess,
+        }
 
-    @property
-    def excess(self) -> float:
-        return self.resampled.excess
-
-    @property
-    def earned(self) -> float:
-        return self.forecast.earned
-
-    @property
-    def performance(self) -> float:
-        return self.held_out.value
-
-    def paired(self, other: "Result", quantity: str) -> np.ndarray:
-        """This less the other, in each unit that both have."""
+    def paired(self, other: "ListResult", quantity: str) -> np.ndarray:
+        """Subtract the other's replicates from these, in each unit that both have."""
         own, theirs = self.replicates[quantity], other.replicates[quantity]
         return np.array([own[unit] - theirs[unit] for unit in own if unit in theirs])
 
 
 @dataclass
 class Evidence:
-    """One dataset, with its row of `datasets` as `about`.
+    """All that the tables say about one dataset.
 
-    `results` is by selector and size, and `overlaps`, each with its chance level, by two selectors and
-    size. `problems` gives a selector's trouble and its reason.
+    Attributes:
+        about: Its row of `datasets`.
+        sizes: The list sizes that it was run at.
+        selectors: All that were tried, in the suite's order.
+        results: By selector and size. A selector that failed or was skipped has none.
+        random: The results of random gene sets, by size.
+        overlaps: The overlap of two selectors' lists and its chance level, by that pair and size.
+        seconds: The time of each selector's fits.
+        problems: For a selector that failed or was skipped, which of the two, and the reason.
+        unlearned: The selectors whose model did not learn.
     """
 
     about: Any
+    sizes: list[int]
     prediction: Prediction
     controls: set[str]
     selectors: list[str] = field(default_factory=list)
-    results: dict[str, dict[int, Result]] = field(default_factory=dict)
-    random: dict[int, Result] = field(default_factory=dict)
-    overlaps: dict[tuple[str, str], dict[int, tuple[float, float]]] = field(
-        default_factory=lambda: defaultdict(dict)
-    )
-    seconds: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
-    problems: dict[str, tuple[str, str]] = field(default_factory=dict)
+    results: dict[str, dict[int, ListResult]] = field(default_factory=dict)
+    random: dict[int, ListResult] = field(default_factory=dict)
+    overlaps: dict[tuple[str, str], dict[int, tuple[float, float]]] = field(default_factory=dict)
+    seconds: dict[str, list[float]] = field(default_factory=dict)
+    problems: dict[str, tuple[Caution, str]] = field(default_factory=dict)
     unlearned: set[str] = field(default_factory=set)
 
     @property
     def name(self) -> str:
         return self.about.dataset
 
-    def result(self, selector: str, k: int) -> Result:
-        """The result at exactly that size; an empty one if the tables have none."""
+    def result(self, selector: str, k: int) -> ListResult:
+        """Give the result at exactly that size, or a blank one."""
         if selector == RANDOM_GENES:
-            return self.random.setdefault(k, Result(k))
-        return self.results.get(selector, {}).get(k, Result(k))
+            return self.random.setdefault(k, ListResult(k))
+        return self.results.get(selector, {}).get(k) or ListResult(k)
 
-    def at(self, k: int) -> dict[str, Result]:
-        """Each selector's result at this size, or at the one that it chose itself."""
+    def at(self, k: int) -> dict[str, ListResult]:
+        """Give each selector's result at this size, or at the one that it chose itself."""
         own = {name: r for name, sizes in self.results.items() for r in sizes.values() if r.own_size}
         return {name: own.get(name) or self.result(name, k) for name in self.selectors}
 
-    def against_random(self, result: Result) -> str:
+    def against_random(self, result: ListResult) -> Judgement:
+        """Judge a list's held-out performance beside that of as many random genes."""
         row = result.held_out
+        # Holding the same samples out again adds splits, but no information.
         margin = row.random_margin * np.sqrt(np.fmax(self.about.retests, 1))
-        return rules.against_random(row.value, row.random, margin, self.prediction.easy)
+        found = rules.beyond(row.value - row.random, margin)
+        is_easy = row.random >= rules.EASY[self.prediction.headline]
+        return (
+            Judgement.TOO_EASY if is_easy and found not in (Judgement.LOWER, Judgement.UNDEFINED) else found
+        )
 
 
 def gather(tables: Tables) -> list[Evidence]:
-    """The evidence of each dataset, in the tables' order."""
+    """Collect the evidence of each dataset, in the tables' order."""
     controls = {record.label for record in tables.manifest.selectors if record.control}
+    sizes = scope.sizes(tables)
     found = {
-        row.dataset: Evidence(row, PREDICTIONS[row.outcome or "classes"], controls)
+        row.dataset: Evidence(row, sizes[row.dataset], PREDICTIONS[row.outcome or "classes"], controls)
         for row in _rows(tables.datasets)
     }
     for row in _rows(tables.fits):
@@ -117,13 +130,15 @@ def gather(tables: Tables) -> list[Evidence]:
         if row.selector not in dataset.selectors and row.step != "performance":
             dataset.selectors.append(row.selector)
         if row.status != "ok":
-            dataset.problems.setdefault(row.selector, (row.status, row.reason))
+            dataset.problems.setdefault(row.selector, (Caution(row.status), row.reason))
         elif row.step == "resample":
-            dataset.seconds[row.selector].append(row.seconds)
+            dataset.seconds.setdefault(row.selector, []).append(row.seconds)
     for row in _rows(tables.stability, measure="nogueira"):
-        found[row.dataset].results.setdefault(row.selector, {})[row.k] = Result(row.k, row.own_size, row)
+        result = ListResult(row.k, row.own_size)
+        result.resampled = row
+        found[row.dataset].results.setdefault(row.selector, {})[row.k] = result
 
-    def results(frame: pd.DataFrame, **wanted: Any) -> Iterator[tuple[Result, Any]]:
+    def results(frame: pd.DataFrame, **wanted: Any) -> Iterator[tuple[ListResult, Any]]:
         return ((found[row.dataset].result(row.selector, row.k), row) for row in _rows(frame, **wanted))
 
     for result, row in results(scope.headline_replication(tables)):
@@ -132,17 +147,19 @@ def gather(tables: Tables) -> list[Evidence]:
         result.curve.append(row)
     for result, row in results(scope.headline_performance(tables)):
         result.held_out = row
-    for result, row in results(tables.performance[tables.performance["trained_on"] != ""]):
+    for result, row in results(tables.performance.query("trained_on != ''")):
         if (row.metric, row.classifier) == (result.held_out.metric, result.held_out.classifier):
             result.directions.append(row)
-    for result, row in results(tables.replicates[tables.replicates["unit"] >= 0], shuffling=0):
-        result.replicates[row.quantity][row.unit] = row.value
+    for result, row in results(tables.replicates.query("unit >= 0"), shuffling=0):
+        names = {"nogueira": "stability", found[row.dataset].prediction.headline: "performance"}
+        result.replicates[names.get(row.quantity, row.quantity)][row.unit] = row.value
     for row in _rows(tables.similarity, kind="inter", measure="overlap"):
         for pair in ((row.selector_a, row.selector_b), (row.selector_b, row.selector_a)):
-            found[row.dataset].overlaps[pair][row.k] = row.value, row.chance
-    aside = [record.label for record in tables.manifest.selectors if not record.scores_from_model]
-    for row in _rows(tables.models[~tables.models["selector"].isin(aside)], learned=False):
-        found[row.dataset].unlearned.add(row.selector)
+            found[row.dataset].overlaps.setdefault(pair, {})[row.k] = row.value, row.chance
+    from_model = [record.label for record in tables.manifest.selectors if record.scores_from_model]
+    for row in _rows(tables.models, learned=False):
+        if row.selector in from_model:
+            found[row.dataset].unlearned.add(row.selector)
     return list(found.values())
 
 

@@ -1,108 +1,123 @@
 """The verdict on one dataset at one size: which case it is, and which selector to use."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from featstab.benchmark.replication.genes import mean_chance
-from featstab.benchmark.tables.manifest import Case
+from featstab.benchmark.measures.genes import genes_back
+from featstab.benchmark.tables.records import Caution, Finding, Judgement
 from featstab.benchmark.verdict import rules
-from featstab.benchmark.verdict.evidence import Evidence, Result
-from featstab.benchmark.verdict.inference import t_test
+from featstab.benchmark.verdict.evidence import Evidence, ListResult
+from featstab.benchmark.verdict.inference import pareto_front
+from featstab.stats.significance import t_test
 
 
-@dataclass(frozen=True)
-class Decision:
-    """`results` is in the order of merit, controls last. `best` is the first that may be recommended."""
+def decide(dataset: Evidence, k: int) -> Finding:
+    """Judge one dataset at one size, without words.
 
-    dataset: Evidence
-    k: int
-    results: dict[str, Result]
-    warnings: dict[str, list[str]]
-    case: Case
-    best: str | None = None
-    recommended: str | None = None
-    tied: tuple[str, ...] = ()
-
-
-def decide(dataset: Evidence, k: int) -> Decision:
-    """The choice rests on replication alone, so no single prediction can turn it."""
+    The choice rests on replication alone, so no single prediction can turn it.
+    """
     results = dict(sorted(dataset.at(k).items(), key=lambda item: _merit(dataset, *item)))
     raised = {name: _warnings(dataset, name, result) for name, result in results.items()}
-    warnings = {
-        w: names for w in rules.WARNINGS if (names := [name for name in results if w in raised[name]])
-    }
-    measured = [name for name, result in results.items() if not np.isnan(result.earned)]
-    if not measured:
-        return Decision(dataset, k, results, warnings, "not measured")
-    entitled = [
-        n for n in measured if n not in dataset.controls and raised[n].isdisjoint(rules.DISQUALIFYING)
-    ]
-    earners = [name for name in entitled if _earns(results[name])]
-    best, earns = next(iter(earners or entitled), None), bool(earners)
-    if not (shows_signal(dataset) or (best and earns and _earns_plainly(results[best]))):
-        return Decision(
-            dataset, k, results, warnings, "too few samples" if too_few(dataset) else "no signal", best
-        )
-    lead = results[best or measured[0]]
-    share = mean_chance(lead.forecast.value, lead.k, dataset.about.features)
-    case: Case = "comes back" if earns and share >= rules.LARGELY else "one of many"
-    if dataset.against_random(lead) == rules.TOO_EASY:
-        case = "easy"
-    if not earns:
-        return Decision(dataset, k, results, warnings, case, best)
-    # Whoever earns more than a selector that ties must tie too.
-    least = min(results[name].earned for name in earners if _ties(lead, results[name]))
-    tied = tuple(name for name in entitled if name != best and results[name].earned >= least)
-    return Decision(dataset, k, results, warnings, case, best, best, tied)
+    warnings = {each: [name for name in results if each in raised[name]] for each in Caution}
+    finding = Finding(
+        dataset=dataset.name,
+        k=k,
+        case="not measured",
+        ranked=list(results),
+        warnings={warning: names for warning, names in warnings.items() if names},
+        front=_front(results),
+        few_samples=dataset.about.least_signal > rules.SIGNAL,
+    )
+    if finding.few_samples:
+        # The real outcome must then beat every shuffled one, and the gene test must agree.
+        finding.signal = dataset.about.signal <= dataset.about.least_signal and dataset.about.discoveries > 0
+    else:
+        finding.signal = dataset.about.signal <= rules.SIGNAL
+    measured = {name: result for name, result in results.items() if not np.isnan(result.forecast.earned)}
+    if measured:
+        eligible = [
+            name
+            for name in measured
+            if name not in dataset.controls and raised[name].isdisjoint(rules.DISQUALIFYING)
+        ]
+        _choose(finding, dataset, measured, eligible)
+    featured = results[finding.featured]
+    finding.against_random = dataset.against_random(featured)
+    finding.against_covariates = _against_covariates(finding, featured)
+    if finding.leader and not featured.own_size and featured.forecast.advised_k < k:
+        finding.advised_k = int(featured.forecast.advised_k)
+    return finding
 
 
-def too_few(dataset: Evidence) -> bool:
-    """Tell whether the samples allow too few shufflings for the test of a signal ever to pass."""
-    return dataset.about.least_signal > rules.SIGNAL
+def _choose(finding: Finding, dataset: Evidence, results: dict[str, ListResult], eligible: list[str]) -> None:
+    """Fill in the case, the leader and the selectors to use. `results` is in the order of merit."""
+    earners = [name for name in eligible if _earns(results[name])]
+    finding.leader = next(iter(earners or eligible), None)
+    lead = results[finding.leader or next(iter(results))]
+    earns_plainly = earners and lead.forecast.low - lead.forecast.null >= rules.PLAIN_EARNING
+    if not (finding.signal or earns_plainly):
+        finding.case = "too few samples" if finding.few_samples else "no signal"
+        return
+    if dataset.against_random(lead) == Judgement.TOO_EASY:
+        finding.case = "easy"
+    elif (
+        earners and genes_back(lead.forecast.value, lead.k, dataset.about.features) / lead.k >= rules.LARGELY
+    ):
+        finding.case = "comes back"
+    else:
+        finding.case = "one of many"
+    if earners:
+        finding.recommended = finding.leader
+        # Whoever earns more than a selector that ties must tie too.
+        least = min(results[name].forecast.earned for name in earners if _ties(lead, results[name]))
+        finding.tied = [n for n in eligible if n != finding.leader and results[n].forecast.earned >= least]
 
 
-def shows_signal(dataset: Evidence) -> bool:
-    """Tell whether the genes follow the outcome.
-
-    With too few samples, the real outcome must beat every shuffled one, and the gene test must agree.
-    """
-    about = dataset.about
-    if too_few(dataset):
-        return about.signal <= about.least_signal and about.discoveries > 0
-    return about.signal <= rules.SIGNAL
+def _merit(dataset: Evidence, name: str, result: ListResult) -> tuple[float, ...]:
+    """Give the key to sort by. The resamples stand in for a missing forecast; ties keep the suite's order."""
+    figures = [result.forecast.earned, result.resampled.excess, result.resampled.value]
+    return (name in dataset.controls, *-np.nan_to_num(figures, nan=-np.inf))
 
 
-def _merit(dataset: Evidence, name: str, result: Result) -> tuple[float, ...]:
-    """Without a forecast, what the resamples show stands in. Equal figures leave the suite's order."""
-    figures = np.nan_to_num([result.earned, result.excess, result.stability], nan=-np.inf)
-    return (name in dataset.controls, *-figures)
+def _front(results: dict[str, ListResult]) -> list[str]:
+    """Find the Pareto front of `earned` and performance. Without any forecast, `excess` stands in."""
+    merit = "excess" if all(np.isnan(each.forecast.value) for each in results.values()) else "earned"
+    front = pareto_front({name: (each.values[merit], each.held_out.value) for name, each in results.items()})
+    return [name for name, is_on in front.items() if is_on]
 
 
-def _warnings(dataset: Evidence, name: str, result: Result) -> set[str]:
+def _warnings(dataset: Evidence, name: str, result: ListResult) -> set[Caution]:
     value, null = result.forecast.value, result.forecast.null
-    blind = min(null, value) > rules.BLIND_FLOOR and null > rules.BLIND_SHARE * value
+    if np.isnan(value):
+        is_blind = result.resampled.null > rules.BLIND_SHUFFLED
+    else:
+        is_blind = min(null, value) > rules.BLIND_FLOOR and null > rules.BLIND_SHARE * value
     raised = {
-        rules.BLIND: result.resampled.null > rules.BLIND_SHUFFLED if np.isnan(value) else blind,
-        rules.TIES: result.resampled.tied > rules.MOSTLY_TIES,
-        rules.WORSE_THAN_RANDOM: dataset.against_random(result) == rules.LOWER,
-        rules.UNLEARNED: name in dataset.unlearned,
+        Caution.BLIND: is_blind,
+        Caution.TIES: result.resampled.tied > rules.MOSTLY_TIES,
+        Caution.WORSE_THAN_RANDOM: dataset.against_random(result) == Judgement.LOWER,
+        Caution.UNLEARNED: name in dataset.unlearned,
     }
-    return {warning for warning, holds in raised.items() if holds} | set(dataset.problems.get(name, ())[:1])
+    if name in dataset.problems:
+        raised[dataset.problems[name][0]] = True
+    return {warning for warning, holds in raised.items() if holds}
 
 
-def _earns(result: Result) -> bool:
-    """Whether it earns enough to matter, and clearly so: by its interval, or by its pairs of halves."""
-    margin = t_test(result.earned, [np.array([*result.replicates["earned"].values()])])[0]
-    clearly = result.earned > margin or result.forecast.low > result.forecast.null
-    return result.earned >= rules.LEAST_EARNED and clearly
+def _earns(result: ListResult) -> bool:
+    """Tell whether it earns enough to matter, and clearly so: by its interval, or by its pairs of halves."""
+    row = result.forecast
+    margin, _ = t_test(row.earned, [np.array([*result.replicates["earned"].values()])])
+    return row.earned >= rules.LEAST_EARNED and (row.earned > margin or row.low > row.null)
 
 
-def _earns_plainly(result: Result) -> bool:
-    return result.forecast.low - result.forecast.null >= rules.PLAIN_EARNING
-
-
-def _ties(lead: Result, other: Result) -> bool:
-    gap = lead.earned - other.earned
-    margin = t_test(gap, [lead.paired(other, "earned")])[0]
+def _ties(lead: ListResult, other: ListResult) -> bool:
+    gap = lead.forecast.earned - other.forecast.earned
+    margin, _ = t_test(gap, [lead.paired(other, "earned")])
     return gap < rules.TIE or gap <= np.fmin(margin, rules.WIDEST_TIE)
+
+
+def _against_covariates(finding: Finding, result: ListResult) -> Judgement:
+    row = result.held_out
+    if np.isnan(row.with_covariates):
+        return Judgement.NONE
+    found = rules.beyond(row.with_covariates - row.covariates_alone, row.added_margin)
+    return Judgement.UNCLEAR if finding.case == "no signal" and found == Judgement.HIGHER else found

@@ -1,159 +1,138 @@
-"""One selector against the others on one dataset, paired over the splits and halves that they share."""
+"""One selector against its rivals on one dataset, paired over the splits and halves that they share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from featstab.benchmark.measures.intervals import ALPHA
+from featstab.benchmark.tables.records import Contrast, Judgement
 from featstab.benchmark.verdict import rules
-from featstab.benchmark.verdict.evidence import RANDOM_GENES, Evidence, Result
-from featstab.benchmark.verdict.inference import holm, pareto_front, t_test
+from featstab.benchmark.verdict.evidence import RANDOM_GENES, Evidence, ListResult
+from featstab.benchmark.verdict.inference import holm, pareto_front
+from featstab.stats.significance import t_test
 from featstab.support.sizes import nearest_size
 
-QUANTITIES = ("earned", "performance", "stability", "excess")
-#: Only these can make a selector better than another. The others can be had without the outcome.
-JUDGED = ("earned", "performance")
-DOMINATED, FRONT = "dominated", "on the front"
-
 
 @dataclass(frozen=True)
-class Contrast:
-    """A row of the comparison table. `value` is the selector's and `other` that of `versus`."""
-
-    quantity: str
-    versus: str
-    value: float = np.nan
-    other: float = np.nan
-    difference: float = np.nan
-    ci_low: float = np.nan
-    ci_high: float = np.nan
-    p_value: float = np.nan
-    p_holm: float = np.nan
-    units: int = 0
-    finding: str = ""
-    dataset: str = ""
-    k: int = 0
-    headline: bool = False
-    wins: float = np.nan
-    ties: float = np.nan
-    losses: float = np.nan
-
-
-@dataclass(frozen=True)
-class Match:
-    """The results at the dataset's headline size, and the contrasts at every size."""
+class HeadToHead:
+    """The judged selector and its rivals on one dataset, at the size of `own`."""
 
     dataset: Evidence
     selector: str
-    own: Result
-    others: dict[str, Result]
+    own: ListResult
+    rivals: dict[str, ListResult]
+    headline: bool
     contrasts: list[Contrast]
 
-    def headline(self, quantity: str) -> list[Contrast]:
-        """The contrasts in one quantity at the headline size."""
-        return [row for row in self.contrasts if row.headline and row.quantity == quantity]
+    def rows(self, quantity: str) -> list[Contrast]:
+        """Give the contrasts in one quantity."""
+        return [row for row in self.contrasts if row.quantity == quantity]
+
+    @property
+    def is_like_no_other(self) -> bool:
+        """Whether even the nearest rival's list overlaps this one little more than by chance."""
+        nearest = self.rows("overlap")[0]
+        return nearest.value - nearest.other < rules.ALIKE * (1 - nearest.other)
 
 
-def compare_within(dataset: Evidence, selector: str, k: int) -> Match:
-    """Compare at every size. Whoever has no result at the headline size k enters at the nearest one."""
-    mine = dataset.results[selector]
-    rivals = {name: sizes for name, sizes in dataset.results.items() if name != selector}
-    own = _nearest_result(mine, k)
-    others = {name: _nearest_result(sizes, own.k) for name, sizes in rivals.items()}
-    units = {"earned": "earned", "performance": dataset.prediction.headline, "stability": "nogueira"}
-    contrasts = []
-    for size, result in sorted(mine.items()):
-        headline = result is own
-        against = others if headline else {name: at[size] for name, at in rivals.items() if size in at}
-        found = [
-            *(row for each in QUANTITIES for row in _family(each, units.get(each, ""), result, against)),
-            *_random_genes(dataset, result),
-            *_substitutes(result, against),
-            *_pareto({selector: result} | against),
-            *_overlaps(dataset, selector, against, size),
-            *(_seconds(dataset, selector, against) if headline else ()),
+def compare_within(dataset: Evidence, selector: str, headline_k: int) -> Iterator[HeadToHead]:
+    """Compare at each size. At the headline size, whoever has no result enters at its nearest size."""
+    headline = _nearest_result(dataset.results[selector], headline_k)
+    others = {name: sizes for name, sizes in dataset.results.items() if name != selector}
+    for k, own in sorted(dataset.results[selector].items()):
+        if own is headline:
+            rivals = {name: _nearest_result(sizes, k) for name, sizes in others.items()}
+        else:
+            rivals = {name: sizes[k] for name, sizes in others.items() if k in sizes}
+        contrasts = [
+            *(row for quantity in rules.QUANTITIES for row in _paired_tests(quantity, own, rivals)),
+            *_random_genes(dataset, own),
+            *_substitutes(own, rivals),
+            *_pareto({selector: own} | rivals),
+            *_overlaps(dataset, selector, rivals, k),
         ]
-        contrasts += [replace(row, dataset=dataset.name, k=size, headline=headline) for row in found]
-    return Match(dataset, selector, own, others, contrasts)
+        if own is headline:
+            contrasts += _seconds(dataset, selector, rivals)
+        contrasts = [replace(row, selector=selector) for row in contrasts]
+        yield HeadToHead(dataset, selector, own, rivals, own is headline, contrasts)
 
 
-def _nearest_result(results: dict[int, Result], k: int) -> Result:
-    defined = [size for size, result in results.items() if size == k or not np.isnan(result.stability)]
-    return results[nearest_size(defined or results, k)]
+def contrast(
+    quantity: str, versus: str, value: float, other: float, margin: float, p: float, units: int
+) -> Contrast:
+    """Make the row of two figures, with the interval that this margin gives their difference."""
+    gap = value - other
+    return Contrast(quantity, versus, value, other, gap, gap - margin, gap + margin, p, units=units)
 
 
 def _tested(quantity: str, versus: str, value: float, other: float, *sources: np.ndarray) -> Contrast:
-    difference = value - other
-    margin, p = t_test(difference, sources)
-    low, high = difference - margin, difference + margin
-    return Contrast(quantity, versus, value, other, difference, low, high, p, units=len(sources[0]))
+    return contrast(quantity, versus, value, other, *t_test(value - other, sources), len(sources[0]))
 
 
-def _family(quantity: str, units: str, own: Result, others: dict[str, Result]) -> list[Contrast]:
-    """The contrasts in one quantity, whose replicates are called `units`, with Holm's correction."""
+def _nearest_result(results: dict[int, ListResult], k: int) -> ListResult:
+    defined = [size for size, result in results.items() if size == k or not np.isnan(result.resampled.value)]
+    return results[nearest_size(defined or results, k)]
+
+
+def _paired_tests(quantity: str, own: ListResult, rivals: dict[str, ListResult]) -> Iterator[Contrast]:
+    """Test one quantity against each rival, with Holm's correction."""
+    luck = rules.QUANTITIES[quantity].cohort_luck
     rows = [
-        _tested(quantity, name, getattr(own, quantity), getattr(other, quantity), own.paired(other, units))
-        for name, other in others.items()
+        _tested(quantity, name, own.values[quantity], rival.values[quantity], own.paired(rival, quantity))
+        for name, rival in rivals.items()
     ]
-    found = []
     for row, p in zip(rows, holm([row.p_value for row in rows]), strict=True):
-        least = rules.COHORT_LUCK if quantity == "earned" else 0
-        margin = p if np.isnan(p) else least if p < ALPHA else np.inf
-        row = replace(row, p_holm=p, finding=rules.beyond(row.difference, margin))
-        if quantity == "earned":
-            # All halves come from one cohort, so their spread understates what another cohort would give.
-            row = replace(row, ci_low=np.nan, ci_high=np.nan, p_value=np.nan, p_holm=np.nan)
-        found.append(row)
-    return found
+        # Where the test fails, no difference is large enough.
+        margin = luck if p < rules.ALPHA else np.inf
+        finding = rules.beyond(row.difference, np.nan if np.isnan(p) else margin)
+        if luck:
+            yield replace(row, finding=finding, ci_low=np.nan, ci_high=np.nan, p_value=np.nan)
+        else:
+            yield replace(row, finding=finding, p_holm=p)
 
 
-def _random_genes(dataset: Evidence, own: Result) -> list[Contrast]:
+def _random_genes(dataset: Evidence, own: ListResult) -> Iterator[Contrast]:
     random = dataset.result(RANDOM_GENES, own.k)
     sets = np.array([*random.replicates["random_sets"].values()])
-    if not len(sets) or np.isnan(own.performance):
-        return []
-    noise = own.paired(random, dataset.prediction.headline)
-    row = _tested("random_genes", "", own.performance, sets.mean(), noise, sets)
-    return [replace(row, p_holm=row.p_value, finding=dataset.against_random(own))]
+    if len(sets) and not np.isnan(own.held_out.value):
+        row = _tested(
+            "random_genes", "", own.held_out.value, sets.mean(), own.paired(random, "performance"), sets
+        )
+        yield replace(row, p_holm=row.p_value, finding=dataset.against_random(own))
 
 
-def _substitutes(own: Result, others: dict[str, Result]) -> list[Contrast]:
-    """The agreement of disjoint halves, in the measures with and without credit for co-expressed genes."""
+def _substitutes(own: ListResult, rivals: dict[str, ListResult]) -> list[Contrast]:
+    """Contrast the agreement of disjoint halves, with and without credit for co-expressed genes."""
     return [
-        Contrast(name, versus, found[0], theirs[0], found[0] - theirs[0], finding=rules.UNTESTED)
+        Contrast(name, versus, found[0], theirs[0], found[0] - theirs[0], finding=Judgement.UNTESTED)
         for name, found in own.replicates.items()
-        for versus, other in others.items()
-        if name.startswith("halves_") and (theirs := other.replicates.get(name))
+        for versus, rival in rivals.items()
+        if name.startswith("halves_") and (theirs := rival.replicates.get(name))
     ]
 
 
-def _pareto(results: dict[str, Result]) -> list[Contrast]:
-    """A row for each selector that has both an earned replication and a performance."""
-    points = {name: np.array([result.earned, result.performance]) for name, result in results.items()}
-    points = {name: point for name, point in points.items() if not np.isnan(point).any()}
-    front = pareto_front(*np.array(list(points.values())).reshape(-1, 2).T)
-    return [
-        Contrast("pareto", name, finding=FRONT if on else DOMINATED)
-        for name, on in zip(points, front, strict=True)
+def _pareto(results: dict[str, ListResult]) -> Iterator[Contrast]:
+    points = {name: (each.forecast.earned, each.held_out.value) for name, each in results.items()}
+    for name, is_on in pareto_front(points).items():
+        yield Contrast("pareto", name, finding=Judgement.FRONT if is_on else Judgement.DOMINATED)
+
+
+def _overlaps(dataset: Evidence, selector: str, rivals: Iterable[str], k: int) -> Iterator[Contrast]:
+    """Give the overlap of the lists from all samples, nearest rival first, with chance as `other`."""
+    rows = [
+        Contrast("overlap", name, *sizes[nearest_size(sizes, k)])
+        for name in rivals
+        if (sizes := dataset.overlaps.get((selector, name)))
     ]
+    rows = sorted((row for row in rows if not np.isnan(row.value)), key=lambda row: -row.value)
+    for row in rows:
+        yield replace(row, finding=Judgement.NEAREST) if row.value == rows[0].value else row
 
 
-def _overlaps(dataset: Evidence, selector: str, others: Iterable[str], k: int) -> list[Contrast]:
-    """The overlap of the whole-data lists, nearest selector first, with the chance level as `other`."""
-    found = {name: at[nearest_size(at, k)] for name in others if (at := dataset.overlaps[selector, name])}
-    shares = {name: share for name, (share, _) in found.items()}
-    order = sorted((name for name in shares if not np.isnan(shares[name])), key=lambda name: -shares[name])
-    return [
-        Contrast("overlap", name, *found[name], finding="nearest" if shares[name] == shares[order[0]] else "")
-        for name in order
-    ]
-
-
-def _seconds(dataset: Evidence, selector: str, others: Iterable[str]) -> list[Contrast]:
+def _seconds(dataset: Evidence, selector: str, rivals: Iterable[str]) -> list[Contrast]:
     median = {name: float(np.median(seconds)) for name, seconds in dataset.seconds.items()}
     return [
         Contrast("seconds", name, median[selector], median[name], median[selector] - median[name])
-        for name in others
+        for name in rivals
         if name in median and selector in median
     ]

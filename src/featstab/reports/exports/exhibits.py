@@ -1,28 +1,25 @@
 """Tables for a reader, in the page and in a paper: the selectors, and how they do across cohorts."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from featstab.benchmark.tables.manifest import SelectorRecord
+from featstab.benchmark.tables.records import Contrast
 from featstab.benchmark.tables.results import Tables
-from featstab.benchmark.verdict.across import MIN_DATASETS, NEGLIGIBLE
-from featstab.benchmark.verdict.within import JUDGED
-from featstab.reports.across import QUANTITY_NAMES, Standing, mean_similarity, size_words
+from featstab.benchmark.verdict.rules import MIN_COHORTS, NEGLIGIBLE
+from featstab.benchmark.verdict.wording.terms import QUANTITY_WORDS
+from featstab.reports.across import mean_similarity, size_words
 from featstab.reports.exports import matrices
 from featstab.reports.material import Material, prediction_by
 from featstab.reports.text import decimal, p_value, printable
 from featstab.support.wording import listing
 
 _TRAITS = ("binary_only", "needs_network", "stochastic")
-_MEANINGS = {
-    "earned": "The overlap, beyond the decoy control, of the lists of two studies of the cohort's size.",
-    "stability": "Nogueira's index between training sets, which share samples.",
-    "excess": "The stability beyond that under a shuffled outcome, as a share of what is left to 1.",
-}
+_COUNTS = {"wins": "Wins", "ties": "Ties", "losses": "Losses"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +94,7 @@ def selector_exhibit(tables: Tables) -> Exhibit:
 
 def cohort_exhibits(material: Material) -> dict[str, Exhibit]:
     """By the stem of their files. A run on one cohort has none."""
-    if not material.standings:
+    if not material.comparison.standings:
         return {}
     found = dict(
         each
@@ -111,96 +108,79 @@ def _at_headline(material: Material, title: str) -> str:
     return f"{title}, {size_words(material.headline_sizes)}"
 
 
-def _order(material: Material) -> list[str]:
-    return next(iter(material.standings.values())).order
-
-
 def _by_dataset(material: Material, values: pd.Series) -> pd.DataFrame:
     """Datasets x selectors, from figures indexed by both."""
-    table = values.unstack().reindex(index=list(material.sizes), columns=_order(material))
+    table = values.unstack().reindex(index=list(material.sizes), columns=material.comparison.order)
     return table.dropna(how="all").dropna(axis=1, how="all")
 
 
 def _quantities(material: Material) -> Iterator[tuple[str, Exhibit]]:
     tables = material.tables
     titles = dict.fromkeys(prediction_by(tables.manifest.metric(name)).title for name in material.sizes)
-    meanings = _MEANINGS | {"performance": f"The {' or '.join(titles)} on held-out samples."}
-    copies = tables.datasets["dataset"][tables.datasets["same_as"] != ""]
-    merged = f" Averaged into the cohort whose samples they share: {listing(copies)}." if len(copies) else ""
-    for name, standing in material.standings.items():
-        last = {"Mean": standing.values.mean(skipna=False), "Mean_rank": standing.ranks}
-        title = _at_headline(material, QUANTITY_NAMES[name])
-        yield name, _matrix(title, meanings[name] + merged, "Cohort", standing.values, **last)
+    copies = material.comparison.copies
+    merged = f" Averaged into the cohort whose samples they share: {listing(copies)}." if copies else ""
+    for name, standings in material.comparison.standings.items():
+        values, words = pd.DataFrame(standings.values), QUANTITY_WORDS[name]
+        ranks = pd.Series(standings.ranking.ranks if standings.ranking else {}, dtype=float)
+        note = words.meaning.format(metric=" or ".join(titles)) + merged
+        last = {"Mean": values.mean(skipna=False), "Mean_rank": ranks}
+        yield name, _matrix(_at_headline(material, words.title), note, "Cohort", values, **last)
     rows = material.summary[material.summary["k"] == material.summary["dataset"].map(material.headline_sizes)]
     values = _by_dataset(material, rows.set_index(["dataset", "selector"])["replication"])
     note = "The overlap, beyond chance, of the lists of two studies of the dataset's size."
     yield "replication", _matrix(_at_headline(material, "Replication"), note, "Dataset", values)
 
 
-def _judged(material: Material) -> dict[str, Standing]:
-    return {name: standing for name, standing in material.standings.items() if name in JUDGED}
+def _pairs(material: Material) -> pd.DataFrame:
+    """List the paired tests of all quantities, by `name` and in the order of the selectors."""
+    comparison, rows = material.comparison, []
+    for name, standings in comparison.standings.items():
+        place = comparison.order.index
+        for row in sorted(standings.pairs, key=lambda row: (place(row.selector), place(row.versus))):
+            rows.append(vars(row) | {"name": name, "quantity": QUANTITY_WORDS[name].title})
+    columns = ["name", *(field.name for field in fields(Contrast))]
+    return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(_COUNTS, int))
 
 
 def _wins(material: Material) -> Iterator[tuple[str, Exhibit]]:
-    lead = _order(material)[0]
-    rows = [
-        {"quantity": QUANTITY_NAMES[name], "selector": lead, "versus": versus, "finding": row.finding}
-        | {count: int(getattr(row, count)) for count in ("wins", "ties", "losses")}
-        for name, standing in _judged(material).items()
-        for (label, versus), row in standing.pairs.items()
-        if label == lead
-    ]
-    headings = {
-        "quantity": "Quantity",
-        "versus": "Against",
-        "wins": "Wins",
-        "ties": "Ties",
-        "losses": "Losses",
-    }
+    lead, pairs = material.comparison.order[0], _pairs(material)
+    headings = {"quantity": "Quantity", "versus": "Against", **_COUNTS, "finding": "Finding"}
     note = (
         f"Counts of cohorts. A difference of at most {NEGLIGIBLE} is a tie. The finding is that of the "
         "paired test."
     )
     title = _at_headline(material, f"Wins, ties and losses of {lead}")
-    yield "wins", exhibit(title, note, pd.DataFrame(rows), headings | {"finding": "Finding"})
+    yield "wins", exhibit(title, note, pairs[pairs["selector"] == lead], headings)
 
 
 def _ranks(material: Material) -> Iterator[tuple[str, Exhibit]]:
     rows = [
-        (QUANTITY_NAMES[name], len(standing.values), len(standing.ranks), standing.friedman)
-        for name, standing in material.standings.items()
-        if len(standing.ranks)
+        (QUANTITY_WORDS[name].title, ranking.cohorts, len(ranking.ranks), ranking.friedman_p)
+        for name, standings in material.comparison.standings.items()
+        if (ranking := standings.ranking)
     ]
     headings = {"quantity": "Quantity", "cohorts": "Cohorts", "selectors": "Selectors", "p_value": "p"}
     note = (
         "Whether the ranks of the selectors that ran on every cohort differ at all. The test needs "
-        f"{MIN_DATASETS} independent cohorts."
+        f"{MIN_COHORTS} independent cohorts."
     )
     frame, title = pd.DataFrame(rows, columns=list(headings)), _at_headline(material, "Friedman's test")
     yield "friedman", exhibit(title, note, frame, headings, {"p_value": p_value})
 
 
 def _tests(material: Material) -> Iterator[tuple[str, Exhibit]]:
-    headings = {
-        "selector": "Selector",
-        "versus": "Against",
-        "wins": "Wins",
-        "ties": "Ties",
-        "losses": "Losses",
-    }
+    headings = {"selector": "Selector", "versus": "Against", **_COUNTS}
     headings |= {"difference": "Difference", "ci_low": "From", "ci_high": "To", "p_value": "p"}
     headings |= {"p_holm": "p (Holm)", "finding": "Finding"}
     formats: dict[str, Callable[[float], str]] = dict.fromkeys(("p_value", "p_holm"), p_value)
     formats |= dict.fromkeys(("difference", "ci_low", "ci_high"), lambda value: decimal(value, 3))
     note = (
         "A paired t test over the cohorts, with the 95% interval of the mean difference. Holm's correction "
-        f"is over the rivals of the first selector. A test needs {MIN_DATASETS} independent cohorts."
+        f"is over the rivals of the first selector. A test needs {MIN_COHORTS} independent cohorts."
     )
-    for name, standing in _judged(material).items():
-        if rows := [vars(row) | {"selector": label} for (label, _), row in standing.pairs.items()]:
-            frame = pd.DataFrame(rows).astype(dict.fromkeys(("wins", "ties", "losses"), int))
-            title = _at_headline(material, f"{QUANTITY_NAMES[name]}: paired tests")
-            yield f"tests_{name}", exhibit(title, note, frame, headings, formats)
+    for name, rows in _pairs(material).groupby("name", sort=False):
+        title = _at_headline(material, f"{QUANTITY_WORDS[name].title}: paired tests")
+        yield f"tests_{name}", exhibit(title, note, rows, headings, formats)
 
 
 def _seconds(material: Material) -> Iterator[tuple[str, Exhibit]]:

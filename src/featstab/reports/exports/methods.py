@@ -9,8 +9,7 @@ from featstab.benchmark.evaluation.pathways import LEADING
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.manifest import SelectorRecord
 from featstab.benchmark.tables.results import Tables
-from featstab.benchmark.verdict.across import MIN_DATASETS
-from featstab.benchmark.verdict.rules import SIGNAL
+from featstab.benchmark.verdict.rules import JUDGED, MIN_COHORTS, SIGNAL
 from featstab.datasets.catalogue.collection import COLLECTION
 from featstab.datasets.pathways import LARGEST, SMALLEST
 from featstab.datasets.readers.gene_sets import WIKIPATHWAYS_CREDIT
@@ -182,14 +181,14 @@ def _replication(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]
 
 def _across(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
     rows = tables.comparison.dropna(subset="p_value")
-    if (rows["quantity"] == "earned").any():
+    if rows["quantity"].isin(JUDGED).any():
         yield (
             "Within a dataset, selectors were compared by t tests, paired over the halves or the splits, "
             "with Holm's correction over the rivals."
         )
     if rows["quantity"].str.startswith("mean_").any():
         yield (
-            f"Across datasets ({MIN_DATASETS} or more, counting once those that share samples), each pair of "
+            f"Across datasets ({MIN_COHORTS} or more, counting once those that share samples), each pair of "
             "selectors was compared by a paired t test over the datasets, with Holm's correction over a "
             "selector's rivals, and the ranks of all by Friedman's test."
         )

@@ -6,49 +6,48 @@ import numpy as np
 import pandas as pd
 
 from featstab.benchmark.tables import scope
-from featstab.benchmark.verdict.across import MIN_DATASETS, score_across
-from featstab.reports.across import QUANTITY_NAMES, Standing, mean_similarity, size_words
+from featstab.benchmark.verdict.rules import MIN_COHORTS
+from featstab.benchmark.verdict.wording.terms import QUANTITY_WORDS
+from featstab.reports.across import mean_similarity, size_words
 from featstab.reports.figures import heatmaps, style
 from featstab.reports.figures.style import Figure, Spec, category, layer, number
 from featstab.reports.material import Material
 from featstab.reports.text import p_value
 from featstab.support.wording import listing
 
-_RANKED = {"earned": "Earned", "excess": "Excess", "performance": "Prediction", "stability": "Stability"}
-
 
 def _rank_rows(material: Material) -> pd.DataFrame:
-    width, labels, parts = scope.widths(material.tables), scope.selectors(material.tables), []
-    for k in sorted({k for ks in material.sizes.values() for k in ks}) if len(width) > 1 else ():
-        found = [
-            (each, each.at(k))
-            for each in material.evidence
-            if k in material.sizes[each.name] and k < width[each.name]
-        ]
-        scores = {each.quantity: each for each in score_across(found, independent=False)} if found else {}
-        ranks = {
-            name: ranked for name in _RANKED if scores and len(ranked := Standing(scores[name], labels).ranks)
+    rows = []
+    for comparison in material.tables.manifest.comparisons:
+        panels = {
+            name: comparison.ranks_at_k[name] for name in QUANTITY_WORDS if name in comparison.ranks_at_k
         }
-        if "earned" in ranks:
-            ranks.pop("excess", None)
-        order = [*dict.fromkeys(label for ranked in ranks.values() for label in ranked.index)]
-        lacking = [label for label in labels if any(label not in ranked for ranked in ranks.values())]
-        note = "1 is best. Dotted: the middle rank." + (
-            f" Left out for missing figures: {listing(lacking)}." if lacking else ""
-        )
-        parts += [
-            pd.DataFrame({"selector": ranked.index, "name": ranked.index, "rank": ranked.to_numpy()}).assign(
-                k=k,
-                middle=(len(ranked) + 1) / 2,
-                place=[*map(order.index, ranked.index)],
-                panel=f"{_RANKED[name]} ({len(scores[name].values)} cohorts)",
-                turn=turn,
-                heading=f"Mean rank across cohorts, k = {k:,}",
-                note=note,
-            )
-            for turn, (name, ranked) in enumerate(ranks.items())
+        if "earned" in panels:
+            panels.pop("excess", None)
+        order = [*dict.fromkeys(label for ranking in panels.values() for label in ranking.ranks)]
+        labels = scope.selectors(material.tables)
+        lacking = [label for label in labels if any(label not in each.ranks for each in panels.values())]
+        rows += [
+            {
+                "selector": label,
+                "name": label,
+                "rank": rank,
+                "k": comparison.k,
+                "middle": (len(ranking.ranks) + 1) / 2,
+                "place": order.index(label),
+                "panel": f"{QUANTITY_WORDS[name].short} ({ranking.cohorts} cohorts)",
+                "turn": turn,
+                "heading": f"Mean rank across cohorts, k = {comparison.k:,}",
+                "note": f"1 is best. Dotted: the middle rank.{_left_out(lacking)}",
+            }
+            for turn, (name, ranking) in enumerate(panels.items())
+            for label, rank in ranking.ranks.items()
         ]
-    return pd.concat(parts) if parts else pd.DataFrame()
+    return pd.DataFrame(rows)
+
+
+def _left_out(labels: list[str]) -> str:
+    return f" Left out for missing figures: {listing(labels)}." if labels else ""
 
 
 def _rank_spec(material: Material) -> Spec:
@@ -64,10 +63,10 @@ def _rank_spec(material: Material) -> Spec:
 
 def _critical_rows(quantity: str, material: Material) -> pd.DataFrame:
     """Give a row per selector, whose line runs from its rank to its name, and one per bar and per dot."""
-    standing = material.standings.get(quantity)
-    if standing is None or standing.ranks.empty:
+    standings = material.comparison.standings.get(quantity)
+    if standings is None or (ranking := standings.ranking) is None:
         return pd.DataFrame()
-    ranks, runs = standing.ranks, standing.alike()
+    ranks, runs = pd.Series(ranking.ranks), standings.alike
     turn = np.arange(len(ranks))
     left = turn < len(ranks) / 2
     names = pd.DataFrame(
@@ -81,17 +80,16 @@ def _critical_rows(quantity: str, material: Material) -> pd.DataFrame:
         {"first": ranks[run[0]], "last": ranks[run[-1]], "level": 0.5 * n} for n, run in enumerate(runs, 1)
     ]
     dots = [{"member": ranks[label], "level": 0.5 * n} for n, run in enumerate(runs, 1) for label in run]
-    if np.isnan(standing.friedman):
-        note = f"1 is best. No difference is tested: that needs {MIN_DATASETS} independent cohorts."
+    if np.isnan(ranking.friedman_p):
+        note = f"1 is best. No difference is tested: that needs {MIN_COHORTS} independent cohorts."
     else:
         note = (
-            f"1 is best. Friedman's test: p = {p_value(standing.friedman)}. Selectors with a dot on one bar "
+            f"1 is best. Friedman's test: p = {p_value(ranking.friedman_p)}. Selectors with a dot on one bar "
             "do not differ clearly."
         )
-    if lacking := [label for label in standing.values if label not in ranks]:
-        note += f" Left out for missing figures: {listing(lacking)}."
+    note += _left_out([label for label in standings.values if label not in ranks])
     heading = (
-        f"{QUANTITY_NAMES[quantity]}: mean rank over {len(standing.values)} cohorts, "
+        f"{QUANTITY_WORDS[quantity].title}: mean rank over {ranking.cohorts} cohorts, "
         f"{size_words(material.headline_sizes)}"
     )
     rows = pd.concat(

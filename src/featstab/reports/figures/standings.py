@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.verdict.inference import pareto_front
-from featstab.reports.across import QUANTITY_NAMES
+from featstab.benchmark.verdict.wording.terms import QUANTITY_WORDS
 from featstab.reports.figures import style
 from featstab.reports.figures.style import Figure, Spec, category, layer, number
 from featstab.reports.material import Material, prediction_by
@@ -21,13 +20,13 @@ _WORDS = {
         "value": "Replication with new patients",
         "low": "Bars: 90% interval.",
         "control": "the decoy control",
-        "merit": QUANTITY_NAMES["earned"],
+        "merit": QUANTITY_WORDS["earned"].title,
     },
     "stability": {
         "value": "Stability (Nogueira)",
         "low": "Bars: 95% interval.",
         "control": "shuffled outcome",
-        "merit": QUANTITY_NAMES["excess"],
+        "merit": QUANTITY_WORDS["excess"].title,
     },
 }
 
@@ -83,9 +82,8 @@ def _overview_spec(material: Material, basis: str, metric: str) -> Spec:
 
 def _tradeoff_rows(material: Material) -> pd.DataFrame:
     rows = summary_rows(material).dropna(subset=["merit", "performance"])
-    front = np.zeros(len(rows), dtype=bool)
-    for members in rows.groupby(["dataset", "k"]).indices.values():
-        front[members] = pareto_front(*rows[["merit", "performance"]].to_numpy()[members].T)
+    fronts = {(each.dataset, each.k): each.front for each in material.tables.manifest.findings}
+    front = [row.selector in fronts[row.dataset, row.k] for row in rows.itertuples()]
     rows = rows.assign(front=front, random=rows["random"].where(~rows["own_size"]))
     kept = [
         "dataset",

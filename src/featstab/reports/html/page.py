@@ -1,13 +1,15 @@
 """The HTML page. Text goes through Jinja, which escapes it."""
 
+from functools import partial
 from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from featstab.benchmark.tables import scope
+from featstab.benchmark.tables.records import Comparison
 from featstab.benchmark.tables.results import Tables
-from featstab.benchmark.verdict.rules import WARNINGS
+from featstab.benchmark.verdict.wording.terms import WARNING_MEANINGS
 from featstab.reports import figures, overview, summary
 from featstab.reports.exports import methods
 from featstab.reports.exports.exhibits import Exhibit, exhibit, selector_exhibit
@@ -75,7 +77,7 @@ def _details(material: Material) -> list[Exhibit]:
 
 def _summary_context(tables: Tables) -> dict[str, Any]:
     return {
-        "meanings": WARNINGS,
+        "meanings": WARNING_MEANINGS,
         "methods": {
             r.label: printable(r.description or r.name * (r.name != r.label))
             for r in tables.manifest.selectors
@@ -93,14 +95,15 @@ def summary_html(tables: Tables) -> str:
     return _TEMPLATES.get_template("notebook.html").render(overviews=overviews, **_summary_context(tables))
 
 
-def _verdict_by_dataset(material: Material) -> dict[str | None, list[str]]:
-    """The sentences of a comparison under the dataset that each begins with, and the others under None."""
-    verdict, names = material.tables.manifest.verdict, sorted(material.sizes, key=len, reverse=True)
-    told: dict[str | None, list[str]] = {None: []}
-    for sentence in verdict.sentences if verdict else ():
-        name = next((name for name in names if sentence.startswith(f"{name}: ")), None)
-        told.setdefault(name, []).append(sentence if name is None else sentence.removeprefix(f"{name}: "))
-    return told
+def _comparison(material: Material, dataset: str, k: int) -> Comparison:
+    """Choose the comparison to show beside a dataset at one size.
+
+    The headline one stands in where that of the size says nothing, as in results of an earlier format.
+    """
+    manifest = material.tables.manifest
+    at_k = next(each for each in manifest.comparisons if each.k == k)
+    has_words = dataset in at_k.by_dataset if manifest.verdict else at_k.sentences
+    return at_k if has_words and k != material.headline_sizes[dataset] else material.comparison
 
 
 def report_html(material: Material, rows: dict[str, pd.DataFrame], cohorts: dict[str, Exhibit]) -> str:
@@ -119,7 +122,7 @@ def report_html(material: Material, rows: dict[str, pd.DataFrame], cohorts: dict
         overviews=overview.overviews(tables, material.summary),
         opening=next(iter(material.headline_sizes.items())),
         several=len(material.sizes) > 1,
-        told=_verdict_by_dataset(material),
+        comparison_at=partial(_comparison, material),
         figures={
             part: {name: each for name, each in named.items() if name in rows}
             for part, named in figures.PARTS.items()

@@ -19,7 +19,7 @@ function readView() {
 async function draw() {
   const view = readView();
   for (const part of document.querySelectorAll("[data-dataset]")) {
-    part.hidden = part.dataset.dataset !== view.dataset || Number(part.dataset.k ?? view.k) !== view.k;
+    part.hidden = part.dataset.dataset !== view.dataset || Number(part.dataset.k) !== view.k;
   }
   drawGenes();
   for (const [name, figure] of Object.entries(report.figures)) await drawFigure(name, figure, view);

@@ -1,0 +1,187 @@
+"""The verdict on one dataset, in words for a biologist."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from featstab.benchmark.measures import MEASURES
+from featstab.benchmark.measures.genes import genes_back
+from featstab.benchmark.tables.records import Finding, Judgement
+from featstab.benchmark.verdict import rules
+from featstab.benchmark.verdict.evidence import Evidence
+from featstab.stats.gene_test import FDR
+from featstab.support.wording import count, listing
+
+_AGAINST_RANDOM = {
+    Judgement.HIGHER: "better than",
+    Judgement.LOWER: "worse than",
+    Judgement.EQUAL: "the same as",
+    Judgement.UNCLEAR: "not shown to be better than",
+    Judgement.UNTESTED: "against",
+}
+_ADDED = {
+    Judgement.HIGHER: "The genes add to what the covariates tell",
+    Judgement.LOWER: "The genes do not add to what the covariates tell",
+    Judgement.EQUAL: "The genes do not add to what the covariates tell",
+}
+
+
+def word_finding(finding: Finding, dataset: Evidence) -> Finding:
+    """Fill in the finding's sentences, with the figures of its dataset."""
+    finding.sentences = _FindingText(finding, dataset).sentences()
+    return finding
+
+
+class _FindingText:
+    """Each method yields the sentences on one topic, if there is anything to say."""
+
+    def __init__(self, finding: Finding, dataset: Evidence) -> None:
+        self.finding, self.about, self.metric = finding, dataset.about, dataset.prediction.title
+        self.results = dataset.at(finding.k)
+        self.result = self.results[finding.featured]
+
+    def sentences(self) -> list[str]:
+        """Give the answer first, then what kind of task this is, then what bears on the choice."""
+        match self.finding.case:
+            case "not measured":
+                return [self._unmeasured(), *self._few_samples(), *self._prediction()]
+            case "too few samples":
+                opening = "No selector is recommended: the samples are too few to tell a signal from chance."
+                return [opening, *self._few_samples(), *self._directions()]
+            case "no signal":
+                return [self._no_signal(), *self._directions(), *self._covariates(), *self._curve()]
+        if self.finding.recommended:
+            opening_sentences = [*self._recommendation(), self._case(), *self._few_samples()]
+        else:
+            opening_sentences = [self._no_list(), *self._few_samples()]
+            if self.finding.leader and self.finding.case == "easy":
+                opening_sentences.append(self._case())
+        return [*opening_sentences, *self._prediction(), *self._advice(), *self._curve()]
+
+    def _unmeasured(self) -> str:
+        if self.finding.k >= self.about.features:
+            return "At this size every gene is kept, so there is no choice to judge."
+        results = [self.results[name] for name in self.finding.ranked]
+        if reasons := [each.forecast.reason for each in results if each.forecast.reason]:
+            reason = reasons[0]
+        elif all(np.isnan(each.resampled.value) for each in results):
+            reason = "none gave lists to compare"
+        else:
+            reason = "this run compared no disjoint halves (the option halves)"
+        return f"No selector is recommended, and there is no estimate for new patients: {reason}."
+
+    def _no_signal(self) -> str:
+        adjusted = ", ".join(filter(None, (self.about.batch, self.about.covariates)))
+        beyond = f" beyond {adjusted}" if adjusted else ""
+        return (
+            f"No selector is recommended: there is no detectable signal{beyond}. The genes follow the "
+            f"outcome no more clearly than they follow a shuffled one (p = {self.about.signal:.2g}, where "
+            f"{rules.SIGNAL} is needed), so any list may be chance. More samples might show a weak signal."
+        )
+
+    def _no_list(self) -> str:
+        if self.finding.leader:
+            why = "none has a list that the outcome reliably brings back"
+        else:
+            why = "all are controls or have a warning"
+        return f"No selector is recommended: there is a signal, but at {count(self.finding.k, 'gene')} {why}."
+
+    def _recommendation(self) -> Iterator[str]:
+        row = self.result.forecast
+        spread = (
+            "" if np.isnan(row.low - row.high) else f" ({self._genes(row.low)} to {self._genes(row.high)})"
+        )
+        yield (
+            f"Use {self.finding.recommended}. About {self._genes(row.value)} of its "
+            f"{count(self.result.k, 'gene')}{spread} would come back with {self._patients(row.samples)}."
+        )
+        if tied := self.finding.tied:
+            yield f"{listing(tied)} {'do' if len(tied) > 1 else 'does'} about as well."
+
+    def _case(self) -> str:
+        if self.finding.case == "easy":
+            return (
+                f"Almost any genes solve this task: {self.result.k:,} random ones reach a {self.metric} of "
+                f"{self.result.held_out.random:.2f}, so good predictions say little about a list."
+            )
+        if self.finding.case == "comes back":
+            return "This list will largely come back."
+        return "There is a signal, but this list is one of many: new patients would give many other genes."
+
+    def _few_samples(self) -> Iterator[str]:
+        about = self.about
+        if about.least_signal == 1:
+            yield "The design allows no outcome but the real one, so shuffling cannot test for a signal."
+        elif self.finding.few_samples:
+            genes = count(about.discoveries, "gene") if about.discoveries else "no gene"
+            standing = "stands out from all others" if self.finding.signal else f"has p = {about.signal:.2g}"
+            yield (
+                f"With so few samples, shuffling the outcome can give no p-value below "
+                f"{about.least_signal:.2g}. The real outcome {standing}, and the test of single genes finds "
+                f"{genes} at a false discovery rate of {FDR}."
+            )
+
+    def _prediction(self) -> Iterator[str]:
+        finding, row, replicates = self.finding, self.result.held_out, self.result.replicates
+        if finding.k >= self.about.features:
+            return
+        whose = "Its genes" if finding.recommended else f"The genes of {finding.featured}"
+        if relation := _AGAINST_RANDOM.get(finding.against_random):
+            yield (
+                f"{whose} predict held-out samples with a {self.metric} of {row.value:.2f}, {relation} "
+                f"random genes ({row.random:.2f})."
+            )
+        yield from self._directions()
+        yield from self._covariates()
+        for measure in MEASURES.values():
+            if measure.twin and (credited := replicates.get(f"halves_{measure.name}")):
+                yield (
+                    "If a co-expressed gene counts as a substitute, lists from disjoint halves agree by "
+                    f"{credited[0]:.2f} ({measure.name}), against "
+                    f"{replicates[f'halves_{measure.twin}'][0]:.2f} gene for gene."
+                )
+
+    def _directions(self) -> Iterator[str]:
+        for row in (rows := self.result.directions):
+            interval = "" if np.isnan(row.ci_low) else f" ({row.ci_low:.2f} to {row.ci_high:.2f})"
+            yield (
+                f"Chosen and trained on {row.trained_on}, the genes of {self.finding.featured} reach a "
+                f"{self.metric} of {row.value:.2f}{interval} on the other cohort."
+            )
+        if rows:
+            yield f"The test for a signal and the forecast rest on {rows[0].trained_on} alone."
+
+    def _covariates(self) -> Iterator[str]:
+        if found := self.finding.against_covariates:
+            row = self.result.held_out
+            yield (
+                f"{_ADDED.get(found, 'The genes are not shown to add to what the covariates tell')}: the "
+                f"{self.metric} is {row.covariates_alone:.2f} from {self.about.covariates} alone, "
+                f"{row.value:.2f} from the genes alone, and {row.with_covariates:.2f} from both."
+            )
+
+    def _advice(self) -> Iterator[str]:
+        if self.finding.advised_k:
+            yield (
+                f"Advised list size: about {count(self.finding.advised_k, 'gene')}. A longer list adds "
+                "mostly genes that would not come back."
+            )
+
+    def _curve(self) -> Iterator[str]:
+        larger = [row for row in self.result.curve if row.samples > self.result.forecast.samples]
+        known = [row for row in larger if not np.isnan(row.value)]
+        if known and self.finding.recommended:
+            steps = listing(f"{self._genes(row.value)} with {self._patients(row.samples)}" for row in known)
+            yield f"Between two larger studies, the genes in common would be about {steps}."
+        elif larger and not known:
+            yield f"These data cannot say what more patients would bring: {larger[0].reason}."
+
+    def _genes(self, replication: float) -> str:
+        return f"{genes_back(replication, self.result.k, self.about.features):.0f}"
+
+    def _patients(self, samples: int) -> str:
+        """Word a study's size. Where subjects have several samples, it is the subjects that count."""
+        about = self.about
+        if about.subjects < rules.REPEATED * about.samples:
+            return f"{samples * about.subjects / about.samples:,.0f} new subjects ({samples:,} samples)"
+        return f"{samples:,} new patients"
