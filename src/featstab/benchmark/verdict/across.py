@@ -11,8 +11,8 @@ import pandas as pd
 from featstab.benchmark.tables.records import Contrast, Judgement, MeanRanks, Standings
 from featstab.benchmark.verdict import rules
 from featstab.benchmark.verdict.evidence import Evidence, ListResult
-from featstab.benchmark.verdict.inference import friedman, holm
 from featstab.benchmark.verdict.within import contrast
+from featstab.stats.comparisons import friedman, holm
 from featstab.stats.ranking import midranks
 from featstab.stats.significance import t_test
 

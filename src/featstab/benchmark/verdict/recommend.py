@@ -6,7 +6,7 @@ from featstab.benchmark.measures.genes import genes_back
 from featstab.benchmark.tables.records import Caution, Finding, Judgement
 from featstab.benchmark.verdict import rules
 from featstab.benchmark.verdict.evidence import Evidence, ListResult
-from featstab.benchmark.verdict.inference import pareto_front
+from featstab.stats.comparisons import pareto_front
 from featstab.stats.significance import t_test
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from featstab.benchmark.tables.records import Contrast, Judgement
 from featstab.benchmark.verdict import rules
 from featstab.benchmark.verdict.evidence import RANDOM_GENES, Evidence, ListResult
-from featstab.benchmark.verdict.inference import holm, pareto_front
+from featstab.stats.comparisons import holm, pareto_front
 from featstab.stats.significance import t_test
 from featstab.support.sizes import nearest_size
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from featstab.benchmark.verdict.inference import friedman, holm
+from featstab.stats.comparisons import friedman, holm
 from featstab.stats.significance import t_test
 
 
