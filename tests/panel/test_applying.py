@@ -116,6 +116,53 @@ def test_another_platform_is_matched_by_symbol_whatever_its_offsets_and_mix_of_c
         apply_panel(panel, other.iloc[:3], adapt=True)
 
 
+def test_a_cohort_of_one_class_is_left_as_it_is_or_refused(panel, cohort):
+    X, table = cohort(60, seed=3)
+    tumours = X[1::2]
+    assert set(apply_panel(panel, tumours, adapt=True).table["predicted"]) == {"tumour"}
+    moved = tumours + np.random.default_rng(0).normal(0, 3, 300)
+    for labels, cause in ((None, "look like a single class"), (table["label"], "all its samples are tumour")):
+        with pytest.raises(InputError, match=f"cannot be adapted, since .*{cause}"):
+            apply_panel(panel, moved, labels, adapt=True, transform="none")
+
+
+def test_an_er_panel_from_vdx_calls_both_classes_in_hatzis(data_dir):
+    vdx = {"data": data_dir / "vdx_breast", "label_column": "er"}
+    hatzis = featstab.load_dataset(data_dir / "hatzis_breast", label_column="er")
+    train = featstab.load_dataset(**vdx)
+    train = featstab.load_dataset(train.X[train.X.columns.intersection(hatzis.X.columns)], train.y)
+    panel = featstab.build_panel(train, "steady", resampling={"folds": 3}, halves=0, jobs=1, progress=False)
+    found = apply_panel(panel, hatzis, adapt=True).performance.set_index("metric")["value"]
+    assert found["auc"] > 0.9 and found["balanced_accuracy"] > 0.83
+
+
+@pytest.fixture(scope="module")
+def reads(cohort):
+    """Counts and TPM of the same samples, and their labels."""
+    X, table = cohort(80)
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(2 ** (X - 4)), X.index, X.columns)
+    rates = counts / np.random.default_rng(1).lognormal(0, 0.8, 300)
+    return counts, rates.div(rates.sum(axis=1), axis=0) * 1e6, table["label"]
+
+
+@pytest.mark.parametrize("estimated", [False, True])
+def test_a_panel_built_on_counts_refuses_tpm_unless_it_is_adapted(build, reads, estimated):
+    counts, tpm, labels = reads
+    counts = counts * np.resize([1, 0.987, 0.993], 300) if estimated else counts
+    panel = build(counts[:50], labels)
+    for values in (tpm[50:], tpm[50:].round(), tpm.iloc[50]):
+        with pytest.raises(InputError, match=r"not the raw read counts.*--adapt"):
+            apply_panel(panel, values)
+    for values, adapt in ((counts[50:], False), (tpm[50:], True)):
+        assert (apply_panel(panel, values, adapt=adapt).table["predicted"] == labels[50:].array).all()
+
+
+def test_a_panel_built_on_tpm_refuses_counts(build, reads):
+    counts, tpm, labels = reads
+    with pytest.raises(InputError, match=r"are read counts.*--adapt"):
+        apply_panel(build(tpm[:50], labels, transform="log2"), counts[50:])
+
+
 def test_performance_and_roc_are_scikit_learns_on_the_labelled_new_samples(cohort, panel, new):
     labels = new[1]["label"].copy()
     labels.iloc[:7], labels.iloc[-2:] = labels.iloc[1:8].array, None

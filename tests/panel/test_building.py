@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -14,21 +15,37 @@ def test_the_calls_are_those_of_scikit_learn_on_the_planted_genes(cohort, panel)
     (X, table), new, genes = cohort(), cohort(seed=1)[0], [gene.id for gene in panel.genes]
     assert set(genes) <= set(X.columns[:10])
     model = make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced", tol=1e-10))
-    expected = model.fit(X[genes], table["label"]).predict_proba(new[genes])
-    found = featstab.apply_panel(panel, new).table
-    np.testing.assert_allclose(found[["score_normal", "score_tumour"]], expected, atol=2e-3)
+    odds = model.fit(X[genes], table["label"]).decision_function(new[genes])
+    expected = expit(odds * np.array(panel.model.calibration)[(odds > 0) * 1])
+    np.testing.assert_allclose(featstab.apply_panel(panel, new).table["score"], expected, atol=2e-3)
+
+
+@pytest.mark.parametrize("classifier", ["logistic", "tuned_logistic", "centroid"])
+def test_calls_are_right_as_often_as_they_are_sure(classifier):
+    rng, y = np.random.default_rng(0), (np.arange(2200) % 4 == 0) * 1
+    X = pd.DataFrame(rng.normal(8, 1, (2200, 300))).rename(index=str, columns=str)
+    X.iloc[:, :6] += 0.7 * y[:, None]
+    dataset = featstab.Dataset("weak", X[:200], pd.Series(y[:200], X.index[:200]).astype(str))
+    panel = featstab.build_panel(dataset, k=40, classifier=classifier, **SETTINGS | {"halves": 0})
+    calls = featstab.apply_panel(panel, X[200:]).table
+    sure, right = np.maximum(calls["score"], 1 - calls["score"]), calls["predicted"].astype(int) == y[200:]
+    # The folds' models had a quarter fewer samples, and did somewhat worse than the panel's.
+    assert -0.04 < right.mean() - sure.mean() < 0.1
+    assert right[sure > 0.85].mean() > sure[sure > 0.85].mean() - 0.05
+    assert ((calls["score"] > 0.5) == (calls["predicted"] == "1")).all()
 
 
 def test_on_noise_it_expects_nothing_and_agrees_with_a_run(cohort):
     X, table = cohort(80)
     noise = featstab.load_dataset(X.iloc[:, 10:], table["label"])
     panel = featstab.build_panel(noise, "limma", np.int64(20), **SETTINGS)
-    results = featstab.run(noise, "limma", sizes=20, permutations=1, random_sets=0, **SETTINGS)
+    results = featstab.run(noise, "limma", sizes=20, permutations=1, **SETTINGS)
     auc = panel.expected.performance["auc"]
     assert auc.low < 0.5 < auc.high and abs(auc.random - 0.5) < 0.1
     row = results.performance.set_index("metric").loc["auc"]
-    assert auc.value == pytest.approx(row["value"])
-    assert auc.low <= row["ci_low"] + 1e-9 and auc.high >= row["ci_high"] - 1e-9
+    assert [auc.value, auc.low, auc.high, auc.random] == row[
+        ["value", "ci_low", "ci_high", "random"]
+    ].tolist()
     assert panel.expected.replication.value == results.replication.query("samples == 80")["value"].item()
     again = featstab.apply_panel(panel, noise)
     assert again.performance.set_index("metric")["value"]["auc"] > 0.9 and "flatters" in str(again)

@@ -10,12 +10,37 @@ from featstab.panel import stored
 RELEASED = Path(__file__).parents[1] / "released"
 
 
-@pytest.mark.parametrize("version", range(1, stored.FORMAT_VERSION + 1))
-def test_a_released_panel_gives_the_calls_that_it_gave(version):
+@pytest.mark.parametrize("name", ["panel2", "panel2_counts", f"panel{stored.FORMAT_VERSION}"])
+def test_a_released_panel_gives_the_calls_that_it_gave(name):
     """These files are never rewritten."""
-    folder = RELEASED / f"panel{version}"
+    folder = RELEASED / name
     found = featstab.apply_panel(folder / "panel.json", folder / "new.csv").table
     pd.testing.assert_frame_equal(found, pd.read_csv(folder / "calls.csv"), check_dtype=False, rtol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["panel2", "panel2_counts"])
+def test_a_panel_of_format_2_opens_whole(name, tmp_path):
+    old = json.loads((RELEASED / name / "panel.json").read_text())
+    featstab.load_panel(RELEASED / name / "panel.json").save(tmp_path / "panel.json")
+    new = json.loads((tmp_path / "panel.json").read_text())
+    for key in old.keys() - {"format_version", "checksum"}:
+        assert old[key].items() <= new[key].items() if isinstance(old[key], dict) else old[key] == new[key]
+
+
+def test_a_panel_of_format_2_knows_that_it_was_built_on_counts():
+    counts = pd.read_csv(RELEASED / "panel2_counts" / "new.csv", index_col=0)
+    with pytest.raises(featstab.InputError, match="not the raw read counts"):
+        featstab.apply_panel(RELEASED / "panel2_counts" / "panel.json", counts * 0.987)
+
+
+def test_a_panel_that_is_in_the_way_is_kept_and_that_is_said(panel, tmp_path):
+    (file := tmp_path / "panel.json").write_bytes(old := (RELEASED / "panel2" / "panel.json").read_bytes())
+    with pytest.warns(UserWarning, match="held another panel") as said:
+        panel.save(file)
+    panel.save(file)
+    [kept] = set(tmp_path.iterdir()) - {file}
+    assert kept.read_bytes() == old and kept.name in str(said[0].message)
+    assert featstab.load_panel(file) == panel
 
 
 def test_a_panel_survives_its_file_and_a_tool_that_reformats_it(panel, tmp_path):
@@ -44,11 +69,12 @@ def relocked(table, **changes):
         (lambda table: json.dumps(table)[:500], "cut short"),
         (lambda table: "[" * 100_000, "not JSON"),
         (lambda table: "[1]", "not a featstab panel"),
-        (lambda table: json.dumps(table | {"format_version": 3}), "newer featstab"),
+        (lambda table: json.dumps(table | {"format_version": 4}), "newer featstab"),
         (lambda table: json.dumps(table | {"classes": ["tumour", "normal"]}), "edited or damaged"),
         (lambda table: json.dumps(table | {"cutoff": float("nan")}), "edited or damaged"),
         (lambda table: relocked(table, genes=table["genes"][1:]), '"model" does not fit'),
         (lambda table: relocked(table, scale=table["scale"] | {"typical": [1]}), '"scale" does not fit'),
+        (lambda table: relocked(table, format_version=2, model=None), "is damaged"),
         (lambda table: relocked(table, model="import os"), r"damaged \(model"),
     ],
 )

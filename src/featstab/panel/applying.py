@@ -9,18 +9,21 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.evaluation.tally import one_test_set
+from featstab.benchmark.evaluation.tally import interval, one_test_set
 from featstab.benchmark.tables.text import csv_bytes
 from featstab.datasets.load import Values
 from featstab.datasets.spec import Axis, DatasetOptions, Transform, validated
-from featstab.panel import files
-from featstab.panel.performance import Figure, figures, in_words
+from featstab.panel.performance import Measured, in_words
 from featstab.panel.platform import adapted, same_platform
+from featstab.panel.record import write_with_record
 from featstab.panel.roc import COLUMNS, roc_chart, roc_table
 from featstab.panel.samples import read_samples
 from featstab.panel.stored import Panel, fingerprints, load_panel
-from featstab.panel.truth import Truth, read_truth
+from featstab.panel.truth import KnownOutcomes, read_truth
+from featstab.stats.background import Background
 from featstab.stats.prediction.kinds import PREDICTIONS
+from featstab.stats.prediction.metrics import Observed
+from featstab.stats.prediction.transfer import Adapted
 from featstab.support.errors import InputError, checks_keywords
 from featstab.support.wording import count, examples
 
@@ -53,21 +56,15 @@ class Calls:
             from featstab.reports.figures.drawing import draw
 
             auc = self.performance.set_index("metric").loc["auc"]
-            figure = Figure(
-                value=auc["value"], **auc[["ci_low", "ci_high"]].set_axis(["low", "high"]).dropna()
-            )
+            area = Measured.of(*auc[["value", "ci_low", "ci_high"]])
             title = f"{count(len(self.panel.genes), 'gene')} from {self.panel.dataset}"
-            chart = roc_chart(self.roc, title, f"AUC {figure} on {count(auc['samples'], 'sample')}")
+            chart = roc_chart(self.roc, title, f"AUC {area} on {count(auc['samples'], 'sample')}")
             drawn, trouble = draw([(f"{stem}.roc", chart)])
             content |= {f"{stem}.roc.csv": csv_bytes(self.roc)} | drawn
             if trouble:
                 warnings.warn(trouble, stacklevel=2)
-        facts: dict[str, object] = {
-            "panel": self.panel.checksum,
-            "summary": self.summary,
-            "notices": self.notices,
-        }
-        files.write_with_record(path.parent / f"{stem}.record.json", content, facts)
+        facts = {"panel": self.panel.checksum, "summary": self.summary, "notices": self.notices}
+        write_with_record(path.parent / f"{stem}.record.json", content, facts)
         return [path.parent / name for name in content]
 
     def __repr__(self) -> str:
@@ -131,8 +128,17 @@ def apply_panel(
         options = options.model_copy(update={"floor": panel.scale.floor, "ceiling": panel.scale.ceiling})
     samples = read_samples(panel, data, labels, features, options, every_feature=adapt)
     names, notices = samples.raw.index, list(samples.notices)
+    try:
+        truth = read_truth(panel, samples, options)
+    except InputError as error:
+        if labels is not None or options.outcome_columns or label_pattern is not None:
+            raise
+        truth = None
+        notices.append(f"The labels that came with the data were not used: {error}.")
     if adapt:
-        X, Z, said = adapted(panel, samples, options)
+        X, cohort, said = adapted(panel, samples, options)
+        _require_all_classes(panel, samples.source, cohort, truth)
+        Z = cohort.values
         notices += said
     else:
         X = same_platform(panel, samples)
@@ -146,13 +152,6 @@ def apply_panel(
         scores = panel.model.scores(Z)
     if not np.isfinite(scores).all():
         raise InputError("the panel's weights give no finite scores; build the panel again")
-    try:
-        truth = read_truth(panel, samples, options)
-    except InputError as error:
-        if labels is not None or options.outcome_columns or label_pattern is not None:
-            raise
-        truth = None
-        notices.append(f"The labels that came with the data were not used: {error}.")
     seen = np.isin(fingerprints(list(names), X), panel.trained_on)
     calls = _calls(panel, names, scores, truth, seen, notices)
     if out is not None:
@@ -160,15 +159,32 @@ def apply_panel(
     return calls
 
 
+def _require_all_classes(panel: Panel, source: str, cohort: Adapted, truth: KnownOutcomes | None) -> None:
+    """Refuse a cohort of one class that had to be moved, since its offsets cannot be told from its class."""
+    labels = np.empty(0) if truth is None or not panel.classes else truth.outcome.values
+    if len(set(labels)) > 1 or not (panel.classes and cohort.moved):
+        return
+    if len(labels) == len(cohort.values):
+        cause = f"all its samples are {panel.classes[labels[0]]}"
+    elif cohort.one_group:
+        cause = "its samples look like a single class"
+    else:
+        return
+    raise InputError(
+        f"{source}: cannot be adapted, since {cause}, and the platform's offsets then cannot be told from "
+        "the class. Add samples of the other classes from the same platform, with a label for some of each"
+    )
+
+
 def _calls(
     panel: Panel,
     names: pd.Index,
     scores: np.ndarray,
-    truth: Truth | None,
+    truth: KnownOutcomes | None,
     seen: np.ndarray,
     notices: list[str],
 ) -> Calls:
-    """`seen` marks the samples that the panel was built on."""
+    """Tabulate and judge the calls. `seen` marks the samples that the panel was built on."""
     table = pd.DataFrame({"sample": names.to_numpy(), **_predicted(panel, scores)})
     sizes = {} if panel.outcome == "continuous" else table["predicted"].value_counts().sort_index()
     tally = ", ".join(f"{name} {size:,}" for name, size in sizes.items())
@@ -180,13 +196,24 @@ def _calls(
         old = seen[truth.rows]
         kept = old if old.all() else ~old
         outcome, groups, own = truth.outcome.take(kept), truth.groups[kept], scores[truth.rows[kept]]
-        found = figures(one_test_set(outcome, groups, own), outcome, groups)
-        judged, roc = len(outcome), roc_table(outcome, own)
+        batches = Background.of(own[:, :0], truth.batches[kept])
+        if batches.subjects.any() and not batches.residuals(outcome.regressors).any():
+            batches = Background.of(own[:, :0])
+            if outcome.regressors.any():
+                notices.append(
+                    f"The {panel.labels.batch} determines the outcome, and may be what is predicted."
+                )
+        observed = Observed.of(outcome, batches.subjects)
+        if not panel.classes:
+            own = batches.residuals(own) + own.mean(axis=0)
+        found, judged, roc = _performance(observed, groups, own), len(outcome), roc_table(observed, own)
         whose = "that the panel was built on, which flatters it" if old.all() else "with a known outcome"
-        summary.append(f"On {count(judged, 'sample')} {whose}: {in_words(panel.outcome, found)}.")
+        batch = panel.labels.batch if batches.subjects.any() else None
+        summary.append(f"On {count(judged, 'sample')} {whose}: {in_words(panel.outcome, found, batch)}.")
         if old.any() and not old.all():
             summary.append(f"That leaves out {count(old.sum(), 'sample')} that the panel was built on.")
-    summary.append(f"Expected on new samples: {in_words(panel.outcome, panel.expected.performance)}.")
+    promised = in_words(panel.outcome, panel.expected.performance, panel.labels.batch)
+    summary.append(f"Expected on new samples: {promised}.")
     expected = {name: figure.value for name, figure in panel.expected.performance.items()}
     rows = [(name, x.value, x.low, x.high, expected.get(name), judged) for name, x in found.items()]
     types = (
@@ -194,6 +221,18 @@ def _calls(
     )
     performance = pd.DataFrame(rows, columns=list(types)).astype(types)
     return Calls(panel, table, performance, roc, tuple(summary), tuple(notices))
+
+
+def _performance(truth: Observed, groups: np.ndarray, scores: np.ndarray) -> dict[str, Measured]:
+    """Give the metrics that are defined. Where there is one class, that is only the share of right calls."""
+    metrics = one_test_set(truth, groups, scores)
+    if truth.outcome.classes and not truth.weights.any():
+        metrics = {"accuracy": metrics["accuracy"]}
+    return {
+        name: Measured.of(metric.value, *interval(name, metric, truth, groups))
+        for name, metric in metrics.items()
+        if np.isfinite(metric.value)
+    }
 
 
 def _predicted(panel: Panel, scores: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,32 +1,30 @@
 """Building a panel: a run chooses its genes, and says what to expect of them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.evaluation.tally import Tally
 from featstab.benchmark.execution.resources import Resources
-from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.measures.genes import genes_back
 from featstab.benchmark.planning.plan import Plan, make_plan
-from featstab.benchmark.planning.resampling import Split
 from featstab.benchmark.suite import Suite
 from featstab.benchmark.tables.results import Tables
-from featstab.benchmark.verdict.sentences import genes_back
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.load import load_spec
-from featstab.panel.model import LINEAR, Model
-from featstab.panel.performance import Figure, figures
+from featstab.panel.calibration import calibration_factors
+from featstab.panel.model import LINEAR, LockedModel
+from featstab.panel.performance import Measured
 from featstab.panel.platform import describe_platform, gene_of
-from featstab.panel.stored import Expected, Labels, Panel, fingerprints, require_free
+from featstab.panel.stored import Expected, Labels, Panel, fingerprints, panel_at
 from featstab.publish import Outputs, publish
-from featstab.stats.prediction.kinds import PREDICTIONS
+from featstab.stats.prediction.metrics import Observed
 from featstab.support.errors import InputError, checks_keywords
-from featstab.support.keys import derive_seed
 
-DEFAULT_SIZE, RANDOM_SETS = 20, 10
+DEFAULT_SIZE = 20
 
 
 @checks_keywords
@@ -54,7 +52,7 @@ def build_panel(
         resampling: The design behind the expected performance. Default: stratified 10-fold.
         halves: Pairs of disjoint halves behind the replication; 0 turns it off. Default: 10.
         seed: The seed that all others derive from. Default: 0.
-        out: A JSON file to write the panel to.
+        out: A JSON file to write the panel to. A panel that is there already is kept beside it.
         jobs: Worker processes.
         timeout: Seconds after which a fit is stopped.
         progress: Whether to show progress.
@@ -66,7 +64,7 @@ def build_panel(
         (20, True)
     """
     if out is not None:
-        require_free(Path(out).expanduser())
+        panel_at(Path(out).expanduser())
     resources = Resources(jobs, timeout, progress=progress)
     keys = {
         "classifier": classifier,
@@ -88,7 +86,7 @@ def _plan(data: Any, selector: Any, keys: dict[str, Any]) -> Plan:
     if keys.get("classifier", LINEAR[0]) not in LINEAR:
         raise InputError(f"a panel stores a linear model; choose the classifier from {', '.join(LINEAR)}")
     # One fit chooses the panel's genes, as one does in each split. One shuffling shows a blind selector.
-    fixed = {"sizes": [keys.get("headline_k")], "repeats": 1, "permutations": 1, "random_sets": 0}
+    fixed = {"sizes": [keys.get("headline_k")], "repeats": 1, "permutations": 1}
     suite = Suite.build({"datasets": [data]} | keys | fixed)
     if len(suite.datasets) > 1 or suite.resampling.scheme == "cross_cohort":
         raise InputError("a panel is built on one cohort; test it on another with `featstab apply`")
@@ -101,11 +99,12 @@ def _plan(data: Any, selector: Any, keys: dict[str, Any]) -> Plan:
         raise InputError("a panel takes one selector; choose among several with `featstab run`")
     if reason := plan.cells[0].skipped:
         raise InputError(f"{plan.methods[0].label} cannot choose genes on {dataset.name}: {reason}")
-    return plan
+    [classifier] = plan.classifiers[dataset.name]
+    return replace(plan, classifiers={dataset.name: [replace(classifier, locked=True)]})
 
 
 def _require_repeatable(dataset: Dataset) -> None:
-    """A Dataset that was loaded again may have gone through steps that its `scale` does not hold."""
+    """Refuse a Dataset that was loaded again, and so went through steps that its `scale` does not hold."""
     scale, options = dataset.scale, dataset.options
     probes = {probe for name in dataset.X.columns for probe in (dataset.probes or {}).get(name, [name])}
     same = (dataset.transform, options.floor, options.ceiling) == (scale.method, scale.floor, scale.ceiling)
@@ -119,13 +118,16 @@ def _require_repeatable(dataset: Dataset) -> None:
 def _lock(plan: Plan, tables: Tables) -> Panel:
     [bench], [record] = plan.benches, tables.manifest.selectors
     dataset, outcome, options = bench.dataset, bench.outcome, bench.dataset.options
-    failed = tables.fits.query("status == 'failed' and step in ('resample', 'whole')")
+    failed = tables.fits.query("status == 'failed' and step in ('resample', 'whole', 'performance')")
     if len(failed) or tables.signatures.empty:
         cause = f"failed: {failed['reason'].iloc[0]}" if len(failed) else "chose no genes"
         raise InputError(f"there is no panel, since {record.label} {cause}")
     name, ids = plan.classifiers[bench.name][0].name, tables.signatures["feature"]
     columns = dataset.X.columns.get_indexer(ids)
-    model, X = _train(bench, name, bench.whole, columns), bench.X[:, columns]
+    X, held_out = bench.X[:, columns], dataset.X.index.get_indexer(tables.predictions["sample"])
+    factors = calibration_factors(tables.predictions, Observed.of(outcome, bench.batches).take(held_out))
+    model = LockedModel.train(name, X, outcome, bench.batches, factors)
+    defined = tables.performance[np.isfinite(tables.performance["value"])].itertuples()
     Z = model.standardised(X)
     return Panel(
         dataset=dataset.name,
@@ -137,7 +139,9 @@ def _lock(plan: Plan, tables: Tables) -> Panel:
         seed=bench.seed,
         expected=Expected(
             design=bench.design.description,
-            performance=_performance(bench, name, tables.selections, len(columns)),
+            performance={
+                row.metric: Measured.of(row.value, row.ci_low, row.ci_high, row.random) for row in defined
+            },
             **_replication(tables.replication, len(columns), bench.width),
         ),
         notices=tuple(notice for notices in tables.manifest.notices.values() for notice in notices),
@@ -150,6 +154,7 @@ def _lock(plan: Plan, tables: Tables) -> Panel:
             positive=options.positive,
             chosen_classes=options.classes is not None,
             groups=options.groups if dataset.subjects is None else str(dataset.subjects.name),
+            batch=dataset.batch,
         ),
         versions=tables.manifest.versions,
         merge="median" if options.collapse == "median" else "mean",
@@ -160,45 +165,10 @@ def _lock(plan: Plan, tables: Tables) -> Panel:
     )
 
 
-def _train(bench: Bench, name: str, split: Split, columns: np.ndarray) -> Model:
-    table, batch, rows = bench.dataset.adjusted_for, bench.dataset.batch, split.train
-    batches = None if table is None or batch is None else table[[batch]].iloc[rows]
-    return Model.train(name, bench.X[np.ix_(rows, columns)], bench.outcome.take(rows), batches)
-
-
-def _performance(bench: Bench, name: str, selections: pd.DataFrame, k: int) -> dict[str, Figure]:
-    """A panel is built on each split's own list, and applied to the held-out samples.
-
-    The run's own figures will not do: it corrects a held-out sample for its batch, which a panel cannot.
-    """
-    own, *random = tallies = [Tally(bench.outcome, bench.design) for _ in range(1 + RANDOM_SETS)]
-    rng = np.random.default_rng(derive_seed("panel", bench.seed))
-    orders = [rng.permutation(bench.width) for _ in random]
-    for split in (split for split in bench.design.splits if len(split.test)):
-        chosen = bench.dataset.X.columns.get_indexer(selections["feature"][selections["run"] == split.name])
-        kept = bench.kept(split)
-        for tally, columns in zip(
-            tallies, [chosen, *(order[kept[order]][:k] for order in orders)], strict=True
-        ):
-            model = _train(bench, name, split, columns)
-            scores = model.scores(model.standardised(bench.X[np.ix_(split.test, columns)]))
-            tally.add_scores(split.unit, split.test, scores)
-    metrics = {metric: own.metric(metric) for metric in PREDICTIONS[bench.outcome.kind].metrics}
-    by_chance = {metric: np.mean([tally.metric(metric).value for tally in random]) for metric in metrics}
-    return {
-        metric: figure.model_copy(update={"random": _defined(by_chance[metric])})
-        for metric, figure in figures(metrics, bench.outcome, bench.groups).items()
-    }
-
-
-def _replication(table: pd.DataFrame, k: int, width: int) -> dict[str, Figure]:
+def _replication(table: pd.DataFrame, k: int, width: int) -> dict[str, Measured]:
     rows = table[(table["kind"] == "forecast") & table["value"].notna()]
     if rows.empty:
         return {}
     shares = rows.iloc[0][["value", "low", "high"]].astype(float).dropna().to_dict()
     genes = {end: genes_back(share, k, width) for end, share in shares.items()}
-    return {"replication": Figure(**shares), "genes_back": Figure(**genes)}
-
-
-def _defined(value: Any) -> float | None:
-    return float(value) if np.isfinite(value) else None
+    return {"replication": Measured(**shares), "genes_back": Measured(**genes)}

@@ -1,15 +1,15 @@
-"""A panel's arithmetic: from its genes' log values to scores. Validation and real use both go through it."""
+"""A panel's arithmetic: from its genes' log values to scores."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-import pandas as pd
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PositiveFloat
 from scipy.special import log_softmax
 
 from featstab.datasets.preprocessing.split import Preprocessing
-from featstab.stats.covariates import Adjustment
 from featstab.stats.outcome import Outcome
+from featstab.stats.prediction.batches import WithinBatches
 from featstab.stats.prediction.kinds import PREDICTIONS
 from featstab.stats.prediction.models import Linear, standardise
 
@@ -23,8 +23,11 @@ class Part(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class Model(Part):
-    """For each gene: what fills a gap, its mean and SD, and its weight in each column of scores."""
+class LockedModel(Part):
+    """For each gene: what fills a gap, its mean and SD, and its weight in each column of scores.
+
+    `calibration` has a factor for each class, which multiplies the scores of a sample that is called it.
+    """
 
     name: str
     medians: tuple[float, ...]
@@ -32,15 +35,17 @@ class Model(Part):
     sds: tuple[float, ...]
     weights: tuple[tuple[float, ...], ...]
     intercepts: tuple[float, ...]
+    calibration: tuple[PositiveFloat, ...]
 
     @classmethod
-    def train(cls, name: str, X: np.ndarray, outcome: Outcome, batches: pd.DataFrame | None) -> Self:
-        """From samples x genes. It learns from differences within `batches`, and never needs them again."""
+    def train(
+        cls, name: str, X: np.ndarray, outcome: Outcome, batches: np.ndarray, calibration: Sequence[float]
+    ) -> Self:
+        """Fit the named model to samples x genes, within `batches` as a run does in each split."""
         learned = Preprocessing.learn(X)
-        X = learned.fill(X)
-        if batches is not None:
-            X = Adjustment.learn(X, batches).apply(X, batches)
-        linear = PREDICTIONS[outcome.kind].models[name][0](standardise(X, X), outcome)
+        within = WithinBatches.learn(learned.fill(X), outcome, batches)
+        X = within.X
+        linear = PREDICTIONS[outcome.kind].models[name][0](standardise(X, X), within.outcome)
         assert isinstance(linear, Linear)
         return cls(
             name=name,
@@ -49,17 +54,20 @@ class Model(Part):
             sds=np.where((X[0] != X).any(axis=0), X.std(axis=0), 0).tolist(),
             weights=linear.weights.tolist(),
             intercepts=linear.intercepts.tolist(),
+            calibration=tuple(calibration),
         )
 
     def standardised(self, X: np.ndarray) -> np.ndarray:
-        """Samples x genes in the units of the training samples, without gaps."""
+        """Express samples x genes in the units of the training samples, without gaps."""
         centred, sds = np.where(np.isnan(X), self.medians, X) - self.means, np.array(self.sds)
         return np.divide(centred, sds, out=np.zeros(X.shape), where=sds > 0)
 
     def scores(self, Z: np.ndarray) -> np.ndarray:
-        """Samples x columns: the log-probability of each class, the predicted value, or the risk."""
+        """Give samples x columns: the log-probability of each class, the predicted value, or the risk."""
         # A matrix product would round a sample's sum differently in different company.
         scores = np.tile(self.intercepts, (len(Z), 1))
         for values, weights in zip(Z.T, self.weights, strict=True):
             scores += np.outer(values, weights)
-        return log_softmax(scores, axis=1) if scores.shape[1] > 1 else scores
+        if not self.calibration:
+            return scores
+        return log_softmax(scores * np.array(self.calibration)[scores.argmax(axis=1), None], axis=1)

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from featstab.datasets.annotation.symbols import symbols_of
+from featstab.datasets.annotation.symbols import first_genes, symbols_of
 from featstab.datasets.dataset import Dataset
-from featstab.datasets.preprocessing.distribution import spaced
+from featstab.datasets.preprocessing.distribution import Distribution, spaced, whole_share
 from featstab.datasets.preprocessing.scale import PER_MILLION, to_log_scale
 from featstab.datasets.preprocessing.split import filled
 from featstab.datasets.spec import DatasetOptions
-from featstab.panel.samples import Samples
-from featstab.panel.stored import Gene, Panel, Platform
-from featstab.stats.outcome import Outcome
-from featstab.stats.prediction.transfer import recentred
+from featstab.panel.samples import NewSamples
+from featstab.panel.stored import Gene, Panel, Platform, RawValues
+from featstab.stats.background import group_means
+from featstab.stats.prediction.transfer import Adapted, adapt_cohort, on_training_scale
 from featstab.support.errors import InputError
 from featstab.support.wording import count, examples
 
@@ -28,17 +28,21 @@ READS_NEEDED = 0.9
 #: A gene that is empty in all of at least so many samples was not measured.
 EMPTY_IN = 5
 FEWEST_TO_ADAPT = 10
+#: Values are in whole numbers if more than this share of those that are not 0 are.
+MOSTLY = 0.5
+#: Values per million sum to a million within this share, which rounding stays below.
+PER_MILLION_SLACK = 0.002
 OTHER_PLATFORM = "or set the option adapt if they come from another platform"
 
 
 def gene_of(dataset: Dataset, id: str) -> Gene:
-    """One of a dataset's features, as a panel finds it in other data."""
+    """Describe one of a dataset's features as a panel finds it in other data."""
     symbol = "" if dataset.symbols is None else dataset.symbols[id]
     return Gene(id=id, symbol=symbol, probes=(dataset.probes or {}).get(id, (id,)))
 
 
 def describe_platform(dataset: Dataset, Z: np.ndarray) -> Platform:
-    """Of a dataset, in which the panel's genes have the standardised values Z."""
+    """Describe the training samples, in which the panel's genes have the standardised values Z."""
     X, outcome = filled(dataset.X.to_numpy()), dataset.outcome
     varying = np.flatnonzero((X[0] != X).any(axis=0))
     columns = varying[spaced(len(varying), LANDMARKS)]
@@ -50,18 +54,29 @@ def describe_platform(dataset: Dataset, Z: np.ndarray) -> Platform:
         shift=max(REACH * np.abs(shifts).max(), SHIFT_SDS * np.median(marks.std(axis=0))),
         distance=max(REACH * _distances(Z).max(), DISTANCE_SDS),
         sds=(marks - shifts[:, None]).std(axis=0).tolist(),
-        class_means=tuple(Z[outcome.values == c].mean(axis=0).tolist() for c in range(len(outcome.classes))),
+        class_means=group_means(Z, outcome.values).tolist() if outcome.classes else (),
+        raw_values=_raw_values(dataset),
     )
 
 
-def same_platform(panel: Panel, samples: Samples) -> np.ndarray:
-    """Samples x the panel's genes, on its log scale. No sample's values depend on another sample."""
+def _raw_values(dataset: Dataset) -> RawValues:
+    if dataset.counts is not None:
+        return "whole counts" if whole_share(dataset.counts.to_numpy()) > MOSTLY else "estimated counts"
+    if dataset.transform == "log2" and dataset.probes is None:
+        raw = (2 ** dataset.X.to_numpy() - dataset.scale.offset).round(6)
+        return "other" if whole_share(raw) > MOSTLY else "decimal intensities"
+    return "other"
+
+
+def same_platform(panel: Panel, samples: NewSamples) -> np.ndarray:
+    """Give samples x the panel's genes, on its log scale. No sample's values depend on another sample."""
     raw, source, scale, platform = samples.raw, samples.source, panel.scale, panel.platform
     probes = [probe for gene in panel.genes for probe in gene.probes]
     values = raw.reindex(columns=probes)
     absent = values.isna().all() if len(raw) >= EMPTY_IN else ~values.columns.isin(raw.columns)
     lacking = set(values.columns[absent])
     _require(panel, source, [g for g in panel.genes if lacking.intersection(g.probes)], OTHER_PLATFORM)
+    _require_same_units(panel, samples)
     typical = np.array(scale.typical)
     if scale.method in PER_MILLION and len(typical):
         share = typical[pd.Index(scale.features).isin(raw.columns)].sum() / typical.sum()
@@ -86,10 +101,39 @@ def same_platform(panel: Panel, samples: Samples) -> np.ndarray:
     return X
 
 
+def _require_same_units(panel: Panel, samples: NewSamples) -> None:
+    """Refuse TPM in place of counts, and the reverse, since they differ by each gene's length."""
+    raw, built_on = samples.raw.to_numpy(), panel.platform.raw_values
+    whole = np.array([whole_share(row) > MOSTLY for row in raw])
+    if built_on == "decimal intensities":
+        wrong = whole & (raw.shape[1] >= FEWEST_LANDMARKS and Distribution(raw).measurement == "counts")
+        difference = "are read counts, and the panel was built on other values, such as TPM"
+    elif built_on != "other":
+        wrong = _sums_to_a_million(np.nansum(raw, axis=1)) & ~_sums_to_a_million(sum(panel.scale.typical))
+        # One library among several may have a million reads by chance.
+        wrong &= ~whole | wrong.all()
+        if built_on == "whole counts":
+            wrong |= ~whole & (np.nansum(raw, axis=1) > 0)
+        elif len(raw) >= FEWEST_TO_ADAPT:
+            wrong |= ~whole & (Distribution(raw, named_counts=True).measurement != "counts")
+        difference = "are not the raw read counts that the panel was built on, but perhaps TPM or FPKM"
+    else:
+        return
+    if wrong.any():
+        raise InputError(
+            f"{samples.source}: the values of {examples(samples.raw.index[wrong], 10)} {difference}. Give "
+            "values of the same kind, or set the option adapt (--adapt) to move the whole cohort"
+        )
+
+
+def _sums_to_a_million(totals: np.ndarray | float) -> np.ndarray:
+    return np.isclose(totals, 1e6, rtol=PER_MILLION_SLACK)
+
+
 def adapted(
-    panel: Panel, samples: Samples, options: DatasetOptions
-) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """The genes' own log values; the same moved onto the panel's scale and standardised; and notices."""
+    panel: Panel, samples: NewSamples, options: DatasetOptions
+) -> tuple[np.ndarray, Adapted, list[str]]:
+    """Give the genes' own log values, the same standardised and moved onto the panel's scale, and notices."""
     raw, source, model = samples.raw, samples.source, panel.model
     if len(raw) < FEWEST_TO_ADAPT:
         raise InputError(
@@ -100,11 +144,11 @@ def adapted(
     notices = to_log_scale(source, X, raw.index, raw.columns, samples.features, options)[2]
     measured, symbols = ~np.isnan(X).all(axis=0), symbols_of(samples.features)
     logs = pd.DataFrame(X, raw.index, raw.columns).loc[:, measured]
-    names = np.char.upper(np.array(raw.columns if symbols is None else symbols, dtype=str))[measured]
+    names = np.char.upper(first_genes(raw.columns if symbols is None else symbols).astype(str))[measured]
 
     def matched(gene: Gene) -> list[str]:
         own = [probe for probe in gene.probes if probe in logs.columns]
-        return own or list(logs.columns[names == (gene.symbol or gene.id).upper()])
+        return own or list(logs.columns[names == first_genes([gene.symbol or gene.id])[0].upper()])
 
     probes = [matched(gene) for gene in panel.genes]
     lacking = [gene for gene, found in zip(panel.genes, probes, strict=True) if not found]
@@ -113,20 +157,26 @@ def adapted(
     if by_symbol := [g.symbol or g.id for g in panel.genes if not logs.columns.isin(g.probes).any()]:
         notices.append(f"Matched {count(len(by_symbol), 'gene')} by symbol: {examples(by_symbol, 10)}.")
     marks = _merged(logs, [matched(gene) for gene in panel.platform.landmarks], panel.merge)
-    Z = _without_offsets(panel, model.standardised(_rescaled(filled(X), marks, panel.platform)))
-    way_out = "or more of the platform's genes"
-    _require_near(
-        samples, _distances(Z), panel.platform.distance, "panel genes lie about {:.3g} SDs", way_out
-    )
+    Z = model.standardised(_rescaled(filled(X), marks, panel.platform))
+    distances, way_out = _distances(Z - Z.mean(axis=0)), "or more of the platform's genes"
+    # Single genes vary more on one platform than on another, so only gross distances are refused.
+    limit = REACH * panel.platform.distance
+    _require_near(samples, distances, limit, "panel genes lie about {:.3g} SDs", way_out)
+    cohort = adapt_cohort(Z, np.array(panel.platform.class_means))
     notices.append(
         "The cohort was adapted to the panel's platform, so each call depends on the other samples, and the "
-        "expected performance may not hold."
+        "expected performance and the probabilities may not hold."
     )
-    return X, Z, notices
+    if panel.classes and cohort.moved:
+        notices.append(
+            "Adapting takes the cohort to hold all the classes. If it holds only one, it cannot be adapted, "
+            "and these calls are not to be used."
+        )
+    return X, cohort, notices
 
 
 def _rescaled(X: np.ndarray, marks: np.ndarray, platform: Platform) -> np.ndarray:
-    """X at the level and the spread of the training samples, as far as the cohort's landmarks tell them.
+    """Bring X to the level and spread of the training samples, as far as the landmarks tell them.
 
     The spread is that of a gene between samples. The spread between genes also holds each probe's own offset.
     """
@@ -137,22 +187,11 @@ def _rescaled(X: np.ndarray, marks: np.ndarray, platform: Platform) -> np.ndarra
         return X
     marks, means, sds = marks[:, varying], np.array(platform.means)[found][varying], sds[found][varying]
     shifts = np.median(marks - marks.mean(axis=0), axis=1, keepdims=True)
-    ratio = np.median((marks - shifts).std(axis=0) / sds) or 1.0
-    return (X - shifts) / ratio + np.median(means - marks.mean(axis=0) / ratio)
-
-
-def _without_offsets(panel: Panel, Z: np.ndarray) -> np.ndarray:
-    """A large offset can hold every sample in one class, so the cohort's centre is tried as a start too."""
-    means, scores = np.array(panel.platform.class_means), panel.model.scores
-    classes = Outcome(panel.outcome, np.arange(len(panel.classes)), panel.classes)
-    ends = [recentred(start, Z[:, :0], means, classes, scores) for start in (Z, Z - Z.mean(axis=0))]
-    if not panel.classes:
-        return ends[0]
-    return min(ends, key=lambda end: np.square(end - means[scores(end).argmax(axis=1)]).sum())
+    return on_training_scale(X - shifts, marks - shifts, means, sds)
 
 
 def _merged(logs: pd.DataFrame, probes: Sequence[Sequence[str]], how: str) -> np.ndarray:
-    """Samples x genes, from each gene's probes; NaN where none has a value."""
+    """Merge each gene's probes into samples x genes, with NaN where none has a value."""
     values, X = logs.to_numpy(), np.full((len(logs), len(probes)), np.nan)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         for column, names in enumerate(probes):
@@ -177,7 +216,7 @@ def _require(panel: Panel, source: str, lacking: list[Gene], way_out: str) -> No
         )
 
 
-def _require_values(samples: Samples, X: np.ndarray) -> None:
+def _require_values(samples: NewSamples, X: np.ndarray) -> None:
     if (empty := np.isnan(X).mean(axis=1) > 0.5).any():
         raise InputError(
             f"{samples.source}: most of the panel's genes have no value in "
@@ -185,7 +224,7 @@ def _require_values(samples: Samples, X: np.ndarray) -> None:
         )
 
 
-def _require_near(samples: Samples, found: np.ndarray, limit: float, how_far: str, way_out: str) -> None:
+def _require_near(samples: NewSamples, found: np.ndarray, limit: float, how_far: str, way_out: str) -> None:
     if (far := ~(found <= limit)).any():
         raise InputError(
             f"{samples.source}: the values of {examples(samples.raw.index[far], 10)} are on another scale: "

@@ -5,27 +5,28 @@ import pandas as pd
 
 from featstab.reports.figures.style import COLOURS, CONFIG, DOTTED, Spec, marks_for
 from featstab.reports.text import chart_text
-from featstab.stats.outcome import Outcome
+from featstab.stats.prediction.metrics import Observed
 
 COLUMNS = ["class", "threshold", "sensitivity", "specificity"]
 
 
-def roc_table(truth: Outcome, scores: np.ndarray) -> pd.DataFrame:
-    """Each class against the rest, at every score that occurs; of two classes, only the later one."""
-    curves = []
-    for code, name in list(enumerate(truth.classes))[len(truth.classes) == 2 :]:
-        own, rest = (np.sort(scores[side, code]) for side in (truth.values == code, truth.values != code))
-        if len(own) and len(rest):
-            cuts = np.r_[np.inf, np.unique(scores[:, code])[::-1]]
-            below = [np.searchsorted(side, cuts) / len(side) for side in (own, rest)]
-            curves.append(
-                pd.DataFrame(dict(zip(COLUMNS, (name, np.exp(cuts), 1 - below[0], below[1]), strict=True)))
-            )
+def roc_table(truth: Observed, scores: np.ndarray) -> pd.DataFrame:
+    """Set each class against the rest at every score that occurs; of two classes, only the later one."""
+    classes, curves = truth.outcome.classes, []
+    for code in range(len(classes) == 2, len(classes)):
+        own, weights = truth.outcome.values == code, truth.weights[:, code]
+        if not weights.any():
+            continue
+        cuts, at = np.unique(-scores[:, code], return_inverse=True)
+        reached = [np.append(0, np.bincount(at, weights * side).cumsum()) for side in (own, ~own)]
+        sensitivity, false_positives = (side / side[-1] for side in reached)
+        columns = classes[code], np.append(np.inf, np.exp(-cuts)), sensitivity, 1 - false_positives
+        curves.append(pd.DataFrame(dict(zip(COLUMNS, columns, strict=True))))
     return pd.concat(curves, ignore_index=True) if curves else pd.DataFrame(columns=COLUMNS)
 
 
 def roc_chart(table: pd.DataFrame, title: str, subtitle: str) -> Spec:
-    """The curves above the diagonal of guessing."""
+    """Draw the curves above the diagonal of guessing."""
     rows = [
         {"class": chart_text(name), "step": step, "x": 1 - specificity, "y": sensitivity}
         for step, (name, _, sensitivity, specificity) in enumerate(table.itertuples(index=False))

@@ -28,7 +28,7 @@ from featstab.support.wording import examples
 
 
 @dataclass(frozen=True, eq=False)
-class Samples:
+class NewSamples:
     """`raw` is samples x features, under the panel's IDs where it knows them.
 
     `features` and `table` hold what is said of the features and of the samples, as text. `labels` names the
@@ -46,8 +46,8 @@ class Samples:
 
 def read_samples(
     panel: Panel, data: Any, labels: Any, features: Any, options: DatasetOptions, every_feature: bool
-) -> Samples:
-    """Only the features that the panel knows are read, unless `every_feature` is wanted."""
+) -> NewSamples:
+    """Read new samples with the loader's steps. Unless `every_feature`, only those that the panel knows."""
     if isinstance(data, str | Path):
         _, path, labels, features = files_of(data, labels, features)
         grid = read_grid(path, options)
@@ -82,7 +82,7 @@ def read_samples(
     if known.any() and not every_feature:
         measured, ids = measured.keep(np.flatnonzero(known)), ids[known]
     X, coded = measurements(grid, axis, samples, measured, options)
-    return Samples(
+    return NewSamples(
         grid.source,
         pd.DataFrame(X, index, ids, copy=False),
         measured.table,
@@ -94,7 +94,7 @@ def read_samples(
 
 
 def _sample_side(panel: Panel, grid: Grid, sides: Sides, other_platform: bool) -> Axis:
-    """The samples lie across the side that has the panel's genes."""
+    """Find the samples' side, which lies across the one that has the panel's genes."""
     known = {*unversioned(panel.scale.features), *filter(None, (gene.symbol for gene in panel.genes))}
     rows, columns = (len(known.intersection(unversioned(sides.names(axis)))) for axis in ("rows", "columns"))
     if not (rows or columns or other_platform):
@@ -108,7 +108,7 @@ def _sample_side(panel: Panel, grid: Grid, sides: Sides, other_platform: bool) -
 
 
 def _panel_ids(panel: Panel, source: str, names: list[str]) -> pd.Index:
-    """Distinct IDs, in the panel's version of Ensembl or RefSeq."""
+    """Make the IDs distinct, and put them in the panel's version of Ensembl or RefSeq."""
     ours, ids = pd.Index(panel.scale.features), feature_ids(names)[0]
     if ids.equals(ours):
         return ids
@@ -126,7 +126,7 @@ def _panel_ids(panel: Panel, source: str, names: list[str]) -> pd.Index:
 
 
 def _raw_grid(dataset: Dataset, options: DatasetOptions) -> Grid:
-    """A Dataset's values before its transform, since the panel brings its own."""
+    """Give a Dataset's values before its transform, since the panel brings its own."""
     if dataset.counts is not None:
         raw = dataset.counts
     elif dataset.transform == "none":

@@ -2,23 +2,31 @@
 
 import hashlib
 import json
+import os
+import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
-from featstab.datasets.preprocessing.scale import Scale
+from featstab.datasets.preprocessing.distribution import spaced, whole_share
+from featstab.datasets.preprocessing.scale import PER_MILLION, Scale
 from featstab.datasets.readers.text import reading
-from featstab.panel import files
-from featstab.panel.model import Model, Part
-from featstab.panel.performance import Figure, in_words
+from featstab.panel.model import LockedModel, Part
+from featstab.panel.performance import Measured, in_words
+from featstab.panel.record import not_ours
 from featstab.stats.outcome import Kind
 from featstab.stats.prediction.kinds import PREDICTIONS
 from featstab.support.errors import InputError
+from featstab.support.files import write_file, writing
 from featstab.support.wording import count, examples, listing
 
-FORMAT, FORMAT_VERSION = "featstab panel", 2
+FORMAT, FORMAT_VERSION = "featstab panel", 3
+MOST_BYTES = 256 * 2**20
+#: What the raw values were, as far as others could pass for them: TPM for counts, or counts for TPM.
+RawValues = Literal["whole counts", "estimated counts", "decimal intensities", "other"]
 
 
 class Gene(Part):
@@ -38,15 +46,16 @@ class Labels(Part):
     #: The study had other classes too.
     chosen_classes: bool = False
     groups: str | None = None
+    batch: str | None = None
 
 
 class Expected(Part):
     """From a run on the training samples. `genes_back` of the genes would come back with as many new ones."""
 
     design: str
-    performance: dict[str, Figure]
-    replication: Figure | None = None
-    genes_back: Figure | None = None
+    performance: dict[str, Measured]
+    replication: Measured | None = None
+    genes_back: Measured | None = None
 
 
 class Platform(Part):
@@ -63,6 +72,7 @@ class Platform(Part):
     shift: float
     distance: float
     class_means: tuple[tuple[float, ...], ...]
+    raw_values: RawValues
 
 
 class Panel(Part):
@@ -83,7 +93,7 @@ class Panel(Part):
     expected: Expected
     notices: tuple[str, ...]
     genes: Annotated[tuple[Gene, ...], Field(min_length=1)]
-    model: Model
+    model: LockedModel
     cutoff: float | None
     labels: Labels
     versions: dict[str, str]
@@ -104,7 +114,8 @@ class Panel(Part):
             "classes": (columns > 1) == (self.outcome == "classes") == bool(self.classes),
             "cutoff": (self.cutoff is not None) == (self.outcome == "survival"),
             "model": all(len(each) == len(self.genes) for each in by_gene)
-            and all(len(each) == columns for each in (model.intercepts, *model.weights)),
+            and all(len(each) == columns for each in (model.intercepts, *model.weights))
+            and len(model.calibration) == len(self.classes),
             "platform": len(platform.means) == len(platform.sds) == len(platform.landmarks)
             and len(platform.class_means) == len(self.classes),
             "scale": all(len(each) in (0, len(scale.features)) for each in by_feature)
@@ -117,27 +128,39 @@ class Panel(Part):
 
     @property
     def checksum(self) -> str:
-        """It changes with anything in the panel."""
+        """A digest that changes with anything in the panel."""
         return _checksum(self._content())
 
     def _content(self) -> dict[str, Any]:
         return {"format": FORMAT, "format_version": FORMAT_VERSION} | self.model_dump(mode="json")
 
     def save(self, path: str | Path) -> None:
-        """Write the panel as JSON. Of existing files, only another panel is replaced."""
-        require_free(path := Path(path).expanduser())
+        """Write the panel as JSON. Another panel at that path is kept beside it; other files are refused."""
+        path = Path(path).expanduser()
+        earlier = panel_at(path)
+        if earlier == self:
+            return
+        if earlier is not None:
+            kept = path.with_name(f"{path.stem}.earlier-{earlier.checksum[:8]}{path.suffix}")
+            if panel_at(kept) not in (None, earlier):
+                raise not_ours(kept)
+            with writing(kept):
+                write_file(kept, path.read_bytes(), like=path)
         content = self._content() | {"checksum": self.checksum}
         lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in content.items())
-        files.write(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
+        write_file(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
+        if earlier is not None:
+            warnings.warn(f"{path} held another panel, which is now {kept}.", stacklevel=2)
 
     def __str__(self) -> str:
         expected, how = self.expected, PREDICTIONS[self.outcome]
         what = listing(self.classes) or ("survival" if self.outcome == "survival" else "a measured value")
+        performance = in_words(self.outcome, expected.performance, self.labels.batch)
         lines = [
             f"A panel of {count(len(self.genes), 'gene')} for {what}, chosen by {self.selector} on "
             f"{count(self.samples, 'sample')} of {self.dataset}: "
             f"{examples((gene.symbol or gene.id for gene in self.genes), 10)}.",
-            f"Expected on new samples like these: {in_words(self.outcome, expected.performance)}. "
+            f"Expected on new samples like these: {performance}. "
             f"The genes were chosen anew in each split ({expected.design}).",
         ]
         if (headline := expected.performance.get(how.headline)) and headline.random is not None:
@@ -167,24 +190,22 @@ def load_panel(path: str | Path) -> Panel:
     """
     file = Path(path).expanduser()
     with reading(file), file.open("rb") as stream:
-        content = stream.read(files.MOST_BYTES + 1)
+        content = stream.read(MOST_BYTES + 1)
     return _parse(str(file), content)
 
 
-def require_free(path: Path) -> None:
-    """Refuse to write a panel over anything but a panel."""
-
-    def is_panel(content: bytes) -> bool:
-        try:
-            return bool(_parse(str(path), content))
-        except InputError:
-            return False
-
-    files.require_free(path, is_panel)
+def panel_at(path: Path) -> Panel | None:
+    """Open the panel at a path that is to be written to. Refuse any other file that is not empty."""
+    if not os.path.lexists(path) or (path.is_file() and not path.stat().st_size):
+        return None
+    with suppress(InputError):
+        if path.is_file():
+            return load_panel(path)
+    raise not_ours(path)
 
 
 def fingerprints(samples: list[str], X: np.ndarray) -> list[str]:
-    """For each sample, a digest of its ID with the values of the panel's genes."""
+    """Digest each sample's ID together with the values of the panel's genes."""
     texts = (" ".join([name, *(f"{x:.5g}" for x in row)]) for name, row in zip(samples, X + 0.0, strict=True))
     return [hashlib.sha256(text.encode()).hexdigest()[:12] for text in texts]
 
@@ -192,7 +213,7 @@ def fingerprints(samples: list[str], X: np.ndarray) -> list[str]:
 def _parse(source: str, content: bytes) -> Panel:
     again = "use the file as `featstab panel` wrote it, or build the panel again"
     try:
-        table = json.loads(content) if len(content) <= files.MOST_BYTES else None
+        table = json.loads(content) if len(content) <= MOST_BYTES else None
     except (ValueError, RecursionError):
         raise InputError(f"{source}: is not JSON, or was cut short; {again}") from None
     if not isinstance(table, dict) or table.get("format") != FORMAT:
@@ -207,10 +228,10 @@ def _parse(source: str, content: bytes) -> Panel:
         intact = False
     if not intact:
         raise InputError(f"{source}: was edited or damaged after it was locked; {again}")
-    if version == 1 and isinstance(platform := table.get("platform"), dict):
-        # It kept the distribution of a sample's values, in place of the landmarks' spreads.
-        platform.pop("quantiles", None)
-        platform["sds"] = [0] * len(platform.get("means", ()))
+    if version == 2:
+        # A part that is missing is named by the validation below.
+        with suppress(LookupError, TypeError, ValueError, OverflowError):
+            _from_format_2(table)
     try:
         return Panel.model_validate({key: table[key] for key in table.keys() - {"format", "format_version"}})
     except ValidationError as error:
@@ -220,7 +241,20 @@ def _parse(source: str, content: bytes) -> Panel:
         raise InputError(f"{source}: is damaged ({cause}); {again}") from None
 
 
+def _from_format_2(table: dict[str, Any]) -> None:
+    """Add what format 2 lacks. Its probabilities stay as they are, and its transform tells of counts."""
+    table["model"]["calibration"] = [1] * len(table["classes"])
+    # `typical` is a mean over some samples, so it tells whether their values were whole numbers.
+    scale, averaged = table["scale"], len(range(table["samples"])[spaced(table["samples"], 50)])
+    whole = whole_share((averaged * np.array(scale["typical"])).round(4)) > 0.9
+    if scale["method"] in PER_MILLION and whole:
+        table["platform"]["raw_values"] = "whole counts"
+    else:
+        # TMM was also used on intensities.
+        table["platform"]["raw_values"] = "estimated counts" if scale["method"] == "log_cpm" else "other"
+
+
 def _checksum(table: dict[str, Any]) -> str:
-    """Of the content alone, so that a tool may indent the file, sort it, or write 1.0 as 1."""
+    """Digest the content alone, so that a tool may indent the file, sort it, or write 1.0 as 1."""
     uniform = json.loads(json.dumps(table), parse_int=float, parse_float=lambda text: float(text) + 0.0)
     return hashlib.sha256(json.dumps(uniform, sort_keys=True, allow_nan=False).encode()).hexdigest()[:32]

@@ -10,7 +10,7 @@ from featstab.datasets.annotation.outcomes.choice import choose_columns
 from featstab.datasets.annotation.outcomes.classes import by_pattern
 from featstab.datasets.annotation.outcomes.survival import read_survival
 from featstab.datasets.spec import DatasetOptions
-from featstab.panel.samples import Samples
+from featstab.panel.samples import NewSamples
 from featstab.panel.stored import Panel
 from featstab.stats.outcome import Outcome
 from featstab.support.errors import InputError
@@ -18,16 +18,17 @@ from featstab.support.wording import examples
 
 
 @dataclass(frozen=True, eq=False)
-class Truth:
-    """The outcome of the samples at `rows`, with a code for each one's subject."""
+class KnownOutcomes:
+    """The outcome of the samples at `rows`, with a code for each one's subject and batch."""
 
     rows: np.ndarray
     outcome: Outcome
     groups: np.ndarray
+    batches: np.ndarray
 
 
-def read_truth(panel: Panel, samples: Samples, options: DatasetOptions) -> Truth | None:
-    """None if there are no labels. The columns are those named, those of training, or the likely ones."""
+def read_truth(panel: Panel, samples: NewSamples, options: DatasetOptions) -> KnownOutcomes | None:
+    """Read the outcome from the named columns, those of training, or the likely ones. None without labels."""
     table, source = samples.table, samples.labels or samples.source
     if options.kind not in (None, panel.outcome) or (panel.outcome == "survival" and options.label_column):
         raise InputError(f'the panel is for the outcome "{panel.outcome}", and the options name another')
@@ -59,11 +60,17 @@ def read_truth(panel: Panel, samples: Samples, options: DatasetOptions) -> Truth
         outcome = Outcome(
             panel.outcome, values.iloc[rows].to_numpy(int if panel.classes else float), panel.classes
         )
-    return Truth(rows, outcome, _subjects(panel, source, table, options)[rows]) if len(rows) else None
+    if not len(rows):
+        return None
+    batch = panel.labels.batch
+    batches = (
+        pd.factorize(known(table[batch], options))[0] if batch in table.columns else np.zeros(len(table), int)
+    )
+    return KnownOutcomes(rows, outcome, _subjects(panel, source, table, options)[rows], batches[rows])
 
 
 def _codes(panel: Panel, place: str, texts: pd.Series, options: DatasetOptions) -> pd.Series:
-    """Each sample's place among the panel's classes, or NaN."""
+    """Give each sample's place among the panel's classes, or NaN."""
     codes = {spelling(name): code for code, name in enumerate(panel.classes)}
     found = texts.map(spelling).map(codes).astype(float)
     strange = found.isna() & (known(texts, options) != "")

@@ -1,16 +1,19 @@
 import numpy as np
 import pytest
+from scipy.stats import binomtest, norm
 from sklearn import metrics as oracle
 
-from featstab.benchmark.evaluation.tally import Tally
+import featstab
+from featstab.benchmark.evaluation.tally import Tally, interval, one_test_set, wilson
 from featstab.benchmark.planning.designs import make_design
 from featstab.benchmark.planning.resampling import Resampling
 from featstab.stats.outcome import Outcome
+from featstab.stats.prediction.metrics import Observed
 
 
 def tally_of(y, scores, folds):
     design = make_design(Outcome.of(y), np.arange(len(y)), Resampling(folds=folds), seed=0)
-    tally = Tally(Outcome.of(y), design)
+    tally = Tally(Observed.of(Outcome.of(y)), design)
     for split in design.splits:
         tally.add_scores(split.unit, split.test, scores[split.test])
     return tally, design
@@ -46,3 +49,31 @@ def test_auc_and_standard_error_come_from_within_the_folds():
 def test_auc_is_undefined_where_no_fold_holds_both_classes():
     y = np.arange(8) % 2
     assert np.isnan(tally_of(y, np.eye(2)[y], 8)[0].metric("auc").value)
+
+
+@pytest.mark.parametrize("right", [0, 7, 19, 20])
+def test_wilsons_interval_is_scipys(right):
+    assert wilson(right / 20, 20) == pytest.approx(binomtest(right, 20).proportion_ci(method="wilson"))
+
+
+def test_a_small_cohorts_intervals_hold_a_high_true_value():
+    y, rng, gap = np.repeat([0, 1], [14, 5]), np.random.default_rng(0), 2.0
+    expected = {"auc": norm.cdf(gap / np.sqrt(2)), "balanced_accuracy": norm.cdf(gap / 2)}
+    truth, subjects, held = Observed.of(Outcome.of(y)), np.arange(19), []
+    for _ in range(300):
+        odds = rng.normal(gap * (y - 0.5))
+        metrics = one_test_set(truth, subjects, np.column_stack([-odds, odds]))
+        for name, value in expected.items():
+            low, high = interval(name, metrics[name], truth, subjects)
+            held.append(low <= value <= high)
+    assert np.reshape(held, (-1, 2)).mean(axis=0).min() >= 0.94
+
+
+def test_a_run_without_an_error_still_has_an_interval():
+    quick = {"sizes": 10, "halves": 0, "permutations": 0, "random_sets": 0, "jobs": 1}
+    rows = featstab.run(featstab.simulate(20, 100, effect=8), "limma", **quick).performance.set_index(
+        "metric"
+    )
+    assert (rows["value"] == 1).all() and (rows["ci_high"] == 1).all()
+    # R: prop.test(20, 20, correct = FALSE)
+    assert rows["ci_low"]["balanced_accuracy"] == pytest.approx(0.8388748)

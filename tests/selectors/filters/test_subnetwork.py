@@ -19,6 +19,7 @@ from featstab.selectors.filters.network.profiles import Profiles
 from featstab.selectors.graphs import links
 from featstab.stats.outcome import KINDS
 from featstab.stats.prediction.kinds import PREDICTIONS
+from featstab.stats.prediction.metrics import Observed
 from featstab.stats.risk_sets import cumulative_hazard
 from featstab.support.errors import InputError
 
@@ -106,7 +107,8 @@ def test_new_patients_are_predicted_and_explained_by_the_planted_genes(kind):
         how = PREDICTIONS[kind]
         module = new.X[sorted(new.truth)].mean(axis=1).to_numpy()
         own, best = (
-            how.metrics[how.headline](how.counts(new.outcome, x[:, None])) for x in (predicted, module)
+            how.metrics[how.headline](how.counts(Observed.of(new.outcome), x[:, None]))
+            for x in (predicted, module)
         )
         assert own > best - 0.05
     assert len(data.truth.intersection(data.X.columns[np.argsort(-relevance.mean(axis=0))[:20]])) >= 18

@@ -45,17 +45,20 @@ def test_concordance_equals_the_r_package(reference):
     frame = pd.read_csv(reference / "input_concordance.csv")
     for row in pd.read_csv(reference / "concordance.csv").itertuples():
         outcome = Outcome.of(pd.DataFrame({"event": frame["event"], "time": frame[row.time]}))
-        found = metrics.c_index(metrics.survival_counts(outcome, frame[[row.risk]].to_numpy()))
+        found = metrics.c_index(
+            metrics.survival_counts(metrics.Observed.of(outcome), frame[[row.risk]].to_numpy())
+        )
         assert found == pytest.approx(row.harrell, abs=1e-12)
 
 
 def test_r2_and_pearson_of_pooled_test_sets_equal_those_of_all_predictions():
     y, noise = np.random.default_rng(0).normal(size=(2, 60))
-    outcome, predicted = Outcome.of(1e5 + y), (1e5 + y / 2 + noise)[:, None]
+    truth, predicted = metrics.Observed.of(Outcome.of(1e8 + y)), (1e8 + y / 2 + noise)[:, None]
     counts = sum(
-        metrics.value_counts(outcome.take(rows), predicted[rows]) for rows in np.arange(60).reshape(5, -1)
+        metrics.value_counts(truth.take(rows), predicted[rows]) for rows in np.arange(60).reshape(5, -1)
     )
-    assert metrics.r2(counts) == pytest.approx(oracle.r2_score(outcome.values, predicted))
+    assert counts.dtype == np.float64
+    assert metrics.r2(counts) == pytest.approx(oracle.r2_score(truth.outcome.values, predicted))
     assert metrics.pearson(counts) == pytest.approx(np.corrcoef(y, predicted[:, 0])[0, 1])
 
 

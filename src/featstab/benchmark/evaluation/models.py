@@ -6,16 +6,19 @@ from featstab.benchmark.evaluation.tally import Metric, Tally
 from featstab.benchmark.execution.fits import Fits
 from featstab.benchmark.planning.plan import Cell
 from featstab.benchmark.tables.rows import Rows
+from featstab.stats.prediction.metrics import Observed
 
 # A model has learned if its training accuracy closes this share of the gap from guessing to perfect.
 LEARNED_SHARE = 0.25
 
 
 def add_model_rows(cell: Cell, fits: Fits, rows: Rows) -> None:
+    """Add the rows of `models` for a selector that has a classifier of its own."""
     if not (fits.complete(cell.resamples) and cell.resamples[0].request.predict):
         return
     bench, y = cell.bench, cell.bench.outcome.values
-    tally, training, unlearned = Tally(bench.outcome, bench.design), [], 0
+    tally = Tally(Observed.of(bench.outcome, bench.batches), bench.design)
+    training, unlearned = [], 0
     for job in cell.resamples + (cell.whole if fits.complete(cell.whole) else []):
         entry = fits.entry(job)
         guess = np.bincount(y[job.split.train]).max() / len(job.split.train)

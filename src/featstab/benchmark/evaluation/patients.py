@@ -23,6 +23,7 @@ from featstab.benchmark.suite import Patients
 from featstab.benchmark.tables.rows import Rows
 from featstab.datasets.networks.graph import misplace, rewire
 from featstab.selectors.fit import Fit, subset
+from featstab.stats.prediction.metrics import Observed
 from featstab.support.keys import code_digest, derive_seed, digest
 
 CONDITIONS = ("intact", "selected", "random")
@@ -155,7 +156,7 @@ def _add_importance(cell: Cell, k: int, executor: Executor, rows: Rows) -> None:
         rows.add_failure(bench.name, cell.method.label, "importance", k, lost[0])
         return
     for condition in CONDITIONS:
-        tally = Tally(bench.outcome, bench.design)
+        tally = Tally(Observed.of(bench.outcome, bench.batches), bench.design)
         for job, key in keys.items():
             tally.add_labels(job.split.unit, job.split.test, store[key].arrays[condition])
         for name in ("accuracy", "f1_weighted"):

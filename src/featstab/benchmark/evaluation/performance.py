@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from featstab.benchmark.evaluation.lists import Lists
-from featstab.benchmark.evaluation.tally import Metric, Tally, one_test_set
+from featstab.benchmark.evaluation.tally import Metric, Tally, interval, one_test_set
 from featstab.benchmark.execution.executor import Executor
 from featstab.benchmark.execution.pool import Order
 from featstab.benchmark.execution.scoring import SCORING_CODE, Inputs, ScoringTask
@@ -15,11 +16,14 @@ from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.planning.classifiers import Classifier
 from featstab.benchmark.planning.resampling import Split
 from featstab.benchmark.tables.rows import Rows
-from featstab.benchmark.verdict.inference import t_test
+from featstab.stats.background import group_means
+from featstab.stats.covariates import as_numbers
+from featstab.stats.prediction.added_value import added_value
 from featstab.stats.prediction.kinds import PREDICTIONS
+from featstab.stats.prediction.metrics import Observed
+from featstab.stats.significance import t_test
 from featstab.support.keys import code_digest, derive_seed, digest
 
-LOWEST = {"r2": -np.inf, "pearson": -1.0}
 #: One task prepares a split once for the lists of so many selectors or random sets.
 GROUPS_AT_ONCE = 20
 
@@ -31,8 +35,20 @@ class Trial(NamedTuple):
     k: int
     covariates: bool = False
 
+    @property
+    def is_random(self) -> bool:
+        return isinstance(self.chooser, int)
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether it is a selector's genes alone, which is what a row of the tables is about."""
+        return not (self.is_random or self.covariates)
+
 
 COVARIATES_ALONE = Trial("", 0, covariates=True)
+NO_GENES = np.arange(0)
+#: A trial's scores (samples x columns) in each split.
+Scored = list[tuple[Split, np.ndarray]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +76,7 @@ class HeldOut:
     def _trials(
         self, everyone: list[Lists], sizes: list[int], random_sets: int
     ) -> Iterator[tuple[Split, list[dict[Trial, np.ndarray]]]]:
-        """For each split, each chooser's lists."""
+        """Give each split with the lists of each chooser."""
         bench = self.bench
         tested = [each for each in everyone if each.resamples and not each.cell.method.can.held_out]
         ways = (False, True) if bench.dataset.covariates else (False,)
@@ -76,7 +92,8 @@ class HeldOut:
                 }
                 for each in tested
             ]
-            groups += [{COVARIATES_ALONE: np.arange(0)}] * bool(bench.dataset.covariates)
+            if bench.dataset.covariates:
+                groups.append({COVARIATES_ALONE: NO_GENES})
             # Random genes pass the same filter as the selectors' genes, or the filter would get the credit.
             kept = bench.kept(split)
             for number, order in enumerate(orders):
@@ -86,7 +103,8 @@ class HeldOut:
 
     def _orders(self, everyone: list[Lists], sizes: list[int], random_sets: int) -> Iterator[Order[Any]]:
         bench, classifier, store = self.bench, self.classifier, self.executor.store
-        how = (code_digest(*SCORING_CODE), classifier.key, bench.columns_digest, bench.cohorts is None)
+        model = (code_digest(*SCORING_CODE), classifier.key, classifier.locked)
+        how = (*model, bench.columns_digest, bench.cohorts is None)
         for split, groups in self._trials(everyone, sizes, random_sets):
             place = digest(
                 *how, *(bench.rows_digest(rows, bench.outcome) for rows in (split.train, split.test))
@@ -102,12 +120,19 @@ class HeldOut:
             for start in range(0, len(missing), GROUPS_AT_ONCE):
                 part = dict([*missing.items()][start : start + GROUPS_AT_ONCE])
                 task = ScoringTask(
-                    classifier.pickled, part, split.train, split.test, bench.outcome, classifier.foreign
+                    model=classifier.pickled,
+                    inputs=part,
+                    train=split.train,
+                    test=split.test,
+                    outcome=bench.outcome,
+                    batches=bench.batches,
+                    locked=classifier.locked,
+                    isolated=classifier.foreign,
                 )
                 yield Order((list(part), len(part) / len(missing)), bench.payload, task)
 
-    def _scored(self, rows: Rows) -> Iterator[tuple[Trial, list[tuple[Split, np.ndarray]]]]:
-        """Each trial's predictions in every split. One that lacks any goes into `fits` as a failure."""
+    def _scored(self, rows: Rows) -> Iterator[tuple[Trial, Scored]]:
+        """Give each trial's predictions in every split. One that lacks any goes into `fits` as a failure."""
         for trials, places in self._keys.items():
             if reason := next((self._lost[key] for _, key in places if key in self._lost), None):
                 for chooser, k, _ in trials:
@@ -123,30 +148,45 @@ class HeldOut:
 
         `headline` gives, by selector, the size whose predictions are kept.
         """
-        bench, how = self.bench, PREDICTIONS[self.bench.outcome.kind]
+        bench = self.bench
         # By the cohort that was trained on; "" is all splits together.
-        found: dict[str, dict[Trial, dict[str, Metric]]] = {"": {}}
+        results: dict[str, dict[Trial, dict[str, Metric]]] = {}
+        listed: dict[Trial, Scored] = {}
         for trial, scored in self._scored(rows):
-            tally = Tally(bench.outcome, bench.design)
-            for index, (split, scores) in enumerate(scored):
-                tally.add_scores(split.unit, split.test, scores)
-                truth = bench.outcome.take(split.test)
-                if bench.cohorts is not None:
-                    metrics = one_test_set(truth, bench.groups[split.test], scores)
-                    found.setdefault(bench.members[index].name, {})[trial] = metrics
-                if not trial.covariates and headline.get(trial.chooser) == trial.k:  # type: ignore[arg-type]
-                    who = {"run": split.name, "sample": bench.dataset.X.index.to_numpy()[split.test]}
-                    rows.add("predictions", **self._place(trial), **who, **how.columns(truth, scores))
-            found[""][trial] = {name: tally.metric(name) for name in how.metrics}
-            for name in how.metrics if bench.cohorts is not None and not how.pools_cohorts else ():
-                mean = np.mean([found[cohort.name][trial][name].value for cohort in bench.members])
-                found[""][trial][name] = Metric(float(mean), np.array([mean]))
-        if self.main:
-            self._add_replicates({trial: each[how.headline] for trial, each in found[""].items()}, rows)
-        for trained_on, results in found.items():
-            for trial in results:
-                if isinstance(trial.chooser, str) and not trial.covariates:
-                    self._add_performance(trial, results, trained_on, rows)
+            for trained_on, metrics in self._metrics(scored).items():
+                results.setdefault(trained_on, {})[trial] = metrics
+            if trial.is_listed:
+                listed[trial] = scored
+        for trial, scored in listed.items():
+            if headline.get(str(trial.chooser)) == trial.k:
+                self._add_predictions(trial, scored, rows)
+        if self.main and results:
+            self._add_replicates(results[""], rows)
+        cohorts = [member.name for member in bench.members]
+        for trained_on, found in results.items():
+            for trial, scored in listed.items():
+                own = [scored[cohorts.index(trained_on)]] if trained_on else scored
+                self._add_performance(trial, own, found, trained_on, rows)
+
+    @cached_property
+    def _truth(self) -> Observed:
+        return Observed.of(self.bench.outcome, self.bench.batches)
+
+    def _metrics(self, scored: Scored) -> dict[str, dict[str, Metric]]:
+        """Compute one trial's metrics over all splits, and with two cohorts for each that was trained on."""
+        bench, how = self.bench, PREDICTIONS[self.bench.outcome.kind]
+        tally, by_cohort = Tally(self._truth, bench.design), {}
+        for split, scores in scored:
+            tally.add_scores(split.unit, split.test, scores)
+        pooled = {name: tally.metric(name) for name in how.metrics}
+        if bench.cohorts is not None:
+            for cohort, (split, scores) in zip(bench.members, scored, strict=True):
+                truth = Observed.of(bench.outcome.take(split.test), bench.batches[split.test])
+                by_cohort[cohort.name] = one_test_set(truth, bench.groups[split.test], scores)
+            if not how.pools_cohorts:
+                means = {name: np.mean([each[name].value for each in by_cohort.values()]) for name in pooled}
+                pooled = {name: Metric(float(mean), np.array([mean])) for name, mean in means.items()}
+        return {"": pooled, **by_cohort}
 
     def _place(self, trial: Trial) -> dict[str, Any]:
         return {
@@ -156,31 +196,42 @@ class HeldOut:
             "classifier": self.classifier.name,
         }
 
-    def _add_replicates(self, results: dict[Trial, Metric], rows: Rows) -> None:
+    def _add_predictions(self, trial: Trial, scored: Scored, rows: Rows) -> None:
+        outcome, samples = self.bench.outcome, self.bench.dataset.X.index.to_numpy()
+        for split, scores in scored:
+            columns = PREDICTIONS[outcome.kind].columns(outcome.take(split.test), scores)
+            rows.add(
+                "predictions", **self._place(trial), run=split.name, sample=samples[split.test], **columns
+            )
+
+    def _add_replicates(self, results: dict[Trial, dict[str, Metric]], rows: Rows) -> None:
         name, quantity = self.bench.name, PREDICTIONS[self.bench.outcome.kind].headline
-        for k in sorted({trial.k for trial in results if isinstance(trial.chooser, int)}):
-            sets = [
-                metric for trial, metric in results.items() if isinstance(trial.chooser, int) and trial.k == k
-            ]
+        for k in sorted({trial.k for trial in results if trial.is_random}):
+            sets = [each[quantity] for trial, each in results.items() if trial.is_random and trial.k == k]
             rows.add_replicates(
                 name, "", k, quantity, np.mean([metric.replicates for metric in sets], axis=0)
             )
             rows.add_replicates(name, "", k, "random_sets", [metric.value for metric in sets])
-        for trial, metric in results.items():
-            if isinstance(trial.chooser, str) and not trial.covariates:
-                rows.add_replicates(name, trial.chooser, trial.k, quantity, metric.replicates)
+        for trial, each in results.items():
+            if trial.is_listed:
+                rows.add_replicates(name, str(trial.chooser), trial.k, quantity, each[quantity].replicates)
 
     def _add_performance(
-        self, trial: Trial, results: dict[Trial, dict[str, Metric]], trained_on: str, rows: Rows
+        self,
+        trial: Trial,
+        scored: Scored,
+        results: dict[Trial, dict[str, Metric]],
+        trained_on: str,
+        rows: Rows,
     ) -> None:
-        random = [
-            each for other, each in results.items() if isinstance(other.chooser, int) and other.k == trial.k
-        ]
+        bench, how = self.bench, PREDICTIONS[self.bench.outcome.kind]
+        random = [each for other, each in results.items() if other.is_random and other.k == trial.k]
         alone, both = results.get(COVARIATES_ALONE), results.get(trial._replace(covariates=True))
-        how, retests = PREDICTIONS[self.bench.outcome.kind], self.bench.design.retests
+        tested, retests = np.unique(np.concatenate([split.test for split, _ in scored])), bench.design.retests
+        added_p = self._added_p(scored, tested) if alone and both else np.nan
         for name, metric in results[trial].items():
-            low, high = metric.interval(LOWEST.get(name, 0.0), retests)
-            guess = how.chance(self.bench.outcome) if name == how.headline else -np.inf
+            low, high = interval(name, metric, self._truth.take(tested), bench.groups[tested], retests)
+            guess = how.chance(bench.outcome) if name == how.headline else -np.inf
             rows.add(
                 "performance",
                 **self._place(trial),
@@ -190,13 +241,28 @@ class HeldOut:
                 ci_low=low,
                 ci_high=high,
                 trained_on=trained_on,
+                added_p=added_p,
                 **against_random(metric, [each[name] for each in random]),
                 **(against_covariates(both[name], alone[name], guess, retests) if alone and both else {}),
             )
 
+    def _added_p(self, scored: Scored, tested: np.ndarray) -> float:
+        """Test whether the genes' held-out scores follow the outcome beyond the covariates and batches."""
+        bench, table = self.bench, self.bench.dataset.adjusted_for
+        assert table is not None
+        samples = tested.searchsorted(np.concatenate([split.test for split, _ in scored]))
+        return added_value(
+            group_means(np.vstack([scores for _, scores in scored]), samples),
+            bench.outcome.take(tested),
+            as_numbers(table[list(bench.dataset.covariates)].iloc[tested], len(tested)),
+            bench.batches[tested],
+            bench.groups[tested],
+            cross_validated=len(scored) > 1,
+        )
+
 
 def against_random(found: Metric, sets: list[Metric]) -> dict[str, float]:
-    """The mean and SD of random gene sets, and the margin by which `found` must exceed that mean."""
+    """Give the mean and SD of random gene sets, and the margin by which `found` must exceed that mean."""
     values = np.array([metric.value for metric in sets])
     if len(sets) < 2:
         return {"random": values[0]} if sets else {}
@@ -207,7 +273,7 @@ def against_random(found: Metric, sets: list[Metric]) -> dict[str, float]:
 
 
 def against_covariates(both: Metric, alone: Metric, guess: float, retests: float) -> dict[str, float]:
-    """The covariates without and with the genes, and the margin by which the second must exceed the first.
+    """Give the covariates' metric without and with the genes, and the 95% margin of the difference.
 
     Useless covariates can score below a `guess`, and then the genes have that to beat.
     """

@@ -10,10 +10,12 @@ import numpy as np
 from featstab.benchmark.execution.task import Payload, Reply
 from featstab.benchmark.storage.entry import Entry
 from featstab.datasets.preprocessing.split import Preprocessing, filled, find_gaps
-from featstab.stats.covariates import Adjustment, Coding
+from featstab.stats.background import group_means
+from featstab.stats.covariates import Coding
 from featstab.stats.outcome import Outcome
+from featstab.stats.prediction.batches import WithinBatches
 from featstab.stats.prediction.models import standardise
-from featstab.stats.prediction.transfer import recentred, spread_ratio
+from featstab.stats.prediction.transfer import adapt_cohort, on_training_scale
 
 #: The code between a dataset and a held-out prediction.
 SCORING_CODE = (
@@ -22,9 +24,10 @@ SCORING_CODE = (
     "datasets/preprocessing/split.py",
     "stats/background.py",
     "stats/covariates.py",
+    "stats/risk_sets.py",
     "stats/prediction/*.py",
 )
-#: Fewer samples cannot tell their batch's mean.
+#: Fewer samples cannot tell their batch's offset from their mix of classes.
 FEWEST_IN_A_NEW_BATCH = 5
 
 
@@ -38,35 +41,50 @@ class Inputs:
 
 @dataclass(frozen=True, eq=False)
 class ScoringTask:
-    """Train a pickled model on one split with several inputs. Those of one store key are kept together."""
+    """Train a pickled model on one split with several inputs. Those of one store key are kept together.
+
+    `batches` has a code for every sample of the dataset. A `locked` model calls a sample's class from its own
+    values alone, as a panel must, without a correction for its batch.
+    """
 
     model: bytes
     inputs: dict[str, list[Inputs]]
     train: np.ndarray
     test: np.ndarray
     outcome: Outcome
+    batches: np.ndarray
+    locked: bool
     isolated: bool
 
     def run(self, payload: Payload) -> Reply:
         wanted = np.zeros(payload.X.shape[1], dtype=bool)
         for inputs in (each for group in self.inputs.values() for each in group):
             wanted[inputs.features] = True
-        new_batches = self._tests_new_batches(payload)
-        train, test = self._values(payload, np.flatnonzero(wanted), new_batches)
+        train, test = self._values(payload, np.flatnonzero(wanted))
+        within = WithinBatches.learn(train, self.outcome.take(self.train), self.batches[self.train])
+        outcome, new_batches = within.outcome, []
+        if not (self.locked and outcome.classes):
+            test = within.corrected(test, self.batches[self.test])
+            new_batches = self._new_batches(payload.two_cohorts)
         # Features by samples, so that a list is gathered in whole rows.
-        train, test = (np.ascontiguousarray(standardise(X, train).T) for X in (train, test))
-        model, outcome, place = pickle.loads(self.model), self.outcome.take(self.train), wanted.cumsum() - 1
+        train, test = (np.ascontiguousarray(standardise(X, within.X).T) for X in (within.X, test))
+        model, place = pickle.loads(self.model), wanted.cumsum() - 1
+        covariate_rows = np.arange(wanted.sum(), len(train))
 
         @cache
         def predict(features: bytes, covariates: bool) -> np.ndarray:
             rows = place[np.frombuffer(features, dtype=np.int64)]
             ours, theirs = train[rows].T, test[rows].T
-            known = self._covariates(payload, len(rows)) if covariates else (ours[:, :0], theirs[:, :0])
-            predictor = model(np.hstack([ours, known[0]]) if covariates else ours, outcome)
-            if payload.two_cohorts or new_batches:
-                theirs = recentred(theirs - theirs.mean(axis=0), known[1], ours, outcome, predictor)
-            scores = predictor(inputs := np.hstack([theirs, known[1]]))
-            return scores if outcome.classes else np.hstack([scores, scores - predictor(0 * inputs[:1])])
+            for batch in new_batches:
+                theirs[batch] = adapt_cohort(theirs[batch], group_means(ours, outcome.values)).values
+            if covariates:
+                # Each covariate weighs as much in a penalised model as all the genes.
+                weight = np.sqrt(max(len(rows), 1))
+                ours = np.hstack([ours, weight * train[covariate_rows].T])
+                theirs = np.hstack([theirs, weight * test[covariate_rows].T])
+            predictor = model(ours, outcome)
+            scores = predictor(theirs)
+            return scores if outcome.classes else np.hstack([scores, scores - predictor(0 * theirs[:1])])
 
         reply = Reply()
         with warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -75,40 +93,30 @@ class ScoringTask:
                 reply.entries[key] = Entry({"scores": scores}).to_bytes()
         return reply
 
-    def _tests_new_batches(self, payload: Payload) -> bool:
-        """Whether whole batches are held out, which are then brought to scale as another cohort is."""
-        if payload.batch is None or len(self.test) < FEWEST_IN_A_NEW_BATCH:
-            return False
-        batch = payload.adjusted_for[payload.batch].to_numpy()
-        return set(batch[self.test]).isdisjoint(batch[self.train])
+    def _new_batches(self, other_cohort: bool) -> list[np.ndarray]:
+        """Mask each test batch whose mix of classes training does not tell, and so has to be estimated.
 
-    def _values(self, payload: Payload, used: np.ndarray, new_batches: bool) -> tuple[np.ndarray, np.ndarray]:
-        """Both sides, complete and without their batch effects.
-
-        The batches' means go whole, with any share of the outcome in them. An adjustment that protected the
-        outcome would let a test sample's batch vouch for its class.
+        The small batches of another cohort are taken together.
         """
+        if not self.outcome.classes:
+            return []
+        codes = self.batches[self.test]
+        large = np.bincount(codes)[codes] >= FEWEST_IN_A_NEW_BATCH
+        masks = [codes == code for code in np.setdiff1d(codes[large], self.batches[self.train])]
+        return [*masks, ~large] if other_cohort and not large.all() else masks
+
+    def _values(self, payload: Payload, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give both sides' used features without gaps, followed by any covariates as numbers."""
         if payload.two_cohorts:
             train, test = filled(payload.X[self.train]), filled(payload.X[self.test])
-            train, test = train[:, used], test[:, used] / spread_ratio(test, train)
+            test = on_training_scale(test[:, used], test, train.mean(axis=0), train.std(axis=0))
+            train = train[:, used]
         else:
             train, test = payload.X[np.ix_(self.train, used)], payload.X[np.ix_(self.test, used)]
             learned = Preprocessing.learn(train, find_gaps(np.vstack([train, test])))
             train, test = learned.fill(train), learned.fill(test)
-        if payload.batch is None:
+        if payload.adjusted_for is None:
             return train, test
-        ours, theirs = (payload.adjusted_for[[payload.batch]].iloc[rows] for rows in (self.train, self.test))
-        adjustment = Adjustment.learn(train, ours)
-        train = adjustment.apply(train, ours)
-        if not (payload.two_cohorts or new_batches):
-            return train, adjustment.apply(test, theirs)
-        test = Adjustment.learn(test, theirs).apply(test, theirs)
-        return train, test if payload.two_cohorts else test - test.mean(axis=0) + train.mean(axis=0)
-
-    def _covariates(self, payload: Payload, genes: int) -> tuple[np.ndarray, np.ndarray]:
-        """Both sides' covariates, each scaled to weigh as much in a penalised model as all the genes."""
         table = payload.adjusted_for.drop(columns=[payload.batch] if payload.batch else [])
-        coding = Coding.learn(table.iloc[self.train])
-        train, test = (coding.matrix(table.iloc[rows]) for rows in (self.train, self.test))
-        weight = np.sqrt(max(genes, 1))
-        return weight * standardise(train, train), weight * standardise(test, train)
+        coded = Coding.learn(table.iloc[self.train]).matrix(table)
+        return np.hstack([train, coded[self.train]]), np.hstack([test, coded[self.test]])

@@ -9,11 +9,9 @@ from featstab.benchmark.measures.catalogue import get_measure
 from featstab.benchmark.measures.nogueira import NogueiraEstimate
 from featstab.benchmark.measures.selections import Selections
 from featstab.benchmark.planning.resampling import Design
+from featstab.stats.significance import ALPHA, ROUNDING
 
-ALPHA = 0.05
 FEWEST_UNITS = 3
-# The mean of several equal numbers can differ from them in the last bit.
-ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +30,12 @@ class Estimate:
 
 
 def pseudo_values(value: float, without: np.ndarray) -> np.ndarray:
-    """The jackknife's pseudo-values, centred on `value`, from the statistic without each unit."""
+    """Give the jackknife's pseudo-values, centred on `value`, from the statistic without each unit."""
     return value + (len(without) - 1) * (without.mean() - without)
 
 
 def estimate(measure: str, selections: Selections, design: Design) -> Estimate:
-    """The measure over the design's pairs, from one list per split.
+    """Compute the measure over the design's pairs, from one list per split.
 
     The interval is the authors' for Nogueira where all pairs are compared, and otherwise a t interval
     from leaving out one unit at a time.
@@ -66,7 +64,7 @@ def estimate(measure: str, selections: Selections, design: Design) -> Estimate:
 
 
 def excess(value: float, null: float) -> float:
-    """The share of the room above `null` that `value` fills; NaN if there is no room."""
+    """Give the share of the room above `null` that `value` fills; NaN if there is no room."""
     if not null < 1 - ROUNDING:
         return np.nan
     return 0.0 if abs(value - null) < ROUNDING else float((value - null) / (1 - null))

@@ -26,6 +26,8 @@ class Classifier:
     pickled: bytes
     key: str
     foreign: bool = False
+    #: It calls a sample's class without a correction for its batch, as a panel must.
+    locked: bool = False
 
 
 def choose_classifiers(suite: Suite, benches: list[Bench]) -> dict[str, list[Classifier]]:

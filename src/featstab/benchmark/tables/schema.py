@@ -39,7 +39,7 @@ SCHEMAS: dict[str, Schema] = {
     | {"metric": str}
     | _floats("value se random random_sd random_margin")
     | _texts("classifier trained_on")
-    | _floats("ci_low ci_high covariates_alone with_covariates added_margin"),
+    | _floats("ci_low ci_high covariates_alone with_covariates added_margin added_p"),
     "signatures": _LIST
     | {"feature": str, "rank": int, "tied": bool, "frequency": float, "symbol": str, "consensus": bool}
     | _floats("replication effect mean fdr")

@@ -20,12 +20,14 @@ class Prediction:
     """
 
     models: dict[str, tuple[models.Model, str]]
-    counts: Callable[[Outcome, np.ndarray], np.ndarray]
+    counts: Callable[[metrics.Observed, np.ndarray], np.ndarray]
     metrics: dict[str, Callable[[np.ndarray], np.ndarray]]
     headline: str
     title: str
     heading: str
     companion: tuple[str, str] | None
+    #: The metric that goes by the order of the predictions alone, and its name in a sentence.
+    ranking: tuple[str, str]
     easy: float
     #: The headline metric of a guess.
     chance: Callable[[Outcome], float]
@@ -72,6 +74,7 @@ PREDICTIONS: dict[Kind, Prediction] = {
         title="balanced accuracy",
         heading="Accuracy",
         companion=("auc", "AUC"),
+        ranking=("auc", "AUC"),
         easy=0.9,
         chance=lambda outcome: 1 / len(outcome.classes),
         columns=_class_columns,
@@ -84,6 +87,7 @@ PREDICTIONS: dict[Kind, Prediction] = {
         title="correlation",
         heading="Correlation",
         companion=("r2", "R squared"),
+        ranking=("pearson", "correlation"),
         easy=0.9,
         chance=lambda _: 0.0,
         columns=lambda truth, scores: {"value": truth.values, "score": scores[:, 0]},
@@ -97,6 +101,7 @@ PREDICTIONS: dict[Kind, Prediction] = {
         title="concordance (Harrell's C)",
         heading="C-index",
         companion=None,
+        ranking=("c_index", "concordance (Harrell's C)"),
         easy=0.85,
         chance=lambda _: 0.5,
         columns=lambda truth, scores: {

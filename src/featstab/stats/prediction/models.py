@@ -5,12 +5,15 @@ That function gives samples x columns: the log-probability of each class, the pr
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from scipy.special import log_softmax
 
 from featstab.stats.outcome import Outcome
+from featstab.stats.prediction.metrics import Observed, auc, class_counts
+from featstab.stats.risk_sets import RiskSets
 
 Predictor = Callable[[np.ndarray], np.ndarray]
 Model = Callable[[np.ndarray, Outcome], Predictor]
@@ -20,6 +23,7 @@ TREES = 200
 #: The candidates for C in `tuned_logistic`.
 PENALTIES = 10.0 ** np.arange(-4, 1)
 INNER_FOLDS = 5
+NEWTON_STEPS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,13 +39,13 @@ class Linear:
 
 
 def standardise(X: np.ndarray, like: np.ndarray) -> np.ndarray:
-    """X in units of the columns of `like`. A column that is constant there becomes 0."""
+    """Express X in units of the columns of `like`. A column that is constant there becomes 0."""
     varies = (like != like[0]).any(axis=0)
     return (X - like.mean(axis=0)) * np.divide(1, like.std(axis=0), out=np.zeros(len(varies)), where=varies)
 
 
 def _in_span(X: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
-    """X along orthonormal axes that hold an L2-penalised model's weights, and the way back for those."""
+    """Give X along the axes that can hold an L2-penalised model's weights, and the way back for those."""
     if X.shape[1] <= len(X) or not X.any():
         return X, lambda weights: weights
     values, vectors = np.linalg.eigh(X @ X.T)
@@ -51,7 +55,7 @@ def _in_span(X: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarr
 
 
 def logistic(X: np.ndarray, outcome: Outcome, C: float = 1.0) -> Linear:
-    """Logistic regression with an L2 penalty, in which every class weighs the same."""
+    """Fit logistic regression with an L2 penalty, in which every class weighs the same."""
     from featstab.stats.prediction.lbfgs import Problem, solve
 
     y, classes = outcome.values.astype(np.int64), len(outcome.classes)
@@ -69,58 +73,59 @@ def logistic(X: np.ndarray, outcome: Outcome, C: float = 1.0) -> Linear:
 
 
 def tuned_logistic(X: np.ndarray, outcome: Outcome) -> Linear:
-    """`logistic` with the strongest penalty whose AUC in inner folds is within one error of the best.
+    """Fit `logistic` with the strongest penalty whose AUC in inner folds is within one error of the best.
 
-    The genes were chosen on these same samples, which flatters weak penalties; hence the strongest.
+    The genes were chosen on these same samples, which flatters weak penalties; hence the strongest. The
+    scores are then stretched to the spread that C = 1 gives, so that all splits' probabilities are alike.
     """
-    from featstab.stats.prediction.metrics import auc, class_counts
-
-    y = outcome.values
+    y, plain = outcome.values, logistic(X, outcome)
     # Copies of a sample stay together, and each class is dealt round the folds.
     _, first, copy_of = np.unique(X, axis=0, return_index=True, return_inverse=True)
     folds = min(INNER_FOLDS, np.bincount(y[first], minlength=len(outcome.classes)).min())
-    if folds < 2:
-        return logistic(X, outcome)
+    if folds < 2 or not plain.weights.any():
+        return plain
     fold = (np.argsort(np.argsort(y[first], kind="stable")) % folds)[copy_of.ravel()]
     found = np.empty((len(PENALTIES), folds))
     for (row, column), _ in np.ndenumerate(found):
         held = fold == column
         scores = logistic(X[~held], outcome.take(~held), float(PENALTIES[row]))(X[held])
-        found[row, column] = auc(class_counts(outcome.take(held), scores))
+        found[row, column] = auc(class_counts(Observed.of(outcome.take(held)), scores))
     means = found.mean(axis=1)
     bar = means.max() - found[means.argmax()].std(ddof=1) / np.sqrt(folds)
-    return logistic(X, outcome, PENALTIES[np.argmax(means >= bar)])
+    tuned = logistic(X, outcome, PENALTIES[np.argmax(means >= bar)])
+    stretch = (X @ plain.weights).std() / ((X @ tuned.weights).std() or 1)
+    return Linear(stretch * tuned.weights, stretch * tuned.intercepts)
 
 
 def centroid(X: np.ndarray, outcome: Outcome) -> Linear:
-    """The nearest class mean."""
+    """Fit a classifier that calls the class with the nearest mean."""
     centres = np.stack([X[outcome.values == c].mean(axis=0) for c in range(len(outcome.classes))])
     return Linear(centres.T, -(centres**2).sum(axis=1) / 2)
 
 
 def svm(X: np.ndarray, outcome: Outcome) -> Predictor:
-    """A linear support vector machine, in which every class weighs the same."""
+    """Fit a linear support vector machine, in which every class weighs the same."""
     from sklearn.svm import SVC
 
     return from_estimator(SVC(kernel="linear", C=1, class_weight="balanced"), X, outcome)
 
 
 def knn(X: np.ndarray, outcome: Outcome) -> Predictor:
-    """The vote of the nearest training samples, weighted by closeness."""
+    """Fit a vote of the nearest training samples, weighted by closeness."""
     from sklearn.neighbors import KNeighborsClassifier
 
     return from_estimator(KNeighborsClassifier(min(NEIGHBOURS, len(X)), weights="distance"), X, outcome)
 
 
 def forest(X: np.ndarray, outcome: Outcome) -> Predictor:
-    """A random forest, in which every class weighs the same."""
+    """Fit a random forest, in which every class weighs the same."""
     from sklearn.ensemble import RandomForestClassifier
 
     return from_estimator(RandomForestClassifier(TREES, class_weight="balanced"), X, outcome)
 
 
 def from_estimator(estimator: Any, X: np.ndarray, outcome: Outcome) -> Predictor:
-    """A copy of a scikit-learn estimator, fitted. A seed that it leaves open is fixed."""
+    """Fit a copy of a scikit-learn estimator. A seed that it leaves open is fixed."""
     from sklearn.base import clone
 
     classes = len(outcome.classes)
@@ -144,31 +149,36 @@ def from_estimator(estimator: Any, X: np.ndarray, outcome: Outcome) -> Predictor
 
 
 def ridge(X: np.ndarray, outcome: Outcome) -> Linear:
-    """Least squares, with the number of genes as the penalty on the squared weights."""
+    """Fit least squares, with the number of genes as the penalty on the squared weights."""
     (Z, back), y = _in_span(X), outcome.values
     weights = np.linalg.solve(Z.T @ Z + max(X.shape[1], 1) * np.eye(Z.shape[1]), Z.T @ (y - y.mean()))
     return Linear(back(weights)[:, None], np.array([y.mean()]))
 
 
+@lru_cache(maxsize=1)
+def _risk_sets(outcome: Outcome) -> RiskSets:
+    """Build an outcome's risk sets once for all the gene lists that are tested on a split."""
+    return RiskSets(outcome.values, efron=False)
+
+
 def ridge_cox(X: np.ndarray, outcome: Outcome) -> Linear:
-    """Cox's model with Breslow's ties, penalised by half the squared weights times their number."""
-    order = np.argsort(-outcome.values["time"], kind="stable")
-    event, time = outcome.values["event"][order], outcome.values["time"][order]
-    (Z, back), penalty = _in_span(X[order]), max(X.shape[1], 1)
-    # An event's risk set is every sample up to the last one with its time.
-    last = np.searchsorted(-time, -time[event], side="right") - 1
+    """Fit Cox's model with Breslow's ties, penalised by half the squared weights times their number."""
+    if not (event := outcome.values["event"]).any():
+        return Linear(np.zeros((X.shape[1], 1)), np.zeros(1))
+    (Z, back), penalty, risk = _in_span(X), max(X.shape[1], 1), _risk_sets(outcome)
 
     def objective(weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         eta = Z @ weights
-        hazard = np.exp(eta := eta - eta.max())
-        at_risk = hazard.cumsum()[last]
+        eta -= eta.max()
+        hazard = np.exp(eta)[:, None]
+        at_risk = risk.sums(hazard)
         return np.log(at_risk).sum() - eta[event].sum() + penalty * weights @ weights / 2, hazard, at_risk
 
     weights = np.zeros(Z.shape[1])
     loss, hazard, at_risk = objective(weights)
-    for _ in range(50):
-        expected = hazard * np.bincount(last, 1 / at_risk, len(Z))[::-1].cumsum()[::-1]
-        means = (hazard[:, None] * Z).cumsum(axis=0)[last] / at_risk[:, None]
+    for _ in range(NEWTON_STEPS):
+        expected = (hazard * risk.exposure(1 / at_risk))[:, 0]
+        means = risk.sums(hazard * Z) / at_risk
         information = (Z.T * expected) @ Z - means.T @ means + penalty * np.eye(len(weights))
         gradient = Z.T @ (event - expected) - penalty * weights
         step = np.linalg.solve(information, gradient)
