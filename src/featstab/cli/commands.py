@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -118,7 +119,10 @@ def panel(dataset: dict[str, Any], out: Path, settings: dict[str, Any]) -> None:
 
     if "resampling" in settings:
         settings = settings | {"resampling": resampling_of(settings["resampling"])}
-    built = build_panel(one_dataset(dataset), out=out, **settings)
+    with warnings.catch_warnings(record=True, action="default", category=UserWarning) as caught:
+        built = build_panel(one_dataset(dataset), out=out, **settings)
+    for warning in caught:
+        _warn(str(warning.message))
     for line in (*str(built).splitlines(), "", *built.notices, f"Panel: {out}"):
         _say(line)
 
