@@ -63,6 +63,7 @@ def _frame_graph(source: str, frame: pd.DataFrame) -> Graph:
 def _sif_graph(path: Path, encoding: str | None) -> Graph:
     """Read SIF, in which each line has a gene, a kind of interaction, and any number of partners."""
     with open_text(path, encoding) as text:
+        text.read_ahead()
         rows = (line.split("\t" if "\t" in line.strip() else None) for line in text.lines if line[:1] != "#")
         edges = [(cells[0].strip(), partner.strip()) for cells in rows for partner in cells[2:]]
         graph = edge_graph(str(path), [], EdgeColumns((0,), (1,)), pd.DataFrame(edges, columns=[0, 1]))

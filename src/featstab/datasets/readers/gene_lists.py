@@ -103,11 +103,11 @@ def _lists(path: Path, rows: list[list[str]], notices: list[str]) -> Named:
 
 def _rows(path: Path, encoding: str | None, notices: list[str]) -> list[list[str]]:
     """Return the cells of each row, without comments, titles, footnotes and empty columns at the left."""
-    with open_records(path, None, encoding) as records:
+    with open_records(path, None, encoding, whole=True) as records:
         header, start = find_header(records, None, _names_genes) if records.sample() else ([], 0)
         records.skip(start if header else 0)
         rows = [header] if header else []
-        rows += [row.cells for row in list(records.rows) if not row.is_comment]
+        rows += [row.cells for row in records.rows if not row.is_comment]
         notices += records.notices
         if records.delimiter == " " and 2 * sum(len(row) == 1 for row in rows) >= len(rows):
             rows = [[" ".join(row)] for row in rows]

@@ -25,10 +25,8 @@ def read_gene_sets(reference: str | Path, encoding: str | None = None) -> dict[s
 def read_set_file(path: Path, encoding: str | None = None) -> list[tuple[str, list[str]]]:
     """Read each set's name and genes. A row of GMT, or a column of GMX, has a description between them."""
     with open_text(path, encoding) as text:
-        # All lines are read before any is split, so that a file past the limit is refused at once.
-        lines = list(
-            dropwhile(lambda line: not line.strip(), [line for line in text.lines if line[:1] != "#"])
-        )
+        text.read_ahead()
+        lines = dropwhile(lambda line: not line.strip(), (line for line in text.lines if line[:1] != "#"))
         rows = [list(map(unquoted, line.split("\t"))) for line in lines]
         if kind(path) == ".gmx" and rows:
             columns = {at: [name, ""] for at, name in enumerate(rows[0])}

@@ -104,15 +104,20 @@ class Records:
 
 @contextmanager
 def open_records(
-    path: Path, sheet: str | Names | None = None, encoding: str | None = None
+    path: Path, sheet: str | Names | None = None, encoding: str | None = None, whole: bool = False
 ) -> Iterator[Records]:
-    """Open the rows of a text file, or of a workbook's `sheet` (by default its fullest)."""
+    """Open the rows of a text file, or of a workbook's `sheet` (by default its fullest).
+
+    `whole` says that the caller will keep all the rows.
+    """
     if is_workbook(path):
         budget = limits.Budget(path)
         with open_sheet(path, sheet, budget) as (rows, notices):
             yield Records(path, _joined(rows, budget), None, budget, notices)
     else:
         with open_text(path, encoding) as text:
+            if whole:
+                text.read_ahead()
             yield text_records(text)
 
 

@@ -100,6 +100,7 @@ def read_sheet(
         start = text.start()
         if start.startswith(geo.SERIES_START):
             return Sheet(str(path), geo.read_series_samples(text).reset_index(drop=True), False, text.notices)
+        text.read_ahead()
         records = geo.read_platform(text) if start.startswith(geo.SOFT_START) else text_records(text)
         return _table(records, ids, column)
 
@@ -119,7 +120,7 @@ def _table(records: Records, ids: Collection[str], column: str | None) -> Sheet:
 
     header, start = find_header(records, is_entry, is_named)
     records.skip(start)
-    rows = {row.line: row.cells for row in list(records.rows) if not row.is_comment or row.cells[0] in ids}
+    rows = {row.line: row.cells for row in records.rows if not row.is_comment or row.cells[0] in ids}
     if not rows:
         raise InputError(f"{records.path}: has a header but no rows")
     line = max(rows, key=lambda line: len(rows[line]))

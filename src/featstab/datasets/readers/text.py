@@ -46,6 +46,10 @@ class Text:
     budget: limits.Budget
     notices: tuple[Notice, ...] = ()
 
+    def read_ahead(self) -> None:
+        """Read all the lines before any is split, so that a file past the limit is refused at once."""
+        self.lines = iter(list(self.lines))
+
     def start(self) -> str:
         """Return the first line that is no comment, in lower case, without using it up."""
         head = []
