@@ -33,10 +33,8 @@ def simulate(kind: str, adds: bool, seed: int) -> featstab.Dataset:
         "continuous": pd.Series(risk + rng.normal(size=SAMPLES)),
         "survival": pd.DataFrame({"event": event < censoring, "time": np.minimum(event, censoring)}),
     }[kind]
-    values = pd.DataFrame(X).add_prefix("g")
-    return featstab.Dataset(
-        f"study{seed}", values, y, samples=pd.DataFrame({"age": age}), covariates=("age",)
-    )
+    values, y, samples = (part.rename(index=str) for part in (pd.DataFrame(X), y, pd.DataFrame({"age": age})))
+    return featstab.Dataset(f"study{seed}", values.add_prefix("g"), y, samples=samples, covariates=("age",))
 
 
 def main(studies: int) -> None:

@@ -126,7 +126,7 @@ def test_compare_gives_a_verdict_and_after_an_edit_refits_only_the_new_selector(
         "score": 0,
         "variance": 1,
     }
-    assert (results.replicates["quantity"] == "random_sets").sum() == 50
+    assert (results.replicates["quantity"] == "random_sets").sum() == 10
     assert {"anova", "variance"} <= set(pd.read_csv("out/comparison.csv")["versus"])
 
 

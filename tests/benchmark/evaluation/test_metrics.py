@@ -77,3 +77,15 @@ def test_a_run_without_an_error_still_has_an_interval():
     assert (rows["value"] == 1).all() and (rows["ci_high"] == 1).all()
     # R: prop.test(20, 20, correct = FALSE)
     assert rows["ci_low"]["balanced_accuracy"] == pytest.approx(0.8388748)
+
+
+def test_run_and_compare_test_a_list_against_the_same_random_genes():
+    data, quick = (
+        featstab.simulate(40, 100, effect=1),
+        {"sizes": 10, "halves": 0, "permutations": 0, "jobs": 1},
+    )
+    ran, compared = (
+        featstab.run(data, ["limma", "sam"], **quick),
+        featstab.compare("limma", data, "sam", **quick),
+    )
+    assert ran.performance["random_margin"].notna().all() and ran.performance.equals(compared.performance)

@@ -15,7 +15,6 @@ from featstab.benchmark.suite import SelectorSpec, Suite
 from featstab.datasets.pathways import Pathways
 from featstab.datasets.readers.gene_sets import read_gene_sets
 
-COMPARE_RANDOM_SETS = 50
 #: By default, a selector gets as many pairs of halves as take about this long on a dataset, within limits.
 HALVES_SECONDS = 120
 FEWEST_PAIRS = 3
@@ -117,8 +116,6 @@ class Plan:
 
 def make_plan(suite: Suite, challenger: SelectorSpec | None = None) -> Plan:
     """The plan of a suite, or of the comparison of `challenger` in it. Bad input is refused here."""
-    if challenger is not None and "random_sets" not in suite.model_fields_set:
-        suite = suite.changed(random_sets=COMPARE_RANDOM_SETS)
     benches = make_benches(suite)
     methods = make_methods(suite, entrants(suite, benches, challenger), benches)
     cells = []
