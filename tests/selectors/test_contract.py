@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
 
 from featstab.selectors.registry import BUILT_IN, default_label, get_selector
 from featstab.stats.outcome import KINDS, Outcome
@@ -30,6 +31,8 @@ SMALL = {
     "epochs": 15,
     "references": 2,
 }
+#: Likewise for scikit-learn's checks, which fit many times and never ask for good scores.
+TINY = {"n_trees": 2, "max_rounds": 2, "n_pairs": 1, "lambda1": 0.05, "epochs": 1}
 #: What the selectors that wrap others need.
 MEMBERS = {
     "consensus": {"selector": "limma", "seeds": 2},
@@ -79,6 +82,13 @@ def fixed(selector):
 
 def penalised(selector):
     return "lambda1" in selector.get_params()
+
+
+def takes_any_numbers(name):
+    """Whether it is our own code, and can be fitted on the arbitrary arrays of scikit-learn's checks."""
+    can = example(name).capabilities
+    special = can.counts or can.needs_network or can.outcomes == ("survival",)
+    return not special and set(BUILT_IN[name].libraries) <= {"torch"}
 
 
 def build(name, n_features, **params):
@@ -267,6 +277,21 @@ def test_it_works_in_a_pipeline_and_a_grid_search(name, kind):
     chosen = search.fit(measured(name, X), y).best_estimator_[0]
     assert chosen.transform(X).shape == (36, chosen.fit_.own_size or 30)
     assert search.best_score_ > 0.9
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", [name for name in BUILT_IN if takes_any_numbers(name)])
+def test_it_passes_scikit_learns_estimator_checks(name):
+    own = example(name).get_params()
+    tiny = {parameter: value for parameter, value in TINY.items() if parameter in own}
+    check_estimator(build(name, 1, **tiny))
+
+
+@cases(quick, ["continuous"])
+def test_numbers_that_are_held_as_objects_are_still_a_quantity(name, kind):
+    X, y = study(kind)
+    X = measured(name, X)
+    assert_array_equal(fit(name, X, y.astype(object)).scores_, fit(name, X, y).scores_)
 
 
 @pytest.mark.parametrize(

@@ -221,6 +221,8 @@ class Selector(SelectorMixin, BaseEstimator):
         """Set `outcome_` and `classes_`, or refuse a y that this selector cannot take."""
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        if getattr(y, "dtype", None) == np.dtype(object) and y.ndim == 1:
+            y = pd.Series(y).infer_objects()  # Numbers that are held as objects are still numbers.
         kinds = self.capabilities.outcomes
         self.outcome_ = outcome = Outcome.of(y, kinds)
         if outcome.kind not in kinds:

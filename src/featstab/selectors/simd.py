@@ -30,9 +30,9 @@ INSTRUCTIONS = {
     operator.sub: ("sub", "fsub"),
     operator.mul: ("mul", "fmul"),
     operator.truediv: ("sdiv", "fdiv"),
-    operator.and_: ("and_", None),
-    operator.xor: ("xor", None),
-    operator.rshift: ("ashr", None),
+    operator.and_: ("and_", ""),
+    operator.xor: ("xor", ""),
+    operator.rshift: ("ashr", ""),
     operator.gt: ("icmp_signed", "fcmp_ordered"),
     operator.eq: ("icmp_signed", "fcmp_ordered"),
 }

@@ -130,7 +130,7 @@ def test_a_planted_module_is_recovered(planted, penalty):
 def test_mcp_stops_and_says_so_where_the_classes_separate(planted):
     X, y = planted(shift=4)
     fit = Glmgraph(network=chain(200), penalty="mcp", lambda1=0.01, lambda2=0).fit(X, y)
-    assert "separated" in fit.notices_[0]
+    assert "perfect fit" in fit.notices_[0]
     assert fit.details_["lambda1"] > 0.01
     assert optimality_gap(fit, X, y) < 1e-7
 

@@ -91,7 +91,7 @@ class RFGini(TreeSelector):
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict for each row of X the label that most trees give, or their mean quantity or risk."""
-        X = np.require(self._new_samples(X), requirements="CW")  # Other forms would compile anew.
+        X = np.require(self._new_samples(X), requirements=["C", "W"])  # Other forms compile anew.
         batches = (trees.predict_trees(X, nodes, n_trees) for nodes, n_trees in self.forest_.batches)
         if self.outcome_.kind == "classes":
             votes = np.zeros((len(X), len(self.classes_)))

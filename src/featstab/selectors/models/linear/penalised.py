@@ -104,10 +104,12 @@ class Penalised(Selector):
             X = np.hstack([X, self.coding_.matrix(self.covariates_)])
         regression = PenalisedRegression(X, outcome, penalty)
         lambda1, lambda2 = self._tune(X, outcome, regression)
-        b, reached = regression.solve(lambda1, lambda2, self.tol)
+        # Only a lasso's lambda1 that the user fixed must be reached. MCP's path may end by its nature.
+        may_stop = self.stochastic or np.isfinite(penalty.gamma)
+        b, reached = regression.solve(lambda1, lambda2, self.tol, may_stop)
         if reached > lambda1:
             self.notices_.append(
-                "MCP separated the classes or stopped converging above the lambda1 asked for, so the last "
+                "The model became a perfect fit or stopped converging above the chosen lambda1, so the last "
                 "sound fit on its path is used."
             )
         kept = regression.kept

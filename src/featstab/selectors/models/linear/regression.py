@@ -202,8 +202,13 @@ class PenalisedRegression:
         used = np.flatnonzero(path[:, :-1].any(axis=0))
         return path[:, used] @ ((X[:, self.kept[used]] - self.mean[used]) / self.scale[used]).T + path[:, -1:]
 
-    def solve(self, lambda1: float, lambda2: float, tol: float) -> tuple[np.ndarray, float]:
-        """Fit at these penalties by a path from zero. Also give the lambda1 where that path ended."""
+    def solve(
+        self, lambda1: float, lambda2: float, tol: float, may_stop: bool = False
+    ) -> tuple[np.ndarray, float]:
+        """Fit at these penalties by a path from zero. Also give the lambda1 where that path ended.
+
+        With `may_stop`, a path that cannot reach `lambda1` ends at its last sound fit, and raises no error.
+        """
         top = max(self.lambda_max(), lambda1)
         route = np.geomspace(top, lambda1, 1 + int(np.ceil(STEPS_PER_E_FOLD * np.log(top / lambda1))))
         route[-1] = lambda1
@@ -211,7 +216,7 @@ class PenalisedRegression:
             path = self.path(route, lambda2, np.where(route > route[-1], max(tol, TUNING_TOLERANCE), tol))
             if len(path) == len(route):
                 return self._share_among_copies(path[-1], lambda2), float(route[-1])
-            if np.isinf(self.penalty.gamma) or len(path) == 0:
+            if not may_stop or len(path) == 0:
                 raise ValueError(f"no convergence at lambda1 = {route[len(path)]:.3g}; raise tol or lambda1")
             route = route[: len(path)]
 
