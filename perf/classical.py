@@ -14,8 +14,8 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 from skrebate import ReliefF as SkrebateReliefF
 
+from featstab import get_selector
 from featstab.datasets.load import load_dataset
-from featstab.selectors.registry import get_selector
 from perf.harness import Row, cohort, cpu_seconds
 
 # Starting R, loading packages and reading the data are outside the timed work.

@@ -12,7 +12,7 @@ from scipy import stats
 from sklearn.feature_selection import mutual_info_classif
 from skrebate import MultiSURF
 
-from featstab.selectors.registry import get_selector
+from featstab import get_selector
 from featstab.stats.counts import expressed
 from perf.harness import Row, cohort, cpu_seconds
 

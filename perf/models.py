@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import GradientBoostingClassifier
 
-from featstab.selectors.registry import get_selector
+from featstab import get_selector
 from perf.filters import read
 from perf.harness import Row, cpu_seconds
 

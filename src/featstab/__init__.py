@@ -17,7 +17,7 @@ _HOMES = {
     "Selector": "selectors.base",
     "apply_panel": "panel.applying",
     "build_panel": "panel.building",
-    "check": "selectors.plugins.conformance",
+    "check": "selectors.conformance",
     "compare": "api",
     "get_selector": "selectors.registry",
     "load_dataset": "datasets.load",

@@ -8,7 +8,7 @@ from featstab.panel.building import build_panel
 from featstab.panel.stored import Panel, load_panel
 from featstab.reports.results import Results
 from featstab.selectors.base import Selector
-from featstab.selectors.plugins.conformance import check
+from featstab.selectors.conformance import check
 from featstab.selectors.registry import get_selector
 from featstab.support.errors import InputError
 

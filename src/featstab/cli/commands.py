@@ -138,7 +138,7 @@ def apply(file: Path, dataset: dict[str, Any], out: Path, adapt: bool) -> None:
 
 
 def check(reference: str) -> int:
-    from featstab.selectors.plugins import conformance
+    from featstab.selectors import conformance
 
     _find_modules_here()
     findings = conformance.check(reference)

@@ -13,9 +13,9 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from featstab.selectors.answers import as_scores
 from featstab.selectors.checks import require_count
 from featstab.selectors.fit import Fit, at_size, subset
-from featstab.selectors.plugins.answers import as_scores
 from featstab.stats.covariates import Adjustment
 from featstab.stats.linear_model import without_subjects
 from featstab.stats.outcome import Kind, Outcome

@@ -121,10 +121,6 @@ class Merger(Composite):
         limits = (member.most_workers(n_samples, n_features) for member in self.members())
         return min(filter(None, limits), default=None)
 
-    def check_features(self, ids: np.ndarray) -> None:
-        for member in self.members():
-            member.check_features(ids)
-
     def check_parameters(self) -> None:
         members = self.members()
         if not members:

@@ -9,27 +9,14 @@ from typing import Any
 from sklearn.base import clone
 
 from featstab.selectors.base import Selector
+from featstab.selectors.catalogue import BUILT_IN
 from featstab.selectors.composite import Composite
-from featstab.selectors.filters import listing as filters
-from featstab.selectors.listing import Listing
-from featstab.selectors.models import listing as models
-from featstab.selectors.neural import listing as neural
 from featstab.selectors.plugins import adapters, estimators, loading
-from featstab.selectors.plugins.r import listing as r
 from featstab.stats.outcome import Kind
 from featstab.support.errors import InputError, unknown
 
 ENTRY_POINT_GROUP = "featstab.selectors"
 
-BUILT_IN: dict[str, Listing] = {
-    **filters.BUILT_IN,
-    **models.BUILT_IN,
-    **neural.BUILT_IN,
-    **r.BUILT_IN,
-    "consensus": Listing("ensemble:Consensus", "one selector merged over seeds"),
-    "ensemble": Listing("ensemble:Ensemble", "several selectors, or one over bootstraps, merged"),
-    "tuned": Listing("tuning:Tuned", "one selector with its parameters chosen inside the training split"),
-}
 _NAMES = {f"featstab.selectors.{listing.place}": name for name, listing in BUILT_IN.items()}
 
 
@@ -59,7 +46,8 @@ def default_label(reference: Any) -> str:
         return reference.rpartition(":")[2]
     if isinstance(reference, partial):
         return default_label(reference.func)
-    if name := _built_in_name(reference if isinstance(reference, type) else type(reference)):
+    name = _built_in_name(reference if isinstance(reference, type) else type(reference))
+    if name:
         return name
     if isinstance(reference, adapters.Adapter):
         return default_label(reference.inside)

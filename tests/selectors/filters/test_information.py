@@ -4,8 +4,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata
 from sklearn.metrics import mutual_info_score
 
+from featstab import get_selector
 from featstab.selectors.filters import information
-from featstab.selectors.filters.information import JMI, MRMR, MutualInfo
+from featstab.selectors.filters.information import JMI, MRMR
 
 
 def cut(X, bins):
@@ -19,14 +20,14 @@ def test_information_equals_scikit_learns_on_the_same_bins(samples, bins, decima
     X = X.round(decimals)
     X[:, -1], X[:, -2] = X[:, -1] > 9, X[:, -2] > 7
     theirs = [mutual_info_score(gene, y) for gene in cut(X, bins).T]
-    assert_allclose(MutualInfo(bins=bins).fit(X, y).scores_, theirs, atol=1e-8)
+    assert_allclose(get_selector("mutual_info", bins=bins).fit(X, y).scores_, theirs, atol=1e-8)
 
 
 def test_a_quantity_is_cut_as_the_genes_are(planted):
     X = planted(samples=70, features=12)[0]
     y = X[:, 0] + X[:, 1]
     theirs = [mutual_info_score(gene, cut(y, 5)) for gene in cut(X, 5).T]
-    assert_allclose(MutualInfo().fit(X, y).scores_, theirs, atol=1e-8)
+    assert_allclose(get_selector("mutual_info").fit(X, y).scores_, theirs, atol=1e-8)
 
 
 @pytest.mark.parametrize("selector", [MRMR, JMI])
@@ -63,7 +64,9 @@ def test_scores_and_picks_equal_prazniks(study, expected):
     """miScores, MRMR and JMI of praznik 11.0.0, on `cut` genes with `event` as the class."""
     X, samples = study("survival")
     theirs = expected("praznik_survival")
-    assert_allclose(MutualInfo().fit(X, samples["event"]).scores_, theirs["mutual_info"], atol=1e-8)
+    assert_allclose(
+        get_selector("mutual_info").fit(X, samples["event"]).scores_, theirs["mutual_info"], atol=1e-8
+    )
     for name, selector in (("mrmr", MRMR), ("jmi", JMI)):
         ranking = selector(k=40).fit(X, samples["event"]).ranking_
         assert_array_equal(np.where(ranking <= 40, ranking, np.nan), theirs[name])

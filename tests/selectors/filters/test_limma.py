@@ -4,8 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import polygamma
 
-from featstab.selectors.filters.baselines import Anova
-from featstab.selectors.filters.limma import Limma
+from featstab import get_selector
 from featstab.stats.moderation import inverse_trigamma, variance_prior
 from featstab.stats.moments import class_moments
 from featstab.support.errors import InputError
@@ -16,7 +15,9 @@ INPUTS = ["binary", "multiclass", "equalvar", "golub_raw", "golub_log"]
 @pytest.mark.parametrize("name", INPUTS)
 def test_scores_equal_limmas(name, reference, reference_input):
     expected = pd.read_csv(reference / f"limma_{name}.csv")["F" if name == "multiclass" else "t"]
-    assert_allclose(Limma().fit(*reference_input(name)).scores_, expected.abs(), rtol=1e-8, atol=1e-8)
+    assert_allclose(
+        get_selector("limma").fit(*reference_input(name)).scores_, expected.abs(), rtol=1e-8, atol=1e-8
+    )
 
 
 @pytest.mark.parametrize("name", INPUTS)
@@ -34,7 +35,7 @@ def test_trigamma_is_inverted_over_its_whole_range(value):
 
 def test_a_single_feature_has_no_prior(planted):
     X, y = planted(features=1, genes=1)
-    assert_allclose(Limma().fit(X, y).scores_ ** 2, Anova().fit(X, y).scores_)
+    assert_allclose(get_selector("limma").fit(X, y).scores_ ** 2, get_selector("anova").fit(X, y).scores_)
 
 
 @pytest.mark.parametrize(
@@ -48,23 +49,29 @@ def test_a_single_feature_has_no_prior(planted):
 )
 def test_adjusted_and_continuous_scores_equal_limmas(outcome, covariates, file, column, study, expected):
     X, samples = study("continuous")
-    scores = Limma().fit(X, samples[outcome], covariates=samples[covariates]).scores_
+    scores = get_selector("limma").fit(X, samples[outcome], covariates=samples[covariates]).scores_
     assert_allclose(scores, expected(file)[column].abs(), rtol=1e-9, atol=1e-9)
 
 
 def test_paired_scores_equal_limmas(study, expected):
     X, samples = study("paired")
     t = expected("limma_paired")["fixed_t"].abs()
-    assert_allclose(Limma().fit(X, samples["label"], groups=samples["patient"]).scores_, t, atol=1e-9)
-    assert_allclose(Limma().fit(X, samples["label"], covariates=samples[["patient"]]).scores_, t, atol=1e-9)
+    assert_allclose(
+        get_selector("limma").fit(X, samples["label"], groups=samples["patient"]).scores_, t, atol=1e-9
+    )
+    assert_allclose(
+        get_selector("limma").fit(X, samples["label"], covariates=samples[["patient"]]).scores_, t, atol=1e-9
+    )
 
 
 def test_a_bootstrap_of_pairs_stays_paired(study):
     X, samples = study("paired")
     rows = np.concatenate([np.arange(len(X)), np.flatnonzero(samples["patient"] < "p06")])
     X, samples = X[rows], samples.iloc[rows]
-    paired = Limma().fit(X, samples["label"], groups=samples["patient"]).scores_
-    assert_allclose(paired, Limma().fit(X, samples["label"], covariates=samples[["patient"]]).scores_)
+    paired = get_selector("limma").fit(X, samples["label"], groups=samples["patient"]).scores_
+    assert_allclose(
+        paired, get_selector("limma").fit(X, samples["label"], covariates=samples[["patient"]]).scores_
+    )
 
 
 def test_covariates_that_add_nothing_cost_no_degree_of_freedom(study):
@@ -76,7 +83,9 @@ def test_covariates_that_add_nothing_cost_no_degree_of_freedom(study):
         lab="here",
         batch=pd.Categorical(plain["batch"], categories=list("ABCD")),
     )
-    scores = [Limma().fit(X, samples["label"], covariates=table).scores_ for table in (plain, padded)]
+    scores = [
+        get_selector("limma").fit(X, samples["label"], covariates=table).scores_ for table in (plain, padded)
+    ]
     assert_allclose(*scores)
 
 
@@ -84,15 +93,18 @@ def test_an_outcome_that_the_covariates_determine_is_refused_by_name(study):
     X, samples = study("continuous")
     samples["plate"] = samples["label"] + samples["batch"]
     with pytest.raises(InputError, match=r'determined by "plate", so.*batch = "none"'):
-        Limma().fit(X, samples["label"], covariates=samples[["age", "plate"]])
+        get_selector("limma").fit(X, samples["label"], covariates=samples[["age", "plate"]])
     samples["rest"] = samples["value"] - samples["age"]
     with pytest.raises(InputError, match='determined by "age" and "rest"'):
-        Limma().fit(X, samples["value"], covariates=samples[["age", "rest"]])
+        get_selector("limma").fit(X, samples["value"], covariates=samples[["age", "rest"]])
 
 
 def test_a_large_offset_costs_no_digits(study):
     X, samples = study("continuous")
     X = (1000 * X).round()
     offsets = 10.0 ** (np.arange(X.shape[1]) % 12)
-    scores = [Limma().fit(x, samples["value"], covariates=samples[["age"]]).scores_ for x in (X, X + offsets)]
+    scores = [
+        get_selector("limma").fit(x, samples["value"], covariates=samples[["age"]]).scores_
+        for x in (X, X + offsets)
+    ]
     assert_allclose(*scores, atol=1e-9)

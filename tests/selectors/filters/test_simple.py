@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
+from featstab import get_selector
 from featstab.selectors.filters.column_ranks import column_ranks
-from featstab.selectors.filters.simple import Correlation, FoldChange, Wilcoxon
 from featstab.support.errors import InputError
 
 
@@ -13,7 +13,7 @@ def test_correlations_equal_scipys(method, peer, study):
     X, samples = study("continuous")
     X, y = X[:, :40].round(1), samples["value"].round(1)
     r = [peer(gene, y).statistic for gene in X.T]
-    assert_allclose(Correlation(method=method).fit(X, y).scores_, np.abs(r), atol=1e-12)
+    assert_allclose(get_selector("correlation", method=method).fit(X, y).scores_, np.abs(r), atol=1e-12)
 
 
 def test_with_covariates_the_correlation_is_partial(study):
@@ -21,34 +21,37 @@ def test_with_covariates_the_correlation_is_partial(study):
     precisions = [np.linalg.inv(np.cov([gene, samples["value"], samples["age"]])) for gene in X.T[:20]]
     partial = [abs(p[0, 1]) / np.sqrt(p[0, 0] * p[1, 1]) for p in precisions]
     assert_allclose(
-        Correlation().fit(X[:, :20], samples["value"], covariates=samples[["age"]]).scores_, partial
+        get_selector("correlation").fit(X[:, :20], samples["value"], covariates=samples[["age"]]).scores_,
+        partial,
     )
 
 
 def test_a_gene_that_is_a_covariate_has_no_partial_correlation(study):
     X, samples = study("continuous")
     X[:, 0] = 0.1 * samples["age"] + 3
-    assert Correlation().fit(X, samples["value"], covariates=samples[["age"]]).scores_[0] == 0
+    assert get_selector("correlation").fit(X, samples["value"], covariates=samples[["age"]]).scores_[0] == 0
 
 
 def test_a_constant_outcome_is_refused(planted):
     with pytest.raises(InputError, match="same value in every sample"):
-        Correlation().fit(planted()[0], np.full(40, 0.1))
+        get_selector("correlation").fit(planted()[0], np.full(40, 0.1))
 
 
 def test_fold_changes_equal_limmas(study, expected):
     X, samples = study("continuous")
     coefficients = expected("limma_covariates")
     assert_allclose(
-        FoldChange().fit(X, samples["label"]).scores_, coefficients["trend_coef"].abs(), atol=1e-12
+        get_selector("fold_change").fit(X, samples["label"]).scores_,
+        coefficients["trend_coef"].abs(),
+        atol=1e-12,
     )
-    adjusted = FoldChange().fit(X, samples["label"], covariates=samples[["age", "batch"]])
+    adjusted = get_selector("fold_change").fit(X, samples["label"], covariates=samples[["age", "batch"]])
     assert_allclose(adjusted.scores_, coefficients["adjusted_coef"].abs(), atol=1e-12)
 
 
 def test_the_fold_change_of_several_classes_is_the_widest():
     X = np.array([[1.0, 5], [3, 5], [9, 4], [4, 6]])
-    assert FoldChange().fit(X, list("aabc")).scores_.tolist() == [7, 2]
+    assert get_selector("fold_change").fit(X, list("aabc")).scores_.tolist() == [7, 2]
 
 
 def test_ranks_equal_scipys(planted):
@@ -62,6 +65,8 @@ def test_ranks_equal_scipys(planted):
 def test_rank_tests_equal_scipys(decimals, planted):
     X, y = planted(samples=41, features=50, classes=3)
     X = X.round(decimals)
-    assert_allclose(Wilcoxon().fit(X, y).scores_, stats.kruskal(*(X[y == c] for c in range(3))).statistic)
+    assert_allclose(
+        get_selector("wilcoxon").fit(X, y).scores_, stats.kruskal(*(X[y == c] for c in range(3))).statistic
+    )
     p = stats.mannwhitneyu(X[y == 0], X[y != 0], use_continuity=False, method="asymptotic").pvalue
-    assert_allclose(Wilcoxon().fit(X, y == 0).scores_, stats.norm.isf(p / 2), atol=1e-9)
+    assert_allclose(get_selector("wilcoxon").fit(X, y == 0).scores_, stats.norm.isf(p / 2), atol=1e-9)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from featstab import get_selector
 from featstab.selectors.models.forests import rf_shap
-from featstab.selectors.registry import get_selector
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -11,10 +11,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 from sklearn.linear_model import lasso_path
 
+from featstab import get_selector
 from featstab.selectors.models.forests import boosting
 from featstab.selectors.models.linear import stability
 from featstab.selectors.models.linear.regression import PenalisedRegression, Penalty
-from featstab.selectors.registry import get_selector
 from featstab.stats.outcome import Outcome
 from featstab.support.errors import InputError
 

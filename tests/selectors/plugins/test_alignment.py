@@ -92,8 +92,8 @@ def test_a_square_table_is_aligned_on_both_axes_and_other_tables_are_left():
     assert same is weights
 
 
-def test_only_code_that_sees_the_ids_can_use_a_series_with_gaps():
-    prior = pd.Series(1.0, IDS[2:])
-    get_selector(lambda X, y, features, prior: prior.reindex(features), prior=prior).check_features(IDS)
+def test_a_series_may_have_gaps_unless_it_is_as_long_as_the_features():
+    gaps, misspelt = pd.Series(1.0, IDS[2:]), pd.Series(1.0, ["G0", "G1", *IDS[2:]])
+    check_alignment(get_selector(lambda X, y, features, prior: prior.reindex(features), prior=gaps), IDS)
     with pytest.raises(InputError, match="lacks g0, g1"):
-        get_selector("ensemble", selector={"name": function, "prior": prior}).check_features(IDS)
+        check_alignment(get_selector("ensemble", selector={"name": function, "prior": misspelt}), IDS)

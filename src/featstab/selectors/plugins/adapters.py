@@ -11,9 +11,9 @@ import numpy as np
 from sklearn import feature_selection
 from sklearn.base import clone
 
+from featstab.selectors.answers import FEWEST_SCORES, as_scores, likely_mistakes
 from featstab.selectors.base import Selector, parameters
-from featstab.selectors.plugins.alignment import aligned, check_alignment, tables_in
-from featstab.selectors.plugins.answers import FEWEST_SCORES, as_scores, likely_mistakes
+from featstab.selectors.plugins.alignment import aligned, tables_in
 from featstab.stats.outcome import KINDS, Kind
 from featstab.support.errors import InputError, unknown
 
@@ -85,9 +85,6 @@ class Adapter(Selector):
     @property
     def takes_covariates(self) -> bool:  # type: ignore[override]
         return "covariates" in self.asks_for()
-
-    def check_features(self, ids: np.ndarray) -> None:
-        check_alignment(self, ids, looks_up="features" in self.asks_for())
 
     def aligned(self, value: T) -> T:
         """Put the tables in `value` in the order of the columns, if these have IDs."""

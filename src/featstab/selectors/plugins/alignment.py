@@ -87,15 +87,17 @@ def _lacking(labels: pd.Index, ids: pd.Index) -> pd.Index:
     return ids[~ids.isin(texts)]
 
 
-def check_alignment(selector: Selector, features: Any, looks_up: bool = True) -> None:
-    """Raise `InputError` if a parameter or variable runs along these features and cannot follow their order.
+def check_alignment(selector: Selector, features: Any) -> None:
+    """Refuse a parameter or variable that runs along the features and cannot follow their order.
 
-    Code that `looks_up` features by their IDs can also use a table that has only some of them.
+    Args:
+        selector: A plug-in.
+        features: The IDs of the dataset's features.
     """
     ids = pd.Index(features).astype(str)
     for name, value in _held(selector):
         if isinstance(value, pd.Series | pd.DataFrame):
-            _check_table(name, value, ids, looks_up)
+            _check_table(name, value, ids)
         elif len(ids) in (value.shape if hasattr(value, "shape") else [len(value)]):
             raise InputError(
                 f'"{name}" has {len(ids):,} values, one for each feature, but no feature IDs, and a run '
@@ -105,11 +107,10 @@ def check_alignment(selector: Selector, features: Any, looks_up: bool = True) ->
             )
 
 
-def _check_table(name: str, table: Any, ids: pd.Index, looks_up: bool) -> None:
+def _check_table(name: str, table: Any, ids: pd.Index) -> None:
     for labels in table.axes:
         lacking = _lacking(labels, ids)
-        runs_along = len(labels) == len(ids) or (not looks_up and len(lacking) < len(ids) / 2)
-        if runs_along and not lacking.empty:
+        if len(labels) == len(ids) and not lacking.empty:
             raise InputError(
                 f'"{name}" must follow the columns, which a run gives in a new order in every fit, but its '
                 f"index lacks {examples(lacking, 3)}. Index it by feature ID, each once; "

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featstab.selectors.plugins.answers import as_array, as_scores
+from featstab.selectors.answers import as_array, as_scores
 from featstab.stats.ranking import lexical_midranks, midranks
 from featstab.support.errors import InputError
 
@@ -64,9 +64,8 @@ def _read_survival_model(estimator: Any, n_features: int) -> np.ndarray | None:
         # These have no impurity, so a feature counts by the samples that its splits divide.
         divided = np.zeros(n_features)
         for tree in (member.tree_ for member in getattr(estimator, "estimators_", [estimator])):
-            np.add.at(
-                divided, tree.feature[splits := tree.feature >= 0], tree.weighted_n_node_samples[splits]
-            )
+            splits = tree.feature >= 0
+            np.add.at(divided, tree.feature[splits], tree.weighted_n_node_samples[splits])
         return divided
     return None
 

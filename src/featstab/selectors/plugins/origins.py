@@ -127,9 +127,8 @@ def _release(top: str) -> str:
     """Give a library's version, or a digest of all the code of any other package."""
     if top in sys.stdlib_module_names or (place := _place(top)) is None:
         return ""
-    if not is_local(top) and (
-        version := _indexed_version(top, place.parent, place.parent.stat().st_mtime_ns)
-    ):
+    version = None if is_local(top) else _indexed_version(top, place.parent, place.parent.stat().st_mtime_ns)
+    if version:
         return version
     files = sorted(place.rglob("*")) if place.is_dir() else [place]
     digests = [file_digest(file) for file in files if file.name.endswith(CODE_SUFFIXES)]

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from featstab.selectors.registry import get_selector
+from featstab import get_selector
 from featstab.support.errors import InputError
 
 DESIGNS = {"plain": ("label", []), "adjusted": ("label", ["age", "batch"])}

@@ -3,7 +3,7 @@ import pytest
 import skrebate
 from numpy.testing import assert_allclose
 
-from featstab.selectors.registry import get_selector
+from featstab import get_selector
 
 
 def peer(variant, X, y, label_type):

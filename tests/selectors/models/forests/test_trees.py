@@ -3,8 +3,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata
 
+from featstab import get_selector
 from featstab.selectors.models.forests import trees
-from featstab.selectors.models.forests.forest import RFGini, as_tree_outcome, grow_forest
+from featstab.selectors.models.forests.forest import as_tree_outcome, grow_forest
 from featstab.selectors.models.forests.ranks import rank_samples
 from featstab.selectors.models.forests.screening import screen
 from featstab.selectors.models.forests.sorting import sort_table
@@ -118,4 +119,4 @@ def test_neighbouring_floats_fall_on_their_own_sides():
     y = np.arange(40) % 2
     low = np.nextafter(1.0, 2)
     X = np.where(y, np.nextafter(low, 2), low)[:, None]
-    assert_array_equal(RFGini(n_trees=1, random_state=0).fit(X, y).predict(X), y)
+    assert_array_equal(get_selector("rf_gini", n_trees=1, random_state=0).fit(X, y).predict(X), y)

@@ -7,10 +7,10 @@ from scipy import sparse
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
+from featstab import get_selector
 from featstab.selectors.fit import subset
 from featstab.selectors.models.linear import penalised
-from featstab.selectors.models.linear.glmgraph import Glmgraph, graph_laplacian
-from featstab.selectors.models.linear.lasso import Lasso
+from featstab.selectors.models.linear.glmgraph import graph_laplacian
 from featstab.selectors.models.linear.regression import PenalisedRegression, Penalty
 from featstab.selectors.models.linear.tuning import cross_validate
 from featstab.stats.outcome import Outcome
@@ -57,9 +57,9 @@ def test_lasso_fits_equal_the_r_package(case, tight):
     records = [record for record in tight if record["penalty"] == "lasso"]
     assert len(records) == 6
     for record in records:
-        fit = Glmgraph(network=A, **{key: record[key] for key in ("lambda1", "lambda2", "laplacian")}).fit(
-            X, y
-        )
+        fit = get_selector(
+            "glmgraph", network=A, **{key: record[key] for key in ("lambda1", "lambda2", "laplacian")}
+        ).fit(X, y)
         np.testing.assert_allclose(fit.coef_, dense(record), atol=1e-6)
         assert fit.intercept_ == pytest.approx(record["intercept"], abs=1e-5)
         np.testing.assert_allclose(fit.scores_, np.abs(dense(record)) * X.std(axis=0, ddof=1), atol=1e-6)
@@ -70,7 +70,7 @@ def test_mcp_fits_meet_the_optimality_conditions(case, tight):
     X, y, A = case
     for record in tight[6:10]:
         given = {key: record[key] for key in ("penalty", "lambda1", "lambda2", "laplacian")}
-        fit = Glmgraph(network=A, **given).fit(X, y)
+        fit = get_selector("glmgraph", network=A, **given).fit(X, y)
         assert fit.penalty == "MCP"
         assert fit.details_["lambda1"] == record["lambda1"]
         assert optimality_gap(fit, X, y) < 1e-7
@@ -94,7 +94,7 @@ def test_the_kernel_equals_plain_proximal_gradient_on_a_weighted_graph(planted):
         b, b0 = b + 0.4 * (Z.T @ residual / 30 - 0.1 * L @ b), b0 + 0.4 * residual.mean()
         b = np.sign(b) * np.maximum(np.abs(b) - 0.4 * 0.03, 0)
     np.testing.assert_allclose(
-        Glmgraph(network=A, lambda1=0.03, lambda2=0.1).fit(X, y).scores_, abs(b), atol=1e-6
+        get_selector("glmgraph", network=A, lambda1=0.03, lambda2=0.1).fit(X, y).scores_, abs(b), atol=1e-6
     )
 
 
@@ -110,7 +110,7 @@ def test_tuning_equals_the_r_package_on_its_folds(case, reference, monkeypatch):
         cv["default_grid"]["lambda1"][0], abs=1e-6
     )
     monkeypatch.setattr(penalised, "deal_folds", lambda *_: fold)
-    fit = Glmgraph(network=A, lambda1=run["lambda1"], lambda2=run["lambda2"]).fit(X, y)
+    fit = get_selector("glmgraph", network=A, lambda1=run["lambda1"], lambda2=run["lambda2"]).fit(X, y)
     assert (fit.details_["lambda1"], fit.details_["lambda2"]) == (run["lambda1_min"], run["lambda2_min"])
     np.testing.assert_allclose(fit.coef_, dense(run["beta_min"]), atol=1e-5)
 
@@ -119,7 +119,9 @@ def test_tuning_equals_the_r_package_on_its_folds(case, reference, monkeypatch):
 def test_a_planted_module_is_recovered(planted, penalty):
     X, y = planted(samples=80, features=300, genes=0)
     X[:, 100:120] += 1.0 * y[:, None]
-    fit = Glmgraph(network=chain(300), penalty=penalty, n_lambda1=30, random_state=0).fit(X, y)
+    fit = get_selector("glmgraph", network=chain(300), penalty=penalty, n_lambda1=30, random_state=0).fit(
+        X, y
+    )
     found = subset(fit.fit_, 20)
     assert np.isin(found.features[~found.tied], range(100, 120)).sum() >= 18
     assert fit.stochastic
@@ -129,7 +131,7 @@ def test_a_planted_module_is_recovered(planted, penalty):
 
 def test_mcp_stops_and_says_so_where_the_classes_separate(planted):
     X, y = planted(shift=4)
-    fit = Glmgraph(network=chain(200), penalty="mcp", lambda1=0.01, lambda2=0).fit(X, y)
+    fit = get_selector("glmgraph", network=chain(200), penalty="mcp", lambda1=0.01, lambda2=0).fit(X, y)
     assert "perfect fit" in fit.notices_[0]
     assert fit.details_["lambda1"] > 0.01
     assert optimality_gap(fit, X, y) < 1e-7
@@ -139,7 +141,7 @@ def test_mcp_stops_and_says_so_where_the_classes_separate(planted):
 def test_predictions_hold_on_new_samples(planted, classes):
     X, y = planted(samples=120, genes=12, classes=classes, shift=3)
     labels = np.array(["b", "c", "a"])[y]
-    fit = Glmgraph(network=chain(200), random_state=0, **SHORT).fit(X[:60], labels[:60])
+    fit = get_selector("glmgraph", network=chain(200), random_state=0, **SHORT).fit(X[:60], labels[:60])
     assert (fit.predict(X[60:]) == labels[60:]).mean() > 0.95
     assert fit.coef_.shape == ((200,) if classes == 2 else (3, 200))
     assert np.size(json.loads(json.dumps(fit.details_))["lambda1"]) == (1 if classes == 2 else 3)
@@ -151,7 +153,7 @@ def test_inner_folds_keep_groups_whole_and_shrink_for_a_small_class(planted, mon
     monkeypatch.setattr(
         penalised, "cross_validate", lambda *a, **k: folds.append(a[3]) or cross_validate(*a, **k)
     )
-    fit = Glmgraph(network=chain(200), random_state=0, **SHORT).fit(X, y, groups=groups)
+    fit = get_selector("glmgraph", network=chain(200), random_state=0, **SHORT).fit(X, y, groups=groups)
     assert len(set(folds[0])) == 3
     assert len(set(zip(groups, folds[0], strict=True))) == 6
     assert "fewer than 5 inner folds" in fit.notices_[0]
@@ -160,7 +162,7 @@ def test_inner_folds_keep_groups_whole_and_shrink_for_a_small_class(planted, mon
 def test_the_only_sample_of_a_class_stays_in_every_inner_training_set(planted):
     X, y = planted(samples=24, shift=6)
     rows = np.r_[np.flatnonzero(y == 0), 1]
-    fit = Glmgraph(network=chain(200), random_state=0, **SHORT).fit(X[rows], y[rows])
+    fit = get_selector("glmgraph", network=chain(200), random_state=0, **SHORT).fit(X[rows], y[rows])
     assert fit.scores_.argmax() < 10 and "one independent training sample" in fit.notices_[0]
     assert fit.fit(X, y, groups=y).scores_.argmax() < 10
 
@@ -168,11 +170,11 @@ def test_the_only_sample_of_a_class_stays_in_every_inner_training_set(planted):
 def test_zeros_and_copies_are_tied_and_constant_features_come_last(planted):
     X, y = planted(genes=1, shift=5)
     X[:, 1], X[:, 2] = 3 - 2 * X[:, 0], 7
-    fit = Glmgraph(network=chain(200), lambda1=0.2, lambda2=0).fit(X, y)
+    fit = get_selector("glmgraph", network=chain(200), lambda1=0.2, lambda2=0).fit(X, y)
     assert fit.fit_.ranks.tolist() == [1.5, 1.5, 200, *[101] * 197]
     assert (fit.predict(X) == y).all()
-    assert Glmgraph(network=chain(200), lambda1=0.01, lambda2=1).fit(X, y).coef_[2] == 0
-    assert not Lasso(random_state=0).fit(np.ones((40, 3)), y).coef_.any()
+    assert get_selector("glmgraph", network=chain(200), lambda1=0.01, lambda2=1).fit(X, y).coef_[2] == 0
+    assert not get_selector("lasso", random_state=0).fit(np.ones((40, 3)), y).coef_.any()
 
 
 @pytest.mark.filterwarnings("ignore:.*penalty")
@@ -182,7 +184,9 @@ def test_lasso_equals_scikit_learn(planted):
     peer = LogisticRegression(
         penalty="l1", l1_ratio=1, C=1 / (40 * 0.05), solver="saga", tol=1e-9, max_iter=9999
     )
-    np.testing.assert_allclose(Lasso(lambda1=0.05).fit(X, y).scores_, abs(peer.fit(Z, y).coef_[0]), atol=1e-5)
+    np.testing.assert_allclose(
+        get_selector("lasso", lambda1=0.05).fit(X, y).scores_, abs(peer.fit(Z, y).coef_[0]), atol=1e-5
+    )
 
 
 @pytest.mark.parametrize(
@@ -201,4 +205,4 @@ def test_lasso_equals_scikit_learn(planted):
 )
 def test_a_bad_parameter_is_named(params):
     with pytest.raises(InputError, match=next(iter(params))):
-        Glmgraph(**params).check_parameters()
+        get_selector("glmgraph", **params).check_parameters()

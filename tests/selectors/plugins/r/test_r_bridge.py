@@ -11,7 +11,8 @@ import pytest
 from scipy import sparse
 from sklearn.base import clone
 
-from featstab.selectors.plugins.conformance import check
+from featstab.selectors.conformance import check
+from featstab.selectors.plugins.alignment import check_alignment
 from featstab.selectors.plugins.fingerprint import fingerprint
 from featstab.selectors.plugins.r import script as r_script
 from featstab.selectors.plugins.r.script import RScript
@@ -143,7 +144,7 @@ def test_a_missing_r_comes_with_its_remedy(from_r, monkeypatch, tmp_path):
 def test_planning_does_not_start_r_in_this_process(r):
     script = """
 import sys
-from featstab.selectors.plugins.conformance import check
+from featstab.selectors.conformance import check
 from featstab.selectors.plugins.fingerprint import fingerprint
 from featstab.selectors.registry import get_selector
 selector = get_selector("r_limma")
@@ -201,7 +202,7 @@ def test_a_scripts_own_vector_is_aligned_by_its_names_or_refused(r, from_r, plan
     with pytest.raises(Exception, match=r"prior.*no feature IDs"):
         shuffled(from_r(text.format("1:20")), X, y, ids)
     with pytest.raises(InputError, match="pandas Series indexed"):
-        from_r("score <- function(X, y, prior) prior", prior=list(range(20))).check_features(ids)
+        check_alignment(from_r("score <- function(X, y, prior) prior", prior=list(range(20))), ids)
 
 
 def test_covariates_come_as_a_data_frame_and_the_network_as_a_sparse_matrix(r, from_r, planted):

@@ -20,11 +20,9 @@ score <- function(X, y, design, tested) {
 class EdgeR(CountSelector, RSelector):
     """Scores are the quasi-likelihood F."""
 
+    script = RScript("score", EDGER)
     optional = True
     cost = 4.0
-
-    def r_script(self) -> RScript:
-        return RScript("score", EDGER)
 
     def test(self, counts: np.ndarray, model: LinearModel) -> np.ndarray:
         options = {"design": model.matrix.ravel(order="F"), "tested": model.tested.shape[1]}

@@ -1,16 +1,13 @@
 """SURF, SURF* and MultiSURF* (Urbanowicz et al. 2018), through skrebate."""
 
-from typing import ClassVar
-
 import numpy as np
 
 from featstab.selectors.base import Selector
 
 
 class Skrebate(Selector):
-    """Scores are the weights of the class `variant` of skrebate."""
+    """Scores are the weights of skrebate's class with the same name as the subclass."""
 
-    variant: ClassVar[str]
     outcomes = ("classes", "continuous")
     cost = 30.0
 
@@ -19,7 +16,7 @@ class Skrebate(Selector):
 
         # Left to guess, skrebate takes genes with few values for categories and many classes for a quantity.
         label_type = {0: "continuous", 2: "binary"}.get(len(self.classes_), "multiclass")
-        relief = getattr(skrebate, self.variant)(categorical_features=[], label_type=label_type)
+        relief = getattr(skrebate, type(self).__name__)(categorical_features=[], label_type=label_type)
         scores = np.zeros(X.shape[1])
         if not self.constant_.all():  # It divides by each feature's range.
             scores[~self.constant_] = relief.fit(X[:, ~self.constant_], y).feature_importances_
@@ -29,16 +26,10 @@ class Skrebate(Selector):
 class SURF(Skrebate):
     """Relief weights over the neighbours nearer than the mean distance of all pairs."""
 
-    variant = "SURF"
-
 
 class SURFstar(Skrebate):
     """SURF, with the samples beyond that distance counted the other way round."""
 
-    variant = "SURFstar"
-
 
 class MultiSURFstar(Skrebate):
     """MultiSURF, with the samples beyond the mean distance plus half its deviation counted as well."""
-
-    variant = "MultiSURFstar"

@@ -26,19 +26,17 @@ from featstab.support.errors import InputError
 
 
 class RSelector(Selector):
-    """A selector whose scores come from the function in `r_script()`.
+    """A selector whose scores come from the function in `script`.
 
     The function gets whatever it names of `seed`, `groups`, `features`, `covariates` and `network`, and
     `pairs` if the class takes them.
     """
 
-    def r_script(self) -> RScript:
-        """Give the code to run."""
-        raise NotImplementedError
+    script: RScript
 
     @cached_property
     def _survey(self) -> Survey:
-        return self.r_script().survey()
+        return self.script.survey()
 
     def unavailable(self) -> str | None:
         return self._survey.obstacle
@@ -53,7 +51,7 @@ class RSelector(Selector):
         self, X: np.ndarray, y: np.ndarray, seed: int, options: dict[str, Any], **more: Any
     ) -> np.ndarray:
         known = offered(self, (*OFFERED, "pairs")) | more | {"seed": seed % 2**31}
-        return call_r(self.r_script(), X, y, known, options, shuffled=self.feature_ids is not None)
+        return call_r(self.script, X, y, known, options, shuffled=self.feature_ids is not None)
 
 
 @parameters
@@ -65,9 +63,6 @@ class RFunction(Adapter, RSelector):
     options: dict[str, Any] = field(default_factory=dict)
 
     declaration = 'add the line attr({name}, "outcomes") <- "{kind}" below the function'
-
-    def r_script(self) -> RScript:
-        return self.script
 
     @property
     def inside(self) -> Any:

@@ -57,24 +57,20 @@ score <- function(X, y, pairs) {
 class RLimma(RSelector):
     """Scores are limma's absolute moderated t, or its F."""
 
+    script = RScript("score", LIMMA)
     outcomes = ("classes", "continuous")
     takes_covariates = True
     takes_pairs = True
     cost = 0.3
 
-    def r_script(self) -> RScript:
-        return RScript("score", LIMMA)
-
 
 class RSAM(RSelector):
     """Scores are samr's absolute d."""
 
+    script = RScript("score", SAM)
     outcomes = KINDS
     takes_pairs = True
     cost = 2.0
-
-    def r_script(self) -> RScript:
-        return RScript("score", SAM)
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         if self.pairs_ is not None and (y.max() > 1 or np.bincount(self.pairs_, weights=2 * y - 1).any()):

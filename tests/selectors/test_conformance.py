@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from featstab.selectors.base import Selector
-from featstab.selectors.plugins.conformance import check
+from featstab.selectors.conformance import check
 from featstab.selectors.registry import default_label
 from featstab.support.errors import InputError
 
