@@ -173,7 +173,7 @@ def _nan(selector: Selector, fit: Fit) -> CheckResult:
 
 
 def _finds_planted(fit: Fit) -> bool:
-    """Whether the planted genes rank well on average, or else fill a sparse selector's short list."""
+    """Tell whether the planted genes rank well on average, or else fill a sparse selector's list."""
     if fit.ranks[GENES].mean() < FIRST_RANKS:
         return True
     best = subset(fit, PLANTED)

@@ -61,28 +61,22 @@ class GreedySelector(MutualInfo):
             self.depth = max(sizes)
 
     def gain(
-        self,
-        genes: BinnedGenes,
-        picked: np.ndarray,
-        outcome: np.ndarray,
-        entropy: np.ndarray,
-        relevance: np.ndarray,
+        self, genes: BinnedGenes, picked: np.ndarray, outcome: np.ndarray, residual: np.ndarray
     ) -> np.ndarray:
-        """Compute what each gene's relevance gains or loses beside the gene that was just picked.
+        """Compute each gene's term of the criterion for the gene that was just picked. The terms add up.
 
         Args:
             genes: All genes.
             picked: The bins of the picked gene, as sets of samples.
             outcome: The classes or bins of the outcome, likewise.
-            entropy: Each gene's own entropy.
-            relevance: Each gene's mutual information with the outcome.
+            residual: Each gene's entropy given the outcome.
         """
         raise NotImplementedError
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         genes, outcome = self._cut(X, y)
-        entropy = genes.entropy()
-        criterion = relevance = entropy - genes.entropy(outcome)
+        residual = genes.entropy(outcome)
+        criterion = genes.entropy() - residual
         # Bins often tie. Then the unbinned values decide, and between equal columns the seed.
         squares = least_squares(X, self.outcome_)
         r_squared = signal_to_noise(squares.explained, squares.explained + squares.residual).round(12)
@@ -90,13 +84,13 @@ class GreedySelector(MutualInfo):
 
         free, ranks = ~self.constant_, np.zeros(X.shape[1])
         depth = self._depth(int(free.sum()))
-        gains = np.zeros_like(relevance)
+        gains = np.zeros_like(residual)
         for step in range(1, depth + 1):
             tied = np.flatnonzero(free & (criterion == criterion[free].max()))
             pick = tied[np.lexsort((luck[tied], r_squared[tied]))][-1]
             ranks[pick], free[pick] = step, False
-            gains += self.gain(genes, genes.sets(pick), outcome, entropy, relevance)
-            criterion = step * relevance + gains
+            gains += self.gain(genes, genes.sets(pick), outcome, residual)
+            criterion = gains
         ranks[free] = depth + midranks(criterion[free].astype(np.float64))
         return -np.where(self.constant_, X.shape[1], ranks)
 
@@ -116,14 +110,9 @@ class MRMR(GreedySelector):
     cost = 0.05
 
     def gain(
-        self,
-        genes: BinnedGenes,
-        picked: np.ndarray,
-        outcome: np.ndarray,
-        entropy: np.ndarray,
-        relevance: np.ndarray,
+        self, genes: BinnedGenes, picked: np.ndarray, outcome: np.ndarray, residual: np.ndarray
     ) -> np.ndarray:
-        return genes.entropy(picked) - entropy
+        return genes.entropy(picked) - residual  # I(gene; outcome) - I(gene; picked)
 
 
 class JMI(GreedySelector):
@@ -132,12 +121,7 @@ class JMI(GreedySelector):
     cost = 0.1
 
     def gain(
-        self,
-        genes: BinnedGenes,
-        picked: np.ndarray,
-        outcome: np.ndarray,
-        entropy: np.ndarray,
-        relevance: np.ndarray,
+        self, genes: BinnedGenes, picked: np.ndarray, outcome: np.ndarray, residual: np.ndarray
     ) -> np.ndarray:
         both = (picked[:, None] & outcome).reshape(-1, picked.shape[1])
-        return genes.entropy(picked) - genes.entropy(both) - relevance
+        return genes.entropy(picked) - genes.entropy(both)  # I(gene; outcome | picked)

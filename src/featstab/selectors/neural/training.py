@@ -25,25 +25,12 @@ def train(
     """Train `model` in place, and return each epoch's mean cross-entropy."""
     if schedule.epochs == 0:
         return []
-    if model.levels or not schedule.centred:
-        return _run_epochs(model, X, y, schedule, rng, engine)
     # On raw expression an MLP loses most of its first units and often fails to fit. Its first biases
     # take the means back afterwards, so the trained model reads uncentred values, as LRP needs.
-    means = X.mean(axis=0)
-    losses = _run_epochs(model, X - means, y, schedule, rng, engine)
-    model.layers[0].bias[:] -= means @ model.layers[0].weight
-    return losses
-
-
-def _run_epochs(
-    model: NeuralNetwork,
-    X: np.ndarray,
-    y: np.ndarray,
-    schedule: Schedule,
-    rng: np.random.Generator,
-    engine: Engine,
-) -> list[float]:
-    """Train on X as it is, and return each epoch's mean cross-entropy."""
+    centred = schedule.centred and not model.levels
+    if centred:
+        means = X.mean(axis=0)
+        X = X - means
     # Batches of equal size: a last one of a few samples would get a full step.
     batches = math.ceil(len(X) / schedule.batch_size)
     trainer = (
@@ -62,4 +49,6 @@ def _run_epochs(
                 f"training overflowed in epoch {epoch + 1}; log-transform the data or lower learning_rate"
             )
     trainer.finish()
+    if centred:
+        model.layers[0].bias[:] -= means @ model.layers[0].weight
     return losses

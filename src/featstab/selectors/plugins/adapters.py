@@ -59,7 +59,7 @@ class Adapter(Selector):
 
     @property
     def inside(self) -> Any:
-        """The code, or its name."""
+        """Give the code, or its name."""
         raise NotImplementedError
 
     def asks_for(self) -> Collection[str]:
@@ -128,7 +128,7 @@ class Adapter(Selector):
 
 
 def _agree(values: np.ndarray, share: float) -> bool:
-    """Whether the values have one sign so far that their sum keeps more than this share of their size."""
+    """Tell whether the values share a sign so far that their sum keeps more than this share of their size."""
     return bool(abs(values.sum()) > share * abs(values).sum())
 
 
@@ -253,7 +253,7 @@ def _keywords(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
 
 
 def takes_seed(function: Callable[..., Any]) -> bool:
-    """Whether the function has an argument for the fit's seed."""
+    """Tell whether the function has an argument for the fit's seed."""
     return not _keywords(function).keys().isdisjoint(SEED_NAMES)
 
 

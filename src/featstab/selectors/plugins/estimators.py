@@ -122,7 +122,7 @@ def _is_estimator(value: Any) -> bool:
 
 
 def _draws_numbers(estimator: Any) -> bool:
-    """Whether this estimator, the ones inside it aside, uses its seed. Many take one and never do."""
+    """Tell whether this estimator, the ones inside it aside, uses its seed. Many take one and never do."""
     if isinstance(estimator, Selector):
         return estimator.stochastic
     params = estimator.get_params(deep=False)

@@ -26,7 +26,7 @@ def file_digest(path: Path) -> str:
 
 
 def is_local(name: str) -> bool:
-    """Whether a module is the user's own: part of neither Python, featstab nor an installed package."""
+    """Tell whether a module is the user's own: part of neither Python, featstab nor an installed package."""
     top = name.partition(".")[0]
     if top == "featstab" or top in sys.builtin_module_names:
         return False
@@ -44,7 +44,7 @@ def is_local(name: str) -> bool:
 
 
 def is_importable(name: str) -> bool:
-    """Whether a name in a user's code could be that of a module which the code imports as it runs."""
+    """Tell whether a name in a user's code could be that of a module which the code imports as it runs."""
     top = name.partition(".")[0]
     if top in sys.modules:
         return top != "__main__" and bool(getattr(sys.modules[top], "__file__", None))

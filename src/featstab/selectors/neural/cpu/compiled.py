@@ -171,4 +171,4 @@ class CompiledTrainer:
             weight.update(weight_gradient[: len(slab)], self.steps, rate, first * matrix.shape[1])
 
     def finish(self) -> None:
-        """Nothing is left to copy: the steps changed the model's own arrays."""
+        """Do nothing, since the steps changed the model's own arrays."""

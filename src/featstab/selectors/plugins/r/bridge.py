@@ -86,7 +86,7 @@ class RFunction(Adapter, RSelector):
         return super().__sklearn_clone__()._surveyed_as(self)
 
     def _surveyed_as(self, original: "RFunction") -> Self:
-        """Asking R takes a process, and a copy has the same script."""
+        """Take over what R said of the original's script, since asking again would take a process."""
         if "_survey" in vars(original):
             self._survey = original._survey
         return self
