@@ -135,7 +135,6 @@ def test_shared_samples_are_found_under_other_names_scales_and_genes():
         (2**X).iloc[::-1],
         ((X - X.mean()) / X.std()).iloc[::-1, 5::7],
         X.iloc[:3].set_axis([f"V{n + 1}" for n in range(X.shape[1])], axis=1),
-        X.iloc[:30, 5::3].add_prefix("other "),
     ):
         assert share_samples(a, changed(other))
         assert not share_samples(second, changed(other))

@@ -100,10 +100,14 @@ def stack(a: Dataset, b: Dataset) -> tuple[Dataset, np.ndarray]:
     tables = [pd.DataFrame(index=part.X.index) if part.samples is None else part.samples for part in (a, b)]
     for name in a.covariates:
         if is_quantity(tables[0][name]) != is_quantity(tables[1][name]):
-            raise InputError(
-                f'the covariate "{name}" is a number in only one of {a.name} and {b.name}; '
-                "write it alike in both"
-            )
+            # A small cohort may have so few different ages that they passed for codes.
+            try:
+                tables = [table.astype({name: float}) for table in tables]
+            except ValueError:
+                raise InputError(
+                    f'the covariate "{name}" is a number in only one of {a.name} and {b.name}; '
+                    "write it alike in both"
+                ) from None
     if batch := a.batch or b.batch:
         tables = [
             table.assign(

@@ -2,8 +2,11 @@
 
 import numpy as np
 
-from featstab.datasets.annotation.batches import associations
+from featstab.datasets.annotation.batches import is_batch
+from featstab.datasets.annotation.variation import codes_of, effect, profiles
 from featstab.datasets.dataset import Dataset
+from featstab.stats.background import Background
+from featstab.stats.covariates import as_numbers, is_quantity
 from featstab.support.wording import count
 
 OUTCOME_OPTIONS = {
@@ -14,7 +17,7 @@ OUTCOME_OPTIONS = {
 
 
 def describe(dataset: Dataset) -> list[tuple[str, str]]:
-    """Headings with their text, and in brackets the options that decide otherwise.
+    """List headings with their text, and in brackets the options that decide otherwise.
 
     "Column" comes once for each column of the sample table that varies, and "Notice" once for each notice.
     """
@@ -40,10 +43,28 @@ def describe(dataset: Dataset) -> list[tuple[str, str]]:
         ("Network", _network(dataset), "network"),
         ("Filter", f"the {top:,} most variable features of each split" if top else "", "variance_filter"),
         ("Truth", count(len(dataset.truth), "informative feature") if dataset.truth else "", ""),
-        *(("Column", f"{found.column}: {found.text}", "") for found in associations(dataset)),
+        *(("Column", text, "") for text in _columns(dataset)),
         *(("Notice", notice, "") for notice in dataset.notices),
     ]
     return [(heading, f"{text} {_flags(options)}".rstrip()) for heading, text, options in rows if text]
+
+
+def _columns(dataset: Dataset) -> list[str]:
+    """Say how much each column of the sample table explains of the outcome, and of the data beyond it."""
+    if dataset.samples is None:
+        return []
+    known, values, lines = dataset.outcome.regressors, profiles(dataset.X.to_numpy()), []
+    for name, column in dataset.samples.items():
+        factor, levels = not is_quantity(column) or is_batch(column), column.nunique()
+        if name in dataset.outcome_columns or levels < 2 or (factor and levels > 0.75 * column.count()):
+            continue
+        coded = codes_of(column) if factor else as_numbers(column.to_frame(), len(column))
+        outcome, data = effect(Background.of(known).axes, coded), effect(values, coded, known)
+        lines.append(
+            f"{name}: {count(levels, 'value') if factor else 'numbers'}; explains {outcome.share:.0%} of the "
+            f"outcome and {data.share:.0%} of the data"
+        )
+    return lines
 
 
 def _flags(options: str) -> str:
@@ -51,7 +72,7 @@ def _flags(options: str) -> str:
 
 
 def _ends(names: list[str]) -> str:
-    """The first and the last names, since that is where annotation would hide."""
+    """List the first and the last names, since that is where annotation would hide."""
     return ", ".join(names if len(names) <= 6 else [*names[:3], "...", *names[-2:]])
 
 

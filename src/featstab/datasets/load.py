@@ -1,7 +1,7 @@
 """From files, names and Python objects to a Dataset."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Never
@@ -40,7 +40,7 @@ def load_dataset(
     label_column: str | None = None,
     label_pattern: str | None = None,
     outcome: Kind | None = None,
-    time_column: str | None = None,
+    time_column: str | Sequence[str] | None = None,
     event_column: str | None = None,
     event_value: Values | None = None,
     classes: Collection[str | float] | None = None,
@@ -80,7 +80,8 @@ def load_dataset(
         label_column: The column of classes or of a measured outcome.
         label_pattern: A regular expression that finds the class in each sample's title or ID.
         outcome: "classes", "continuous" or "survival", if the labels leave a doubt.
-        time_column: The column of survival times.
+        time_column: The column of survival times; or those of the event's time and the last follow-up;
+            or those of the first and last dates.
         event_column: The column that says whether each time ended in an event.
         event_value: The values that mean an event; all others mean censored.
         classes: Keep only these classes.
@@ -120,6 +121,8 @@ def load_dataset(
     if isinstance(data, Dataset):
         return reload(data, labels, subjects, features, network, chosen)
     found, standard = "data", cohort(data) if isinstance(data, str) else None
+    if standard and groups is None:
+        subjects = standard.groups
     if isinstance(data, str | Path):
         found, data, labels, features = files_of(data, labels, features)
     try:

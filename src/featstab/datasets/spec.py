@@ -37,7 +37,11 @@ class DatasetOptions(BaseModel):
     outcome: Literal["classes", "continuous", "survival"] | None = Field(
         default=None, description="The kind of outcome, if the labels leave a doubt."
     )
-    time_column: str | None = Field(default=None, description="The column of survival or follow-up times.")
+    time_column: str | None = Field(
+        default=None,
+        description="The column of survival times; or, with commas, those of the event's time and the last "
+        "follow-up, or of the first and last dates.",
+    )
     event_column: str | None = Field(
         default=None, description="The column that says whether each time ended in an event or was censored."
     )
@@ -110,6 +114,11 @@ class DatasetOptions(BaseModel):
     def _one_or_several(cls, value: object) -> object:
         return None if value is None else _as_list(value)
 
+    @field_validator("time_column", mode="before")
+    @classmethod
+    def _with_commas(cls, names: object) -> object:
+        return ",".join(map(str, names)) if isinstance(names, list | tuple) else names
+
     @field_validator("where", mode="before")
     @classmethod
     def _one_or_several_each(cls, where: object) -> object:
@@ -164,7 +173,8 @@ class DatasetOptions(BaseModel):
     @property
     def outcome_columns(self) -> list[str]:
         """The columns that the options name as the outcome's."""
-        return [name for name in (self.label_column, self.time_column, self.event_column) if name]
+        times = [self.time_column, *self.time_column.split(",")] if self.time_column else []
+        return [name for name in (self.label_column, *times, self.event_column) if name]
 
     @property
     def sample_columns(self) -> list[str]:

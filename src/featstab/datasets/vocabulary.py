@@ -1,9 +1,13 @@
 """The names by which people mark the rows and columns that are not measurements."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
 _PUNCTUATION = re.compile(r"[\W_]+")
+_PUNCTUATION_IN_LINES = re.compile(r"(?:[^\w\n]|_)+")
 _HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
 
 
@@ -30,6 +34,12 @@ class Names:
         if self._match(plain(text)):
             return True
         return not text.isupper() and self._match("_".join(words(text))) is not None
+
+    def among(self, names: Iterable[str]) -> np.ndarray:
+        """Mark which of many names are in this set, much faster than asking for each."""
+        lines = _HUMP.sub("_", "\n".join(name.replace("\n", " ") for name in names)).casefold()
+        forms = _PUNCTUATION_IN_LINES.sub("_", lines).split("\n")
+        return np.array([self._match(form.strip("_")) is not None for form in forms])
 
 
 _ID = "(_?(id|ids|identifier|name|barcode|number|no|nr))?"
@@ -60,7 +70,7 @@ ABOUT_FEATURES = Names(
 # What a table may give for each sample beside another measurement of it.
 MEASURE = Names(
     "counts?|reads|normali[sz]ed|[fr]pkm|[ct]pm|lfq|ibaq|intensity|abundance|peptides|signal|detection"
-    r"|mean|avg|average|median|sum|total|sd|sem|stdev|(log0?)?(fc|foldchange)|fold|pval(ue)?|padj|fdr"
+    r"|log\d*|mean|avg|average|median|sum|total|sd|sem|stdev|(log\d*)?(fc|foldchange)|fold|pval(ue)?|padj|fdr"
 )
 # What describes a sample, and is no gene's name.
 CLINICAL = Names(
@@ -71,12 +81,10 @@ CLINICAL = Names(
     r"|(label|class|group|case|pair|mouse|animal|array|chip|run)_(id|no|nr|num|number|code|encoded|binary)"
     r"|total|sum|mean|average|lib(rary)?_?size"
 )
-# The same with the short names, which genes have too. X is what R calls a column without a name.
-ABOUT_SAMPLES = Names(f"{CLINICAL.pattern}|id|x(_[12])?|row|(s_)?(no|nr)|rin|pmi|os|[pdr]fs|dss|[dp]fi")
 # The reads that HTSeq and STAR could give to no gene.
 TALLY = Names(
-    "no_feature|ambiguous|too_low_aqual|not_aligned|alignment_not_unique"
-    "|n_(unmapped|multimapping|nofeature|ambiguous)"
+    "no_feature|ambiguous|too_low_a_?qual|not_aligned|alignment_not_unique"
+    "|n_(unmapped|multimapping|no_?feature|ambiguous)"
 )
 CONTROL_PROBE = re.compile(r"ERCC-(?=\d{5})|AFFX-|SIRV(?=\d)|(POS|NEG)_(?=[A-H]\b)|(CON|REV)__")
 

@@ -34,13 +34,13 @@ def read_truth(panel: Panel, samples: NewSamples, options: DatasetOptions) -> Kn
         raise InputError(f'the panel is for the outcome "{panel.outcome}", and the options name another')
     named = options.outcome_columns or options.label_pattern is not None
     columns = panel.labels.columns
-    if named or len(columns) != 1 + (panel.outcome == "survival") or not set(columns) <= set(table.columns):
+    if named or not columns or not set(columns) <= set(table.columns):
         if not named and samples.labels is None:
             return None
         asked = options.model_copy(update={"outcome": panel.outcome})
-        columns = choose_columns(source, table[samples.label_columns], table.columns, None, asked).columns
+        columns = choose_columns(source, table, samples.label_columns, None, asked)[0]
     if panel.outcome == "survival":
-        events = table[columns[1]]
+        events = table[columns[-1]]
         if options.event_value is None:
             used = [
                 value
@@ -48,7 +48,7 @@ def read_truth(panel: Panel, samples: NewSamples, options: DatasetOptions) -> Kn
                 if spelling(value) in {*map(spelling, events)}
             ]
             options = options.model_copy(update={"event_value": used or None})
-        y = read_survival(source, table[columns[0]], events, options)[0]
+        y = read_survival(source, table, columns, options)[0]
         rows = np.flatnonzero(y["time"].notna())
         outcome = Outcome.of(y.iloc[rows])
     else:

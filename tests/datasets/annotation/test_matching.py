@@ -102,3 +102,16 @@ def test_leading_zeros_and_file_endings_make_no_difference(ours, theirs, measure
     labels = classes.set_axis(map(theirs.format, numbers)).rename_axis("sample").sort_index()
     dataset = load_table(measured().set_axis(map(ours.format, numbers)), labels)
     assert list(dataset.y) == list(classes)
+
+
+@pytest.mark.parametrize("donors", [range(1, 13), "ABCDEFGHIJKL"])
+def test_a_donors_number_is_not_sought_inside_paths(donors, measured, classes, load_table):
+    donors = [str(donor) for donor in donors]
+    names = [f"D:/ms/{31 + n // 2}_Slot-{43 + n}_{donors[n % 2]}_{5100 + n}.d" for n in range(24)]
+    ids = pd.Index([f"{31 + n // 2}-{n % 2}x" for n in range(24)], name="name")
+    table = pd.DataFrame({"label": classes.to_numpy(), "donor": np.repeat(donors, 2)}, ids)
+    with pytest.raises(InputError, match=r"none of its sample IDs \(31-0x.*D:/ms/31_Slot"):
+        load_table(measured().set_axis(names), table)
+    visits = measured().set_axis([f"donor_{donor}_{visit}" for donor in donors for visit in ("pre", "post")])
+    dataset = load_table(visits, table.drop_duplicates().set_index("donor"))
+    assert (list(dataset.y), list(dataset.groups)) == (list(classes), list(table["donor"]))

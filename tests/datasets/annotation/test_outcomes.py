@@ -134,7 +134,7 @@ def test_samples_without_a_time_or_an_event_are_left_out(load):
         (np.r_[-2, TIME[1:]], EVENT, '"time": has a negative time for S0'),
         ([">60", *TIME[1:]], EVENT, '">60" of sample S0 is not plainly a number'),
         (TIME, np.arange(N) < 2, '"event": has too few events, 2 in 24 samples'),
-        (np.where(EVENT, TIME, np.nan), EVENT, "is empty for every sample without an event"),
+        (np.where(EVENT, TIME, np.nan), EVENT, "is empty or 0 for 16 of the 16 samples without an event"),
     ],
 )
 def test_survival_that_cannot_be_used(time, event, message, load):

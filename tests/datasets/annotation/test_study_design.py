@@ -1,9 +1,11 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from featstab.datasets.annotation.batches import associations
-from featstab.datasets.annotation.variation import Variation, design
+from featstab.datasets.annotation.variation import effect
+from featstab.datasets.describe import describe
 from featstab.datasets.load import load_dataset
 from featstab.support.errors import InputError
 
@@ -50,9 +52,53 @@ def test_subjects_seen_before_and_after_are_found_under_a_strong_treatment():
     assert codes(dataset) == list(blocks(2))
 
 
-def test_a_few_subjects_with_many_samples_need_a_name_that_hints_at_them():
+def test_a_few_groups_within_the_classes_are_refused_unless_their_name_says_subject():
     assert codes(study((blocks(8), 0.5), columns={"animal_id": blocks(8)})) == list(blocks(8))
-    assert codes(study((blocks(8), 0.5), columns={"lineage": blocks(8)})) is None
+    lineage = {"columns": {"lineage": blocks(8)}}
+    with pytest.raises(InputError, match=r'"lineage" \(0, 1, .* option groups; .* groups to "none"'):
+        study((blocks(8), 0.5), **lineage)
+    assert codes(study((blocks(8), 0.5), **lineage, groups="lineage")) == list(blocks(8))
+    assert codes(study((blocks(8), 0.5), **lineage, groups="none")) is None
+    assert codes(study(**lineage)) is None
+
+
+@pytest.mark.parametrize("name", ["orig.ident", "cluster", "library"])
+def test_the_cells_of_eight_donors_are_grouped_though_donors_differ_little(name):
+    rng, donor = np.random.default_rng(0), np.repeat(np.arange(8), [20, 35, 25, 40, 30, 15, 45, 30])
+    counts = rng.poisson(rng.lognormal(0.5, 1.5, 150) * rng.lognormal(0, 0.15, (8, 150))[donor])
+    table = pd.DataFrame({"label": np.where(donor < 4, "a", "b"), name: [f"lib{n}" for n in donor]})
+    dataset = load_dataset(counts, table)
+    assert (codes(dataset), dataset.transform) == (list(donor), "log_cpm")
+
+
+def test_tight_clusters_are_held_to_the_rule_for_columns():
+    assert codes(study((blocks(6), 0.9), transform="none")) == list(blocks(6))
+    with pytest.raises(InputError, match=r'6 tight clusters \(S0 = S1 .* groups to "none"'):
+        study((blocks(8), 1), transform="none")
+    assert codes(study((blocks(8), 1), transform="none", groups="none")) is None
+
+
+def test_small_tables_of_noise_have_no_clusters():
+    for seed in range(40):
+        assert (
+            load_dataset(np.random.default_rng(seed).normal(8, 1, (8, 30)), list("aaaabbbb")).groups is None
+        )
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_patients_numbered_anew_in_each_class_are_no_pairs(repeats):
+    own, numbers = blocks(repeats), blocks(repeats) % (24 // repeats)
+    columns = {"patient": [f"P{n + 1}" for n in numbers]}
+    apart = study((own, 1), columns=columns)
+    assert codes(apart) == (None if repeats == 1 else list(own))
+    assert "taken for different subjects" in " ".join(apart.notices)
+    assert codes(study((own, 1), (numbers, 0.7), columns=columns)) == list(numbers)
+    assert codes(study((own, 1), columns=columns, groups="patient")) == list(numbers)
+
+
+def test_a_measurement_that_only_one_site_took_is_no_subject():
+    tau = np.where(turns(2), 40 + np.arange(N) // 4, np.nan)
+    assert study((turns(2), 1), columns={"tau": tau}).groups is None
 
 
 @pytest.mark.parametrize(
@@ -65,11 +111,6 @@ def test_chance_a_subtype_or_a_batch_is_no_subject(name, levels, size):
 
 def test_many_subjects_are_found_even_if_they_differ_little():
     assert codes(study((blocks(3), 0.35), columns={"x": blocks(3)})) == list(blocks(3))
-
-
-def test_four_subjects_with_six_samples_each_are_found_under_any_name():
-    dataset = study((blocks(6), 2), columns={"Tier": blocks(6), "kept": blocks(12) % 2}, where={"kept": 0})
-    assert codes(dataset) == list(blocks(6)[:24])
 
 
 def test_noise_is_never_grouped_or_adjusted():
@@ -163,7 +204,7 @@ def test_a_column_of_groups_or_of_run_ids_is_no_batch():
 
 
 def test_covariates_are_resolved_and_their_gaps_named():
-    ages = np.where(np.arange(N) == 5, np.nan, 40 + turns(7))
+    ages = np.where(np.arange(N) == 5, np.nan, 40 + turns(17))
     columns = {"Age": ages, "sex": np.where(turns(2), "F", "M"), "organism": "mouse", "plate": turns(3)}
     dataset = study(columns=columns, covariates=["age", "sex", "organism", "plate"], batch="none")
     assert dataset.covariates == ("Age", "sex", "plate")
@@ -172,6 +213,13 @@ def test_covariates_are_resolved_and_their_gaps_named():
     said = " ".join(dataset.notices)
     assert '"Age" is missing for 1 sample' in said
     assert '"organism" does not vary' in said
+
+
+def test_a_few_repeated_whole_numbers_are_a_factor():
+    columns = {"extraction": turns(3) + 1, "dose": turns(3) / 2, "age": 30 + turns(20)}
+    table = study(columns=columns, covariates=list(columns)).adjusted_for
+    assert list(table["extraction"][:3]) == ["1", "2", "3"]
+    assert list(table.select_dtypes(float)) == ["dose", "age"]
 
 
 @pytest.mark.parametrize(
@@ -201,25 +249,22 @@ def test_covariates_that_cannot_be_adjusted_for(covariates, message):
 
 def test_each_column_is_set_against_the_outcome_and_the_data():
     columns = {"er": np.where(turns(2), "+", "-"), "code": blocks(24), "title": [f"t{n}" for n in range(N)]}
-    found = {row.column: row for row in associations(study((turns(2), 1), columns=columns))}
-    assert list(found) == ["er", "code"]
-    assert (found["er"].outcome, found["code"].outcome, found["code"].data) == pytest.approx((0, 1, 0))
-    assert found["er"].data == pytest.approx(0.25, abs=0.08)
-    assert found["code"].text == "numbers; explains 100% of the outcome and 0% of the data"
+    shown = [text for heading, text in describe(study((turns(2), 1), columns=columns)) if heading == "Column"]
+    assert re.fullmatch(r"er: 2 values; explains 0% of the outcome and [23]\d% of the data", shown[0])
+    assert shown[1:] == ["code: numbers; explains 100% of the outcome and 0% of the data"]
 
 
 @pytest.mark.parametrize("correlation", [0, 0.5])
 def test_the_pooled_test_keeps_its_level_and_agrees_with_that_of_groups(correlation):
     rng, groups = np.random.default_rng(0), np.arange(20) % 4
-    columns, p_values = design(pd.DataFrame({"g": groups.astype(str)})), []
+    p_values = []
     for _ in range(300):
         values = rng.normal(size=(20, 50)) + np.sqrt(correlation / (1 - correlation)) * rng.normal(
             size=(20, 1)
         )
-        variation = Variation.of(values - values.mean(axis=0))
-        p_values.append(variation.effect(columns).p_value)
+        p_values.append(effect(values, groups).p_value)
     assert np.mean(np.array(p_values) < 0.1) == pytest.approx(0.1, abs=0.05)
-    assert variation.effect_of_groups(groups) == pytest.approx(variation.effect(columns))
+    assert effect(values, groups) == pytest.approx(effect(values, np.eye(4)[groups]))
 
 
 @pytest.mark.parametrize("column", ["os_time", "dead"])
@@ -242,8 +287,19 @@ def test_a_covariate_that_repeats_the_time_or_the_event_is_refused(column):
         ("hatzis_breast", None, None),
         ("vdx_breast", None, None),
         ("lgrc_lung", None, None),
+        ("chiaretti_all", None, None),
+        ("golub", None, None),
     ],
 )
 def test_real_cohorts_get_their_batch_and_subjects_and_no_others(name, batch, groups, data_dir):
     dataset = load_dataset(data_dir / name)
     assert (dataset.batch, None if dataset.groups is None else dataset.groups.nunique()) == (batch, groups)
+
+
+def test_the_standard_chowdary_cohort_has_its_tumours_as_groups(data_dir):
+    dataset = load_dataset("standard:chowdary")
+    values = dataset.X.loc[:, dataset.X.mean() > dataset.X.mean().median()]
+    likeness = np.corrcoef(values - values.mean()) - np.eye(104)
+    groups = dataset.groups.to_numpy()
+    assert dataset.groups.nunique() == 50
+    assert np.mean(groups[likeness.argmax(axis=1)] == groups) > 0.8

@@ -23,7 +23,12 @@ def test_each_transform_follows_its_formula_and_says_so():
     for values, options, expected, said in [
         (linear, {}, LOGS, "log2(x)"),
         (counts, {"transform": "log2"}, np.log2(counts + 1), "log2(x + 1)"),
-        (counts, {}, np.log2(counts / counts.sum(axis=1, keepdims=True) * 1e6 + 1), "log2(CPM + 1)"),
+        (
+            counts,
+            {"transform": "log_cpm"},
+            np.log2(counts / counts.sum(axis=1, keepdims=True) * 1e6 + 1),
+            "log2(CPM + 1)",
+        ),
         (signed, {}, np.arcsinh(signed / (2 * c)) / np.log(2), f"c = {c:.4g}"),
         (signed, {"floor": 100, "ceiling": 1600}, np.log2(np.clip(signed, 100, 1600)), "below 100"),
     ]:
@@ -52,7 +57,10 @@ def test_a_transform_that_may_not_suit_the_values_says_so():
         return " ".join(loaded(values, **options).notices)
 
     counts, uneven = np.floor(2 ** (LOGS - 4)), 2 ** (LOGS + 6) * np.arange(1, 13)[:, None]
-    assert "log2 does not correct" in said(uneven)
+    assert "rise and fall together" in said(uneven)
+    assert "log2 does not correct" in said(
+        2 ** (LOGS + 6) * np.where(np.arange(300) < 100, np.arange(1, 13)[:, None], 1)
+    )
     assert "depth" not in said(uneven, transform="log2")
     assert "depth" not in said(counts / counts.sum(axis=1, keepdims=True) * 1e6)
     assert "logged already" in said(np.abs(LOGS), transform="tmm")

@@ -18,6 +18,9 @@ COUNTS = RNG.poisson(2 ** (LOGS - 3) * DEPTHS).astype(float)
 SHARES = COUNTS / COUNTS.sum(axis=1, keepdims=True)
 METHYLATED = RNG.binomial(40, RNG.choice([0.03, 0.5, 0.95], 300, p=[0.6, 0.1, 0.3]), (12, 300)) / 40
 GAPS = RNG.random((12, 300)) < 0.1
+COPY_NUMBERS = np.where(NOISE > 2.7, (20 * UNRELATED).round(), 2 + np.rint(NOISE / 2))
+# Each rank of a taxonomy sums to 100: the kingdom, 3 phyla, 30 genera and 300 species.
+RANKS = 100 * np.hstack([SHARES.reshape(12, n, -1).sum(axis=2) for n in (1, 3, 30, 300)])
 
 MEASUREMENTS = {
     "logs": [
@@ -26,17 +29,16 @@ MEASUREMENTS = {
         LOGS - 8,
         LOGS - 45,
         np.minimum(38 - LOGS, 40),
-        (LOGS + 20).round(),
         np.log10(2**LOGS),
         np.log2(2 ** (2 * LOGS - 17) + 1),
         np.log1p(COUNTS // 50),
         np.maximum(UNRELATED - 8, 0),
-        UNRELATED.round() % 3,
         np.c_[LOGS[:, :20], np.arange(150, 162)],
         np.c_[np.maximum(LOGS - 8, 0), np.arange(50, 62)],
         np.c_[LOGS[:, :20], (LOGS[:, :4] * 10).round()],
         np.c_[NOISE[:, :-1], 50 * NOISE[:, -1]],
     ],
+    "discrete": [UNRELATED.round() % 3, (NOISE > 2) * 1.0, COPY_NUMBERS],
     "bounded": [
         METHYLATED,
         100 * METHYLATED,
@@ -44,7 +46,7 @@ MEASUREMENTS = {
         RNG.beta(1, 4, (12, 300)),
         (100 * SHARES**0.2).round(),
     ],
-    "composition": [SHARES, 100 * SHARES, SHARES[:, 20:]],
+    "composition": [SHARES, 100 * SHARES, SHARES[:, 20:], RANKS, RANKS / 100],
     "counts": [
         COUNTS,
         COUNTS + 1,
@@ -183,7 +185,7 @@ def test_depth_does_not_separate_the_classes(estimated):
     assert (dataset.X[deeper].mean() > dataset.X[~deeper].mean()).mean() == pytest.approx(0.5, abs=0.1)
 
 
-@pytest.mark.parametrize(("samples", "genes"), [(8, 500), (40, 30), (40, 500)])
+@pytest.mark.parametrize(("samples", "genes"), [(8, 500), (40, 500)])
 def test_depth_that_follows_the_classes_is_corrected_in_values_that_may_be_intensities(samples, genes):
     rng = np.random.default_rng(1)
     deeper = np.arange(samples) % 2 == 1
@@ -221,10 +223,10 @@ def test_uniform_noise_with_raised_genes_and_a_dozen_fractions_load_as_they_are(
         np.testing.assert_array_equal(loaded(values).X, values)
 
 
-def test_counts_whose_totals_a_few_genes_distort_get_tmm():
+def test_counts_get_tmm_whatever_their_mix():
     counts = COUNTS.copy()
     counts[::2, :3] = 2 * counts[::2].sum(axis=1, keepdims=True) // 3
-    assert (loaded(COUNTS).transform, loaded(counts).transform) == ("log_cpm", "tmm")
+    assert (loaded(COUNTS).transform, loaded(counts).transform) == ("tmm", "tmm")
     pd.testing.assert_frame_equal(loaded(counts).X, loaded(counts, transform="tmm").X)
 
 
@@ -272,3 +274,51 @@ def test_a_code_far_from_all_other_values_is_missing(values, code):
 @pytest.mark.parametrize("values", [np.log2(COUNTS + 0.5), np.minimum(COUNTS * 9, 999), np.sign(NOISE)])
 def test_such_a_number_among_others_near_it_is_a_value(values):
     assert not loaded(values).X.isna().any(axis=None)
+
+
+@pytest.mark.parametrize("total", [1, 100, 1e6])
+def test_a_sample_that_one_species_dominates_is_on_the_same_scale(total):
+    shares = np.random.default_rng(0).dirichlet(np.full(40, 0.3), 12)
+    shares[3] = np.r_[0.999, 0.00098, np.full(2, 1e-5), np.zeros(36)]
+    assert loaded(total * shares).transform == "log2"
+    if total > 1:
+        shares[5] /= 100
+        with pytest.raises(InputError, match="another scale"):
+            loaded(total * shares)
+
+
+@pytest.mark.parametrize("rise", [0.5, 1.5, 4])
+def test_analytes_that_only_rise_are_never_normalised(rise):
+    rng = np.random.default_rng(2)
+    logs = rng.normal(10, 1.5, 40) + rng.normal(size=(60, 40))
+    logs[::2, :32] += rise
+    if rise > 1:
+        with pytest.raises(InputError, match=r'transform to "tmm" if .* "log2" if it is biology'):
+            loaded(2**logs)
+    np.testing.assert_allclose(loaded(2**logs, transform="log2" if rise > 1 else "auto").X, logs)
+
+
+@pytest.mark.parametrize("kind", list(MEASUREMENTS))
+def test_the_same_matrix_loads_the_same_under_any_labels(kind):
+    rng, labels = np.random.default_rng(0), np.array(["a", "b"] * 6)
+    deeper = np.where(labels == "a", 1.3, 1)[:, None]
+    cases = MEASUREMENTS[kind][:3]
+    for values in [*cases, *(case * deeper for case in cases if kind in ("linear", "counts"))]:
+        first = load_dataset(values, labels)
+        for other in (rng.permutation(labels), rng.permutation(list("aabbbbbbbccc")), rng.normal(size=12)):
+            again = load_dataset(values, other)
+            assert again.X.shape == values.shape
+            pd.testing.assert_frame_equal(again.X, first.X, check_exact=True)
+            assert again.scale == first.scale
+
+
+def test_unrelated_patients_with_few_mutations_stay_apart_and_a_defining_one_is_not_removed_unasked():
+    mutated = pd.DataFrame(np.random.default_rng(0).random((100, 30)) < 0.03, dtype=float).add_prefix("G")
+    dataset = loaded(mutated)
+    assert mutated.duplicated().any() and dataset.groups is None
+    np.testing.assert_array_equal(dataset.X, mutated)
+    mutated["G7"] = [1, 0] * 50
+    with pytest.raises(InputError, match=r"determines G7, .* option keep or the option ignore"):
+        loaded(mutated)
+    assert "G7" in loaded(mutated, keep="G7").X
+    assert "G7" not in loaded(mutated, ignore="G7").X

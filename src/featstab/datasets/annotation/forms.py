@@ -1,17 +1,19 @@
 """Tables that are no plain matrix: those with two headers, long ones, and those with several measures."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from itertools import combinations, takewhile
+from itertools import combinations
+from os.path import commonprefix
 
 import numpy as np
 import pandas as pd
 
+from featstab.datasets.annotation.variation import standardised
+from featstab.datasets.preprocessing.distribution import whole_share
 from featstab.datasets.readers.grid import Grid, word_table
-from featstab.datasets.vocabulary import IDENTIFIER, MEASURE, plain
+from featstab.datasets.vocabulary import IDENTIFIER, MEASURE, plain, words
 from featstab.support.errors import InputError
 from featstab.support.wording import count, examples
 
@@ -20,6 +22,8 @@ WIDEST_LONG_TABLE = 40
 MOST_HEADER_ROWS = 10
 #: Fewer features than this say too little about the kind of a column.
 FEWEST = 20
+#: Tables with several measures of each sample are small.
+MOST_COMPARED = 1000
 
 
 def with_ids_as_header(grid: Grid) -> Grid:
@@ -47,11 +51,11 @@ def _swap_header(grid: Grid, row: int, header: list[str], measured: np.ndarray) 
     values = grid.values if grid.values.flags.writeable else grid.values.copy()
     values[row] = np.nan
     filled = np.flatnonzero(above != "")
-    words = pd.concat([grid.words[grid.words["row"] != row], word_table(row, filled, above[filled])])
+    moved = pd.concat([grid.words[grid.words["row"] != row], word_table(row, filled, above[filled])])
     verbatim = {at: [*texts[:row], above[at], *texts[row + 1 :]] for at, texts in grid.verbatim.items()}
     notice = f"The header is the row of {examples(np.array(header)[measured], 3)}, not the row above it."
     return replace(
-        grid, values=values, columns=header, words=words, verbatim=verbatim, notices=(*grid.notices, notice)
+        grid, values=values, columns=header, words=moved, verbatim=verbatim, notices=(*grid.notices, notice)
     )
 
 
@@ -60,20 +64,20 @@ def refuse_long_table(grid: Grid) -> None:
     rows, width = grid.values.shape
     if grid.samples_in or width > WIDEST_LONG_TABLE:
         return
-    words = {at: cells["text"] for at, cells in grid.words.groupby("column") if len(cells) == rows}
+    texts = {at: cells["text"] for at, cells in grid.words.groupby("column") if len(cells) == rows}
     numeric = np.flatnonzero(~np.isnan(grid.values).all(axis=0))
-    if not words or len(numeric) > 10:
+    if not texts or len(numeric) > 10:
         return
     columns = {at: grid.values[:, at] for at in numeric}
     whole = {at: cells for at, cells in columns.items() if np.array_equal(cells, np.rint(cells))}
-    codes = {at: pd.factorize(cells)[0] for at, cells in (words | whole).items()}
+    codes = {at: pd.factorize(cells)[0] for at, cells in (texts | whole).items()}
     # A few subjects at a few times may have a handful of measurements each.
     fewest = 3 if len(numeric) <= 2 else 6
     keys = [at for at in sorted(codes) if fewest <= codes[at].max() + 1 <= rows / fewest * 2]
     for a, b in combinations(keys, 2):
         cells = (codes[a].max() + 1) * (codes[b].max() + 1)
         pairs = len(np.unique(codes[a] * rows + codes[b]))
-        if (a in words or b in words) and pairs > 0.9 * rows and pairs > 0.7 * cells:
+        if (a in texts or b in texts) and pairs > 0.9 * rows and pairs > 0.7 * cells:
             raise InputError(
                 f'{grid.source}: is a long table, with a row for each pair of "{grid.columns[a]}" and '
                 f'"{grid.columns[b]}". Pivot it to one row for each feature and one column for each sample. '
@@ -82,53 +86,37 @@ def refuse_long_table(grid: Grid) -> None:
 
 
 def refuse_several_measures(source: str, X: np.ndarray, names: Sequence[str], labels: Sequence[str]) -> None:
-    """Refuse samples (rows of X) that fall into families by their names, if those differ in kind."""
-    shapes = defaultdict(list)
-    for at, (name, label) in enumerate(zip(names, labels, strict=True)):
-        rest = re.sub(re.escape(label), " ", name, flags=re.IGNORECASE) if label.strip("0123456789") else name
-        shapes[re.sub(r"\d+", "0", plain(rest))].append(at)
-    if not 1 < len(shapes) <= 24:
-        return
+    """Refuse samples (the rows of X) that are not all one kind of measurement.
+
+    Kinds differ by a word such as "count" or "mean" in their names, by being whole numbers among decimals,
+    by being the mean of their class, or by only rescaling other columns.
+    """
+    whole, averaged, rescaled = np.zeros((3, len(X)), dtype=bool)
+    if X.shape[1] >= FEWEST:
+        shares = np.array([whole_share(sample) for sample in X])
+        whole = (shares == 1) & (shares.min(where=shares < 1, initial=1) < 0.5)
+        values = pd.DataFrame(X)
+        off = (values - values.groupby(list(labels)).transform("mean")).abs().median(axis=1)
+        averaged = (off < off.groupby(list(labels)).transform("median") / 20).to_numpy()
+        rescaled = _rescaled(values) if len(X) <= MOST_COMPARED else rescaled
     kinds = defaultdict(list)
-    # Values that differ in one class alone are no second measurement of the same samples.
-    judged = [
-        rows for rows in shapes.values() if X.shape[1] >= FEWEST and len({labels[at] for at in rows}) > 1
-    ]
-    largest = max((_size(X[rows]) for rows in judged), default=0)
-    some_decimal = any((X[rows] % 1 > 0).any() for rows in judged)
-    for shape, rows in shapes.items():
-        words = frozenset(word for word in shape.split("_") if word in MEASURE)
-        whole = rows in judged and some_decimal and not (X[rows] % 1 > 0).any()
-        kinds[words, whole, rows in judged and _size(X[rows]) < largest / 10].extend(rows)
-    families = list(kinds.values()) if len(kinds) > 1 else _derived(X, list(shapes.values()), labels)
-    if len(families) > 1:
-        raise several_measures(source, [[names[at] for at in sorted(rows)] for rows in families])
+    for name, label, *signs in zip(names, labels, whole, averaged, rescaled, strict=True):
+        measures = frozenset(filter(MEASURE.__contains__, set(plain(name).split("_")) - set(words(label))))
+        kinds[measures, *signs].append(name)
+    if len(kinds) > 1:
+        raise several_measures(source, list(kinds.values()))
 
 
-def _size(X: np.ndarray) -> float:
-    sizes = np.abs(X[np.abs(X) > 0])
-    return float(np.median(sizes)) if len(sizes) else 0.0
-
-
-def _derived(X: np.ndarray, shapes: list[list[int]], labels: Sequence[str]) -> list[list[int]]:
-    """The largest family, and those that only rescale its samples, average them or compare their means."""
-    X = X[:, np.isfinite(X).all(axis=0)]
-    main, *others = sorted(shapes, key=len, reverse=True)
-    if X.shape[1] < FEWEST or len(main) < 4:
-        return []
-    classes = np.array(labels)[main]
-    means = [X[main][classes == name].mean(axis=0) for name in dict.fromkeys(classes)]
-    made = np.vstack([X[main], *means, *(a - b for a, b in combinations(means[:5], 2))])
-    ranks = pd.DataFrame(np.vstack([made, X])).rank(axis=1).to_numpy()
-    with np.errstate(invalid="ignore", divide="ignore"):
-        distance = 1 - np.abs(np.corrcoef(ranks))
-    among = distance[: len(main), : len(main)][np.triu_indices(len(main), 1)]
-    copied = distance[len(made) :, : len(made)].min(axis=1) < min(np.median(among) / 50, 1e-3)
-    return [main, *(rows for rows in others if copied[rows].all())]
+def _rescaled(values: pd.DataFrame) -> np.ndarray:
+    """Mark the rows that rank the features as an earlier row does, if they are many. A few are duplicates."""
+    ranks = standardised(values.rank(axis=1).to_numpy().T)
+    distances = np.where(np.tri(len(values), k=-1), 1 - ranks.T @ ranks / len(ranks), np.nan)
+    repeats = (distances < min(np.nanmedian(distances) / 50, 1e-3)).any(axis=1)
+    return np.asarray(repeats & (repeats.mean() > 0.3))
 
 
 def several_measures(source: str, families: list[list[str]]) -> InputError:
-    """The error for columns that hold the same samples in several forms, with the option that keeps one."""
+    """Make the error for columns that hold the same samples in several forms, with the way to keep one."""
     *others, main = sorted(families, key=lambda names: (len(names), _wildcard(names) == "*"))
     patterns = []
     for names in others:
@@ -144,9 +132,5 @@ def several_measures(source: str, families: list[list[str]]) -> InputError:
 
 
 def _wildcard(names: list[str]) -> str:
-    """The letters with which all the names begin and end, round a star."""
-
-    def start(texts: list[str]) -> str:
-        return "".join(same[0] for same in takewhile(lambda at: len(set(at)) == 1, zip(*texts, strict=False)))
-
-    return f"{start(names)}*{start([name[::-1] for name in names])[::-1]}"
+    """Put a star between the letters with which all the names begin and end."""
+    return f"{commonprefix(names)}*{commonprefix([name[::-1] for name in names])[::-1]}"  # noqa: RUF071

@@ -11,9 +11,9 @@ from featstab.datasets.annotation.forms import refuse_several_measures
 from featstab.datasets.annotation.joined import Joined, join_tables
 from featstab.datasets.annotation.layout import match_samples, other
 from featstab.datasets.annotation.matrix import Side, glimpse, measurements
+from featstab.datasets.annotation.non_features.separate import separate_non_features
 from featstab.datasets.annotation.outcomes.choice import choose_columns, read_outcome
 from featstab.datasets.annotation.samples import join, sample_ids, subset
-from featstab.datasets.annotation.strangers.sift import sift
 from featstab.datasets.dataset import outcome_of
 from featstab.datasets.preprocessing.distribution import FEATURES, spaced
 from featstab.datasets.readers.grid import Grid
@@ -58,11 +58,11 @@ def join_labels(grid: Grid, labels: Any, groups: Any, options: DatasetOptions) -
     joined = join_tables(grid, labels, options)
     grid, axis, source, table = joined.grid, joined.axis, joined.source, joined.samples.table
     usual = grid.label_column if labels is None else None
-    choice = choose_columns(source, table[joined.label_columns], table.columns, usual, options)
-    joined.refuse_conflicts([*choice.columns, *options.sample_columns])
+    columns, guessed = choose_columns(source, table, joined.label_columns, usual, options)
+    joined.refuse_conflicts([*columns, *options.sample_columns])
 
     samples, chosen = subset(source, joined.samples, options.where or {})
-    y, rows, origin, unlabelled = read_outcome(source, samples.table, choice.columns, options)
+    y, rows, origin, unlabelled = read_outcome(source, samples.table, columns, options)
     samples = samples.keep(rows)
     rows, incomplete = _with_covariates(source, samples.table, y, options)
     samples, y = samples.keep(rows), y.iloc[rows]
@@ -70,9 +70,7 @@ def join_labels(grid: Grid, labels: Any, groups: Any, options: DatasetOptions) -
         some = joined.features.positions[spaced(len(joined.features.positions), FEATURES // 4)]
         values = glimpse(grid, axis, samples.positions, some, options)
         refuse_several_measures(grid.source, values, list(y.index), list(y.astype(str)))
-    samples, features, moved = sift(
-        grid, joined.sides, axis, samples, joined.features, y, choice.columns, options
-    )
+    samples, features, moved = separate_non_features(joined, samples, y, columns, options)
     index, renamed = sample_ids(grid.source, list(y.index), by_order=not joined.by_id)
     X, coded = measurements(grid, axis, samples, features, options)
 
@@ -89,7 +87,7 @@ def join_labels(grid: Grid, labels: Any, groups: Any, options: DatasetOptions) -
         features=features.table,
         notices=[
             *joined.notices,
-            *choice.notices,
+            *guessed,
             *chosen,
             *unlabelled,
             *incomplete,
@@ -98,7 +96,7 @@ def join_labels(grid: Grid, labels: Any, groups: Any, options: DatasetOptions) -
             *coded,
         ],
         samples=typed(table, [name for name in table.columns if plain(name) in named], options),
-        outcome_columns=choice.columns,
+        outcome_columns=columns,
         seen_ids=joined.seen_ids.union(index),
     )
 

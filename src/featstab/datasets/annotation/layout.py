@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from featstab.datasets.annotation.matching import Match, find_samples, text_ids
-from featstab.datasets.annotation.outcomes.survival import EVENT, TIME, endpoints
+from featstab.datasets.annotation.outcomes.endpoints import EVENT, TIME, pair_names
+from featstab.datasets.annotation.outcomes.times import START
 from featstab.datasets.readers.grid import Grid
 from featstab.datasets.readers.sheets import Sheet
 from featstab.datasets.spec import Axis, DatasetOptions
@@ -220,20 +221,18 @@ def _side_without_table(grid: Grid, sides: Sides, options: DatasetOptions) -> Ax
 
 
 def outcome_names(names: list[str], options: DatasetOptions) -> list[str]:
-    """The names on one side of a matrix under which its own outcome may lie."""
+    """List the names on one side of a matrix under which its own outcome may lie."""
     wanted = {plain(name) for name in options.outcome_columns}
     found = [name for name in names if plain(name) in wanted]
-    if options.label_column is not None or len(found) == 2 or (wanted and not found):
+    if options.label_column is not None or (wanted and not found):
         return found
     if options.kind != "survival" and (certain := [name for name in names if name in LABEL]):
         return certain
-    times, events = [name for name in names if name in TIME], [name for name in names if name in EVENT]
-    times, events = found if options.time_column else times, found if options.event_column else events
-    pairs = [
-        name
-        for pair in endpoints(times, events, bool(found))
-        if found or pair[0] in CLINICAL or pair[1] in CLINICAL
-        for name in pair
-    ]
-    likely = [name for name in names if name in LIKELY_LABEL]
-    return [*found, *pairs, *likely] or [name for name in names if name in VALUE]
+    times = [name for name in names if name in TIME or name in found]
+    events = [name for name in names if name in EVENT or name in found]
+    # Genes are called OS or DSS too, so one name of a pair must be no gene's.
+    for pair in pair_names(times, events, bool(found)):
+        found += pair if any(name in CLINICAL or name in found for name in pair) else ()
+    if found:
+        found += [name for name in names if name in START or (name in times and name in CLINICAL)]
+    return [*found, *filter(LIKELY_LABEL.__contains__, names)] or [name for name in names if name in VALUE]

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import pandas as pd
 
-from featstab.datasets.annotation.outcomes.survival import TIME
+from featstab.datasets.annotation.outcomes.endpoints import TIME
 from featstab.datasets.readers.sheets import Sheet
 from featstab.datasets.spec import Axis
 from featstab.datasets.vocabulary import (
@@ -195,27 +195,27 @@ def _by_form(names: set[str], rewrite: Callable[[str], Form]) -> dict[Form, str]
 
 
 def _by_parts(match: Match, names: set[str], ids: set[str]) -> Match:
-    """The match of IDs that are part of the other side's: less decorated, or less detailed."""
+    """Match IDs that are part of the other side's: less decorated, or less detailed. Most must be found."""
     if any(map(barcode, names)) and any(map(barcode, ids)):
         return Match(match.axis, match.column, _by_barcode(names, ids), by_patient=True)
+    by_patient = match.column in PATIENT
     # What is known of a TCGA patient does not hold for the normal tissue.
-    pairs = _containing({name for name in names if (code := barcode(name)) is None or code.is_tumour}, ids)
-    if pairs and match.column in PATIENT:
-        return Match(match.axis, match.column, pairs, by_patient=True)
-    longer = {} if pairs else _containing(ids, names)
-    uses = Counter(longer.values())
-    pairs = pairs or {name: id for id, name in longer.items() if uses[name] == 1}
-    found, short = len(set(pairs.values())), names if longer else ids
-    # Small numbers occur in many names by chance.
-    if any(map(str.isdecimal, short)):
-        enough = found >= sum(map(str.isdecimal, short)) and len(pairs) > RIVAL * len(names)
-    else:
-        enough = 2 * found > min(len(ids), len(names))
-    return Match(match.axis, match.column, pairs if enough else {})
+    tumours = {name for name in names if (code := barcode(name)) is None or code.is_tumour}
+    pairs = _containing(tumours, ids, by_patient)
+    if not pairs:
+        longer = _containing(ids, names, False)
+        uses, by_patient = Counter(longer.values()), False
+        pairs = {name: id for id, name in longer.items() if uses[name] == 1}
+    enough = 2 * len(pairs if by_patient else set(pairs.values())) > min(len(ids), len(names))
+    return Match(match.axis, match.column, pairs if enough else {}, by_patient)
 
 
-def _containing(names: set[str], parts: set[str]) -> dict[str, str]:
-    """The part that each name holds as whole words. Of several, that with the commonest decoration counts."""
+def _containing(names: set[str], parts: set[str], any_ending: bool) -> dict[str, str]:
+    """Find the part that each name holds as whole words. Of several, the commonest decoration decides.
+
+    A bare number or letter occurs in many names by chance. Such parts count only if all are found, in nearly
+    all names, after the same text, and unless `any_ending`, before the same text.
+    """
     forms = _by_form(parts, lambda part: _words(r_name(part))) | _by_form(parts, _words)
     lengths = {len(form) for form in forms}
     hits = defaultdict(list)
@@ -224,15 +224,18 @@ def _containing(names: set[str], parts: set[str]) -> dict[str, str]:
         for length in lengths:
             for at in range(len(words) - length + 1):
                 if part := forms.get(words[at : at + length]):
-                    hits[name].append(((words[:at], words[at + length :]), length, part))
+                    hits[name].append(
+                        ((words[:at], () if any_ending else words[at + length :]), length, part)
+                    )
     uses = Counter(decoration for found in hits.values() for decoration, _, _ in found)
+    bare = {part for part in parts if part.isdecimal() or len(part) == 1}
     pairs = {}
     for name, found in hits.items():
         best = max((uses[decoration], length) for decoration, length, _ in found)
         chosen = {part for decoration, length, part in found if (uses[decoration], length) == best}
-        if len(chosen) == 1:
+        if len(chosen) == 1 and (chosen.isdisjoint(bare) or best[0] > RIVAL * len(names)):
             pairs[name] = chosen.pop()
-    return pairs
+    return pairs if bare <= set(pairs.values()) else {}
 
 
 def _by_barcode(names: set[str], ids: set[str]) -> dict[str, str]:

@@ -54,10 +54,9 @@ def divide(
     asked = asked | {name for name in names[1] if loosely and plain(name) in loosely}
     sure = np.array([name in labelled for name in names[0]])
     is_sample = np.array([n not in declared and (n in labelled or n not in ABOUT_FEATURES) for n in names[0]])
-    is_feature = np.array(
-        [not (n in declared or n in asked or (n in TALLY and n not in kept)) for n in names[1]]
-    )
-    nameless = np.array([not name for name in names[1]])
+    across = pd.Index(names[1], dtype=object)
+    is_feature = ~across.isin(declared | asked) & (~TALLY.among(across) | across.isin(kept))
+    nameless = across == ""
     is_feature &= ~nameless | (axis == "columns")
 
     present = ~np.isnan(grid.values if axis == "rows" else grid.values.T)

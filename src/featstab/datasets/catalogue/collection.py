@@ -18,13 +18,17 @@ class Source:
 
 @dataclass(frozen=True)
 class Cohort:
-    """One file of the collection, with the study that it comes from."""
+    """One file of the collection, with the study that it comes from.
+
+    `groups` gives each sample's subject, in the file's order, where the file itself does not say.
+    """
 
     file: str
     study: str
     subject: str
     source: Source
     sha256: str
+    groups: tuple[str, ...] | None = None
 
     @property
     def name(self) -> str:
@@ -41,6 +45,10 @@ SCIKIT_FEATURE = Source(
     "/skfeature/data",
 )
 
+# Each tumour was measured frozen and preserved in RNAlater, in neighbouring rows. The rows of tumours 1 and
+# 48 resemble each other's instead of their own partner, as do those of 32 and 34, so these stay together.
+_CHOWDARY_TUMOURS = tuple(f"tumour {({48: 1, 34: 32}).get(n, n)}" for n in range(1, 53) for _ in range(2))
+
 _COHORTS = (
     Cohort(
         "alon.RData",
@@ -55,6 +63,7 @@ _COHORTS = (
         "breast or colon tumour",
         DATAMICROARRAY,
         "2613b06506074469d1aec9e8fbe313fa65aa75ba6720ad925c5edbc2f690d983",
+        _CHOWDARY_TUMOURS,
     ),
     Cohort(
         "christensen.RData",

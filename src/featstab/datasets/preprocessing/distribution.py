@@ -6,7 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-Measurement = Literal["logs", "bounded", "composition", "counts", "linear", "signed"]
+from featstab.datasets.preprocessing.levels import Levels
+
+Measurement = Literal["discrete", "logs", "bounded", "composition", "counts", "linear", "signed"]
 
 #: Most logs stay below the first, and none reaches the second: log2 intensities end near 40, Ct values at 50.
 USUAL_LOG, HIGHEST_LOG = 30, 100
@@ -16,17 +18,21 @@ SAMPLES, FEATURES = 200, 2000
 COUNTING_NOISE = 0.2
 #: Among the quietest genes of a count table it stays below this; or below the second, with no weak genes.
 QUIET_GENES, QUIET_STRONG_GENES = 5, 100
+#: Mutations, genotypes and copy numbers take this many values, in this share of the cells.
+HANDFUL, NEARLY_ALL = 10, 0.98
+#: A table of abundances may list each sample's whole once for each of this many taxonomic ranks.
+MOST_RANKS = 10
 
 
 def spaced(length: int, most: int) -> slice:
-    """Evenly spaced positions: all of them, or between `most` and twice as many."""
+    """Choose evenly spaced positions: all of them, or between `most` and twice as many."""
     return slice(None, None, max(1, length // most))
 
 
 def whole_share(values: np.ndarray) -> float:
-    """The share of whole numbers among the values that are neither 0 nor missing."""
+    """Compute the share of whole numbers among the values that are neither 0 nor missing."""
     present = values[np.abs(values) > 0]
-    return np.count_nonzero(present % 1 == 0) / max(len(present), 1)
+    return np.count_nonzero(present == np.rint(present)) / max(len(present), 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +48,8 @@ class Distribution:
     @cached_property
     def measurement(self) -> Measurement:
         """The kind of values. Standardised ones count as "logs", since they need no transform either."""
-        if not len(self.sizes):
-            return "logs"
+        if not len(self.sizes) or self.is_discrete:
+            return "discrete"
         if self.lowest < 0:
             return "signed" if self._is_large else "logs"
         if self._is_composition:
@@ -64,10 +70,12 @@ class Distribution:
 
     @cached_property
     def totals(self) -> np.ndarray:
-        totals = self.X.sum(axis=1)
-        for row in np.flatnonzero(np.isnan(totals)):
-            totals[row] = np.nansum(self.X[row])
-        return totals
+        return np.asarray(self.X.sum(axis=1, where=~np.isnan(self.X)))
+
+    @property
+    def is_per_million(self) -> bool:
+        """Whether most samples sum to a million, as TPM and CPM do."""
+        return bool(np.mean(np.abs(self.totals / 1e6 - 1) < 0.001) > 0.5)
 
     @cached_property
     def some(self) -> np.ndarray:
@@ -76,7 +84,7 @@ class Distribution:
         Large whole numbers among decimals are ages, days or IDs, and say nothing about the scale.
         """
         some = self.X[spaced(len(self.X), SAMPLES), spaced(self.X.shape[1], FEATURES)]
-        return some[:, (some % 1 > 0).any(axis=0)] if whole_share(some) < 0.25 else some
+        return some[:, (np.floor(some) < some).any(axis=0)] if whole_share(some) < 0.25 else some
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -84,7 +92,7 @@ class Distribution:
         return np.sort(np.abs(self.some[np.abs(self.some) > 0]))
 
     def quantile(self, share: float) -> float:
-        """Of `sizes`."""
+        """Look up a quantile of `sizes`."""
         return float(self.sizes[int(share * (len(self.sizes) - 1))])
 
     @cached_property
@@ -113,6 +121,20 @@ class Distribution:
         if len(self.sizes) and (self._is_composition or self.quantile(0.9) < 1):
             return float(f"{self.quantile(0.01) / 2:.2g}")
         return 1.0
+
+    @cached_property
+    def levels(self) -> Levels:
+        """How the samples differ in their overall level, if the values are linear."""
+        return Levels.of(self.some)
+
+    @cached_property
+    def is_discrete(self) -> bool:
+        """A handful of values fill the matrix. Sparse counts are mostly 0 too, but reach high."""
+        values, uses = np.unique(self.some[~np.isnan(self.some)], return_counts=True)
+        if len(values) <= HANDFUL or whole_share(values) < 1:
+            return len(values) <= HANDFUL and self.highest <= HIGHEST_LOG
+        sparse_counts = values[uses.argmax()] == 0 and self.highest > USUAL_LOG
+        return bool(np.sort(uses)[-HANDFUL:].sum() > NEARLY_ALL * uses.sum() and not sparse_counts)
 
     def _many_above(self, level: float) -> bool:
         # One or two large features prove nothing: they may be clinical variables.
@@ -147,15 +169,17 @@ class Distribution:
 
     @cached_property
     def _is_composition(self) -> bool:
-        """Shares of 1 or of 100. Rare features may have been taken out afterwards."""
-        if self.X.shape[1] < 5 or self.highest > 100:
+        """Shares of 1 or of 100, at one taxonomic rank or several. Rare features may have been taken out."""
+        whole = 1 if self.highest <= 1.02 else 100
+        ranks = np.ceil(self.totals.max() / whole - 0.1)
+        if self.X.shape[1] < 5 or self.highest > 1.02 * whole or not 1 <= ranks <= MOST_RANKS:
             return False
-        skewed = self.quantile(0.99) > 4 * self.quantile(0.5)
-        return any(
-            self.totals.max() < 1.02 * whole
-            and (self.totals.min() > 0.98 * whole or (skewed and np.median(self.totals) > 0.7 * whole))
-            for whole in (1, 100)
-        )
+        # A table of several ranks has a kingdom that takes most of a sample.
+        if ranks > 1 and self.highest < whole / 2:
+            return False
+        filled = self.totals / (ranks * whole)
+        skewed = self.quantile(0.99) > 4 * ranks * self.quantile(0.5)
+        return bool(filled.min() > 0.98 or (skewed and np.median(filled) > 0.7))
 
     def _spans(self, bound: float) -> bool:
         """Whether many values come near the bound and none passes it, which a long tail would."""
@@ -165,7 +189,7 @@ class Distribution:
     def _is_counted(self) -> bool:
         """Read counts, whole or estimated. They reach down to single reads, or show the noise of counting."""
         smallest, whole = self.quantile(0), whole_share(self.some) >= 0.25
-        if self.totals.min() > 0.999e6 and self.totals.max() < 1.001e6:
+        if self.is_per_million:
             return False
         if whole and smallest <= 5:
             return True
@@ -185,25 +209,16 @@ class Distribution:
         # A gene with less than a read on average often has none, where an intensity only becomes small.
         if np.mean(self.sizes < 0.5) > 0.01 + 3 * self.zero_share:
             return False
-        return quiet < QUIET_GENES and (self.zero_share > 0.01 or self._levels_differ)
+        return quiet < QUIET_GENES and (self.zero_share > 0.01 or self.levels.differ)
 
     @cached_property
     def _at_equal_depth(self) -> np.ndarray:
         totals = self.totals[spaced(len(self.X), SAMPLES)]
         return self.some[totals > 0] * (np.median(totals) / totals[totals > 0])[:, None]
 
-    @cached_property
-    def _levels_differ(self) -> bool:
-        """Whether some samples are higher throughout than the features' own noise can explain."""
-        logs = np.log1p(self.some[:, ~np.isnan(self.some).any(axis=0)])
-        if logs.shape[1] < 5:
-            return False
-        logs -= logs.mean(axis=0)
-        return bool(logs.mean(axis=1).var() * logs.shape[1] > 4 * logs.var(axis=1).mean())
-
 
 def _moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The means and variances of the features that vary."""
+    """Compute the means and variances of the features that vary."""
     values = values[
         :, np.fmax.reduce(values, axis=0, initial=0) > np.fmin.reduce(values, axis=0, initial=np.inf)
     ]

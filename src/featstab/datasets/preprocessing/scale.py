@@ -1,4 +1,4 @@
-"""Bringing values to a log scale. No transform is fitted to the labels; each applies to one sample too."""
+"""Bringing values to a log scale. No step sees the outcome, and each applies to a single sample too."""
 
 import re
 from pathlib import Path
@@ -7,19 +7,19 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
-from featstab.datasets.preprocessing.depth import depth_follows_outcome
-from featstab.datasets.preprocessing.distribution import Distribution, spaced, whole_share
-from featstab.datasets.preprocessing.heights import Heights, heights
+from featstab.datasets.preprocessing.distribution import Distribution, Measurement, spaced, whole_share
+from featstab.datasets.preprocessing.upper_quantiles import SampleRange
 from featstab.datasets.spec import DatasetOptions, Transform
 from featstab.datasets.vocabulary import LENGTH
-from featstab.stats.outcome import Outcome
-from featstab.stats.tmm import tmm_factors, tmm_logs, tmm_reference
+from featstab.stats.tmm import tmm_logs, tmm_reference
 from featstab.support.errors import InputError
 from featstab.support.wording import examples
 
 PER_MILLION = ("log_cpm", "tmm", "getmm")
-#: Totals, or their TMM factors, that differ by more than this factor are uneven.
+#: Totals that differ by more than this factor are uneven.
 UNEVEN = 1.5
+#: TMM needs ratios of more than a few reads. In single cells most genes that are seen have fewer than this.
+FEW_READS = 5
 FOUND = {
     "counts": "The values look like read counts",
     "composition": "The values are shares of each sample's total",
@@ -44,7 +44,7 @@ class Scale(BaseModel):
     floor: float | None = None
     ceiling: float | None = None
     zeros_missing: bool = False
-    heights: Heights | None = None
+    heights: SampleRange | None = None
     centre: float = 0
     features: tuple[str, ...] = Field(default=(), repr=False)
     typical: tuple[float, ...] = Field(default=(), repr=False)
@@ -64,7 +64,7 @@ class Scale(BaseModel):
         }[self.method]
 
     def apply(self, raw: pd.DataFrame, source: str = "data") -> pd.DataFrame:
-        """Raw samples x features on this scale. No sample's result depends on another sample.
+        """Bring raw samples x features to this scale. No sample's result depends on another sample.
 
         Columns go by ID, and those that the dataset did not have are left out. If some are lacking, a
         sample's depth is scaled up by their usual share of the reads. A sample on another scale is refused.
@@ -78,22 +78,22 @@ class Scale(BaseModel):
             np.clip(X, self.floor, self.ceiling, out=X)
         # Part of the features reaches another height than all of them, by as much as their typical values do.
         typical = np.array([self.typical])
-        if self.heights and typical.any() and (part := heights(typical[:, at])[0]):
+        if self.heights and typical.any() and (part := self.heights.reach(typical[:, at])[0]):
             way_out = "give raw values of the same kind as the dataset's"
-            self.heights.check(source, X, raw.index, way_out, part / heights(typical)[0])
-        self._check_signs(source, X)
+            self.heights.check(source, X, raw.index, way_out, part / self.heights.reach(typical)[0])
+        _check_signs(source, X, self.method)
         self._transform(source, X, raw.index, at)
         return pd.DataFrame(X, index=raw.index, columns=known[at], copy=False)
 
-    def _check_signs(self, source: str, X: np.ndarray) -> None:
-        if self.method not in ("none", "asinh") and (low := np.fmin.reduce(X, axis=None)) < 0:
-            raise InputError(
-                f'{source}: has negative values (down to {low:g}), which the transform "{self.method}" '
-                'cannot take; set a floor, or use "asinh" for linear values and "none" for logged ones'
-            )
-
-    def _transform(self, source: str, X: np.ndarray, samples: pd.Index, at: np.ndarray | slice) -> None:
-        """In place. The columns of X are the `features` at these positions."""
+    def _transform(
+        self,
+        source: str,
+        X: np.ndarray,
+        samples: pd.Index,
+        at: np.ndarray | slice,
+        factors: np.ndarray | None = None,
+    ) -> None:
+        """Transform X, which has the `features` at `at`, in place. `factors` are its log2 TMM factors."""
         if self.zeros_missing or (self.method == "log2" and not self.offset):
             X[X == 0] = np.nan
         if self.method == "asinh":
@@ -108,7 +108,8 @@ class Scale(BaseModel):
             sizes = _library_sizes(source, X, samples)
             usual = np.array(self.reference) if self.reference else np.array(self.typical)
             if self.reference:
-                sizes *= 2 ** (tmm_logs(X, usual[at]) - self.centre)
+                factors = tmm_logs(X, usual[at]) if factors is None else factors
+                sizes *= 2 ** (factors - self.centre)
             if X.shape[1] < len(usual):
                 sizes *= usual.sum() / usual[at].sum()
             X *= 1e6 / sizes[:, None]
@@ -122,74 +123,91 @@ def to_log_scale(
     ids: pd.Index,
     features: pd.DataFrame,
     options: DatasetOptions,
-    y: pd.Series | pd.DataFrame | None = None,
 ) -> tuple[Scale, np.ndarray | None, list[str]]:
     """Transform X, whose floor and ceiling are set already, in place.
 
-    Returns how that was done, the raw values if they are counts, and notices.
-    """
-    wanted = options.transform
-    scale = Scale(
-        floor=options.floor,
-        ceiling=options.ceiling,
-        heights=Heights.learn(X),
-        features=tuple(ids),
-        typical=tuple(np.nan_to_num(np.abs(X[spaced(len(X), 50)])).mean(axis=0).tolist()),
-    )
-    if wanted == "auto" and scale.heights:
-        way_out = "correct them, leave them out with the option ignore, or name a transform to go on"
-        scale.heights.check(source, X, samples, way_out)
+    Args:
+        source: The file's name. The word "counts" in it is a hint.
+        X: Samples x features.
+        samples: The samples' IDs.
+        ids: The features' IDs.
+        features: The feature table, for the lengths that GeTMM needs.
+        options: `transform`, `floor` and `ceiling` count.
 
+    Returns:
+        How it was done, the raw values if they are counts, and notices.
+    """
     values = Distribution(X, re.search("counts?(?![a-z])", Path(source).name.lower()) is not None)
-    found = values.measurement
+    found, method, auto = values.measurement, options.transform, options.transform == "auto"
     if found == "counts" and options.floor and values.lowest == options.floor:
         found = "linear"
-    method = _suited(found, X) if wanted == "auto" else wanted
-    if wanted == "auto" and found == "linear" and y is not None:
-        offset = 0.0 if values.zeros_are_missing else values.offset
-        method = "tmm" if depth_follows_outcome(X, offset, Outcome.of(y).regressors) else method
-    scale = scale.model_copy(
-        update={"method": method, "zeros_missing": wanted == "auto" and values.zeros_are_missing}
-    )
-    scale._check_signs(source, X)
-    if method == "log2":
-        scale = scale.model_copy(update={"offset": 0.0 if scale.zeros_missing else values.offset})
+    sample_range = SampleRange.learn(values)
+    if auto and sample_range:
+        way_out = "correct them, leave them out with the option ignore, or name a transform to go on"
+        sample_range.check(source, X, samples, way_out)
+    if auto:
+        method = _suited(source, found, values)
+    _check_signs(source, X, method)
+
+    zeros_missing, offset = auto and values.zeros_are_missing, 0.0
+    if method == "log2" and not zeros_missing:
+        offset = values.offset
     elif method == "asinh":
         negative = np.concatenate([row[row < 0] for row in X])
-        c = -float(np.median(negative, overwrite_input=True)) if len(negative) else 1.0
-        scale = scale.model_copy(update={"offset": c})
-    elif method in ("tmm", "getmm"):
-        kilobases = _kilobases(source, features) if method == "getmm" else np.empty(0)
+        offset = -float(np.median(negative, overwrite_input=True)) if len(negative) else 1.0
+    kilobases = _kilobases(source, features) if method == "getmm" else np.empty(0)
+    reference, factors = np.empty(0), np.zeros(len(X))
+    if method in ("tmm", "getmm"):
         rates = X / kilobases if method == "getmm" else X
         _library_sizes(source, rates, samples)
         reference = np.nan_to_num(rates[tmm_reference(rates)])
-        scale = scale.model_copy(
-            update={
-                "kilobases": tuple(kilobases.tolist()),
-                "reference": tuple(reference.tolist()),
-                "centre": float(tmm_logs(rates, reference).mean()),
-            }
-        )
-
-    notices = _notices(scale, wanted, found, values)
-    is_counts = found == "counts" or (wanted in PER_MILLION and whole_share(values.some) >= 0.25)
+        factors = tmm_logs(rates, reference)
+    scale = Scale(
+        method=method,
+        offset=offset,
+        floor=options.floor,
+        ceiling=options.ceiling,
+        zeros_missing=zeros_missing,
+        heights=sample_range,
+        centre=factors.mean(),
+        features=tuple(ids),
+        typical=tuple(np.nan_to_num(np.abs(X[spaced(len(X), 50)])).mean(axis=0).tolist()),
+        reference=tuple(reference.tolist()),
+        kilobases=tuple(kilobases.tolist()),
+    )
+    notices = _notices(scale, auto, found, values)
+    is_counts = found == "counts" or (options.transform in PER_MILLION and whole_share(values.some) >= 0.25)
     counts = X.copy() if is_counts else None
-    scale._transform(source, X, samples, slice(None))
+    scale._transform(source, X, samples, slice(None), factors)
     return scale, counts, notices
 
 
-def _suited(measurement: str, X: np.ndarray) -> Transform:
-    if measurement != "counts":
-        return "asinh" if measurement == "signed" else "log2" if measurement in FOUND else "none"
-    # A total measures depth unless a few genes take very different shares of it, which TMM's factors show.
-    some = X[spaced(len(X), 20)]
-    some = some[(some > 0).any(axis=1)]
-    low, high = np.quantile(tmm_factors(some), [0.1, 0.9]) if len(some) else (1, 1)
-    return "tmm" if high > UNEVEN * low else "log_cpm"
+def _suited(source: str, found: Measurement, values: Distribution) -> Transform:
+    """Choose the transform for this kind of measurement, or refuse if the values allow two."""
+    if found == "counts":
+        return "tmm" if values.quantile(0.5) >= FEW_READS else "log_cpm"
+    if found != "linear":
+        return "asinh" if found == "signed" else "log2" if found == "composition" else "none"
+    if values.levels.in_step:
+        return "tmm"
+    if values.levels.doubtful:
+        raise InputError(
+            f"{source}: some samples are much higher overall than others, and the values cannot tell why. "
+            'Set the option transform to "tmm" if that is depth or loading, or to "log2" if it is biology'
+        )
+    return "log2"
 
 
-def _notices(scale: Scale, wanted: Transform, found: str, values: Distribution) -> list[str]:
-    """What is done to the values, and signs that it does not suit them."""
+def _check_signs(source: str, X: np.ndarray, method: Transform) -> None:
+    if method not in ("none", "asinh") and (low := np.fmin.reduce(X, axis=None)) < 0:
+        raise InputError(
+            f'{source}: has negative values (down to {low:g}), which the transform "{method}" '
+            'cannot take; set a floor, or use "asinh" for linear values and "none" for logged ones'
+        )
+
+
+def _notices(scale: Scale, auto: bool, found: Measurement, values: Distribution) -> list[str]:
+    """Say what is done to the values, and name any sign that it does not suit them."""
     notices = [
         f"Values {side} {bound:g} were set to {bound:g}."
         for side, bound in (("below", scale.floor), ("above", scale.ceiling))
@@ -202,28 +220,25 @@ def _notices(scale: Scale, wanted: Transform, found: str, values: Distribution) 
         )
     if scale.method == "none":
         return notices
-    if wanted != "auto":
+    if not auto:
         notices.append(f"The values were transformed to {scale.formula}.")
         if found == "logs" and whole_share(values.some) < 0.98:
             notices.append('The values looked logged already; if they were, use the transform "none".')
-        return notices
-    if found == "linear" and scale.method == "tmm":
-        return [
-            *notices,
-            "Nearly all features rise and fall together with the outcome, as they do when depth or loading "
-            f"differs. So the values were transformed to {scale.formula}. If that is biology, use the "
-            'transform "log2".',
-        ]
-    notices.append(
-        f'{FOUND[found]}, so they were transformed to {scale.formula}. The transform "none" keeps them.'
-    )
-    low, high = values.totals.min(), values.totals.max()
-    if found == "linear" and high > UNEVEN * low:
-        digits = max(0, 2 - int(np.floor(np.log10(high))))
+    elif found == "linear" and scale.method == "tmm":
         notices.append(
-            f"The samples' totals run from {low:,.{digits}f} to {high:,.{digits}f}, which log2 does not "
-            'correct. If that is depth or loading and not biology, use the transform "tmm".'
+            "All features rise and fall together from sample to sample, as they do when depth or loading "
+            f"differs. So they were transformed to {scale.formula}. If that is biology, use the "
+            'transform "log2".'
         )
+    else:
+        notices.append(
+            f'{FOUND[found]}, so they were transformed to {scale.formula}. The transform "none" keeps them.'
+        )
+        if found == "linear" and values.totals.max() > UNEVEN * values.totals.min():
+            notices.append(
+                f"The samples' totals differ more than {UNEVEN}-fold, which log2 does not correct. If "
+                'that is depth or loading and not biology, use the transform "tmm".'
+            )
     return notices
 
 

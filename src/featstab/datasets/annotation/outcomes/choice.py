@@ -1,67 +1,63 @@
 """Which columns of a sample table hold the outcome, and of which kind it is."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from featstab.datasets.annotation.columns import as_numbers, find_column, known, quantity
 from featstab.datasets.annotation.outcomes.classes import by_pattern, read_classes, unlabelled
-from featstab.datasets.annotation.outcomes.survival import endpoints, is_event, is_time, read_survival
+from featstab.datasets.annotation.outcomes.endpoints import endpoints_of, find_endpoints, when_columns
+from featstab.datasets.annotation.outcomes.survival import read_survival
 from featstab.datasets.spec import DatasetOptions
 from featstab.datasets.vocabulary import COUNTER, IDENTIFIER, LABEL, LIKELY_LABEL, VALUE, plain
 from featstab.stats.outcome import MOST_NUMBERED_CLASSES, Kind
 from featstab.support.errors import InputError
-from featstab.support.wording import count, examples
+from featstab.support.wording import count, examples, listing
 
 #: A column that is called label or class may number this many classes.
 MOST_CODES = 20
 
 
-@dataclass(frozen=True)
-class Choice:
-    """The outcome's column, or those of its time and event. A label pattern needs none."""
-
-    columns: tuple[str, ...]
-    notices: tuple[str, ...] = ()
-
-
 def choose_columns(
-    source: str, table: pd.DataFrame, others: Collection[str], usual: str | None, options: DatasetOptions
-) -> Choice:
-    """The columns that the options name, or else the only ones of `table` that could be meant.
+    source: str, table: pd.DataFrame, candidates: list[str], usual: str | None, options: DatasetOptions
+) -> tuple[tuple[str, ...], list[str]]:
+    """Choose the outcome's column, or its columns of times and last its event's. A label pattern needs none.
 
-    `others` are further columns that an option may name, and `usual` is the one that the format declares.
+    Args:
+        source: The table's name, for messages.
+        table: The sample table, as text. An option may name any of its columns.
+        candidates: The columns among which the outcome is sought if no option names it.
+        usual: The column that the file's format declares to be the outcome.
+        options: The user's choices.
+
+    Returns:
+        The columns, and notices.
     """
-    names = list(dict.fromkeys([*others, *table.columns]))
-    taken = {plain(name) for name in options.sample_columns}
-    times = [name for name in table.columns if is_time(table[name], options)]
-    events = [name for name in table.columns if is_event(table[name], options)]
     if options.kind == "survival":
-        times = [find_column(source, names, options.time_column)] if options.time_column else times
-        events = [find_column(source, names, options.event_column)] if options.event_column else events
-        only = len(times) == len(events) == 1 and times != events
-        return _endpoint(source, [(times[0], events[0])] if only else endpoints(times, events, True), names)
+        searched = table if options.outcome_columns else table[candidates]
+        return _only_endpoint(source, find_endpoints(source, searched, options), searched.columns), []
     if options.label_column is not None:
-        column = find_column(source, names, options.label_column)
-        return Choice((column,), _censoring_notices(column, times, events))
+        column = find_column(source, table.columns, options.label_column)
+        return (column,), _censoring_notices(table, column, options)
     if options.label_pattern is not None:
-        return Choice(())
+        return (), []
     if usual is not None:
-        return Choice((usual,))
+        return (usual,), []
 
-    free = [name for name in table.columns if plain(name) not in taken or name in LABEL]
+    taken = {plain(name) for name in options.sample_columns}
+    free = [name for name in candidates if plain(name) not in taken or name in LABEL]
     free = [name for name in free if name not in IDENTIFIER and name not in COUNTER] or free
     if options.kind == "continuous":
         free = [name for name in free if _is_numeric(table[name], options)]
-    certain = [name for name in free if name in LABEL]
-    likely = [name for name in free if name in LIKELY_LABEL or name in VALUE]
-    pairs = [] if options.kind else endpoints([name for name in times if name in free], events)
-    if pairs and not certain and (len(pairs) == 1 or not set(likely) - set(events)):
-        choice = _endpoint(source, pairs, names)
-        rivals = [name for name in likely if name not in choice.columns]
-        return Choice(choice.columns, _guess_notices("survival times", choice.columns, rivals))
+    certain = [name for name in free if name in LABEL and not when_columns(table[free], name, options)]
+    likely = [name for name in free if name in LABEL or name in LIKELY_LABEL or name in VALUE]
+    endpoints = [] if options.kind or certain else find_endpoints(source, table[free], options)
+    if len(endpoints) == 1 or (endpoints and set(likely) <= {columns[-1] for columns in endpoints}):
+        columns = _only_endpoint(source, endpoints, free)
+        return columns, _guess_notices(
+            "survival times", columns, [name for name in likely if name not in columns]
+        )
     found = certain or likely or free
     if len(found) != 1:
         raise InputError(
@@ -71,40 +67,40 @@ def choose_columns(
             else f"{source}: has no outcome; give a label file with the option labels, or set label_pattern"
         )
     [column] = found
+    if not options.kind and (times := when_columns(table[free], column, options)):
+        raise InputError(
+            f'{source}: "{column}" says how follow-up ended, and {examples(times)} may say when. For '
+            f"survival, set the options time_column and event_column; for classes, set label_column "
+            f'to "{column}"'
+        )
     guessed = not certain and column not in VALUE
     rivals = [name for name in free if guessed and name != column and _has_classes(table[name], options)]
-    notices = _guess_notices("outcome", found, rivals) + _censoring_notices(column, times, events)
-    return Choice((column,), notices)
+    return (column,), _guess_notices("outcome", found, rivals) + _censoring_notices(table, column, options)
 
 
-def _endpoint(source: str, pairs: list[tuple[str, str]], names: list[str]) -> Choice:
-    if len(pairs) == 1:
-        return Choice(pairs[0])
-    seen = examples((f"{time} with {event}" for time, event in pairs), 8) or examples(names, 40)
+def _only_endpoint(source: str, endpoints: list[tuple[str, ...]], names: Iterable[str]) -> tuple[str, ...]:
+    if len(endpoints) == 1:
+        return endpoints[0]
+    seen = examples(map(" with ".join, endpoints), 8) or examples(names, 40)
     raise InputError(
         f"{source}: cannot tell which columns hold the survival time and its event; it has {seen}. Set the "
         "options time_column and event_column, or label_column for another outcome"
     )
 
 
-def _guess_notices(what: str, columns: Collection[str], rivals: list[str]) -> tuple[str, ...]:
-    if not rivals:
-        return ()
-    taken = " and ".join(f'"{name}"' for name in columns)
-    return (f"Took the {what} from {taken}. The option label_column names another: {examples(rivals, 10)}.",)
+def _guess_notices(what: str, columns: Iterable[str], rivals: list[str]) -> list[str]:
+    taken = listing(f'"{name}"' for name in columns)
+    notice = f"Took the {what} from {taken}. The option label_column names another: {examples(rivals, 10)}."
+    return [notice] if rivals else []
 
 
-def _censoring_notices(column: str, times: list[str], events: list[str]) -> tuple[str, ...]:
-    """A notice if the column is one half of a survival outcome."""
-    pairs = endpoints(times, [column]) if column in events else []
-    pairs = pairs or (endpoints([column], events) if column in times else [])
-    if not pairs:
-        return ()
-    time, event = pairs[0]
-    return (
+def _censoring_notices(table: pd.DataFrame, column: str, options: DatasetOptions) -> list[str]:
+    """Warn if the column is one half of a survival outcome."""
+    return [
         f'"{column}" alone ignores that follow-up ended early for some samples. For survival, set '
-        f'time_column to "{time}" and event_column to "{event}" in place of label_column.',
-    )
+        f'time_column to "{time}" and event_column to "{event}" in place of label_column.'
+        for time, event in endpoints_of(table, column, options)[:1]
+    ]
 
 
 def _has_classes(texts: pd.Series, options: DatasetOptions) -> bool:
@@ -113,7 +109,7 @@ def _has_classes(texts: pd.Series, options: DatasetOptions) -> bool:
 
 
 def _is_numeric(texts: pd.Series, options: DatasetOptions) -> bool:
-    """Whether nearly all cells are numbers. The rest are faults, such as "<0.5", and not classes."""
+    """Tell whether nearly all cells are numbers. The rest are faults, such as "<0.5", and not classes."""
     cells = known(texts, options)
     return as_numbers(cells, options.decimal or ".").count() > 0.8 * (cells != "").sum()
 
@@ -121,12 +117,12 @@ def _is_numeric(texts: pd.Series, options: DatasetOptions) -> bool:
 def read_outcome(
     source: str, table: pd.DataFrame, columns: tuple[str, ...], options: DatasetOptions
 ) -> tuple[pd.Series | pd.DataFrame, np.ndarray, str, list[str]]:
-    """The outcome of the samples that have one, their rows, a phrase for its origin, and notices."""
+    """Read the outcome of the samples that have one. Also returns their rows, its origin and notices."""
     y: pd.Series | pd.DataFrame
-    if len(columns) == 2:
-        y, notices = read_survival(source, table[columns[0]], table[columns[1]], options)
+    if len(columns) > 1:
+        y, notices = read_survival(source, table, columns, options)
         rows = np.flatnonzero(y["time"].notna())
-        return y.iloc[rows], rows, f'survival times from "{columns[0]}" and "{columns[1]}"', notices
+        return y.iloc[rows], rows, "survival times from " + listing(f'"{name}"' for name in columns), notices
     column = columns[0] if columns else None
     place = f'{source}, "{column}"' if column else source
     if options.label_pattern is None:

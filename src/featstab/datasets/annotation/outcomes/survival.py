@@ -1,142 +1,110 @@
-"""Survival times: which columns hold them, and what their events mean."""
+"""Each patient's survival time, and whether it ended in an event."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Sequence
 
 import pandas as pd
 
-from featstab.datasets.annotation.columns import as_numbers, find_values, known, quantity, spelling
+from featstab.datasets.annotation.columns import find_values, known, spelling
 from featstab.datasets.annotation.outcomes.classes import unlabelled
+from featstab.datasets.annotation.outcomes.times import imbalance, read_times, refuse_late_entry
 from featstab.datasets.spec import DatasetOptions
-from featstab.datasets.vocabulary import Names, plain, words
+from featstab.datasets.vocabulary import Names
 from featstab.support.errors import InputError
 from featstab.support.wording import count, examples
 
 #: With fewer events than this, most test sets would hold none.
 FEWEST_EVENTS = 5
-#: An event column may also code competing risks.
-MOST_EVENT_CODES = 5
+#: If the shares of events and of censored patients with a time differ by more, the rest is a biased cohort.
+ONE_SIDED = 0.2
 
-_ENDPOINT = "os|pfs|dfs|rfs|dss|dfi|pfi|efs|dmfs|drfs|mfs|surv|survival"
-_UNIT = "times?|days?|months?|mos|years?|yrs|weeks?|duration"
-_HAPPENING = "events?|death|dead|died|deceased|relapse|recurrence|progression|cens|censor(ed|ing)?"
-TIME = Names(rf"(?!(.*_)?(age|birth|point|smok\w+)(_|$))(.*_)?({_UNIT}|{_ENDPOINT}|futime|follow_?up)(_.*)?")
-EVENT = Names(
-    rf"(.*_)?({_HAPPENING}|{_ENDPOINT}|fustat|alive|survived|vital)(_.*)?|status|(?=.*({_ENDPOINT})).*_status"
-)
 # Here 1 may mean either: R's data sets write cens = 1 for an event.
 _EITHER_WAY = Names(r"(.*_)?(cens|censor(ed|ing|ship)?|alive|survived|living)(_.*)?")
-# The words that say nothing of which endpoint a column belongs to, and those that say the same.
-_FILLER = re.compile(
-    rf"{_UNIT}|events?|status|cens|censor(ed|ing)?|fu(time|stat)?|in|of|to|t|e|ind(icator)?|surv(ival)?|free"
-    "|last|follow(up)?|up|at|outcome|state|patient"
-)
-_SYNONYMS = {
-    **dict.fromkeys(["overall", "death", "dead", "died", "deceased", "vital", "alive", "survived"], "os"),
-    **dict.fromkeys(["relapse", "recurrence"], "rfs"),
-    **dict.fromkeys(["progression", "progress"], "pfs"),
-}
 _HAPPENED = Names(
     "true|t|yes|y|event|dead|death|died|deceased|dod|relapsed?|recurred|recurrence|progressed|progression"
     "|recurred_progressed|metastasis|(dead|died)_(of|with|from)_(disease|tumou?r|cancer)"
 )
-# These values make a column one of events, whatever it is called.
-_VITAL = Names("(dead|died|deceased|alive|living|censored)(_.+)?|dod|ned|awd")
 _CENSORED = Names("false|f|no|n|none|alive(_.+)?|living|censor(ed)?|ned|awd|(no|non|not|without)_.+|.+free")
 
 
-def is_time(texts: pd.Series, options: DatasetOptions) -> bool:
-    """Whether a column is named like a time, and mostly holds numbers of several sizes."""
-    if texts.name not in TIME:
-        return False
-    cells = known(texts, options)
-    numbers = as_numbers(cells, options.decimal or ".")
-    return numbers.nunique() > 2 and 2 * numbers.count() > (cells != "").sum()
-
-
-def is_event(texts: pd.Series, options: DatasetOptions) -> bool:
-    """Whether a column holds few values, and is named like an event or says who is dead and who alive."""
-    if texts.name not in EVENT and not any(cell in _VITAL for cell in texts.iloc[:20].unique()):
-        return False
-    codes = {spelling(cell) for cell in known(texts, options).unique()} - {""}
-    if texts.name not in EVENT and not all(code in _VITAL for code in codes):
-        return False
-    return 0 < len(codes) <= (2 if texts.name in TIME and not _names_event(texts.name) else MOST_EVENT_CODES)
-
-
-def _names_event(name: object) -> bool:
-    return re.search("event|status|cens", plain(str(name))) is not None
-
-
-def endpoints(times: Collection[str], events: Collection[str], named: bool = False) -> list[tuple[str, str]]:
-    """The time and event columns that belong together, as os_months and vital_status do.
-
-    `named` says that the user chose the times or the events, which then go with a plain partner too.
-    """
-
-    def endpoint(name: str) -> set[str]:
-        return {_SYNONYMS.get(word, word) for word in words(name) if not _FILLER.fullmatch(word)}
-
-    def may_pair(time: set[str], event: set[str]) -> bool:
-        return not time or (not event and (named or all(re.fullmatch(_ENDPOINT, word) for word in time)))
-
-    pairs = [(time, event) for time in times for event in events if time != event]
-    alike = [(time, event) for time, event in pairs if endpoint(time) == endpoint(event)]
-    unnamed = [(time, event) for time, event in alike if not endpoint(time)]
-    return unnamed or alike or [pair for pair in pairs if may_pair(*map(endpoint, pair))]
-
-
 def read_survival(
-    source: str, times: pd.Series, events: pd.Series, options: DatasetOptions
+    source: str, table: pd.DataFrame, columns: Sequence[str], options: DatasetOptions
 ) -> tuple[pd.DataFrame, list[str]]:
-    """`event` and `time`, with NaN as the time of the samples that lack either."""
-    place = f'{source}, "{times.name}"'
-    time = quantity(place, times, options)
+    """Read `event` and `time`, with NaN as the time of the samples that lack either.
+
+    Args:
+        source: The table's name, for messages.
+        table: The sample table, as text.
+        columns: The columns of the time, as `read_times` takes them, and last that of the event.
+        options: They say which values are events, and which are missing.
+    """
+    *names, event_name = columns
+    cells, status = table[event_name], read_events(source, table[event_name], options)
+    event, has_status = status == 1, status.notna()
+    time = read_times(source, table[names], event, options).where(has_status).rename(",".join(names))
+    place = f'{source}, "{time.name}"'
     if len(negative := time.index[time < 0]):
         raise InputError(
             f"{place}: has a negative time for {examples(negative)}; correct it, or name a code for a "
             "missing time with the option missing"
         )
-    cells = known(events, options)
-    happened = _event_values(f'{source}, "{events.name}"', cells, options)
-    event = cells.isin(happened)
-    for side, name in ((event, "with an event"), (~event & (cells != ""), "without an event")):
-        if side.sum() > 2 and time[side].isna().all():
-            raise InputError(
-                f"{place}: is empty for every sample {name}; give one column with the time to the event or "
-                "to the last follow-up, and name it with the option time_column"
-            )
-    time = time.mask(cells == "")
+    _refuse_one_sided(place, time[has_status], event[has_status])
+    refuse_late_entry(source, table.drop(columns=list(columns)), time, options)
     if (observed := (event & time.notna()).sum()) < FEWEST_EVENTS:
         raise InputError(
-            f'{source}, "{events.name}": has too few events, {observed} in {count(time.count(), "sample")}; '
+            f'{source}, "{event_name}": has too few events, {observed} in {count(time.count(), "sample")}; '
             f"survival needs at least {FEWEST_EVENTS}. Check the options event_column and event_value"
         )
-    notices = unlabelled(times.where(cells != "", events)[time.isna()], "a time or an event")
-    if options.event_value is None and not set(map(spelling, cells)) <= {"", "0", "1", "true", "false"}:
-        censored = examples(sorted(set(cells) - happened - {""})) or "nothing"
+    notices = unlabelled(
+        table[names[0]].where(has_status & (len(names) == 1), "")[time.isna()], "a time or an event"
+    )
+    if len(names) > 1:
+        notices.append(f"Each time runs to the event or to the last follow-up, by {examples(names)}.")
+    if options.event_value is None and not set(map(spelling, cells[has_status])) <= {
+        "0",
+        "1",
+        "true",
+        "false",
+    }:
+        censored = examples(sorted(set(cells[status == 0]))) or "nothing"
         notices.append(
-            f'In "{events.name}", {examples(sorted(happened))} is an event and {censored} is censored. '
-            "The option event_value changes that."
+            f'In "{event_name}", {examples(sorted(set(cells[event])))} is an event and {censored} is '
+            "censored. The option event_value changes that."
         )
     return pd.DataFrame({"event": event.to_numpy(), "time": time.to_numpy()}, index=time.index), notices
 
 
-def _event_values(place: str, cells: pd.Series, options: DatasetOptions) -> set[str]:
-    """The cells that mean an event."""
+def _refuse_one_sided(place: str, time: pd.Series, event: pd.Series) -> None:
+    """Refuse a time that is missing mostly for the events, or mostly for the others. Some tables write 0."""
+    has_time = time > 0
+    difference = imbalance(has_time, event)
+    side = event == (difference < 0)
+    if abs(difference) > ONE_SIDED and (lacking := (side & ~has_time).sum()) > 2:
+        raise InputError(
+            f"{place}: is empty or 0 for {lacking} of the {side.sum()} samples "
+            f"{'with' if difference < 0 else 'without'} an event, so leaving them out would bias the result. "
+            "With the option time_column, name the event's time and the last follow-up together, as in "
+            '"days_to_death,days_to_last_follow_up", or fill in the times'
+        )
+
+
+def read_events(source: str, texts: pd.Series, options: DatasetOptions) -> pd.Series:
+    """Read a column as 1 for an event, 0 for a censored time and NaN for a missing cell."""
+    place, cells = f'{source}, "{texts.name}"', known(texts, options)
+    meanings = {cell: _meaning(cell, texts.name in _EITHER_WAY) for cell in sorted(set(cells) - {""})}
     if options.event_value is not None:
-        return find_values(place, "value", cells, options.event_value)
-    meanings = {cell: _meaning(cell, cells.name in _EITHER_WAY) for cell in sorted(set(cells) - {""})}
+        happened = find_values(place, "value", cells, options.event_value)
+        meanings = {cell: cell in happened for cell in meanings}
     if None in meanings.values():
         raise InputError(
             f"{place}: its values ({examples(meanings)}) do not say which is the event; name that one with "
             "the option event_value. If this column holds classes, name it with the option label_column"
         )
-    return {cell for cell, happened in meanings.items() if happened}
+    return cells.map(meanings).astype(float)
 
 
 def _meaning(cell: str, either_way: bool) -> bool | None:
-    """True for an event, False for a censored time, and None if the cell could be either."""
+    """Return True for an event, False for a censored time, and None if the cell could be either."""
     code, word = spelling(cell), ""
     # A code may come with its word, as in "1:DECEASED", "1 = dead" and "Dead (1)".
     if both := re.fullmatch(r"(?P<code>\d) ?[:=-] ?(?P<word>\D+)", code) or re.fullmatch(

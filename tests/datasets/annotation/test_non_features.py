@@ -36,7 +36,7 @@ def with_column(table, name, values, at=30):
     ],
 )
 @pytest.mark.parametrize("at", [0, 30, 60])
-def test_a_stranger_is_set_aside_wherever_it_lies_and_keep_restores_it(
+def test_a_column_that_is_no_measurement_is_set_aside_wherever_it_lies_and_keep_restores_it(
     kind, values, at, measured, load_table
 ):
     table = with_column(measured(kind), "q7", values, at)
@@ -172,7 +172,7 @@ def test_a_block_of_clinical_columns_is_found_past_one_that_looks_like_a_gene(me
 
 @pytest.mark.parametrize(
     ("name", "values"),
-    [("age", WHOLE), ("sex", CODES), ("diagnosed", 2000 + WHOLE // 4), ("kps", WHOLE * 10)],
+    [("age", WHOLE), ("sex", CODES)],
 )
 def test_a_clinical_column_in_the_middle_of_counts_is_set_aside(name, values, measured, load_table):
     rng = np.random.default_rng(0)

@@ -1,1 +1,0 @@
-"""The rows or columns of numbers that lie among the features and are no measurements."""

@@ -1,0 +1,110 @@
+"""Forming the groups that stay on one side of a split: a subject's samples, and copies of one sample."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from featstab.datasets.annotation.batches import SMALLEST_BATCH
+from featstab.datasets.annotation.columns import find_column, one_spelling
+from featstab.datasets.annotation.subjects.columns import find_subjects
+from featstab.datasets.annotation.subjects.copies import find_copies, find_identical, merged
+from featstab.datasets.annotation.variation import FEWEST_FEATURES, labels_of
+from featstab.datasets.dataset import Dataset
+from featstab.datasets.preprocessing.distribution import Distribution, spaced
+from featstab.datasets.readers.records import told_apart
+from featstab.stats.background import Background
+from featstab.stats.covariates import as_numbers
+from featstab.support.notices import about
+from featstab.support.wording import count, examples
+
+
+def with_groups(dataset: Dataset, values: np.ndarray, given: pd.Series | None) -> Dataset:
+    """Give the dataset its subjects and groups. `values` are its `profiles`; `given` comes from Python."""
+    asked, index, notices = dataset.options.groups, dataset.X.index, list[str]()
+    table = pd.DataFrame(index=index) if dataset.samples is None else dataset.samples
+    # Unrelated patients may have the same few mutations.
+    discrete, batches = (
+        Distribution(dataset.X.to_numpy()[spaced(len(index), 20)]).is_discrete,
+        _batch_columns(dataset, table),
+    )
+    subjects, found = given, given is None and asked is None
+    if found:
+        cluster = not discrete and values.shape[1] >= FEWEST_FEATURES
+        subjects, notices = find_subjects(
+            dataset, values, np.hstack([dataset.outcome.regressors, batches]), cluster
+        )
+    elif asked not in (None, "none"):
+        subjects = labels_of(table[find_column(dataset.name, table.columns, asked)])
+
+    names = np.array(index, dtype=object)
+    if subjects is not None:
+        subjects = one_spelling(subjects, "groups", notices)
+        grouped = _named(subjects)
+        if found and (lone := _class_of_one_group(dataset, grouped)):
+            notices.append(
+                f'All of {lone} has one "{subjects.name}", so its samples lie on both sides of a split.'
+            )
+        elif shared := pd.Index(names := grouped).duplicated(keep=False).sum():
+            notices.insert(
+                0,
+                f'{count(shared, "sample")} share their "{subjects.name}" with another, and stay with it in '
+                "every split.",
+            )
+    if not discrete and values.size:
+        copies = (
+            find_copies(Background.of(batches).residuals(values), len(values)) if asked != "none" else None
+        )
+        if copies is None or _class_of_one_group(dataset, merged(names, copies)):
+            copies = np.arange(len(values))
+        copies = merged(copies, find_identical(values))
+        if len(set(joined := names[merged(names, copies)])) < len(set(names)):
+            names = joined
+            notices.append(
+                "Samples that are identical, or far more alike than any others, stay together in every "
+                f"split: {_listed(dataset, copies)}."
+            )
+    groups = pd.Series(names, index, name="group")
+    return replace(
+        dataset,
+        groups=None if groups.is_unique else groups,
+        subjects=subjects,
+        notices=(*dataset.notices, *about("subjects", notices)),
+    )
+
+
+def _batch_columns(dataset: Dataset, table: pd.DataFrame) -> np.ndarray:
+    """Code the batches, but not tiny ones: without their means they would all look alike."""
+    if dataset.batch is None:
+        return np.empty((len(table), 0))
+    batches = table[dataset.batch]
+    return as_numbers(
+        batches.where(batches.map(batches.value_counts()) >= SMALLEST_BATCH).to_frame(), len(table)
+    )
+
+
+def _named(subjects: pd.Series) -> np.ndarray:
+    """Name each sample's group after its subject, or after itself if it has none."""
+    names, alone = subjects.to_numpy(copy=True), (subjects == "").to_numpy()
+    taken = list(set(names[~alone]))
+    names[alone] = told_apart([*taken, *subjects.index[alone]])[len(taken) :]
+    return names
+
+
+def _class_of_one_group(dataset: Dataset, groups: np.ndarray) -> str | None:
+    """Name a class that these groups would keep out of either the training or the test samples."""
+    outcome = dataset.outcome
+    sizes = pd.Series(groups).groupby(outcome.required).nunique()
+    if sizes.min() > 1:
+        return None
+    return str(outcome.classes[sizes.idxmin()]) if outcome.classes else "the dataset"
+
+
+def _listed(dataset: Dataset, copies: np.ndarray) -> str:
+    sets = []
+    for first in np.flatnonzero(np.bincount(copies) > 1):
+        differ = len(np.unique(dataset.outcome.values[copies == first])) > 1
+        sets.append(
+            " = ".join(dataset.X.index[copies == first]) + (" (labelled differently)" if differ else "")
+        )
+    return examples(sets, 10)
