@@ -54,7 +54,7 @@ def with_adjustment(dataset: Dataset, values: np.ndarray) -> Dataset:
         return dataset
     table, asked, batch = dataset.samples, dataset.options.batch, None
     covariates, factors, adjusted = read_covariates(dataset, table)
-    notices = []
+    notices: list[str] = []
     if asked is None:
         batch, notices = _shown_batch(dataset, table, values, covariates)
     elif asked != "none":

@@ -74,7 +74,7 @@ def join_tables(
         sheet = read_labels(labels, names, options.label_column, options.label_sheet, options.encoding)
     axis, match = find_orientation(grid, sides, sheet, options)
 
-    tables = [table for table in (grid.samples, sheet and sheet.table) if table is not None]
+    tables = [table for table in (grid.samples, sheet.table if sheet else None) if table is not None]
     asked = _asked_of_matrix(grid, sides.names(other(axis)), tables, options).union(outcome).difference(genes)
     labelled = set(match.pairs if match else () if grid.samples is None else grid.samples.index)
     samples, features, set_aside = divide(grid, sides, axis, options, labelled, asked)

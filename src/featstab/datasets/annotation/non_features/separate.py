@@ -38,7 +38,7 @@ def separate_non_features(
     if not free.any():
         return samples, features, []
 
-    def column(at: int) -> np.ndarray:
+    def column(at: np.intp) -> np.ndarray:
         return glimpse(grid, axis, samples.positions, features.positions[[at]], options)[:, 0]
 
     rows = np.linspace(0, len(y) - 1, min(len(y), max(FEWEST_SAMPLES, CELLS // len(names))), dtype=int)

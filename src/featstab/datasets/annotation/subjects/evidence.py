@@ -49,7 +49,7 @@ class Layout:
         shared = sizes[codes] > 1
         per_class = pd.Series(codes).where(shared).groupby(outcome.required).nunique()
         nested = per_class.min() > 1 and effect(outcome.regressors[shared], codes[shared]).share > NESTED
-        return cls(np.count_nonzero(sizes > 1), sizes[codes].mean(), bool(nested))
+        return cls(int(np.sum(sizes > 1)), sizes[codes].mean(), bool(nested))
 
     @property
     def like_subjects(self) -> bool:
