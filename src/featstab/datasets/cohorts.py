@@ -21,7 +21,7 @@ __all__ = ["divide", "share_samples", "shared_genes", "stack"]
 
 
 def divide(dataset: Dataset, column: str) -> list[Dataset]:
-    """One cohort for each value of a column of the sample table, in the order in which they appear."""
+    """Make a cohort for each value of a column of the sample table, in the order in which they appear."""
     table = pd.DataFrame() if dataset.samples is None else dataset.samples
     column = find_column(dataset.name, list(table.columns), column)
     labels = labels_of(table[column])
@@ -57,7 +57,7 @@ def divide(dataset: Dataset, column: str) -> list[Dataset]:
 
 
 def shared_genes(a: Dataset, b: Dataset) -> tuple[Dataset, Dataset]:
-    """Both datasets cut to the features that they share, by ID or else by symbol, in the order of `a`.
+    """Cut both datasets to the features that they share, by ID or else by symbol, in the order of `a`.
 
     If either has a network, both get its main component among those features. A sample of `b` is left out if
     it, or another of its patient's, is also in `a`.
@@ -88,7 +88,7 @@ def shared_genes(a: Dataset, b: Dataset) -> tuple[Dataset, Dataset]:
 
 
 def stack(a: Dataset, b: Dataset) -> tuple[Dataset, np.ndarray]:
-    """Two cohorts from `shared_genes` as one dataset, and the cohort of each sample, 0 or 1.
+    """Join two cohorts from `shared_genes` into one dataset, and give each sample's cohort, 0 or 1.
 
     The IDs of samples, groups and batches get their cohort's name in front. Counts stay if both have them.
     """
@@ -140,7 +140,7 @@ def stack(a: Dataset, b: Dataset) -> tuple[Dataset, np.ndarray]:
 
 
 def _cut(dataset: Dataset, columns: np.ndarray, names: pd.Index) -> Dataset:
-    """The dataset of these features, under these names."""
+    """Cut the dataset to these features, under these names."""
 
     def values(table: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame(table.to_numpy().take(columns, axis=1), table.index, names, copy=False)
@@ -159,7 +159,7 @@ def _cut(dataset: Dataset, columns: np.ndarray, names: pd.Index) -> Dataset:
 
 
 def _same_outcome(a: Dataset, b: Dataset) -> Dataset:
-    """`b` with its classes, if it has any, spelled as in `a`."""
+    """Spell the classes of `b` as in `a`, and refuse outcomes that differ."""
     if a.outcome.kind != b.outcome.kind:
         raise InputError(
             f'the outcome of {a.name} is "{a.outcome.kind}" and that of {b.name} is "{b.outcome.kind}"; '
@@ -177,7 +177,7 @@ def _same_outcome(a: Dataset, b: Dataset) -> Dataset:
 
 
 def _independent(a: Dataset, b: Dataset) -> Dataset:
-    """`b` without the samples and the patients of `a`."""
+    """Leave the samples and the patients of `a` out of `b`."""
     repeated = copies(a.X.to_numpy(), b.X.to_numpy())
     reasons, notices = [], list(b.notices)
     if repeated.any():
@@ -210,7 +210,7 @@ def _independent(a: Dataset, b: Dataset) -> Dataset:
 
 
 def _too_few(part: Dataset, whole: Dataset) -> str:
-    """What a part lacks to be a cohort with the outcome of the whole; "" if nothing."""
+    """Say what a part lacks to be a cohort with the outcome of the whole; "" if nothing."""
     outcome = part.outcome
     if whole.outcome.kind == "classes":
         lacking = [label for label in whole.outcome.classes if (part.y == label).sum() < 2]

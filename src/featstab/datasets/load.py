@@ -25,7 +25,7 @@ Values = str | float | Collection[str | float]
 
 
 def load_spec(spec: DatasetSpec) -> Dataset:
-    """The dataset that a suite or the command line describes."""
+    """Load the dataset that a suite or the command line describes."""
     return load_dataset(**spec.model_dump(exclude_defaults=True))
 
 
@@ -140,7 +140,7 @@ def load_dataset(
 
 
 def files_of(data: str | Path, labels: Any, features: Any) -> tuple[str, Path, Any, Any]:
-    """A dataset's name and files, with those of its folder for the ones not given."""
+    """Find a dataset's name and files. Its folder supplies those that were not given."""
     path = locate(data, "data")
     if os.path.isdir(path):
         labels = member(path, "labels") if labels is None else labels

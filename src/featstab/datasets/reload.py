@@ -20,7 +20,7 @@ from featstab.support.notices import without
 def reload(
     dataset: Dataset, labels: Any, groups: Any, features: Any, network: Any, new: DatasetOptions
 ) -> Dataset:
-    """`new` has only the options given now. The values are transformed again only if that is asked."""
+    """Apply the `new` options to a dataset. Its values are transformed again only if they ask for that."""
     given = new.model_dump(exclude_defaults=True)
     applied = dataset.options.model_copy(update=given)
     if all(part is None for part in (labels, groups, features, network)) and set(given) <= {
@@ -83,7 +83,7 @@ def reload(
 def _labelled(
     dataset: Dataset, X: pd.DataFrame, labels: Any, groups: Any, options: DatasetOptions
 ) -> Labelled:
-    """The dataset as if it had just been read, with its own outcome unless the options name another."""
+    """Read the dataset as if it were a file, with its own outcome unless the options name another."""
     samples = pd.DataFrame(index=X.index) if dataset.samples is None else dataset.samples
     table, survival = text_table(samples), dataset.outcome.kind == "survival"
     same = labels is None and not options.outcome_columns and options.label_pattern is None

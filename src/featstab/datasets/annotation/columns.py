@@ -21,7 +21,7 @@ _GENOTYPE = re.compile(r"(([a-z])\2|(\w+)/\3)([ ;]?(([a-z])\6|(\w+)/\7))*")
 
 
 def find_column(source: str, columns: Iterable[str], name: str) -> str:
-    """The column of that name, or the only one that differs from it just in case and punctuation."""
+    """Find the column of that name, or the only one that differs from it just in case and punctuation."""
     columns = list(columns)
     found = [name] if name in columns else [column for column in columns if plain(column) == plain(name)]
     if len(found) != 1:
@@ -30,7 +30,7 @@ def find_column(source: str, columns: Iterable[str], name: str) -> str:
 
 
 def spelling(text: str) -> str:
-    """What cells have in common that differ only in case or spacing, or as 1 and 1.0 do."""
+    """Reduce a cell so that case and spacing make no difference, nor 1 and 1.0."""
     text = " ".join(unicodedata.normalize("NFKC", text).split())
     if _GENOTYPE.fullmatch(text.casefold()):
         return text
@@ -38,7 +38,7 @@ def spelling(text: str) -> str:
 
 
 def one_spelling(values: pd.Series, what: str, notices: list[str]) -> pd.Series:
-    """Each value in its commonest spelling."""
+    """Write each value in its commonest spelling."""
     spellings: dict[str, list[str]] = {}
     for text, _ in sorted(Counter(values).items(), key=lambda item: (-item[1], item[0])):
         spellings.setdefault(spelling(text), []).append(text)
@@ -48,7 +48,7 @@ def one_spelling(values: pd.Series, what: str, notices: list[str]) -> pd.Series:
 
 
 def find_values(place: str, what: str, texts: Iterable[str], names: Iterable[str]) -> set[str]:
-    """The cells that the user means by `names`, in any of their spellings. Each name must fit one."""
+    """Find the cells that the user means by `names`, in any of their spellings. Each name must fit one."""
     cells = sorted(set(texts) - {""})
     found: set[str] = set()
     for name in names:
@@ -60,7 +60,7 @@ def find_values(place: str, what: str, texts: Iterable[str], names: Iterable[str
 
 
 def missing_codes(values: np.ndarray) -> list[float]:
-    """The usual codes for a missing value, such as -999, that occur here with no other value near them."""
+    """List the usual codes for a missing value, such as -999, that occur with no other value near them."""
     low = values[values < max(MISSING_CODES) / 4]
     is_code = np.isin(low, MISSING_CODES)
     lowest = low[~is_code].min(initial=0)
@@ -68,7 +68,7 @@ def missing_codes(values: np.ndarray) -> list[float]:
 
 
 def known(texts: pd.Series, options: DatasetOptions) -> pd.Series:
-    """The column with "" for each word or code that means missing."""
+    """Put "" for each word or code that means missing."""
     # A matrix may have 0 for missing, but in a sample table 0 and 1 are answers.
     named = {spelling(text) for text in options.missing or ()} - {"0", "1"}
     cells = texts.unique()
@@ -80,7 +80,7 @@ def known(texts: pd.Series, options: DatasetOptions) -> pd.Series:
 
 
 def as_numbers(texts: pd.Series, decimal: str | None = None) -> pd.Series:
-    """The column as floats, with NaN for other text. `decimal` settles what the comma in 1,234 is."""
+    """Read the column as floats, with NaN for other text. `decimal` settles what the comma in 1,234 is."""
     cells = [cell for cell in texts.unique() if is_number(cell) or _THOUSANDS.fullmatch(cell)]
     commas = [cell for cell in cells if "," in cell]
     if not all(map(_THOUSANDS.fullmatch, commas)):
@@ -94,7 +94,7 @@ def as_numbers(texts: pd.Series, decimal: str | None = None) -> pd.Series:
 
 
 def quantity(place: str, texts: pd.Series, options: DatasetOptions) -> pd.Series:
-    """A column that must hold numbers, with NaN for its missing cells."""
+    """Read a column that must hold numbers, with NaN for its missing cells."""
     texts = known(texts, options)
     numbers = as_numbers(texts, options.decimal)
     if len(faults := texts[~np.isfinite(numbers) & (texts != "")]):
@@ -109,7 +109,7 @@ def quantity(place: str, texts: pd.Series, options: DatasetOptions) -> pd.Series
 
 
 def typed(table: pd.DataFrame, ids: Collection[str], options: DatasetOptions) -> pd.DataFrame:
-    """The table with floats in its columns of numbers, and NaN for missing cells. `ids` stay text."""
+    """Make floats of the columns of numbers, with NaN for missing cells. `ids` stay text."""
     columns = {}
     for name in table.columns:
         texts = known(table[name], options)

@@ -40,13 +40,14 @@ class Sides:
     notices: tuple[str, ...] = ()
 
     def names(self, axis: Axis) -> list[str]:
-        """One side's names, with "" for the column of IDs."""
+        """List one side's names, with "" for the column of IDs."""
         if axis == "rows":
             return self.rows
         return ["" if at == self.id_column else name for at, name in enumerate(self.columns)]
 
 
 def other(axis: Axis) -> Axis:
+    """Name the other side of a matrix."""
     return "columns" if axis == "rows" else "rows"
 
 
@@ -115,7 +116,7 @@ def _numbers_are_ids(grid: Grid, at: int, labelled: bool) -> bool:
 def find_orientation(
     grid: Grid, sides: Sides, sheet: Sheet | None, options: DatasetOptions
 ) -> tuple[Axis, Match | None]:
-    """The side that holds the samples, and their match with the label table unless it goes by order."""
+    """Find the side that holds the samples, and match them to the label table unless it goes by order."""
     fixed = options.samples_in or grid.samples_in
     axes: list[Axis] = [fixed] if fixed else ["columns", "rows"]
     if sheet is None:
@@ -127,7 +128,7 @@ def find_orientation(
 def match_samples(
     grid: Grid, sides: dict[Axis, list[str]], sheet: Sheet, label_column: str | None
 ) -> Match | None:
-    """The match by ID, or None where the table follows the order of the matrix."""
+    """Match by ID, or return None where the table follows the order of the matrix."""
     if grid.format == "array" and sheet.is_object:
         return None
     match = find_samples(sheet, sides, grid.source, label_column)
@@ -152,7 +153,7 @@ def match_samples(
 
 
 def _by_numbers(grid: Grid, sides: dict[Axis, list[str]], sheet: Sheet) -> Match | None:
-    """The match of an index of whole numbers with numbered samples, unless one of them only counts rows."""
+    """Match an index of whole numbers with numbered samples, unless one of them only counts rows."""
     ids = list(sheet.table["ID"])
     axis = min(sides, key=lambda axis: abs(len(sides[axis]) - len(ids)))
     names = [name for name in sides[axis] if name]

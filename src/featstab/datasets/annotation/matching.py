@@ -46,7 +46,7 @@ class Match:
 
 
 def r_name(name: str) -> str:
-    """An ID as R's make.names rewrites it: 1A-2 becomes X1A.2."""
+    """Rewrite an ID as R's make.names does: 1A-2 becomes X1A.2."""
     prefix = "" if re.match(r"[^\W\d_]|\.(?!\d)", name) else "X"
     return prefix + re.sub(r"[^\w.]", ".", name) + ("." if name == "NA" else "")
 
@@ -56,17 +56,17 @@ def _words(name: str) -> tuple[str, ...]:
 
 
 def _bare(name: str) -> tuple[str, ...]:
-    """The words of an ID without its file's folder and endings, and its numbers without leading zeros."""
+    """Split an ID into words, without its file's folder and endings or its numbers' leading zeros."""
     return _words(re.sub(r"(?<![\d.])0+(?=\d)", "", _FILE.sub(r"\1", name)))
 
 
 def plainer(name: str, id: str) -> str:
-    """Of a matched pair, the one that a person wrote."""
+    """Choose the one of a matched pair that a person wrote."""
     return name if id == r_name(name) or len(_words(name)) < len(_words(id)) else id
 
 
 def families(pairs: dict[str, str]) -> list[list[str]]:
-    """The names, by what stands round their IDs in them."""
+    """Sort the names by the text that stands round their IDs."""
     found = defaultdict(list)
     for name, id in pairs.items():
         found[" ".join(_words(name)).replace(" ".join(_words(id)), "*", 1)].append(name)
@@ -76,64 +76,58 @@ def families(pairs: dict[str, str]) -> list[list[str]]:
 def find_samples(
     sheet: Sheet, sides: dict[Axis, list[str]], source: str, label_column: str | None
 ) -> Match | None:
-    """The side of the matrix and the column of the table that hold the same IDs, if there are any."""
-    columns = _id_columns(sheet.table, label_column)
-    ids = {c: set(sheet.table[c]) - {""} for c in _unlabelled(sheet.table, label_column)}
+    """Find the side of the matrix and the column of the table that share most IDs, if any do."""
+    table, likely = sheet.table, _id_columns(sheet.table, label_column)
+    ids = {column: set(table[column]) - {""} for column in _unlabelled(table, label_column)}
     names = {axis: set(side) - {""} for axis, side in sides.items()}
 
+    def share(match: Match) -> float:
+        return len(match.pairs) / max(min(len(ids[match.column]), len(names[match.axis])), 1)
+
     def coverage(match: Match) -> float:
-        found = len(match.pairs) / len(names[match.axis])
-        return found * len(set(match.pairs.values())) / len(ids[match.column])
+        return (
+            len(match.pairs)
+            / len(names[match.axis])
+            * len(set(match.pairs.values()))
+            / len(ids[match.column])
+        )
 
-    exact = {(axis, c): Match(axis, c, {n: n for n in names[axis] & ids[c]}) for axis in sides for c in ids}
-    matches = [exact[axis, c] for axis in sides for c in columns]
-
-    def is_most(match: Match) -> bool:
-        return 2 * len(match.pairs) > min(len(ids[match.column]), len(names[match.axis]))
-
-    if not any(len(m.pairs) == min(len(ids[m.column]), len(names[m.axis])) > 0 for m in matches):
-        axes = {match.axis for match in matches if is_most(match)} or set(sides)
-        matches = [_with_rewritten(m, names[m.axis], ids[m.column]) if m.axis in axes else m for m in matches]
-    if not any(map(is_most, matches)):
+    exact = [Match(axis, c, {name: name for name in names[axis] & ids[c]}) for axis in sides for c in ids]
+    matches = sorted((m for m in exact if m.column in likely), key=lambda m: likely.index(m.column))
+    if max(map(share, matches), default=0) < 1:
+        axes = {match.axis for match in matches if share(match) > 0.5} or set(sides)
+        matches = [_with_rewritten(m, names[m.axis], ids[m.column]) for m in matches if m.axis in axes]
+    if max(map(share, matches), default=0) <= 0.5:
         named = [match for match in matches if not (sheet.in_order and match.column == "ID")]
         matches += [_by_parts(match, names[match.axis], ids[match.column]) for match in named]
-    if not any(match.pairs for match in matches):
-        # Numbers under any name, anywhere in the table, are IDs only if they name nearly every sample.
-        matches = [
-            match
-            for match in exact.values()
-            if len(match.pairs) > RIVAL * len(names[match.axis])
-            and not is_counter(list(sheet.table[match.column]))
-        ]
-    matches = sorted((match for match in matches if match.pairs), key=coverage, reverse=True)
-    rival = next((match for match in matches if match.axis != matches[0].axis), None)
-    if rival and coverage(rival) > RIVAL * coverage(matches[0]) and not sheet.in_order:
+    # Numbers under any other name are IDs only if they name nearly every sample.
+    others = [
+        m
+        for m in exact
+        if len(m.pairs) > RIVAL * len(names[m.axis]) and not is_counter(list(table[m.column]))
+    ]
+    if not (matches := [match for match in matches if match.pairs] or others):
+        return None
+    best = max(matches, key=coverage)
+    rivals = [match for match in matches if coverage(match) > RIVAL * coverage(best)]
+    if any(match.axis != best.axis for match in rivals) and not sheet.in_order:
         raise InputError(
             f"{source}: both its rows and its columns bear the IDs of {sheet.source} "
-            f'({examples(sorted(rival.pairs), 3)}); set the option samples_in to "rows" or "columns"'
+            f'({examples(sorted(best.pairs), 3)}); set the option samples_in to "rows" or "columns"'
         )
-    if not matches or not is_counter(list(sheet.table[matches[0].column])):
-        return matches[0] if matches else None
-    alike = [match for match in exact.values() if match.axis == matches[0].axis and match.pairs]
-    return _past_row_numbers(sheet, matches[0], alike, coverage)
+    if not is_counter(list(table[best.column])):
+        return best
+    return _past_row_numbers(sheet, best, [match for match in others if match.axis == best.axis])
 
 
-def _past_row_numbers(
-    sheet: Sheet, counter: Match, others: list[Match], coverage: Callable[[Match], float]
-) -> Match:
-    """A table's row numbers match samples that are called 1, 2, 3... as well as its column of IDs does."""
-    rivals = [
-        match
-        for match in others
-        if coverage(match) > RIVAL * coverage(counter)
-        and not sheet.table[match.column].equals(sheet.table[counter.column])
-    ]
+def _past_row_numbers(sheet: Sheet, counter: Match, others: list[Match]) -> Match:
+    """Choose by name between a table's row numbers and other columns that also fit samples called 1, 2, 3."""
 
-    def merit(match: Match) -> tuple[bool, bool, float]:
+    def merit(match: Match) -> tuple[bool, bool]:
         is_index = sheet.in_order and match is counter
-        return match.column in SAMPLE_ID, match.column in IDENTIFIER and not is_index, coverage(match)
+        return match.column in SAMPLE_ID, match.column in IDENTIFIER and not is_index
 
-    best, *rest = sorted([counter, *rivals], key=merit, reverse=True)
+    best, *rest = sorted([counter, *others], key=merit, reverse=True)
     if rest and merit(rest[0]) == merit(best):
         both = " and ".join(f'"{m.column}"' if m.column else "the row numbers" for m in (best, rest[0]))
         raise InputError(
@@ -144,7 +138,7 @@ def _past_row_numbers(
 
 
 def text_ids(sheet: Sheet, label_column: str | None) -> str | None:
-    """The column that gives every row a name of its own, if there is one."""
+    """Find the column that gives every row a name of its own, if there is one."""
     columns = _id_columns(sheet.table, label_column)
     return next(
         (c for c in columns if sheet.table[c].is_unique and not any(map(is_number, sheet.table[c]))), None
@@ -152,7 +146,7 @@ def text_ids(sheet: Sheet, label_column: str | None) -> str | None:
 
 
 def _unlabelled(table: pd.DataFrame, label_column: str | None) -> list[str]:
-    """The columns that do not hold the outcome. One called label may be IDs, if its text never repeats."""
+    """List the columns that hold no outcome. One called label may be IDs, if its text never repeats."""
 
     def names_rows(texts: pd.Series) -> bool:
         return table.shape[1] > 1 and texts.is_unique and not any(map(is_number, texts))
@@ -164,7 +158,7 @@ def _unlabelled(table: pd.DataFrame, label_column: str | None) -> list[str]:
 
 
 def _id_columns(table: pd.DataFrame, label_column: str | None) -> list[str]:
-    """The columns that could hold IDs, the likeliest first. Ages and row numbers must not pass for them."""
+    """List the columns that could hold IDs, the likeliest first. Ages must not pass for them."""
     names = _unlabelled(table, label_column)
     if any(name in SAMPLE_ID for name in names):
         names = [name for name in names if name not in COUNTER or not table[name].str.isdecimal().all()]
@@ -188,7 +182,7 @@ def _with_rewritten(match: Match, names: set[str], ids: set[str]) -> Match:
 
 
 def _by_form(names: set[str], rewrite: Callable[[str], Form]) -> dict[Form, str]:
-    """The names by their rewritten forms, without the forms that several share."""
+    """Index the names by their rewritten forms, without the forms that several share."""
     forms = {name: rewrite(name) for name in names}
     uses = Counter(forms.values())
     return {form: name for name, form in forms.items() if form and uses[form] == 1}
@@ -239,7 +233,7 @@ def _containing(names: set[str], parts: set[str], any_ending: bool) -> dict[str,
 
 
 def _by_barcode(names: set[str], ids: set[str]) -> dict[str, str]:
-    """Each TCGA barcode's nearest ID: of its vial, its sample, or, for a tumour, its patient."""
+    """Find each TCGA barcode's nearest ID: of its vial, its sample, or, for a tumour, its patient."""
     by_patient = defaultdict(list)
     for id in ids:
         if code := barcode(id):

@@ -41,7 +41,7 @@ class Side:
 def divide(
     grid: Grid, sides: Sides, axis: Axis, options: DatasetOptions, labelled: Collection[str], asked: set[str]
 ) -> tuple[Side, Side, list[str]]:
-    """The samples, the features, and notices of the text and of what was named as neither.
+    """Divide a matrix into samples, features and the annotation of each, and name that in notices.
 
     `labelled` are names known to be samples, and `asked` the rows or columns that the sample table needs.
     """
@@ -93,7 +93,7 @@ def divide(
 
 
 def named(source: str, names: Collection[str], patterns: list[str] | None, option: str) -> set[str]:
-    """The names that an option means. In each of its values that is no name, * and ? are wildcards."""
+    """Find the names that an option means. In a value that is no name, * and ? are wildcards."""
     found = set(patterns or ()).intersection(names)
     for pattern in sorted(set(patterns or ()) - found):
         fits = re.compile(translate(pattern.replace("[", "[[]"))).match
@@ -110,7 +110,7 @@ def _word_keys(axis: Axis) -> tuple[str, str]:
 def _annotation(
     grid: Grid, sides: Sides, axis: Axis, aside: np.ndarray, across: np.ndarray, unwanted: Collection[str]
 ) -> dict[str, np.ndarray]:
-    """The rows or columns that were set aside, as text. Of several with one name, the first counts."""
+    """Read the rows or columns that were set aside, as text. Of several with one name, the first counts."""
     names = sides.names(axis)
     table: dict[str, np.ndarray] = {}
     for at in aside.tolist():
@@ -136,7 +136,7 @@ def _side(
 
 
 def without_words(grid: Grid, missing: list[str] | None) -> Grid:
-    """The grid without the words that the user says mean missing. Their values are NaN already."""
+    """Take out the words that the user says mean missing. Their values are NaN already."""
     if not missing:
         return grid
     meant = grid.words["text"].str.casefold().isin([word.strip().casefold() for word in missing])
@@ -146,7 +146,7 @@ def without_words(grid: Grid, missing: list[str] | None) -> Grid:
 def _missing_numbers(
     X: np.ndarray, lowest: float, highest: float, options: DatasetOptions
 ) -> tuple[list[float], list[float]]:
-    """The numbers that the user says mean missing, and the usual codes that this matrix plainly uses."""
+    """List the numbers that the user says mean missing, and the usual codes that this matrix plainly uses."""
     given = as_numbers(pd.Series(options.missing or [], dtype=object), ".").dropna().tolist()
     found = []
     if lowest <= max(MISSING_CODES):
@@ -163,7 +163,7 @@ def _missing_numbers(
 def glimpse(
     grid: Grid, axis: Axis, samples: np.ndarray, features: np.ndarray, options: DatasetOptions
 ) -> np.ndarray:
-    """The values at these positions, as samples x features, with NaN for whatever is no measurement."""
+    """Copy the values at these positions, as samples x features, with NaN for whatever is no measurement."""
     X = grid.values[np.ix_(samples, features)] if axis == "rows" else grid.values[np.ix_(features, samples)].T
     given, found = _missing_numbers(X, np.fmin.reduce(X, axis=None), np.fmax.reduce(X, axis=None), options)
     X[np.isin(X, [*given, *found, np.inf, -np.inf])] = np.nan
@@ -173,7 +173,7 @@ def glimpse(
 def measurements(
     grid: Grid, axis: Axis, samples: Side, features: Side, options: DatasetOptions
 ) -> tuple[np.ndarray, list[str]]:
-    """A new samples x features array within the bounds. Text and infinity are refused by their place."""
+    """Copy out samples x features, within the bounds. Text and infinity are refused by their place."""
     keys = _word_keys(axis)
     words = grid.words[
         grid.words[keys[0]].isin(samples.positions) & grid.words[keys[1]].isin(features.positions)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from featstab.datasets.dataset import Dataset
-from featstab.datasets.preprocessing.split import find_gaps
+from featstab.datasets.preprocessing.split import find_gaps, varying
 from featstab.stats.background import Background
 from featstab.support.wording import count, examples
 
@@ -27,7 +27,7 @@ def value_notices(dataset: Dataset) -> list[str]:
                 f"in {count(len(telling), 'feature')}: {examples(telling, 10)}. Filling the gaps hides that; "
                 "if they mean too low to detect, write a low value in their place."
             )
-    constant = ~(np.fmax.reduce(X, axis=0) > np.fmin.reduce(X, axis=0))
+    constant = ~varying(X)
     if constant.any():
         notices.append(
             f"{count(constant.sum(), 'feature')} without variation will be ranked last: "

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import fdtrc
 
 from featstab.datasets.preprocessing.distribution import spaced
+from featstab.datasets.preprocessing.split import varying
 from featstab.stats.background import COLLINEAR, Background
 from featstab.stats.covariates import as_levels, is_quantity
 
@@ -27,7 +28,7 @@ def standardised(X: np.ndarray) -> np.ndarray:
 def profiles(X: np.ndarray) -> np.ndarray:
     """Choose the features that stand for the data, without the labels, and standardise them."""
     some = X[:, spaced(X.shape[1], 2 * FEATURES)]
-    some = some[:, np.fmax.reduce(some, axis=0) > np.fmin.reduce(some, axis=0)]
+    some = some[:, varying(some)]
     if some.shape[1] > FEATURES:
         spread = np.nanvar(some, axis=0) if np.isnan(some).any() else some.var(axis=0)
         some = some[:, np.argsort(-spread, kind="stable")[:FEATURES]]

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from featstab.datasets.preprocessing.levels import Levels
+from featstab.datasets.preprocessing.split import varying
 
 Measurement = Literal["discrete", "logs", "bounded", "composition", "counts", "linear", "signed"]
 
@@ -18,6 +19,8 @@ SAMPLES, FEATURES = 200, 2000
 COUNTING_NOISE = 0.2
 #: Among the quietest genes of a count table it stays below this; or below the second, with no weak genes.
 QUIET_GENES, QUIET_STRONG_GENES = 5, 100
+#: A count table has values below this. In single cells most genes that are seen have fewer reads.
+FEW_READS = 5
 #: Mutations, genotypes and copy numbers take this many values, in this share of the cells.
 HANDFUL, NEARLY_ALL = 10, 0.98
 #: A table of abundances may list each sample's whole once for each of this many taxonomic ranks.
@@ -189,37 +192,25 @@ class Distribution:
     def _is_counted(self) -> bool:
         """Read counts, whole or estimated. They reach down to single reads, or show the noise of counting."""
         smallest, whole = self.quantile(0), whole_share(self.some) >= 0.25
-        if self.is_per_million:
-            return False
-        if whole and smallest <= 5:
-            return True
-        means, variances = _moments(self._at_equal_depth)
         # Many equal values at the low end are a floor, which intensities get and counts do not.
-        if len(means) < 5 or (smallest > 1 and np.mean(self.sizes == smallest) > 0.05):
+        if self.is_per_million or (smallest > FEW_READS and np.mean(self.sizes == smallest) > 0.05):
             return False
-        quiet = float(np.quantile(variances / means, 0.1))
-        if quiet < COUNTING_NOISE:
-            return False
-        if whole:
-            return quiet < QUIET_STRONG_GENES
+        if whole and smallest <= FEW_READS:
+            return True
+        totals = self.totals[spaced(len(self.X), SAMPLES)]
+        means, variances = _moments(self.some[totals > 0] * (np.median(totals) / totals[totals > 0])[:, None])
+        quiet = np.quantile(variances / means, 0.1) if len(means) >= 5 else 0
+        if whole or quiet < COUNTING_NOISE:
+            return bool(COUNTING_NOISE < quiet < QUIET_STRONG_GENES)
         if not self._many_above(HIGHEST_LOG) or self.totals.max() < 1.02 * self.totals.min():
             return False
-        if self.named_counts:
-            return True
         # A gene with less than a read on average often has none, where an intensity only becomes small.
-        if np.mean(self.sizes < 0.5) > 0.01 + 3 * self.zero_share:
-            return False
-        return quiet < QUIET_GENES and (self.zero_share > 0.01 or self.levels.differ)
-
-    @cached_property
-    def _at_equal_depth(self) -> np.ndarray:
-        totals = self.totals[spaced(len(self.X), SAMPLES)]
-        return self.some[totals > 0] * (np.median(totals) / totals[totals > 0])[:, None]
+        small = np.mean(self.sizes < 0.5) > 0.01 + 3 * self.zero_share
+        by_noise = quiet < QUIET_GENES and not small and (self.zero_share > 0.01 or self.levels.differ)
+        return bool(self.named_counts or by_noise)
 
 
 def _moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Compute the means and variances of the features that vary."""
-    values = values[
-        :, np.fmax.reduce(values, axis=0, initial=0) > np.fmin.reduce(values, axis=0, initial=np.inf)
-    ]
+    values = values[:, varying(values)]
     return np.nanmean(values, axis=0), np.nanvar(values, axis=0, ddof=1)

@@ -5,6 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from featstab.datasets.preprocessing.split import varying
+
 #: With fewer features, a sample's level is mostly its biology.
 FEWEST_FEATURES = 10
 #: The levels differ if they vary this many times more than the features' own noise would make them.
@@ -31,7 +33,7 @@ class Levels:
     @classmethod
     def of(cls, X: np.ndarray) -> Self:
         """Measure linear values, samples x features. Features that are often 0 or missing do not count."""
-        X = X[:, (np.mean(X > 0, axis=0) > 0.75) & (np.fmax.reduce(X, axis=0) > np.fmin.reduce(X, axis=0))]
+        X = X[:, (np.mean(X > 0, axis=0) > 0.75) & varying(X)]
         n_samples, n_features = X.shape
         if n_features < FEWEST_FEATURES or n_samples < 4:
             return cls()

@@ -7,7 +7,13 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
-from featstab.datasets.preprocessing.distribution import Distribution, Measurement, spaced, whole_share
+from featstab.datasets.preprocessing.distribution import (
+    FEW_READS,
+    Distribution,
+    Measurement,
+    spaced,
+    whole_share,
+)
 from featstab.datasets.preprocessing.upper_quantiles import SampleRange
 from featstab.datasets.spec import DatasetOptions, Transform
 from featstab.datasets.vocabulary import LENGTH
@@ -18,8 +24,6 @@ from featstab.support.wording import examples
 PER_MILLION = ("log_cpm", "tmm", "getmm")
 #: Totals that differ by more than this factor are uneven.
 UNEVEN = 1.5
-#: TMM needs ratios of more than a few reads. In single cells most genes that are seen have fewer than this.
-FEW_READS = 5
 FOUND = {
     "counts": "The values look like read counts",
     "composition": "The values are shares of each sample's total",
@@ -185,6 +189,7 @@ def to_log_scale(
 def _suited(source: str, found: Measurement, values: Distribution) -> Transform:
     """Choose the transform for this kind of measurement, or refuse if the values allow two."""
     if found == "counts":
+        # TMM's ratios mean little between single reads.
         return "tmm" if values.quantile(0.5) >= FEW_READS else "log_cpm"
     if found != "linear":
         return "asinh" if found == "signed" else "log2" if found == "composition" else "none"

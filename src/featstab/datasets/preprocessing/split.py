@@ -53,21 +53,26 @@ class Preprocessing:
         return cls(medians, kept)
 
     def fill(self, X: np.ndarray) -> np.ndarray:
-        """Samples x all features, without missing cells. X itself is never changed."""
+        """Fill the missing cells of samples x all features. X itself is never changed."""
         return X if np.isnan(self.medians).all() else np.where(np.isnan(X), self.medians, X)
 
     def apply(self, X: np.ndarray) -> np.ndarray:
-        """Samples x the kept features, without missing cells."""
+        """Fill the missing cells, and cut X to the kept features."""
         return self.fill(X) if self.kept.all() else self.fill(X)[:, self.kept]
 
 
+def varying(X: np.ndarray) -> np.ndarray:
+    """Mark the columns that hold more than one value."""
+    return np.asarray(np.fmax.reduce(X, axis=0, initial=-np.inf) > np.fmin.reduce(X, axis=0, initial=np.inf))
+
+
 def find_gaps(X: np.ndarray) -> np.ndarray:
-    """The columns with a missing cell."""
+    """List the columns that have a missing cell."""
     return np.flatnonzero(np.isnan(X.sum(axis=0)))
 
 
 def filled(X: np.ndarray) -> np.ndarray:
-    """X with its own medians in its missing cells."""
+    """Fill the missing cells of X with its own medians."""
     return Preprocessing.learn(X, find_gaps(X)).fill(X)
 
 
@@ -84,7 +89,7 @@ def _passed(X: np.ndarray, outcome: Outcome, counts: np.ndarray | None) -> list[
 
 
 def _training_medians(X_train: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Medians of the present values. A feature without any becomes constant at the lowest value seen."""
+    """Take the present values' medians. A feature without any gets the lowest value seen."""
     ordered = np.sort(X_train[:, columns], axis=0)
     present = (~np.isnan(ordered)).sum(axis=0)
     positions = np.arange(len(columns))

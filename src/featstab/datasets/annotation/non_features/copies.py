@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.special import gammaln
 
+from featstab.datasets.preprocessing.split import varying
+
 #: A feature is taken for a copy if chance would give fewer such features than this.
 BY_CHANCE = 1e-3
 
@@ -17,7 +19,7 @@ def find_copies(X: np.ndarray, outcome: np.ndarray) -> np.ndarray:
     copies = ~(np.abs(steps[np.diff(outcome[order]) == 0]) > 0).any(axis=0)
     if outcome.dtype.kind == "f":
         copies &= ~(steps > 0).any(axis=0) | ~(steps < 0).any(axis=0)
-    return np.asarray(copies & (np.fmax.reduce(X, axis=0) > np.fmin.reduce(X, axis=0)))
+    return np.asarray(copies & varying(X))
 
 
 def is_no_accident(values: np.ndarray, outcome: np.ndarray, levels: np.ndarray) -> bool:

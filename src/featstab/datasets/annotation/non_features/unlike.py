@@ -5,6 +5,7 @@ from scipy.ndimage import binary_propagation, label
 
 from featstab.datasets.annotation.variation import standardised
 from featstab.datasets.preprocessing.distribution import USUAL_LOG, Distribution, spaced, whole_share
+from featstab.datasets.preprocessing.split import varying
 
 #: A sign that shows in more separate places than this marks a kind of feature, and no annotation.
 MOST_PLACES = 12
@@ -23,7 +24,7 @@ def find_unlike(X: np.ndarray, clinical: np.ndarray, ends: np.ndarray) -> np.nda
     others' range. `clinical` marks the names that no gene has, and `ends` the columns at an end of the table
     or beside its text, where blocks of annotation lie.
     """
-    varies = np.fmax.reduce(X, axis=0) > np.fmin.reduce(X, axis=0)
+    varies = varying(X)
     if np.count_nonzero(usual := varies & ~clinical) < 3:
         return clinical
     values, present = Distribution(X[:, usual]), np.count_nonzero(~np.isnan(X), axis=0)

@@ -34,12 +34,13 @@ def choose_columns(
     Returns:
         The columns, and notices.
     """
+    table = table.apply(known, options=options)
     if options.kind == "survival":
         searched = table if options.outcome_columns else table[candidates]
         return _only_endpoint(source, find_endpoints(source, searched, options), searched.columns), []
     if options.label_column is not None:
         column = find_column(source, table.columns, options.label_column)
-        return (column,), _censoring_notices(table, column, options)
+        return (column,), _censoring_notices(table, column)
     if options.label_pattern is not None:
         return (), []
     if usual is not None:
@@ -49,8 +50,8 @@ def choose_columns(
     free = [name for name in candidates if plain(name) not in taken or name in LABEL]
     free = [name for name in free if name not in IDENTIFIER and name not in COUNTER] or free
     if options.kind == "continuous":
-        free = [name for name in free if _is_numeric(table[name], options)]
-    certain = [name for name in free if name in LABEL and not when_columns(table[free], name, options)]
+        free = [name for name in free if _is_numeric(table[name])]
+    certain = [name for name in free if name in LABEL and not when_columns(table[free], name)]
     likely = [name for name in free if name in LABEL or name in LIKELY_LABEL or name in VALUE]
     endpoints = [] if options.kind or certain else find_endpoints(source, table[free], options)
     if len(endpoints) == 1 or (endpoints and set(likely) <= {columns[-1] for columns in endpoints}):
@@ -67,15 +68,15 @@ def choose_columns(
             else f"{source}: has no outcome; give a label file with the option labels, or set label_pattern"
         )
     [column] = found
-    if not options.kind and (times := when_columns(table[free], column, options)):
+    if not options.kind and (times := when_columns(table[free], column)):
         raise InputError(
             f'{source}: "{column}" says how follow-up ended, and {examples(times)} may say when. For '
             f"survival, set the options time_column and event_column; for classes, set label_column "
             f'to "{column}"'
         )
     guessed = not certain and column not in VALUE
-    rivals = [name for name in free if guessed and name != column and _has_classes(table[name], options)]
-    return (column,), _guess_notices("outcome", found, rivals) + _censoring_notices(table, column, options)
+    rivals = [name for name in free if guessed and name != column and _has_classes(table[name])]
+    return (column,), _guess_notices("outcome", found, rivals) + _censoring_notices(table, column)
 
 
 def _only_endpoint(source: str, endpoints: list[tuple[str, ...]], names: Iterable[str]) -> tuple[str, ...]:
@@ -94,24 +95,23 @@ def _guess_notices(what: str, columns: Iterable[str], rivals: list[str]) -> list
     return [notice] if rivals else []
 
 
-def _censoring_notices(table: pd.DataFrame, column: str, options: DatasetOptions) -> list[str]:
+def _censoring_notices(table: pd.DataFrame, column: str) -> list[str]:
     """Warn if the column is one half of a survival outcome."""
     return [
         f'"{column}" alone ignores that follow-up ended early for some samples. For survival, set '
         f'time_column to "{time}" and event_column to "{event}" in place of label_column.'
-        for time, event in endpoints_of(table, column, options)[:1]
+        for time, event in endpoints_of(table, column)[:1]
     ]
 
 
-def _has_classes(texts: pd.Series, options: DatasetOptions) -> bool:
-    cells = [cell for cell in known(texts, options) if cell]
-    return 1 < len(set(cells)) <= len(cells) / 2
+def _has_classes(texts: pd.Series) -> bool:
+    cells = texts[texts != ""]
+    return 1 < cells.nunique() <= len(cells) / 2
 
 
-def _is_numeric(texts: pd.Series, options: DatasetOptions) -> bool:
+def _is_numeric(texts: pd.Series) -> bool:
     """Tell whether nearly all cells are numbers. The rest are faults, such as "<0.5", and not classes."""
-    cells = known(texts, options)
-    return as_numbers(cells, options.decimal or ".").count() > 0.8 * (cells != "").sum()
+    return bool(as_numbers(texts, ".").count() > 0.8 * (texts != "").sum())
 
 
 def read_outcome(
@@ -130,7 +130,7 @@ def read_outcome(
     else:
         texts = by_pattern(source, table, column, options.label_pattern)
         origin = f'the pattern "{options.label_pattern}"'
-    kind, notices = (options.kind, []) if options.kind else _kind(place, texts, options)
+    kind, notices = (options.kind, []) if options.kind else _kind(place, known(texts, options), options)
     if kind == "classes":
         y, said = read_classes(place, texts, options)
     else:
@@ -145,9 +145,9 @@ def read_outcome(
 
 def _kind(place: str, texts: pd.Series, options: DatasetOptions) -> tuple[Kind, list[str]]:
     """Numbers are classes if they are few and repeat, or if they count up from 0 or 1 as codes do."""
-    numbers = as_numbers(known(texts, options), options.decimal or ".").dropna()
+    numbers = as_numbers(texts, options.decimal or ".").dropna()
     levels = np.unique(numbers)
-    if len(levels) <= 2 or not _is_numeric(texts, options):
+    if len(levels) <= 2 or not _is_numeric(texts):
         return "classes", []
     codes = levels[0] in (0, 1) and (np.diff(levels) == 1).all() and len(levels) < len(numbers)
     few = len(levels) <= MOST_NUMBERED_CLASSES

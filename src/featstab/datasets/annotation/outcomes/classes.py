@@ -12,7 +12,7 @@ from featstab.support.wording import count, examples
 
 
 def by_pattern(source: str, table: pd.DataFrame, column: str | None, pattern: str) -> pd.Series:
-    """The first group that the pattern captures for each sample, or all that it matches.
+    """Take the first group that the pattern captures for each sample, or all that it matches.
 
     It is tried on `column`, or else on the titles, the IDs and the other columns, until it fits.
     """
@@ -31,7 +31,7 @@ def by_pattern(source: str, table: pd.DataFrame, column: str | None, pattern: st
 
 
 def read_classes(place: str, texts: pd.Series, options: DatasetOptions) -> tuple[pd.Series, list[str]]:
-    """The classes, with NaN for the samples that have none or one that is not wanted."""
+    """Read the classes, with NaN for the samples that have none or one that is not wanted."""
     notices: list[str] = []
     source = place.partition(', "')[0]
     wanted = find_values(source, "class", texts, options.classes or ())
@@ -60,7 +60,7 @@ def read_classes(place: str, texts: pd.Series, options: DatasetOptions) -> tuple
 
 
 def unlabelled(texts: pd.Series, what: str) -> list[str]:
-    """The notice of the samples that have no outcome, with the words that stood in its place."""
+    """Name the samples that have no outcome, and the words that stood in its place."""
     if texts.empty:
         return []
     words = examples(f'"{text}"' for text in sorted(set(texts) - {""}))

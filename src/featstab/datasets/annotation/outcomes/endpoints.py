@@ -1,11 +1,11 @@
-"""Which columns of a sample table belong to a survival outcome."""
+"""Which columns of a sample table belong to a survival outcome. Missing cells must be "" already."""
 
 import re
 from collections.abc import Collection
 
 import pandas as pd
 
-from featstab.datasets.annotation.columns import as_numbers, find_column, known, spelling
+from featstab.datasets.annotation.columns import as_numbers, find_column, spelling
 from featstab.datasets.annotation.outcomes.survival import ONE_SIDED, read_events
 from featstab.datasets.annotation.outcomes.times import FOLLOW_UP, START, imbalance, is_date
 from featstab.datasets.spec import DatasetOptions
@@ -43,7 +43,7 @@ def find_endpoints(source: str, table: pd.DataFrame, options: DatasetOptions) ->
     if options.event_column:
         events = [find_column(source, table.columns, options.event_column)]
     else:
-        events = [name for name in table if _is_event(table[name], options)]
+        events = [name for name in table if _is_event(table[name])]
     if options.time_column:
         whole = plain(options.time_column) in map(plain, table.columns)
         names = [options.time_column] if whole else options.time_column.split(",")
@@ -52,12 +52,12 @@ def find_endpoints(source: str, table: pd.DataFrame, options: DatasetOptions) ->
         paired = events if len(events) == 1 else [event for _, event in pair_names(times, events, True)]
         return [(*times, event) for event in dict.fromkeys(paired)]
 
-    times, start = [name for name in table if _is_time(table[name], options)], []
+    times, start = [name for name in table if _is_time(table[name])], []
     pairs = pair_names(times, events, options.kind == "survival")
     if not pairs and options.kind == "survival" and len(times) == len(events) == 1 and times != events:
         return [(*times, *events)]
     if events and not pairs:
-        dates = [name for name in table if is_date(table[name], options)]
+        dates = [name for name in table if is_date(table[name])]
         start, times = (
             [name for name in dates if name in START],
             [name for name in dates if name not in START],
@@ -83,21 +83,21 @@ def pair_names(times: Collection[str], events: Collection[str], named: bool = Fa
     return unnamed or alike or [pair for pair in pairs if may_pair(*map(_endpoint, pair))]
 
 
-def when_columns(table: pd.DataFrame, column: str, options: DatasetOptions) -> list[str]:
+def when_columns(table: pd.DataFrame, column: str) -> list[str]:
     """List the columns that say when follow-up ended, if `column` says how. Then it holds no classes."""
-    if not _is_event(table[column], options):
+    if not _is_event(table[column]):
         return []
-    others = [name for name in table if not _is_event(table[name], options)]
-    if _is_vital(table[column], options):
-        return [name for name in others if name in TIME or name in _END or is_date(table[name], options)]
+    others = [name for name in table if not _is_event(table[name])]
+    if _is_vital(table[column]):
+        return [name for name in others if name in TIME or name in _END or is_date(table[name])]
     return [name for name in others if name in _END or (name in TIME and pair_names([name], [column]))]
 
 
-def endpoints_of(table: pd.DataFrame, column: str, options: DatasetOptions) -> list[tuple[str, ...]]:
+def endpoints_of(table: pd.DataFrame, column: str) -> list[tuple[str, ...]]:
     """List the pairs of a time and an event of which this column is one half."""
-    if not _is_time(table[column], options):
-        return [(time, column) for time in when_columns(table, column, options)]
-    return pair_names([column], [name for name in table if _is_event(table[name], options)])
+    if not _is_time(table[column]):
+        return [(time, column) for time in when_columns(table, column)]
+    return pair_names([column], [name for name in table if _is_event(table[name])])
 
 
 def _endpoint(name: str) -> set[str]:
@@ -114,7 +114,7 @@ def _with_partner(
         return pairs
     status = read_events(source, table[name], options)
     event, table = status.dropna() == 1, table[status.notna()]
-    filled = {time: ~known(table[time], options).isin(["", "0", "0.0"]) for time in related}
+    filled = {time: ~table[time].isin(["", "0", "0.0"]) for time in related}
     of_events = max(related, key=lambda time: imbalance(filled[time], event))
     of_others = max(related, key=lambda time: (filled[time][~event].sum(), time not in FOLLOW_UP))
     is_complete = of_others not in FOLLOW_UP and imbalance(filled[of_others], event) > -ONE_SIDED
@@ -123,24 +123,23 @@ def _with_partner(
     return [(of_others, name) if is_complete else (of_events, of_others, name)]
 
 
-def _is_time(texts: pd.Series, options: DatasetOptions) -> bool:
+def _is_time(texts: pd.Series) -> bool:
     """Tell whether a column is named like a time, and mostly holds numbers of several sizes."""
-    if texts.name not in TIME or is_date(texts, options):
+    if texts.name not in TIME or is_date(texts):
         return False
-    cells = known(texts, options)
-    numbers = as_numbers(cells, options.decimal or ".")
-    return numbers.nunique() > 2 and 2 * numbers.count() > (cells != "").sum()
+    numbers = as_numbers(texts, ".")
+    return numbers.nunique() > 2 and 2 * numbers.count() > (texts != "").sum()
 
 
-def _is_event(texts: pd.Series, options: DatasetOptions) -> bool:
+def _is_event(texts: pd.Series) -> bool:
     """Tell whether a column holds few values, and is named like an event or says who is dead."""
     if texts.name not in EVENT:
-        return _is_vital(texts, options)
-    codes = {spelling(cell) for cell in known(texts, options).unique()} - {""}
+        return _is_vital(texts)
+    codes = {spelling(cell) for cell in texts.unique()} - {""}
     may_be_time = texts.name in TIME and not re.search("event|status|cens", plain(str(texts.name)))
     return 0 < len(codes) <= (2 if may_be_time else MOST_EVENT_CODES)
 
 
-def _is_vital(texts: pd.Series, options: DatasetOptions) -> bool:
-    cells = pd.Series(texts.unique()[: 4 * MOST_EVENT_CODES], dtype=object)
-    return {cell in _VITAL for cell in known(cells, options) if cell} == {True}
+def _is_vital(texts: pd.Series) -> bool:
+    cells = set(texts) - {""}
+    return bool(cells) and all(cell in _VITAL for cell in cells)

@@ -39,6 +39,7 @@ def read_survival(
         options: They say which values are events, and which are missing.
     """
     *names, event_name = columns
+    table = table.apply(known, options=options)
     cells, status = table[event_name], read_events(source, table[event_name], options)
     event, has_status = status == 1, status.notna()
     time = read_times(source, table[names], event, options).where(has_status).rename(",".join(names))
@@ -55,9 +56,7 @@ def read_survival(
             f'{source}, "{event_name}": has too few events, {observed} in {count(time.count(), "sample")}; '
             f"survival needs at least {FEWEST_EVENTS}. Check the options event_column and event_value"
         )
-    notices = unlabelled(
-        table[names[0]].where(has_status & (len(names) == 1), "")[time.isna()], "a time or an event"
-    )
+    notices = unlabelled(pd.Series("", time.index[time.isna()]), "a time or an event")
     if len(names) > 1:
         notices.append(f"Each time runs to the event or to the last follow-up, by {examples(names)}.")
     if options.event_value is None and not set(map(spelling, cells[has_status])) <= {
@@ -88,10 +87,10 @@ def _refuse_one_sided(place: str, time: pd.Series, event: pd.Series) -> None:
         )
 
 
-def read_events(source: str, texts: pd.Series, options: DatasetOptions) -> pd.Series:
+def read_events(source: str, cells: pd.Series, options: DatasetOptions) -> pd.Series:
     """Read a column as 1 for an event, 0 for a censored time and NaN for a missing cell."""
-    place, cells = f'{source}, "{texts.name}"', known(texts, options)
-    meanings = {cell: _meaning(cell, texts.name in _EITHER_WAY) for cell in sorted(set(cells) - {""})}
+    place = f'{source}, "{cells.name}"'
+    meanings = {cell: _meaning(cell, cells.name in _EITHER_WAY) for cell in sorted(set(cells) - {""})}
     if options.event_value is not None:
         happened = find_values(place, "value", cells, options.event_value)
         meanings = {cell: cell in happened for cell in meanings}

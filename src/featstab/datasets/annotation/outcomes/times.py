@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from featstab.datasets.annotation.columns import as_numbers, known, quantity
+from featstab.datasets.annotation.columns import as_numbers, quantity
 from featstab.datasets.spec import DatasetOptions
 from featstab.datasets.vocabulary import Names
 from featstab.support.errors import InputError
@@ -27,9 +27,9 @@ _DATE_FORMATS = (
 )
 
 
-def is_date(texts: pd.Series, options: DatasetOptions) -> bool:
+def is_date(texts: pd.Series) -> bool:
     """Tell whether most of a column's cells are written as dates."""
-    cells = [cell for cell in known(texts, options) if cell]
+    cells = set(texts) - {""}
     return 2 * sum(_DATE.fullmatch(cell) is not None for cell in cells) > len(cells)
 
 
@@ -39,9 +39,9 @@ def read_times(source: str, table: pd.DataFrame, event: pd.Series, options: Data
     Of several columns, the earliest date, or one that is named like a start, is subtracted from the others.
     If two are left, patients with an `event` take the event's time and the others that of the last follow-up.
     """
-    dated = [name for name in table if is_date(table[name], options)]
+    dated = any(is_date(cells) for _, cells in table.items())
     if dated:
-        times = _days(source, table.apply(known, options=options))
+        times = _days(source, table)
     else:
         times = table.apply(lambda texts: quantity(f'{source}, "{texts.name}"', texts, options))
     starts = [name for name in table if name in START] or ([times.median().idxmin()] if dated else [])
@@ -84,7 +84,7 @@ def refuse_late_entry(source: str, others: pd.DataFrame, time: pd.Series, option
     before the other patients' times. A year or an age beside times in days does not.
     """
     for name in filter(START.__contains__, others):
-        entry = as_numbers(known(others[name], options), options.decimal)
+        entry = as_numbers(others[name], options.decimal)
         both = (entry.notna() & time.notna()).to_numpy()
         entry, end = entry.to_numpy()[both], time.to_numpy()[both]
         by_chance = np.searchsorted(np.sort(end), entry).sum() / max(len(end), 1)
