@@ -125,3 +125,11 @@ def test_an_age_or_a_year_at_entry_is_no_late_entry():
     others = {"age_at_entry": RNG.uniform(40, 70, N), "entry_year": RNG.integers(2000, 2010, N), "start": 0}
     for times in (DAYS, DAYS / 30):
         assert_times(load({"time": times, "event": DEAD, **others}), times)
+
+
+def test_a_point_that_may_mark_thousands_is_not_guessed():
+    columns = {"time": [f"{days:,.0f}".replace(",", ".") for days in DAYS], "event": DEAD}
+    with pytest.raises(InputError, match="option decimal"):
+        load(columns)
+    assert_times(load(columns, decimal=","))
+    assert_times(load({"time": [f"{days:.3f}" for days in DAYS / 30], "event": DEAD}), (DAYS / 30).round(3))

@@ -16,6 +16,7 @@ from featstab.support.wording import examples
 # A leading zero, or more digits than a float holds, marks a code whose spelling matters.
 _CODE = re.compile(r"0\d+|\d{16,}")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_THOUSANDS_POINT = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
 # In a genotype such as Bb, AaBb or Ob/ob, case tells the alleles apart.
 _GENOTYPE = re.compile(r"(([a-z])\2|(\w+)/\3)([ ;]?(([a-z])\6|(\w+)/\7))*")
 
@@ -80,15 +81,19 @@ def known(texts: pd.Series, options: DatasetOptions) -> pd.Series:
 
 
 def as_numbers(texts: pd.Series, decimal: str | None = None) -> pd.Series:
-    """Read the column as floats, with NaN for other text. `decimal` settles what the comma in 1,234 is."""
+    """Read the column as floats, with NaN for other text. `decimal` settles what 1,234 or 1.234 is."""
     cells = [cell for cell in texts.unique() if is_number(cell) or _THOUSANDS.fullmatch(cell)]
-    commas = [cell for cell in cells if "," in cell]
+    commas, points = ([cell for cell in cells if mark in cell] for mark in ",.")
+    # Beside a plain 431, 2.797 may be in the thousands.
+    grouped = all(map(_THOUSANDS_POINT.fullmatch, points)) and any(
+        re.fullmatch(r"\d{3}", cell) for cell in cells
+    )
     if not all(map(_THOUSANDS.fullmatch, commas)):
         decimal = ","
-    elif any("." in cell or cell.count(",") > 1 for cell in cells):
+    elif (points and not grouped) or any(cell.count(",") > 1 for cell in commas):
         decimal = "."
-    comma = {",": ".", ".": "", None: ","}[decimal]
-    plainly = {cell: cell.replace(",", comma) for cell in cells}
+    marks = {",": {",": ".", ".": "" if grouped else "."}, ".": {",": ""}, None: {".": ","}}[decimal]
+    plainly = {cell: cell.translate(str.maketrans(marks)) for cell in cells}
     numbers = {cell: float(text) for cell, text in plainly.items() if is_number(text) and "," not in text}
     return pd.Series([numbers.get(text, np.nan) for text in texts.tolist()], texts.index, float, texts.name)
 
@@ -101,7 +106,7 @@ def quantity(place: str, texts: pd.Series, options: DatasetOptions) -> pd.Series
         text, sample = faults.iloc[0], faults.index[0]
         remedy = (
             'set the option decimal to "," or "."'
-            if _THOUSANDS.fullmatch(text)
+            if is_number(text) or _THOUSANDS.fullmatch(text)
             else "correct it, or name it with the option missing"
         )
         raise InputError(f'{place}: "{text[:60]}" of sample {sample} is not plainly a number; {remedy}')
