@@ -181,6 +181,7 @@ def test_genes_cannot_add_by_recovering_a_missing_covariate():
 def test_a_paired_study_says_so_and_is_counted_in_subjects():
     rng, y = np.random.default_rng(0), np.arange(32) % 2
     X = rng.normal(8, 1, (32, 300)) + np.outer(3 * y, np.arange(300) < 20)
+    X += rng.normal(0, 0.5, (16, 300)).repeat(2, axis=0)
     results = featstab.run(
         study(X, label=names(y), patient=np.arange(32) // 2), "limma", **QUICK | {"halves": 4}
     )

@@ -50,6 +50,7 @@ SYMBOL = Names("((gene|hugo|hgnc|mgi)_?)?symbols?|(external_)?gene_?name|identif
 LENGTH = Names("((gene|exon|effective)_?)?length(_bp)?")
 DESCRIPTION = Names("(gene_)?(description|title|annotation|definition|product)")
 COUNTER = Names(r"|x|unnamed_0|index|row")
+ROW_NUMBER = Names(r"|(x|unnamed_0)(_\d)?|id|row|(s_)?(no|nr)")
 IDENTIFIER = Names(
     f"{SAMPLE_ID.pattern}|{PATIENT.pattern}|{SYMBOL.pattern}|id|id_ref|name|barcode"
     f"|(genes?|features?|probes?|probe_?set|transcript|clone|entrez|ensembl|(gene_)?accession)(_?gene)?{_ID}"

@@ -199,7 +199,7 @@ def test_depth_that_follows_the_classes_is_corrected_in_values_that_may_be_inten
 
 def test_loading_is_corrected_in_many_samples_with_undetected_proteins():
     rng = np.random.default_rng(1)
-    values = 2 ** rng.normal(25, 0.5, (402, 40)) * np.repeat([1, 1.5], 201)[:, None]
+    values = 2 ** rng.normal(25, 0.5, (402, 120)) * np.repeat([1, 1.5], 201)[:, None]
     undetected = rng.random(values.shape) < 0.1
     dataset = load_dataset(values * ~undetected, np.repeat(["a", "b"], 201))
     np.testing.assert_array_equal(dataset.X.isna(), undetected)
@@ -322,3 +322,10 @@ def test_unrelated_patients_with_few_mutations_stay_apart_and_a_defining_one_is_
         loaded(mutated)
     assert "G7" in loaded(mutated, keep="G7").X
     assert "G7" not in loaded(mutated, ignore="G7").X
+
+
+def test_any_part_of_a_study_of_counts_gets_the_same_transform(data_dir):
+    whole = load_dataset(data_dir / "tcga_brca_paired_counts")
+    tumours = np.flatnonzero(whole.y == "tumor")
+    for rows in (np.arange(20), np.arange(204, 224), tumours[:20]):
+        assert loaded(whole.counts.iloc[rows]).transform == whole.transform == "tmm"

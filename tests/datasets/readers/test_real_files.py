@@ -27,7 +27,7 @@ COHORTS = {
     "scanb": (400, 10000, "none"),
     "singh_prostate": (102, 12600, "asinh"),
     "tcga_brca": (978, 19578, "none"),
-    "tcga_brca_paired_counts": (224, 19578, "log_cpm"),
+    "tcga_brca_paired_counts": (224, 19578, "tmm"),
 }
 
 

@@ -7,10 +7,13 @@ import numpy as np
 
 from featstab.datasets.preprocessing.split import varying
 
-#: With fewer features, a sample's level is mostly its biology.
-FEWEST_FEATURES = 10
+#: With fewer features than the first, a sample's level is mostly its biology. A panel of fewer than the
+#: second may have been chosen to rise as a whole.
+FEWEST_FEATURES, LARGEST_PANEL = 20, 100
 #: The levels differ if they vary this many times more than the features' own noise would make them.
 BEYOND_NOISE = 4
+#: Slopes on the level vary by 0.25 if a fifth of the features are unchanged.
+SLOPE_VARIANCE = 0.2
 #: Levels stand out if they explain this share of all variation, or two groups explain that share of them.
 DOMINANT, TWO_GROUPS = 0.5, 0.8
 #: If fewer features than this follow the level, enough are unchanged to show that it is biology.
@@ -45,9 +48,10 @@ class Levels:
         if between * n_features <= BEYOND_NOISE * within:
             return cls()
         excess = level @ rest / (level @ level)  # Each feature's slope on the level, less 1.
-        by_slopes = np.mean(excess**2) * (level @ level)
-        noise = (n_samples * within - by_slopes) / (n_samples - 2)
-        in_step = by_slopes <= noise * (1 + 4 * np.sqrt(2 / n_features)) + 1e-12
+        noise = (n_samples * within / (level @ level) - np.mean(excess**2)) / (n_samples - 2)
+        # The slopes' variance beyond their noise must be 0 within its error, and that error small.
+        spread, error = np.mean(excess**2) - noise, noise * np.sqrt(2 / n_features) + 1e-12
+        in_step = n_features >= LARGEST_PANEL and spread < 4 * error and spread + 2 * error < SLOPE_VARIANCE
         stands_out = between > DOMINANT * (between + within) or _best_split(level) > TWO_GROUPS
         return cls(True, bool(in_step), bool(stands_out and np.mean(excess > -0.5) > MOST))
 

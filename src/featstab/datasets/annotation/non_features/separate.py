@@ -13,7 +13,7 @@ from featstab.datasets.annotation.non_features.copies import find_copies, is_no_
 from featstab.datasets.annotation.non_features.unlike import find_unlike
 from featstab.datasets.preprocessing.distribution import Distribution
 from featstab.datasets.spec import DatasetOptions
-from featstab.datasets.vocabulary import CLINICAL, CONTROL_PROBE
+from featstab.datasets.vocabulary import CLINICAL, CONTROL_PROBE, ROW_NUMBER
 from featstab.support.errors import InputError
 from featstab.support.wording import count, examples
 
@@ -72,6 +72,7 @@ def separate_non_features(
         measured = features.positions[~copies & ~repeats]
         ends = ~np.isin(features.positions - 1, measured) | ~np.isin(features.positions + 1, measured)
         counters = ends & (np.ptp(X - samples.positions[rows, None], axis=0) == 0)
+        counters[counters] = [name in ROW_NUMBER for name in names[counters]]
         unlike = find_unlike(X, clinical | counters, ends)
 
     notices, aside = [], np.zeros(len(names), dtype=bool)

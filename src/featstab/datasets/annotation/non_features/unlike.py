@@ -39,7 +39,9 @@ def find_unlike(X: np.ndarray, clinical: np.ndarray, ends: np.ndarray) -> np.nda
         signs.append(2 * np.count_nonzero(np.abs(X) > bound, axis=0) > present)
     else:
         lowest = np.sort(highest[varies])[: MOST_PLACES + 1]
-        signs.append(highest <= lowest[:-1][lowest[1:] > FAR_BELOW * lowest[:-1]].max(initial=0))
+        far_below = highest <= lowest[:-1][lowest[1:] > FAR_BELOW * lowest[:-1]].max(initial=0)
+        # A gene that is nearly always 0 may have any tiny value.
+        signs.append(far_below & (4 * np.count_nonzero(X > 0, axis=0) > present))
 
     found = np.zeros_like(clinical)
     most_places = MOST_PLACES if logged else np.clip(X.shape[1] // 100, 1, MOST_PLACES)
