@@ -10,10 +10,10 @@ from scipy import stats
 from featstab.benchmark.tables.text import csv_bytes
 from featstab.benchmark.verdict import decided
 from featstab.reports import figures
+from featstab.reports.data import ReportData
 from featstab.reports.exports import typeset
-from featstab.reports.exports.exhibits import cohort_exhibits
+from featstab.reports.exports.paper_tables import cohort_tables
 from featstab.reports.html.page import report_html
-from featstab.reports.material import Material
 
 # Two pairs of near-equals far apart, and one selector so erratic that it differs from nobody.
 LEVELS = {"top": 0.6, "near": 0.59, "wild": 0.4, "low": 0.2, "last": 0.19}
@@ -38,7 +38,7 @@ def results(make_results, earned):
 @pytest.mark.parametrize("challenger", [None, "low"])
 def test_the_tables_hold_scipys_tests_and_agree_with_the_verdict(results, earned, challenger):
     results = decided(results, challenger)
-    found = {name: each.frame for name, each in cohort_exhibits(Material(results)).items()}
+    found = {name: each.frame for name, each in cohort_tables(ReportData.of(results)).items()}
     pd.testing.assert_frame_equal(
         found["earned"].set_index("cohort")[list(LEVELS)], earned, check_names=False
     )
@@ -83,7 +83,7 @@ def test_with_too_few_cohorts_the_diagram_claims_no_difference(results):
 
 
 def test_similarity_is_the_mean_over_datasets_and_times_are_medians(results):
-    found = cohort_exhibits(Material(results))
+    found = cohort_tables(ReportData.of(results))
     matrix = found["similarity"].frame.set_index("selector")
     expected = sum(results.matrix(dataset=name) for name in COHORTS) / 8
     np.testing.assert_allclose(matrix, expected.loc[matrix.index, matrix.columns])
@@ -93,17 +93,17 @@ def test_similarity_is_the_mean_over_datasets_and_times_are_medians(results):
 
 def test_a_failed_selector_has_no_mean_and_no_rank_where_it_lacks_a_cohort(results):
     rows = results.replication.query("not (dataset == 'c1' and selector == 'top')")
-    table = cohort_exhibits(Material(decided(replace(results, replication=rows))))["earned"]
+    table = cohort_tables(ReportData.of(decided(replace(results, replication=rows))))["earned"]
     column = {row[0]: row[table.headings.index("top")] for row in table.cells}
     assert column["c0"] and column["c1"] == column["Mean"] == column["Mean rank"] == ""
 
 
 def test_names_stay_text_in_every_table_and_a_long_one_continues(make_results, hostile):
     labels = [record.label for record in hostile.manifest.selectors] + ["cohort", "selector"]
-    found = cohort_exhibits(Material(make_results({"=a": 60, "b_&": 60}, labels, sizes=(50,))))
-    text = typeset.exhibit_latex(found["tests_earned"])
+    found = cohort_tables(ReportData.of(make_results({"=a": 60, "b_&": 60}, labels, sizes=(50,))))
+    text = typeset.latex(found["tests_earned"])
     assert text.count(r"\begin{table}") == 2 and text.count("\\\\\n") == 66 + 2
-    assert r"b\_\&" in typeset.exhibit_latex(found["earned"]) and "<script" not in typeset.exhibit_markdown(
+    assert r"b\_\&" in typeset.latex(found["earned"]) and "<script" not in typeset.table_markdown(
         found["earned"]
     ).replace(r"\<", "")
     saved = pd.read_csv(io.BytesIO(csv_bytes(found["earned"].frame)), header=None)
@@ -112,7 +112,7 @@ def test_names_stay_text_in_every_table_and_a_long_one_continues(make_results, h
 
 def test_the_page_has_the_comparison_of_each_size_beside_its_table(make_results):
     results = decided(make_results({"a": 80, "b": 80}, sizes=(10, 50)), "sam")
-    page = report_html(Material(results), {}, {})
+    page = report_html(ReportData.of(results), {}, {})
     for k in (10, 50):
         block = page.split(f'data-dataset="b" data-k="{k}"')[1].split("data-dataset=")[0]
         earned = results.summary(k, "b").set_index("selector")["earned"]["sam"]

@@ -1,27 +1,18 @@
 """Files that are derived from the tables, written only when they would differ."""
 
-import hashlib
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 
 from featstab.benchmark.storage.folder import Folder
 from featstab.benchmark.tables.results import Tables
-
-
-@cache
-def _source() -> bytes:
-    """Digest the code and templates that shape the outputs."""
-    files = (file for file in Path(__file__).parent.rglob("*.*") if "__pycache__" not in file.parts)
-    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).digest()
+from featstab.support.keys import code_digest, digest
 
 
 def _state(tables: Tables, folder: Folder, prefixes: tuple[str, ...]) -> bytes:
     """Digest the results, and the size and time of each output that is on disk."""
     paths = [folder.path / name for name in sorted(folder.owned()) if name.startswith(prefixes)]
     files = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in paths if path.exists()]
-    state = _source() + f"{tables.manifest.model_dump_json()}{files}".encode()
-    return hashlib.sha256(state).hexdigest().encode()
+    code = code_digest("reports/**/*.py", "reports/html/templates/*", "benchmark/verdict/wording/terms.py")
+    return digest(code, tables.manifest.model_dump_json(), ascii(files)).encode()
 
 
 def refresh(

@@ -6,12 +6,17 @@ from typing import Any
 import pandas as pd
 
 from featstab.benchmark.measures.genes import genes_back
-from featstab.benchmark.tables.records import Caution
-from featstab.benchmark.tables.results import Tables
+from featstab.benchmark.tables.records import Finding
+from featstab.reports.data import ReportData
+from featstab.reports.table import TextTable
 from featstab.reports.text import decimal, printable
-from featstab.stats.prediction.kinds import PREDICTIONS, Prediction
+from featstab.stats.prediction.kinds import PREDICTIONS
 from featstab.support.wording import count
 
+_REPLICATION = (
+    "The range of the genes that would come back with new patients is a 90% interval. Some come back by "
+    "chance or whatever the outcome, such as very variable ones; the next column counts only the others."
+)
 _RESAMPLING = (
     "Stability is how alike the lists from the training sets are (Nogueira's index: 0 is chance, 1 is always "
     "the same list). Training sets that share samples make it far higher than new patients would. Shuffled "
@@ -20,126 +25,91 @@ _RESAMPLING = (
 
 
 @dataclass(frozen=True)
-class Panel:
-    """A table of text with a note below it. Its first column is the selector, and its last the warnings."""
-
-    headings: list[str]
-    cells: list[list[str]]
-    note: str
-
-
-@dataclass(frozen=True)
 class Overview:
-    """One dataset at one size. `panels` has the table to show first, and perhaps that of the resamples.
+    """One dataset at one size.
 
-    Each has a row for each of `selectors`.
+    `tables` has the table to show first, and perhaps that of the resamples. Each has a row for each
+    selector of `finding.ranked`, which begins with its name and ends with its warnings.
     """
 
-    dataset: str
-    k: int
+    finding: Finding
     title: str
     facts: str
-    findings: list[str]
-    selectors: list[str]
-    panels: list[Panel]
-    warnings: dict[Caution, list[str]]
+    tables: list[TextTable]
 
 
-def overviews(tables: Tables, rows: pd.DataFrame) -> list[Overview]:
-    """One overview for each dataset and size in the rows of a summary table."""
-    datasets = tables.datasets.set_index("dataset")
-    findings = {(finding.dataset, finding.k): finding for finding in tables.manifest.findings}
-    result = []
-    for (name, k), group in rows.groupby(["dataset", "k"], sort=False):
-        about, finding, records = datasets.loc[name], findings[name, k], group.to_dict("records")
-        size = f"all {k:,} genes" if k >= about["features"] else f"top {count(k, 'gene')}"
-        facts = f"{about['samples']:,} samples ({about['class_counts']}), {about['features']:,} features"
-        if adjusted := ", ".join(filter(None, about[["batch", "covariates"]])):
-            facts += f"; adjusted for {adjusted}"
-        prediction = PREDICTIONS[about["outcome"] or "classes"]
-        panels = [_resampling(records, prediction, about["design"])]
-        if group["replication"].notna().any():
-            panels.insert(0, _replication(records, prediction, about["features"], about["design"]))
-        result.append(
-            Overview(
-                dataset=name,
-                k=int(k),
-                title=printable(name if group["own_size"].all() else f"{name}: {size}"),
-                facts=printable(facts),
-                findings=[printable(sentence) for sentence in finding.sentences],
-                selectors=group["selector"].tolist(),
-                panels=panels,
-                warnings={warning: [*map(printable, labels)] for warning, labels in finding.warnings.items()},
-            )
-        )
-    return result
-
-
-def _replication(rows: list[dict[str, Any]], prediction: Prediction, width: int, design: str) -> Panel:
-    cells = []
-    for row in rows:
-        value, low, high = (
-            genes_back(row[f"replication{end}"], row["size"], width) for end in ("", "_low", "_high")
-        )
-        back = (
-            "" if pd.isna(value) else f"{value:.0f}" + ("" if pd.isna(low) else f" ({low:.0f} to {high:.0f})")
-        )
-        earned = (
-            "" if pd.isna(value) else f"{max(row['earned'], 0) * row['size'] * (1 - row['size'] / width):.0f}"
-        )
-        cells.append([_name(row), back, earned, *_held_out(row, prediction), row["warnings"]])
-    headings = [
-        "Selector",
-        "Genes that come back",
-        "Thanks to the outcome",
-        *_held_out_headings(prediction),
-        "Warnings",
-    ]
-    note = (
-        "The range of the genes that would come back with new patients is a 90% interval. Some come back "
-        "by chance or whatever the outcome, such as very variable ones; the next column counts only the "
-        "others. "
-    )
-    return Panel(headings, cells, note + _held_out_note(prediction, design))
-
-
-def _resampling(rows: list[dict[str, Any]], prediction: Prediction, design: str) -> Panel:
-    cells = []
-    for row in rows:
-        low, high = decimal(row["ci_low"]), decimal(row["ci_high"])
-        stability = decimal(row["stability"]) + (f" ({low} to {high})" if low and high else "")
-        figures = [stability, decimal(row["null"]), decimal(row["excess"]), *_held_out(row, prediction)]
-        cells.append([_name(row), *figures, row["warnings"]])
-    headings = [
-        "Selector",
-        "Stability (95%)",
-        "Shuffled",
-        "Excess",
-        *_held_out_headings(prediction),
-        "Warnings",
-    ]
-    return Panel(headings, cells, f"{_RESAMPLING} {_held_out_note(prediction, design)}")
-
-
-def _name(row: dict[str, Any]) -> str:
-    own = f" (own size, about {row['size']:,})" if row["own_size"] else ""
-    return printable(row["selector"]) + own + " (control)" * (row["role"] == "control")
-
-
-def _held_out(row: dict[str, Any], prediction: Prediction) -> list[str]:
-    beside = decimal(row.get(prediction.companion[0], float("nan"))) if prediction.companion else ""
-    return [decimal(row["performance"]) + (f" ({beside})" if beside else ""), decimal(row["random"])]
-
-
-def _held_out_headings(prediction: Prediction) -> list[str]:
+def overviews(data: ReportData, every_size: bool = False) -> list[Overview]:
+    """Make an overview of each dataset, at its headline size or at every size."""
+    datasets = {row.dataset: row for row in data.datasets.itertuples()}
+    summary = data.summary if every_size else data.at_headline(data.summary)
     return [
-        prediction.heading + (f" ({prediction.companion[1]})" if prediction.companion else ""),
-        "Random genes",
+        _overview(data.findings[name, k], datasets[name], rows)
+        for (name, k), rows in summary.groupby(["dataset", "k"], sort=False)
     ]
 
 
-def _held_out_note(prediction: Prediction, design: str) -> str:
-    return printable(
-        f"{prediction.heading} is the {prediction.title} on held-out samples ({design}), from the listed "
-        "genes and from as many random ones."
+def _overview(finding: Finding, about: Any, summary: pd.DataFrame) -> Overview:
+    size = f"all {finding.k:,} genes" if finding.k >= about.features else f"top {count(finding.k, 'gene')}"
+    title = printable(about.dataset if summary["own_size"].all() else f"{about.dataset}: {size}")
+    facts = printable(f"{about.samples:,} samples ({about.class_counts}), {about.features:,} features")
+    if adjusted := ", ".join(filter(None, [about.batch, about.covariates])):
+        facts += printable(f"; adjusted for {adjusted}")
+    rows, caption = summary.to_dict("records"), f"{title}. {facts}"
+    figures = [_stability(row) for row in rows]
+    tables = [_table(caption, _RESAMPLING, about, rows, figures)]
+    if summary["replication"].notna().any():
+        figures = [_replication(row, about.features) for row in rows]
+        tables.insert(0, _table(caption, _REPLICATION, about, rows, figures))
+    return Overview(finding, title, facts, tables)
+
+
+def _replication(row: dict[str, Any], n_features: int) -> dict[str, str]:
+    """Give one selector's cells about new patients, by heading."""
+    k, back, earned = row["size"], "", ""
+    if pd.notna(row["replication"]):
+        ends = ("replication", "replication_low", "replication_high")
+        back = _with_interval(*(genes_back(row[end], k, n_features) for end in ends), digits=0)
+        earned = decimal(max(row["earned"], 0) * k * (1 - k / n_features), 0)
+    return {"Genes that come back": back, "Thanks to the outcome": earned}
+
+
+def _stability(row: dict[str, Any]) -> dict[str, str]:
+    """Give one selector's cells about the resamples, by heading."""
+    return {
+        "Stability (95%)": _with_interval(row["stability"], row["ci_low"], row["ci_high"], digits=2),
+        "Shuffled": decimal(row["null"]),
+        "Excess": decimal(row["excess"]),
+    }
+
+
+def _with_interval(*value_low_high: float, digits: int) -> str:
+    value, low, high = (decimal(number, digits) for number in value_low_high)
+    return f"{value} ({low} to {high})" if low and high else value
+
+
+def _table(
+    title: str, note: str, about: Any, rows: list[dict[str, Any]], figures: list[dict[str, str]]
+) -> TextTable:
+    """Put each selector's name before its `figures`, and its prediction and warnings after them."""
+    prediction = PREDICTIONS[about.outcome or "classes"]
+    companion, companion_heading = prediction.companion or ("", "")
+    cells = []
+    for row, own in zip(rows, figures, strict=True):
+        name = printable(row["selector"])
+        if row["own_size"]:
+            name += f" (own size, about {row['size']:,})"
+        if row["role"] == "control":
+            name += " (control)"
+        held_out = _with_brackets(decimal(row["performance"]), decimal(row.get(companion, float("nan"))))
+        cells.append([name, *own.values(), held_out, decimal(row["random"]), row["warnings"]])
+    numbers = [*figures[0], _with_brackets(prediction.heading, companion_heading), "Random genes"]
+    note += printable(
+        f" {prediction.heading} is the {prediction.title} on held-out samples ({about.design}), from the "
+        "listed genes and from as many random ones."
     )
+    headings = ["Selector", *numbers, "Warnings"]
+    return TextTable(title, note, headings, cells, [heading in numbers for heading in headings])
+
+
+def _with_brackets(text: str, aside: str) -> str:
+    return f"{text} ({aside})" if aside else text

@@ -1,8 +1,8 @@
 """`Results`: the tables of a run, with its summary, matrices and charts."""
 
 import io
-from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Self
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import pandas as pd
 from rich.console import Console
@@ -26,13 +26,8 @@ class Results(Tables):
     `dataset` can be left out if there is only one.
     """
 
-    @classmethod
-    def of(cls, tables: Tables) -> Self:
-        """The results that hold these tables."""
-        return cls(**{field.name: getattr(tables, field.name) for field in fields(Tables)})
-
     def summary(self, k: int | str | None = None, dataset: str | None = None) -> pd.DataFrame:
-        """A row per dataset and selector, best first: replication, stability, prediction and warnings."""
+        """Give a row per dataset and selector, best first: replication, prediction, warnings and more."""
         names = scope.widths(self) if dataset is None else [scope.choose_dataset(self, dataset)]
         return summary.summary_table(self, {name: [scope.choose_size(self, name, k)] for name in names})
 
@@ -44,7 +39,7 @@ class Results(Tables):
         selector: str | None = None,
         measure: str = "overlap",
     ) -> pd.DataFrame:
-        """A square similarity matrix, by "overlap" or "jaccard".
+        """Give a square similarity matrix, by "overlap" or "jaccard".
 
         "inter" compares the selectors, "intra" one selector's resamples and "seed" its repeated fits.
         """
@@ -79,7 +74,7 @@ class Results(Tables):
         patient: str | None = None,
         gene: str | None = None,
     ) -> "altair.TopLevelMixin":
-        """A figure of the report as an Altair chart, which a notebook shows and `.save("x.pdf")` writes.
+        """Give a figure of the report as an Altair chart, which a notebook shows and `.save` writes.
 
         Args:
             name: The figure, such as "overview", "stability" or "inter".
@@ -105,7 +100,7 @@ class Results(Tables):
         return altair.Chart.from_dict(figures.named_chart(self, name, k, dataset, view))
 
     def methods(self) -> str:
-        """A methods paragraph that says what was run, followed by its references."""
+        """Write a methods paragraph that says what was run, followed by its references."""
         from featstab.reports.exports.methods import describe
 
         paragraph, references = describe(self)

@@ -4,7 +4,6 @@ import pandas as pd
 
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
-from featstab.reports.text import printable
 from featstab.support.wording import count
 
 _KEYS = ["dataset", "k", "selector"]
@@ -23,7 +22,12 @@ _METRICS = ["balanced_accuracy", "auc", "c_index", "pearson", "r2"]
 
 
 def summary_table(tables: Tables, sizes: dict[str, list[int]]) -> pd.DataFrame:
-    """A row per dataset, size and selector, those that did not finish included; in the verdict's order."""
+    """Make a row per dataset, size and selector, in the verdict's order. Those that failed have one too.
+
+    Args:
+        tables: The results of a run.
+        sizes: The datasets to include, each with its list sizes.
+    """
     manifest = tables.manifest
     findings = {(finding.dataset, finding.k): finding for finding in manifest.findings}
     controls = {record.label for record in manifest.selectors if record.control}
@@ -39,15 +43,13 @@ def summary_table(tables: Tables, sizes: dict[str, list[int]]) -> pd.DataFrame:
             )
     rows = pd.DataFrame(said, columns=[*_KEYS, "recommended", "role", "metric", "warnings"])
     rows = rows.astype({"k": int, "recommended": bool})
-    main, stability = (
-        scope.main_performance(tables),
-        tables.stability[tables.stability["measure"] == "nogueira"],
-    )
+    main, stability = scope.main_performance(tables), tables.stability.query("measure == 'nogueira'")
     held_out = scope.headline_performance(tables).rename(columns={"value": "performance"})
+    covariates = _COVARIATES if held_out["with_covariates"].notna().any() else []
     parts = [
         (scope.headline_replication(tables).rename(columns=_REPLICATION), [*_REPLICATION.values()]),
         (stability.rename(columns={"value": "stability"}), _STABILITY),
-        (held_out, _PERFORMANCE + _COVARIATES * bool(held_out["with_covariates"].notna().any())),
+        (held_out, _PERFORMANCE + covariates),
     ]
     for name in _METRICS:
         if len(found := main[main["metric"] == name]) or name == _METRICS[0]:
@@ -63,13 +65,8 @@ def summary_table(tables: Tables, sizes: dict[str, list[int]]) -> pd.DataFrame:
     return rows
 
 
-def headline_table(tables: Tables) -> pd.DataFrame:
-    """The summary at each dataset's headline size."""
-    return summary_table(tables, {name: [k] for name, k in scope.headline_sizes(tables).items()})
-
-
 def problems(tables: Tables) -> list[str]:
-    """A sentence for each selector that failed or was skipped on a dataset, with the first reason."""
+    """Write a sentence for each selector that failed or was skipped on a dataset, with the first reason."""
     fits = tables.fits
     totals = fits.groupby(["dataset", "selector"]).size()
     sentences = []
@@ -79,14 +76,14 @@ def problems(tables: Tables) -> list[str]:
         if status == "failed":
             what = f"failed in {len(rows):,} of {count(totals[dataset, selector], 'fit')}"
         reason = " ".join(rows["reason"].iloc[0].split())
-        sentences.append(printable(f"{selector} on {dataset} {what}: {reason}"))
+        sentences.append(f"{selector} on {dataset} {what}: {reason}")
     return sentences
 
 
 def notices(tables: Tables) -> list[str]:
-    """What was done to the data or the suite, each sentence after its dataset's name."""
+    """List what was done to the data or the suite, each sentence after its dataset's name."""
     return [
-        printable(f"{dataset}: {sentence}" if dataset else sentence)
+        f"{dataset}: {sentence}" if dataset else sentence
         for dataset, sentences in tables.manifest.notices.items()
         for sentence in sentences
     ]

@@ -11,20 +11,20 @@ _OBJECT_MEMBER = re.compile(
 
 
 def printable(text: str) -> str:
-    """The text on one line, with characters that would steer a terminal or break XML spelled out."""
+    """Put text on one line, spelling out the characters that would steer a terminal or break XML."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def chart_text(text: str) -> str:
-    """Printable text that Vega can group by. It takes some words for members of a JavaScript object."""
-    return printable(text) + " " * bool(_OBJECT_MEMBER.fullmatch(text))
+    """Make text printable, and safe for Vega, which takes some words for members of a JavaScript object."""
+    return f"{text} " if _OBJECT_MEMBER.fullmatch(text) else printable(text)
 
 
 def decimal(value: float, digits: int = 2) -> str:
-    """A fraction to two decimals. What is undefined is empty, and zero has no sign."""
+    """Write a number with so many decimals. What is undefined is empty, and zero has no sign."""
     return "" if math.isnan(value) else f"{value:z.{digits}f}"
 
 
 def p_value(value: float) -> str:
-    """A p-value to two significant digits. What is undefined is empty."""
+    """Write a p-value to two significant digits. What is undefined is empty."""
     return "" if math.isnan(value) else f"{value:.2g}"

@@ -17,6 +17,7 @@ from markdown_it import MarkdownIt
 
 from featstab.benchmark.tables.files import load_tables, save_tables
 from featstab.benchmark.tables.schema import table
+from featstab.reports.data import ReportData
 from featstab.reports.exports import typeset
 from featstab.reports.exports.lists import write_lists
 from featstab.reports.exports.matrices import write_matrices
@@ -150,7 +151,7 @@ def test_markdown_shows_any_name_as_it_is(name):
 
 def test_latex_finds_no_command_in_a_name_and_as_many_cells_in_each_row(hostile):
     assert typeset.latex_text(r"[a_b%]\input{x}$&#") == r"{[}a\_b\%{]}\textbackslash{}input\{x\}\$\&\#"
-    source = typeset.latex(overviews(hostile, hostile.summary())).split("\n", 1)[1]
+    source = typeset.latex(*overviews(ReportData.of(hostile))[0].tables).split("\n", 1)[1]
     rows = [line for line in source.splitlines() if line.endswith(r"\\")]
     assert [len(re.split(r"(?<!\\)&", row)) for row in rows] == [6] * 11 + [7] * 11
     assert not re.search(r"(?<!\\)[_%$#]|[<>|^~]", source.replace(r"\ifdim\width>", ""))
@@ -159,7 +160,7 @@ def test_latex_finds_no_command_in_a_name_and_as_many_cells_in_each_row(hostile)
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_compiles_with_greek_names_and_fits_the_page(make_results, tmp_path):
     results = make_results(selectors=("TGF-β ≥ 1 Δλ", "[a_b%]\\x{", "a selector with a very long name"))
-    source = typeset.latex(overviews(results, results.summary()))
+    source = typeset.latex(*overviews(ReportData.of(results))[0].tables)
     (tmp_path / "t.tex").write_text(
         rf"\documentclass{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}{source}\end{{document}}"
     )

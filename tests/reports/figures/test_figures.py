@@ -12,11 +12,11 @@ from featstab.benchmark.tables.files import DERIVED
 from featstab.benchmark.tables.schema import table
 from featstab.benchmark.verdict import decided
 from featstab.reports import figures
+from featstab.reports.data import ReportData
 from featstab.reports.figures import heatmaps, layout, style
 from featstab.reports.figures.renderer import render
 from featstab.reports.html import page, payload
 from featstab.reports.html.report import write_report
-from featstab.reports.material import Material
 from featstab.reports.results import Results
 from featstab.support.errors import InputError
 
@@ -56,19 +56,22 @@ def drawn(spec):
     ],
 )
 def test_a_missing_piece_takes_only_its_own_figures_away(make_results, options, absent):
-    material = Material(make_results(**options))
-    rows = figures.all_rows(material)
-    charts = dict(figures.headline_charts(material, rows))
+    data = ReportData.of(make_results(**options))
+    rows = figures.all_rows(data)
+    charts = dict(figures.headline_charts(data, rows))
     assert {stem.split("/")[-1] for stem in charts} == ALL - absent
     for spec in charts.values():
         assert b"NaN" not in render(spec, ("svg",))["svg"]
-    assert "40 samples" in page.report_html(material, rows, {})
+    assert "40 samples" in page.report_html(data, rows, {})
 
 
 def test_without_performance_or_a_chance_level_no_note_speaks_of_them(make_results):
     results = replace(make_results(permutations=0), performance=table("performance"))
     results.stability["chance"] = results.similarity["chance"] = np.nan
-    assert set(figures.all_rows(Material(results))) - {"heatmap", "gene"} == ALL - {"accuracy", "tradeoff"}
+    assert set(figures.all_rows(ReportData.of(results))) - {"heatmap", "gene"} == ALL - {
+        "accuracy",
+        "tradeoff",
+    }
     assert chart(results, "stability")["title"]["subtitle"] == ["Band: 95% interval."]
     assert not any("Random" in line for line in chart(results, "inter")["title"]["subtitle"])
 
@@ -96,7 +99,7 @@ def test_the_report_saves_each_figure_three_ways_and_clears_only_its_own_files(m
 
 def test_results_give_every_figure_as_a_valid_altair_chart(make_results):
     results = make_results({"a": 60, "b": 60}, patients=("sam",))
-    for name in figures.all_rows(Material(results)):
+    for name in figures.all_rows(ReportData.of(results)):
         assert results.chart(name, k=10, dataset="b").datasets["rows"]
     assert set(drawn(chart(results, "intra", dataset="a", selector="sam"))["selector"]) == {"sam"}
     with pytest.raises(InputError, match='unknown measure "dice"'):
@@ -229,15 +232,15 @@ def test_the_heatmap_scales_each_gene_of_the_recommended_list_and_a_gene_shows_e
 
 
 def test_many_datasets_get_only_their_overviews_saved_unless_every_figure_is_asked_for(make_results):
-    material = Material(make_results(dict.fromkeys("abcdef", 60), ("sam", "limma"), sizes=(50,)))
-    rows = figures.all_rows(material)
+    data = ReportData.of(make_results(dict.fromkeys("abcdef", 60), ("sam", "limma"), sizes=(50,)))
+    rows = figures.all_rows(data)
     across = {
         f"figures/{name}" for name in ("ranks", "pair", "critical_earned", "critical_performance", "families")
     }
-    assert {*dict(figures.headline_charts(material, rows))} == across | {
+    assert {*dict(figures.headline_charts(data, rows))} == across | {
         f"figures/{name}/overview" for name in "abcdef"
     }
-    assert {"figures/f/intra", "figures/f/heatmap"} < {*dict(figures.headline_charts(material, rows, True))}
+    assert {"figures/f/intra", "figures/f/heatmap"} < {*dict(figures.headline_charts(data, rows, True))}
 
 
 def test_a_path_is_laid_out_as_a_straight_line_of_equal_steps():
@@ -289,5 +292,5 @@ def test_without_red_or_green_vision_the_colours_lie_as_far_apart_as_okabe_and_i
 
 def test_the_gene_table_drops_the_longest_lists_first_but_keeps_the_headline(make_results, monkeypatch):
     monkeypatch.setattr(payload, "GENE_ROWS", 3 * (50 + 10 + 19))
-    rows = payload.gene_rows(Material(make_results(sizes=(10, 20, 50, 100, "all"))))
+    rows = payload.gene_rows(ReportData.of(make_results(sizes=(10, 20, 50, 100, "all"))))
     assert rows.groupby("k").size().to_dict() == {10: 30, 50: 150}

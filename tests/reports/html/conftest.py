@@ -5,9 +5,9 @@ from html import escape
 import pytest
 
 from featstab.reports import figures
-from featstab.reports.exports.exhibits import cohort_exhibits
+from featstab.reports.data import ReportData
+from featstab.reports.exports.paper_tables import cohort_tables
 from featstab.reports.html import page
-from featstab.reports.material import Material
 
 QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
 QUIET += ["--disable-component-update", "--disable-sync"]
@@ -75,11 +75,9 @@ def opened(browser, tmp_path):
 
     @contextmanager
     def open_page(results, only=None, frame=None):
-        material, file = Material(results), tmp_path / "report.html"
-        rows = {
-            name: rows for name, rows in figures.all_rows(material).items() if only is None or name in only
-        }
-        html = page.report_html(material, rows, cohort_exhibits(material))
+        data, file = ReportData.of(results), tmp_path / "report.html"
+        rows = {name: rows for name, rows in figures.all_rows(data).items() if only is None or name in only}
+        html = page.report_html(data, rows, cohort_tables(data))
         if frame:
             html = f'<iframe sandbox="allow-scripts" width={frame} height=700 srcdoc="{escape(html)}">'
             html = f'<meta charset="utf-8">{html}</iframe>'

@@ -1,8 +1,8 @@
 """All the tables of one run."""
 
 # ruff: noqa: RUF009
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
 import pandas as pd
 
@@ -43,6 +43,11 @@ class Tables:
     components: pd.DataFrame = _empty("components")
     importance: pd.DataFrame = _empty("importance")
     comparison: pd.DataFrame = _empty("comparison")
+
+    @classmethod
+    def of(cls, tables: "Tables") -> Self:
+        """Hold the same tables in this class, without copying them."""
+        return cls(**{each.name: getattr(tables, each.name) for each in fields(Tables)})
 
     @property
     def failed(self) -> bool:

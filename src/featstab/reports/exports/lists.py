@@ -1,10 +1,8 @@
 """Gene lists and patients' subnetworks, as files for other tools."""
 
-import csv
 import io
 import zipfile
 from collections import defaultdict
-from itertools import zip_longest
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -12,7 +10,8 @@ import pandas as pd
 from featstab.benchmark.storage.folder import Folder, file_name
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
-from featstab.benchmark.tables.text import inert
+from featstab.benchmark.tables.text import csv_bytes
+from featstab.reports.data import ReportData
 from featstab.reports.network import edges_among, neighbours
 from featstab.reports.outputs import refresh
 from featstab.reports.text import printable
@@ -27,44 +26,44 @@ _GRAPHML_KEYS = (
 
 
 def write_lists(tables: Tables, folder: Folder) -> None:
-    """Write `lists/`, and `subnetworks/` if the suite asked for patient-level analyses."""
+    """Write `lists/`, and `subnetworks/` if the suite asked for patient-level analyses.
+
+    Args:
+        tables: The results of a run.
+        folder: Their folder, which the caller has locked.
+    """
     refresh(tables, folder, ("lists/", "subnetworks/"), lambda t: _list_files(t) | _subnetwork_files(t))
 
 
 def _list_files(tables: Tables) -> dict[str, bytes]:
-    """For each dataset and size a file with a column per selector, best gene first, without tie-breaks."""
-    own, width = scope.own_size(tables), scope.widths(tables)
-    rows = tables.signatures
-    rows = rows[rows["k"] < rows["dataset"].map(width).astype(float)].sort_values("rank", kind="stable")
+    """Make a file for each dataset and size, with a column per selector: best gene first, no tie-breaks."""
+    own = scope.own_size(tables)
+    rows = ReportData.of(tables).selecting(tables.signatures).sort_values("rank", kind="stable")
     features, symbols, tied, consensus = (
         rows[c].to_numpy() for c in ("feature", "symbol", "tied", "consensus")
     )
-    position = {label: index for index, label in enumerate(scope.selectors(tables))}
+    labels = scope.selectors(tables)
     groups = rows.groupby(["dataset", "k", "selector"]).indices
-    sheets: dict[str, list[list[str]]] = defaultdict(list)
-    for dataset, k, selector in sorted(groups, key=lambda key: position[key[2]]):
+    sheets: dict[str, list[pd.Series]] = defaultdict(list)
+    for dataset, k, selector in sorted(groups, key=lambda key: labels.index(key[2])):
         members = groups[dataset, k, selector]
         heading = f"{selector} (consensus)" if consensus[members[0]] else selector
         chosen = members[~tied[members]]
         stem = f"lists/{file_name(dataset)}/{'own_size' if (dataset, selector) in own else f'top{k}'}"
-        sheets[f"{stem}.csv"].append([heading, *features[chosen]])
+        sheets[f"{stem}.csv"].append(pd.Series(features[chosen], name=heading))
         # Several probes may share a symbol, and some have none.
-        sheets[f"{stem}_symbols.csv"].append([heading, *filter(None, dict.fromkeys(symbols[chosen]))])
+        named = pd.unique(symbols[chosen])
+        sheets[f"{stem}_symbols.csv"].append(pd.Series(named[named != ""], name=heading))
+    frames = {name: pd.concat(columns, axis=1) for name, columns in sheets.items()}
     return {
-        name: _columns_as_csv(columns)
-        for name, columns in sheets.items()
-        if not name.endswith("_symbols.csv") or any(len(column) > 1 for column in columns)
+        name: csv_bytes(frame)
+        for name, frame in frames.items()
+        if len(frame) or not name.endswith("_symbols.csv")
     }
 
 
-def _columns_as_csv(columns: list[list[str]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows(zip_longest(*(map(inert, column) for column in columns), fillvalue=""))
-    return text.getvalue().encode()
-
-
 def _subnetwork_files(tables: Tables) -> dict[str, bytes]:
-    """For each dataset, selector and size a zip archive with a GraphML file per patient."""
+    """Make a zip archive for each dataset, selector and size, with a GraphML file per patient."""
     files = {}
     for (dataset, selector, k), rows in tables.subnetworks.groupby(["dataset", "selector", "k"]):
         network, content = neighbours(tables, dataset), io.BytesIO()
@@ -86,12 +85,9 @@ def _graphml(genes: pd.DataFrame, network: dict[str, set[str]]) -> bytes:
         ElementTree.SubElement(root, "key", {"id": name, "for": owner, "attr.name": name, "attr.type": kind})
     graph = ElementTree.SubElement(root, "graph", edgedefault="undirected")
     describe(graph, {"sample": genes["sample"].iloc[0], "class": genes["label"].iloc[0]})
-    names = genes["feature"].tolist()
-    for index, (name, rank, relevance) in enumerate(
-        zip(names, genes["rank"], genes["relevance"], strict=True)
-    ):
+    for index, gene in enumerate(genes.itertuples()):
         node = ElementTree.SubElement(graph, "node", id=f"n{index}")
-        describe(node, {"name": name, "rank": rank, "relevance": relevance})
-    for source, target in edges_among(names, network):
+        describe(node, {"name": gene.feature, "rank": gene.rank, "relevance": gene.relevance})
+    for source, target in edges_among(genes["feature"].tolist(), network):
         ElementTree.SubElement(graph, "edge", source=f"n{source}", target=f"n{target}")
     return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)

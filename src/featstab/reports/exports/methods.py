@@ -1,7 +1,7 @@
 """The methods paragraph. Each sentence stands only if the tables show that its step was run."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import PurePath
 from typing import Any
 
@@ -14,11 +14,13 @@ from featstab.datasets.catalogue.collection import COLLECTION
 from featstab.datasets.pathways import LARGEST, SMALLEST
 from featstab.datasets.readers.gene_sets import WIKIPATHWAYS_CREDIT
 from featstab.reports.exports.citations import REFERENCES
-from featstab.reports.exports.exhibits import settings
+from featstab.reports.exports.paper_tables import settings
 from featstab.reports.text import printable
 from featstab.stats.prediction.kinds import PREDICTIONS
 from featstab.support.wording import count, listing
 
+#: Notes a paper of `REFERENCES` as cited, and gives its short form back.
+Cite = Callable[[str], str]
 _ALWAYS_USED = ("python", "numpy", "scipy", "pandas", "scikit-learn", "numba")
 _TRANSFORMS = {
     "log2": "log2 (with 1 added if there were zeros)",
@@ -30,33 +32,35 @@ _TRANSFORMS = {
 
 
 def describe(tables: Tables) -> tuple[str, list[str]]:
-    """The paragraph, and the references that it cites."""
+    """Write the paragraph, and list the references that it cites."""
     ran = set(tables.fits["selector"][tables.fits["status"] == "ok"])
     records = [record for record in tables.manifest.selectors if record.label in ran]
     if not records:
         return "No fit finished, so there is no method to describe.", []
-    steps = (
-        _software,
-        _data,
-        _selectors,
-        _replication,
-        _stability,
-        _performance,
-        _whole_data,
-        _pathways,
-        _across,
-        _patients,
-        _missing,
-    )
-    paragraph = printable(" ".join(sentence for step in steps for sentence in step(tables, records)))
-    papers = REFERENCES | {
-        short: reference for record in records for short, reference in record.papers.items()
-    }
-    return paragraph, [reference for short, reference in sorted(papers.items()) if short in paragraph]
+    cited = {short: paper for record in records for short, paper in record.papers.items()}
+
+    def cite(short: str) -> str:
+        cited.setdefault(short, REFERENCES[short])
+        return short
+
+    sentences = [
+        _software(tables, records),
+        *_data(tables),
+        *_selectors(tables, records),
+        *_replication(tables, cite),
+        *_stability(tables, records, cite),
+        *_performance(tables, cite),
+        *_whole_data(tables, records, cite),
+        *_pathways(tables),
+        *_comparisons(tables),
+        *_patients(tables),
+        *_missing(tables),
+    ]
+    return printable(" ".join(sentences)), [cited[short] for short in sorted(cited)]
 
 
 def _per_selector(values: dict[str, int], noun: str) -> str:
-    """A count such as "3 shufflings", or "3 shufflings (1 for glrp)" if the selectors differ."""
+    """Word a count, such as "3 shufflings", or "3 shufflings (1 for glrp)" if selectors differ."""
     labels = defaultdict(list)
     for label, value in values.items():
         labels[value].append(label)
@@ -65,17 +69,17 @@ def _per_selector(values: dict[str, int], noun: str) -> str:
     return count(usual, noun) + (f" ({'; '.join(others)})" if others else "")
 
 
-def _software(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
+def _software(tables: Tables, records: list[SelectorRecord]) -> str:
     versions, used = dict(tables.manifest.versions), {name for record in records for name in record.libraries}
     own = versions.pop("featstab", "")
     libraries = [f"{name} {version}" for name, version in versions.items() if name in (*_ALWAYS_USED, *used)]
-    yield (
+    return (
         f"Feature selection was benchmarked with featstab {own} ({', '.join(libraries)}; "
         f"seed {tables.manifest.suite['seed']})."
     )
 
 
-def _data(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
+def _data(tables: Tables) -> Iterator[str]:
     described = [
         f"{row.dataset} ({row.samples:,} samples: {row.class_counts}; {row.features:,} features)"
         for row in tables.datasets.itertuples()
@@ -99,7 +103,7 @@ def _data(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
 
 
 def _preparation(options: dict[str, Any]) -> Iterator[str]:
-    """What was done to a dataset's values, in order, from its table in the suite."""
+    """Say what was done to a dataset's values, in order, from its table in the suite."""
     for column, values in options.get("where", {}).items():
         yield f"only samples with {column} {' or '.join(values)} were kept"
     for key, side in (("floor", "below"), ("ceiling", "above")):
@@ -164,22 +168,22 @@ def _selectors(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
         yield f"The size of the list was left to {listing(own)}."
 
 
-def _replication(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
+def _replication(tables: Tables, cite: Cite) -> Iterator[str]:
     rows = scope.headline_replication(tables).dropna(subset="value")
     if rows.empty:
         return
     pairs = _per_selector(rows.groupby("selector", sort=False)["pairs"].min().to_dict(), "pair")
     yield (
-        "Replication, the chance-corrected overlap (Kuncheva 2007) of the lists from two independent "
-        f"cohorts of the dataset's size, was forecast with a 90% interval from {pairs} of disjoint halves "
-        "of the samples. As a control, the outcome of one half was shuffled and its real effects were "
-        "planted in other genes, each keeping its mean and variance; the replication beyond that control "
-        "counted as earned by the outcome. The selector that earned most was recommended, provided that a "
-        f"permutation test found a signal (p <= {SIGNAL})."
+        f"Replication, the chance-corrected overlap ({cite('Kuncheva 2007')}) of the lists from two "
+        f"independent cohorts of the dataset's size, was forecast with a 90% interval from {pairs} of "
+        "disjoint halves of the samples. As a control, the outcome of one half was shuffled and its real "
+        "effects were planted in other genes, each keeping its mean and variance; the replication beyond "
+        "that control counted as earned by the outcome. The selector that earned most was recommended, "
+        f"provided that a permutation test found a signal (p <= {SIGNAL})."
     )
 
 
-def _across(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
+def _comparisons(tables: Tables) -> Iterator[str]:
     rows = tables.comparison.dropna(subset="p_value")
     if rows["quantity"].isin(JUDGED).any():
         yield (
@@ -194,13 +198,14 @@ def _across(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
         )
 
 
-def _stability(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
+def _stability(tables: Tables, records: list[SelectorRecord], cite: Cite) -> Iterator[str]:
     rows = tables.stability[tables.stability["value"].notna()]
     if not (rows["measure"] == "nogueira").any():
         return
     others = [measure for measure in rows["measure"].unique() if measure != "nogueira"]
     also = f" (further measures: {', '.join(others)})" if others else ""
-    yield f"Stability across the training sets was measured by the index of Nogueira et al. 2018{also}."
+    index = f"the index of {cite('Nogueira et al. 2018')}{also}"
+    yield f"Stability across the training sets was measured by {index}."
     if rows["ci_low"].notna().any():
         yield "Its 95% intervals reflect resampling within a dataset, not the variation between cohorts."
     if rows["null"].notna().any():
@@ -211,7 +216,7 @@ def _stability(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
         )
 
 
-def _performance(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
+def _performance(tables: Tables, cite: Cite) -> Iterator[str]:
     rows, suite = tables.performance, tables.manifest.suite
     if rows.empty:
         return
@@ -231,12 +236,12 @@ def _performance(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]
     elif two_cohorts:
         yield "Each cohort was standardised on its own."
     if (rows["metric"] == "c_index").any():
-        yield "Concordance (Harrell et al. 1982) counted pairs within a test set."
+        yield f"Concordance ({cite('Harrell et al. 1982')}) counted pairs within a test set."
     if rows["with_covariates"].notna().any():
         yield "The same model was also fitted on the covariates alone, and on the covariates with the genes."
 
 
-def _whole_data(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
+def _whole_data(tables: Tables, records: list[SelectorRecord], cite: Cite) -> Iterator[str]:
     if (tables.similarity["kind"] == "inter").any():
         two_cohorts = tables.manifest.suite["resampling"]["scheme"] == "cross_cohort"
         samples = "the first cohort of each pair" if two_cohorts else "all samples"
@@ -246,11 +251,12 @@ def _whole_data(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
         yield (
             f"For {listing(repeats)}, the list from the whole dataset was a consensus of "
             f"{_per_selector(repeats, 'fit')} with different seeds "
-            f"(equation {tables.manifest.suite['consensus_equation']} of Mungloo-Dilmohamud et al. 2019)."
+            f"(equation {tables.manifest.suite['consensus_equation']} of "
+            f"{cite('Mungloo-Dilmohamud et al. 2019')})."
         )
 
 
-def _pathways(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
+def _pathways(tables: Tables) -> Iterator[str]:
     if tables.enrichment.empty:
         return
     given = str(tables.manifest.suite["gene_sets"])
@@ -263,7 +269,7 @@ def _pathways(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
     )
 
 
-def _patients(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
+def _patients(tables: Tables) -> Iterator[str]:
     if len(rows := tables.components):
         sizes = listing(map(str, sorted(rows["k"].unique())))
         yield (
@@ -277,7 +283,7 @@ def _patients(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
         )
 
 
-def _missing(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
+def _missing(tables: Tables) -> Iterator[str]:
     for status, what in (
         ("failed", "Fits failed, and the figures that need them are omitted, for"),
         ("skipped", "Not run:"),

@@ -11,7 +11,14 @@ from featstab.reports.figures.drawing import draw
 def write_list_similarity(
     matrix: pd.DataFrame, chance: pd.DataFrame, measure: str, folder: Folder
 ) -> list[str]:
-    """Write the similarity and its chance level as CSV files and a heatmap, and return the files' names."""
+    """Write the similarity and its chance level as CSV files and a heatmap, and return the files' names.
+
+    Args:
+        matrix: The similarity of each pair of lists.
+        chance: What random lists of those sizes would score.
+        measure: The measure's name, which the files get.
+        folder: Where to write them.
+    """
     pictures, trouble = draw([(measure, figures.list_heatmap(matrix, chance, measure))])
     files = {
         f"{measure}.csv": csv_bytes(matrix, index=True),

@@ -10,6 +10,7 @@ import pandas as pd
 
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
+from featstab.reports.data import ReportData
 from featstab.reports.figures import (
     cohorts,
     curves,
@@ -20,8 +21,7 @@ from featstab.reports.figures import (
     predictions,
     standings,
 )
-from featstab.reports.figures.style import CONFIG, Figure, Spec
-from featstab.reports.material import Material
+from featstab.reports.figures.style import CONFIG, ReportFigure, Spec
 from featstab.reports.text import chart_text
 from featstab.support.errors import InputError, unknown
 from featstab.support.files import file_name
@@ -72,16 +72,18 @@ MEASURE_KEYS = {"measure": "nogueira", "similarity": "overlap"}
 _OPTIONS = {"similarity": "measure", "list": "selector"}
 #: Beyond this many datasets, each has only its overview saved unless every figure is asked for.
 MOST_DATASETS_SAVED = 5
+#: In characters, as wide as most figures.
+_LINE_LENGTHS = {"heading": 62, "note": 78}
 _ON_REQUEST = ("heatmap", "gene")
 
 
-def all_rows(material: Material) -> dict[str, pd.DataFrame]:
-    """The rows of each figure that has any."""
-    return {name: rows for name, figure in FIGURES.items() if len(rows := figure.rows(material))}
+def all_rows(data: ReportData) -> dict[str, pd.DataFrame]:
+    """Make the rows of each figure that has any."""
+    return {name: rows for name, figure in FIGURES.items() if len(rows := figure.rows(data))}
 
 
 def _wrapped(text: str, width: int) -> str:
-    """Lines that break between sentences where they can, and never within "k = 10"."""
+    """Break text into lines, between sentences where it can, and never within "k = 10"."""
     if len(text) <= width:
         return text.strip()
     lines = [""]
@@ -95,18 +97,18 @@ def _wrapped(text: str, width: int) -> str:
 
 
 def presentable(rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows with all text fit for a chart, and the heading and note broken into lines."""
+    """Make all text in the rows fit for a chart, and break the heading and note into lines."""
     rows = rows.reset_index(drop=True)
     for column in rows.select_dtypes(exclude=["number", "bool"]):
         shown = {text: chart_text(text) for text in rows[column].dropna().unique()}
-        if width := {"heading": 62, "note": 78}.get(column):
+        if width := _LINE_LENGTHS.get(column):
             shown = {text: _wrapped(line, width) for text, line in shown.items()}
         rows[column] = rows[column].map(shown)
     return rows
 
 
 def template(spec: Spec) -> Spec:
-    """A chart that lacks only its title and the dataset "rows"."""
+    """Complete a chart, but for its title and the dataset "rows"."""
     return spec | {"data": {"name": "rows"}, "config": CONFIG, "background": "white", "padding": 8}
 
 
@@ -117,28 +119,28 @@ def _filled(spec: Spec, rows: pd.DataFrame) -> Spec:
     return template(spec) | {"title": title, "datasets": {"rows": values}}
 
 
-def looks(figure: Figure, rows: pd.DataFrame) -> list[Any]:
-    """What the figure's `spec` takes for the view that these rows begin with."""
+def looks(figure: ReportFigure, rows: pd.DataFrame) -> list[Any]:
+    """Give the arguments of the figure's `spec` for the view that these rows begin with."""
     return [rows[column].iloc[:1].tolist()[0] for column in figure.looks]
 
 
-def chart(material: Material, figure: Figure, rows: pd.DataFrame, view: dict[str, Any]) -> Spec | None:
-    """The chart of one view of a figure's rows, if it has any. A key that `view` omits takes its default."""
+def chart(data: ReportData, figure: ReportFigure, rows: pd.DataFrame, view: dict[str, Any]) -> Spec | None:
+    """Chart one view of a figure's rows, if it has any. A key that `view` omits takes its default."""
     view = MEASURE_KEYS | view
     for key in [*figure.keys, *(key for key in view if key == figure.narrowed_by)]:
         if not rows.empty:
             rows = rows[rows[key] == view.get(key, rows[key].iloc[0])]
-    return None if rows.empty else _filled(figure.spec(material, *looks(figure, rows)), rows)
+    return None if rows.empty else _filled(figure.spec(data, *looks(figure, rows)), rows)
 
 
 def named_chart(
     tables: Tables, name: str, k: int | str | None, dataset: str | None, view: dict[str, Any]
 ) -> Spec:
-    """The chart that a user asked for; see `Results.chart`."""
+    """Make the chart that a user asked for; see `Results.chart`."""
     if name not in FIGURES:
         raise unknown("figure", name, FIGURES)
-    figure, material = FIGURES[name], Material(tables)
-    rows = figure.rows(material)
+    figure, data = FIGURES[name], ReportData.of(tables)
+    rows = figure.rows(data)
     if rows.empty:
         raise InputError(f'these results hold nothing for the figure "{name}"')
     keys = filter(None, [*figure.keys, figure.narrowed_by])
@@ -159,7 +161,7 @@ def named_chart(
         chosen |= {"dataset": dataset, "k": scope.choose_size(tables, dataset, k)}
     else:
         chosen["k"] = tables.manifest.headline_k if k is None else k
-    if (spec := chart(material, figure, rows, chosen)) is None:
+    if (spec := chart(data, figure, rows, chosen)) is None:
         wanted = ", ".join(
             f"{key} = {value}" for key, value in chosen.items() if key in (*figure.keys, *view)
         )
@@ -168,26 +170,26 @@ def named_chart(
 
 
 def figure_stem(name: str, dataset: str | None) -> str:
-    """Where a saved figure lies in the results folder, without its ending."""
+    """Name a saved figure's file in the results folder, without its ending."""
     return f"figures/{name}" if dataset is None else f"figures/{file_name(dataset)}/{name}"
 
 
 def headline_charts(
-    material: Material, rows: dict[str, pd.DataFrame], every_figure: bool = False
+    data: ReportData, rows: dict[str, pd.DataFrame], every_figure: bool = False
 ) -> Iterator[tuple[str, Spec]]:
-    """The stem and the chart of each figure to save, as the page opens it. `rows` are by figure."""
-    each = [{"dataset": dataset, "k": k} for dataset, k in material.headline_sizes.items()]
+    """Yield the stem and the chart of each figure to save, as the page opens it. `rows` are by figure."""
+    each = [{"dataset": dataset, "k": k} for dataset, k in data.headline_sizes.items()]
     for name, frame in rows.items():
-        views: list[Any] = [{"k": material.tables.manifest.headline_k}]
+        views: list[Any] = [{"k": data.manifest.headline_k}]
         if "dataset" in FIGURES[name].keys:
             usual = name not in _ON_REQUEST if len(each) <= MOST_DATASETS_SAVED else name == "overview"
             views = each if usual or every_figure else []
         for view in views:
-            if spec := chart(material, FIGURES[name], frame, view):
+            if spec := chart(data, FIGURES[name], frame, view):
                 yield figure_stem(name, view.get("dataset")), spec
 
 
 def list_heatmap(matrix: pd.DataFrame, chance: pd.DataFrame, measure: str) -> Spec:
-    """The clustered heatmap of gene lists that were made elsewhere."""
-    cells = heatmaps.clustered_cells(matrix, chance.to_numpy(dtype=float))
+    """Make the clustered heatmap of gene lists that were made elsewhere."""
+    cells = heatmaps.clustered_cells(matrix, chance.astype(float))
     return _filled(heatmaps.matrix_spec(measure), cells.assign(heading="Agreement between gene lists"))

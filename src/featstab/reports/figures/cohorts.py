@@ -8,24 +8,24 @@ import pandas as pd
 from featstab.benchmark.tables import scope
 from featstab.benchmark.verdict.rules import MIN_COHORTS
 from featstab.benchmark.verdict.wording.terms import QUANTITY_WORDS
-from featstab.reports.across import mean_similarity, size_words
+from featstab.reports.data import ReportData
+from featstab.reports.exports import matrices
 from featstab.reports.figures import heatmaps, style
-from featstab.reports.figures.style import Figure, Spec, category, layer, number
-from featstab.reports.material import Material
+from featstab.reports.figures.style import ReportFigure, Spec, category, layer, number
 from featstab.reports.text import p_value
 from featstab.support.wording import listing
 
 
-def _rank_rows(material: Material) -> pd.DataFrame:
+def _rank_rows(data: ReportData) -> pd.DataFrame:
     rows = []
-    for comparison in material.tables.manifest.comparisons:
+    for comparison in data.manifest.comparisons:
         panels = {
             name: comparison.ranks_at_k[name] for name in QUANTITY_WORDS if name in comparison.ranks_at_k
         }
         if "earned" in panels:
             panels.pop("excess", None)
         order = [*dict.fromkeys(label for ranking in panels.values() for label in ranking.ranks)]
-        labels = scope.selectors(material.tables)
+        labels = scope.selectors(data)
         lacking = [label for label in labels if any(label not in each.ranks for each in panels.values())]
         rows += [
             {
@@ -50,20 +50,18 @@ def _left_out(labels: list[str]) -> str:
     return f" Left out for missing figures: {listing(labels)}." if labels else ""
 
 
-def _rank_spec(material: Material) -> Spec:
+def _rank_spec(data: ReportData) -> Spec:
     scale = {"domainMin": 1, "zero": False, "nice": False, "padding": 8}
     x = number("rank", "Mean rank", scale=scale, axis={"tickMinStep": 1})
     tips = style.tooltip("selector", rank="mean rank")
-    points = layer(
-        style.POINT, x=x, y=style.selector_axis(), tooltip=tips, **style.selector_points(material.tables)
-    )
+    points = layer(style.POINT, x=x, y=style.selector_axis(), tooltip=tips, **style.selector_points(data))
     panel = {"width": 140, "height": style.ROW, "layer": [points, style.dotted_rule("x", "middle")]}
     return {"facet": {"column": category("panel", "turn")}, "spacing": 16, "spec": panel}
 
 
-def _critical_rows(quantity: str, material: Material) -> pd.DataFrame:
+def _critical_rows(quantity: str, data: ReportData) -> pd.DataFrame:
     """Give a row per selector, whose line runs from its rank to its name, and one per bar and per dot."""
-    standings = material.comparison.standings.get(quantity)
+    standings = data.headline.standings.get(quantity)
     if standings is None or (ranking := standings.ranking) is None:
         return pd.DataFrame()
     ranks, runs = pd.Series(ranking.ranks), standings.alike
@@ -89,8 +87,7 @@ def _critical_rows(quantity: str, material: Material) -> pd.DataFrame:
         )
     note += _left_out([label for label in standings.values if label not in ranks])
     heading = (
-        f"{QUANTITY_WORDS[quantity].title}: mean rank over {ranking.cohorts} cohorts, "
-        f"{size_words(material.headline_sizes)}"
+        f"{QUANTITY_WORDS[quantity].title}: mean rank over {ranking.cohorts} cohorts, {data.size_words()}"
     )
     rows = pd.concat(
         [names, pd.DataFrame(bars + dots, columns=["first", "last", "member", "level"], dtype=float)]
@@ -98,13 +95,13 @@ def _critical_rows(quantity: str, material: Material) -> pd.DataFrame:
     return rows.assign(heading=heading, note=note, selectors=len(ranks), depth=names["level"].max())
 
 
-def _critical_spec(material: Material, selectors: int, depth: float) -> Spec:
+def _critical_spec(data: ReportData, selectors: int, depth: float) -> Spec:
     axis = {"orient": "top", "grid": False, "tickMinStep": 1, "format": "d", "title": "Mean rank"}
     across = {"scale": {"domain": [0.7, selectors + 0.3], "nice": False, "zero": False}, "axis": axis}
     y = number("level", scale={"domain": [depth + 0.3, 0], "nice": False}, axis=None)
-    colour = {"color": style.selector_marks(material.tables, legend=False)["color"]}
+    colour = {"color": style.selector_colour(data)}
     rank, line, named = number("rank", **across), {"type": "rule", "strokeWidth": 1.3}, "isValid(datum.rank)"
-    text = {"x": number("end", **across), "text": {"field": "name", "type": "nominal"}}
+    text = {"x": number("end", **across), "text": style.nominal("name")}
     bar = {"type": "rule", "strokeWidth": 1.5, "color": "#222"}
     dot = {"type": "circle", "size": 35, "opacity": 1, "color": "#222"}
     layers = [
@@ -118,28 +115,29 @@ def _critical_spec(material: Material, selectors: int, depth: float) -> Spec:
     return {"width": 320, "height": round(17 * depth), "encoding": {"y": y}, "layer": layers}
 
 
-def _family_rows(material: Material) -> pd.DataFrame:
-    inter, sizes = material.tables.similarity.query("kind == 'inter'"), material.headline_sizes
-    if (datasets := inter["dataset"].nunique()) < 2:
+def _family_rows(data: ReportData) -> pd.DataFrame:
+    if (datasets := data.inter["dataset"].nunique()) < 2:
         return pd.DataFrame()
-    heading, parts = f"Mean agreement between selectors over {datasets} datasets, {size_words(sizes)}", []
-    for measure in inter["measure"].unique():
-        matrix, chance = mean_similarity(material.tables, sizes, measure)
-        parts.append(heatmaps.clustered_cells(matrix, chance.to_numpy()).assign(similarity=measure))
-    return pd.concat(parts).assign(heading=heading)
+    cells = pd.concat(
+        heatmaps.pair_cells(matrices.mean_pairs(pairs), data).assign(similarity=measure)
+        for measure, pairs in data.at_headline(data.inter).groupby("measure", sort=False)
+    )
+    return cells.assign(
+        heading=f"Mean agreement between selectors over {datasets} datasets, {data.size_words()}"
+    )
 
 
-def _critical(quantity: str, title: str) -> Figure:
+def _critical(quantity: str, title: str) -> ReportFigure:
     caption = (
         "A critical-difference diagram. Two selectors have dots on one bar unless their paired test, with "
         "Holm's correction, separates them. The table of tests has every pair."
     )
-    return Figure(
+    return ReportFigure(
         title, caption, (), partial(_critical_rows, quantity), _critical_spec, ("selectors", "depth")
     )
 
 
-RANKS = Figure(
+RANKS = ReportFigure(
     "Which selector does best across cohorts?",
     "The selectors are ranked on each cohort that was run at this size, and the ranks are averaged. Datasets "
     "that share samples count as one cohort.",
@@ -149,12 +147,12 @@ RANKS = Figure(
 )
 CRITICAL_EARNED = _critical("earned", "Whose genes clearly come back more?")
 CRITICAL_PERFORMANCE = _critical("performance", "Whose genes clearly predict better?")
-FAMILIES = Figure(
+FAMILIES = ReportFigure(
     "Which selectors are alike?",
     "The inter-method matrix, each pair averaged over the datasets on which both ran. Families of methods "
     "form dark blocks.",
     ("similarity",),
     _family_rows,
-    lambda material, measure: heatmaps.matrix_spec(measure),
+    lambda data, measure: heatmaps.matrix_spec(measure),
     looks=("similarity",),
 )

@@ -4,15 +4,14 @@ import pandas as pd
 
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
+from featstab.reports.data import ReportData
 from featstab.reports.exports import matrices
 from featstab.reports.figures import style
-from featstab.reports.figures.style import Figure, Spec, layer, number
-from featstab.reports.material import Material
+from featstab.reports.figures.style import ReportFigure, Spec, layer, number
 
 
-def _stability_rows(material: Material) -> pd.DataFrame:
-    tables = material.tables
-    rows = tables.stability[tables.stability["value"].notna()].rename(
+def _stability_rows(data: ReportData) -> pd.DataFrame:
+    rows = data.stability.dropna(subset="value").rename(
         columns={"k": "size", "null": "control", "ci_low": "low", "ci_high": "high"}
     )
     rows = rows[rows["size"] > 0]
@@ -24,15 +23,15 @@ def _stability_rows(material: Material) -> pd.DataFrame:
     return rows[
         ["dataset", "measure", "selector", "size", "value", "low", "high", "control", "chance"]
     ].assign(
-        place=style.places(rows, tables),
+        place=style.places(rows, data),
         heading=rows["dataset"] + ": stability by list size",
         note=style.note(rows, ["dataset", "measure"], **lines),
     )
 
 
-def _banded(material: Material, x: Spec, y: Spec, tips: list[Spec], *more: Spec) -> Spec:
-    """A panel per selector: `value` between `low` and `high`, its `control` dashed, and `more` layers."""
-    marks = style.selector_marks(material.tables, legend=False)
+def _banded(data: ReportData, x: Spec, y: Spec, tips: list[Spec], *more: Spec) -> Spec:
+    """Draw a panel per selector: `value` from `low` to `high`, its `control` dashed, and `more` layers."""
+    marks = style.selector_marks(data, legend=False)
     colour = marks["color"]
     interval = {"y": number("low"), "y2": {"field": "high"}, "color": colour}
     control = {"y": number("control"), "color": colour}
@@ -49,10 +48,10 @@ def _banded(material: Material, x: Spec, y: Spec, tips: list[Spec], *more: Spec)
     return style.panels("selector", {"encoding": {"x": x}, "layer": layers})
 
 
-def _stability_spec(material: Material, measure: str) -> Spec:
+def _stability_spec(data: ReportData, measure: str) -> Spec:
     y = style.fraction("value", f"Stability ({style.measure_name(measure)})")
     tips = style.tooltip("selector", size="k", value="stability", control="shuffled outcome", chance="chance")
-    return _banded(material, style.size_axis(material), y, tips, *style.dotted_curve("chance"))
+    return _banded(data, style.size_axis(data), y, tips, *style.dotted_curve("chance"))
 
 
 def _replications(rows: pd.DataFrame, tables: Tables) -> pd.DataFrame:
@@ -63,57 +62,54 @@ def _replications(rows: pd.DataFrame, tables: Tables) -> pd.DataFrame:
     )
 
 
-def _replication_rows(material: Material) -> pd.DataFrame:
-    rows = _replications(scope.headline_replication(material.tables), material.tables)
+def _replication_rows(data: ReportData) -> pd.DataFrame:
+    rows = _replications(scope.headline_replication(data), data)
     patients = rows["samples"].map(": replication with {:,} new samples".format).astype(object)
     return rows.rename(columns={"k": "size"}).assign(heading=rows["dataset"] + patients)
 
 
-def _replication_spec(material: Material) -> Spec:
+def _replication_spec(data: ReportData) -> Spec:
     tips = style.tooltip("selector", size="k", value="replication", low="from", high="to", control="decoy")
-    return _banded(material, style.size_axis(material), style.fraction("value", "Replication"), tips)
+    return _banded(data, style.size_axis(data), style.fraction("value", "Replication"), tips)
 
 
-def _sample_size_rows(material: Material) -> pd.DataFrame:
-    tables = material.tables
-    if not tables.manifest.suite.get("curve") or tables.replication.empty:
+def _sample_size_rows(data: ReportData) -> pd.DataFrame:
+    if not data.manifest.suite.get("curve") or data.replication.empty:
         return pd.DataFrame()
-    rows = _replications(scope.at_sizes(tables.replication, tables, material.sizes), tables)
+    rows = _replications(scope.at_sizes(data.replication, data, data.sizes), data)
     heading = style.at_k(rows, "replication by the size of the study")
     return rows.assign(heading=heading, note=rows["note"] + " Rings: forecast.")
 
 
-def _sample_size_spec(material: Material) -> Spec:
-    ticks = (
-        sorted(material.tables.replication["samples"].unique().tolist()) if len(material.sizes) == 1 else None
-    )
+def _sample_size_spec(data: ReportData) -> Spec:
+    ticks = sorted(data.replication["samples"].unique().tolist()) if len(data.sizes) == 1 else None
     axis = {"format": ",d", "grid": False, "labelOverlap": "greedy"} | ({"values": ticks} if ticks else {})
     x = number(
         "samples", "Samples in each study", scale={"type": "log", "nice": False, "padding": 8}, axis=axis
     )
     tips = style.tooltip("selector", "kind", samples="samples", value="replication", low="from", high="to")
     rings = layer(style.RING | {"size": 120}, "datum.kind == 'forecast'", y=number("value"))
-    return _banded(material, x, style.fraction("value", "Replication"), tips, rings)
+    return _banded(data, x, style.fraction("value", "Replication"), tips, rings)
 
 
-def _by_size(material: Material, layers: list[Spec]) -> Spec:
-    return {"width": 270, "height": 240, "encoding": {"x": style.size_axis(material)}, "layer": layers}
+def _by_size(data: ReportData, layers: list[Spec]) -> Spec:
+    return {"width": 270, "height": 240, "encoding": {"x": style.size_axis(data)}, "layer": layers}
 
 
-def _overlay_rows(material: Material) -> pd.DataFrame:
-    rows = _stability_rows(material).drop(columns=["low", "high", "place"])
+def _overlay_rows(data: ReportData) -> pd.DataFrame:
+    rows = _stability_rows(data).drop(columns=["low", "high", "place"])
     return rows.assign(note=style.note(rows, ["dataset", "measure"], chance="Dotted: chance."))
 
 
-def _overlay_spec(material: Material, measure: str) -> Spec:
+def _overlay_spec(data: ReportData, measure: str) -> Spec:
     y = style.fraction("value", f"Stability ({style.measure_name(measure)})")
     tips = style.tooltip("selector", size="k", value="stability", control="shuffled outcome")
-    lines = style.curves(style.selector_marks(material.tables), y, tips)
-    return _by_size(material, lines + style.dotted_curve("chance"))
+    lines = style.curves(style.selector_marks(data), y, tips)
+    return _by_size(data, lines + style.dotted_curve("chance"))
 
 
-def _accuracy_rows(material: Material) -> pd.DataFrame:
-    rows = scope.headline_performance(material.tables).rename(columns={"k": "size"})
+def _accuracy_rows(data: ReportData) -> pd.DataFrame:
+    rows = scope.headline_performance(data).rename(columns={"k": "size"})
     rows = rows[rows["value"].notna() & (rows["size"] > 0)]
     return rows[["dataset", "selector", "size", "metric", "value", "se", "random"]].assign(
         heading=rows["dataset"] + ": prediction by list size",
@@ -121,11 +117,11 @@ def _accuracy_rows(material: Material) -> pd.DataFrame:
     )
 
 
-def _accuracy_spec(material: Material, metric: str) -> Spec:
+def _accuracy_spec(data: ReportData, metric: str) -> Spec:
     y = style.held_out("value", metric)
     tips = style.tooltip("selector", size="k", value="held out", se="standard error", random="random genes")
-    lines = style.curves(style.selector_marks(material.tables), y, tips, style.LOW_PERFORMANCE)
-    return _by_size(material, lines + style.dotted_curve("random"))
+    lines = style.curves(style.selector_marks(data), y, tips, style.LOW_PERFORMANCE)
+    return _by_size(data, lines + style.dotted_curve("random"))
 
 
 def _dataset_labels(tables: Tables) -> dict[str, str]:
@@ -135,19 +131,18 @@ def _dataset_labels(tables: Tables) -> dict[str, str]:
     }
 
 
-def _pair_rows(material: Material) -> pd.DataFrame:
-    tables = material.tables
-    pairs = tables.similarity[tables.similarity["kind"] == "inter"]
+def _pair_rows(data: ReportData) -> pd.DataFrame:
+    pairs = data.inter
     names = {"k": "size", "measure": "similarity"}
     rows = pd.concat(
         pairs.rename(columns=names | {f"selector_{one}": "selector", f"selector_{two}": "other"})
         for one, two in ("ab", "ba")
     ).reset_index(drop=True)
     merged = matrices.consensus_lists(pairs)
-    shown = {label: f"{label} (consensus)" if label in merged else label for label in scope.selectors(tables)}
+    shown = {label: f"{label} (consensus)" if label in merged else label for label in scope.selectors(data)}
     first, second = (rows[side].map(shown).astype(object) for side in ("selector", "other"))
     return rows[["similarity", "selector", "other", "size", "value", "chance"]].assign(
-        dataset=rows["dataset"].map(_dataset_labels(tables)),
+        dataset=rows["dataset"].map(_dataset_labels(data)),
         heading="Agreement of " + first + " with " + second,
         note=style.note(
             rows, ["similarity"], chance="Dotted: chance.", value="In brackets: samples / features / classes."
@@ -155,15 +150,15 @@ def _pair_rows(material: Material) -> pd.DataFrame:
     )
 
 
-def _pair_spec(material: Material, measure: str) -> Spec:
-    marks = style.marks_for("dataset", list(_dataset_labels(material.tables).values()), style.OTHER_COLOURS)
+def _pair_spec(data: ReportData, measure: str) -> Spec:
+    marks = style.marks_for("dataset", list(_dataset_labels(data).values()), style.OTHER_COLOURS)
     y = style.fraction("value", f"Similarity ({style.measure_name(measure)})")
     tips = style.tooltip("dataset", size="k", value="similarity", chance="chance")
     chance = style.dotted_curve("chance", color=marks["color"])
-    return _by_size(material, style.curves(marks, y, tips) + chance)
+    return _by_size(data, style.curves(marks, y, tips) + chance)
 
 
-REPLICATION = Figure(
+REPLICATION = ReportFigure(
     "How long a list would come back?",
     "The share of a list, beyond chance, that a new study of your size would list too. The part above the "
     "dashed line is owed to your outcome.",
@@ -171,7 +166,7 @@ REPLICATION = Figure(
     _replication_rows,
     _replication_spec,
 )
-SAMPLE_SIZE = Figure(
+SAMPLE_SIZE = ReportFigure(
     "How many patients do I need?",
     "How far the lists of two studies of each size would agree. Small sizes were measured on parts of your "
     "samples, and the others are forecast.",
@@ -179,7 +174,7 @@ SAMPLE_SIZE = Figure(
     _sample_size_rows,
     _sample_size_spec,
 )
-STABILITY = Figure(
+STABILITY = ReportFigure(
     "How stable are the lists between training sets?",
     "Training sets share most of their samples, so new patients would agree far less. The interval covers "
     "resampling noise on this dataset only.",
@@ -188,7 +183,7 @@ STABILITY = Figure(
     _stability_spec,
     looks=("measure",),
 )
-OVERLAY = Figure(
+OVERLAY = ReportFigure(
     "Stability, all selectors together",
     "A selector that ignores the outcome can be on top here: read it beside the dashed lines above.",
     ("dataset", "measure"),
@@ -196,7 +191,7 @@ OVERLAY = Figure(
     _overlay_spec,
     looks=("measure",),
 )
-ACCURACY = Figure(
+ACCURACY = ReportFigure(
     "How many genes does prediction need?",
     "The same model, trained on each selector's top genes and tested on samples that neither has seen.",
     ("dataset",),
@@ -204,7 +199,7 @@ ACCURACY = Figure(
     _accuracy_spec,
     looks=("metric",),
 )
-PAIR = Figure(
+PAIR = ReportFigure(
     "Two selectors across sizes and datasets",
     "How much two selectors' lists from the whole dataset have in common. Long lists overlap by chance.",
     ("similarity", "selector", "other"),

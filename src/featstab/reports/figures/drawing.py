@@ -23,7 +23,7 @@ _GLOBALS = "window.vegaEmbed=vegaEmbed;window.vega=vega;window.vegaLite=vegaLite
 
 @cache
 def vega_script() -> str:
-    """The libraries that draw in a browser. Given a snippet, vl-convert does not start its renderer."""
+    """Give the libraries that draw in a browser. With a snippet, vl-convert does not start its renderer."""
     bundle = remembered(
         "vega.js", "vl-convert-python", lambda: vl_convert.javascript_bundle(_GLOBALS).encode()
     )
@@ -33,9 +33,11 @@ def vega_script() -> str:
 def draw(
     charts: Iterable[tuple[str, Spec]], meanwhile: Callable[[], object] | None = None
 ) -> tuple[dict[str, bytes], str | None]:
-    """The files of these charts, each given with its stem, and a sentence on any that could not be drawn.
+    """Draw charts as SVG, PNG and PDF. Give the files by name, and a sentence on any that failed.
 
-    The child starts before the first chart is asked for, and `meanwhile` is called while it draws.
+    Args:
+        charts: Each file's stem with its Vega-Lite chart. The child starts before the first is asked for.
+        meanwhile: Other work, to be done while the child draws.
     """
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as log:
         command, jobs = [sys.executable, "-P", renderer.__file__, scratch], dict[str, Path]()

@@ -9,35 +9,35 @@ import numpy as np
 import pandas as pd
 
 from featstab.benchmark.tables import scope
+from featstab.reports.data import ReportData
 from featstab.reports.figures import style
-from featstab.reports.figures.style import Figure, Spec, category, layer, number
-from featstab.reports.material import Material
+from featstab.reports.figures.style import ReportFigure, Spec, category, layer, number
 from featstab.reports.text import chart_text
 
 MOST_GENES = 50
+#: A gene without a symbol is named by so many letters of its description.
+NAME_LENGTH = 28
 _WIDTH = 420
 
 
 def gene_names(rows: pd.DataFrame) -> pd.Series:
-    """For rows of `signatures`, a name that a biologist knows and that no other gene has."""
-    known = rows["symbol"].where(rows["symbol"] != "", rows["description"].str[:28].str.strip())
+    """Give each row of `signatures` a name that a biologist knows and that no other gene has."""
+    known = rows["symbol"].where(rows["symbol"] != "", rows["description"].str[:NAME_LENGTH].str.strip())
     return (known + " (" + rows["feature"] + ")").where(
         (known != "") & (known != rows["feature"]), rows["feature"]
     )
 
 
-def _listed(material: Material) -> pd.DataFrame:
-    """The listed genes whose values were kept, with the best selector's best gene first."""
-    tables = material.tables
-    rows = tables.signatures[~tables.signatures["tied"]].merge(tables.gene_values)
-    rows = scope.at_sizes(rows, tables, material.sizes).sort_values("rank", kind="stable")
-    rows = material.summary[["dataset", "k", "selector"]].merge(rows)
-    return rows[rows["k"] < rows["dataset"].map(scope.widths(tables)).astype(float)]
+def _listed(data: ReportData) -> pd.DataFrame:
+    """Give the listed genes whose values were kept, with the best selector's best gene first."""
+    rows = data.signatures[~data.signatures["tied"]].merge(data.gene_values)
+    rows = scope.at_sizes(rows, data, data.sizes).sort_values("rank", kind="stable")
+    return data.selecting(data.summary[["dataset", "k", "selector"]].merge(rows))
 
 
-def _samples(material: Material, dataset: str) -> pd.DataFrame:
-    """Each sample's `position`, with its outcome as a `group`, as an `amount`, or as both."""
-    rows = material.tables.gene_samples
+def _samples(data: ReportData, dataset: str) -> pd.DataFrame:
+    """Give each sample's `position`, with its outcome as a `group`, as an `amount`, or as both."""
+    rows = data.gene_samples
     rows = rows[rows["dataset"] == dataset]
     group = rows["event"].map({0: "censored", 1: "event"}).astype(object).fillna(rows["label"])
     columns = {"sample": rows["sample"].map(chart_text), "group": group.map(chart_text)}
@@ -47,7 +47,7 @@ def _samples(material: Material, dataset: str) -> pd.DataFrame:
 
 
 def _unfolded(samples: pd.DataFrame) -> list[Spec]:
-    """The transforms that give a row per gene and sample, with the gene's `level` in that sample."""
+    """Make the transforms that give a row per gene and sample, with the gene's `level` in that sample."""
     known = {"data": {"values": json.loads(samples.to_json(orient="records"))}, "key": "position"}
     return [
         {"calculate": "split(datum.values, ' ')", "as": "level"},
@@ -64,27 +64,25 @@ def _groups(samples: pd.DataFrame, legend: bool) -> Spec:
     return style.marks_for("group", names, style.OTHER_COLOURS, legend and any(names))
 
 
-def _amount_title(material: Material, dataset: str) -> str:
-    rows = material.tables.gene_samples
+def _amount_title(data: ReportData, dataset: str) -> str:
+    rows = data.gene_samples
     return "Time" if rows["time"][rows["dataset"] == dataset].notna().any() else "Outcome"
 
 
-def _thinning(material: Material) -> pd.Series:
-    """By dataset, a sentence if only some of its samples are drawn."""
-    kept = material.tables.gene_samples.groupby("dataset").size()
-    total = material.tables.datasets.set_index("dataset")["samples"][kept.index]
-    return pd.Series(
-        [f" {n:,} of the {of:,} samples." * (n < of) for n, of in zip(kept, total, strict=True)],
-        kept.index,
-        object,
-    )
+def _thinning(data: ReportData) -> dict[str, str]:
+    """Say, by dataset, if only some of its samples are drawn."""
+    kept = data.gene_samples.groupby("dataset").size().to_dict()
+    total = data.datasets.set_index("dataset")["samples"]
+    return {
+        name: f" {n:,} of the {total[name]:,} samples." if n < total[name] else "" for name, n in kept.items()
+    }
 
 
-def _heatmap_rows(material: Material) -> pd.DataFrame:
-    if material.tables.gene_values.empty:
+def _heatmap_rows(data: ReportData) -> pd.DataFrame:
+    if data.gene_values.empty:
         return pd.DataFrame()
     view = ["dataset", "k", "selector"]
-    rows = _listed(material).groupby(view, sort=False).head(MOST_GENES)
+    rows = _listed(data).groupby(view, sort=False).head(MOST_GENES)
     shown = rows.groupby(view)["rank"].transform("size")
     part = shown.map(" {} of the list's genes.".format).astype(object).where(shown < rows["size"], "")
     # Genes that go the same way lie together.
@@ -94,12 +92,12 @@ def _heatmap_rows(material: Material) -> pd.DataFrame:
         gene=gene_names(rows),
         place=way * (rows["rank"].max() + 1) + rows["rank"],
         heading=style.at_k(rows, "the genes of " + rows["selector"]),
-        note="Each gene is centred and scaled." + part + rows["dataset"].map(_thinning(material)),
+        note="Each gene is centred and scaled." + part + rows["dataset"].map(_thinning(data)),
     )
 
 
-def _heatmap_spec(material: Material, dataset: str) -> Spec:
-    samples = _samples(material, dataset)
+def _heatmap_spec(data: ReportData, dataset: str) -> Spec:
+    samples = _samples(data, dataset)
     x = {"field": "position", "type": "ordinal", "axis": None, "scale": {"domain": list(range(len(samples)))}}
     spread = [{"op": op, "field": "level", "as": op} for op in ("mean", "stdev")]
     scale = {"domain": [-2.5, 0, 2.5], "range": ["#2166ac", "#f7f7f7", "#b2182b"], "clamp": True}
@@ -125,30 +123,28 @@ def _heatmap_spec(material: Material, dataset: str) -> Spec:
     }
     outcome: Spec = {"x": x, "color": _groups(samples, legend=True)["color"]}
     if measured := bool(samples["amount"].notna().any()):
-        outcome["y"] = number(
-            "amount", _amount_title(material, dataset), axis={"tickCount": 2, "grid": False}
-        )
+        outcome["y"] = number("amount", _amount_title(data, dataset), axis={"tickCount": 2, "grid": False})
     strip: Spec = {"width": _WIDTH, "height": 45 if measured else 10, "mark": "bar" if measured else "rect"}
     strip |= {"data": {"values": json.loads(samples.to_json(orient="records"))}, "encoding": outcome}
     return {"vconcat": [strip, cells], "spacing": 3, "resolve": {"scale": {"color": "independent"}}}
 
 
-def _gene_rows(material: Material) -> pd.DataFrame:
-    if material.tables.gene_values.empty:
+def _gene_rows(data: ReportData) -> pd.DataFrame:
+    if data.gene_values.empty:
         return pd.DataFrame()
-    rows = _listed(material)
-    elsewhere = rows["k"] != rows["dataset"].map(material.headline_sizes)
+    rows = _listed(data)
+    elsewhere = rows["k"] != rows["dataset"].map(data.headline_sizes)
     rows = rows.iloc[np.argsort(elsewhere.to_numpy(), kind="stable")].drop_duplicates(["dataset", "feature"])
     return rows[["dataset", "values"]].assign(
         gene=rows["feature"],
         name=(names := gene_names(rows)),
         heading=rows["dataset"] + ": " + names,
-        note="Each point is a sample." + rows["dataset"].map(_thinning(material)),
+        note="Each point is a sample." + rows["dataset"].map(_thinning(data)),
     )
 
 
-def _gene_spec(material: Material, dataset: str) -> Spec:
-    samples = _samples(material, dataset)
+def _gene_spec(data: ReportData, dataset: str) -> Spec:
+    samples = _samples(data, dataset)
     measured, transform = bool(samples["amount"].notna().any()), _unfolded(samples)
     groups, scale = _groups(samples, legend=measured), {"zero": False, "nice": False, "padding": 10}
     y = number("level", "Expression", scale=scale)
@@ -159,9 +155,13 @@ def _gene_spec(material: Material, dataset: str) -> Spec:
         **style.pick(groups, "color", "shape"),
     }
     if measured:
-        x = number("amount", _amount_title(material, dataset), scale=scale)
+        x = number("amount", _amount_title(data, dataset), scale=scale)
         return {"width": 260, "height": 230, "transform": transform, "layer": [layer(dots, x=x, **points)]}
-    x = category("group", "position", axis={"labelAngle": 0 if samples["group"].nunique() < 4 else -45})
+    x = category(
+        "group",
+        "position",
+        axis={"labelAngle": 0 if samples["group"].nunique() < style.MOST_LEVEL_LABELS else -45},
+    )
     # Multiples of the golden ratio spread the points evenly, and the same way every time.
     transform.append({"calculate": "datum.position * 0.618034 % 1", "as": "aside"})
     aside = number("aside", scale={"domain": [-0.3, 1.3]})
@@ -173,7 +173,7 @@ def _gene_spec(material: Material, dataset: str) -> Spec:
     return {"width": width, "height": 230, "transform": transform, "encoding": {"x": x}, "layer": layers}
 
 
-HEATMAP = Figure(
+HEATMAP = ReportFigure(
     "The list across the samples",
     "The genes were chosen on these very samples, so they would show a pattern even without a signal. "
     "Batches and covariates are not taken out here.",
@@ -182,7 +182,7 @@ HEATMAP = Figure(
     _heatmap_spec,
     looks=("dataset",),
 )
-GENE = Figure(
+GENE = ReportFigure(
     "One gene",
     "Click a gene in the table to draw it. A dark stroke is the median of a class.",
     ("dataset", "gene"),

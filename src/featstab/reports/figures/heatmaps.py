@@ -8,53 +8,62 @@ import pandas as pd
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.verdict.rules import MOSTLY_TIES
+from featstab.reports.data import ReportData
 from featstab.reports.exports import matrices
 from featstab.reports.figures import style
-from featstab.reports.figures.style import Figure, Spec, category, layer, number
-from featstab.reports.material import Material
+from featstab.reports.figures.style import ReportFigure, Spec, category, layer, number
 from featstab.reports.text import decimal
 
 MOST_RUNS = 10
 MOST_PAIRS = 25
+#: A lower chance level is given to two digits, since it would round to 0.00 or 0.01.
+SMALL_CHANCE = 0.01
+#: The figure in a cell is white from this value on, where the cell is dark.
+DARK = 0.66
 _VIEW = ["dataset", "k", "similarity"]
 
 
 def _chance_note(low: float, high: float) -> str:
     if np.isnan(low):
         return ""
-    low_text, high_text = (f"{value:.2g}" if value < 0.01 else decimal(value) for value in (low, high))
+    low_text, high_text = (
+        f"{value:.2g}" if value < SMALL_CHANCE else decimal(value) for value in (low, high)
+    )
     return f"Random lists would score {low_text}{'' if low_text == high_text else f' to {high_text}'}."
 
 
-def clustered_cells(matrix: pd.DataFrame, chance: np.ndarray, tied: np.ndarray | None = None) -> pd.DataFrame:
-    """A row per cell off the diagonal, placed by average-linkage clustering, with a `note`."""
-    values = matrix.to_numpy()
-    place = np.argsort(matrices.cluster_order(values))
+def clustered_cells(
+    matrix: pd.DataFrame, chance: pd.DataFrame, tied: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """Make a row per cell off the diagonal, placed by average-linkage clustering, with a `note`."""
+    place = np.argsort(matrices.cluster_order(matrix.to_numpy()))
     row, column = np.nonzero(~np.eye(len(matrix), dtype=bool))
     cells = pd.DataFrame(
-        {"row": matrix.index[row], "column": matrix.index[column], "y": place[row], "x": place[column]}
-        | {"value": values[row, column], "chance": chance[row, column]}
-        | {"ties": False if tied is None else tied[row, column] > MOSTLY_TIES}
+        {
+            "row": matrix.index[row],
+            "column": matrix.index[column],
+            "y": place[row],
+            "x": place[column],
+            "value": matrix.to_numpy()[row, column],
+            "chance": chance.to_numpy()[row, column],
+            "ties": False if tied is None else tied.to_numpy()[row, column] > MOSTLY_TIES,
+        }
     )
     ties = " * Mostly ties." if cells["ties"].any() else ""
     return cells.assign(note=_chance_note(cells["chance"].min(), cells["chance"].max()) + ties)
 
 
-def _inter_rows(material: Material) -> pd.DataFrame:
-    tables, sizes = material.tables, material.sizes
-    inter = tables.similarity[tables.similarity["kind"] == "inter"]
+def pair_cells(pairs: pd.DataFrame, tables: Tables) -> pd.DataFrame:
+    """Make the `clustered_cells` of pairs of selectors. A column `tied`, if any, marks those with ties."""
+    columns = pairs.filter(["value", "chance", "tied"])
+    return clustered_cells(*(matrices.square(pairs, scope.selectors(tables), column) for column in columns))
+
+
+def _inter_rows(data: ReportData) -> pd.DataFrame:
     parts = []
-    for (dataset, k, measure), pairs in inter.groupby(["dataset", "k", "measure"]):
-        if k not in sizes.get(dataset, ()):
-            continue
-        sides = pairs["selector_a"].tolist(), pairs["selector_b"].tolist()
-        matrix, chance, tied = (
-            matrices.square(*sides, pairs[column].tolist(), scope.selectors(tables))
-            for column in ("value", "chance", "tied")
-        )
-        merged = matrices.consensus_lists(pairs)
-        matrix = matrix.rename(index={label: f"{label} †" for label in merged})
-        cells = clustered_cells(matrix, chance.to_numpy(), tied.to_numpy())
+    for (dataset, k, measure), pairs in data.inter.groupby(["dataset", "k", "measure"]):
+        merged = {label: f"{label} †" for label in matrices.consensus_lists(pairs)}
+        cells = pair_cells(pairs, data).replace({"row": merged, "column": merged})
         cells["note"] += " † Consensus of repeated fits." if merged else ""
         heading = f"{dataset}: agreement between selectors, k = {k:,}"
         parts.append(cells.assign(dataset=dataset, k=k, similarity=measure, heading=heading))
@@ -67,7 +76,7 @@ def _heatmap(measure: str, step: int, font: float, text: str) -> Spec:
     name = style.measure_name(measure)
     legend = {"gradientLength": 100, "gradientThickness": 9, "values": [0, 0.5, 1], "format": ".1~f"}
     colour = number("value", name[:1].upper() + name[1:], scale=scale, legend=legend)
-    ink = {"condition": {"test": "datum.value > 0.66", "value": "white"}, "value": "#111"}
+    ink = {"condition": {"test": f"datum.value > {DARK}", "value": "white"}, "value": "#111"}
     return {
         "width": {"step": step},
         "height": {"step": step - 2},
@@ -79,28 +88,27 @@ def _heatmap(measure: str, step: int, font: float, text: str) -> Spec:
         },
         "layer": [
             layer({"type": "rect", "stroke": "white", "strokeWidth": 1}, color=colour),
-            layer({"type": "text", "fontSize": font}, text={"field": "text", "type": "nominal"}, color=ink),
+            layer({"type": "text", "fontSize": font}, text=style.nominal("text"), color=ink),
         ],
     }
 
 
 def matrix_spec(measure: str) -> Spec:
-    """The heatmap of `clustered_cells`."""
+    """Draw the heatmap of `clustered_cells`."""
     return _heatmap(measure, 29, 10, "format(datum.value, '.2f') + (datum.ties ? '*' : '')")
 
 
-def _within_rows(kind: str, what: str, material: Material) -> pd.DataFrame:
-    tables = material.tables
-    pairs = matrices.within_selector(tables, material.sizes).rename(columns={"measure": "similarity"})
+def _within_rows(kind: str, what: str, data: ReportData) -> pd.DataFrame:
+    pairs = matrices.within_selector(data, data.sizes).rename(columns={"measure": "similarity"})
     pairs = pairs[pairs["kind"] == kind]
     if pairs.empty:
         return pairs
     mean = pairs.groupby([*_VIEW, "selector"])["value"].transform("mean")
     pairs = pairs.assign(
         panel=pairs["selector"] + " (mean " + mean.map(decimal) + ")",
-        place=style.places(pairs, tables),
+        place=style.places(pairs, data),
     )
-    cells = pd.concat(_arrange(rows, kind, tables) for _, rows in pairs.groupby("dataset"))
+    cells = pd.concat(_arrange(rows, kind, data) for _, rows in pairs.groupby("dataset"))
     chance = cells.groupby(_VIEW)["chance"].agg(["min", "max"])
     notes = pd.Series([_chance_note(*span) for span in chance.to_numpy()], chance.index, name="note")
     cells = cells.join(notes, on=_VIEW)
@@ -127,23 +135,23 @@ def _arrange(pairs: pd.DataFrame, kind: str, tables: Tables) -> pd.DataFrame:
     return pairs.assign(row=names[high], y=high, column=names[low], x=low, cut=cut)[high < MOST_RUNS]
 
 
-def _within_spec(material: Material, measure: str) -> Spec:
+def _within_spec(data: ReportData, measure: str) -> Spec:
     text = "replace(replace(format(datum.value, '.2f'), '0.', '.'), '1.00', '1')"
     panel = _heatmap(measure, 19, 8.5, text)
     facet = category("panel", "place", header=style.header(200))
     return {"transform": panel.pop("transform"), "facet": facet, "columns": 4, "spacing": 12, "spec": panel}
 
 
-INTER = Figure(
+INTER = ReportFigure(
     "Do the selectors agree?",
     "The inter-method matrix: how much two selectors' lists from the whole dataset have in common. "
     "Selectors that agree are drawn side by side.",
     tuple(_VIEW),
     _inter_rows,
-    lambda material, measure: matrix_spec(measure),
+    lambda data, measure: matrix_spec(measure),
     looks=("similarity",),
 )
-INTRA = Figure(
+INTRA = ReportFigure(
     "Would other samples give the same genes?",
     "The intra-method matrices: how much one selector's lists from two training sets have in common. "
     "Training sets that share samples agree in part for that reason alone.",
@@ -153,7 +161,7 @@ INTRA = Figure(
     looks=("similarity",),
     narrowed_by="selector",
 )
-SEED = Figure(
+SEED = ReportFigure(
     "Would another seed give the same genes?",
     "How much a stochastic selector's lists have in common when only the random seed changes.",
     tuple(_VIEW),

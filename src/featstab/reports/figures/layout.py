@@ -14,11 +14,12 @@ _GAPS = np.repeat([7, 12, 18], 8)[:, None]
 
 
 def layout(nodes: int, edges: np.ndarray, rounds: int = 150) -> np.ndarray:
-    """Nodes x 2 positions whose distances follow the graph's, by stress majorisation."""
+    """Find nodes x 2 positions whose distances follow the graph's, by stress majorisation."""
     adjacency = np.zeros((nodes, nodes))
     adjacency[edges[:, 0], edges[:, 1]] = 1
     distance = shortest_path(adjacency, directed=False, unweighted=True)
     connected = np.isfinite(distance)
+    # Separate components lie near each other, or each would shrink to a dot.
     distance[~connected] = 0.6 * distance[connected].max() + 1.5
     weight = np.divide(1, distance**2, out=np.zeros_like(distance), where=distance > 0)
     inverse = np.linalg.pinv(np.diag(weight.sum(axis=1)) - weight, hermitian=True)
@@ -31,7 +32,7 @@ def layout(nodes: int, edges: np.ndarray, rounds: int = 150) -> np.ndarray:
 
 
 def fitted(position: np.ndarray) -> np.ndarray:
-    """The positions stretched to fill the plot, within its margin."""
+    """Stretch the positions to fill the plot, within its margin."""
     extent = np.ptp(position, axis=0)
     shares = np.divide(
         position - position.min(axis=0), extent, np.full_like(position, 0.5), where=extent > 1e-9
@@ -40,7 +41,7 @@ def fitted(position: np.ndarray) -> np.ndarray:
 
 
 def label_places(position: np.ndarray, labels: Sequence[str]) -> np.ndarray:
-    """The centre of each label, beside its node and clear of the earlier labels; NaN if there is no room."""
+    """Place each label's centre beside its node, clear of the earlier labels; NaN if there is no room."""
     halves = np.array([(_width(label) / 2 + 1, _LINE / 2) for label in labels])
     centres = np.full_like(position, np.nan)
     for node, half in enumerate(halves):
@@ -49,11 +50,12 @@ def label_places(position: np.ndarray, labels: Sequence[str]) -> np.ndarray:
         free = inside & ~(abs(tried[:, None] - centres) < halves + half).all(axis=2).any(axis=1)
         covers = (abs(tried[:, None] - position) < half + 2).all(axis=2).any(axis=1)
         if free.any():
-            centres[node] = tried[np.argmax(free * (2 - covers))]
+            clear = free & ~covers
+            centres[node] = tried[clear if clear.any() else free][0]
     return centres
 
 
 def _width(label: str) -> float:
-    """An upper bound on a label's width in Helvetica or Arial."""
+    """Give an upper bound on a label's width in Helvetica or Arial."""
     wide = sum(letter in "MWmw@%" or not letter.isascii() for letter in label)
     return FONT * (0.58 * len(label) + 0.44 * wide + 0.2 * sum(map(str.isupper, label)))

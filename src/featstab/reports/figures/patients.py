@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from featstab.benchmark.tables.results import Tables
+from featstab.reports.data import ReportData
 from featstab.reports.figures import style
 from featstab.reports.figures.layout import FONT, HEIGHT, WIDTH, fitted, label_places, layout
-from featstab.reports.figures.style import Figure, Spec, category, layer, number
-from featstab.reports.material import Material
+from featstab.reports.figures.style import ReportFigure, Spec, category, layer, number
 from featstab.reports.network import edges_among, neighbours
 from featstab.reports.text import chart_text
 from featstab.support.wording import count
@@ -43,11 +43,10 @@ def _drawing(genes: pd.DataFrame, network: dict[str, set[str]]) -> pd.DataFrame:
     return pd.concat([nodes, lines]).assign(note=note)
 
 
-def _subnetwork_rows(material: Material) -> pd.DataFrame:
-    tables = material.tables
+def _subnetwork_rows(data: ReportData) -> pd.DataFrame:
     parts = []
-    for (dataset, selector), rows in tables.subnetworks.groupby(["dataset", "selector"], sort=False):
-        rows, network = rows[rows["k"] == rows["k"].min()], neighbours(tables, dataset)
+    for (dataset, selector), rows in data.subnetworks.groupby(["dataset", "selector"], sort=False):
+        rows, network = rows[rows["k"] == rows["k"].min()], neighbours(data, dataset)
         patients = rows[["sample", "label"]].drop_duplicates()
         in_turn = np.argsort(patients.groupby("label").cumcount().to_numpy(), kind="stable")
         for sample, label in patients.to_numpy()[in_turn[:MOST_PATIENTS]]:
@@ -59,12 +58,12 @@ def _subnetwork_rows(material: Material) -> pd.DataFrame:
     return pd.concat(parts) if parts else pd.DataFrame()
 
 
-def _subnetwork_spec(material: Material) -> Spec:
+def _subnetwork_spec(data: ReportData) -> Spec:
     across, up = ({"axis": None, "scale": {"domain": [0, side], "nice": False}} for side in (WIDTH, HEIGHT))
-    name = {"text": {"field": "feature", "type": "nominal"}}
+    name = {"text": style.nominal("feature")}
     name |= {"x": number("label_x", **across), "y": number("label_y", **up)}
     size = number("rank", scale={"range": [220, 25], "zero": False}, legend=None)
-    colour = style.selector_marks(material.tables, legend=False)["color"]
+    colour = style.selector_colour(data)
     tips = [*style.tooltip("feature", rank="rank"), number("relevance", format=".3~g")]
     gene = "isValid(datum.rank)"
     layers = [
@@ -82,22 +81,21 @@ def _in_order(rows: pd.DataFrame, tables: Tables) -> pd.Series:
     return style.places(rows, tables) * (rows["k"].max() + 1) + rows["k"]
 
 
-def _component_rows(material: Material) -> pd.DataFrame:
-    tables = material.tables
-    if tables.components.empty:
+def _component_rows(data: ReportData) -> pd.DataFrame:
+    if data.components.empty:
         return pd.DataFrame()
-    rows = tables.components.groupby(["dataset", "selector", "k"])["components"].describe().reset_index()
+    rows = data.components.groupby(["dataset", "selector", "k"])["components"].describe().reset_index()
     rows = rows.rename(columns={"25%": "lower", "50%": "median", "75%": "upper", "count": "patients"})
     return rows.drop(columns=["mean", "std"]).assign(
         row=rows["selector"] + ", k = " + rows["k"].astype(str),
-        place=_in_order(rows, tables),
+        place=_in_order(rows, data),
         heading=rows["dataset"] + ": connected components per patient",
         note="Median, quartiles and range over the held-out patients.",
     )
 
 
-def _component_spec(material: Material) -> Spec:
-    colour = style.selector_marks(material.tables, legend=False)["color"]
+def _component_spec(data: ReportData) -> Spec:
+    colour = style.selector_colour(data)
     x = number("min", "Connected components", axis={"tickMinStep": 1})
     tips = style.tooltip("row", patients="patients", median="median", min="least", max="most")
     box = {"type": "bar", "size": 14, "opacity": 0.45}
@@ -110,15 +108,14 @@ def _component_spec(material: Material) -> Spec:
     return {"width": 280, "height": {"step": 28}, "encoding": encoding, "layer": layers}
 
 
-def _importance_rows(material: Material) -> pd.DataFrame:
-    tables = material.tables
-    rows = tables.importance
+def _importance_rows(data: ReportData) -> pd.DataFrame:
+    rows = data.importance
     if rows.empty:
         return pd.DataFrame()
     genes = rows.groupby(["dataset", "selector", "k"])["genes"].transform("max")
     return rows[["dataset", "selector", "value", "se"]].assign(
         row=rows["selector"] + ", k = " + rows["k"].astype(str) + genes.map(" ({:,} genes)".format),
-        place=_in_order(rows, tables),
+        place=_in_order(rows, data),
         condition=rows["condition"].map(_CONDITIONS),
         metric=rows["metric"].map(_METRICS),
         low=rows["value"] - rows["se"],
@@ -128,11 +125,11 @@ def _importance_rows(material: Material) -> pd.DataFrame:
     )
 
 
-def _importance_spec(material: Material) -> Spec:
+def _importance_spec(data: ReportData) -> Spec:
     scale = {"domain": list(_CONDITIONS.values())}
     condition = {"field": "condition", "type": "nominal", "title": None}
     shape = condition | {"scale": scale, "legend": {"orient": "bottom", "symbolFillColor": style.GREY}}
-    colour = style.selector_marks(material.tables, legend=False)["color"]
+    colour = style.selector_colour(data)
     x = style.fraction("value", "Held-out score")
     tips = style.tooltip("row", "condition", value="score", se="standard error")
     layers = [
@@ -142,10 +139,10 @@ def _importance_spec(material: Material) -> Spec:
     ]
     encoding = {"y": category("row", "place"), "yOffset": condition | {"scale": scale}, "color": colour}
     panel = {"width": 200, "height": {"step": 13, "for": "offset"}, "encoding": encoding, "layer": layers}
-    return {"facet": {"column": {"field": "metric", "type": "nominal", "title": None}}, "spec": panel}
+    return style.side_by_side("metric", panel)
 
 
-SUBNETWORK = Figure(
+SUBNETWORK = ReportFigure(
     "One patient's subnetwork",
     "The genes that mattered most for a held-out patient, joined where the network joins them. "
     "The folder subnetworks/ has every patient's, as GraphML for Cytoscape.",
@@ -153,14 +150,14 @@ SUBNETWORK = Figure(
     _subnetwork_rows,
     _subnetwork_spec,
 )
-COMPONENTS = Figure(
+COMPONENTS = ReportFigure(
     "How connected are the subnetworks?",
     "Few components: a patient's top genes lie together in the network. As many as genes: no two touch.",
     ("dataset",),
     _component_rows,
     _component_spec,
 )
-IMPORTANCE = Figure(
+IMPORTANCE = ReportFigure(
     "Does the model need those genes?",
     "Held-out performance after the selected genes' values are shuffled. As many random genes are the "
     "control.",

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from featstab.benchmark.tables import scope
+from featstab.reports.data import ReportData
 from featstab.reports.figures import style
 from featstab.reports.figures.standings import summary_rows
-from featstab.reports.figures.style import Figure, Spec, layer, number
-from featstab.reports.material import Material
+from featstab.reports.figures.style import ReportFigure, Spec, layer, number
 
 MOST_POINTS = 1000
 _RISKS = ("Low risk", "High risk")
@@ -15,18 +15,15 @@ _INPUTS = {"covariates_alone": "Covariates alone", "performance": "Genes alone",
 _PANEL = ["dataset", "selector", "k", "panel"]
 
 
-def _held_out(material: Material, column: str) -> pd.DataFrame:
+def _held_out(data: ReportData, column: str) -> pd.DataFrame:
     """Give the first model's predictions of outcomes with this column. Two cohorts get a `panel` each."""
-    tables = material.tables
-    rows = tables.predictions.dropna(subset=[column, "score"])
+    rows = data.predictions.dropna(subset=[column, "score"])
     rows = rows[rows["classifier"] == rows.groupby("dataset")["classifier"].transform("first")]
-    directions = tables.performance[tables.performance["trained_on"] != ""]
+    directions = data.performance[data.performance["trained_on"] != ""]
     panels = {}
     for dataset, cohorts in directions.groupby("dataset")["trained_on"].unique().items():
         # Each of the two splits trains on one cohort, in their order.
-        for run, cohort in zip(
-            tables.splits["run"][tables.splits["dataset"] == dataset], cohorts, strict=False
-        ):
+        for run, cohort in zip(data.splits["run"][data.splits["dataset"] == dataset], cohorts, strict=False):
             panels[dataset, run] = f"Trained on {cohort}"
     names = [panels.get(key, "Held-out samples") for key in zip(rows["dataset"], rows["run"], strict=True)]
     return rows.assign(panel=pd.Series(names, rows.index, object))
@@ -41,8 +38,8 @@ def kaplan_meier(time: np.ndarray, event: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(steps).assign(step=np.arange(len(times) + 1))
 
 
-def _survival_rows(material: Material) -> pd.DataFrame:
-    rows = _held_out(material, "time")
+def _survival_rows(data: ReportData) -> pd.DataFrame:
+    rows = _held_out(data, "time")
     # Each split has a model of its own, so scores compare only within a test set.
     scores = rows.groupby([*_PANEL, "run"])["score"]
     rows = rows.assign(high=rows["score"] > scores.transform("median"))[scores.transform("nunique") > 1]
@@ -62,25 +59,23 @@ def _survival_rows(material: Material) -> pd.DataFrame:
                 note="Kaplan-Meier curves. Ticks: censored.",
             )
         )
-    return _by_merit(pd.concat(parts), material) if parts else pd.DataFrame()
+    return _by_merit(pd.concat(parts), data) if parts else pd.DataFrame()
 
 
-def _by_merit(rows: pd.DataFrame, material: Material) -> pd.DataFrame:
+def _by_merit(rows: pd.DataFrame, data: ReportData) -> pd.DataFrame:
     """Put the best selector of each dataset first, since a figure opens at its first."""
-    summary = material.summary
-    order = summary[summary["k"] == summary["dataset"].map(material.headline_sizes)]
-    return order[["dataset", "selector"]].merge(rows)
+    return data.at_headline(data.summary)[["dataset", "selector"]].merge(rows)
 
 
 def _per_panel(layers: list[Spec], **encoding: Spec) -> Spec:
     panel = {"width": 280, "height": 230, "encoding": encoding, "layer": layers}
-    return {"facet": {"column": {"field": "panel", "type": "nominal", "title": None}}, "spec": panel}
+    return style.side_by_side("panel", panel)
 
 
-def _survival_spec(material: Material) -> Spec:
+def _survival_spec(data: ReportData) -> Spec:
     colour = style.marks_for("risk", _RISKS, style.OTHER_COLOURS, legend=False)["color"]
     x, y = number("time", "Time"), style.fraction("share", "Share without an event")
-    counts = {"x": {"value": 6}, "y": number("level"), "text": {"field": "counts", "type": "nominal"}}
+    counts = {"x": {"value": 6}, "y": number("level"), "text": style.nominal("counts")}
     layers = [
         style.span("y"),
         layer({"type": "line", "interpolate": "step-after"}, x=x, y=y, order=number("step")),
@@ -90,8 +85,8 @@ def _survival_spec(material: Material) -> Spec:
     return _per_panel(layers, color=colour)
 
 
-def _observed_rows(material: Material) -> pd.DataFrame:
-    rows = _held_out(material, "value").drop_duplicates([*_PANEL, "sample"])
+def _observed_rows(data: ReportData) -> pd.DataFrame:
+    rows = _held_out(data, "value").drop_duplicates([*_PANEL, "sample"])
     if rows.empty:
         return pd.DataFrame()
     turn = rows.groupby(_PANEL).cumcount()
@@ -103,27 +98,27 @@ def _observed_rows(material: Material) -> pd.DataFrame:
     rows = rows[["dataset", "selector", "panel", "sample", "value", "score"]].assign(
         heading=heading, note=note
     )
-    return _by_merit(rows[turn < MOST_POINTS], material)
+    return _by_merit(rows[turn < MOST_POINTS], data)
 
 
-def _observed_spec(material: Material) -> Spec:
+def _observed_spec(data: ReportData) -> Spec:
     scale = {"zero": False, "nice": False, "padding": 8}
     tips = style.tooltip("sample", value="observed", score="predicted")
     points = {"y": number("score", "Predicted", scale=scale), "tooltip": tips}
     layers = [
-        layer(style.POINT | {"size": 28, "opacity": 0.7}, **points, **style.selector_points(material.tables)),
+        layer(style.POINT | {"size": 28, "opacity": 0.7}, **points, **style.selector_points(data)),
         layer({"type": "line", **style.DOTTED}, y=number("value")),
     ]
     return _per_panel(layers, x=number("value", "Observed", scale=scale))
 
 
-def _covariate_rows(material: Material) -> pd.DataFrame:
-    if "with_covariates" not in material.summary:
+def _covariate_rows(data: ReportData) -> pd.DataFrame:
+    if "with_covariates" not in data.summary:
         return pd.DataFrame()
-    rows = summary_rows(material).dropna(subset="with_covariates")
+    rows = summary_rows(data).dropna(subset="with_covariates")
     kept = ["dataset", "k", "selector", "name", "place", "metric"]
     rows = rows[[*kept, *_INPUTS]].rename(columns=_INPUTS).melt(kept, var_name="case")
-    covariates = rows["dataset"].map(material.tables.datasets.set_index("dataset")["covariates"])
+    covariates = rows["dataset"].map(data.datasets.set_index("dataset")["covariates"])
     heading = style.at_k(rows, "what the genes add")
     return rows.assign(heading=heading, note="Covariates: " + covariates + ".")
 
@@ -146,23 +141,20 @@ def _cases_spec(cases: Spec, metric: str, *more: Spec, **encoding: Spec) -> Spec
     return {"width": 280, "height": {"step": 13, "for": "offset"}, "layer": layers}
 
 
-def _covariate_spec(material: Material, metric: str) -> Spec:
+def _covariate_spec(data: ReportData, metric: str) -> Spec:
     cases = style.marks_for("case", list(_INPUTS.values()), style.OTHER_COLOURS)
     return _cases_spec(
         cases, metric, yOffset={"field": "case", "type": "nominal", "sort": list(_INPUTS.values())}
     )
 
 
-def _direction_rows(material: Material) -> pd.DataFrame:
-    tables = material.tables
-    rows = tables.performance[tables.performance["trained_on"] != ""].dropna(subset="value")
+def _direction_rows(data: ReportData) -> pd.DataFrame:
+    rows = data.performance[data.performance["trained_on"] != ""].dropna(subset="value")
     if rows.empty:
         return pd.DataFrame()
-    rows = rows.merge(
-        scope.headline_performance(tables)[["dataset", "classifier", "metric"]].drop_duplicates()
-    )
-    rows = summary_rows(material)[["dataset", "k", "selector", "name", "place"]].merge(
-        scope.at_sizes(rows, tables, material.sizes)
+    rows = rows.merge(scope.headline_performance(data)[["dataset", "classifier", "metric"]].drop_duplicates())
+    rows = summary_rows(data)[["dataset", "k", "selector", "name", "place"]].merge(
+        scope.at_sizes(rows, data, data.sizes)
     )
     return rows[
         ["dataset", "k", "selector", "name", "place", "metric", "value", "ci_low", "ci_high", "random"]
@@ -173,16 +165,16 @@ def _direction_rows(material: Material) -> pd.DataFrame:
     )
 
 
-def _direction_spec(material: Material, dataset: str, metric: str) -> Spec:
-    rows = material.tables.performance
+def _direction_spec(data: ReportData, dataset: str, metric: str) -> Spec:
+    rows = data.performance
     cohorts = rows["trained_on"][(rows["dataset"] == dataset) & (rows["trained_on"] != "")].unique()
     cases = style.marks_for("case", [f"Trained on {name}" for name in cohorts], style.OTHER_COLOURS)
     bars = layer({"type": "rule", "strokeWidth": 1.5}, x=number("ci_low"), x2={"field": "ci_high"})
     random = layer(style.HOLLOW, x=number("random"), shape=cases["shape"])
-    return _cases_spec(cases, metric, bars, random, yOffset={"field": "case", "type": "nominal"})
+    return _cases_spec(cases, metric, bars, random, yOffset=style.nominal("case"))
 
 
-SURVIVAL = Figure(
+SURVIVAL = ReportFigure(
     "Do the genes tell high risk from low?",
     "A patient is at high risk if the model, which has not seen them, scores them above the median of their "
     "test set. A patient who was held out several times counts the first time.",
@@ -190,14 +182,14 @@ SURVIVAL = Figure(
     _survival_rows,
     _survival_spec,
 )
-OBSERVED = Figure(
+OBSERVED = ReportFigure(
     "How close are the predictions?",
     "Each sample is predicted by a model that has not seen it, the first time that it was held out.",
     ("dataset", "selector"),
     _observed_rows,
     _observed_spec,
 )
-COVARIATES = Figure(
+COVARIATES = ReportFigure(
     "Do the genes add to what the clinic knows?",
     "The genes add something if both together predict better than the covariates alone. The verdict says "
     "whether the gap is more than noise.",
@@ -206,7 +198,7 @@ COVARIATES = Figure(
     _covariate_spec,
     looks=("metric",),
 )
-DIRECTIONS = Figure(
+DIRECTIONS = ReportFigure(
     "Do the genes carry over to the other cohort?",
     "The genes are chosen and the model is trained on one cohort, and tested on the other.",
     ("dataset", "k"),

@@ -17,7 +17,7 @@ MOST_PIXELS = 9_000_000
 
 
 def render(spec: dict[str, Any], endings: tuple[str, ...] = ENDINGS) -> dict[str, bytes]:
-    """The chart as files, by ending."""
+    """Draw the chart as files, by ending."""
     svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
     convert: dict[str, Callable[[str], bytes]] = {
         "svg": str.encode,

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from featstab.benchmark.verdict.wording.terms import QUANTITY_WORDS
+from featstab.reports.data import PREDICTION_BY_METRIC, ReportData
 from featstab.reports.figures import style
-from featstab.reports.figures.style import Figure, Spec, category, layer, number
-from featstab.reports.material import Material, prediction_by
+from featstab.reports.figures.style import ReportFigure, Spec, category, layer, number
 from featstab.reports.text import chart_text
 
 # The summary's columns, under the names that the figures draw. Stability stands in without replication.
@@ -31,9 +31,9 @@ _WORDS = {
 }
 
 
-def summary_rows(material: Material) -> pd.DataFrame:
-    """The summary with each selector's `name` and `place`, and `_DRAWN` from the view's `basis`."""
-    rows = material.summary
+def summary_rows(data: ReportData) -> pd.DataFrame:
+    """Add to the summary each selector's `name` and `place`, and the columns `_DRAWN` of its `basis`."""
+    rows = data.summary
     measured = rows["replication"].notna().groupby([rows["dataset"], rows["k"]]).transform("any")
     figures = np.where(measured.to_numpy(bool)[:, None], *(rows[names] for names in _COLUMNS.values()))
     return rows.assign(
@@ -44,8 +44,8 @@ def summary_rows(material: Material) -> pd.DataFrame:
     )
 
 
-def _overview_rows(material: Material) -> pd.DataFrame:
-    rows, parts = summary_rows(material).dropna(subset="stability"), []
+def _overview_rows(data: ReportData) -> pd.DataFrame:
+    rows, parts = summary_rows(data).dropna(subset="stability"), []
     kept = ["dataset", "k", "selector", "name", "place", "basis", "metric", "performance", "random", *_DRAWN]
     for basis, part in rows[kept].groupby("basis"):
         words = _WORDS[basis]
@@ -59,8 +59,8 @@ def _overview_rows(material: Material) -> pd.DataFrame:
     return pd.concat(parts) if parts else pd.DataFrame()
 
 
-def _overview_spec(material: Material, basis: str, metric: str) -> Spec:
-    points, words = style.selector_points(material.tables), _WORDS[basis]
+def _overview_spec(data: ReportData, basis: str, metric: str) -> Spec:
+    points, words = style.selector_points(data), _WORDS[basis]
     numbers = {"value": basis, "low": "from", "high": "to", "control": words["control"]}
     tips = style.tooltip("selector", **numbers, performance="held out", random="random genes")
     y, bare = style.selector_axis(), style.selector_axis(labels=False)
@@ -80,10 +80,9 @@ def _overview_spec(material: Material, basis: str, metric: str) -> Spec:
     return {"hconcat": panels, "spacing": 18, "resolve": {"scale": {"y": "shared"}}}
 
 
-def _tradeoff_rows(material: Material) -> pd.DataFrame:
-    rows = summary_rows(material).dropna(subset=["merit", "performance"])
-    fronts = {(each.dataset, each.k): each.front for each in material.tables.manifest.findings}
-    front = [row.selector in fronts[row.dataset, row.k] for row in rows.itertuples()]
+def _tradeoff_rows(data: ReportData) -> pd.DataFrame:
+    rows = summary_rows(data).dropna(subset=["merit", "performance"])
+    front = [row.selector in data.findings[row.dataset, row.k].front for row in rows.itertuples()]
     rows = rows.assign(front=front, random=rows["random"].where(~rows["own_size"]))
     kept = [
         "dataset",
@@ -105,13 +104,13 @@ def _tradeoff_rows(material: Material) -> pd.DataFrame:
     )
 
 
-def _tradeoff_spec(material: Material, basis: str, metric: str) -> Spec:
+def _tradeoff_spec(data: ReportData, basis: str, metric: str) -> Spec:
     title = _WORDS[basis]["merit"]
     x, y = number("merit", title, scale={"nice": False, "padding": 12}), style.held_out("performance", metric)
     tips = style.tooltip("selector", "warnings", merit=title.lower(), performance="held out")
     front, points = (
         {"x": number("merit"), "y": number("performance")},
-        style.selector_points(material.tables, True),
+        style.selector_points(data, True),
     )
     layers = [
         style.span("x", 0, 0.5),
@@ -124,9 +123,9 @@ def _tradeoff_spec(material: Material, basis: str, metric: str) -> Spec:
     return {"width": 270, "height": 240, "layer": layers}
 
 
-def _settings(material: Material) -> pd.DataFrame:
-    """A row for each variant and each parameter that its grid varies, with the other parameters in words."""
-    variants = [record for record in material.tables.manifest.selectors if record.variant]
+def _settings(data: ReportData) -> pd.DataFrame:
+    """Make a row for each variant and each parameter that its grid varies, with the others in words."""
+    variants = [record for record in data.manifest.selectors if record.variant]
     rows = []
     for record in variants:
         for name, value in record.variant.items():
@@ -141,12 +140,12 @@ def _settings(material: Material) -> pd.DataFrame:
     return settings.assign(chart=pd.factorize(settings["parameter"])[0])
 
 
-def _parameter_rows(material: Material) -> pd.DataFrame:
-    if (settings := _settings(material)).empty:
+def _parameter_rows(data: ReportData) -> pd.DataFrame:
+    if (settings := _settings(data)).empty:
         return pd.DataFrame()
-    rows = summary_rows(material)[["dataset", "k", "selector", "basis", "metric", "merit", "performance"]]
+    rows = summary_rows(data)[["dataset", "k", "selector", "basis", "metric", "merit", "performance"]]
     merit = rows["basis"].map(lambda basis: _WORDS[basis]["merit"])
-    held_out = rows["metric"].map(lambda metric: f"{prediction_by(metric).heading}, held out")
+    held_out = rows["metric"].map(lambda metric: f"{PREDICTION_BY_METRIC[metric].heading}, held out")
     rows = pd.concat(
         rows[["dataset", "k", "selector"]].assign(value=rows[column], quantity=names, place=place)
         for place, (column, names) in enumerate([("merit", merit), ("performance", held_out)])
@@ -154,15 +153,15 @@ def _parameter_rows(material: Material) -> pd.DataFrame:
     # A mean over the datasets compares like with like only where every variant has a figure.
     lines = [rows[key] for key in ("dataset", "k", "parameter", "line", "quantity")]
     rows = rows[rows["value"].notna().groupby(lines).transform("all").astype(bool)]
-    note = "Thin: each dataset. Thick: their mean." if len(material.sizes) > 1 else ""
+    note = "Thin: each dataset. Thick: their mean." if len(data.sizes) > 1 else ""
     return rows.assign(heading=rows["k"].map("The variants of each grid, k = {:,}".format), note=note)
 
 
-def _parameter_spec(material: Material) -> Spec:
-    settings = _settings(material)
+def _parameter_spec(data: ReportData) -> Spec:
+    settings = _settings(data)
     y = {"title": None, "axis": {"tickCount": 4}}
     mean = number("value", aggregate="mean", **y)
-    each = {"y": number("value", **y), "detail": {"field": "dataset", "type": "nominal"}}
+    each = {"y": number("value", **y), "detail": style.nominal("dataset")}
     tips = [*style.tooltip("selector"), number("value", "value", aggregate="mean", format=".3~f")]
     layers = [
         layer({"type": "line", "strokeWidth": 0.7, "strokeOpacity": 0.35}, **each),
@@ -185,10 +184,10 @@ def _parameter_spec(material: Material) -> Spec:
     return {"vconcat": charts, "resolve": {"scale": {"color": "independent"}}}
 
 
-def _time_rows(material: Material) -> pd.DataFrame:
-    fits = material.tables.fits
+def _time_rows(data: ReportData) -> pd.DataFrame:
+    fits = data.fits
     fits = fits[(fits["step"] == "resample") & (fits["seconds"] > 0)]
-    fits = fits.merge(material.tables.stability[["dataset", "selector"]].drop_duplicates())
+    fits = fits.merge(data.stability[["dataset", "selector"]].drop_duplicates())
     rows = fits.groupby(["dataset", "selector"])["seconds"].agg(seconds="median", low="min", high="max")
     rows = rows.sort_values("seconds").reset_index()
     return rows.assign(
@@ -199,10 +198,10 @@ def _time_rows(material: Material) -> pd.DataFrame:
     )
 
 
-def _time_spec(material: Material) -> Spec:
+def _time_spec(data: ReportData) -> Spec:
     axis = {"format": "~g", "tickCount": 4, "labelOverlap": "greedy", "labelSeparation": 4}
     x = number("seconds", "CPU seconds", scale={"type": "log", "nice": True}, axis=axis)
-    points = style.selector_points(material.tables)
+    points = style.selector_points(data)
     layers = [
         layer(style.POINT, x=x, tooltip=style.tooltip("selector", seconds="seconds"), **points),
         layer({"type": "rule"}, x=number("low"), x2={"field": "high"}, color=points["color"]),
@@ -210,7 +209,7 @@ def _time_spec(material: Material) -> Spec:
     return {"width": 260, "height": style.ROW, "encoding": {"y": style.selector_axis()}, "layer": layers}
 
 
-OVERVIEW = Figure(
+OVERVIEW = ReportFigure(
     "Whose genes come back, and do they predict?",
     "A good selector's filled mark lies well to the right of its hollow one, which is what it reaches "
     "without your outcome, and of the dotted line.",
@@ -219,7 +218,7 @@ OVERVIEW = Figure(
     _overview_spec,
     looks=("basis", "metric"),
 )
-TRADEOFF = Figure(
+TRADEOFF = ReportFigure(
     "Reproducible, predictive, or both?",
     "Up and to the right is better. No selector beats a ringed one on both counts. Small gaps are noise.",
     ("dataset", "k"),
@@ -227,7 +226,7 @@ TRADEOFF = Figure(
     _tradeoff_spec,
     looks=("basis", "metric"),
 )
-PARAMETERS = Figure(
+PARAMETERS = ReportFigure(
     "How much does a parameter matter?",
     "Each point is one variant of a grid. Choosing the best of them afterwards flatters it; the option tune "
     "chooses inside each training set.",
@@ -235,7 +234,7 @@ PARAMETERS = Figure(
     _parameter_rows,
     _parameter_spec,
 )
-TIMES = Figure(
+TIMES = ReportFigure(
     "How long does a fit take?",
     "On one thread. Where two selectors explain the same trained model, both are charged for the training.",
     ("dataset",),

@@ -13,7 +13,7 @@ import pandas as pd
 
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
-from featstab.reports.material import Material, prediction_by
+from featstab.reports.data import PREDICTION_BY_METRIC, ReportData
 from featstab.reports.text import chart_text
 
 Spec = dict[str, Any]
@@ -27,12 +27,16 @@ DASHES = ([1, 0], [7, 2], [7, 2, 1, 2])
 OTHER_COLOURS = ("#332288", "#CC6677", "#44AA99", "#999933", "#AA4499", "#117733", "#88CCEE", "#DDCC77")
 GREY = "#666666"
 ROW = {"step": 19}
+#: An axis of held-out performance reaches down to this at least, so that small gaps near 1 look small.
 LOW_PERFORMANCE = 0.8
+#: An axis has room for so many labels, and for so many if they are not slanted.
+MOST_TICKS, MOST_LEVEL_LABELS = 13, 4
 DOTTED = {"color": GREY, "strokeDash": [1.5, 2.5], "strokeWidth": 1.2}
 POINT = {"type": "point", "filled": True, "opacity": 1, "size": 55}
 HOLLOW = {"type": "point", "filled": False, "opacity": 1, "size": 35, "strokeWidth": 1.2}
 RING = {"type": "point", "size": 210, "color": "#999", "strokeWidth": 1}
 
+_TYPE = {"labelFontSize": 11, "titleFontSize": 11, "titleFontWeight": "normal"}
 CONFIG = {
     "font": "Helvetica, Arial, Liberation Sans, sans-serif",
     "view": {"stroke": None},
@@ -44,17 +48,15 @@ CONFIG = {
         "subtitleColor": "#444",
         "offset": 10,
     },
-    "axis": {"labelFontSize": 11, "titleFontSize": 11, "titleFontWeight": "normal", "gridColor": "#eee"}
-    | {"labelLimit": 220},
-    "legend": {"labelFontSize": 11, "titleFontSize": 11, "titleFontWeight": "normal", "labelLimit": 380}
-    | {"symbolLimit": 0},
+    "axis": _TYPE | {"gridColor": "#eee", "labelLimit": 220},
+    "legend": _TYPE | {"labelLimit": 380, "symbolLimit": 0},
     "header": {"labelFontSize": 11, "labelFontWeight": "bold", "labelPadding": 4, "title": None},
 }
 _MEASURE_NAMES = {"nogueira": "Nogueira", "kuncheva": "Kuncheva", "jaccard": "Jaccard"}
 
 
 @dataclass(frozen=True)
-class Figure:
+class ReportFigure:
     """One kind of figure. The page and the saved files draw the same `rows` with the same `spec`.
 
     `rows` gives the rows of every view, each with its view's `heading` and `note`. A view is the rows with
@@ -65,153 +67,174 @@ class Figure:
     title: str
     caption: str
     keys: tuple[str, ...]
-    rows: Callable[[Material], pd.DataFrame]
+    rows: Callable[[ReportData], pd.DataFrame]
     spec: Callable[..., Spec]
     looks: tuple[str, ...] = ()
     narrowed_by: str | None = None
 
 
 def measure_name(measure: str) -> str:
+    """Spell a measure's name for a reader."""
     return _MEASURE_NAMES.get(measure, measure.replace("_", " "))
 
 
 def at_k(rows: pd.DataFrame, what: str | pd.Series) -> pd.Series:
-    """The heading of rows that belong to one dataset and size."""
+    """Write the heading of rows that belong to one dataset and size."""
     return rows["dataset"] + ": " + what + ", k = " + rows["k"].map("{:,}".format).astype(object)
 
 
 def note(rows: pd.DataFrame, view: list[str], **sentences: str) -> pd.Series:
-    """For each row, the sentences of those columns that have a value somewhere in its view."""
+    """Join for each row the sentences of those columns that have a value somewhere in its view."""
     drawn = rows[list(sentences)].notna().groupby([rows[key] for key in view]).transform("any")
     texts = [" ".join(compress(sentences.values(), flags)) for flags in drawn.to_numpy()]
     return pd.Series(texts, rows.index, dtype=object)
 
 
 def places(rows: pd.DataFrame, tables: Tables) -> pd.Series:
-    """The place of each row's selector in the suite."""
+    """Give the place of each row's selector in the suite."""
     return rows["selector"].map({label: index for index, label in enumerate(scope.selectors(tables))})
 
 
 def number(field: str, title: str | None = None, /, **more: Any) -> Spec:
+    """Encode a column of numbers."""
     return {"field": field, "type": "quantitative", **({"title": title} if title else {}), **more}
 
 
+def nominal(field: str, **more: Any) -> Spec:
+    """Encode a column of names."""
+    return {"field": field, "type": "nominal", **more}
+
+
 def fraction(field: str, title: str, **more: Any) -> Spec:
-    """An axis for values from about 0 to 1."""
+    """Make an axis for values from about 0 to 1."""
     scale = {"nice": False, "padding": 6}
     return number(field, title, scale=scale, axis={"tickCount": 5, "format": ".1f"}, **more)
 
 
 def held_out(field: str, metric: str) -> Spec:
-    """An axis for a dataset's headline metric."""
+    """Make an axis for a dataset's headline metric."""
     scale = {"zero": False, "nice": False, "padding": 10}
     return number(
         field,
-        f"Held-out {prediction_by(metric).title}",
+        f"Held-out {PREDICTION_BY_METRIC[metric].title}",
         scale=scale,
         axis={"tickCount": 4, "labelOverlap": True, "labelSeparation": 8},
     )
 
 
 def category(field: str, order: str, **more: Any) -> Spec:
-    """Names along an axis or over panels, in the order of the column `order`."""
-    return {"field": field, "type": "nominal", "sort": {"field": order, "op": "min"}, "title": None, **more}
+    """Put names along an axis or over panels, in the order of the column `order`."""
+    return nominal(field, sort={"field": order, "op": "min"}, title=None) | more
 
 
-def size_axis(material: Material) -> Spec:
-    width = scope.widths(material.tables)
-    ticks = sorted({k for name, ks in material.sizes.items() for k in ks if k < width[name]})
+def size_axis(data: ReportData) -> Spec:
+    """Make the logarithmic axis of list sizes, with ticks at those that were run."""
+    width = scope.widths(data)
+    ticks = sorted({k for name, ks in data.sizes.items() for k in ks if k < width[name]})
     spaced = ticks[:1]
     for k in ticks[1:]:
-        if k / spaced[-1] > (ticks[-1] / ticks[0]) ** (1 / 13):
+        if k / spaced[-1] > (ticks[-1] / ticks[0]) ** (1 / MOST_TICKS):
             spaced.append(k)
-    angle = -45 if len(spaced) > 4 else 0
+    angle = -45 if len(spaced) > MOST_LEVEL_LABELS else 0
     axis = {
         "values": spaced or list(width.values()),
         "labelAngle": angle,
         "labelOverlap": False,
+        "labelFlush": False,
+        "grid": False,
         "format": ",d",
     }
     scale = {"type": "log", "nice": False, "padding": 8}
-    return number(
-        "size", "Genes in the list (k)", scale=scale, axis=axis | {"labelFlush": False, "grid": False}
-    )
+    return number("size", "Genes in the list (k)", scale=scale, axis=axis)
 
 
 def marks_for(field: str, names: Sequence[str], colours: Sequence[str], legend: bool = True) -> Spec:
-    """The `color`, `shape` and `strokeDash` channels that tell these names apart."""
+    """Make the `color`, `shape` and `strokeDash` channels that tell names apart.
+
+    Args:
+        field: The column with the names.
+        names: All its values, in the order of the colours.
+        colours: The palette, which repeats with other shapes and dashes.
+        legend: Whether to draw a legend.
+    """
+    domain = list(map(chart_text, names))
     dashes = [dash for dash in DASHES for _ in colours]
     # Without an outline, the legend's marks are not broken up by the dashes.
     key = {"title": None, "symbolStrokeWidth": 0} if legend else None
     return {
-        channel: {
-            "field": field,
-            "type": "nominal",
-            "scale": {
-                "domain": list(map(chart_text, names)),
-                "range": list(islice(cycle(values), len(names))),
-            },
-            "legend": key,
-        }
+        channel: nominal(
+            field, scale={"domain": domain, "range": list(islice(cycle(values), len(names)))}, legend=key
+        )
         for channel, values in (("color", colours), ("shape", SHAPES), ("strokeDash", dashes))
     }
 
 
 def selector_marks(tables: Tables, legend: bool = True) -> Spec:
-    """A selector's look follows from its place in the suite, so it is the same in every figure."""
+    """Give each selector a look by its place in the suite, so that it is the same in every figure."""
     ran = set(tables.stability["selector"].unique())
     return marks_for(
         "selector", [label for label in scope.selectors(tables) if label in ran], COLOURS, legend
     )
 
 
+def selector_colour(tables: Tables) -> Spec:
+    """Encode each selector's colour, without a legend."""
+    return selector_marks(tables, legend=False)["color"]
+
+
 def selector_points(tables: Tables, legend: bool = False) -> Spec:
-    """The colour and shape of each selector's points."""
+    """Encode the colour and shape of each selector's points."""
     return pick(selector_marks(tables, legend), "color", "shape")
 
 
 def selector_axis(**axis: object) -> Spec:
-    """A line for each selector, labelled by the column `name`, in the order of the column `place`."""
+    """Make an axis with a line for each selector, labelled by the column `name` and sorted by `place`."""
     return category(
         "name", "place", axis={"ticks": False, "domain": False, "grid": True, "labelPadding": 6, **axis}
     )
 
 
 def header(width: int) -> Spec:
-    """Titles of panels this wide. In a long one, what stands in brackets gets lines of its own."""
+    """Fit titles to panels this wide. In a long one, what stands in brackets gets lines of its own."""
     lines = r"split(replace(replace(datum.value, / \(/g, '\n('), /, /g, ',\n'), '\n')"
     return {"labelLimit": width, "labelExpr": f"length(datum.value) > {width // 7} ? {lines} : datum.value"}
 
 
 def dotted_strokes(field: str, y: Spec) -> Spec:
-    """A dotted stroke across each line of a `selector_axis`, at the column's value."""
+    """Draw a dotted stroke across each line of a `selector_axis`, at the column's value."""
     dotted = {"type": "rule", "yOffset": -ROW["step"] / 2, "y2Offset": ROW["step"] / 2, **DOTTED}
     return layer(dotted, x=number(field), y=y, y2={"field": "name"})
 
 
 def panels(field: str, panel: Spec) -> Spec:
-    """A small panel for each value of a column, in the order of the column `place`."""
+    """Repeat a small panel for each value of a column, in the order of the column `place`."""
     facet = category(field, "place", header=header(150))
     return {"facet": facet, "columns": 4, "spacing": 14, "spec": {"width": 150, "height": 115} | panel}
 
 
+def side_by_side(field: str, panel: Spec) -> Spec:
+    """Repeat a panel in one row, for each value of a column."""
+    return {"facet": {"column": nominal(field, title=None)}, "spec": panel}
+
+
 def pick(marks: Spec, *channels: str) -> Spec:
+    """Keep only these channels of an encoding."""
     return {channel: marks[channel] for channel in channels}
 
 
 def tooltip(*names: str, **numbers: str) -> list[Spec]:
-    """Text columns as they are, and numeric ones under the given titles."""
+    """Make a tooltip: text columns as they are, and numeric ones under the given titles."""
     figures = [number(field, title, format=".3~f") for field, title in numbers.items()]
-    return [*({"field": name, "type": "nominal"} for name in names), *figures]
+    return [*map(nominal, names), *figures]
 
 
 def layer(mark: Spec, where: str = "", /, **encoding: Any) -> Spec:
-    """A layer of marks; `where` is a Vega expression on our own column names."""
+    """Make a layer of marks; `where` is a Vega expression on our own column names."""
     return {"mark": mark, "encoding": encoding} | ({"transform": [{"filter": where}]} if where else {})
 
 
 def span(channel: str, low: float = 0, high: float = 1) -> Spec:
-    """An unseen layer that stretches an axis this far at least, so that small gaps look small.
+    """Stretch an axis this far at least with an unseen layer, so that small gaps look small.
 
     A scale's own domain would do so too, but would not grow to hold the other layers' marks.
     """
@@ -220,12 +243,12 @@ def span(channel: str, low: float = 0, high: float = 1) -> Spec:
 
 
 def dotted_rule(channel: str, field: str) -> Spec:
-    """One dotted line across the plot, at the column's mean."""
+    """Draw one dotted line across the plot, at the column's mean."""
     return layer({"type": "rule", **DOTTED}, **{channel: number(field, aggregate="mean")})
 
 
 def curves(marks: Spec, y: Spec, tips: list[Spec], low: float = 0) -> list[Spec]:
-    """A line with points for each name of `marks`, on an axis from `low` or less to 1."""
+    """Draw a line with points for each name of `marks`, on an axis from `low` or less to 1."""
     return [
         span("y", low),
         layer(
@@ -236,7 +259,7 @@ def curves(marks: Spec, y: Spec, tips: list[Spec], low: float = 0) -> list[Spec]
 
 
 def dotted_curve(field: str, **encoding: Any) -> list[Spec]:
-    """A dotted line over the sizes, with a dash at each so that it shows at a single size too."""
+    """Draw a dotted line over the sizes, with a dash at each so that it shows at a single size too."""
     y = number(field, aggregate="mean")
     dash = {"type": "point", "shape": "stroke", "size": 30, "color": GREY, "strokeWidth": 1.2}
     return [layer({"type": "line", **DOTTED}, y=y, **encoding), layer(dash, y=y, **encoding)]

@@ -10,8 +10,8 @@ import pandas as pd
 
 from featstab.benchmark.tables import scope
 from featstab.reports import figures
-from featstab.reports.figures.style import Figure
-from featstab.reports.material import Material
+from featstab.reports.data import ReportData
+from featstab.reports.figures.style import ReportFigure
 from featstab.reports.text import chart_text
 
 # Rows of `signatures` that the gene table may hold; each adds about 8 bytes to the page.
@@ -25,26 +25,23 @@ _EFFECTS = {
 }
 
 
-def payload(material: Material, rows: dict[str, pd.DataFrame]) -> str:
-    """The figures' rows and charts, the datasets and the gene table, as gzip in base64."""
-    tables, texts = material.tables, dict[str, int]()
-    width, genes = scope.widths(tables), gene_rows(material)
-    ranked = {(each.dataset, each.k): each.ranked for each in tables.manifest.findings}
+def payload(data: ReportData, rows: dict[str, pd.DataFrame]) -> str:
+    """Pack the figures' rows and charts, the datasets and the gene table, as gzip in base64."""
+    texts = dict[str, int]()
+    width, genes = scope.widths(data), gene_rows(data)
     content = {
-        "figures": {
-            name: _figure(material, figures.FIGURES[name], frame, texts) for name, frame in rows.items()
-        },
+        "figures": {name: _figure(data, figures.FIGURES[name], frame, texts) for name, frame in rows.items()},
         "measures": figures.MEASURE_KEYS,
         "datasets": [
             {
                 "name": chart_text(name),
                 "sizes": sizes,
-                "ranked": [[*map(chart_text, ranked[name, k])] for k in sizes],
-                "headline": material.headline_sizes[name],
+                "ranked": [[*map(chart_text, data.findings[name, k].ranked)] for k in sizes],
+                "headline": data.headline_sizes[name],
                 "width": width[name],
-                "effect": chart_text(_effect(material, name)),
+                "effect": chart_text(_effect(data, name)),
             }
-            for name, sizes in material.sizes.items()
+            for name, sizes in data.sizes.items()
         ],
         "facts": _packed(genes[_FACTS].drop_duplicates(_FACTS[:2]), texts),
         "entries": _packed(genes[_ENTRIES].round(3), texts),
@@ -54,12 +51,14 @@ def payload(material: Material, rows: dict[str, pd.DataFrame]) -> str:
     return base64.b64encode(gzip.compress(text.encode(), compresslevel=4, mtime=0)).decode()
 
 
-def _figure(material: Material, figure: Figure, rows: pd.DataFrame, texts: dict[str, int]) -> dict[str, Any]:
-    """A figure's packed rows, each with the number of its chart among `specs`."""
+def _figure(
+    data: ReportData, figure: ReportFigure, rows: pd.DataFrame, texts: dict[str, int]
+) -> dict[str, Any]:
+    """Pack a figure's rows, each with the number of its chart among `specs`."""
     look = rows.groupby(list(figure.looks)).ngroup().to_numpy() if figure.looks else 0
     rows = rows.assign(look=look)
     firsts = rows.drop_duplicates("look").sort_values("look")
-    specs = [figure.spec(material, *figures.looks(figure, firsts.iloc[n:])) for n in range(len(firsts))]
+    specs = [figure.spec(data, *figures.looks(figure, firsts.iloc[n:])) for n in range(len(firsts))]
     return {
         "keys": figure.keys,
         "narrowedBy": figure.narrowed_by,
@@ -69,7 +68,7 @@ def _figure(material: Material, figure: Figure, rows: pd.DataFrame, texts: dict[
 
 
 def _packed(rows: pd.DataFrame, texts: dict[str, int]) -> dict[str, Any]:
-    """Each column as its distinct values and a code per row; code -1 is a missing value.
+    """Give each column as its distinct values and a code per row; code -1 is a missing value.
 
     Text stands once in the page, in `texts`, and a column gives the numbers of its own.
     """
@@ -87,22 +86,19 @@ def _packed(rows: pd.DataFrame, texts: dict[str, int]) -> dict[str, Any]:
     return columns
 
 
-def gene_rows(material: Material) -> pd.DataFrame:
-    """The lists that fit the page: those of the headline size first, then the shortest."""
-    tables, headline = material.tables, material.headline_sizes
-    width, rows = scope.widths(tables), tables.signatures
-    rows = rows[rows["k"] < rows["dataset"].map(width).astype(float)]
-    sizes = {name: [k for k in ks if k < width[name]] for name, ks in material.sizes.items()}
-    rows = scope.at_sizes(rows, tables, sizes)
+def gene_rows(data: ReportData) -> pd.DataFrame:
+    """Choose the lists that fit the page: those of the headline size first, then the shortest."""
+    headline = data.headline_sizes
+    rows = data.selecting(scope.at_sizes(data.selecting(data.signatures), data, data.sizes))
     counts = rows.groupby(["dataset", "k"]).size()
     order = sorted(counts.index, key=lambda view: (view[1] != headline[view[0]], view[1]))
     fitting = counts[order].cumsum().loc[lambda total: total <= GENE_ROWS]
     return rows.merge(fitting.index.to_frame(index=False))
 
 
-def _effect(material: Material, dataset: str) -> str:
-    """What `effect` means in this dataset."""
-    samples, datasets = material.tables.gene_samples, material.tables.datasets.set_index("dataset")
+def _effect(data: ReportData, dataset: str) -> str:
+    """Say what `effect` means in this dataset."""
+    samples, datasets = data.gene_samples, data.datasets.set_index("dataset")
     classes = samples["label"][samples["dataset"] == dataset].unique()
     if len(classes) == 2:
         return f"Effect is the log fold change of {classes[1]} over {classes[0]}."

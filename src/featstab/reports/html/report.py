@@ -7,8 +7,10 @@ from typing import Any
 from featstab.benchmark.storage.folder import Folder
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.tables.text import csv_bytes
-from featstab.reports import overview, summary
+from featstab.reports import overview
+from featstab.reports.data import ReportData
 from featstab.reports.exports import typeset
+from featstab.reports.exports.paper_tables import cohort_tables, selector_table
 from featstab.reports.outputs import refresh
 from featstab.reports.privacy import numbered
 from featstab.support.files import quoted
@@ -25,10 +27,14 @@ def write_report(
     meanwhile: Callable[[], object] | None = None,
     every_figure: bool = False,
 ) -> None:
-    """Write report.html, figures/, tables/ and the summary, if they are out of date or `rebuild` is set.
+    """Write report.html, figures/, tables/ and the summary, unless they are up to date.
 
-    `meanwhile` is other work, to be done while a child process draws the figures. `every_figure` saves
-    those too that are otherwise only in the page.
+    Args:
+        tables: The results of a run.
+        folder: Their folder, which the caller has locked.
+        rebuild: Whether to write them even if they are up to date.
+        meanwhile: Other work, to be done while a child process draws the figures.
+        every_figure: Whether to save those figures too that are otherwise only in the page.
     """
     make = partial(_files, folder=folder, meanwhile=meanwhile, every_figure=every_figure)
     refresh(tables, folder, _PREFIXES, make, rebuild)
@@ -37,13 +43,11 @@ def write_report(
 def page_and_figures(tables: Tables) -> tuple[bytes, set[str]]:
     """Render the page of these tables without writing it, and name the figures that it has."""
     from featstab.reports import figures
-    from featstab.reports.exports.exhibits import cohort_exhibits
     from featstab.reports.html import page
-    from featstab.reports.material import Material
 
-    material = Material(tables)
-    rows = figures.all_rows(material)
-    return page.report_html(material, rows, cohort_exhibits(material)).encode(), set(rows)
+    data = ReportData.of(tables)
+    rows = figures.all_rows(data)
+    return page.report_html(data, rows, cohort_tables(data)).encode(), set(rows)
 
 
 def _files(
@@ -51,31 +55,25 @@ def _files(
 ) -> dict[str, bytes]:
     # These are slow to import, and not needed while the report is current.
     from featstab.reports import figures
-    from featstab.reports.exports.exhibits import cohort_exhibits, selector_exhibit
     from featstab.reports.figures.drawing import draw
     from featstab.reports.html import page
-    from featstab.reports.material import Material
 
-    tables = numbered(tables)
-    material, files, rows = Material(tables), {}, {}
+    data, files, rows = ReportData.of(numbered(tables)), {}, {}
 
     def charts() -> Iterator[tuple[str, Any]]:
-        rows.update(figures.all_rows(material))
-        yield from figures.headline_charts(material, rows, every_figure)
+        rows.update(figures.all_rows(data))
+        yield from figures.headline_charts(data, rows, every_figure)
 
     def write_texts() -> None:
-        overviews, cohorts = (
-            overview.overviews(tables, summary.headline_table(tables)),
-            cohort_exhibits(material),
-        )
-        files[REPORT] = page.report_html(material, rows, cohorts).encode()
-        files["summary.csv"] = csv_bytes(material.summary)
-        files["summary.md"] = typeset.markdown(overviews).encode()
-        files["summary.tex"] = typeset.latex(overviews).encode()
-        for name, exhibit in (cohorts | {"selectors": selector_exhibit(tables)}).items():
-            files[f"tables/{name}.csv"] = csv_bytes(exhibit.frame)
-            files[f"tables/{name}.md"] = typeset.exhibit_markdown(exhibit).encode()
-            files[f"tables/{name}.tex"] = typeset.exhibit_latex(exhibit).encode()
+        overviews, cohorts = overview.overviews(data), cohort_tables(data)
+        files[REPORT] = page.report_html(data, rows, cohorts).encode()
+        files["summary.csv"] = csv_bytes(data.summary)
+        files["summary.md"] = "\n".join(map(typeset.overview_markdown, overviews)).encode()
+        files["summary.tex"] = typeset.latex(*(table for each in overviews for table in each.tables)).encode()
+        for name, table in (cohorts | {"selectors": selector_table(data)}).items():
+            files[f"tables/{name}.csv"] = csv_bytes(table.frame)
+            files[f"tables/{name}.md"] = typeset.table_markdown(table).encode()
+            files[f"tables/{name}.tex"] = typeset.latex(table).encode()
         if meanwhile:
             meanwhile()
 
