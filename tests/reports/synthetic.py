@@ -10,7 +10,7 @@ import pandas as pd
 from featstab.benchmark.planning.methods import described
 from featstab.benchmark.tables.manifest import Manifest, SelectorRecord
 from featstab.benchmark.tables.schema import table
-from featstab.benchmark.verdict import decided
+from featstab.benchmark.verdict import add_verdict
 from featstab.reports.results import Results
 
 MEASURES = ("nogueira", "kuncheva", "jaccard", "overlap")
@@ -129,7 +129,7 @@ def make_results(
         data_hashes=dict.fromkeys(datasets, "0" * 16),
         notices={name: ["Values were on a linear scale and were log-transformed."] for name in datasets},
     )
-    return Results.of(decided(Results(manifest, **frames)))
+    return Results.of(add_verdict(Results(manifest, **frames)))
 
 
 def _dataset(name, width, splits):

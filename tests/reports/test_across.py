@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from featstab.benchmark.tables.text import csv_bytes
-from featstab.benchmark.verdict import decided
+from featstab.benchmark.verdict import add_verdict
 from featstab.reports import figures
 from featstab.reports.data import ReportData
 from featstab.reports.exports import typeset
@@ -32,12 +32,12 @@ def results(make_results, earned):
     results = make_results(dict.fromkeys(COHORTS, 80), tuple(reversed(LEVELS)), sizes=(50,))
     rows = results.replication
     rows["earned"] = [earned.at[cell] for cell in zip(rows["dataset"], rows["selector"], strict=True)]
-    return decided(results)
+    return add_verdict(results)
 
 
 @pytest.mark.parametrize("challenger", [None, "low"])
 def test_the_tables_hold_scipys_tests_and_agree_with_the_verdict(results, earned, challenger):
-    results = decided(results, challenger)
+    results = add_verdict(results, challenger)
     found = {name: each.frame for name, each in cohort_tables(ReportData.of(results)).items()}
     pd.testing.assert_frame_equal(
         found["earned"].set_index("cohort")[list(LEVELS)], earned, check_names=False
@@ -74,7 +74,7 @@ def test_the_diagram_has_the_mean_ranks_and_joins_exactly_those_that_no_test_sep
 def test_with_too_few_cohorts_the_diagram_claims_no_difference(results):
     datasets = results.datasets.assign(same_as=["", "", "", *["c0"] * 5])
     spec = figures.named_chart(
-        decided(replace(results, datasets=datasets)), "critical_earned", None, None, {}
+        add_verdict(replace(results, datasets=datasets)), "critical_earned", None, None, {}
     )
     rows = pd.DataFrame(spec["datasets"]["rows"])
     assert "over 3 cohorts" in " ".join(spec["title"]["text"])
@@ -93,7 +93,7 @@ def test_similarity_is_the_mean_over_datasets_and_times_are_medians(results):
 
 def test_a_failed_selector_has_no_mean_and_no_rank_where_it_lacks_a_cohort(results):
     rows = results.replication.query("not (dataset == 'c1' and selector == 'top')")
-    table = cohort_tables(ReportData.of(decided(replace(results, replication=rows))))["earned"]
+    table = cohort_tables(ReportData.of(add_verdict(replace(results, replication=rows))))["earned"]
     column = {row[0]: row[table.headings.index("top")] for row in table.cells}
     assert column["c0"] and column["c1"] == column["Mean"] == column["Mean rank"] == ""
 
@@ -111,7 +111,7 @@ def test_names_stay_text_in_every_table_and_a_long_one_continues(make_results, h
 
 
 def test_the_page_has_the_comparison_of_each_size_beside_its_table(make_results):
-    results = decided(make_results({"a": 80, "b": 80}, sizes=(10, 50)), "sam")
+    results = add_verdict(make_results({"a": 80, "b": 80}, sizes=(10, 50)), "sam")
     page = report_html(ReportData.of(results), {}, {})
     for k in (10, 50):
         block = page.split(f'data-dataset="b" data-k="{k}"')[1].split("data-dataset=")[0]

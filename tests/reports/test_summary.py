@@ -7,7 +7,7 @@ import pytest
 from rich.console import Console
 
 from featstab.benchmark.tables import scope
-from featstab.benchmark.verdict import decided
+from featstab.benchmark.verdict import add_verdict
 from featstab.reports.terminal import print_summary
 from featstab.support.errors import InputError
 
@@ -58,7 +58,9 @@ def test_a_selector_of_its_own_size_stands_beside_the_others_at_every_size(make_
 
 def test_a_selector_that_the_suite_kept_off_a_dataset_has_no_row_there(make_results):
     results = make_results({"a": 100, "b": 100})
-    results = decided(replace(results, fits=results.fits.query("not (dataset == 'b' and selector == 'sam')")))
+    results = add_verdict(
+        replace(results, fits=results.fits.query("not (dataset == 'b' and selector == 'sam')"))
+    )
     assert results.summary().groupby("dataset").size().to_dict() == {"a": 3, "b": 2}
 
 

@@ -16,7 +16,7 @@ from featstab.benchmark.planning.plan import Cell, Plan
 from featstab.benchmark.storage.entry import Entry
 from featstab.benchmark.storage.store import Store
 from featstab.benchmark.tables.results import Tables
-from featstab.benchmark.verdict import decided
+from featstab.benchmark.verdict import add_verdict
 from featstab.support.keys import digest
 
 
@@ -39,7 +39,7 @@ def run_plan(plan: Plan, store: Store, resources: Resources) -> Tables:
         cells = [_unmasked(cell, fits) for cell in cells]
         executor.fit([job for cell in cells for job in cell.whole])
         tables = evaluate(replace(plan, cells=cells), executor)
-    return decided(tables, plan.methods[0].label if plan.judged else None)
+    return add_verdict(tables, plan.methods[0].label if plan.judged else None)
 
 
 def outlook(plan: Plan, store: Store) -> tuple[list[Outlook], float]:

@@ -6,7 +6,7 @@ from featstab.benchmark.planning.methods import described
 from featstab.benchmark.tables import migration, scope
 from featstab.benchmark.tables.manifest import FORMAT_VERSION
 from featstab.benchmark.tables.results import Tables
-from featstab.benchmark.verdict import decided
+from featstab.benchmark.verdict import add_verdict
 
 
 def upgraded(tables: Tables) -> Tables:
@@ -18,7 +18,7 @@ def upgraded(tables: Tables) -> Tables:
     written = tables.manifest
     if written.format_version == FORMAT_VERSION:
         return tables
-    today = decided(tables, written.verdict.selector if written.verdict else None).manifest
+    today = add_verdict(tables, written.verdict.selector if written.verdict else None).manifest
     # Today's words might contradict those that were written, so only the records are taken.
     unworded: dict = {"sentences": [], "by_dataset": {}, "caveats": []}
     manifest = written.model_copy(

@@ -4,7 +4,7 @@ import pytest
 from featstab.benchmark.tables.manifest import Manifest, SelectorRecord
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.tables.schema import SCHEMAS, table
-from featstab.benchmark.verdict import decided
+from featstab.benchmark.verdict import add_verdict
 
 
 class Made:
@@ -74,7 +74,7 @@ class Made:
             suite={"resampling": {"scheme": self.scheme}}, selectors=records, headline_k=k, **blank
         )
         rows = self.rows | {"datasets": self.about.values()}
-        return decided(
+        return add_verdict(
             Tables(manifest, **{name: table(name, content) for name, content in rows.items()}), challenger
         )
 

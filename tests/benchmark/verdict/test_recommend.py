@@ -69,16 +69,24 @@ def test_a_signal_without_a_list_that_comes_back_gets_no_recommendation(made, ea
 
 
 @pytest.mark.parametrize(
-    ("both", "words"), [(0.8, "The genes add"), (0.7, "not shown to add"), (0.6, "do not add")]
+    ("signal", "p", "both", "opening", "ending"),
+    [
+        (0.002, 0.003, 0.94, "add to what the covariates tell (p = 0.003)", "0.94 from both."),
+        (0.002, 0.003, 0.87, "add to what", "0.87 from both, so this model does not gain from them."),
+        (0.002, 0.4, 0.94, "are not shown to add to what the covariates tell (p = 0.4)", "from both."),
+        (0.002, 0.4, 0.6, "are not shown to add", "0.60 from both."),
+        (0.5, 0.003, 0.94, "are not shown to add", "0.94 from both."),
+    ],
 )
-def test_the_verdict_says_whether_the_genes_add_to_the_covariates(made, both, words):
-    tables = (
-        made()
-        .dataset(covariates="er")
-        .add("sam", 0.4, covariates_alone=0.68, with_covariates=both, added_margin=0.04)
-    )
-    text = " ".join(tables.finding().sentences)
-    assert words in text and "0.68 from er alone" in text
+def test_the_verdict_says_whether_the_genes_add_to_the_covariates(made, signal, p, both, opening, ending):
+    tables = made().dataset(covariates="er", signal=signal).add("sam", 0.2, 0.7)
+    auc = dict(metric="auc", value=0.8, covariates_alone=0.88, with_covariates=both, added_p=p)
+    tables.rows["performance"].append(tables.rows["performance"][0] | auc)
+    finding = tables.finding()
+    (sentence,) = (each for each in finding.sentences if "covariates" in each)
+    assert sentence.startswith(f"The genes {opening}") and sentence.endswith(ending)
+    assert "the AUC is 0.88 from er alone, 0.80 from the genes alone" in sentence
+    assert finding.adds_to_covariates == opening.startswith("add")
 
 
 def test_two_pairs_are_enough_for_a_clear_lead(made):

@@ -10,7 +10,7 @@ from scipy import stats
 
 from featstab.benchmark.tables.files import DERIVED
 from featstab.benchmark.tables.schema import table
-from featstab.benchmark.verdict import decided
+from featstab.benchmark.verdict import add_verdict
 from featstab.reports import figures
 from featstab.reports.data import ReportData
 from featstab.reports.figures import heatmaps, layout, style
@@ -168,7 +168,7 @@ def test_mean_ranks_leave_out_a_selector_that_a_dataset_lacks(make_results, halv
     merit = {"xa": 0.9, "xb": 0.5, "xc": 0.5, "xd": 1, "ya": 0.3, "yb": 0.8, "yc": 0.1, "yd": np.nan}
     rows = getattr(results, rows)
     rows[column] = (rows["dataset"] + rows["selector"]).map(merit)
-    spec = chart(Results.of(decided(results)), "ranks", 10)
+    spec = chart(Results.of(add_verdict(results)), "ranks", 10)
     rows = drawn(spec).query(f"panel == '{column.capitalize()} (2 cohorts)'")
     assert rows.set_index("selector")["rank"].to_dict() == {"a": 1.5, "b": 1.75, "c": 2.75}
     assert set(rows["middle"]) == {2} and spec["title"]["subtitle"][-1].endswith(": d.")

@@ -8,7 +8,7 @@ import pandas as pd
 import featstab
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.schema import table
-from featstab.benchmark.verdict import decided
+from featstab.benchmark.verdict import add_verdict
 from featstab.reports.text import printable
 
 # A4 less its margins of 12 mm, in CSS pixels.
@@ -43,7 +43,7 @@ def test_the_page_reads_verdict_genes_selectors_details_and_has_contents(opened,
 
 
 def test_the_controls_change_what_is_drawn_and_live_in_the_address(opened, make_results):
-    results = decided(make_results({"a": 200, "a: b": 40}, (*"wxy",), stochastic=("x",)), "w")
+    results = add_verdict(make_results({"a": 200, "a: b": 40}, (*"wxy",), stochastic=("x",)), "w")
 
     def shows_matrix(**view):
         matrix = results.matrix(**view).to_numpy()

@@ -17,7 +17,7 @@ import pytest
 from mlflow import MlflowClient
 
 from featstab.benchmark.tables import scope
-from featstab.benchmark.tables.manifest import Verdict
+from featstab.benchmark.tables.records import Verdict
 from featstab.benchmark.tables.schema import table
 from featstab.reports.html.report import write_report
 from featstab.reports.text import printable

@@ -60,7 +60,7 @@ class Finding(BaseModel):
         signal: Whether the permutation test shows that the genes follow the outcome.
         few_samples: Whether the samples allow too few shufflings for that test to reach its usual level.
         against_random: How the `featured` selector's genes predict, beside random genes.
-        against_covariates: How they predict together with the covariates, beside the covariates alone.
+        adds_to_covariates: Whether they are shown to tell more than the covariates, if there are any.
         advised_k: A shorter list, if the leader's is clearly diluted.
         sentences: All this in words.
     """
@@ -79,7 +79,7 @@ class Finding(BaseModel):
     signal: bool | None = None
     few_samples: bool | None = None
     against_random: Judgement = Judgement.NONE
-    against_covariates: Judgement = Judgement.NONE
+    adds_to_covariates: bool | None = None
     advised_k: int | None = None
     sentences: list[str] = []
 

@@ -16,7 +16,7 @@ from featstab.support.errors import unknown
 from featstab.support.keys import digest
 
 
-def decided(tables: Tables, judged: str | None = None) -> Tables:
+def add_verdict(tables: Tables, judged: str | None = None) -> Tables:
     """Add the verdict to a run's tables: the manifest's findings and comparisons, and `comparison`.
 
     Args:

@@ -31,6 +31,7 @@ class ListResult:
         resampled: Its row of `stability`, by Nogueira's measure.
         forecast: Its row of `replication` for a study of the dataset's size.
         held_out: Its row of `performance` in the headline metric.
+        ranking: The same for the metric that needs no cut-off: the AUC, the C-index or the correlation.
         curve: All its rows of `replication`.
         directions: With two cohorts, the row of `performance` for training on each.
         replicates: Each quantity's value in each pair of halves, or in each split.
@@ -39,6 +40,7 @@ class ListResult:
     resampled: Any = _blank_row("stability")
     forecast: Any = _blank_row("replication")
     held_out: Any = _blank_row("performance")
+    ranking: Any = _blank_row("performance")
 
     def __init__(self, k: int, own_size: bool = False) -> None:
         self.k, self.own_size = k, own_size
@@ -147,9 +149,13 @@ def gather(tables: Tables) -> list[Evidence]:
         result.curve.append(row)
     for result, row in results(scope.headline_performance(tables)):
         result.held_out = row
-    for result, row in results(tables.performance.query("trained_on != ''")):
-        if (row.metric, row.classifier) == (result.held_out.metric, result.held_out.classifier):
+    for result, row in results(tables.performance):
+        if row.classifier != result.held_out.classifier:
+            continue
+        if row.trained_on and row.metric == result.held_out.metric:
             result.directions.append(row)
+        elif not row.trained_on and row.metric == found[row.dataset].prediction.ranking[0]:
+            result.ranking = row
     for result, row in results(tables.replicates.query("unit >= 0"), shuffling=0):
         names = {"nogueira": "stability", found[row.dataset].prediction.headline: "performance"}
         result.replicates[names.get(row.quantity, row.quantity)][row.unit] = row.value

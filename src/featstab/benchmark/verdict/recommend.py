@@ -42,7 +42,8 @@ def decide(dataset: Evidence, k: int) -> Finding:
         _choose(finding, dataset, measured, eligible)
     featured = results[finding.featured]
     finding.against_random = dataset.against_random(featured)
-    finding.against_covariates = _against_covariates(finding, featured)
+    if not np.isnan(featured.ranking.with_covariates):
+        finding.adds_to_covariates = featured.ranking.added_p < rules.ALPHA and finding.case != "no signal"
     if finding.leader and not featured.own_size and featured.forecast.advised_k < k:
         finding.advised_k = int(featured.forecast.advised_k)
     return finding
@@ -113,11 +114,3 @@ def _ties(lead: ListResult, other: ListResult) -> bool:
     gap = lead.forecast.earned - other.forecast.earned
     margin, _ = t_test(gap, [lead.paired(other, "earned")])
     return gap < rules.TIE or gap <= np.fmin(margin, rules.WIDEST_TIE)
-
-
-def _against_covariates(finding: Finding, result: ListResult) -> Judgement:
-    row = result.held_out
-    if np.isnan(row.with_covariates):
-        return Judgement.NONE
-    found = rules.beyond(row.with_covariates - row.covariates_alone, row.added_margin)
-    return Judgement.UNCLEAR if finding.case == "no signal" and found == Judgement.HIGHER else found

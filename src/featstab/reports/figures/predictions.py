@@ -191,8 +191,8 @@ OBSERVED = ReportFigure(
 )
 COVARIATES = ReportFigure(
     "Do the genes add to what the clinic knows?",
-    "The genes add something if both together predict better than the covariates alone. The verdict says "
-    "whether the gap is more than noise.",
+    "Each line compares three models. Whether the genes add is decided by a test, which the verdict quotes "
+    "and which can show a gain too small to see here.",
     ("dataset", "k"),
     _covariate_rows,
     _covariate_spec,

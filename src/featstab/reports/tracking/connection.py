@@ -19,7 +19,10 @@ from featstab.support.errors import StorageError
 from featstab.support.files import quoted
 from featstab.support.imports import collection_paused
 
+#: A store that is up answers well within this.
 PATIENCE_SECONDS = 8
+# A server's error may quote a whole page or query.
+_LONGEST_CAUSE = 400
 
 _SETTINGS = {
     # By default a refused connection is retried for four minutes.
@@ -196,7 +199,7 @@ def _with_users_choices() -> dict[str, str]:
 
 
 def _one_line(text: str) -> str:
-    return " ".join(text.split())[:400]
+    return " ".join(text.split())[:_LONGEST_CAUSE]
 
 
 @contextmanager

@@ -13,9 +13,8 @@ import pandas as pd
 from featstab.benchmark.storage.folder import Folder
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.manifest import SelectorRecord
-from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.tables.text import csv_bytes
-from featstab.reports import summary
+from featstab.reports.data import ReportData
 from featstab.reports.exports import matrices
 from featstab.reports.exports.typeset import markdown_text
 from featstab.reports.html.report import REPORT, page_and_figures
@@ -36,7 +35,7 @@ Metric = tuple[str, float, int]
 
 
 @dataclass(frozen=True)
-class Run:
+class RunContent:
     """A run to log. `identity` is the tags that find it again; a metric is (key, value, step)."""
 
     name: str
@@ -52,6 +51,11 @@ class Run:
 def key(text: str) -> str:
     """Make any text fit for a part of an MLflow key. One key that is refused loses its whole batch."""
     return text if re.fullmatch(r"\w{1,100}", text, re.ASCII) else file_name(text).replace("~", "-")
+
+
+def has_report(folder: Folder) -> bool:
+    """Tell whether the folder holds a report that featstab wrote."""
+    return REPORT in folder.owned() and (folder.path / REPORT).is_file()
 
 
 def _flat(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -81,7 +85,7 @@ def _performance(rows: pd.DataFrame) -> Iterator[Metric]:
 
 def _replication(rows: pd.DataFrame) -> Iterator[Metric]:
     yield from _stepped(rows, ["replication"] * len(rows), ["value", "low", "high", "null"])
-    yield from (("earned", value, k) for value, k in zip(rows["earned"], rows["k"], strict=True))
+    yield from (("earned", row.earned, row.k) for row in rows.itertuples())
 
 
 def _comparison(rows: pd.DataFrame) -> Iterator[Metric]:
@@ -90,12 +94,13 @@ def _comparison(rows: pd.DataFrame) -> Iterator[Metric]:
     return _stepped(rows, names, ["difference", "ci_low", "ci_high", "p_holm"])
 
 
-def _warnings(rows: pd.DataFrame) -> str:
-    """List each warning of a selector's summary rows, with the sizes at which it was raised."""
+def _warnings(data: ReportData, rows: pd.DataFrame) -> str:
+    """List the warnings of one selector's summary rows, each with the sizes at which it was raised."""
     sizes = defaultdict(list)
-    for text, k in zip(rows["warnings"], rows["size"], strict=True):
-        for warning in filter(None, text.split("; ")):
-            sizes[warning].append(str(k))
+    for row in rows.itertuples():
+        for warning, selectors in data.findings[row.dataset, row.k].warnings.items():
+            if row.selector in selectors:
+                sizes[warning].append(str(row.size))
     return "; ".join(f"{warning} (k = {', '.join(dict.fromkeys(ks))})" for warning, ks in sizes.items())
 
 
@@ -114,119 +119,105 @@ def _paragraphs(*texts: str) -> str:
 
 
 @dataclass(eq=False)
-class Content:
+class RunTree:
     """The runs of one set of results. What they share is in the parent; files are read when they are sent.
 
-    `is_outside` says that the store is not the folder's own, and that `tables` lack single patients.
+    `is_outside` says that the store is not the folder's own, and that `data` lacks single patients.
     """
 
-    tables: Tables
+    data: ReportData
     folder: Folder
     is_outside: bool = False
 
     @cached_property
-    def parent(self) -> Run:
-        manifest = self.tables.manifest
+    def parent(self) -> RunContent:
+        manifest = self.data.manifest
         params = dict(_flat(manifest.suite)) | {
-            "datasets": ", ".join(scope.widths(self.tables)),
-            "selectors": ", ".join(scope.selectors(self.tables)),
+            "datasets": ", ".join(self.data.sizes),
+            "selectors": ", ".join(scope.selectors(self.data)),
             "headline_k": manifest.headline_k,
         }
         description = _paragraphs(
             f"There is a child run for each selector and dataset. {_STEP}",
             *(manifest.verdict.sentences if manifest.verdict else ()),
-            *map(self._findings, scope.widths(self.tables)),
+            *map(self._findings, self.data.sizes),
         )
         tags = {f"version.{key(name)}": version for name, version in manifest.versions.items()}
         identity = {"featstab.results": manifest.results_id}
-        return Run(manifest.name, identity, description, params, self._parent_files, tags)
+        return RunContent(manifest.name, identity, description, params, self._parent_files, tags)
 
     @cached_property
-    def children(self) -> list[Run]:
-        records = {record.label: record for record in self.tables.manifest.selectors}
-        headline = self._summary[self._summary["k"] == self._summary["dataset"].map(self._headline)]
+    def children(self) -> list[RunContent]:
+        records = {record.label: record for record in self.data.manifest.selectors}
+        headline = self.data.at_headline(self.data.summary)
         return [self._child(row, records[row["selector"]]) for row in headline.to_dict("records")]
-
-    @property
-    def has_report(self) -> bool:
-        return REPORT in self.folder.owned() and (self.folder.path / REPORT).is_file()
-
-    @cached_property
-    def _summary(self) -> pd.DataFrame:
-        return summary.summary_table(self.tables, scope.sizes(self.tables))
 
     @cached_property
     def _replication(self) -> pd.DataFrame:
-        return scope.headline_replication(self.tables)
-
-    @cached_property
-    def _headline(self) -> dict[str, int]:
-        return scope.headline_sizes(self.tables)
+        return scope.headline_replication(self.data)
 
     @cached_property
     def _matrices(self) -> dict[str, dict[str, bytes]]:
         """The files of `matrices/`, by the folder that holds them."""
         folders: dict[str, dict[str, bytes]] = defaultdict(dict)
-        for name, content in matrices.matrix_files(self.tables).items():
+        for name, content in matrices.matrix_files(self.data).items():
             place, _, file = name.rpartition("/")
             folders[place][file] = content
         return folders
 
     def _findings(self, dataset: str) -> str:
-        k = self._headline[dataset]
-        found = self.tables.manifest.findings
-        sentences = [s for f in found if (f.dataset, f.k) == (dataset, k) for s in f.sentences]
-        return f"{dataset}, at k = {k}: {' '.join(sentences)}" if sentences else ""
+        k = self.data.headline_sizes[dataset]
+        return f"{dataset}, at k = {k}: {' '.join(self.data.findings[dataset, k].sentences)}"
 
     def _report_files(self) -> dict[str, bytes]:
-        """Give the page and its figures. Outside the folder, they are only those that `tables` can make."""
+        """Give the page and its figures. Outside the folder, they are only those that `data` can make."""
         paths = {name: self.folder.path / name for name in self.folder.owned()}
         pictures = [
             name for name in paths if re.fullmatch(r"figures/.*\.png", name) and paths[name].is_file()
         ]
         if self.is_outside:
-            page, figures = page_and_figures(self.tables)
+            page, figures = page_and_figures(self.data)
             pictures = [name for name in pictures if paths[name].stem in figures]
         else:
             page = paths[REPORT].read_bytes()
         return {REPORT: page} | {name: paths[name].read_bytes() for name in pictures}
 
     def _parent_files(self) -> dict[str, bytes]:
-        files = self._report_files() if self.has_report else {}
-        files["summary.csv"] = csv_bytes(self._summary)
-        frames = {name: getattr(self.tables, name) for name in _TABLES}
+        files = self._report_files() if has_report(self.folder) else {}
+        files["summary.csv"] = csv_bytes(self.data.summary)
+        frames = {name: getattr(self.data, name) for name in _TABLES}
         files |= {f"{name}.csv": csv_bytes(frame) for name, frame in frames.items() if len(frame)}
-        for dataset, k in self._headline.items():
+        for dataset, k in self.data.headline_sizes.items():
             shared = self._matrices[place := f"matrices/{file_name(dataset)}"]
             files |= {f"{place}/{name}": shared[name] for name in shared if name.endswith(f"_k{k}.csv")}
         return files
 
-    def _child(self, row: dict[str, Any], record: SelectorRecord) -> Run:
-        tables, dataset, label = self.tables, row["dataset"], record.label
+    def _child(self, row: dict[str, Any], record: SelectorRecord) -> RunContent:
+        data, dataset, label = self.data, row["dataset"], record.label
 
         def own(frame: pd.DataFrame) -> pd.DataFrame:
             return frame[(frame["dataset"] == dataset) & (frame["selector"] == label)]
 
-        about = tables.datasets.set_index("dataset").loc[dataset]
+        about = data.datasets.set_index("dataset").loc[dataset]
         params = {"dataset": dataset, "selector": label, "method": record.name, "headline_k": row["size"]}
         params |= {"permutations": record.permutations, "repeats": record.repeats}
         facts = ("samples", "features", "outcome", "classes", "transform", "design", "batch", "covariates")
         params |= {name: about[name] for name in facts if about[name]}
         params |= dict(_flat(record.parameters, "selector."))
-        fits, stability = own(tables.fits), own(tables.stability)
-        numbers = self._summary.select_dtypes(["number", "bool"]).columns.drop(["k", "size"])
+        fits, stability = own(data.fits), own(data.stability)
+        numbers = data.summary.select_dtypes(["number", "bool"]).columns.drop(["k", "size"])
         metrics = [
             *_replication(own(self._replication)),
             *_stepped(stability, stability["measure"], ["value", "ci_low", "ci_high", "null", "excess"]),
-            *_performance(own(tables.performance)),
-            *_comparison(own(tables.comparison)),
+            *_performance(own(data.performance)),
+            *_comparison(own(data.comparison)),
             # MLflow's table of runs shows a metric's last step, which is the longest list.
             *((f"headline_{key(name)}", row[name], row["size"]) for name in numbers),
             ("seconds_per_fit", fits["seconds"].dropna().median(), 0),
         ]
         troubled = fits[fits["status"] != "ok"]
         status, reason = troubled[["status", "reason"]].iloc[0] if len(troubled) else ("ok", "")
-        warnings, verdict = _warnings(own(self._summary)), tables.manifest.verdict
+        warnings, verdict = _warnings(data, own(data.summary)), data.manifest.verdict
         description = _paragraphs(
             _standing(row),
             _STEP,
@@ -237,7 +228,7 @@ class Content:
         )
         tags = {"status": status, "reason": reason, "warnings": warnings}
         cell = f"{file_name(dataset)}/{file_name(label)}"
-        return Run(
+        return RunContent(
             name=f"{label} / {dataset}",
             identity={CELL: cell},
             description=description,

@@ -19,7 +19,7 @@ _READ_ONLY = "featstab ui is read-only. To annotate runs, send them to your own 
 
 
 @dataclass(frozen=True)
-class Gate:
+class TokenGate:
     """A WSGI application. The token comes in the address, in the cookie that this sets, or as a bearer's."""
 
     application: Any

@@ -21,7 +21,7 @@ class OtherSchemaError(Exception):
 
 
 def sqlite_uri(database: Path) -> str:
-    """Unquoted, a "?" or "%20" in the path would silently name another database."""
+    """Give a database's URI. Unquoted, a "?" or "%20" in the path would silently name another one."""
     return f"sqlite:///{quote(database.as_posix(), safe='/:')}"
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from featstab.benchmark.storage.folder import Folder
 from featstab.benchmark.tables.results import Tables
+from featstab.reports.data import ReportData
 from featstab.reports.html.report import REPORT
 from featstab.reports.privacy import numbered, without_patients
 from featstab.reports.text import printable
@@ -18,13 +19,14 @@ from featstab.reports.tracking.connection import (
     connected_to_folder,
     is_own,
 )
-from featstab.reports.tracking.content import CELL, Content, Run
+from featstab.reports.tracking.content import CELL, RunContent, RunTree, has_report
 from featstab.support.errors import StorageError
 from featstab.support.files import copy_permissions
 from featstab.support.keys import digest
 from featstab.support.wording import count
 
 _PARENT = "mlflow.parentRunId"
+# MLflow refuses longer names, and cuts values a little beyond this.
 _LONGEST_NAME, _LONGEST_VALUE = 250, 5000
 
 
@@ -37,11 +39,16 @@ def log_results(
 ) -> str:
     """Log a parent run and a child per dataset and selector to the folder's own store, and to `uri`.
 
-    Neither store gets a sample's name, and that at `uri` gets no value of a single patient.
-    `uri` and `experiment` default to MLFLOW_TRACKING_URI and MLFLOW_EXPERIMENT_NAME, and the latter then to
-    the suite's name. `own_store=False` is for a folder that will not be kept. Returns where the runs are,
-    in sentences. A failure of the folder's store is a `StorageError`, and of the other a `TrackingError`;
-    either way the remaining store has the runs.
+    Neither store gets a sample's name, and that at `uri` gets no value of a single patient. A failure of
+    the folder's store is a `StorageError`, and of the other a `TrackingError`; either way the remaining
+    store has the runs. Returns where the runs are, in sentences.
+
+    Args:
+        tables: The results of a run.
+        folder: Their folder, which the caller has locked.
+        uri: Another store to log to. Default: MLFLOW_TRACKING_URI.
+        experiment: The experiment's name. Default: MLFLOW_EXPERIMENT_NAME, or else the suite's name.
+        own_store: False for a folder that will not be kept.
     """
     uri = uri or os.environ.get("MLFLOW_TRACKING_URI")
     name = _name(experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or tables.manifest.name) or "featstab"
@@ -52,9 +59,9 @@ def log_results(
         return _told(0, name, str(folder.path / local.DATABASE))
     stores = []
     if own_store:
-        stores.append((connected_to_folder(folder), Content(numbered(tables), folder)))
+        stores.append((connected_to_folder(folder), RunTree(ReportData.of(numbered(tables)), folder)))
     if uri and elsewhere:
-        outside = Content(without_patients(numbered(tables)), folder, is_outside=True)
+        outside = RunTree(ReportData.of(without_patients(numbered(tables))), folder, is_outside=True)
         stores.append((connected(uri, folder if own_store else None), outside))
     for store, content in stores:
         try:
@@ -76,7 +83,7 @@ def _state(tables: Tables, folder: Folder, name: str) -> bytes:
         *sorted(folder.path.glob(f"{local.ARTIFACTS}/*/artifacts/{REPORT}")),
     ]
     seen = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.exists()]
-    return digest(tables.manifest.results_id, name, Content(tables, folder).has_report, ascii(seen)).encode()
+    return digest(tables.manifest.results_id, name, has_report(folder), ascii(seen)).encode()
 
 
 def _told(sent: int, name: str, place: str, restored: bool = False) -> str:
@@ -85,7 +92,7 @@ def _told(sent: int, name: str, place: str, restored: bool = False) -> str:
     return printable(f'{what} the MLflow experiment "{name}"{note} at {place}.')
 
 
-def _log(connection: Connection, name: str, content: Content) -> str:
+def _log(connection: Connection, name: str, content: RunTree) -> str:
     client = connection.client
     experiment, restored = _experiment(connection, name)
     suite = content.parent
@@ -98,7 +105,7 @@ def _log(connection: Connection, name: str, content: Content) -> str:
         if child.info.end_time is None:
             _fill(connection, child, run, content.folder)
             sent += 1
-    if parent.info.end_time is None or (content.has_report and _awaits_report(connection, parent)):
+    if parent.info.end_time is None or (has_report(content.folder) and _awaits_report(connection, parent)):
         _fill(connection, parent, suite, content.folder, _note(suite, parent))
     told = _told(sent, name, connection.shown, restored)
     if sent and connection.is_foreign(parent):
@@ -133,7 +140,7 @@ def _search(client: Any, experiment: str, tags: dict[str, str]) -> list[Any]:
     return runs
 
 
-def _create(connection: Connection, experiment: str, run: Run, parent: Any = None) -> Any:
+def _create(connection: Connection, experiment: str, run: RunContent, parent: Any = None) -> Any:
     """Create a run with its tags, which saves a transaction."""
     tags = run.tags | run.identity | {"mlflow.source.name": "featstab"}
     if parent is not None:
@@ -142,11 +149,11 @@ def _create(connection: Connection, experiment: str, run: Run, parent: Any = Non
     return connection.relocated(connection.client.create_run(experiment, tags=tags, run_name=_name(run.name)))
 
 
-def _note(run: Run, parent: Any) -> dict[str, str]:
+def _note(run: RunContent, parent: Any) -> dict[str, str]:
     artifacts = f"#/experiments/{parent.info.experiment_id}/runs/{parent.info.run_id}/artifacts"
     artifacts += "?workflowType=machine_learning"
     pointer = f"[The report, the figures and the tables]({artifacts}) are the parent run's artifacts."
-    return {"mlflow.note.content": f"{run.description[: _LONGEST_VALUE - 300]}\n\n{pointer}"}
+    return {"mlflow.note.content": f"{run.description[: _LONGEST_VALUE - len(pointer) - 2]}\n\n{pointer}"}
 
 
 def _awaits_report(connection: Connection, stored: Any) -> bool:
@@ -156,7 +163,7 @@ def _awaits_report(connection: Connection, stored: Any) -> bool:
 
 
 def _fill(
-    connection: Connection, stored: Any, run: Run, folder: Folder, tags: dict[str, str] | None = None
+    connection: Connection, stored: Any, run: RunContent, folder: Folder, tags: dict[str, str] | None = None
 ) -> None:
     """Send a run's content and end it. Metrics bear its start time, so a second sending adds no point."""
     from mlflow.entities import Metric, Param, RunTag

@@ -20,14 +20,18 @@ LOOPBACK = "127.0.0.1"
 
 
 def serve(folder_path: str | Path, port: int) -> None:
-    """Serve the folder's store on loopback until interrupted. Port 0 takes any free one.
+    """Serve the folder's store on loopback until interrupted.
 
     It is read-only, and answers only those who have the token in the printed address. The server runs in
     this process, so however that ends, nothing is left behind.
+
+    Args:
+        folder_path: A results folder.
+        port: The port to listen on; 0 takes any free one.
     """
     from werkzeug.serving import make_server
 
-    from featstab.reports.tracking.gate import Gate
+    from featstab.reports.tracking.gate import TokenGate
 
     path = Path(folder_path).expanduser().absolute()
     experiment = _latest_experiment(path)
@@ -38,7 +42,7 @@ def serve(folder_path: str | Path, port: int) -> None:
     with listener, suppress(KeyboardInterrupt):
         port, token = listener.getsockname()[1], secrets.token_hex(24)
         # Browsers share a host's cookies between its ports, so each server names its own.
-        gate = Gate(_application(path), token, cookie=f"featstab-{port}")
+        gate = TokenGate(_application(path), token, cookie=f"featstab-{port}")
         server = make_server(LOOPBACK, port, gate, threaded=True, fd=listener.fileno())
         runs = f"#/experiments/{experiment}/runs?workflowType=machine_learning"
         page = f"http://{LOOPBACK}:{port}/?token={token}{runs}"
@@ -47,7 +51,7 @@ def serve(folder_path: str | Path, port: int) -> None:
 
 
 def _application(path: Path) -> Any:
-    """MLflow's tracking application alone.
+    """Load MLflow's tracking application alone.
 
     `mlflow ui` wraps it in one that also lets any local user run commands through an assistant, and that
     talks to Docker when it starts.

@@ -15,7 +15,7 @@ class Prediction:
     """`models` holds each model's function and its description; the first is the default.
 
     `headline` is the metric that summaries show, `title` its name in a sentence, and `heading` that above a
-    column. Where random genes reach `easy` in it, almost any genes solve the task. `columns` gives
+    column. `columns` gives
     predictions, and the truth beside them, as the columns of a table.
     """
 
@@ -28,7 +28,6 @@ class Prediction:
     companion: tuple[str, str] | None
     #: The metric that goes by the order of the predictions alone, and its name in a sentence.
     ranking: tuple[str, str]
-    easy: float
     #: The headline metric of a guess.
     chance: Callable[[Outcome], float]
     columns: Callable[[Outcome, np.ndarray], dict[str, Any]]
@@ -75,7 +74,6 @@ PREDICTIONS: dict[Kind, Prediction] = {
         heading="Accuracy",
         companion=("auc", "AUC"),
         ranking=("auc", "AUC"),
-        easy=0.9,
         chance=lambda outcome: 1 / len(outcome.classes),
         columns=_class_columns,
     ),
@@ -88,7 +86,6 @@ PREDICTIONS: dict[Kind, Prediction] = {
         heading="Correlation",
         companion=("r2", "R squared"),
         ranking=("pearson", "correlation"),
-        easy=0.9,
         chance=lambda _: 0.0,
         columns=lambda truth, scores: {"value": truth.values, "score": scores[:, 0]},
         pools_cohorts=False,
@@ -102,7 +99,6 @@ PREDICTIONS: dict[Kind, Prediction] = {
         heading="C-index",
         companion=None,
         ranking=("c_index", "concordance (Harrell's C)"),
-        easy=0.85,
         chance=lambda _: 0.5,
         columns=lambda truth, scores: {
             "time": truth.values["time"],

@@ -19,11 +19,6 @@ _AGAINST_RANDOM = {
     Judgement.UNCLEAR: "not shown to be better than",
     Judgement.UNTESTED: "against",
 }
-_ADDED = {
-    Judgement.HIGHER: "The genes add to what the covariates tell",
-    Judgement.LOWER: "The genes do not add to what the covariates tell",
-    Judgement.EQUAL: "The genes do not add to what the covariates tell",
-}
 
 
 def word_finding(finding: Finding, dataset: Evidence) -> Finding:
@@ -37,6 +32,7 @@ class _FindingText:
 
     def __init__(self, finding: Finding, dataset: Evidence) -> None:
         self.finding, self.about, self.metric = finding, dataset.about, dataset.prediction.title
+        self.ranking_metric = dataset.prediction.ranking[1]
         self.results = dataset.at(finding.k)
         self.result = self.results[finding.featured]
 
@@ -152,13 +148,17 @@ class _FindingText:
             yield f"The test for a signal and the forecast rest on {rows[0].trained_on} alone."
 
     def _covariates(self) -> Iterator[str]:
-        if found := self.finding.against_covariates:
-            row = self.result.held_out
-            yield (
-                f"{_ADDED.get(found, 'The genes are not shown to add to what the covariates tell')}: the "
-                f"{self.metric} is {row.covariates_alone:.2f} from {self.about.covariates} alone, "
-                f"{row.value:.2f} from the genes alone, and {row.with_covariates:.2f} from both."
-            )
+        adds, row = self.finding.adds_to_covariates, self.result.ranking
+        if adds is None:
+            return
+        test = "" if np.isnan(row.added_p) else f" (p = {row.added_p:.2g})"
+        no_gain = adds and row.with_covariates <= row.covariates_alone
+        yield (
+            f"The genes {'add' if adds else 'are not shown to add'} to what the covariates tell{test}: the "
+            f"{self.ranking_metric} is {row.covariates_alone:.2f} from {self.about.covariates} alone, "
+            f"{row.value:.2f} from the genes alone, and {row.with_covariates:.2f} from both"
+            f"{', so this model does not gain from them' if no_gain else ''}."
+        )
 
     def _advice(self) -> Iterator[str]:
         if self.finding.advised_k:
