@@ -90,7 +90,7 @@ def test_edited_text_is_read_or_refused(folder, name, edits):
 @SEEDED
 @given(st.lists(st.tuples(st.integers(0, 10**4), st.integers(0, 255)), max_size=3))
 def test_an_edited_rds_is_read_or_refused(folder, edits):
-    table = pd.DataFrame({"id": ["S1", "S2"], "label": pd.Categorical(["a", "b"])})
+    table = pd.DataFrame({"id": pd.array(["S1", "S2"], "string"), "label": pd.Categorical(["a", "b"])})
     rdata.write_rds(folder / "m.rds", {"x": np.ones((3, 2)), "about": table}, compression=None)
     content = bytearray((folder / "m.rds").read_bytes())
     for at, byte in edits:

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from featstab.datasets.load import load_dataset
 from featstab.datasets.readers import records, text
+from featstab.datasets.readers.sheets import read_labels
 from featstab.support.errors import InputError
 
 
@@ -94,6 +95,21 @@ def test_a_label_table_may_have_its_samples_in_columns(corner, variables, y, mat
     table = y.to_frame("kind").assign(**{f"v{n}": n for n in range(1, variables)}).T.iloc[:, ::-1]
     path = write("l.csv", table.to_csv(index_label=False if corner is None else corner))
     check(load_dataset(matrix, path, label_column="kind"))
+
+
+def test_a_first_row_that_recurs_is_no_header(write):
+    sheet = read_labels(write("l.txt", "ctl\nctl\ndrug\ndrug\n"), {"S1"}, None, None)
+    assert list(sheet.table.iloc[:, 0]) == ["ctl", "ctl", "drug", "drug"]
+
+
+def test_a_class_may_be_called_as_a_header_is(y, matrix, write, check):
+    y = y.replace({"tumor": "patient"})
+    check(load_dataset(matrix, write("l.csv", y.to_csv(header=False))), y=y)
+
+
+def test_numbered_samples_below_a_title_of_two_cells(X, y, write, check):
+    X, y = X.set_axis(list("123456")), y.set_axis(list("123456"))
+    check(load_dataset(write("m.csv", "Table S1,RMA\n" + X.T.to_csv(index_label="Protein")), y), X, y)
 
 
 def test_a_lone_quote_between_tabs_is_text(X, labels, write, check):

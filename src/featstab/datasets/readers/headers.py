@@ -54,7 +54,7 @@ def find_header(records: Records, is_entry: RowTest | None, is_named: RowTest | 
     named = [at for at, cells in candidates.items() if is_named and is_named(cells, below(at))]
     unnamed = [*above, *(at for at in reversed(comments) if len(comments[at]) == width)] if is_entry else []
     if not (named or unnamed):
-        return [], filled[0]
+        return [], (wide if is_entry else filled)[0]
     at = (named or unnamed)[0] if is_entry else max(named)
     return with_corner(candidates[at], below(at)), at + 1
 

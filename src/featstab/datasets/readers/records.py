@@ -154,8 +154,11 @@ def _head(rows: Iterator[Any], counts: Callable[[Any], bool]) -> list[Any]:
 
 def padded(rows: list[Cells], budget: limits.Budget) -> pd.DataFrame:
     """Make a table of text from rows of any lengths. One long row above many short ones must not inflate."""
-    budget.spend(3 * 8 * len(rows) * max(map(len, rows)))
-    return pd.DataFrame(rows, dtype=object).fillna("")
+    width = max(map(len, rows), default=1)
+    budget.spend(3 * 8 * len(rows) * width)
+    return pd.DataFrame(
+        [cells + [""] * (width - len(cells)) for cells in rows], columns=range(width), dtype=object
+    )
 
 
 def split_cells(texts: list[str]) -> pa.Array:

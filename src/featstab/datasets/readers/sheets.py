@@ -114,9 +114,10 @@ def _table(records: Records, ids: Collection[str], column: str | None) -> Sheet:
         """Whether a row shares a value with one below it, or starts with an ID."""
         if len(below) == 1 and len(cells) > 3:  # It numbers a single row of labels.
             return False
-        later = {pair for row in below if row != cells for pair in enumerate(row) if pair[1]}
-        starts_with_id = next(filter(None, cells)) in ids and not is_named(cells, below)
-        return starts_with_id or not later.isdisjoint(enumerate(cells))
+        named = is_named(cells, below)
+        # Files that were joined end to end repeat their header.
+        later = {pair for row in below if not named or row != cells for pair in enumerate(row) if pair[1]}
+        return (next(filter(None, cells)) in ids and not named) or not later.isdisjoint(enumerate(cells))
 
     header, start = find_header(records, is_entry, is_named)
     records.skip(start)

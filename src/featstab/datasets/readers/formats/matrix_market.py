@@ -12,7 +12,7 @@ from scipy import sparse
 from featstab.datasets.limits import Budget
 from featstab.datasets.readers.frames import AnnotatedMatrix
 from featstab.datasets.readers.grid import Grid
-from featstab.datasets.readers.records import text_records
+from featstab.datasets.readers.records import padded, text_records
 from featstab.datasets.readers.text import open_bytes, open_text, read_whole, reading, stem
 from featstab.datasets.spec import DatasetOptions
 from featstab.support.errors import InputError
@@ -84,4 +84,4 @@ def _names(path: Path, parts: list[str], options: DatasetOptions) -> pd.DataFram
         )
     with open_text(file, options.encoding) as text:
         rows = [row.cells[:3] for row in text_records(text, "\t").rows]
-    return pd.DataFrame(rows or {0: []}, dtype=object).set_index(0)
+    return padded(rows, text.budget).set_index(0)
