@@ -1,8 +1,10 @@
 """Symbols and descriptions, from feature tables and from the IDs."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
+from featstab.datasets.annotation.features import collapse_probes
 from featstab.datasets.annotation.symbols import descriptions_of, symbols_of
 from featstab.datasets.load import load_dataset
 from featstab.support.errors import InputError
@@ -66,3 +68,13 @@ def test_a_description_is_text_that_says_more_than_the_id_or_the_symbol():
         assert list(descriptions_of(pd.DataFrame({name: words}, IDS))) == words
     for texts in (GENES, IDS, ["na"] * 8):
         assert descriptions_of(pd.DataFrame({"Description": texts}, IDS)) is None
+
+
+@pytest.mark.parametrize(("how", "merged"), [("highest_mean", 9), ("mean", 4), ("median", 2)])
+def test_a_collapse_counts_a_probe_of_several_genes_for_the_first(how, merged):
+    table = pd.DataFrame({"symbol": ["A1 /// B1", "A1", "A1;C1", "B1", ""]}, list("pqrst"))
+    X = np.array([[9.0, 1, 2, 5, 7]])
+    found = collapse_probes(X, 10 * X, table, table.index, how)
+    assert (found.X.tolist(), list(symbols_of(found.table))) == ([[merged, 5]], ["A1", "B1"])
+    assert found.probes == {"A1": ("p",) if how == "highest_mean" else ("p", "q", "r"), "B1": ("s",)}
+    assert found.counts.tolist() == [[90 if how == "highest_mean" else 120, 50]]

@@ -121,6 +121,7 @@ def test_only_the_gene_rows_of_10x_are_features(X, y, write, tmp_path, check):
             load_dataset(given, y), X.iloc[:, :6]
         )
         check(load_dataset(given, y, keep="KR*", ignore="IFN*"), X.iloc[:, :7])
+    check(load_dataset(anndata.AnnData(X, var=types.to_frame("pathway")), y))
 
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_matrix])

@@ -17,7 +17,7 @@ from featstab.datasets.readers.numerals import Notation, parse
 from featstab.datasets.readers.records import cell_text
 from featstab.datasets.readers.text import reading
 from featstab.datasets.spec import Axis, DatasetOptions
-from featstab.datasets.vocabulary import IDENTIFIER
+from featstab.datasets.vocabulary import IDENTIFIER, Names
 from featstab.support.errors import InputError
 from featstab.support.notices import Notice
 from featstab.support.wording import count, examples
@@ -25,6 +25,7 @@ from featstab.support.wording import count, examples
 PARQUET = (".parquet", ".pq")
 # What Cell Ranger calls the genes among its features. Seurat, Scanpy and DropletUtils pass the word on.
 GENE_TYPE = "Gene Expression"
+FEATURE_TYPE = Names("type|feature_types?")
 
 
 def as_texts(values: Any) -> list[str]:
@@ -69,7 +70,8 @@ def dense(source: str, matrix: Any) -> pd.DataFrame:
     matrix = _in_memory(matrix)
     if sparse.issparse(matrix):
         matrix = matrix.astype(float, casting="same_kind", copy=False).toarray()
-    return pd.DataFrame(matrix, copy=False)
+    is_boolean = isinstance(matrix, np.ndarray) and matrix.dtype == bool
+    return pd.DataFrame(matrix, dtype=float if is_boolean else None, copy=False)
 
 
 def _in_memory(matrix: Any) -> Any:
@@ -117,8 +119,8 @@ class AnnotatedMatrix:
     def _genes_only(self, options: DatasetOptions) -> tuple["AnnotatedMatrix", tuple[Notice, ...]]:
         """Leave out 10x's antibodies, sample tags, guides and peaks, but for those that an option names."""
         features = self.columns if self.samples_in == "rows" else self.rows
-        types = next((cells for _, cells in features.items() if cells.isin([GENE_TYPE]).any()), None)
-        if types is None:
+        types = next((cells for name, cells in features.items() if name in FEATURE_TYPE), None)
+        if types is None or not types.isin([GENE_TYPE]).any():
             return self, ()
         kept = types.isin([GENE_TYPE]).to_numpy(copy=True)
         for pattern in (*(options.keep or ()), *(options.ignore or ())):
