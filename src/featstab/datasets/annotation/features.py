@@ -1,7 +1,6 @@
 """The features' IDs and symbols, and the merging of probes into genes."""
 
 import re
-import warnings
 from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -177,29 +176,3 @@ def collapse_probes(
         {gene: tuple(ids.to_numpy()[at]) for gene, at in used.items()},
         Notice(notice),
     )
-
-
-def collapse(X: np.ndarray, table: pd.DataFrame, how: Collapse) -> tuple[np.ndarray, pd.DataFrame, str]:
-    """One feature for each symbol, or for each ID if there are no symbols."""
-    symbols = symbols_of(table)
-    genes = table.index.to_numpy() if symbols is None else symbols
-    best = highest_mean(X, genes)
-    if best.empty or (symbols is None and len(best) == len(genes)):
-        raise InputError(
-            "collapse needs each probe's gene; give a table with a column symbol as the option features"
-        )
-    merged = X.take(best.to_numpy(), axis=1)
-    if how != "highest_mean":
-        probes = pd.Series(genes).groupby(genes).indices
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", RuntimeWarning)  # A gene stays missing where all its probes are.
-            for at, gene in enumerate(best.index):
-                if len(probes[gene]) > 1:
-                    merged[:, at] = (np.nanmean if how == "mean" else np.nanmedian)(
-                        X[:, probes[gene]], axis=1
-                    )
-    unnamed = int((genes == "").sum())
-    way = how.replace("_", " ")
-    notice = f"Collapsed {count(len(genes) - unnamed, 'probe')} to {count(len(best), 'gene')} by {way}"
-    notice += f", and left out {unnamed:,} without a symbol." if unnamed else "."
-    return merged, table.iloc[best.to_numpy()].set_axis(best.index), notice
