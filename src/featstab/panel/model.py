@@ -44,7 +44,7 @@ class LockedModel(Part):
         """Fit the named model to samples x genes, within `batches` as a run does in each split."""
         learned = Preprocessing.learn(X)
         within = WithinBatches.learn(learned.fill(X), outcome, batches)
-        X = within.X
+        X = within.in_any_batch()
         linear = PREDICTIONS[outcome.kind].models[name][0](standardise(X, X), within.outcome)
         assert isinstance(linear, Linear)
         return cls(

@@ -34,4 +34,4 @@ def in_words(kind: Kind, found: Mapping[str, Measured], batch: str | None) -> st
     titles = dict([(how.headline, how.title), *filter(None, [how.companion])])
     shown = [name for name in titles if name in found] or list(found)
     text = ", ".join(f"{titles.get(name, name)} {found[name]}" for name in shown)
-    return f"{text}, within each {batch}" if text and batch else text or "undefined"
+    return f"{text}, allowing for {batch}" if text and batch else text or "undefined"

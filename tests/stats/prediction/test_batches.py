@@ -43,14 +43,17 @@ def test_an_outcome_that_differs_between_centres_is_predicted_within_them(kind, 
     assert ran > least and panel.expected.performance[metric].value == pytest.approx(ran, abs=0.02)
     calls = featstab.apply_panel(panel, new)
     assert calls.performance.set_index("metric")["value"][metric] > least
-    assert str(calls).count("within each centre") == 2
+    assert str(calls).count("allowing for centre") == 2
 
 
 @pytest.mark.parametrize("centres", [2, 24])
 @pytest.mark.parametrize("kind", KINDS)
 def test_centres_do_not_make_noise_predictable(kind, centres):
     datasets = [study(kind, 0, seed, centres, shift=2) for seed in range(6)]
-    means = featstab.run(datasets, selector(kind), **RUN).performance.groupby("metric")["value"].mean()
+    results = featstab.run(datasets, selector(kind), **RUN)
+    if kind == "classes":
+        assert results.predictions.eval("predicted == label").mean() < 0.57
+    means = results.performance.groupby("metric")["value"].mean()
     for name, value in means.drop("r2", errors="ignore").items():
         assert value == (pytest.approx(0, abs=0.13) if name == "pearson" else pytest.approx(0.5, abs=0.08))
 
@@ -81,3 +84,16 @@ def test_held_out_centres_with_opposite_mixes_are_called():
     options = RUN | {"resampling": {"scheme": "leave_out", "column": "centre"}}
     rows = featstab.run(study("classes", 2, centres=3, shift=3), "limma", **options).performance
     assert rows.set_index("metric")["value"]["balanced_accuracy"] > 0.95
+
+
+def test_a_panel_calls_samples_of_far_apart_centres_without_knowing_their_centre():
+    data = study("classes", 1.5, centres=3, shift=3)
+    panel = featstab.build_panel(data.take(np.arange(90)), **QUICK)
+    assert panel.expected.performance["balanced_accuracy"].value > 0.9
+    assert (featstab.apply_panel(panel, data.X[90:]).table["predicted"] == data.y[90:].array).mean() > 0.9
+
+
+def test_a_held_out_centres_own_level_does_not_count_against_r_squared():
+    options = RUN | {"resampling": {"scheme": "leave_out", "column": "centre"}}
+    rows = featstab.run(study("continuous", 2, centres=3), "limma", **options).performance
+    assert rows["value"].min() > 0.9

@@ -13,7 +13,7 @@ from featstab.datasets.preprocessing.split import Preprocessing, filled, find_ga
 from featstab.stats.background import group_means
 from featstab.stats.covariates import Coding
 from featstab.stats.outcome import Outcome
-from featstab.stats.prediction.batches import WithinBatches
+from featstab.stats.prediction.batches import WithinBatches, real_shares
 from featstab.stats.prediction.models import standardise
 from featstab.stats.prediction.transfer import adapt_cohort, on_training_scale
 
@@ -62,12 +62,18 @@ class ScoringTask:
             wanted[inputs.features] = True
         train, test = self._values(payload, np.flatnonzero(wanted))
         within = WithinBatches.learn(train, self.outcome.take(self.train), self.batches[self.train])
-        outcome, new_batches = within.outcome, []
-        if not (self.locked and outcome.classes):
-            test = within.corrected(test, self.batches[self.test])
+        train, outcome, new_batches = within.X, within.outcome, []
+        if self.locked and outcome.classes:
+            train = within.in_any_batch()
+        else:
+            real = np.ones(train.shape[1])
+            if within.from_mix.any():
+                genes = filled(payload.X[self.train])
+                real[: wanted.sum()] = real_shares(genes, outcome, self.batches[self.train])[wanted]
+            test = within.corrected(test, self.batches[self.test], real)
             new_batches = self._new_batches(payload.two_cohorts)
         # Features by samples, so that a list is gathered in whole rows.
-        train, test = (np.ascontiguousarray(standardise(X, within.X).T) for X in (within.X, test))
+        train, test = (np.ascontiguousarray(standardise(X, train).T) for X in (train, test))
         model, place = pickle.loads(self.model), wanted.cumsum() - 1
         covariate_rows = np.arange(wanted.sum(), len(train))
 

@@ -1,16 +1,18 @@
 """Keeping a model to the differences within batches, so that a batch neither hides nor fakes a signal."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Self
 
 import numpy as np
+from scipy.special import expit, logit
 
-from featstab.stats.background import COLLINEAR, Background, group_means, lengths
+from featstab.stats.background import COLLINEAR, Background, group_means, lengths, quotient
 from featstab.stats.outcome import Outcome
 from featstab.stats.risk_sets import cumulative_hazard
 
-#: The mix of classes of a batch of this size counts half. One sample then tilts no batch by over a twentieth.
-HALF_TRUSTED = 10
+#: The priors that are tried: the share of the genes with an effect, and its variance in squared errors.
+SHARES, VARIANCES = np.geomspace(1e-4, 0.9, 9), np.geomspace(0.01, 1000, 11)
 
 
 def outcome_within_batches(outcome: Outcome, batches: np.ndarray) -> Outcome:
@@ -30,6 +32,32 @@ def outcome_within_batches(outcome: Outcome, batches: np.ndarray) -> Outcome:
     return replace(outcome, values=values)
 
 
+def real_shares(X: np.ndarray, outcome: Outcome, batches: np.ndarray) -> np.ndarray:
+    """Estimate the share of each gene's class difference within batches that new samples would show.
+
+    Chosen genes differ between the classes even in noise. Giving a batch that difference back would make its
+    samples look like its commonest class. The estimate is empirical Bayes, with a spike and a normal slab.
+
+    Args:
+        X: Samples x all the genes that could have been chosen, without gaps.
+        outcome: The samples' classes.
+        batches: Their batches, as codes from 0.
+    """
+    background = Background.of(X[:, :0], batches)
+    axes, residuals = background.axes_of(outcome.regressors), background.residuals(X)
+    tested, sizes = np.count_nonzero(axes.any(axis=0)), lengths(residuals)
+    explained = np.minimum(quotient(lengths(axes.T @ residuals), sizes) ** 2, 1 - COLLINEAR)
+    # Wilks's statistic with Bartlett's correction.
+    chi_squared = -max(background.df - tested / 2 - 1, 0) * np.log1p(-explained)
+    best, shares = -np.inf, np.zeros(X.shape[1])
+    for share, variance in product(SHARES, VARIANCES):
+        kept = variance / (1 + variance)
+        log_odds = logit(share) + (kept * chi_squared - tested * np.log1p(variance)) / 2
+        if (fit := (np.log1p(-share) + np.logaddexp(0, log_odds[sizes > 0])).sum()) > best:
+            best, shares = fit, kept * expit(log_odds)
+    return shares
+
+
 @dataclass(frozen=True, eq=False)
 class WithinBatches:
     """Training samples without their batches' effects, and how to correct other samples alike.
@@ -38,39 +66,46 @@ class WithinBatches:
         X: Samples x features. A batch has the mean that its mix of classes implies, or the overall one.
         outcome: The outcome within batches.
         sizes: The number of training samples of each batch, by its code.
-        offsets: Batches x features: what is taken off a held-out sample.
+        offsets: Batches x features: each batch's mean, less the overall one.
+        from_mix: The part of those that the batches' mixes of classes explain.
     """
 
     X: np.ndarray
     outcome: Outcome
     sizes: np.ndarray
     offsets: np.ndarray
+    from_mix: np.ndarray
 
     @classmethod
     def learn(cls, X: np.ndarray, outcome: Outcome, batches: np.ndarray) -> Self:
         """Learn from complete samples x features, their outcome, and their batches as codes from 0."""
         sizes, mean = np.bincount(batches), X.mean(axis=0)
+        from_mix = np.zeros((len(sizes), X.shape[1]))
         if sizes.max() == len(X):
-            return cls(X, outcome, sizes, np.zeros((len(sizes), X.shape[1])))
+            return cls(X, outcome, sizes, from_mix, from_mix)
         background = Background.of(X[:, :0], batches)
-        residuals, offsets = background.residuals(X), group_means(X - mean, batches)
-        if not outcome.classes:
-            return cls(mean + residuals, outcome_within_batches(outcome, batches), sizes, offsets)
+        residuals = background.residuals(X)
+        if outcome.classes:
+            effects = np.linalg.pinv(background.residuals(outcome.regressors), COLLINEAR) @ residuals
+            from_mix = group_means(outcome.regressors, batches) @ effects
+        within, offsets = outcome_within_batches(outcome, batches), group_means(X - mean, batches)
+        return cls(mean + residuals + from_mix[batches], within, sizes, offsets, from_mix)
 
-        members = background.residuals(outcome.regressors)
-        mixes = group_means(outcome.regressors, batches)
-        from_mix = mixes @ np.linalg.pinv(members, COLLINEAR) @ residuals
-        # A held-out sample leaves its batch's training mix tilted towards the other classes, which would
-        # count against the genes. So the mixes count only as far as they differ by more than chance (James
-        # and Stein's 1 - 1 / F), and hardly at all in a small batch.
-        between = sizes @ np.square(mixes).sum(axis=1) / (np.count_nonzero(sizes) - 1)
-        chance = np.square(lengths(members)).sum() / max(background.df, 1)
-        trust = 1 - chance / between if between > chance else 0
-        trusted = from_mix * trust * (sizes**2 / (sizes**2 + HALF_TRUSTED**2))[:, None]
-        return cls(mean + residuals + from_mix[batches], outcome, sizes, offsets - trusted)
+    def in_any_batch(self) -> np.ndarray:
+        """Give X with the batches' effects dealt out evenly within each class.
 
-    def corrected(self, X: np.ndarray, batches: np.ndarray) -> np.ndarray:
-        """Remove their batches' effects from held-out samples x features.
+        A classifier that is fitted to this learns to disregard those effects, and needs no sample's batch.
+        """
+        X, batches = self.X.copy(), np.repeat(np.arange(len(self.sizes)), self.sizes)
+        for code in np.unique(self.outcome.values) if self.outcome.classes else ():
+            rows = np.flatnonzero(self.outcome.values == code)
+            dealt = batches[((np.arange(len(rows)) + 0.5) * len(X) / len(rows)).astype(int)]
+            effects = (self.offsets - self.from_mix)[dealt]
+            X[rows] += effects - effects.mean(axis=0)
+        return X
+
+    def corrected(self, X: np.ndarray, batches: np.ndarray, real: np.ndarray | float = 1) -> np.ndarray:
+        """Remove their batches' effects from held-out samples x features, given the features' `real_shares`.
 
         A batch that training lacked is centred. With classes it is left as it is, since its mix is unknown.
         """
@@ -78,7 +113,7 @@ class WithinBatches:
         for code in np.unique(batches):
             rows, size = batches == code, self.sizes[code] if code < len(self.sizes) else 0
             if size:
-                X[rows] -= self.offsets[code]
+                X[rows] -= self.offsets[code] - real * self.from_mix[code]
             if self.outcome.classes or size == len(self.X):
                 continue
             if size:

@@ -22,11 +22,13 @@ class Observed:
         weights: Samples x classes. When a class is set against the rest, a sample weighs as much as the
             other side's share of its batch. With these overlap weights both sides have one mix of batches.
         centre: The mean of a continuous outcome, which is taken off before sums of squares are formed.
+        in_batches: Whether there are several batches.
     """
 
     outcome: Outcome
     weights: np.ndarray
     centre: float
+    in_batches: bool
 
     @classmethod
     def of(cls, outcome: Outcome, batches: np.ndarray | None = None) -> Self:
@@ -37,7 +39,7 @@ class Observed:
         )
         weights = np.abs(members - group_means(members, batches)[batches])
         centre = outcome.values.mean() if outcome.kind == "continuous" else 0
-        return cls(outcome_within_batches(outcome, batches), weights, centre)
+        return cls(outcome_within_batches(outcome, batches), weights, centre, bool(np.ptp(batches)))
 
     def take(self, rows: np.ndarray) -> Self:
         """Keep these samples."""
@@ -132,6 +134,8 @@ def value_counts(truth: Observed, scores: np.ndarray) -> np.ndarray:
     """
     predicted = scores[:, 0] - truth.centre
     relative = scores[:, -1] if scores.shape[1] > 1 else predicted
+    # Each batch's own level of the outcome is given, and is not the model's to predict.
+    predicted = relative if truth.in_batches else predicted
     columns = np.column_stack(
         [np.ones(len(scores)), truth.outcome.values - truth.centre, predicted, relative]
     )
