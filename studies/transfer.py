@@ -107,6 +107,7 @@ def main(folder: Path) -> None:
     table = pd.DataFrame(
         rows, columns=["outcome", "train", "test", "route", "selector", "mix", "auc", "reached"]
     )
+    table["mix"] = table["mix"].map("{0[0]}:{0[1]}".format)
     table["shortfall"] = ndtr(ndtri(table["auc"]) / np.sqrt(2)) - table["reached"]
     print(f"{len(table.groupby(['outcome', 'train', 'test']))} pairs of cohorts")
     for column in "route", "mix", "selector", "outcome":

@@ -23,8 +23,8 @@ def test_a_panel_of_format_2_opens_whole(name, tmp_path):
     old = json.loads((RELEASED / name / "panel.json").read_text())
     featstab.load_panel(RELEASED / name / "panel.json").save(tmp_path / "panel.json")
     new = json.loads((tmp_path / "panel.json").read_text())
-    for key in old.keys() - {"format_version", "checksum"}:
-        assert old[key].items() <= new[key].items() if isinstance(old[key], dict) else old[key] == new[key]
+    old, new = (pd.json_normalize(table).iloc[0].drop(["format_version", "checksum"]) for table in (old, new))
+    assert old.to_dict().items() <= new.to_dict().items()
 
 
 def test_a_panel_of_format_2_knows_that_it_was_built_on_counts():

@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import norm
 
+import featstab
 from featstab.stats.prediction import transfer
 
 GENES = 12
@@ -46,3 +48,16 @@ def test_tiny_cohorts_and_empty_lists_give_finite_values(shape):
     assert np.isfinite(
         transfer.adapt_cohort(rng.normal(size=shape), rng.normal(size=(4, shape[1]))).values
     ).all()
+
+
+def test_five_tumours_among_56_normals_are_found_from_the_other_half_of_tcga(data_dir):
+    data = featstab.load_dataset(data_dir / "tcga_brca_paired_counts")
+    first, tumour = pd.factorize(data.groups)[0] % 2 == 0, (data.y == "tumor").to_numpy()
+    rows = np.flatnonzero(first), np.r_[np.flatnonzero(~first & ~tumour), np.flatnonzero(~first & tumour)[:5]]
+    halves = [
+        featstab.load_dataset(data.counts.iloc[own, ::5], data.y.iloc[own], name=name)
+        for name, own in zip("ab", rows, strict=True)
+    ]
+    options = {"sizes": 20, "halves": 0, "permutations": 0, "random_sets": 0, "jobs": 1}
+    found = featstab.run(halves, ["limma", "steady"], resampling="cross_cohort", **options).performance
+    assert found.query("trained_on == 'a' and metric == 'balanced_accuracy'")["value"].min() > 0.95
