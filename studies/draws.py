@@ -70,11 +70,11 @@ def observe(task: Task, dataset: Dataset, n: int, number: int, turn: int) -> Ite
             truth = {
                 "truth": np.mean([overlap(listed, other, cell.bench.width) for other in new]),
                 "came_back": np.mean([np.isin(listed, other) for other in new], axis=0),
-                "signal": cell.halves.signal.p_value,
+                "signal": cell.bench.signal.p_value,
             }
             for pairs in PAIRS:
                 seen = half_fits.agreement(listed, trios[:pairs])
-                clues = genes.clues(listed, trios[:pairs], cell.halves.signal.strength, seen)
+                clues = genes.clues(listed, trios[:pairs], cell.bench.signal.strength, seen)
                 real, decoy = by_pair(trios[:pairs], seen.n_features)
                 yield place | asdict(seen) | truth | {"clues": clues, "by_pair": real - decoy}
 

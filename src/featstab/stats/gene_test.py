@@ -5,6 +5,8 @@ survival it is the score test of Cox's model.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy import special
@@ -23,6 +25,8 @@ from featstab.stats.study import Study
 TOLERATED_VARIANCE = 2.5
 #: A gene is a discovery if its false discovery rate is below this.
 FDR = 0.05
+#: Smaller p-values would underflow. Its z is 37.
+SMALLEST_P_VALUE = 1e-300
 #: Genes are taken in blocks of about this many values, which bounds the memory.
 BLOCK_VALUES = 2**19
 
@@ -36,17 +40,17 @@ class GeneTests:
             others; the gene's slope on a continuous outcome; or the first-order log hazard ratio per unit.
         se: The standard error of `effect`.
         p_value: The two-sided p-value. With more than two classes, that for any difference among them.
-        df: The degrees of freedom of `se`, the same for all genes.
+        correlation: The size of the gene's correlation with the outcome, beyond the covariates and pairs.
         class_means: Classes x genes, as differences from the first class. It has no rows for other outcomes.
     """
 
     effect: np.ndarray
     se: np.ndarray
     p_value: np.ndarray
-    df: float
+    correlation: np.ndarray
     class_means: np.ndarray
 
-    @property
+    @cached_property
     def fdr(self) -> np.ndarray:
         """Give Benjamini and Hochberg's false discovery rate, among the genes that have a p-value."""
         from scipy.stats import false_discovery_control  # It takes a second to load.
@@ -54,6 +58,21 @@ class GeneTests:
         fdr, defined = np.full(len(self.p_value), np.nan), ~np.isnan(self.p_value)
         fdr[defined] = false_discovery_control(self.p_value[defined])
         return fdr
+
+    @property
+    def z(self) -> np.ndarray:
+        """Give the size of the normal score that has each gene's p-value, and 0 for a gene without one."""
+        return np.abs(special.ndtri(np.nan_to_num(self.p_value, nan=1).clip(SMALLEST_P_VALUE) / 2))
+
+    def direction_in(self, other: Self) -> np.ndarray:
+        """Give 1 for a gene that goes the same way in another study, -1 for the opposite way, and else 0.
+
+        With more than two classes, the way is that of its highest class here against the others.
+        """
+        if len(self.class_means) > 2 and len(other.class_means) == len(self.class_means):
+            weights = one_against_rest(self.class_means.argmax(axis=0), len(self.class_means))
+            return np.sign((weights * other.class_means).sum(axis=0))
+        return np.nan_to_num(np.sign(self.effect) * np.sign(other.effect))
 
     @property
     def discoveries(self) -> int:
@@ -68,7 +87,7 @@ def gene_tests(X: np.ndarray, study: Study) -> GeneTests:
         return _cox_tests(X, study)
     model, undefined = study.model, np.full(X.shape[1], np.nan)
     if not model.tested.size:  # The covariates determine the outcome.
-        return GeneTests(undefined, undefined, undefined, 0, X[:0])
+        return GeneTests(undefined, undefined, undefined, np.zeros(X.shape[1]), X[:0])
     squares = model.squares(X)
     variance, df = moderated_variance(squares, X.mean(axis=0) if study.counts else None)
     variance = variance * outlier_inflation(X, model) if model.df else undefined
@@ -79,8 +98,9 @@ def gene_tests(X: np.ndarray, study: Study) -> GeneTests:
         p_value = special.fdtrc(squares.tested, df, f)
     else:
         p_value = special.chdtrc(squares.tested, squares.tested * f)
+    correlation = np.sqrt(quotient(squares.explained, squares.explained + squares.residual))
     if squares.tested < model.outcome.shape[1]:  # One class coincides with a covariate.
-        return GeneTests(undefined, undefined, p_value, df, X[:0])
+        return GeneTests(undefined, undefined, p_value, correlation, X[:0])
 
     coefficients = model.coefficients(X)
     class_means = np.vstack([np.zeros(X.shape[1]), coefficients]) if study.outcome.classes else X[:0]
@@ -89,7 +109,7 @@ def gene_tests(X: np.ndarray, study: Study) -> GeneTests:
         weights = one_against_rest(class_means.argmax(axis=0), len(class_means))[1:]
     effect = (weights * coefficients).sum(axis=0)
     se = np.sqrt(variance) * lengths(model.contrasts.T @ weights)
-    return GeneTests(effect, se, p_value, df, class_means)
+    return GeneTests(effect, se, p_value, correlation, class_means)
 
 
 def one_against_rest(chosen: np.ndarray, n_classes: int) -> np.ndarray:
@@ -106,6 +126,10 @@ def outlier_inflation(X: np.ndarray, model: LinearModel) -> np.ndarray:
     """
     background, ratios = model.background, []
     free = 1 - background.leverage
+    if model.tested.shape[1] == 1:
+        weights = np.square(model.tested[:, 0])
+        if weights.max() * background.df <= TOLERATED_VARIANCE * (free @ weights):
+            return np.ones(X.shape[1])  # No sample weighs enough for any gene to get there.
     for block in np.array_split(X, 1 + X.size // BLOCK_VALUES, axis=1):
         residuals = background.residuals(block)
         weights, squares = np.square(model.tested @ (model.tested.T @ residuals)), np.square(residuals)
@@ -123,7 +147,9 @@ def _cox_model(study: Study) -> tuple[RiskSets, np.ndarray | None]:
 def _cox_tests(X: np.ndarray, study: Study) -> GeneTests:
     test = score(X, *_cox_model(study))
     se = 1 / np.sqrt(np.where(test.information > 0, test.variance, np.nan))
-    return GeneTests(test.z * se, se, 2 * special.ndtr(-np.abs(test.z)), np.inf, X[:0])
+    # The score test is nearly that of a correlation with the martingale residuals.
+    correlation = np.minimum(np.nan_to_num(np.abs(test.z)) / np.sqrt(len(X)), 1)
+    return GeneTests(test.z * se, se, 2 * special.ndtr(-np.abs(test.z)), correlation, X[:0])
 
 
 def log_hazard_ratios(X: np.ndarray, study: Study) -> np.ndarray:

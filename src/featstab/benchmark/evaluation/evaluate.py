@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+from featstab.benchmark.confirmation.evaluate import add_confirmation_rows
+from featstab.benchmark.confirmation.retests import Retests
 from featstab.benchmark.evaluation.bias import add_bias_row
 from featstab.benchmark.evaluation.gene_values import add_gene_value_rows
 from featstab.benchmark.evaluation.lists import make_lists, own_size
@@ -60,6 +62,7 @@ def _add_rows(
     """Add one dataset's rows, and give what is to be said of its selectors."""
     suite, fits = plan.suite, executor.fits
     stability, everyone, chances, said = Stability(bench, suite.measures, fits, rows), [], [], list[str]()
+    retests, clues = Retests(bench), []
     # All that reads a selector's fits is done in one go, while they are at hand.
     for cell in cells:
         add_fit_rows(cell, fits, rows)
@@ -69,6 +72,7 @@ def _add_rows(
         add_model_rows(cell, fits, rows)
         stability.add(lists)
         chances.append(add_replication_rows(lists, fits, rows))
+        clues.append(add_confirmation_rows(lists, fits, retests, rows))
         said += selector_notices(cell, fits)
     kept = {each.cell.method.label: each.sizes[0] if each.own_size else headline for each in everyone}
     for index, classifier in enumerate(plan.classifiers[bench.name]):
@@ -76,10 +80,10 @@ def _add_rows(
         held_out.compute(everyone, sizes, suite.random_sets)
         held_out.add_rows(kept, rows)
     facts = gene_facts(bench, everyone)
-    for lists, chance in zip(everyone, chances, strict=True):
+    for lists, chance, clue in zip(everyone, chances, clues, strict=True):
         label = lists.cell.method.label
         add_own_similarity(lists, rows)
-        add_signature_rows(lists, facts, chance, rows)
+        add_signature_rows(lists, facts, chance, clue, rows)
         add_selection_rows(lists, kept[label], rows)
         for k in lists.resamples:
             add_bias_row(bench, label, k, "resamples", lists.counts(k), rows)

@@ -45,7 +45,6 @@ def add_dataset_rows(bench: Bench, cells: list[Cell], same_as: str, rows: Rows) 
             rows.add(
                 "sample_numbers", dataset=bench.name, kind=kind, name=names, number=np.arange(len(names)) + 1
             )
-    signal = next((cell.halves.signal for cell in cells if cell.pairs), None)
     rows.add(
         "datasets",
         dataset=bench.name,
@@ -63,8 +62,8 @@ def add_dataset_rows(bench: Bench, cells: list[Cell], same_as: str, rows: Rows) 
         same_as=same_as,
         subjects=bench.groups.max() + 1,
         retests=design.retests,
-        signal=signal.p_value if signal else np.nan,
-        least_signal=signal.least_p_value if signal else np.nan,
+        signal=bench.signal.p_value,
+        least_signal=bench.signal.least_p_value,
         discoveries=bench.gene_tests.discoveries,
     )
     common, ends = common_samples(design.splits), np.array(design.pairs)

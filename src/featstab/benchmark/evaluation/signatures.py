@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from featstab.benchmark.confirmation.forecast import ListClues, effect_shares, gene_chances
 from featstab.benchmark.evaluation.lists import Lists
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.tables.rows import Rows
@@ -44,12 +45,27 @@ def gene_facts(bench: Bench, everyone: list[Lists]) -> dict[str, np.ndarray]:
 
 
 def add_signature_rows(
-    lists: Lists, facts: dict[str, np.ndarray], chances: dict[int, np.ndarray], rows: Rows
+    lists: Lists,
+    facts: dict[str, np.ndarray],
+    chances: dict[int, np.ndarray],
+    clues: dict[int, ListClues],
+    rows: Rows,
 ) -> None:
-    """`chances` has, by size, the chance of coming back for each gene of the whole-data list."""
+    """Add one selector's whole-data lists.
+
+    Args:
+        lists: Its lists.
+        facts: The columns from `gene_facts`.
+        chances: By size, the chance that each listed gene comes back.
+        clues: By size, what the forecast of confirmation rests on.
+        rows: The tables to add to.
+    """
     cell = lists.cell
     for k in lists.sizes if lists.whole else ():
-        chosen = lists.whole[k].features
+        chosen, forecasts = lists.whole[k].features, {}
+        if k in clues:
+            forecasts["confirmed"] = gene_chances(clues[k])
+            forecasts["expected_effect"] = facts["effect"][chosen] * effect_shares(clues[k])
         rows.add(
             "signatures",
             **_place(lists, k),
@@ -59,6 +75,7 @@ def add_signature_rows(
             frequency=lists.counts(k)[chosen] / len(cell.resamples) if lists.resamples else np.nan,
             consensus=len(cell.whole) > 1,
             replication=chances.get(k, np.nan),
+            **forecasts,
         )
 
 

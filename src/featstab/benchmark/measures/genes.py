@@ -4,6 +4,8 @@ import numpy as np
 
 #: A list is mostly chance if more than this share of its genes were drawn by lot from equal scores.
 MOSTLY_TIES = 0.5
+#: `samples_needed` is the size of a study that confirms this share of a list.
+WANTED_SHARE = 0.8
 
 
 def genes_back(replication: float, k: int, n_features: int) -> float:

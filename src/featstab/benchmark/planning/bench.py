@@ -21,6 +21,7 @@ from featstab.datasets.preprocessing.split import Preprocessing, filled, find_ga
 from featstab.stats.covariates import as_levels, is_quantity
 from featstab.stats.gene_test import GeneTests, gene_tests
 from featstab.stats.outcome import Outcome
+from featstab.stats.signal import Signal, find_signal
 from featstab.stats.study import Study
 from featstab.support.errors import InputError, unknown
 from featstab.support.keys import digest
@@ -83,6 +84,12 @@ class Bench:
         """Test the features that pass the filters, on the samples of the whole-data list."""
         rows = self.whole.train
         return gene_tests(filled(self.X[rows])[:, self.kept(self.whole)], self.study.take(rows))
+
+    @cached_property
+    def signal(self) -> Signal:
+        """Test whether those features say anything of the outcome, whichever selectors run."""
+        rows, kept = self.whole.train, self.kept(self.whole)
+        return find_signal(filled(self.X[rows]), kept, self.study.take(rows), self.blocks[rows], self.seed)
 
     @cached_property
     def batches(self) -> np.ndarray:

@@ -46,7 +46,7 @@ class HalfFits:
 
     def agreement(self, listed: np.ndarray, trios: list[Trio]) -> Agreement:
         """What these lists say of the whole-data list, `listed`."""
-        return Agreement.of(listed, trios, self.cell.bench.width, self.cell.halves.signal.support(listed))
+        return Agreement.of(listed, trios, self.cell.bench.width, self.cell.bench.signal.support(listed))
 
     def ignores_outcome(self, k: int) -> bool:
         """Whether the run's shuffled outcomes gave the lists of the real one.
@@ -86,7 +86,7 @@ def add_replication_rows(lists: Lists, fits: Fits, rows: Rows) -> dict[int, np.n
         if reason := _obstacle(lists, fits, k):
             rows.add("replication", **place, **headline, pairs=0, reason=reason)
             continue
-        listed, trios = _listed(lists, k), half_fits.trios(k)
+        listed, trios = whole_list(lists, k), half_fits.trios(k)
         seen, blind = half_fits.agreement(listed, trios), half_fits.ignores_outcome(k)
         if blind:
             trios = [(first, second, first) for first, second, _ in trios]
@@ -102,13 +102,13 @@ def add_replication_rows(lists: Lists, fits: Fits, rows: Rows) -> dict[int, np.n
         rows.add_replicates(
             bench.name, cell.method.label, k, "earned", _earned_by_pair(estimate, trios, seen)
         )
-        clues = genes.clues(listed, trios, cell.halves.signal.strength, seen)
+        clues = genes.clues(listed, trios, cell.bench.signal.strength, seen)
         chances[k] = genes.chances(clues, estimate.value, bench.width)
     return chances
 
 
-def _listed(lists: Lists, k: int) -> np.ndarray:
-    """The whole-data list. In a run that makes none, the first training set's stands in for it."""
+def whole_list(lists: Lists, k: int) -> np.ndarray:
+    """Give the whole-data list. In a run that makes none, the first training set's stands in for it."""
     return (lists.whole[k] if lists.cell.whole else lists.resamples[k][0]).features
 
 
@@ -121,7 +121,7 @@ def _obstacle(lists: Lists, fits: Fits, k: int) -> str:
         return "a fit on a part of the samples failed"
     if not fits.complete(cell.whole or cell.resamples):
         return "the fit that gives the list failed"
-    size = len(_listed(lists, k))
+    size = len(whole_list(lists, k))
     return (
         "the list is empty" if not size else "the list holds every gene" if size == cell.bench.width else ""
     )
@@ -144,7 +144,7 @@ def _measured(half_fits: HalfFits, seen: Agreement, k: int, parts: int, blind: b
 def _larger(cell: Cell, seen: Agreement, factor: int) -> dict[str, Any]:
     """The row for cohorts that many times as large."""
     row = {"samples": factor * len(cell.bench.whole.train), "kind": "forecast", "pairs": seen.pairs}
-    if cell.halves.signal.p_value > GROWING_SIGNAL:
+    if cell.bench.signal.p_value > GROWING_SIGNAL:
         return row | {"reason": "no signal shows yet, and a weak one cannot be told from none"}
     if seen.halves - seen.decoy_halves < GROWING_EARNED:
         return row | {"reason": "the lists from halves share too few genes that the outcome brings back"}

@@ -9,8 +9,6 @@ from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.planning.designs import group_strata
 from featstab.benchmark.planning.resampling import Split
 from featstab.benchmark.replication.decoy import Decoy
-from featstab.benchmark.replication.signal import Signal, find_signal
-from featstab.datasets.preprocessing.split import filled
 from featstab.selectors.folds import classes_held, deal_folds
 from featstab.stats.exchanges import exchanges
 from featstab.support.keys import derive_seed
@@ -50,18 +48,6 @@ class Halves:
         places = [(parts, n) for parts in (2, *(CURVE_PARTS if self.curve else ())) for n in range(count)]
         self._drawn.update({place: self._draw(*place) for place in places if place not in self._drawn})
         return [pair for place in places if (pair := self._drawn[place])]
-
-    @cached_property
-    def signal(self) -> Signal:
-        """What the genes say of the outcome, whichever selectors run."""
-        bench, rows = self.bench, self.bench.whole.train
-        return find_signal(
-            filled(bench.X[rows]),
-            bench.kept(bench.whole),
-            bench.study.take(rows),
-            bench.blocks[rows],
-            bench.seed,
-        )
 
     @cached_property
     def obstacle(self) -> str:

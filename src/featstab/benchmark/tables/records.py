@@ -44,6 +44,7 @@ class Caution(StrEnum):
     BLIND = "stable without the labels"
     TIES = "mostly ties"
     WORSE_THAN_RANDOM = "worse than random genes"
+    WEAK = "weaker genes"
     UNLEARNED = "model did not learn"
 
 
@@ -57,6 +58,8 @@ class Finding(BaseModel):
         warnings: The selectors that raised each warning.
         front: The selectors that no other beats in both replication and prediction.
         leader: The best selector that is no control and has no serious warning, even if it earns too little.
+            Where nothing is known of replication, it is the one with the most confirmed genes.
+        mostly_real: Whether new patients would confirm most genes of the `featured` selector.
         signal: Whether the permutation test shows that the genes follow the outcome.
         few_samples: Whether the samples allow too few shufflings for that test to reach its usual level.
         against_random: How the `featured` selector's genes predict, beside random genes.
@@ -76,6 +79,7 @@ class Finding(BaseModel):
     warnings: dict[Caution, list[str]] = {}
     front: list[str] = []
     leader: str | None = None
+    mostly_real: bool | None = None
     signal: bool | None = None
     few_samples: bool | None = None
     against_random: Judgement = Judgement.NONE

@@ -19,6 +19,7 @@ class Tables:
     """Everything that a run found. A table that does not apply is empty."""
 
     manifest: Manifest
+    confirmation: pd.DataFrame = _empty("confirmation")
     replication: pd.DataFrame = _empty("replication")
     stability: pd.DataFrame = _empty("stability")
     similarity: pd.DataFrame = _empty("similarity")

@@ -22,6 +22,7 @@ _CELL = _texts("dataset selector")
 _LIST = _CELL | {"k": int}
 
 SCHEMAS: dict[str, Schema] = {
+    "confirmation": _LIST | {"samples": int, "kind": str} | _floats("value low high strength samples_needed"),
     "replication": _LIST
     | {"samples": int, "kind": str}
     | _floats("value low high null earned")
@@ -43,7 +44,8 @@ SCHEMAS: dict[str, Schema] = {
     "signatures": _LIST
     | {"feature": str, "rank": int, "tied": bool, "frequency": float, "symbol": str, "consensus": bool}
     | _floats("replication effect mean fdr")
-    | _texts("highest description"),
+    | _texts("highest description")
+    | _floats("confirmed expected_effect"),
     "gene_samples": _texts("dataset sample label") | _floats("value time event"),
     "sample_numbers": _texts("dataset kind name") | {"number": int},
     "gene_values": _texts("dataset feature values"),

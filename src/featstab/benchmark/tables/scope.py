@@ -68,8 +68,17 @@ def headline_performance(tables: Tables) -> pd.DataFrame:
 
 
 def headline_replication(tables: Tables) -> pd.DataFrame:
-    """The forecasts for as many samples as the whole-data lists rest on."""
-    rows = tables.replication[tables.replication["kind"] == "forecast"]
+    """Give the forecasts of replication for as many samples as the whole-data lists rest on."""
+    return _at_own_size(tables.replication)
+
+
+def headline_confirmation(tables: Tables) -> pd.DataFrame:
+    """Give the forecasts of confirmation for as many samples as the whole-data lists rest on."""
+    return _at_own_size(tables.confirmation)
+
+
+def _at_own_size(rows: pd.DataFrame) -> pd.DataFrame:
+    rows = rows[rows["kind"] == "forecast"]
     return rows[rows["samples"] == rows.groupby("dataset")["samples"].transform("min")]
 
 

@@ -29,6 +29,7 @@ class ListResult:
 
     Attributes:
         resampled: Its row of `stability`, by Nogueira's measure.
+        confirmation: Its row of `confirmation` for a study of the dataset's size.
         forecast: Its row of `replication` for a study of the dataset's size.
         held_out: Its row of `performance` in the headline metric.
         ranking: The same for the metric that needs no cut-off: the AUC, the C-index or the correlation.
@@ -38,6 +39,7 @@ class ListResult:
     """
 
     resampled: Any = _blank_row("stability")
+    confirmation: Any = _blank_row("confirmation")
     forecast: Any = _blank_row("replication")
     held_out: Any = _blank_row("performance")
     ranking: Any = _blank_row("performance")
@@ -52,16 +54,17 @@ class ListResult:
     def values(self) -> dict[str, float]:
         """The figure in each of `rules.QUANTITIES`."""
         return {
+            "confirmed": self.confirmation.value,
             "earned": self.forecast.earned,
             "performance": self.held_out.value,
             "stability": self.resampled.value,
             "excess": self.resampled.excess,
         }
 
-    def paired(self, other: "ListResult", quantity: str) -> np.ndarray:
-        """Subtract the other's replicates from these, in each unit that both have."""
+    def paired(self, other: "ListResult", quantity: str, share: float = 1) -> np.ndarray:
+        """Subtract that share of the other's replicates from these, in each unit that both have."""
         own, theirs = self.replicates[quantity], other.replicates[quantity]
-        return np.array([own[unit] - theirs[unit] for unit in own if unit in theirs])
+        return np.array([own[unit] - share * theirs[unit] for unit in own if unit in theirs])
 
 
 @dataclass
@@ -96,6 +99,11 @@ class Evidence:
     def name(self) -> str:
         return self.about.dataset
 
+    @property
+    def retest_allowance(self) -> float:
+        """Give the factor on a held-out margin. Holding the same samples out again adds no information."""
+        return np.sqrt(np.fmax(self.about.retests, 1))
+
     def result(self, selector: str, k: int) -> ListResult:
         """Give the result at exactly that size, or a blank one."""
         if selector == RANDOM_GENES:
@@ -110,9 +118,7 @@ class Evidence:
     def against_random(self, result: ListResult) -> Judgement:
         """Judge a list's held-out performance beside that of as many random genes."""
         row = result.held_out
-        # Holding the same samples out again adds splits, but no information.
-        margin = row.random_margin * np.sqrt(np.fmax(self.about.retests, 1))
-        found = rules.beyond(row.value - row.random, margin)
+        found = rules.beyond(row.value - row.random, row.random_margin * self.retest_allowance)
         is_easy = row.random >= rules.EASY[self.prediction.headline]
         return (
             Judgement.TOO_EASY if is_easy and found not in (Judgement.LOWER, Judgement.UNDEFINED) else found
@@ -143,6 +149,8 @@ def gather(tables: Tables) -> list[Evidence]:
     def results(frame: pd.DataFrame, **wanted: Any) -> Iterator[tuple[ListResult, Any]]:
         return ((found[row.dataset].result(row.selector, row.k), row) for row in _rows(frame, **wanted))
 
+    for result, row in results(scope.headline_confirmation(tables)):
+        result.confirmation = row
     for result, row in results(scope.headline_replication(tables)):
         result.forecast = row
     for result, row in results(tables.replication):

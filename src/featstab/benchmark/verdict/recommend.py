@@ -1,5 +1,7 @@
 """The verdict on one dataset at one size: which case it is, and which selector to use."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from featstab.benchmark.measures.genes import genes_back
@@ -13,17 +15,16 @@ from featstab.stats.significance import t_test
 def decide(dataset: Evidence, k: int) -> Finding:
     """Judge one dataset at one size, without words.
 
-    The choice rests on replication alone, so no single prediction can turn it.
+    Confirmation admits, and `earned` chooses: of the selectors whose genes are not clearly weaker than the
+    best, the one is recommended whose list comes back most.
     """
     results = dict(sorted(dataset.at(k).items(), key=lambda item: _merit(dataset, *item)))
     raised = {name: _warnings(dataset, name, result) for name, result in results.items()}
-    warnings = {each: [name for name in results if each in raised[name]] for each in Caution}
     finding = Finding(
         dataset=dataset.name,
         k=k,
         case="not measured",
         ranked=list(results),
-        warnings={warning: names for warning, names in warnings.items() if names},
         front=_front(results),
         few_samples=dataset.about.least_signal > rules.SIGNAL,
     )
@@ -32,15 +33,27 @@ def decide(dataset: Evidence, k: int) -> Finding:
         finding.signal = dataset.about.signal <= dataset.about.least_signal and dataset.about.discoveries > 0
     else:
         finding.signal = dataset.about.signal <= rules.SIGNAL
+
+    def eligible() -> list[str]:
+        sound = (name for name in results if raised[name].isdisjoint(rules.DISQUALIFYING))
+        return [name for name in sound if name not in dataset.controls]
+
+    # Without a signal every list is as weak as chance, and a ratio of strengths is noise.
+    for name in _weaker(dataset, results, eligible()) if finding.signal else ():
+        raised[name].add(Caution.WEAK)
+    warnings = {each: [name for name in results if each in raised[name]] for each in Caution}
+    finding.warnings = {warning: names for warning, names in warnings.items() if names}
     measured = {name: result for name, result in results.items() if not np.isnan(result.forecast.earned)}
     if measured:
-        eligible = [
-            name
-            for name in measured
-            if name not in dataset.controls and raised[name].isdisjoint(rules.DISQUALIFYING)
-        ]
-        _choose(finding, dataset, measured, eligible)
+        _choose(finding, dataset, measured, [name for name in eligible() if name in measured])
+    else:
+        shares = {name: results[name].confirmation.value for name in eligible()}
+        finding.leader = max(
+            (name for name in shares if shares[name] >= 0), key=shares.__getitem__, default=None
+        )
     featured = results[finding.featured]
+    if not np.isnan(featured.confirmation.value):
+        finding.mostly_real = featured.confirmation.value >= rules.MOSTLY_REAL
     finding.against_random = dataset.against_random(featured)
     if not np.isnan(featured.ranking.with_covariates):
         finding.adds_to_covariates = featured.ranking.added_p < rules.ALPHA and finding.case != "no signal"
@@ -101,6 +114,25 @@ def _warnings(dataset: Evidence, name: str, result: ListResult) -> set[Caution]:
     if name in dataset.problems:
         raised[dataset.problems[name][0]] = True
     return {warning for warning, holds in raised.items() if holds}
+
+
+def _weaker(dataset: Evidence, results: dict[str, ListResult], eligible: list[str]) -> Iterator[str]:
+    """Name the selectors whose genes are clearly weaker in unseen samples, and predict no better for it."""
+    known = [results[name] for name in eligible if results[name].confirmation.strength > 0]
+    # A short set has stronger genes than any longer list could, so it sets no standard for rankings.
+    standards = [result for result in known if not result.own_size] or known
+    if not standards:
+        return
+    strongest = max(standards, key=lambda result: result.confirmation.strength)
+    for name, result in results.items():
+        shortfall = -result.paired(strongest, "strength", rules.STRONG_ENOUGH)
+        if name in dataset.controls or not len(shortfall):
+            continue
+        is_weaker = shortfall.mean() > np.nan_to_num(t_test(shortfall.mean(), [shortfall])[0])
+        gain = result.held_out.value - strongest.held_out.value
+        margin = t_test(gain, [result.paired(strongest, "performance")])[0] * dataset.retest_allowance
+        if is_weaker and not gain > margin:
+            yield name
 
 
 def _earns(result: ListResult) -> bool:

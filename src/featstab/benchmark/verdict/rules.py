@@ -19,6 +19,8 @@ SIGNAL = 0.01
 PLAIN_EARNING = 0.3
 #: A list will largely come back if this share of it does: above a half by more than the forecast's error.
 LARGELY = 0.6
+#: Most genes of a list are real if a study of the same size would confirm this share of them.
+MOSTLY_REAL = 0.5
 #: Almost any genes solve a task if random ones reach this, which leaves a list little room to do better.
 EASY = {"balanced_accuracy": 0.9, "pearson": 0.9, "c_index": 0.85}
 #: With fewer subjects than this share of the samples, a study is counted in subjects. A stray repeat is none.
@@ -40,12 +42,15 @@ BLIND_SHARE = 0.75
 BLIND_FLOOR = 0.2
 #: Without that control, a list ignores the outcome if its stability under shuffled outcomes is above this.
 BLIND_SHUFFLED = 0.8
-#: A selector with one of these warnings is never recommended: its figures are missing, or not the outcome's.
-DISQUALIFYING = (Caution.FAILED, Caution.BLIND, Caution.TIES, Caution.UNLEARNED)
+#: A list's genes are weak if their `strength` is clearly below this share of the strongest list's. The usual
+#: tests of single genes stay above it, and the best genes of an arbitrary shortlist do not.
+STRONG_ENOUGH = 0.9
+#: A selector with one of these warnings is never recommended: its figures are missing or misleading.
+DISQUALIFYING = (Caution.FAILED, Caution.BLIND, Caution.TIES, Caution.UNLEARNED, Caution.WEAK)
 
 # How do two selectors compare?
 
-#: One cohort shows a difference in `earned` only beyond this, which is twice the luck of a cohort.
+#: One cohort shows a difference in `confirmed` or `earned` only beyond this: twice the luck of a cohort.
 COHORT_LUCK = 0.1
 #: With fewer cohorts, even winning on every one happens by chance more than 5% of the time.
 MIN_COHORTS = 6
@@ -71,6 +76,7 @@ class Quantity:
 
 #: By the name that it has in comparison.csv, and in `values` and `replicates` of a `ListResult`.
 QUANTITIES = {
+    "confirmed": Quantity(judged=True, cohort_luck=COHORT_LUCK),
     "earned": Quantity(judged=True, cohort_luck=COHORT_LUCK),
     "performance": Quantity(judged=True),
     "stability": Quantity(judged=False),

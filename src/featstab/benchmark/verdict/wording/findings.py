@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from featstab.benchmark.measures import MEASURES
-from featstab.benchmark.measures.genes import genes_back
+from featstab.benchmark.measures.genes import WANTED_SHARE, genes_back
 from featstab.benchmark.tables.records import Finding, Judgement
 from featstab.benchmark.verdict import rules
 from featstab.benchmark.verdict.evidence import Evidence
@@ -40,19 +40,25 @@ class _FindingText:
         """Give the answer first, then what kind of task this is, then what bears on the choice."""
         match self.finding.case:
             case "not measured":
-                return [self._unmeasured(), *self._few_samples(), *self._prediction()]
+                return [
+                    self._unmeasured(),
+                    *self._confirmation(),
+                    *self._few_samples(),
+                    *self._planning(),
+                    *self._prediction(),
+                ]
             case "too few samples":
                 opening = "No selector is recommended: the samples are too few to tell a signal from chance."
-                return [opening, *self._few_samples(), *self._directions()]
+                return [opening, *self._confirmation(), *self._few_samples(), *self._directions()]
             case "no signal":
                 return [self._no_signal(), *self._directions(), *self._covariates(), *self._curve()]
         if self.finding.recommended:
             opening_sentences = [*self._recommendation(), self._case(), *self._few_samples()]
         else:
-            opening_sentences = [self._no_list(), *self._few_samples()]
+            opening_sentences = [self._no_list(), *self._confirmation(), *self._few_samples()]
             if self.finding.leader and self.finding.case == "easy":
                 opening_sentences.append(self._case())
-        return [*opening_sentences, *self._prediction(), *self._advice(), *self._curve()]
+        return [*opening_sentences, *self._planning(), *self._prediction(), *self._advice(), *self._curve()]
 
     def _unmeasured(self) -> str:
         if self.finding.k >= self.about.features:
@@ -64,7 +70,7 @@ class _FindingText:
             reason = "none gave lists to compare"
         else:
             reason = "this run compared no disjoint halves (the option halves)"
-        return f"No selector is recommended, and there is no estimate for new patients: {reason}."
+        return f"No selector is recommended, as there is no estimate of how far lists come back: {reason}."
 
     def _no_signal(self) -> str:
         adjusted = ", ".join(filter(None, (self.about.batch, self.about.covariates)))
@@ -83,16 +89,33 @@ class _FindingText:
         return f"No selector is recommended: there is a signal, but at {count(self.finding.k, 'gene')} {why}."
 
     def _recommendation(self) -> Iterator[str]:
-        row = self.result.forecast
+        row, k = self.result.forecast, self.result.k
+        back = self._genes(row.value)
         spread = (
             "" if np.isnan(row.low - row.high) else f" ({self._genes(row.low)} to {self._genes(row.high)})"
         )
-        yield (
-            f"Use {self.finding.recommended}. About {self._genes(row.value)} of its "
-            f"{count(self.result.k, 'gene')}{spread} would come back with {self._patients(row.samples)}."
-        )
+        if self.finding.mostly_real is None:  # Results from before format 3 have no confirmation.
+            genes = f"{back} of its {count(k, 'gene')}{spread}"
+            figures = f"About {genes} would come back with {self._patients(row.samples)}."
+        else:
+            crowded = self.finding.case != "comes back" and float(back) < k * self.result.confirmation.value
+            why = ", because many other genes are nearly as strong" if crowded else ""
+            figures = f"{self._confirmed('its')} About {back}{spread} would make their top {k:,} again{why}."
+        yield f"Use {self.finding.recommended}. {figures}"
         if tied := self.finding.tied:
             yield f"{listing(tied)} {'do' if len(tied) > 1 else 'does'} about as well."
+
+    def _confirmed(self, whose: str) -> str:
+        row, k = self.result.confirmation, self.result.k
+        return (
+            f"New patients would confirm about {k * row.value:.0f} of {whose} {count(k, 'gene')} "
+            f"({k * row.low:.0f} to {k * row.high:.0f})."
+        )
+
+    def _confirmation(self) -> Iterator[str]:
+        """Give the confirmation of a leading selector that is not recommended."""
+        if self.finding.leader and self.finding.mostly_real is not None:
+            yield self._confirmed(f"{self.finding.leader}'s")
 
     def _case(self) -> str:
         if self.finding.case == "easy":
@@ -102,7 +125,21 @@ class _FindingText:
             )
         if self.finding.case == "comes back":
             return "This list will largely come back."
-        return "There is a signal, but this list is one of many: new patients would give many other genes."
+        if self.finding.mostly_real:
+            return "Most of the genes are real, but this list is one of many that would do as well."
+        return "There is a signal, but it is weak for a study of this size, and this list is one of many."
+
+    def _planning(self) -> Iterator[str]:
+        row, wanted = self.result.confirmation, f"{WANTED_SHARE:.0%} of the list"
+        if np.isnan(row.value) or not self.finding.leader:
+            return
+        if not np.isnan(row.samples_needed):
+            plan = f"To confirm {wanted}, plan for about {self._patients(int(row.samples_needed))}."
+        elif self.finding.signal:
+            plan = f"No study is likely to confirm {wanted}; a shorter list may do better."
+        else:
+            plan = f"These data cannot say how many it would take to confirm {wanted}."
+        yield f"These figures are for {self._patients(row.samples)}. {plan}"
 
     def _few_samples(self) -> Iterator[str]:
         about = self.about

@@ -18,6 +18,13 @@ class QuantityWords(NamedTuple):
 
 
 QUANTITY_WORDS = {
+    "confirmed": QuantityWords(
+        "Confirmed genes",
+        "Confirmed",
+        "the genes that new patients would confirm",
+        "The share of a list that a new study of the cohort's size would find changed the same "
+        "way, with p < 0.05.",
+    ),
     "earned": QuantityWords(
         "Earned replication",
         "Earned",
@@ -49,5 +56,7 @@ WARNING_MEANINGS = {
     "lot. Use a shorter list.",
     Caution.WORSE_THAN_RANDOM: "its genes predict held-out samples clearly worse than as many genes drawn "
     "at random.",
+    Caution.WEAK: "in samples that did not choose them, its genes follow the outcome clearly less than those "
+    "of another selector, so fewer would be confirmed.",
     Caution.UNLEARNED: "the model that the genes come from did not learn the classes.",
 }

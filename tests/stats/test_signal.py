@@ -3,18 +3,15 @@ import pandas as pd
 import pytest
 
 from featstab.benchmark.planning.bench import make_benches
-from featstab.benchmark.replication import signal
-from featstab.benchmark.replication.halves import Halves
-from featstab.benchmark.replication.signal import combined_p_value
 from featstab.benchmark.suite import Suite
 from featstab.datasets.dataset import Dataset
+from featstab.stats import signal
+from featstab.stats.signal import combined_p_value
 
 
 def signal_of(X, y, **more):
     dataset = Dataset("d", pd.DataFrame(X).rename(columns=str), pd.Series(y).astype(str), **more)
-    return Halves(
-        make_benches(Suite(datasets=[dataset], sizes=[5], resampling={"folds": 2}))[0], False
-    ).signal
+    return make_benches(Suite(datasets=[dataset], sizes=[5], resampling={"folds": 2}))[0].signal
 
 
 @pytest.mark.parametrize(("genes", "shift"), [(1, 2.0), (600, 0.25)], ids=["one strong", "many weak"])
@@ -82,5 +79,5 @@ def test_a_dose_that_every_subject_gets_is_tested_within_subjects():
     X[:, :10] += dose[:, None]
     data = Dataset("d", pd.DataFrame(X).rename(columns=str), pd.Series(dose), pd.Series(subject).astype(str))
     [bench] = make_benches(Suite(datasets=[data], sizes=[5], resampling={"folds": 2}))
-    assert Halves(bench, False).signal.p_value == 0.001
+    assert bench.signal.p_value == 0.001
     assert np.flatnonzero(bench.gene_tests.fdr < 0.01).tolist() == list(range(10))

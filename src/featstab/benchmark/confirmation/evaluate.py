@@ -1,0 +1,76 @@
+"""From a selector's lists to its rows of `confirmation`."""
+
+from typing import Any
+
+import numpy as np
+
+from featstab.benchmark.confirmation import forecast
+from featstab.benchmark.confirmation.forecast import ListClues
+from featstab.benchmark.confirmation.retests import Retest, Retests
+from featstab.benchmark.evaluation.lists import Lists
+from featstab.benchmark.execution.fits import Fits
+from featstab.benchmark.replication.evaluate import FACTORS, whole_list
+from featstab.benchmark.tables.rows import Rows
+from featstab.selectors.fit import subset
+
+#: No study is advised with fewer observations than this for each class, or twice as many in all.
+FEWEST_OF_A_CLASS = 3
+
+
+def add_confirmation_rows(lists: Lists, fits: Fits, retests: Retests, rows: Rows) -> dict[int, ListClues]:
+    """Add one selector's rows to `confirmation` and `replicates`, and give its lists' clues by size."""
+    cell, bench, found = lists.cell, lists.cell.bench, {}
+    samples = len(bench.whole.train)
+    for k in lists.sizes if fits.complete(cell.whole or cell.resamples) else ():
+        listed = whole_list(lists, k)
+        if not 0 < len(listed) < bench.width:
+            continue
+        place = {"dataset": bench.name, "selector": cell.method.label, "k": k}
+        by_parts = retested(lists, k, fits, retests)
+        halves = by_parts.get(2, [])
+        clues = found[k] = retests.clues(listed, halves)
+        strength = _mean(halves, "strength")
+        for parts in sorted(by_parts, reverse=True):
+            rows.add("confirmation", **place, samples=samples // parts, **_measured(by_parts[parts]))
+        fewest = FEWEST_OF_A_CLASS * max(len(bench.outcome.classes), 2)
+        needed = np.ceil(forecast.observations_needed(clues, fewest) * samples / clues.observations)
+        for factor in (1, *FACTORS) if cell.halves.curve else (1,):
+            value, low, high = map(float, forecast.confirmed_share(clues, factor))
+            figures = {
+                "value": value,
+                "low": low,
+                "high": high,
+                "strength": strength,
+                "samples_needed": needed,
+            }
+            rows.add("confirmation", **place, samples=factor * samples, kind="forecast", **figures)
+        if halves:
+            # Centred on the forecast, each pair's share tells how consistently two selectors differ.
+            shift = forecast.gene_chances(clues).mean() - _mean(halves, "confirmed")
+            rows.add_replicates(
+                bench.name, cell.method.label, k, "confirmed", (each.confirmed + shift for each in halves)
+            )
+            rows.add_replicates(
+                bench.name, cell.method.label, k, "strength", (each.strength for each in halves)
+            )
+    return found
+
+
+def retested(lists: Lists, k: int, fits: Fits, retests: Retests) -> dict[int, list[Retest]]:
+    """Test each pair's lists in one another's samples, by the number of parts that the pair is two of."""
+    found: dict[int, list[Retest]] = {}
+    for each in lists.cell.pair_jobs if fits.complete(lists.cell.half_jobs) else ():
+        first, second = (subset(fits.fit(job), k).features for job in (each.first, each.second))
+        found.setdefault(each.pair.parts, []).append(retests.retest(each.pair, first, second))
+    return found
+
+
+def _mean(retests: list[Retest], figure: str) -> float:
+    return float(np.mean([getattr(each, figure) for each in retests])) if retests else np.nan
+
+
+def _measured(retests: list[Retest]) -> dict[str, Any]:
+    """Give the figures of a measured row. Its range is that of nine in ten pairs."""
+    low, high = np.quantile([each.confirmed for each in retests], [0.05, 0.95])
+    value, strength = _mean(retests, "confirmed"), _mean(retests, "strength")
+    return {"kind": "measured", "value": value, "low": low, "high": high, "strength": strength}

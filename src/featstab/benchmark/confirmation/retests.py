@@ -1,0 +1,99 @@
+"""The gene test on a dataset and on its halves, which all selectors share, and what it says of a list."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from featstab.benchmark.confirmation.forecast import CRITICAL_Z, ListClues
+from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.replication.halves import Pair
+from featstab.datasets.preprocessing.split import filled
+from featstab.stats.empirical_bayes import EffectPrior
+from featstab.stats.gene_test import GeneTests, gene_tests
+
+
+class Retest(NamedTuple):
+    """How the genes that one half chose fared in the other half, as means over the genes.
+
+    Attributes:
+        confirmed: The share that it confirms.
+        strength: Their correlation with the outcome there, negative if the direction turned.
+        surprise: Their z there, signed likewise, less what empirical Bayes expected from the first half.
+    """
+
+    confirmed: float
+    strength: float
+    surprise: float
+
+
+@dataclass(frozen=True, eq=False)
+class _HalfTests:
+    """A half's test of each feature, its direction in the other half, and the half's own prior."""
+
+    z: np.ndarray
+    correlation: np.ndarray
+    direction_in_other: np.ndarray
+    prior: EffectPrior
+
+
+class Retests:
+    """Tests lists of one dataset. A feature that the dataset's filters leave out counts as unconfirmed."""
+
+    def __init__(self, bench: Bench) -> None:
+        self.bench = bench
+        self._kept = self.bench.kept(self.bench.whole)
+        self._pairs: dict[Pair, tuple[_HalfTests, _HalfTests]] = {}
+
+    def clues(self, listed: np.ndarray, retests: Sequence[Retest]) -> ListClues:
+        """Gather what bears on the whole-data list, given by its features, and on its selector's halves."""
+        z = self._z[listed]
+        surprise = np.mean([each.surprise for each in retests]) if retests else np.nan
+        observations = len(self.bench.study.take(self.bench.whole.train).first_samples)
+        return ListClues(z, *self._prior.posterior(z), float(surprise), self._signal, observations)
+
+    def retest(self, pair: Pair, first: np.ndarray, second: np.ndarray) -> Retest:
+        """Test the list of each half of the pair in the other half, and average the two."""
+        if pair not in self._pairs:
+            a, b = (self._tests(split.train) for split in (pair.first, pair.second))
+            self._pairs[pair] = self._half(a, b), self._half(b, a)
+        halves, figures = self._pairs[pair], []
+        for own, other, listed in zip(halves, halves[::-1], (first, second), strict=True):
+            direction = own.direction_in_other[listed]
+            z, expected = direction * other.z[listed], own.prior.posterior(own.z[listed])[0]
+            figures.append([z > CRITICAL_Z, direction * other.correlation[listed], z - expected])
+        genes = np.hstack(figures)
+        return Retest(*genes.mean(axis=1).tolist()) if genes.size else Retest(0, 0, 0)
+
+    @cached_property
+    def _z(self) -> np.ndarray:
+        return self._for_all_features(self.bench.gene_tests.z)
+
+    @cached_property
+    def _prior(self) -> EffectPrior:
+        return EffectPrior.learn(self.bench.gene_tests.z)
+
+    @cached_property
+    def _signal(self) -> float:
+        """Give the p-value for any signal. At the least that shuffling can give, the gene test takes over."""
+        signal = self.bench.signal
+        if signal.p_value > signal.least_p_value:
+            return signal.p_value
+        return float(np.fmin.reduce(self.bench.gene_tests.fdr, initial=signal.p_value))
+
+    def _tests(self, rows: np.ndarray) -> GeneTests:
+        return gene_tests(
+            filled(self.bench.X[rows]).compress(self._kept, axis=1), self.bench.study.take(rows)
+        )
+
+    def _half(self, own: GeneTests, other: GeneTests) -> _HalfTests:
+        columns = (own.z, own.correlation, own.direction_in(other))
+        z, correlation, direction = (self._for_all_features(values, np.float32) for values in columns)
+        return _HalfTests(z, correlation, direction, EffectPrior.learn(own.z))
+
+    def _for_all_features(self, values: np.ndarray, dtype: type = np.float64) -> np.ndarray:
+        widened: np.ndarray = np.zeros(len(self._kept), dtype)
+        widened[self._kept] = values
+        return widened

@@ -1,0 +1,42 @@
+"""Remove the winner's curse from genes' z scores, by learning from all genes which true values are common."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+#: The true z may take these values and their negatives. Beyond 12 any study confirms a gene.
+GRID = np.concatenate([np.arange(0, 6, 0.25), np.arange(6, 12, 0.5), np.arange(12, 40)])
+#: Steps of the EM algorithm. Stopping before it converges keeps the distribution smooth.
+STEPS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class EffectPrior:
+    """The distribution of the genes' true z: the `weights` of some `values`, symmetric about 0."""
+
+    values: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def learn(cls, z: np.ndarray) -> Self:
+        """Deconvolve all genes' z, each a true value plus standard normal noise (Efron 2016)."""
+        observed, counts = np.unique(np.abs(z).round(1), return_counts=True)
+        values = GRID[: np.searchsorted(GRID, observed[-1] + 1, side="right")]
+        likelihood = _density(observed, values) + _density(observed, -values)
+        weights = np.exp(-values)
+        for _ in range(STEPS):
+            weights = weights * ((counts / (likelihood @ weights)) @ likelihood) / len(z)
+        return cls(np.concatenate([values, -values]), np.tile(weights, 2))
+
+    def posterior(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give the mean and the standard deviation of the true z behind each observed one."""
+        chances = _density(z, self.values) * self.weights
+        chances /= chances.sum(axis=1, keepdims=True)
+        mean = chances @ self.values
+        return mean, np.sqrt(np.maximum(chances @ self.values**2 - mean**2, 0))
+
+
+def _density(observed: np.ndarray, true: np.ndarray) -> np.ndarray:
+    """Give observed x true: the normal density, up to a constant."""
+    return np.exp(-np.square(observed[:, None] - true) / 2)
