@@ -31,7 +31,9 @@ def test_the_first_screen_is_the_verdict_and_then_the_genes_that_come_back(make_
 def test_without_halves_the_resamples_are_shown_and_nobody_is_recommended(make_results):
     results = make_results(halves=0)
     assert not results.summary()["recommended"].any() and results.summary()["excess"].is_monotonic_decreasing
-    assert "no estimate for new patients" in printed(results, 200) and "Stability" in printed(results)
+    assert "no estimate of how far lists come back" in printed(results, 200) and "Stability" in printed(
+        results
+    )
 
 
 def test_rows_carry_the_tables_numbers_with_the_most_earned_first(make_results):

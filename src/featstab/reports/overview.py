@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from featstab.benchmark.measures.genes import genes_back
+from featstab.benchmark.measures.genes import genes_back, genes_confirmed
 from featstab.benchmark.tables.records import Finding
 from featstab.reports.data import ReportData
 from featstab.reports.table import TextTable
@@ -13,9 +13,10 @@ from featstab.reports.text import decimal, printable
 from featstab.stats.prediction.kinds import PREDICTIONS
 from featstab.support.wording import count
 
+_CONFIRMATION = "A new study of this size confirms a gene if it finds the same direction, with p below 0.05."
 _REPLICATION = (
-    "The range of the genes that would come back with new patients is a 90% interval. Some come back by "
-    "chance or whatever the outcome, such as very variable ones; the next column counts only the others."
+    "A gene comes back if that study lists it too. Some do so whatever the outcome, such as very "
+    "variable ones; the next column counts only the others. The ranges are 90% intervals."
 )
 _RESAMPLING = (
     "Stability is how alike the lists from the training sets are (Nogueira's index: 0 is chance, 1 is always "
@@ -55,12 +56,23 @@ def _overview(finding: Finding, about: Any, summary: pd.DataFrame) -> Overview:
     if adjusted := ", ".join(filter(None, [about.batch, about.covariates])):
         facts += printable(f"; adjusted for {adjusted}")
     rows, caption = summary.to_dict("records"), f"{title}. {facts}"
-    figures = [_stability(row) for row in rows]
-    tables = [_table(caption, _RESAMPLING, about, rows, figures)]
+    views = [(_RESAMPLING, [_stability(row) for row in rows])]
     if summary["replication"].notna().any():
-        figures = [_replication(row, about.features) for row in rows]
-        tables.insert(0, _table(caption, _REPLICATION, about, rows, figures))
+        views.insert(0, (_REPLICATION, [_replication(row, about.features) for row in rows]))
+    if summary["confirmed"].notna().any():
+        note, figures = views[0]
+        views[0] = (
+            f"{_CONFIRMATION} {note}",
+            [_confirmation(row) | own for row, own in zip(rows, figures, strict=True)],
+        )
+    tables = [_table(caption, note, about, rows, figures) for note, figures in views]
     return Overview(finding, title, facts, tables)
+
+
+def _confirmation(row: dict[str, Any]) -> dict[str, str]:
+    """Give one selector's cell about confirmation, by heading."""
+    genes = genes_confirmed(row["confirmed"], row["confirmed_low"], row["confirmed_high"], row["size"])
+    return {"Genes confirmed": _with_interval(*genes, digits=0)}
 
 
 def _replication(row: dict[str, Any], n_features: int) -> dict[str, str]:

@@ -10,6 +10,13 @@ _KEYS = ["dataset", "k", "selector"]
 _STABILITY = ["size", "own_size", "stability", "ci_low", "ci_high", "null", "excess", "tied", "chance"]
 _PERFORMANCE = ["performance", "se", "random", "random_sd", "random_margin"]
 _COVARIATES = ["covariates_alone", "with_covariates"]
+_CONFIRMATION = {
+    "value": "confirmed",
+    "low": "confirmed_low",
+    "high": "confirmed_high",
+    "strength": "strength",
+    "samples_needed": "samples_needed",
+}
 _REPLICATION = {
     "value": "replication",
     "low": "replication_low",
@@ -54,6 +61,9 @@ def summary_table(tables: Tables, sizes: dict[str, list[int]]) -> pd.DataFrame:
     for name in _METRICS:
         if len(found := main[main["metric"] == name]) or name == _METRICS[0]:
             parts.append((found.rename(columns={"value": name}), [name]))
+    parts.append(
+        (scope.headline_confirmation(tables).rename(columns=_CONFIRMATION), [*_CONFIRMATION.values()])
+    )
     for frame, columns in parts:
         rows = rows.merge(scope.at_sizes(frame, tables, sizes)[_KEYS + columns], on=_KEYS, how="left")
     rows["size"] = rows["size"].fillna(rows["k"]).astype(int)

@@ -15,7 +15,7 @@ from featstab.reports.text import printable
 from featstab.support.wording import listing
 
 #: A longer heading wraps, so that the table fits in 80 columns.
-WIDEST_HEADING = 11
+WIDEST_HEADING = 7
 
 
 def print_summary(tables: Tables, console: Console) -> None:

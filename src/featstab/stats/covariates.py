@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from featstab.stats.background import COLLINEAR as COLLINEAR
-from featstab.stats.background import Background, group_means, lengths, quotient
+from featstab.stats.background import Background, lengths, quotient
 from featstab.stats.outcome import Outcome
 
 
@@ -68,11 +67,6 @@ def as_levels(column: pd.Series) -> np.ndarray:
 def as_numbers(covariates: pd.DataFrame | None, n_samples: int) -> np.ndarray:
     """Code a table of covariates as samples x centred columns. Without a table there are no columns."""
     return np.empty((n_samples, 0)) if covariates is None else Coding.learn(covariates).matrix(covariates)
-
-
-def within_groups(values: np.ndarray, group: np.ndarray) -> np.ndarray:
-    """Samples x columns, less the mean of each sample's group. `group` holds codes from 0."""
-    return values - group_means(values, group)[group]
 
 
 @dataclass(frozen=True, eq=False)

@@ -60,6 +60,16 @@ class Made:
                 self.replicates(place | {"selector": ""}, name, self.units(random, name))
         return self.fit(selector, dataset=dataset)
 
+    def confirm(self, selector, share, strength, dataset="d", k=50, needed=120):
+        place = dict(dataset=dataset, selector=selector, k=k)
+        figures = dict(
+            value=share, low=share - 0.1, high=share + 0.1, strength=strength, samples_needed=needed
+        )
+        self.rows["confirmation"].append(place | figures | dict(samples=79, kind="forecast"))
+        self.replicates(place, "confirmed", self.units(share, selector))
+        self.replicates(place, "strength", self.units(strength, selector))
+        return self
+
     def replicates(self, place, quantity, values):
         at = place | dict(quantity=quantity, shuffling=0)
         self.rows["replicates"] += [at | dict(unit=unit, value=value) for unit, value in enumerate(values)]

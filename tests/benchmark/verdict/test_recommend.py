@@ -133,3 +133,28 @@ def test_the_pareto_front_keeps_equals_and_drops_a_selector_beaten_on_one_count(
     for name, *point in zip("abcde", [0.9, 0.5, 0.5, 0.4, 0.2], [0.7, 0.9, 0.9, 0.9, 0.6], strict=True):
         tables.add(name, *point)
     assert sorted(tables.finding().front) == ["a", "b", "c"]
+
+
+def test_the_first_sentence_gives_the_genes_confirmed_and_those_that_come_back(made):
+    assert made().add("sam", 0.24).confirm("sam", 0.76, 0.4).finding().sentences[:3] == [
+        "Use sam. New patients would confirm about 38 of its 50 genes (33 to 43). About 12 (5 to 19) would "
+        "make their top 50 again, because many other genes are nearly as strong.",
+        "Most of the genes are real, but this list is one of many that would do as well.",
+        "These figures are for 79 new patients. To confirm 80% of the list, plan for about 120 new patients.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("strength", "accuracy", "recommended"), [(0.25, 0.8, "limma"), (0.37, 0.8, "mine"), (0.25, 0.9, "mine")]
+)
+def test_confirmation_admits_and_earned_chooses(made, strength, accuracy, recommended):
+    tables = made().add("limma", 0.2).confirm("limma", 0.8, 0.4)
+    finding = tables.add("mine", 0.4, accuracy).confirm("mine", 0.6, strength).finding()
+    assert finding.recommended == recommended
+    assert finding.warnings == ({"weaker genes": ["mine"]} if recommended == "limma" else {})
+
+
+def test_a_set_of_three_strong_genes_does_not_make_every_longer_list_weak(made):
+    tables = made().add("limma", 0.4).confirm("limma", 0.8, 0.4)
+    finding = tables.add("three", 0.2, k=3, own_size=True).confirm("three", 0.9, 0.6, k=3).finding()
+    assert (finding.recommended, finding.warnings) == ("limma", {})

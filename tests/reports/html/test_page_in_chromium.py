@@ -179,7 +179,7 @@ def test_the_labels_of_a_dense_subnetwork_do_not_overprint(opened, make_results)
 def test_results_of_the_first_format_get_a_page_with_what_they_have(opened):
     results = featstab.load_results(Path(__file__).parents[2] / "released" / "format1")
     with opened(results) as reader:
-        assert "no estimate for new patients" in reader.tab.inner_text(".finding:visible")
+        assert "no estimate of how far lists come back" in reader.tab.inner_text(".finding:visible")
         assert "Stability (Nogueira)" in reader.texts("overview") and "Excess stability" in reader.texts(
             "tradeoff"
         )

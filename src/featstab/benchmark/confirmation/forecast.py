@@ -47,7 +47,7 @@ class Constants:
     growth: float = 0.5
     start: float = 1.0
     #: The effect shrinks as this power of the z does. A lucky z is partly a small standard error.
-    shrinkage: float = 0.8
+    shrinkage: float = 1.0
 
 
 CONSTANTS = Constants()

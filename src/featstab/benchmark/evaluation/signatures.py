@@ -8,6 +8,8 @@ from featstab.benchmark.confirmation.forecast import ListClues, effect_shares, g
 from featstab.benchmark.evaluation.lists import Lists
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.tables.rows import Rows
+from featstab.datasets.annotation.columns import spelling
+from featstab.datasets.dataset import Dataset
 from featstab.datasets.preprocessing.split import filled
 from featstab.stats.gene_test import log_hazard_ratios
 
@@ -34,7 +36,8 @@ def gene_facts(bench: Bench, everyone: list[Lists]) -> dict[str, np.ndarray]:
         genes = genes[kept[genes]]
         facts["effect"][genes] = log_hazard_ratios(X[:, genes], study)
     else:
-        facts["effect"][kept] = tests.effect
+        # Of two classes, the test takes the second less the first.
+        facts["effect"][kept] = -tests.effect if _positive_comes_first(dataset) else tests.effect
     if len(tests.class_means):
         names = np.array(
             [str(study.outcome.classes[code]) for code in np.unique(study.outcome.values)], dtype=object
@@ -42,6 +45,12 @@ def gene_facts(bench: Bench, everyone: list[Lists]) -> dict[str, np.ndarray]:
         facts["highest"] = np.full(bench.width, "", dtype=object)
         facts["highest"][kept] = names[tests.class_means.argmax(axis=0)]
     return facts
+
+
+def _positive_comes_first(dataset: Dataset) -> bool:
+    """Tell whether the option `positive` names the first of the two classes in sorted order."""
+    positive, classes = dataset.options.positive, dataset.outcome.classes
+    return positive is not None and len(classes) == 2 and spelling(classes[0]) == spelling(positive)
 
 
 def add_signature_rows(

@@ -17,3 +17,8 @@ def genes_back(replication: float, k: int, n_features: int) -> float:
         n_features: The number of features that they were chosen from.
     """
     return float(np.clip(k * (replication + (1 - replication) * k / n_features), 0, k))
+
+
+def genes_confirmed(value: float, low: float, high: float, k: int) -> tuple[float, float, float]:
+    """Turn a confirmed share and its interval into whole genes of k. The ends are rounded outwards."""
+    return np.round(k * value), np.floor(k * low), np.ceil(k * high)

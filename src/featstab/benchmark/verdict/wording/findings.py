@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from featstab.benchmark.measures import MEASURES
-from featstab.benchmark.measures.genes import WANTED_SHARE, genes_back
+from featstab.benchmark.measures.genes import WANTED_SHARE, genes_back, genes_confirmed
 from featstab.benchmark.tables.records import Finding, Judgement
 from featstab.benchmark.verdict import rules
 from featstab.benchmark.verdict.evidence import Evidence
@@ -107,10 +107,9 @@ class _FindingText:
 
     def _confirmed(self, whose: str) -> str:
         row, k = self.result.confirmation, self.result.k
-        return (
-            f"New patients would confirm about {k * row.value:.0f} of {whose} {count(k, 'gene')} "
-            f"({k * row.low:.0f} to {k * row.high:.0f})."
-        )
+        genes, low, high = genes_confirmed(row.value, row.low, row.high, k)
+        share = f"{genes:.0f} of {whose} {count(k, 'gene')} ({low:.0f} to {high:.0f})"
+        return f"New patients would confirm about {share}."
 
     def _confirmation(self) -> Iterator[str]:
         """Give the confirmation of a leading selector that is not recommended."""
