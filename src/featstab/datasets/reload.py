@@ -9,6 +9,7 @@ from scipy import sparse
 from featstab.datasets.annotation.columns import known
 from featstab.datasets.annotation.labelled import Labelled, join_labels
 from featstab.datasets.annotation.matrix import named
+from featstab.datasets.annotation.outcomes.times import START
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.prepare import prepare
 from featstab.datasets.readers.frames import as_texts, text_table
@@ -92,6 +93,9 @@ def _labelled(
         ignored = named(dataset.name, set(X.columns) | set(X.index), options.ignore, "ignore")
         changes: dict[str, Any] = {"keep": [name for name in X.columns if name not in ignored]}
         if survival:
+            # The time counts from these already, so they are no late entry.
+            starts = {name for name in dataset.outcome_columns if name in START}
+            table = table.drop(columns=list(starts.difference(options.sample_columns)))
             table["y.time"], table["y.event"] = as_texts(dataset.y["time"]), as_texts(dataset.y["event"] * 1)
             changes |= {"time_column": "y.time", "event_column": "y.event"}
         else:

@@ -118,7 +118,9 @@ def test_late_entry_is_refused_until_the_time_is_counted_from_it(entry, end):
         load(columns, time_column=end)
     with pytest.raises(InputError, match="time_column"):
         load(columns)
-    assert_times(load(columns, time_column=f"{entry},{end}"), DAYS / 365)
+    dataset = load(columns, time_column=f"{entry},{end}")
+    assert_times(dataset, DAYS / 365)
+    assert_times(load_dataset(dataset, covariates=entry), DAYS / 365)
 
 
 def test_an_age_or_a_year_at_entry_is_no_late_entry():

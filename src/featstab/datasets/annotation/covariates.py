@@ -3,6 +3,7 @@
 import pandas as pd
 
 from featstab.datasets.annotation.columns import find_column
+from featstab.datasets.annotation.outcomes.times import START
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.vocabulary import is_number
 from featstab.stats.covariates import is_quantity
@@ -14,7 +15,8 @@ from featstab.support.wording import count, examples, listing
 def adjustable(dataset: Dataset, table: pd.DataFrame, name: str, option: str) -> str:
     """Find the column that an option names, and refuse it if it holds the outcome."""
     found = find_column(dataset.name, list(table.columns), name)
-    if found in dataset.outcome_columns:
+    # The age at entry is a usual covariate of the time since entry.
+    if found in dataset.outcome_columns and not (found in START and len(dataset.outcome_columns) > 2):
         raise InputError(
             f'{dataset.name}: "{found}" is the outcome, and cannot be adjusted for; leave it out of the '
             f"option {option}"

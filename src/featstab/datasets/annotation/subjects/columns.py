@@ -66,13 +66,23 @@ def find_subjects(
             'The option groups names another column, or "none".',
             *notices,
         ]
-    for codes, tight in tight_clusters(Background.of(known).residuals(values)) if cluster else ():
+    if named or not cluster:
+        return (named[0] if named else None), []
+    return _tight_subjects(dataset, values, known)
+
+
+def _tight_subjects(
+    dataset: Dataset, values: np.ndarray, known: np.ndarray
+) -> tuple[pd.Series | None, list[str]]:
+    """Take tight clusters for the subjects, or refuse if they could as well be subtypes."""
+    index = dataset.X.index
+    for codes, tight in tight_clusters(Background.of(known).residuals(values)):
         layout = Layout.of(codes, dataset.outcome)
-        doubtful = layout.nested and layout.levels >= FEWEST_CLUSTERS and not named
+        doubtful = layout.nested and layout.levels >= FEWEST_CLUSTERS
         suspect = layout.like_subjects or doubtful if tight else layout.many_in_classes
         if not (suspect and is_beyond_chance(values, codes, known)):
             continue
-        clusters = pd.Series(table.index, table.index, name="cluster").groupby(codes).transform("first")
+        clusters = pd.Series(index, index, name="cluster").groupby(codes).transform("first")
         listed = examples(
             (" = ".join(names) for names in clusters.groupby(codes).groups.values() if len(names) > 1), 10
         )
@@ -82,7 +92,7 @@ def find_subjects(
                 f'subjects: {listed}. The option groups names a column of subjects, or "none".'
             ]
         raise _subjects_or_subtypes(dataset, f"{layout.levels} tight clusters ({listed})", "their column")
-    return (named[0] if named else None), []
+    return None, []
 
 
 def _alike_column(

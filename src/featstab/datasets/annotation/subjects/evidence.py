@@ -71,7 +71,7 @@ def tight_clusters(values: np.ndarray) -> list[tuple[np.ndarray, bool]]:
     """
     if len(values) > MOST_CLUSTERED:
         return []
-    values = values - values.mean(axis=1, keepdims=True)
+    values = (values - values.mean(axis=1, keepdims=True)).astype(np.float32)
     products = values @ values.T
     squared = np.maximum(np.add.outer(np.diag(products), np.diag(products)) - 2 * products, 0)
     tree = linkage(np.sqrt(squareform(squared, checks=False)), "ward")

@@ -69,6 +69,7 @@ def with_groups(dataset: Dataset, values: np.ndarray, given: pd.Series | None) -
         dataset,
         groups=None if groups.is_unique else groups,
         subjects=subjects,
+        seen_ids=dataset.seen_ids.union(names),
         notices=(*dataset.notices, *about("subjects", notices)),
     )
 
