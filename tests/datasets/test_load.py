@@ -1,6 +1,8 @@
 """The signature of `load_dataset`, loading a Dataset again, and what `inspect` shows."""
 
 import inspect
+import json
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -126,3 +128,9 @@ def test_samples_that_lack_a_covariate_are_left_out_at_loading_unless_they_are_f
     assert len(few.X) == 24
     with pytest.raises(InputError, match="too little is left after 16 samples without age"):
         load_dataset(X, table.assign(age=table["age"].mask(table["event"] == 1)), covariates="age")
+
+
+def test_notices_are_text_with_a_topic_that_survives_pickling(study):
+    dataset = pickle.loads(pickle.dumps(load_dataset(*study, covariates="age")))
+    assert {notice.topic for notice in dataset.notices} >= {"scale", "covariates", "batch", "subjects"}
+    assert json.loads(json.dumps(dataset.notices)) == list(dataset.notices)

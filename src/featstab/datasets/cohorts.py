@@ -22,7 +22,7 @@ __all__ = ["divide", "share_samples", "shared_genes", "stack"]
 
 def divide(dataset: Dataset, column: str) -> list[Dataset]:
     """Make a cohort for each value of a column of the sample table, in the order in which they appear."""
-    table = pd.DataFrame() if dataset.samples is None else dataset.samples
+    table = dataset.sample_table
     column = find_column(dataset.name, list(table.columns), column)
     labels = labels_of(table[column])
     levels = [level for level in labels.unique() if level]
@@ -97,7 +97,7 @@ def stack(a: Dataset, b: Dataset) -> tuple[Dataset, np.ndarray]:
             raise InputError(f"{a.name} and {b.name} need the same {option} to be compared as cohorts")
     ids = pd.Index([f"{part.name}:{sample}" for part in (a, b) for sample in part.X.index], name="sample")
     groups = [f"{p.name}:{group}" for p in (a, b) for group in (p.X.index if p.groups is None else p.groups)]
-    tables = [pd.DataFrame(index=part.X.index) if part.samples is None else part.samples for part in (a, b)]
+    tables = [part.sample_table for part in (a, b)]
     for name in a.covariates:
         if is_quantity(tables[0][name]) != is_quantity(tables[1][name]):
             # A small cohort may have so few different ages that they passed for codes.

@@ -22,7 +22,7 @@ class AppliedOptions(DatasetOptions):
 
 
 def outcome_of(y: pd.Series | pd.DataFrame) -> Outcome:
-    """The outcome of a dataset's `y`, in which floats are always a quantity."""
+    """Make the outcome of a dataset's `y`, in which floats are always a quantity."""
     if isinstance(y, pd.Series) and pd.api.types.is_float_dtype(y):
         return Outcome.of(y, ["continuous"])
     return Outcome.of(y)
@@ -79,6 +79,11 @@ class Dataset:
         """`y` in the form that the benchmark and the selectors work with."""
         return outcome_of(self.y)
 
+    @property
+    def sample_table(self) -> pd.DataFrame:
+        """`samples`, or a table without columns if nothing is known about the samples."""
+        return pd.DataFrame(index=self.X.index) if self.samples is None else self.samples
+
     @cached_property
     def adjusted_for(self) -> pd.DataFrame | None:
         """The batch, as text, and the covariates; None if there is neither."""
@@ -88,7 +93,7 @@ class Dataset:
         return table.assign(**{self.batch: as_levels(self.samples[self.batch])}) if self.batch else table
 
     def take(self, rows: np.ndarray) -> Self:
-        """The dataset of these samples, given by position."""
+        """Keep these samples, given by position."""
         parts: dict[str, Any] = {
             name: part.iloc[rows]
             for name in ("X", "y", "groups", "subjects", "samples", "counts")

@@ -51,10 +51,8 @@ def describe(dataset: Dataset) -> list[tuple[str, str]]:
 
 def _columns(dataset: Dataset) -> list[str]:
     """Say how much each column of the sample table explains of the outcome, and of the data beyond it."""
-    if dataset.samples is None:
-        return []
     known, values, lines = dataset.outcome.regressors, profiles(dataset.X.to_numpy()), []
-    for name, column in dataset.samples.items():
+    for name, column in dataset.sample_table.items():
         factor, levels = not is_quantity(column) or is_batch(column), column.nunique()
         if name in dataset.outcome_columns or levels < 2 or (factor and levels > 0.75 * column.count()):
             continue

@@ -25,14 +25,13 @@ from featstab.support.wording import examples
 
 def prepare(read: Labelled, name: str, features: Any, network: Any, options: DatasetOptions) -> Dataset:
     """Take the steps in their order. `read.X` is transformed in place."""
-    X, table, notices = read.X, read.features, list(read.notices)
+    X, table, notices = read.X, read.features, list[str]()
     if features is not None:
         table, said = feature_steps.add_feature_table(table, features, options.encoding)
         notices += said
     notices += feature_steps.date_notices(table)
     ids, renamed = feature_steps.feature_ids(list(table.index))
-    scale, counts, said = to_log_scale(read.source, X, read.y.index, ids, table, options)
-    notices += said
+    scale, counts, scaled = to_log_scale(read.source, X, read.y.index, ids, table, options)
     # Batches and subjects are judged on all features, so that a network or a collapse cannot hide them.
     values, probes = profiles(X), None
     if options.collapse is not None:
@@ -69,7 +68,7 @@ def prepare(read: Labelled, name: str, features: Any, network: Any, options: Dat
         symbols=None if symbols is None else pd.Series(symbols, index=ids, name="symbol"),
         variance_filter=options.variance_filter,
         transform=scale.method,
-        notices=tuple(notices),
+        notices=(*about("input", read.notices), *about("scale", scaled), *about("features", notices)),
         source=read.source,
         layout=read.layout,
         samples=read.samples,

@@ -85,7 +85,7 @@ def _labelled(
     dataset: Dataset, X: pd.DataFrame, labels: Any, groups: Any, options: DatasetOptions
 ) -> Labelled:
     """Read the dataset as if it were a file, with its own outcome unless the options name another."""
-    samples = pd.DataFrame(index=X.index) if dataset.samples is None else dataset.samples
+    samples = dataset.sample_table
     table, survival = text_table(samples), dataset.outcome.kind == "survival"
     same = labels is None and not options.outcome_columns and options.label_pattern is None
     same = same and (options.kind is None or (options.kind == "survival") == survival)

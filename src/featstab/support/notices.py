@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import Literal, Self
 
-Topic = Literal["input", "scale", "features", "batch", "covariates", "subjects", "values", "cohorts"]
+Topic = Literal["input", "scale", "features", "batch", "covariates", "subjects", "values"]
 
 
 class Notice(str):

@@ -71,6 +71,19 @@ def test_the_cells_of_eight_donors_are_grouped_though_donors_differ_little(name)
     assert (codes(dataset), dataset.transform) == (list(donor), "log_cpm")
 
 
+def test_donors_are_found_though_one_gave_both_classes():
+    donor = np.roll(blocks(6), 3)
+    donor[:3] = 0
+    assert codes(study((donor, 0.5), columns={"x": donor})) == list(donor)
+
+
+def test_conditions_that_a_covariate_explains_are_no_subjects():
+    columns = {"sex": np.where(turns(2), "F", "M"), "arm": LABELS + turns(2).astype(str)}
+    with pytest.raises(InputError, match='"arm"'):
+        study((turns(2), 1), columns=columns)
+    assert study((turns(2), 1), columns=columns, covariates="sex").groups is None
+
+
 def test_tight_clusters_are_held_to_the_rule_for_columns():
     assert codes(study((blocks(6), 0.9), transform="none")) == list(blocks(6))
     with pytest.raises(InputError, match=r'6 tight clusters \(S0 = S1 .* groups to "none"'):

@@ -50,9 +50,7 @@ def is_batch(column: pd.Series) -> bool:
 
 def with_adjustment(dataset: Dataset, values: np.ndarray) -> Dataset:
     """Give the dataset the covariates and the batch that its options ask for. `values` are its `profiles`."""
-    if dataset.samples is None:
-        return dataset
-    table, asked, batch = dataset.samples, dataset.options.batch, None
+    table, asked, batch = dataset.sample_table, dataset.options.batch, None
     covariates, factors, adjusted = read_covariates(dataset, table)
     notices: list[str] = []
     if asked is None:

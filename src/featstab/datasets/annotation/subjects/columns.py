@@ -45,10 +45,10 @@ def find_subjects(
     Args:
         dataset: The study, with its batch.
         values: Its `profiles`.
-        known: Samples x the columns that explain why samples are alike: the outcome and the batch.
+        known: Samples x the columns that explain why samples are alike: the outcome, batch and covariates.
         cluster: Whether the values are such that clusters mean something.
     """
-    table = pd.DataFrame(index=dataset.X.index) if dataset.samples is None else dataset.samples
+    table = dataset.sample_table
     named = [labels_of(column) for name, column in table.items() if name in PATIENT]
     if any(parts := [barcode(sample) for sample in table.index]):
         named.append(
@@ -66,7 +66,7 @@ def find_subjects(
             'The option groups names another column, or "none".',
             *notices,
         ]
-    if named or not cluster:
+    if named or not cluster or values.shape[1] < FEWEST_FEATURES:
         return (named[0] if named else None), []
     return _tight_subjects(dataset, values, known)
 
@@ -79,7 +79,7 @@ def _tight_subjects(
     for codes, tight in tight_clusters(Background.of(known).residuals(values)):
         layout = Layout.of(codes, dataset.outcome)
         doubtful = layout.nested and layout.levels >= FEWEST_CLUSTERS
-        suspect = layout.like_subjects or doubtful if tight else layout.many_in_classes
+        suspect = layout.many_in_classes or (tight and (layout.like_subjects or doubtful))
         if not (suspect and is_beyond_chance(values, codes, known)):
             continue
         clusters = pd.Series(index, index, name="cluster").groupby(codes).transform("first")
@@ -136,16 +136,10 @@ def _subjects_or_subtypes(dataset: Dataset, seen: str, column: str) -> InputErro
 def _paired_if_alike(dataset: Dataset, values: np.ndarray, ids: pd.Series) -> tuple[pd.Series, list[str]]:
     """Part the subjects that only share a number, because each class numbers its own from 1."""
     outcome = dataset.outcome
-    paired = (
-        outcome.classes
-        and only_numbered(ids)
-        and find_pairs(outcome, np.where(ids == "", ids.index, ids)) is not None
-    )
-    if (
-        not paired
-        or values.shape[1] < FEWEST_FEATURES
-        or agree_across(values, ids.to_numpy(), outcome.values) < PAIRED
-    ):
+    if not outcome.classes or values.shape[1] < FEWEST_FEATURES or not only_numbered(ids):
+        return ids, []
+    paired = find_pairs(outcome, np.where(ids == "", ids.index, ids)) is not None
+    if not paired or agree_across(values, ids.to_numpy(), outcome.values) < PAIRED:
         return ids, []
     return (dataset.y + " " + ids).where(ids != "", "").rename(ids.name), [
         f'Samples with the same "{ids.name}" in different classes are no more alike than others, so they are '

@@ -18,7 +18,8 @@ from featstab.stats.outcome import Outcome
 #: Samples are alike beyond chance at this p-value. It is strict, since a table has many columns to try.
 ALIKE = 1e-4
 #: Groups lie within classes if they explain this share of the outcome, which allows for a wrong label.
-NESTED = 0.9
+#: Many groups need only the second, since a few subjects may have samples in several classes.
+NESTED, MANY_NESTED = 0.9, 0.6
 #: Subjects that span classes have at most this many samples each. Centres and plates have more.
 MOST_VISITS = 6
 #: Few studies have this many subtypes, with several in every class.
@@ -48,8 +49,9 @@ class Layout:
         sizes = np.bincount(codes)
         shared = sizes[codes] > 1
         per_class = pd.Series(codes).where(shared).groupby(outcome.required).nunique()
-        nested = per_class.min() > 1 and effect(outcome.regressors[shared], codes[shared]).share > NESTED
-        return cls(int(np.sum(sizes > 1)), sizes[codes].mean(), bool(nested))
+        levels, share = int(np.sum(sizes > 1)), effect(outcome.regressors[shared], codes[shared]).share
+        nested = per_class.min() > 1 and share > (MANY_NESTED if levels >= MANY_LEVELS else NESTED)
+        return cls(levels, sizes[codes].mean(), bool(nested))
 
     @property
     def like_subjects(self) -> bool:

@@ -9,7 +9,7 @@ from featstab.datasets.annotation.batches import SMALLEST_BATCH
 from featstab.datasets.annotation.columns import find_column, one_spelling
 from featstab.datasets.annotation.subjects.columns import find_subjects
 from featstab.datasets.annotation.subjects.copies import find_copies, find_identical, merged
-from featstab.datasets.annotation.variation import FEWEST_FEATURES, labels_of
+from featstab.datasets.annotation.variation import labels_of
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.preprocessing.distribution import Distribution, spaced
 from featstab.datasets.readers.records import told_apart
@@ -21,55 +21,51 @@ from featstab.support.wording import count, examples
 
 def with_groups(dataset: Dataset, values: np.ndarray, given: pd.Series | None) -> Dataset:
     """Give the dataset its subjects and groups. `values` are its `profiles`; `given` comes from Python."""
-    asked, index, notices = dataset.options.groups, dataset.X.index, list[str]()
-    table = pd.DataFrame(index=index) if dataset.samples is None else dataset.samples
+    asked, table = dataset.options.groups, dataset.sample_table
+    batches = _batch_columns(dataset, table)
     # Unrelated patients may have the same few mutations.
-    discrete, batches = (
-        Distribution(dataset.X.to_numpy()[spaced(len(index), 20)]).is_discrete,
-        _batch_columns(dataset, table),
-    )
-    subjects, found = given, given is None and asked is None
-    if found:
-        cluster = not discrete and values.shape[1] >= FEWEST_FEATURES
-        subjects, notices = find_subjects(
-            dataset, values, np.hstack([dataset.outcome.regressors, batches]), cluster
-        )
+    discrete = Distribution(dataset.X.to_numpy()[spaced(len(table), 20)]).is_discrete
+    subjects, notices = given, list[str]()
+    guessing = given is None and asked is None
+    if guessing:
+        covariates = as_numbers(table[list(dataset.covariates)], len(table))
+        known = np.hstack([dataset.outcome.regressors, batches, covariates])
+        subjects, notices = find_subjects(dataset, values, known, cluster=not discrete)
     elif asked not in (None, "none"):
         subjects = labels_of(table[find_column(dataset.name, table.columns, asked)])
 
-    names = np.array(index, dtype=object)
+    groups = np.array(table.index, dtype=object)
     if subjects is not None:
         subjects = one_spelling(subjects, "groups", notices)
-        grouped = _named(subjects)
-        if found and (lone := _class_of_one_group(dataset, grouped)):
+        named = _named(subjects)
+        if guessing and (lone := _class_of_one_group(dataset, named)):
             notices.append(
                 f'All of {lone} has one "{subjects.name}", so its samples lie on both sides of a split.'
             )
-        elif shared := pd.Index(names := grouped).duplicated(keep=False).sum():
+        elif shared := pd.Index(named).duplicated(keep=False).sum():
+            groups = named
             notices.insert(
                 0,
                 f'{count(shared, "sample")} share their "{subjects.name}" with another, and stay with it in '
                 "every split.",
             )
     if not discrete and values.size:
-        copies = (
-            find_copies(Background.of(batches).residuals(values), len(values)) if asked != "none" else None
-        )
-        if copies is None or _class_of_one_group(dataset, merged(names, copies)):
-            copies = np.arange(len(values))
-        copies = merged(copies, find_identical(values))
-        if len(set(joined := names[merged(names, copies)])) < len(set(names)):
-            names = joined
+        copies = find_identical(values)
+        if asked != "none":
+            near = merged(copies, find_copies(Background.of(batches).residuals(values), len(values)))
+            copies = copies if _class_of_one_group(dataset, merged(groups, near)) else near
+        joined = groups[merged(groups, copies)]
+        if (joined != groups).any():
+            groups = joined
             notices.append(
                 "Samples that are identical, or far more alike than any others, stay together in every "
                 f"split: {_listed(dataset, copies)}."
             )
-    groups = pd.Series(names, index, name="group")
     return replace(
         dataset,
-        groups=None if groups.is_unique else groups,
+        groups=pd.Series(groups, table.index, name="group") if len(set(groups)) < len(groups) else None,
         subjects=subjects,
-        seen_ids=dataset.seen_ids.union(names),
+        seen_ids=dataset.seen_ids.union(groups),
         notices=(*dataset.notices, *about("subjects", notices)),
     )
 
