@@ -7,13 +7,16 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from featstab.benchmark.tables.manifest import Manifest
 from featstab.benchmark.tables.text import csv_bytes
+from featstab.benchmark.upgrade import upgraded
 from featstab.benchmark.verdict import add_verdict
 from featstab.reports import figures
 from featstab.reports.data import ReportData
 from featstab.reports.exports import typeset
 from featstab.reports.exports.paper_tables import cohort_tables
 from featstab.reports.html.page import report_html
+from featstab.reports.results import Results
 
 # Two pairs of near-equals far apart, and one selector so erratic that it differs from nobody.
 LEVELS = {"top": 0.6, "near": 0.59, "wild": 0.4, "low": 0.2, "last": 0.19}
@@ -117,3 +120,27 @@ def test_the_page_has_the_comparison_of_each_size_beside_its_table(make_results)
         block = page.split(f'data-dataset="b" data-k="{k}"')[1].split("data-dataset=")[0]
         earned = results.summary(k, "b").set_index("selector")["earned"]["sam"]
         assert f"Verdict on sam at k = {k}, in b" in block and f"for sam at k = {k} is {earned:.2f}" in block
+
+
+@pytest.mark.parametrize("judged", [None, "sam"])
+def test_an_earlier_format_gains_its_standings_and_keeps_its_sentences(make_results, judged):
+    results = add_verdict(make_results(dict.fromkeys(["a", "a: b", "c"], 80), sizes=(10, 50)), judged)
+    written = results.manifest.model_dump(exclude={"comparisons": True, "findings": {"__all__": {"front"}}})
+    written |= {"format_version": 2, "across": [] if judged else ["As written."]}
+    if judged:
+        written["verdict"]["sentences"] = ["As written.", "a: One.", "a: b: Two."]
+    opened = upgraded(replace(results, manifest=Manifest.model_validate(written))).manifest
+    assert opened.findings == results.manifest.findings
+    for old, new in zip(opened.comparisons, results.manifest.comparisons, strict=True):
+        assert old.model_dump()["standings"] == new.model_dump()["standings"] != {}
+    assert [each.sentences + each.caveats for each in opened.comparisons] == [[], ["As written."]]
+    assert opened.headline_comparison.by_dataset == ({"a": ["One."], "a: b": ["Two."]} if judged else {})
+
+
+def test_the_methods_name_the_tests_that_were_made_and_cite_only_what_was_used(make_results):
+    results = make_results({"Harrell et al. 1982": 80})
+    assert "compared by t tests" not in results.methods()
+    results = Results.of(add_verdict(results, "sam"))
+    results.comparison.loc[results.comparison["quantity"] == "performance", "p_value"] = 0.5
+    text = results.methods()
+    assert "compared by t tests" in text and "Kuncheva LI (2007)" in text and "Harrell FE" not in text

@@ -93,7 +93,7 @@ def _renamed(frame: pd.DataFrame, columns: list[str], names: dict[str, dict[str,
 
 
 def _is_distinctive(name: str) -> bool:
-    """Whether a name can be told from the rest of a sentence, as "17" and "A" cannot."""
+    """Tell whether a name stands out from the rest of a sentence, as "17" and "A" cannot."""
     return len(name) > 1 and any(character.isalpha() for character in name)
 
 

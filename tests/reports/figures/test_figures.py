@@ -13,7 +13,7 @@ from featstab.benchmark.tables.schema import table
 from featstab.benchmark.verdict import add_verdict
 from featstab.reports import figures
 from featstab.reports.data import ReportData
-from featstab.reports.figures import heatmaps, layout, style
+from featstab.reports.figures import layout, style
 from featstab.reports.figures.renderer import render
 from featstab.reports.html import page, payload
 from featstab.reports.html.report import write_report
@@ -143,10 +143,12 @@ def test_the_axes_hold_intervals_and_chance_lines_far_from_the_points(make_resul
     assert min(positions) >= 0 and 0.9 < max(positions) <= 1
 
 
-def test_selectors_that_agree_are_drawn_side_by_side():
-    family = np.array([0, 1, 0, 1, 0])
-    matrix = pd.DataFrame(np.where(family[:, None] == family, 0.9, 0.1), list("abcde"), list("abcde"))
-    order = heatmaps.clustered_cells(matrix, np.zeros((5, 5))).groupby("row")["y"].first().to_numpy()
+def test_selectors_that_agree_are_drawn_side_by_side(make_results):
+    results, family = make_results(selectors=tuple("abcde"), sizes=(50,)), np.array([0, 1, 0, 1, 0])
+    pairs = results.similarity
+    is_akin = pairs["selector_a"].isin(list("bd")) == pairs["selector_b"].isin(list("bd"))
+    pairs["value"] = np.where(is_akin, 0.9, 0.1)
+    order = drawn(chart(results, "inter")).groupby("row")["y"].first().to_numpy()
     assert np.count_nonzero(np.diff(family[np.argsort(order)])) == 1
 
 

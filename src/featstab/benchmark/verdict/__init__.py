@@ -9,7 +9,7 @@ from featstab.benchmark.tables.schema import table
 from featstab.benchmark.verdict.compare import compare_across
 from featstab.benchmark.verdict.evidence import gather
 from featstab.benchmark.verdict.recommend import decide
-from featstab.benchmark.verdict.within import HeadToHead, compare_within
+from featstab.benchmark.verdict.within import compare_within
 from featstab.benchmark.verdict.wording.comparisons import all_sentences, word_comparison
 from featstab.benchmark.verdict.wording.findings import word_finding
 from featstab.support.errors import unknown
@@ -29,12 +29,15 @@ def add_verdict(tables: Tables, judged: str | None = None) -> Tables:
     datasets, headline_k = gather(tables), manifest.headline_k
     manifest.findings = [word_finding(decide(each, k), each) for each in datasets for k in each.sizes]
 
-    rows, within = [], list[HeadToHead]()
-    for dataset in datasets:
-        if judged in dataset.results:
-            within += compare_within(dataset, judged, headline_k)
+    within = [
+        each
+        for dataset in datasets
+        if judged in dataset.results
+        for each in compare_within(dataset, judged, headline_k)
+    ]
+    rows = []
     for each in within:
-        place = {"dataset": each.dataset.name, "k": each.own.k, "headline": each.headline}
+        place = {"selector": judged, "dataset": each.dataset.name, "k": each.own.k, "headline": each.headline}
         rows += [vars(row) | place for row in each.contrasts]
 
     manifest.comparisons = []

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -16,26 +16,50 @@ from featstab.stats.comparisons import friedman, holm
 from featstab.stats.ranking import midranks
 from featstab.stats.significance import t_test
 
-#: Datasets, each with the result of each selector that enters a comparison.
-Entries = list[tuple[Evidence, dict[str, ListResult]]]
+
+def cohort_values(entries: list[tuple[Evidence, dict[str, ListResult]]], quantity: str) -> pd.DataFrame:
+    """Arrange one quantity as cohorts x selectors, from datasets with the result of each selector.
+
+    Datasets that share samples are averaged into one.
+    """
+    if len(entries) < 2:
+        return pd.DataFrame()
+    cohorts = [dataset.about.same_as or dataset.name for dataset, _ in entries]
+    rows = [{name: each.values[quantity] for name, each in results.items()} for _, results in entries]
+    return pd.DataFrame(rows, cohorts, dtype=float).groupby(level=0, sort=False).mean().dropna(how="all")
 
 
+def mean_ranks(values: pd.DataFrame, needed: float) -> MeanRanks | None:
+    """Rank the selectors that have a figure in each cohort. Friedman's test is made from `needed` cohorts."""
+    values = values.dropna(axis=1)
+    if min(values.shape) < 2:
+        return None
+    ranks = np.array([midranks(row) for row in values.to_numpy()])
+    means = pd.Series(ranks.mean(axis=0), values.columns).sort_values(kind="stable")
+    p = friedman(ranks) if len(ranks) >= needed else np.nan
+    return MeanRanks(ranks=means.to_dict(), cohorts=len(ranks), friedman_p=p)
+
+
+@dataclass(frozen=True, eq=False)
 class CohortScores:
-    """One quantity as `values`, cohorts x selectors. Datasets that share samples are averaged into one."""
+    """The `cohort_values` of one quantity, and the number of cohorts `needed` for a test."""
 
-    def __init__(self, quantity: str, entries: Entries, controls: set[str], independent: bool) -> None:
-        self.quantity, self.controls, self.independent = quantity, controls, independent
-        cohorts = [dataset.about.same_as or dataset.name for dataset, _ in entries]
-        rows = [{name: each.values[quantity] for name, each in results.items()} for _, results in entries]
-        values = pd.DataFrame(rows, index=cohorts, dtype=float)
-        self.values = values.groupby(level=0, sort=False).mean().dropna(how="all")
+    quantity: str
+    values: pd.DataFrame
+    controls: set[str]
+    needed: float
 
     def contrasts(self, selector: str) -> Iterator[Contrast]:
         """Give one selector's rows of comparison.csv. Each row of ranks has the finding of its pair."""
         means = self._paired_tests(selector)
-        if means and (ranking := self.ranking(self.values.dropna(subset=selector))):
-            overall = Contrast(f"friedman_{self.quantity}", "", p_value=ranking.friedman_p, selector=selector)
-            yield replace(overall, units=ranking.cohorts)
+        if means and (ranking := mean_ranks(self.values.dropna(subset=selector), self.needed)):
+            yield Contrast(
+                f"friedman_{self.quantity}",
+                "",
+                p_value=ranking.friedman_p,
+                units=ranking.cohorts,
+                selector=selector,
+            )
             own = ranking.ranks[selector]
             for row in means:
                 if other := ranking.ranks.get(row.versus):
@@ -50,16 +74,6 @@ class CohortScores:
                     )
         yield from means
 
-    def ranking(self, values: pd.DataFrame) -> MeanRanks | None:
-        """Rank the selectors that have a figure in each of these cohorts, if there are two of each."""
-        values = values.dropna(axis=1)
-        if min(values.shape) < 2:
-            return None
-        ranks = np.array([midranks(row) for row in values.to_numpy()])
-        means = pd.Series(ranks.mean(axis=0), values.columns).sort_values(kind="stable")
-        p = friedman(ranks) if self._allows_test(len(ranks)) else np.nan
-        return MeanRanks(ranks=means.to_dict(), cohorts=len(ranks), friedman_p=p)
-
     def standings(self, order: list[str]) -> Standings:
         """Make the record. Each pair is tested from the side of the selector that is earlier in `order`."""
         pairs = [
@@ -69,16 +83,13 @@ class CohortScores:
             for row in self._paired_tests(selector)
             if row.versus in order[place:]
         ]
-        ranking = self.ranking(self.values)
+        ranking = mean_ranks(self.values, self.needed)
         return Standings(
             values=self.values.reindex(columns=order).dropna(axis=1, how="all").to_dict(),
             ranking=ranking,
             pairs=pairs,
             alike=_alike(list(ranking.ranks), pairs) if ranking else [],
         )
-
-    def _allows_test(self, cohorts: int) -> bool:
-        return self.independent and cohorts >= rules.MIN_COHORTS
 
     def _paired_tests(self, selector: str) -> list[Contrast]:
         """Test one selector against each other. Controls are a family of their own in Holm's correction."""
@@ -97,7 +108,7 @@ class CohortScores:
     def _pair(self, versus: str, own: np.ndarray, other: np.ndarray) -> Contrast:
         gaps = own - other
         margin = p = np.nan
-        if self.quantity in rules.JUDGED and self._allows_test(len(gaps)):
+        if self.quantity in rules.JUDGED and len(gaps) >= self.needed:
             margin, p = t_test(gaps.mean(), [gaps])
         row = contrast(f"mean_{self.quantity}", versus, own.mean(), other.mean(), margin, p, len(gaps))
         wins, losses = int(sum(gaps > rules.NEGLIGIBLE)), int(sum(gaps < -rules.NEGLIGIBLE))

@@ -1,13 +1,12 @@
 """The comparison of the selectors at one list size, over all datasets."""
 
 import numpy as np
-import pandas as pd
 
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.records import Comparison, Contrast
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.verdict import rules
-from featstab.benchmark.verdict.across import CohortScores
+from featstab.benchmark.verdict.across import CohortScores, cohort_values, mean_ranks
 from featstab.benchmark.verdict.evidence import Evidence
 from featstab.benchmark.verdict.within import HeadToHead
 from featstab.support.sizes import headline_size
@@ -38,14 +37,16 @@ def compare_across(
     else:
         entries = [(each, each.at(headline_size(each.sizes, k, each.about.features))) for each in datasets]
 
+    needed = rules.MIN_COHORTS if independent else np.inf
     scores, ranks_at_k = {}, {}
     for quantity in rules.QUANTITIES:
-        scores[quantity] = CohortScores(quantity, entries, controls, independent)
-        exact = CohortScores(quantity, at_k, controls, independent)
-        if ranking := exact.ranking(exact.values):
+        scores[quantity] = CohortScores(quantity, cohort_values(entries, quantity), controls, needed)
+        if ranking := mean_ranks(cohort_values(at_k, quantity), needed):
             ranks_at_k[quantity] = ranking
     first = next((each for each in scores.values() if len(each.values)), scores["earned"])
-    order = _order(first.values.reindex(columns=labels), judged, controls)
+    merit = first.values.reindex(columns=labels)
+    has_gaps, means = merit.isna().any(), merit.mean().fillna(-np.inf)
+    order = sorted(labels, key=lambda name: (name != judged, name in controls, has_gaps[name], -means[name]))
     earners = scores["earned"].values.drop(columns=controls, errors="ignore").dropna(axis=1)
     copies = {each.name: each.about.same_as for each in datasets if each.about.same_as}
     comparison = Comparison(
@@ -61,9 +62,3 @@ def compare_across(
     )
     selectors = [judged] if judged else labels
     return comparison, [row for name in selectors for each in scores.values() for row in each.contrasts(name)]
-
-
-def _order(values: pd.DataFrame, judged: str | None, controls: set[str]) -> list[str]:
-    """Sort the selectors: the judged one, those with every cohort, the others, and then the controls."""
-    has_gaps, means = values.isna().any(), values.mean().fillna(-np.inf)
-    return sorted(values, key=lambda name: (name != judged, name in controls, has_gaps[name], -means[name]))

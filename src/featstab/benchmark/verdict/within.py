@@ -53,7 +53,6 @@ def compare_within(dataset: Evidence, selector: str, headline_k: int) -> Iterato
         ]
         if own is headline:
             contrasts += _seconds(dataset, selector, rivals)
-        contrasts = [replace(row, selector=selector) for row in contrasts]
         yield HeadToHead(dataset, selector, own, rivals, own is headline, contrasts)
 
 

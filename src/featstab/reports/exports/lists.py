@@ -1,8 +1,10 @@
 """Gene lists and patients' subnetworks, as files for other tools."""
 
+import csv
 import io
 import zipfile
 from collections import defaultdict
+from itertools import zip_longest
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -10,7 +12,7 @@ import pandas as pd
 from featstab.benchmark.storage.folder import Folder, file_name
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
-from featstab.benchmark.tables.text import csv_bytes
+from featstab.benchmark.tables.text import inert
 from featstab.reports.data import ReportData
 from featstab.reports.network import edges_among, neighbours
 from featstab.reports.outputs import refresh
@@ -44,22 +46,26 @@ def _list_files(tables: Tables) -> dict[str, bytes]:
     )
     labels = scope.selectors(tables)
     groups = rows.groupby(["dataset", "k", "selector"]).indices
-    sheets: dict[str, list[pd.Series]] = defaultdict(list)
+    sheets: dict[str, list[list[str]]] = defaultdict(list)
     for dataset, k, selector in sorted(groups, key=lambda key: labels.index(key[2])):
         members = groups[dataset, k, selector]
         heading = f"{selector} (consensus)" if consensus[members[0]] else selector
         chosen = members[~tied[members]]
         stem = f"lists/{file_name(dataset)}/{'own_size' if (dataset, selector) in own else f'top{k}'}"
-        sheets[f"{stem}.csv"].append(pd.Series(features[chosen], name=heading))
+        sheets[f"{stem}.csv"].append([heading, *features[chosen]])
         # Several probes may share a symbol, and some have none.
-        named = pd.unique(symbols[chosen])
-        sheets[f"{stem}_symbols.csv"].append(pd.Series(named[named != ""], name=heading))
-    frames = {name: pd.concat(columns, axis=1) for name, columns in sheets.items()}
+        sheets[f"{stem}_symbols.csv"].append([heading, *filter(None, dict.fromkeys(symbols[chosen]))])
     return {
-        name: csv_bytes(frame)
-        for name, frame in frames.items()
-        if len(frame) or not name.endswith("_symbols.csv")
+        name: _columns_as_csv(columns)
+        for name, columns in sheets.items()
+        if not name.endswith("_symbols.csv") or any(len(column) > 1 for column in columns)
     }
+
+
+def _columns_as_csv(columns: list[list[str]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(zip_longest(*(map(inert, column) for column in columns), fillvalue=""))
+    return text.getvalue().encode()
 
 
 def _subnetwork_files(tables: Tables) -> dict[str, bytes]:

@@ -30,10 +30,10 @@ def square(
     """
     first, second = pairs[f"{of}_a"].tolist(), pairs[f"{of}_b"].tolist()
     present = {*first, *second}
-    labels = pd.Index([label for label in dict.fromkeys([*order, *first, *second]) if label in present])
-    rows, columns = labels.get_indexer(first), labels.get_indexer(second)
+    labels = [label for label in dict.fromkeys([*order, *first, *second]) if label in present]
+    rows, columns = [*map(labels.index, first)], [*map(labels.index, second)]
     matrix = np.full((len(labels), len(labels)), np.nan)
-    matrix[rows, columns] = matrix[columns, rows] = pairs[column]
+    matrix[rows, columns] = matrix[columns, rows] = pairs[column].to_numpy()
     np.fill_diagonal(matrix, 1)
     return pd.DataFrame(matrix, index=labels, columns=labels)
 
@@ -55,7 +55,8 @@ def cluster_order(similarity: np.ndarray) -> np.ndarray:
 
 def consensus_lists(pairs: pd.DataFrame) -> set[str]:
     """Name the selectors that enter these inter-method pairs with a consensus of repeated fits."""
-    return {name for side in "ab" for name in pairs[f"selector_{side}"][pairs[f"run_{side}"] == "consensus"]}
+    sides = [zip(pairs[f"selector_{side}"], pairs[f"run_{side}"], strict=True) for side in "ab"]
+    return {selector for side in sides for selector, run in side if run == "consensus"}
 
 
 def run_order(pairs: pd.DataFrame, tables: Tables) -> list[str]:

@@ -84,7 +84,7 @@ class Connection:
     database: str | None = None
 
     def is_foreign(self, run: Any) -> bool:
-        """Whether a run's files would go into the results folder of another study.
+        """Tell whether a run's files would go into the results folder of another study.
 
         MLflow puts them in the experiment's place, which the first results to be logged have chosen.
         """
@@ -154,7 +154,7 @@ def _database_file(uri: str) -> Path | None:
 
 
 def is_own(uri: str, folder: Folder) -> bool:
-    """Whether a URI names the folder's own store."""
+    """Tell whether a URI names the folder's own store."""
     with suppress(Exception):  # A URI that cannot be parsed is refused when it is used.
         database = _database_file(uri)
         return database is not None and database.resolve() == (folder.path / local.DATABASE).resolve()

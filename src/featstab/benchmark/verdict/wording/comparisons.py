@@ -63,15 +63,14 @@ def all_sentences(comparison: Comparison) -> list[str]:
 
 def _across(comparison: Comparison, selector: str) -> Iterator[str]:
     """Say who is better than the selector and who worse, if the cohorts allowed a test."""
-    clauses, units = list[str](), list[int]()
+    clauses, units, subject = [], [], selector
     for quantity, standings in comparison.standings.items():
         rows = [row for row in standings.pairs if row.selector == selector]
         if tested := [row.units for row in rows if row.finding != Judgement.UNTESTED]:
             relations = _relations([(row.finding, row.versus) for row in rows])
-            clauses.append(
-                f"in {QUANTITY_WORDS[quantity].phrase} {'it' if clauses else selector} is {relations}"
-            )
+            clauses.append(f"in {QUANTITY_WORDS[quantity].phrase} {subject} is {relations}")
             units += tested
+            subject = "it"
     if clauses:
         cohorts = min(units) if min(units) == max(units) else f"{min(units)} to {max(units)}"
         yield f"Across {cohorts} cohorts, {', and '.join(clauses)}."
