@@ -11,12 +11,11 @@ from pathlib import Path
 import pytest
 
 import featstab
-from featstab.benchmark.execution.resources import Resources
+from featstab.benchmark.options import Outputs, Resources
 from featstab.benchmark.suite import Suite
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.tables.rows import Rows
 from featstab.benchmark.tables.schema import SCHEMAS
-from featstab.publish import Outputs
 
 DOCUMENTED = [featstab.run, featstab.run_suite, featstab.compare, featstab.load_results]
 DOCUMENTED += [featstab.load_dataset, featstab.simulate, featstab.Results.chart]
@@ -24,8 +23,25 @@ DOCUMENTED += [featstab.load_dataset, featstab.simulate, featstab.Results.chart]
 
 @pytest.mark.parametrize("function", DOCUMENTED[:3], ids=lambda function: function.__name__)
 def test_every_setting_is_a_parameter(function):
-    settings = {*Suite.model_fields, *(field.name for field in (*fields(Outputs), *fields(Resources)))}
-    assert settings - set(inspect.signature(function).parameters) <= {"selectors"}
+    settings = {*Suite.model_fields, *Outputs.model_fields, *Resources.model_fields}
+    assert settings ^ set(inspect.signature(function).parameters) <= {
+        "selectors",
+        "k",
+        "path",
+        "selector",
+        "against",
+    }
+
+
+def test_the_docstring_has_each_options_help_and_default():
+    for function in (featstab.run, featstab.build_panel):
+        assert all(f"\n    {name}: " in function.__doc__ for name in inspect.signature(function).parameters)
+        assert "seed: The seed that all others derive from. Default: 0." in function.__doc__
+
+
+def test_a_message_names_the_keyword():
+    with pytest.raises(featstab.InputError, match="the option random_sets: it should be greater than"):
+        featstab.run("golub_train", random_sets=-1)
 
 
 @pytest.mark.parametrize("function", DOCUMENTED, ids=lambda function: function.__name__)

@@ -14,16 +14,19 @@ Every name is an attribute of `featstab`. This page is made from the code by `to
 
 
 def signature(name: str, item: Any) -> str:
-    """The call with its defaults; the types are left to the editor."""
+    """Write the call with its defaults. The types are left to the editor."""
     given = inspect.signature(item).parameters.values()
     bare = [each.replace(annotation=each.empty) for each in given if each.name not in ("self", "cls")]
     return f"`{name}{inspect.Signature(bare)}`"
 
 
 def prose(item: Any) -> str:
-    """A docstring as Markdown: its arguments as a list, and its example as a block."""
+    """Turn a docstring into Markdown: its arguments into a list, and its example into a block."""
     text, _, example = (inspect.getdoc(item) or "").partition("Example:\n")
     text, _, arguments = text.partition("Args:\n")
+    if "options are those of `run`" in text:
+        shared = set(inspect.getdoc(featstab.run).splitlines())
+        arguments = "\n".join(line for line in arguments.splitlines() if line not in shared)
     items = re.sub(r"^    (\w+): ", r"- `\1`: ", re.sub(r"\n {8}", " ", arguments), flags=re.MULTILINE)
     block = example and f"```pycon\n{inspect.cleandoc(chr(10) + example)}\n```"
     return "\n\n".join(part.strip() for part in (text, items, block) if part.strip())

@@ -2,89 +2,73 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
 
-from featstab.benchmark.execution.resources import Resources
+from featstab.benchmark.options import Outputs, Resources
 from featstab.benchmark.planning.plan import Plan, make_plan
-from featstab.benchmark.suite import Suite, listed, read_suite
+from featstab.benchmark.suite import Suite, read_suite
 from featstab.benchmark.tables.files import load_tables
 from featstab.benchmark.upgrade import upgraded
 from featstab.datasets.dataset import Dataset
-from featstab.publish import Outputs, publish
+from featstab.publish import Listener
 from featstab.reports.results import Results
-from featstab.support.errors import checks_keywords
+from featstab.support.options import takes_options
+from featstab.workflow import run_and_publish
 
 Data = Dataset | str | Path | Mapping[str, Any]
-Sizes = int | str | Sequence[int | str] | np.ndarray
 
 
-@checks_keywords
+class RunKeywords(TypedDict, total=False):
+    """The types of a run's keywords, for editors. `benchmark.options` has their defaults and their help."""
+
+    sizes: int | str | Sequence[int | str] | np.ndarray | None
+    headline_k: int | None
+    resampling: str | Mapping[str, Any] | None
+    halves: int | None
+    curve: bool | None
+    permutations: int | None
+    repeats: int | None
+    consensus_equation: Literal[1, 2, 3] | None
+    measures: str | Sequence[str] | None
+    classifier: Any
+    random_sets: int | None
+    gene_sets: str | Path | None
+    patients: Mapping[str, Any] | None
+    seed: int | None
+    name: str | None
+    experiment: str | None
+    out: str | Path | None
+    report: bool
+    tracking: bool
+    tracking_uri: str | None
+    jobs: int | None
+    timeout: float | None
+    scheduler: Any
+    progress: bool
+
+
+@takes_options(Suite, Outputs, Resources)
 def run(
     datasets: Data | Sequence[Data],
     selectors: Any = None,
     *,
-    sizes: Sizes | None = None,
     k: int | None = None,
-    resampling: str | Mapping[str, Any] | None = None,
-    halves: int | None = None,
-    curve: bool | None = None,
-    permutations: int | None = None,
-    repeats: int | None = None,
-    measures: str | Sequence[str] | None = None,
-    classifier: Any = None,
-    random_sets: int | None = None,
-    gene_sets: str | Path | None = None,
-    consensus_equation: Literal[1, 2, 3] | None = None,
-    patients: Mapping[str, Any] | None = None,
-    headline_k: int | None = None,
-    seed: int | None = None,
-    name: str | None = None,
-    experiment: str | None = None,
-    out: str | Path | None = None,
-    report: bool = True,
-    tracking: bool = True,
-    tracking_uri: str | None = None,
-    jobs: int | None = None,
-    timeout: float | None = None,
-    scheduler: Any = None,
-    progress: bool = True,
+    **options: Unpack[RunKeywords],
 ) -> Results:
     """Benchmark selectors: how many of their genes would come back with new patients, and what they predict.
+
+    Without `out`, nothing is kept on disk. `resampling` may be a dict with `scheme` and its parameters, and a
+    `classifier` may be a scikit-learn estimator.
 
     Args:
         datasets: One or several of: a `Dataset`, a name, a path, or a dict of dataset options.
         selectors: One selector, a list, or a dict from labels to selectors. A selector is a name, a
             function, a scikit-learn estimator, or a dict with `name` and parameters. By default they
             follow the outcome.
-        sizes: The list sizes; "all" is every feature. Default: 20, 50, 140 and 500.
-        k: The size that the summary opens at. Default: the one nearest 50.
-        resampling: A design's name, or a dict with `scheme` and its keys. Default: stratified 10-fold.
-        halves: Pairs of disjoint halves behind the estimate for new patients; 0 turns it off. Default: 10.
-        curve: Also measure smaller studies, and forecast larger ones.
-        permutations: Shufflings of the outcome, as a control for stability. Default: 3.
-        repeats: Whole-data fits of a stochastic selector. Default: 10.
-        measures: Stability measures besides Nogueira's.
-        classifier: The held-out model: a name, a scikit-learn estimator, or a list of those.
-        random_sets: Random gene sets of each size, tested beside the lists. Default: 10.
-        gene_sets: A GMT file, or "wikipathways", to test and compare the lists at the level of pathways.
-        consensus_equation: How the repeats are merged. Default: 3.
-        patients: Settings of the patient-level analyses, such as `{"size": 140}`.
-        headline_k: The same as `k`, under its name in a suite file.
-        seed: The seed that all others derive from. Default: 0.
-        name: The run's name in the report and in MLflow.
-        experiment: The MLflow experiment.
-        out: The results folder. Without one, nothing is kept on disk.
-        report: Whether to write `report.html` and the figures into `out`.
-        tracking: Whether to log to MLflow.
-        tracking_uri: An MLflow server to log to, besides the folder's own store.
-        jobs: Worker processes. Default: one per core, as far as memory allows.
-        timeout: Seconds after which a fit is stopped and counted as failed.
-        scheduler: A Dask client or the address of its scheduler.
-        progress: Whether to show progress.
+        k: Short for `headline_k`.
 
     Example:
         >>> import featstab
@@ -92,46 +76,26 @@ def run(
         >>> results.summary()[["selector", "replication", "earned", "recommended"]].shape
         (2, 4)
     """
-    given = dict(locals())
-    return _published(make_plan(Suite.build(_keys(given))), given)
+    suite = Suite.build(_suite_keys(datasets, selectors, k, options))
+    return _run(make_plan(suite), options)
 
 
-@checks_keywords
+@takes_options(Suite, Outputs, Resources)
 def run_suite(
     path: str | Path,
     *,
     datasets: Data | Sequence[Data] | None = None,
     selectors: Any = None,
-    sizes: Sizes | None = None,
     k: int | None = None,
-    resampling: str | Mapping[str, Any] | None = None,
-    halves: int | None = None,
-    curve: bool | None = None,
-    permutations: int | None = None,
-    repeats: int | None = None,
-    measures: str | Sequence[str] | None = None,
-    classifier: Any = None,
-    random_sets: int | None = None,
-    gene_sets: str | Path | None = None,
-    consensus_equation: Literal[1, 2, 3] | None = None,
-    patients: Mapping[str, Any] | None = None,
-    headline_k: int | None = None,
-    seed: int | None = None,
-    name: str | None = None,
-    experiment: str | None = None,
-    out: str | Path | None = None,
-    report: bool = True,
-    tracking: bool = True,
-    tracking_uri: str | None = None,
-    jobs: int | None = None,
-    timeout: float | None = None,
-    scheduler: Any = None,
-    progress: bool = True,
+    **options: Unpack[RunKeywords],
 ) -> Results:
-    """Run a TOML suite.
+    """Run a TOML suite. The options are those of `run`, and any that is given overrides the file.
 
     Args:
-        path: The suite's file. The other parameters are those of `run`; any that is given overrides the file.
+        path: The suite's file.
+        datasets: As for `run`.
+        selectors: As for `run`.
+        k: Short for `headline_k`.
 
     Example:
         >>> import featstab, pathlib
@@ -139,49 +103,27 @@ def run_suite(
         >>> featstab.run_suite("suite.toml", selectors="limma", sizes=20, progress=False).manifest.name
         'suite'
     """
-    given = dict(locals())
-    return _published(make_plan(read_suite(path).changed(**_keys(given))), given)
+    suite = read_suite(path).changed(**_suite_keys(datasets, selectors, k, options))
+    return _run(make_plan(suite), options)
 
 
-@checks_keywords
+@takes_options(Suite, Outputs, Resources)
 def compare(
     selector: Any,
     datasets: Data | Sequence[Data],
     against: Any = None,
     k: int | None = None,
-    *,
-    sizes: Sizes | None = None,
-    resampling: str | Mapping[str, Any] | None = None,
-    halves: int | None = None,
-    curve: bool | None = None,
-    permutations: int | None = None,
-    repeats: int | None = None,
-    measures: str | Sequence[str] | None = None,
-    classifier: Any = None,
-    random_sets: int | None = None,
-    gene_sets: str | Path | None = None,
-    consensus_equation: Literal[1, 2, 3] | None = None,
-    patients: Mapping[str, Any] | None = None,
-    headline_k: int | None = None,
-    seed: int | None = None,
-    name: str | None = None,
-    experiment: str | None = None,
-    out: str | Path | None = None,
-    report: bool = True,
-    tracking: bool = True,
-    tracking_uri: str | None = None,
-    jobs: int | None = None,
-    timeout: float | None = None,
-    scheduler: Any = None,
-    progress: bool = True,
+    **options: Unpack[RunKeywords],
 ) -> Results:
     """Compare one selector with others. The result's `comparison` and `manifest.verdict` say how it did.
+
+    The options are those of `run`.
 
     Args:
         selector: The one to judge: a name, a function, a scikit-learn estimator, or a dict with parameters.
         datasets: As for `run`. "standard" is the standard collection of fifteen cohorts.
         against: Its rivals, as `selectors` of `run`. By default, the standard ones for the outcome.
-        k: The size that the verdict is given at. The other parameters are those of `run`.
+        k: The size that the verdict is given at.
 
     Example:
         >>> import featstab
@@ -191,9 +133,8 @@ def compare(
         >>> results.manifest.verdict.selector
         'gap'
     """
-    given = dict(locals()) | {"selectors": against}
-    suite = Suite.build(_keys(given))
-    return _published(make_plan(suite, suite.spec_of(selector)), given)
+    suite = Suite.build(_suite_keys(datasets, against, k, options))
+    return _run(make_plan(suite, suite.spec_of(selector)), options)
 
 
 def load_results(out: str | Path) -> Results:
@@ -211,14 +152,21 @@ def load_results(out: str | Path) -> Results:
     return Results.of(upgraded(load_tables(out)))
 
 
-def _published(plan: Plan, given: dict[str, Any]) -> Results:
+def _suite_keys(datasets: Any, selectors: Any, k: int | None, options: RunKeywords) -> dict[str, Any]:
+    """Gather the suite's keys from a call's arguments."""
+    if isinstance(selectors, dict) and "name" not in selectors:
+        selectors = [
+            (item if isinstance(item, dict) else {"name": item}) | {"label": label}
+            for label, item in selectors.items()
+        ]
+    return Suite.pick(options) | Suite.pick({"datasets": datasets, "selectors": selectors, "headline_k": k})
+
+
+def _run(plan: Plan, options: RunKeywords) -> Results:
     """Run the plan. What went wrong without stopping it becomes a warning."""
-    outputs = Outputs(**{field.name: given[field.name] for field in fields(Outputs)})
-    resources = Resources(**{field.name: given[field.name] for field in fields(Resources)})
     messages: list[str] = []
-    results = publish(
-        plan, outputs, resources, lambda _: None, lambda text, ok: None if ok else messages.append(text)
-    )
+    outputs, resources = Outputs.build(Outputs.pick(options)), Resources.build(Resources.pick(options))
+    results = run_and_publish(plan, outputs, resources, Listener(warn=messages.append))
     if results.failed:
         failed = results.fits[results.fits["status"] == "failed"]
         first = failed.iloc[0]
@@ -228,18 +176,3 @@ def _published(plan: Plan, given: dict[str, Any]) -> Results:
     for message in messages:
         warnings.warn(message, stacklevel=4)
     return results
-
-
-def _keys(given: dict[str, Any]) -> dict[str, Any]:
-    """Pick the suite's keys from a call's arguments. Numbers may be numpy's; one item stands for a list."""
-    given = given | ({} if given["k"] is None else {"headline_k": given["k"]})
-    keys = {key: value for key, value in given.items() if key in Suite.model_fields and value is not None}
-    keys = {key: value.item() if isinstance(value, np.generic) else value for key, value in keys.items()}
-    if isinstance(labelled := keys.get("selectors"), dict) and "name" not in labelled:
-        tables = {
-            label: item if isinstance(item, dict) else {"name": item} for label, item in labelled.items()
-        }
-        keys["selectors"] = [table | {"label": label} for label, table in tables.items()]
-    return keys | {
-        key: listed(keys[key]) for key in ("datasets", "selectors", "sizes", "measures") if key in keys
-    }

@@ -52,7 +52,9 @@ def in_process(tmp_path, small_data, monkeypatch, capsys):
         ("--data data --classifier ridge_cox", "survival"),
         ("--data data --where label", "er=positive"),
         ("--name a --data data --data data --data data --name b", "after the --data"),
-        ("--data data --jobs 0", "jobs"),
+        ("--data data --jobs 0", "the option --jobs: it should be at least 1"),
+        ("--data data --k 0", "the option --k: it should be greater"),
+        ("--data data --collapse mean", "the option --features"),
         ("--data data --timeout 0", "timeout"),
         ("--data text.csv --labels data/labels.csv", "high"),
         ("absent.toml", "cannot read the suite"),
@@ -72,7 +74,7 @@ def test_bad_input_gets_one_message_and_status_2_before_any_fit(in_process, argu
 @pytest.mark.parametrize(
     ("top", "bottom", "message"),
     [
-        ("size = [5]", "", 'unknown key "size" (did you mean "sizes"?)'),
+        ("size = [5]", "", 'unknown option "size" (did you mean "sizes"?)'),
         ("", "lables = 'x'", 'did you mean "labels"'),
         ("", "sizes = [5]", "above the first [table]"),
         ("selectors = [{ name = 'rf_gini', trees = 5 }]", "", "n_trees"),
@@ -82,6 +84,8 @@ def test_bad_input_gets_one_message_and_status_2_before_any_fit(in_process, argu
         ("selectors = [{ name = 'limma', datasets = ['x'] }]", "", 'unknown dataset "x"'),
         ("", "[[datasets]]\ndata = ''", "at least 1 character"),
         ("sizes = [5", "", "not a TOML file"),
+        ("halves = -1", "", "suite.toml: halves: it should be greater"),
+        ("", "collapse = 'mean'", "the option features"),
     ],
 )
 def test_a_bad_suite_is_refused_by_key(in_process, top, bottom, message):
@@ -101,7 +105,7 @@ def test_a_suite_finds_its_files_beside_it_and_flags_override_it(in_process):
     assert "30 fits to do, 0 already stored" in in_process(f"run suites/s.toml {QUICK} --dry-run")[1]
     assert not Path("out").exists()
     status, output, _ = in_process(f"run suites/s.toml --sizes 5 {QUICK}")
-    assert status == 0 and "--network" in output
+    assert status == 0 and "the option network" in output
     results = featstab.load_results("out")
     assert set(results.stability["k"]) == {5}
     assert results.fits.groupby("selector")["status"].agg(set).to_dict() == {
@@ -171,6 +175,16 @@ def test_a_closed_pipe_and_a_narrow_encoding_lose_no_output(tmp_path, small_data
     )
     os.close(writer)
     assert "β" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+
+
+def test_help_starts_with_the_common_flags_and_shows_switches_without_a_value(in_process):
+    status, output, _ = in_process("run -h")
+    places = [
+        output.index(text) for text in ("--data ", "--selectors", "--out", "--batch", "--sheet", "--seed")
+    ]
+    assert status == 0 and places == sorted(places)
+    assert "bool" not in output.lower() and "--no-report" in output
+    assert "as a control for stability. Default: 3." in output
 
 
 def test_help_imports_no_numerical_library():

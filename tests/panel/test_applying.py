@@ -151,7 +151,7 @@ def test_a_panel_built_on_counts_refuses_tpm_unless_it_is_adapted(build, reads, 
     counts = counts * np.resize([1, 0.987, 0.993], 300) if estimated else counts
     panel = build(counts[:50], labels)
     for values in (tpm[50:], tpm[50:].round(), tpm.iloc[50]):
-        with pytest.raises(InputError, match=r"not the raw read counts.*--adapt"):
+        with pytest.raises(InputError, match=r"not the raw read counts.*the option adapt"):
             apply_panel(panel, values)
     for values, adapt in ((counts[50:], False), (tpm[50:], True)):
         assert (apply_panel(panel, values, adapt=adapt).table["predicted"] == labels[50:].array).all()
@@ -159,7 +159,7 @@ def test_a_panel_built_on_counts_refuses_tpm_unless_it_is_adapted(build, reads, 
 
 def test_a_panel_built_on_tpm_refuses_counts(build, reads):
     counts, tpm, labels = reads
-    with pytest.raises(InputError, match=r"are read counts.*--adapt"):
+    with pytest.raises(InputError, match=r"are read counts.*the option adapt"):
         apply_panel(build(tpm[:50], labels, transform="log2"), counts[50:])
 
 

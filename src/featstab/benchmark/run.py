@@ -2,14 +2,15 @@
 
 import uuid
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from featstab.benchmark.evaluation.evaluate import evaluate
 from featstab.benchmark.execution.executor import Executor
 from featstab.benchmark.execution.fits import Fits
-from featstab.benchmark.execution.resources import Resources
+from featstab.benchmark.options import Resources
 from featstab.benchmark.planning.jobs import bundle, cost_of
 from featstab.benchmark.planning.methods import Method
 from featstab.benchmark.planning.plan import Cell, Plan
@@ -20,8 +21,7 @@ from featstab.benchmark.verdict import add_verdict
 from featstab.support.keys import digest
 
 
-@dataclass(frozen=True)
-class Outlook:
+class Outlook(NamedTuple):
     """The fits of one selector on one dataset."""
 
     dataset: str

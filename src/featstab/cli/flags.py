@@ -1,104 +1,110 @@
-"""From parsed flags to dataset options and a suite."""
+"""Flags, made from the fields that declare the options."""
 
-import sys
-from pathlib import Path
-from typing import Any, get_args
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, get_args, get_origin
 
-from featstab.datasets.spec import DatasetSpec, validated
-from featstab.support.errors import InputError
+import typer
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
-#: With several datasets, each has its own value of these flags.
-PER_DATASET = ("labels", "name")
-#: Dataset options that are lists, given with commas between their items.
-LISTS = tuple(
-    name for name, field in DatasetSpec.model_fields.items() if list[str] in get_args(field.annotation)
+from featstab.cli.values import PER_DATASET, conditions, resampling_of, split
+from featstab.support.options import FLAGS, help_of
+
+Command = Callable[..., int | None]
+#: How a flag's text is read, and how the help explains that.
+Syntax = tuple[Callable[[Any], Any] | None, str]
+
+#: The flags whose name is not their option's.
+SHORT_NAMES = {"headline_k": "k"}
+#: The first section of the help has what most runs need. The other flags follow under their table's heading.
+COMMON = ("data", "labels", "label_column", "selectors", "sizes", "headline_k", "jobs")
+STUDY = (
+    *("label_pattern", "outcome", "time_column", "event_column", "event_value", "classes", "positive"),
+    *("where", "groups", "batch", "covariates", "features", "network"),
 )
+REPEATED = ("data", "where", *PER_DATASET)
+#: Flags with a syntax of their own.
+SYNTAX: dict[str, Syntax] = {
+    "where": (conditions, "Write er=positive or grade=1,2, and repeat it for more columns."),
+    "resampling": (resampling_of, "Add any parameters, as in kfold,folds=5 or leave_out,column=centre."),
+}
+WITH_COMMAS: Syntax = (split, "Separate them with commas.")
+AS_TYPED: Syntax = (None, "")
 
 
-def split(text: str) -> list[str]:
-    return [part.strip() for part in text.split(",") if part.strip()]
+class Flag:
+    """The flag of one option, whose type, help and default come from the option's field."""
 
-
-def datasets_of(flags: dict[str, Any]) -> list[DatasetSpec]:
-    """Make one dataset for each `--data`, or for each member of a collection."""
-    from featstab.datasets.catalogue.collection import expand
-
-    shared = flags | {name: split(flags[name]) for name in LISTS if name in flags}
-    data = shared.pop("data", [])
-    if not data:
-        raise InputError("no data: give --data with a file, a folder or a name such as golub_train")
-    if "where" in shared:
-        shared["where"] = _conditions(shared["where"])
-    own = [{"data": reference} for reference in data]
-    for flag in PER_DATASET:
-        values = shared.pop(flag, [])
-        for index, value in zip(_owners(flag, len(values), len(data)), values, strict=True):
-            own[index][flag] = value
-    return [
-        validated(DatasetSpec, shared | each | {"data": name})
-        for each in own
-        for name in expand(each["data"])
-    ]
-
-
-def _owners(flag: str, given: int, datasets: int) -> list[int]:
-    """Assign each use of a flag to a dataset: in order if all have one, or else to the `--data` before it."""
-    if given in (0, datasets):
-        return list(range(given))
-    owners, current = [], -1
-    for word in (argument.partition("=")[0] for argument in sys.argv):
-        if word == "--data":
-            current += 1
-        elif word == f"--{flag}":
-            owners.append(current)
-    if len(set(owners) - {-1}) != given:
-        raise InputError(
-            f"there are {datasets} --data and {given} --{flag}; put each --{flag} after the --data that it "
-            "is for"
+    def __init__(self, name: str, field: FieldInfo, heading: str) -> None:
+        self.name, self.spelling = name, "--" + SHORT_NAMES.get(name, name).replace("_", "-")
+        parts = _parts(field.annotation)
+        self._read, syntax = SYNTAX.get(name, WITH_COMMAS if list in parts else AS_TYPED)
+        kind: Any = next((kind for kind in (bool, int, float) if kind in parts and not self._read), str)
+        if choices := [repr(part) for part in parts if isinstance(part, str | int)]:
+            kind, syntax = type(field.default or ""), f"One of {', '.join(choices)}."
+        metavar = {str: "TEXT", int: "N", float: "NUMBER"}.get(kind)
+        if name in REPEATED:
+            kind, syntax = list[str], syntax or "Repeat it for several datasets."
+        option = typer.Option(
+            f"{self.spelling}/--no-{name}" if field.default is True else self.spelling,
+            help=f"{help_of(field)} {syntax}",
+            metavar=metavar,
+            show_default=False,
+            rich_help_panel=None if name in COMMON else "The study" if name in STUDY else heading,
         )
-    return owners
+        self.parameter = inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
+        )
+
+    def value(self, given: Any) -> Any:
+        """Turn what was typed into the option's value."""
+        return self._read(given) if self._read else given
 
 
-def _conditions(texts: list[str]) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for text in texts:
-        column, _, values = text.partition("=")
-        if not split(values):
-            raise InputError(
-                f'--where takes a column and its values, as in --where er=positive, not "{text}"'
-            )
-        found.setdefault(column.strip(), []).extend(split(values))
-    return found
+def _parts(annotation: Any) -> list[Any]:
+    """Flatten a type into the types and literal values that it is made of."""
+    inner = [part for argument in get_args(annotation) for part in _parts(argument)]
+    return [get_origin(annotation) or annotation, *inner]
 
 
-def one_dataset(flags: dict[str, Any]) -> dict[str, Any]:
-    """Give the options of the dataset, for a command that takes only one."""
-    first, *others = datasets_of(flags)
-    if others:
-        raise InputError("this command takes one dataset; give --data once")
-    return first.model_dump(exclude_defaults=True)
+def flags_of(table: type[BaseModel], heading: str, without: Iterable[str] = ()) -> list[Flag]:
+    """Make a flag for each option of a table, to be shown under `heading`."""
+    return [Flag(name, field, heading) for name, field in table.model_fields.items() if name not in without]
 
 
-def resampling_of(text: str) -> dict[str, str]:
-    scheme, *parameters = split(text) or [""]
-    return {"scheme": scheme} | dict(part.partition("=")[::2] for part in parameters)
+def _place(flag: Flag) -> int:
+    first = (*COMMON, *STUDY)
+    return first.index(flag.name) if flag.name in first else len(first)
 
 
-def suite_of(file: Path | None, dataset: dict[str, Any], settings: dict[str, Any]) -> Any:
-    """Build the suite from a file or from the data flags, with the benchmark flags on top."""
-    from featstab.benchmark.suite import Suite, read_suite
+def with_flag_groups(**groups: list[Flag]) -> Callable[[Command], Callable[..., None]]:
+    """Give a command groups of flags, and make what it returns its exit status.
 
-    keys = {
-        "headline_k" if name == "k" else name: value for name, value in settings.items() if value is not False
-    }
-    keys |= {
-        name: split(keys[name]) for name in ("selectors", "sizes", "measures", "classifier") if name in keys
-    }
-    if "resampling" in keys:
-        keys["resampling"] = resampling_of(keys["resampling"])
-    if file is None:
-        return Suite.build({"datasets": datasets_of(dataset)} | keys)
-    if dataset:
-        flag = next(iter(dataset)).replace("_", "-")
-        raise InputError(f"--{flag} cannot be combined with a suite; put it in the [[datasets]] of {file}")
-    return read_suite(file).changed(**keys)
+    The command receives each group as a dict of the options that were set.
+    """
+    flags = sorted((flag for group in groups.values() for flag in group), key=_place)
+
+    def decorate(command: Command) -> Callable[..., None]:
+        own = [each for each in inspect.signature(command).parameters.values() if each.name not in groups]
+
+        def parsed(**typed: Any) -> None:
+            options = [each.name for each in own if each.kind == each.KEYWORD_ONLY]
+            spellings = {name: "--" + name.replace("_", "-") for name in options}
+            FLAGS.set(spellings | {flag.name: flag.spelling for flag in flags})
+            arguments = {each.name: typed[each.name] for each in own}
+            for name, group in groups.items():
+                given = [flag for flag in group if typed[flag.name] is not None]
+                arguments[name] = {flag.name: flag.value(typed[flag.name]) for flag in given}
+            raise typer.Exit(command(**arguments) or 0)
+
+        positional = [each for each in own if each.kind != each.KEYWORD_ONLY]
+        common = [flag.parameter for flag in flags if flag.name in COMMON]
+        others = [flag.parameter for flag in flags if flag.name not in COMMON]
+        parameters = [*positional, *common, *own[len(positional) :], *others]
+        vars(parsed)["__signature__"] = inspect.Signature(parameters)
+        parsed.__annotations__ = {each.name: each.annotation for each in parameters}
+        parsed.__name__, parsed.__doc__ = command.__name__, command.__doc__
+        return parsed
+
+    return decorate

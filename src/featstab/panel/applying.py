@@ -24,7 +24,8 @@ from featstab.stats.background import Background
 from featstab.stats.prediction.kinds import PREDICTIONS
 from featstab.stats.prediction.metrics import Observed
 from featstab.stats.prediction.transfer import Adapted
-from featstab.support.errors import InputError, checks_keywords
+from featstab.support.errors import InputError
+from featstab.support.options import takes_options
 from featstab.support.wording import count, examples
 
 
@@ -71,7 +72,7 @@ class Calls:
         return "\n".join(self.summary)
 
 
-@checks_keywords
+@takes_options()
 def apply_panel(
     panel: Panel | str | Path,
     data: Any,

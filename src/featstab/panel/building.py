@@ -8,26 +8,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.execution.resources import Resources
 from featstab.benchmark.measures.genes import genes_back
+from featstab.benchmark.options import Resources
 from featstab.benchmark.planning.plan import Plan, make_plan
+from featstab.benchmark.run import run_plan
+from featstab.benchmark.storage.store import scratch_store
 from featstab.benchmark.suite import Suite
 from featstab.benchmark.tables.results import Tables
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.load import load_spec
 from featstab.panel.calibration import calibration_factors
 from featstab.panel.model import LINEAR, LockedModel
+from featstab.panel.options import DEFAULT_SIZE, PanelOptions
 from featstab.panel.performance import Measured
 from featstab.panel.platform import describe_platform, gene_of
 from featstab.panel.stored import Expected, Labels, Panel, fingerprints, panel_at
-from featstab.publish import Outputs, publish
 from featstab.stats.prediction.metrics import Observed
-from featstab.support.errors import InputError, checks_keywords
+from featstab.support.errors import InputError
+from featstab.support.options import takes_options
 
-DEFAULT_SIZE = 20
 
-
-@checks_keywords
+@takes_options(Suite, Resources, PanelOptions)
 def build_panel(
     data: Dataset | str | Path | Mapping[str, Any],
     selector: Any = None,
@@ -46,16 +47,7 @@ def build_panel(
 
     Args:
         data: One dataset, as for `run`.
-        selector: One selector, as for `run`. Default: limma, or cox for survival.
-        k: The number of genes.
-        classifier: For classes: "logistic" (the default), "tuned_logistic" or "centroid".
-        resampling: The design behind the expected performance. Default: stratified 10-fold.
-        halves: Pairs of disjoint halves behind the replication; 0 turns it off. Default: 10.
-        seed: The seed that all others derive from. Default: 0.
         out: A JSON file to write the panel to. A panel that is there already is kept beside it.
-        jobs: Worker processes.
-        timeout: Seconds after which a fit is stopped.
-        progress: Whether to show progress.
 
     Example:
         >>> import featstab
@@ -65,28 +57,21 @@ def build_panel(
     """
     if out is not None:
         panel_at(Path(out).expanduser())
-    resources = Resources(jobs, timeout, progress=progress)
-    keys = {
-        "classifier": classifier,
-        "resampling": resampling,
-        "halves": halves,
-        "seed": seed,
-        "headline_k": k,
-    }
-    plan = _plan(data, selector, {key: value for key, value in keys.items() if value is not None})
-    tables = publish(plan, Outputs(tracking=False), resources, lambda _: None, lambda text, ok: None)
-    panel = _lock(plan, tables)
+    resources = Resources.build({"jobs": jobs, "timeout": timeout, "progress": progress})
+    keys = Suite.pick({"classifier": classifier, "resampling": resampling, "halves": halves, "seed": seed})
+    plan = _plan(data, selector, keys | {"headline_k": PanelOptions.build({"k": k}).k})
+    with scratch_store() as store:
+        panel = _lock(plan, run_plan(plan, store, resources))
     if out is not None:
         panel.save(out)
     return panel
 
 
 def _plan(data: Any, selector: Any, keys: dict[str, Any]) -> Plan:
-    keys = {key: value.item() if isinstance(value, np.generic) else value for key, value in keys.items()}
     if keys.get("classifier", LINEAR[0]) not in LINEAR:
         raise InputError(f"a panel stores a linear model; choose the classifier from {', '.join(LINEAR)}")
     # One fit chooses the panel's genes, as one does in each split. One shuffling shows a blind selector.
-    fixed = {"sizes": [keys.get("headline_k")], "repeats": 1, "permutations": 1}
+    fixed = {"sizes": [keys["headline_k"]], "repeats": 1, "permutations": 1}
     suite = Suite.build({"datasets": [data]} | keys | fixed)
     if len(suite.datasets) > 1 or suite.resampling.scheme == "cross_cohort":
         raise InputError("a panel is built on one cohort; test it on another with `featstab apply`")

@@ -122,7 +122,7 @@ def _require_same_units(panel: Panel, samples: NewSamples) -> None:
     if wrong.any():
         raise InputError(
             f"{samples.source}: the values of {examples(samples.raw.index[wrong], 10)} {difference}. Give "
-            "values of the same kind, or set the option adapt (--adapt) to move the whole cohort"
+            "values of the same kind, or set the option adapt to move the whole cohort"
         )
 
 

@@ -12,7 +12,8 @@ from featstab.benchmark.tables.results import Tables
 from featstab.reports import summary
 from featstab.reports.exports import matrices
 from featstab.reports.terminal import print_summary
-from featstab.support.errors import InputError, checks_keywords, unknown
+from featstab.support.errors import InputError, unknown
+from featstab.support.options import takes_options
 
 if TYPE_CHECKING:
     import altair
@@ -61,7 +62,7 @@ class Results(Tables):
             raise unknown("measure", measure, pairs["measure"].unique())
         return matrices.matrix_of(pairs[pairs["measure"] == measure], self)
 
-    @checks_keywords
+    @takes_options()
     def chart(
         self,
         name: str = "overview",

@@ -1,13 +1,7 @@
 """The errors that reach a user as one message, without a traceback."""
 
-import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from difflib import get_close_matches
-from functools import wraps
-from typing import ParamSpec, TypeVar
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class InputError(ValueError):
@@ -24,17 +18,3 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     nearest = get_close_matches(str(name).lower(), names, n=1)
     hint = f' (did you mean "{nearest[0]}"?)' if nearest else ""
     return InputError(f'unknown {kind} "{name}"{hint}; choose from {", ".join(names)}')
-
-
-def checks_keywords(function: Callable[P, T]) -> Callable[P, T]:
-    """Make a misspelt keyword an `InputError` that suggests the right one."""
-    known = list(inspect.signature(function).parameters)
-
-    @wraps(function)
-    def checked(*arguments: P.args, **keywords: P.kwargs) -> T:
-        for name in keywords:
-            if name not in known:
-                raise unknown("option", name, known)
-        return function(*arguments, **keywords)
-
-    return checked

@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import featstab
+from featstab.benchmark.options import Resampling
 from featstab.benchmark.planning.designs import make_design
-from featstab.benchmark.planning.resampling import Resampling
 from featstab.stats.outcome import Outcome
 
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from featstab.benchmark.measures import Selections, excess, value
+from featstab.benchmark.options import Resampling
 from featstab.benchmark.planning.designs import make_design
-from featstab.benchmark.planning.resampling import Resampling
 from featstab.benchmark.planning.shuffling import make_shuffling
 from featstab.stats.outcome import Outcome
 from featstab.support.errors import InputError

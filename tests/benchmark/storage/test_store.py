@@ -84,11 +84,10 @@ def test_arrays_of_every_plain_kind_come_back_and_objects_are_refused():
         Entry({"objects": np.array([{}])}).to_bytes()
 
 
-def test_a_scratch_store_goes_to_disk_only_beyond_its_room(tmp_path, monkeypatch):
+def test_a_scratch_store_goes_to_disk_only_beyond_its_room(tmp_path):
     contents = {f"key{n}": pack(Fit(np.arange(100.0) + n)).to_bytes() for n in range(3)}
-    monkeypatch.setattr("featstab.benchmark.storage.store.SCRATCH_BYTES", 2 * len(contents["key0"]) + 1)
     with Folder(tmp_path).locked() as folder:
-        store = Store(folder, scratch=True)
+        store = Store(folder, memory_bytes=2 * len(contents["key0"]) + 1)
         for key, content in contents.items():
             store.put(key, content)
     assert [file.stem for file in tmp_path.rglob("*.bin")] == ["key2"]

@@ -23,14 +23,13 @@ from featstab.benchmark.evaluation.similarity import add_inter_similarity, add_o
 from featstab.benchmark.evaluation.stability import Stability
 from featstab.benchmark.execution.executor import Executor
 from featstab.benchmark.execution.fits import Fits
+from featstab.benchmark.options import USUAL_HEADLINE_K
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.planning.plan import Cell, Plan
 from featstab.benchmark.replication.evaluate import add_replication_rows
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.tables.rows import Rows
 from featstab.support.sizes import headline_size, nearest_size
-
-DEFAULT_HEADLINE_K = 50
 
 
 def evaluate(plan: Plan, executor: Executor) -> Tables:
@@ -110,4 +109,4 @@ def _headline_k(plan: Plan) -> int:
     for bench in plan.benches:
         uses.update({k: int(k < bench.width) for k in bench.sizes})
     common = [k for k, times in uses.items() if times == max(uses.values())]
-    return plan.suite.headline_k or nearest_size(common, DEFAULT_HEADLINE_K)
+    return plan.suite.headline_k or nearest_size(common, USUAL_HEADLINE_K)

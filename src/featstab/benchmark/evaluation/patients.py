@@ -16,10 +16,10 @@ from featstab.benchmark.execution.fitting import prepared
 from featstab.benchmark.execution.pool import Order
 from featstab.benchmark.execution.sight import Sight
 from featstab.benchmark.execution.task import Payload, Reply
+from featstab.benchmark.options import PatientOptions
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.planning.plan import Cell
 from featstab.benchmark.storage.entry import Entry
-from featstab.benchmark.suite import Patients
 from featstab.benchmark.tables.rows import Rows
 from featstab.datasets.networks.graph import misplace, rewire
 from featstab.selectors.fit import Fit, subset
@@ -83,7 +83,7 @@ class ImportanceTask:
 
 
 def add_patient_rows(
-    bench: Bench, cells: list[Cell], options: Patients, executor: Executor, rows: Rows
+    bench: Bench, cells: list[Cell], options: PatientOptions, executor: Executor, rows: Rows
 ) -> None:
     """Add the tables `subnetworks`, `edges`, `components` and `importance` for one dataset."""
     cells = [

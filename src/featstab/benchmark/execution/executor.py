@@ -13,8 +13,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from featstab.benchmark.execution.fits import Fits
 from featstab.benchmark.execution.pool import LocalPool, Order, Pool, completed, completed_here
-from featstab.benchmark.execution.resources import Resources
 from featstab.benchmark.execution.task import Reply
+from featstab.benchmark.options import Resources
 from featstab.benchmark.planning.jobs import Job, bundle, task_for
 from featstab.benchmark.planning.plan import Cell
 from featstab.benchmark.storage.entry import Entry, pack

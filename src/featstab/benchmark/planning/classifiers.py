@@ -9,7 +9,7 @@ from sklearn.base import is_classifier, is_regressor
 
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.planning.methods import plain
-from featstab.benchmark.suite import Suite, listed, repeated
+from featstab.benchmark.suite import Suite, repeated
 from featstab.stats.outcome import Kind
 from featstab.stats.prediction.kinds import PREDICTIONS
 from featstab.stats.prediction.models import from_estimator
@@ -32,7 +32,7 @@ class Classifier:
 
 def choose_classifiers(suite: Suite, benches: list[Bench]) -> dict[str, list[Classifier]]:
     """For each dataset, those asked for that suit its outcome, or else its default. The first is the main."""
-    asked = [_classifier(item) for item in listed(suite.classifier)]
+    asked = [_classifier(item) for item in suite.classifier or ()]
     if twice := repeated(classifier.name for _, classifier in asked):
         raise InputError(f'the classifier "{twice[0]}" is listed twice')
     for kind, classifier in asked:

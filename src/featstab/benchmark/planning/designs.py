@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from featstab.benchmark.planning.resampling import MOST_SPLITS, Design, Resampling, Split
+from featstab.benchmark.options import MOST_SPLITS, Resampling
+from featstab.benchmark.planning.resampling import Design, Split
 from featstab.selectors.folds import classes_held, deal_folds
 from featstab.stats.outcome import Outcome
 from featstab.support.errors import InputError

@@ -5,8 +5,9 @@ from itertools import product
 from math import prod
 from typing import Any
 
+from featstab.benchmark.options import SelectorSpec
 from featstab.benchmark.planning.bench import Bench
-from featstab.benchmark.suite import SelectorSpec, Suite, repeated
+from featstab.benchmark.suite import Suite, repeated
 from featstab.selectors.base import Selector
 from featstab.selectors.composite import Composite
 from featstab.selectors.registry import default_label, get_selector

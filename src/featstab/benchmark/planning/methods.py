@@ -10,9 +10,10 @@ import cloudpickle
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from featstab.benchmark.options import SelectorSpec
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.planning.expansion import Entrant
-from featstab.benchmark.suite import SelectorSpec, Suite
+from featstab.benchmark.suite import Suite
 from featstab.benchmark.tables.manifest import SelectorRecord
 from featstab.selectors.base import Capabilities, Selector
 from featstab.selectors.composite import Composite
@@ -83,7 +84,7 @@ class Method:
         if self.can.counts and bench.dataset.counts is None:
             return "needs raw read counts, and these values are none"
         if self.can.needs_network and bench.dataset.network is None:
-            return 'needs a network: give one with --network, or "coexpression" to build one from the data'
+            return 'needs a network: set the option network to a file, or to "coexpression"'
         return self.selector.unavailable()
 
     def record(self, stochastic: bool) -> SelectorRecord:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from featstab.benchmark.options import SelectorSpec
 from featstab.benchmark.planning.bench import Bench, make_benches
 from featstab.benchmark.planning.classifiers import Classifier, choose_classifiers
 from featstab.benchmark.planning.expansion import entrants
@@ -11,7 +12,7 @@ from featstab.benchmark.planning.methods import Method, make_methods
 from featstab.benchmark.planning.resampling import Split
 from featstab.benchmark.replication.decoy import Decoy
 from featstab.benchmark.replication.halves import Halves, Pair
-from featstab.benchmark.suite import SelectorSpec, Suite
+from featstab.benchmark.suite import Suite
 from featstab.datasets.pathways import Pathways
 from featstab.datasets.readers.gene_sets import read_gene_sets
 

@@ -1,5 +1,8 @@
 """Finished work, one file for each content key."""
 
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from featstab.benchmark.storage.entry import Entry
@@ -18,16 +21,16 @@ SCRATCH_BYTES = 64 * 2**20
 class Store:
     """The entries of a results folder. A damaged one counts as absent."""
 
-    def __init__(self, folder: Folder, scratch: bool = False) -> None:
-        self._folder = folder
+    def __init__(self, folder: Folder, memory_bytes: int = 0) -> None:
+        self.folder = folder
         self._in_memory: dict[str, bytes] = {}
-        self._free_bytes = SCRATCH_BYTES if scratch else 0
+        self._free_bytes = memory_bytes
         #: The keys of the entries that were stored or found whole, and those that UNFINISHED still lacks.
         self._used: set[str] = set()
         self._unlisted: list[str] = []
 
     def _path(self, key: str) -> Path:
-        return self._folder.store.joinpath(key[:2], f"{key}.bin")
+        return self.folder.store.joinpath(key[:2], f"{key}.bin")
 
     def _use(self, key: str) -> None:
         if key not in self._used:
@@ -42,16 +45,16 @@ class Store:
             self._in_memory[key] = content
             self._free_bytes -= len(content)
             return
-        with writing(unfinished := self._folder.store / UNFINISHED), unfinished.open("a") as stream:
+        with writing(unfinished := self.folder.store / UNFINISHED), unfinished.open("a") as stream:
             stream.writelines(f"\n{used}" for used in self._unlisted)
         self._unlisted.clear()
-        self._folder.replace(self._path(key), content)
+        self.folder.replace(self._path(key), content)
 
     def record_use(self) -> None:
         """Note which entries a run used, once its tables are saved."""
         keys = "\n".join(sorted(self._used)).encode()
-        self._folder.replace(self._folder.store / LATEST, checksum(keys).encode() + b"\n" + keys)
-        (self._folder.store / UNFINISHED).unlink(missing_ok=True)
+        self.folder.replace(self.folder.store / LATEST, checksum(keys).encode() + b"\n" + keys)
+        (self.folder.store / UNFINISHED).unlink(missing_ok=True)
 
     def prune(self) -> tuple[int, int]:
         """Remove the entries that neither the last finished run nor an interrupted one since has used.
@@ -61,18 +64,18 @@ class Store:
         recorded, _, keys = self._read(LATEST).partition(b"\n")
         if recorded.strip() != checksum(keys).encode():
             raise InputError(
-                f"{self._folder.path} has no sound list of the fits that its results use, so none was "
+                f"{self.folder.path} has no sound list of the fits that its results use, so none was "
                 "removed; run the suite again first"
             )
         used = {*keys.split(), *self._read(UNFINISHED).split()}
-        files = self._folder.store.glob(f"??/{'[0-9a-f]' * 32}.*")
+        files = self.folder.store.glob(f"??/{'[0-9a-f]' * 32}.*")
         sizes = {file: file.stat().st_size for file in files if file.stem.encode() not in used}
         for file in sizes:
             file.unlink()
         return len(sizes), sum(sizes.values())
 
     def _read(self, name: str) -> bytes:
-        file = self._folder.store / name
+        file = self.folder.store / name
         return file.read_bytes() if file.is_file() else b""
 
     def get(self, key: str) -> Entry | None:
@@ -91,3 +94,10 @@ class Store:
         if (entry := self.get(key)) is None:
             raise StorageError(f"{self._path(key)} was damaged during the run; run the same command again")
         return entry
+
+
+@contextmanager
+def scratch_store() -> Iterator[Store]:
+    """Give a store for a run that keeps nothing, in a temporary folder."""
+    with tempfile.TemporaryDirectory() as path, Folder(path).locked() as folder:
+        yield Store(folder, SCRATCH_BYTES)

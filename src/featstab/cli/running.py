@@ -1,0 +1,192 @@
+"""The commands that fit or apply something: demo, run, compare, panel and apply."""
+
+import os
+import sys
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from featstab.benchmark.options import Outputs, Resources, SuiteOptions
+from featstab.cli.flags import flags_of, with_flag_groups
+from featstab.cli.printing import console, print_table, say, warn
+from featstab.cli.values import one_dataset, suite_of
+from featstab.datasets.spec import DatasetSpec
+from featstab.panel.options import PanelOptions
+from featstab.support.wording import count
+
+if TYPE_CHECKING:
+    from featstab.benchmark.planning.plan import Plan
+    from featstab.benchmark.tables.results import Tables
+
+Given = dict[str, Any]
+Reference = Annotated[
+    str, typer.Argument(metavar="SELECTOR", help="file.py:name, module:name, file.R:name or a built-in name.")
+]
+Out = Annotated[Path, typer.Option(metavar="DIR", help=Outputs.model_fields["out"].description)]
+DryRun = Annotated[
+    bool,
+    typer.Option(
+        "--dry-run", help="Print the fits to do and those stored, with a rough time; write nothing."
+    ),
+]
+
+DATA = flags_of(DatasetSpec, "Reading and preparing the data", without=["simulate"])
+SUITE = flags_of(SuiteOptions, "Benchmark", without=["datasets", "name", "patients"])
+EXECUTION = flags_of(Resources, "Running") + flags_of(Outputs, "Running", without=["out"])
+PANEL = [
+    *flags_of(PanelOptions, "Options"),
+    *(flag for flag in SUITE + EXECUTION if flag.name in ("resampling", "halves", "seed", "jobs", "timeout")),
+]
+#: The dataset options that a panel has settled, and `apply` therefore lacks.
+FIXED_BY_PANEL = (
+    *("name", "outcome", "positive", "batch", "covariates", "network", "network_threshold"),
+    *("floor", "ceiling", "collapse", "variance_filter", "keep"),
+)
+#: A longer time is given in hours.
+MOST_MINUTES = 90
+
+
+def find_modules_here() -> None:
+    """Let `module:name` find a module in the working directory, behind the installed ones."""
+    sys.path.append(os.getcwd())
+
+
+@with_flag_groups(execution=EXECUTION)
+def demo(*, out: Out = Path("featstab-demo"), dry_run: DryRun = False, execution: Given) -> int:
+    """Run all 13 methods on bundled leukaemia data."""
+    return _run(Path(__file__).parent / "demo.toml", {}, {}, execution, out, dry_run)
+
+
+@with_flag_groups(dataset=DATA, keys=SUITE, execution=EXECUTION)
+def run(
+    suite: Annotated[Path | None, typer.Argument(help="A TOML suite, in place of --data.")] = None,
+    *,
+    out: Out = Path("results"),
+    dry_run: DryRun = False,
+    dataset: Given,
+    keys: Given,
+    execution: Given,
+) -> int:
+    """Say how many of each selector's genes would come back with new patients, and which selector to use."""
+    return _run(suite, dataset, keys, execution, out, dry_run)
+
+
+@with_flag_groups(dataset=DATA, keys=SUITE, execution=EXECUTION)
+def compare(
+    selector: Reference,
+    *,
+    suite: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A TOML suite to compare in, in place of --data.")
+    ] = None,
+    out: Out = Path("comparison"),
+    dry_run: DryRun = False,
+    dataset: Given,
+    keys: Given,
+    execution: Given,
+) -> int:
+    """Compare one selector with the standard ones (or with --selectors), and give a verdict."""
+    return _run(suite, dataset, keys, execution, out, dry_run, challenger=selector)
+
+
+def _run(
+    file: Path | None,
+    dataset: Given,
+    keys: Given,
+    execution: Given,
+    out: Path,
+    dry_run: bool,
+    challenger: str | None = None,
+) -> int:
+    from featstab.benchmark.execution.workers.launch import load_for_all
+
+    find_modules_here()
+    load_for_all("featstab.workflow", "featstab.stats.prediction.lbfgs")
+    from featstab.benchmark.planning.plan import make_plan
+    from featstab.publish import Listener
+    from featstab.reports.terminal import print_summary
+    from featstab.workflow import run_and_publish
+
+    resources, outputs = (
+        Resources.build(Resources.pick(execution)),
+        Outputs(out=out, **Outputs.pick(execution)),
+    )
+    suite = suite_of(file, dataset, keys)
+    plan = make_plan(suite, suite.spec_of(challenger) if challenger else None)
+    if dry_run:
+        _print_outlook(plan, out, resources)
+        return 0
+
+    def show(tables: "Tables") -> None:
+        print_summary(tables, console)
+        say("", f"Tables: {out}")
+
+    try:
+        results = run_and_publish(plan, outputs, resources, Listener(warn, say, show))
+    except (KeyboardInterrupt, SystemExit):
+        warn(
+            f"stopped before the end. The finished fits are kept in {out}, and the same command goes on "
+            "from there"
+        )
+        raise
+    if outputs.report:
+        say(f"Report: {out / 'report.html'}")
+    return int(results.failed)
+
+
+def _print_outlook(plan: "Plan", out: Path, resources: Resources) -> None:
+    from featstab.benchmark.execution.executor import workers_wanted
+    from featstab.benchmark.run import outlook
+    from featstab.benchmark.storage.folder import Folder
+    from featstab.benchmark.storage.store import Store
+
+    rows, cpu_seconds = outlook(plan, Store(Folder(out)))
+    print_table(("Dataset", "Selector", "Stored", "To do", "Skipped"), rows)
+    workers = workers_wanted(resources)
+    if minutes := cpu_seconds / workers / 60:
+        time = count(max(round(minutes), 1), "minute")
+        if minutes > MOST_MINUTES:
+            time = f"{minutes / 60:,.1f} hours"
+        has_plugin = any(method.is_plugin for method in plan.methods)
+        guessed = ", if a plug-in takes a second for a million values" if has_plugin else ""
+        about = "up to" if minutes < 1 else "roughly"
+        say(f"The fits take {about} {time} with {count(workers, 'worker')}{guessed}.")
+    say(f"{sum(row.to_do for row in rows):,} fits to do, {sum(row.stored for row in rows):,} already stored.")
+
+
+@with_flag_groups(dataset=DATA, options=PANEL)
+def panel(
+    *,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The panel's file.")] = Path("panel.json"),
+    dataset: Given,
+    options: Given,
+) -> None:
+    """Lock genes, preprocessing and a model in a file, with the performance to expect on new samples."""
+    find_modules_here()
+    from featstab.panel.building import build_panel
+
+    with warnings.catch_warnings(record=True, action="default", category=UserWarning) as caught:
+        built = build_panel(one_dataset(dataset), out=out, **options)
+    for warning in caught:
+        warn(str(warning.message))
+    say(*str(built).splitlines(), "", *built.notices, f"Panel: {out}")
+
+
+@with_flag_groups(dataset=[flag for flag in DATA if flag.name not in FIXED_BY_PANEL])
+def apply(
+    panel: Annotated[Path, typer.Argument(metavar="PANEL", help="A file from `featstab panel`.")],
+    *,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The table of calls.")] = Path("calls.csv"),
+    adapt: Annotated[
+        bool, typer.Option("--adapt", help="Move a cohort from another platform onto the panel's scale.")
+    ] = False,
+    dataset: Given,
+) -> None:
+    """Call new samples with a panel. With labels, also give its performance and a ROC curve."""
+    from featstab.panel.applying import apply_panel
+
+    calls = apply_panel(panel, adapt=adapt, **one_dataset(dataset))
+    written = calls.save(out)
+    say(*calls.summary, "", *calls.notices)
+    say(f"Written to {written[0].parent}: {', '.join(path.name for path in written)}")
