@@ -50,9 +50,10 @@ def add_confirmation_rows(lists: Lists, fits: Fits, retests: Retests, rows: Rows
             rows.add_replicates(
                 bench.name, cell.method.label, k, "confirmed", (each.confirmed + shift for each in halves)
             )
-            rows.add_replicates(
-                bench.name, cell.method.label, k, "strength", (each.strength for each in halves)
-            )
+            for figure in ("strength", "surprise"):
+                rows.add_replicates(
+                    bench.name, cell.method.label, k, figure, (getattr(each, figure) for each in halves)
+                )
     return found
 
 

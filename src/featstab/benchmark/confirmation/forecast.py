@@ -80,6 +80,11 @@ class ListClues:
         return np.where(self.signal <= SHOWN_SIGNAL, 1, DOUBTFUL_SHARE)
 
 
+def signal_p_value(shuffled: float, least: float, fdr: np.ndarray) -> float:
+    """Give the p-value for a signal: that from shuffling or, where that is at its `least`, the best fdr."""
+    return shuffled if shuffled > least else float(np.fmin.reduce(fdr, initial=shuffled))
+
+
 def true_z(clues: ListClues, constants: Constants = CONSTANTS) -> np.ndarray:
     """Estimate each gene's true z, given that the study has a signal."""
     # A half's z is smaller than the whole study's by the root of 2.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featstab.benchmark.confirmation.forecast import CRITICAL_Z, ListClues
+from featstab.benchmark.confirmation.forecast import CRITICAL_Z, ListClues, signal_p_value
 from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.replication.halves import Pair
 from featstab.datasets.preprocessing.split import filled
@@ -77,11 +77,9 @@ class Retests:
 
     @cached_property
     def _signal(self) -> float:
-        """Give the p-value for any signal. At the least that shuffling can give, the gene test takes over."""
-        signal = self.bench.signal
-        if signal.p_value > signal.least_p_value:
-            return signal.p_value
-        return float(np.fmin.reduce(self.bench.gene_tests.fdr, initial=signal.p_value))
+        return signal_p_value(
+            self.bench.signal.p_value, self.bench.signal.least_p_value, self.bench.gene_tests.fdr
+        )
 
     def _tests(self, rows: np.ndarray) -> GeneTests:
         return gene_tests(
