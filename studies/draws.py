@@ -6,10 +6,10 @@ from dataclasses import asdict, replace
 import numpy as np
 from cohorts import Task, draw
 
-from featstab.benchmark.evaluation.lists import Lists, make_lists
-from featstab.benchmark.execution.fits import Fits
+from featstab.benchmark.execution.fits import StoredFits
+from featstab.benchmark.execution.lists import SelectorLists, make_lists
 from featstab.benchmark.planning.jobs import bundle, task_for
-from featstab.benchmark.planning.plan import Cell, make_plan
+from featstab.benchmark.planning.plan import SelectorRun, make_plan
 from featstab.benchmark.replication import genes
 from featstab.benchmark.replication.agreement import by_pair, overlap
 from featstab.benchmark.replication.evaluate import HalfFits
@@ -37,7 +37,7 @@ SELECTORS = {
 }
 
 
-class WholeOnly(Cell):
+class WholeOnly(SelectorRun):
     """A cell without the resamples, which the forecast does not use."""
 
     resamples = ()
@@ -50,43 +50,45 @@ def observe(task: Task, dataset: Dataset, n: int, number: int, turn: int) -> Ite
     others = [draw(dataset, np.setdiff1d(everyone, own), n, rng) for _ in range(OTHERS)]
     always, *in_turn = SELECTORS[dataset.outcome.kind]
     selectors = [*always, *in_turn[turn % len(in_turn)]]
-    fits = Fits({})
+    fits = StoredFits({})
     mine, *theirs = (
         _fitted(dataset.take(rows), selectors, PAIRS[0] * (rows is own), int(rng.integers(2**31)), fits)
         for rows in (own, *others)
     )
     for lists, *again in zip(mine, *theirs, strict=True):
-        cell, half_fits = lists.cell, HalfFits(lists.cell, fits)
+        run, half_fits = lists.run, HalfFits(lists.run, fits)
         place = {
             "cohort": task.cohort,
             "task": task.name,
             "n": n,
             "draw": number,
-            "selector": cell.method.label,
+            "selector": run.method.label,
         }
         for k in lists.sizes:
             listed, trios = lists.whole[k].features, half_fits.trios(k)
             new = [each.whole[k].features for each in again]
             truth = {
-                "truth": np.mean([overlap(listed, other, cell.bench.width) for other in new]),
+                "truth": np.mean([overlap(listed, other, run.data.n_features) for other in new]),
                 "came_back": np.mean([np.isin(listed, other) for other in new], axis=0),
-                "signal": cell.bench.signal.p_value,
+                "signal": run.data.signal.p_value,
             }
             for pairs in PAIRS:
                 seen = half_fits.agreement(listed, trios[:pairs])
-                clues = genes.clues(listed, trios[:pairs], cell.bench.signal.strength, seen)
+                clues = genes.clues(listed, trios[:pairs], run.data.signal.strength, seen)
                 real, decoy = by_pair(trios[:pairs], seen.n_features)
                 yield place | asdict(seen) | truth | {"clues": clues, "by_pair": real - decoy}
 
 
-def _fitted(dataset: Dataset, selectors: list[str], halves: int, seed: int, fits: Fits) -> list[Lists]:
+def _fitted(
+    dataset: Dataset, selectors: list[str], halves: int, seed: int, fits: StoredFits
+) -> list[SelectorLists]:
     """Each selector's lists, from the jobs of a run with the default options, made in this process."""
     options = {"sizes": SIZES, "halves": halves, "seed": seed, "resampling": {"folds": 2}}
     plan = make_plan(Suite.build({"datasets": [dataset], "selectors": selectors} | options))
-    cells = [WholeOnly(**vars(replace(cell))) for cell in plan.cells]
-    for jobs in bundle(job for cell in cells for job in (*cell.whole, *cell.half_jobs)):
-        reply = task_for(jobs).run(jobs[0].bench.payload)
+    runs = [WholeOnly(**vars(replace(run))) for run in plan.runs]
+    for jobs in bundle(job for run in runs for job in (*run.whole, *run.half_jobs)):
+        reply = task_for(jobs).run(jobs[0].data.payload)
         if reply.failures:
             raise RuntimeError(f"{dataset.name}: {reply.failures}")
         fits.store.update({key: Entry.from_bytes(content) for key, content in reply.entries.items()})
-    return [make_lists(cell, fits, SIZES, plan.suite.consensus_equation) for cell in cells]
+    return [make_lists(run, fits, SIZES, plan.suite.consensus_equation) for run in runs]

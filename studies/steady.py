@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 import featstab
+from featstab.benchmark.planning.halves import FEWEST_OF_A_CLASS
 from featstab.benchmark.planning.plan import make_plan
 from featstab.benchmark.replication.agreement import overlap
-from featstab.benchmark.replication.halves import FEWEST_OF_A_CLASS
 from featstab.benchmark.suite import Suite
 from featstab.datasets.catalogue.collection import expand
 from featstab.datasets.dataset import Dataset
@@ -62,11 +62,11 @@ def earned_strictly(cohort: Dataset) -> pd.Series:
     A run's decoy may put them anywhere, so it credits a selector with learning which kinds of genes have
     effects. This one does not.
     """
-    cell = make_plan(Suite.build({"datasets": [cohort], "selectors": ["sam"]})).cells[0]
+    run = make_plan(Suite.build({"datasets": [cohort], "selectors": ["sam"]})).runs[0]
     rows = []
-    for each in cell.pair_jobs:
+    for each in run.pair_jobs:
         a, b = (
-            job.sight.show(cell.bench.payload, cell.method.can, None, None)
+            job.split_spec.show(run.data.payload, run.method.can, None, None)
             for job in (each.first, each.second)
         )
         own, planted = a.train, a.train.X.copy()
@@ -86,7 +86,7 @@ def earned_strictly(cohort: Dataset) -> pd.Series:
                     (b, b.train.X, b.train.outcome),
                 )
             )
-            real, null = (overlap(listed, second, cell.bench.width) for listed in (first, decoy))
+            real, null = (overlap(listed, second, run.data.n_features) for listed in (first, decoy))
             rows.append({"selector": name, "strict": real - null})
     return pd.DataFrame(rows).groupby("selector")["strict"].mean()
 

@@ -49,8 +49,8 @@ def run_and_publish(plan: Plan, outputs: Outputs, resources: Resources, listener
 
 def _require_work(plan: Plan) -> None:
     """Refuse a run in which every selector is skipped, or a comparison in which the judged one is."""
-    cells = [cell for cell in plan.cells if not plan.judged or cell.method is plan.methods[0]]
-    if all(cell.skipped for cell in cells):
-        reasons = (f"{cell.method.label} on {cell.bench.name}: {cell.skipped}" for cell in cells)
+    runs = [run for run in plan.runs if not plan.judged or run.method is plan.methods[0]]
+    if all(run.skipped for run in runs):
+        reasons = (f"{run.method.label} on {run.data.name}: {run.skipped}" for run in runs)
         what = "there is nothing to compare" if plan.judged else "no selector can run"
         raise InputError("\n".join([f"{what}, so nothing was done", *reasons]))

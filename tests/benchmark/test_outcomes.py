@@ -43,14 +43,14 @@ def test_the_default_selectors_follow_each_datasets_outcome():
     datasets = [
         replace(featstab.simulate(40, 60, outcome=kind), name=kind) for kind in ("survival", "continuous")
     ]
-    cells = make_plan(Suite.build({"datasets": datasets})).cells
-    assert [cell.method.label for cell in cells if cell.bench.name == "survival"] == [
+    runs = make_plan(Suite.build({"datasets": datasets})).runs
+    assert [run.method.label for run in runs if run.data.name == "survival"] == [
         "cox",
         "sam",
         "elastic_net",
         "steady",
     ]
-    assert len(cells) == 10 and not any(cell.skipped for cell in cells)
+    assert len(runs) == 10 and not any(run.skipped for run in runs)
 
 
 @pytest.mark.parametrize(("kind", "selector", "metric", "chance"), KINDS)

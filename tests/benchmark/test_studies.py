@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import featstab
-from featstab.benchmark.planning.bench import make_benches
+from featstab.benchmark.planning.dataset_plan import plan_datasets
 from featstab.benchmark.suite import Suite
 
 QUICK = {"sizes": 20, "permutations": 0, "halves": 0, "random_sets": 0, "repeats": 1, "jobs": 1}
@@ -62,11 +62,11 @@ def test_a_batch_alone_neither_predicts_the_class_nor_is_endorsed():
 
 def test_shufflings_keep_within_batches():
     data = confounded(0, 0)
-    (bench,) = make_benches(Suite.build({"datasets": [data]}))
-    shuffled = bench.outcome.values[bench.shuffling(1).source]
-    assert (shuffled != bench.outcome.values).any()
+    (planned,) = plan_datasets(Suite.build({"datasets": [data]}))
+    shuffled = planned.outcome.values[planned.shuffling(1).source]
+    assert (shuffled != planned.outcome.values).any()
     assert np.array_equal(
-        *(pd.crosstab(y, data.samples["batch"].to_numpy()) for y in (shuffled, bench.outcome.values))
+        *(pd.crosstab(y, data.samples["batch"].to_numpy()) for y in (shuffled, planned.outcome.values))
     )
 
 

@@ -80,9 +80,9 @@ def _plan(data: Any, selector: Any, keys: dict[str, Any]) -> Plan:
     if selector is None:
         selector = "cox" if dataset.outcome.kind == "survival" else "limma"
     plan = make_plan(suite.changed(datasets=[dataset], selectors=[selector]))
-    if len(plan.cells) != 1:
+    if len(plan.runs) != 1:
         raise InputError("a panel takes one selector; choose among several with `featstab run`")
-    if reason := plan.cells[0].skipped:
+    if reason := plan.runs[0].skipped:
         raise InputError(f"{plan.methods[0].label} cannot choose genes on {dataset.name}: {reason}")
     [classifier] = plan.classifiers[dataset.name]
     return replace(plan, classifiers={dataset.name: [replace(classifier, locked=True)]})
@@ -101,17 +101,17 @@ def _require_repeatable(dataset: Dataset) -> None:
 
 
 def _lock(plan: Plan, tables: Tables) -> Panel:
-    [bench], [record] = plan.benches, tables.manifest.selectors
-    dataset, outcome, options = bench.dataset, bench.outcome, bench.dataset.options
+    [planned], [record] = plan.datasets, tables.manifest.selectors
+    dataset, outcome, options = planned.dataset, planned.outcome, planned.dataset.options
     failed = tables.fits.query("status == 'failed' and step in ('resample', 'whole', 'performance')")
     if len(failed) or tables.signatures.empty:
         cause = f"failed: {failed['reason'].iloc[0]}" if len(failed) else "chose no genes"
         raise InputError(f"there is no panel, since {record.label} {cause}")
-    name, ids = plan.classifiers[bench.name][0].name, tables.signatures["feature"]
+    name, ids = plan.classifiers[planned.name][0].name, tables.signatures["feature"]
     columns = dataset.X.columns.get_indexer(ids)
-    X, held_out = bench.X[:, columns], dataset.X.index.get_indexer(tables.predictions["sample"])
-    factors = calibration_factors(tables.predictions, Observed.of(outcome, bench.batches).take(held_out))
-    model = LockedModel.train(name, X, outcome, bench.batches, factors)
+    X, held_out = planned.X[:, columns], dataset.X.index.get_indexer(tables.predictions["sample"])
+    factors = calibration_factors(tables.predictions, Observed.of(outcome, planned.batches).take(held_out))
+    model = LockedModel.train(name, X, outcome, planned.batches, factors)
     defined = tables.performance[np.isfinite(tables.performance["value"])].itertuples()
     Z = model.standardised(X)
     return Panel(
@@ -121,13 +121,13 @@ def _lock(plan: Plan, tables: Tables) -> Panel:
         classes=tuple(map(str, outcome.classes)),
         selector=record.label,
         parameters=record.model_dump(mode="json")["parameters"],
-        seed=bench.seed,
+        seed=planned.seed,
         expected=Expected(
-            design=bench.design.description,
+            design=planned.design.description,
             performance={
                 row.metric: Measured.of(row.value, row.ci_low, row.ci_high, row.random) for row in defined
             },
-            **_replication(tables.replication, len(columns), bench.width),
+            **_replication(tables.replication, len(columns), planned.n_features),
         ),
         notices=tuple(notice for notices in tables.manifest.notices.values() for notice in notices),
         genes=tuple(gene_of(dataset, id) for id in ids),
@@ -150,10 +150,10 @@ def _lock(plan: Plan, tables: Tables) -> Panel:
     )
 
 
-def _replication(table: pd.DataFrame, k: int, width: int) -> dict[str, Measured]:
+def _replication(table: pd.DataFrame, k: int, n_features: int) -> dict[str, Measured]:
     rows = table[(table["kind"] == "forecast") & table["value"].notna()]
     if rows.empty:
         return {}
     shares = rows.iloc[0][["value", "low", "high"]].astype(float).dropna().to_dict()
-    genes = {end: genes_back(share, k, width) for end, share in shares.items()}
+    genes = {end: genes_back(share, k, n_features) for end, share in shares.items()}
     return {"replication": Measured(**shares), "genes_back": Measured(**genes)}

@@ -160,9 +160,9 @@ def log_hazard_ratios(X: np.ndarray, study: Study) -> np.ndarray:
     X, (risk, Z) = study.averaged(X), _cox_model(study)
     ratios, informed = np.full(X.shape[1], np.nan), np.flatnonzero(score(X, risk, Z).information)
     Z = X[:, :0] if Z is None else Z
-    width = max(1, BLOCK_VALUES // (len(X) * (1 + Z.shape[1])))
-    for start in range(0, len(informed), width):
-        genes = informed[start : start + width]
+    block = max(1, BLOCK_VALUES // (len(X) * (1 + Z.shape[1])))
+    for start in range(0, len(informed), block):
+        genes = informed[start : start + block]
         beta, finite = fit_cox(risk, np.dstack([X[:, genes], np.repeat(Z[:, None], len(genes), axis=1)]))
         ratios[genes] = np.where(finite[:, 0], beta[:, 0], np.nan)
     return ratios

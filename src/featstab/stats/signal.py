@@ -71,10 +71,10 @@ def find_signal(X: np.ndarray, kept: np.ndarray, study: Study, blocks: np.ndarra
     kinds = np.unique(real.round(9), axis=0, return_inverse=True)[1].ravel()
     sources = sources[np.sort(np.unique(kinds[sources], axis=0, return_index=True)[1])]
 
-    width = genes.shape[1]
-    starts = [0, *(STEP**power for power in range(width.bit_length()) if STEP**power < width)]
+    n_genes = genes.shape[1]
+    starts = [0, *(STEP**power for power in range(n_genes.bit_length()) if STEP**power < n_genes)]
     n_bundles = 1 + len(sources) * real.shape[1] * max(genes.shape) // BUNDLE
-    sums, repeats, total = [], 0, np.zeros(width)
+    sums, repeats, total = [], 0, np.zeros(n_genes)
     for bundle in np.array_split(sources, min(len(sources), n_bundles)):
         # What is shuffled is the part of the outcome that the covariates leave unexplained.
         axes = model.background.axes_of(real[bundle.T]).mT

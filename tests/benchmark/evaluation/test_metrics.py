@@ -6,7 +6,7 @@ from sklearn import metrics as oracle
 import featstab
 from featstab.benchmark.evaluation.tally import Tally, interval, one_test_set, wilson
 from featstab.benchmark.options import Resampling
-from featstab.benchmark.planning.designs import make_design
+from featstab.benchmark.resampling.drawing import make_design
 from featstab.stats.outcome import Outcome
 from featstab.stats.prediction.metrics import Observed
 

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 import featstab
 from featstab.benchmark.options import Resampling
-from featstab.benchmark.planning.designs import make_design
+from featstab.benchmark.resampling.drawing import make_design
 from featstab.stats.outcome import Outcome
 
 

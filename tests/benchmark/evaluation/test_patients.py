@@ -128,7 +128,7 @@ def test_seeds_differ_between_folds_unless_shared_and_one_model_has_one_seed(dat
     shared = {"name": "glrp", "label": "shared", "shared_seed": True}
     suite = Suite.build({"datasets": [data], "selectors": ["glrp", "gcnn_shap", "mlp_lrp", shared]})
     pytest.importorskip("torch")
-    glrp, shap, mlp, one = ([job.seed for job in cell.resamples] for cell in make_plan(suite).cells)
+    glrp, shap, mlp, one = ([job.seed for job in run.resamples] for run in make_plan(suite).runs)
     assert glrp == shap and len({*glrp, *mlp}) == 20 and len(set(one)) == 1
 
 

@@ -4,7 +4,7 @@ from scipy.stats import ttest_1samp
 
 from featstab.benchmark.measures import MEASURES, Selections, estimate, excess, nogueira_estimate, stability
 from featstab.benchmark.options import Resampling
-from featstab.benchmark.planning.designs import make_design
+from featstab.benchmark.resampling.drawing import make_design
 from featstab.stats.outcome import Outcome
 
 Y = np.arange(60) % 2

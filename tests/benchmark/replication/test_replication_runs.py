@@ -5,8 +5,8 @@ from scipy import stats
 from sklearn.feature_selection import f_classif
 
 import featstab
-from featstab.benchmark.planning.bench import make_benches
-from featstab.benchmark.replication.halves import Halves
+from featstab.benchmark.planning.dataset_plan import plan_datasets
+from featstab.benchmark.planning.halves import Halves
 from featstab.benchmark.suite import Suite
 from featstab.benchmark.tables.scope import headline_replication
 from featstab.datasets.dataset import Dataset
@@ -149,7 +149,7 @@ def test_halves_keep_groups_whole_and_divide_batches_evenly():
     plain, subject = cohort(48), np.arange(48) // 4 * 2 + np.arange(48) % 2
     plates = pd.DataFrame({"plate": (subject // 8).astype(str)})
     dataset = Dataset("d", plain.X, plain.y, pd.Series(subject).astype(str), samples=plates, batch="plate")
-    pairs = Halves(make_benches(Suite(datasets=[dataset], sizes=[20]))[0], curve=False).pairs(5)
+    pairs = Halves(plan_datasets(Suite(datasets=[dataset], sizes=[20]))[0], curve=False).pairs(5)
     assert len({frozenset(pair.first.train) for pair in pairs}) == 5
     for pair in pairs:
         first, second = subject[pair.first.train], subject[pair.second.train]

@@ -43,7 +43,7 @@ def moved(first, tmp_path, monkeypatch):
 
 def to_do(data, selectors, **changes):
     suite = Suite.build({"datasets": [data], "selectors": selectors} | SETTINGS | changes)
-    return [cell.to_do for cell in outlook(make_plan(suite), Store(Folder("out")))[0]]
+    return [run.to_do for run in outlook(make_plan(suite), Store(Folder("out")))[0]]
 
 
 def test_a_moved_folder_opens_and_needs_no_fit(first, moved, data, assert_same_tables):
@@ -121,9 +121,9 @@ def test_outputs_of_a_dropped_selector_go_and_other_files_stay(moved, data):
 
 
 def test_no_more_workers_start_than_memory_holds(data):
-    cells = make_plan(Suite.build({"datasets": [data], "selectors": ["anova"]})).cells
+    runs = make_plan(Suite.build({"datasets": [data], "selectors": ["anova"]})).runs
     room = [0, int(3.5 * WORKER_BYTES), 100 * WORKER_BYTES]
-    assert [workers_that_fit(cells, 8, available) for available in room] == [1, 3, 8]
+    assert [workers_that_fit(runs, 8, available) for available in room] == [1, 3, 8]
 
 
 def test_a_plugin_that_follows_its_environment_is_refitted_only_when_that_changes(

@@ -7,8 +7,8 @@ import numpy as np
 from featstab.benchmark.confirmation import forecast
 from featstab.benchmark.confirmation.forecast import ListClues
 from featstab.benchmark.confirmation.retests import Retest, Retests
-from featstab.benchmark.evaluation.lists import Lists
-from featstab.benchmark.execution.fits import Fits
+from featstab.benchmark.execution.fits import StoredFits
+from featstab.benchmark.execution.lists import SelectorLists
 from featstab.benchmark.replication.evaluate import FACTORS, whole_list
 from featstab.benchmark.tables.rows import Rows
 from featstab.selectors.fit import subset
@@ -17,24 +17,26 @@ from featstab.selectors.fit import subset
 FEWEST_OF_A_CLASS = 3
 
 
-def add_confirmation_rows(lists: Lists, fits: Fits, retests: Retests, rows: Rows) -> dict[int, ListClues]:
+def add_confirmation_rows(
+    lists: SelectorLists, fits: StoredFits, retests: Retests, rows: Rows
+) -> dict[int, ListClues]:
     """Add one selector's rows to `confirmation` and `replicates`, and give its lists' clues by size."""
-    cell, bench, found = lists.cell, lists.cell.bench, {}
-    samples = len(bench.whole.train)
-    for k in lists.sizes if fits.complete(cell.whole or cell.resamples) else ():
+    run, data, found = lists.run, lists.run.data, {}
+    samples = len(data.whole.train)
+    for k in lists.sizes if fits.complete(run.whole or run.resamples) else ():
         listed = whole_list(lists, k)
-        if not 0 < len(listed) < bench.width:
+        if not 0 < len(listed) < data.n_features:
             continue
-        place = {"dataset": bench.name, "selector": cell.method.label, "k": k}
+        place = {"dataset": data.name, "selector": run.method.label, "k": k}
         by_parts = retested(lists, k, fits, retests)
         halves = by_parts.get(2, [])
         clues = found[k] = retests.clues(listed, halves)
         strength = _mean(halves, "strength")
         for parts in sorted(by_parts, reverse=True):
             rows.add("confirmation", **place, samples=samples // parts, **_measured(by_parts[parts]))
-        fewest = FEWEST_OF_A_CLASS * max(len(bench.outcome.classes), 2)
+        fewest = FEWEST_OF_A_CLASS * max(len(data.outcome.classes), 2)
         needed = np.ceil(forecast.observations_needed(clues, fewest) * samples / clues.observations)
-        for factor in (1, *FACTORS) if cell.halves.curve else (1,):
+        for factor in (1, *FACTORS) if run.halves.curve else (1,):
             value, low, high = map(float, forecast.confirmed_share(clues, factor))
             figures = {
                 "value": value,
@@ -48,19 +50,19 @@ def add_confirmation_rows(lists: Lists, fits: Fits, retests: Retests, rows: Rows
             # Centred on the forecast, each pair's share tells how consistently two selectors differ.
             shift = forecast.gene_chances(clues).mean() - _mean(halves, "confirmed")
             rows.add_replicates(
-                bench.name, cell.method.label, k, "confirmed", (each.confirmed + shift for each in halves)
+                data.name, run.method.label, k, "confirmed", (each.confirmed + shift for each in halves)
             )
             for figure in ("strength", "surprise"):
                 rows.add_replicates(
-                    bench.name, cell.method.label, k, figure, (getattr(each, figure) for each in halves)
+                    data.name, run.method.label, k, figure, (getattr(each, figure) for each in halves)
                 )
     return found
 
 
-def retested(lists: Lists, k: int, fits: Fits, retests: Retests) -> dict[int, list[Retest]]:
+def retested(lists: SelectorLists, k: int, fits: StoredFits, retests: Retests) -> dict[int, list[Retest]]:
     """Test each pair's lists in one another's samples, by the number of parts that the pair is two of."""
     found: dict[int, list[Retest]] = {}
-    for each in lists.cell.pair_jobs if fits.complete(lists.cell.half_jobs) else ():
+    for each in lists.run.pair_jobs if fits.complete(lists.run.half_jobs) else ():
         first, second = (subset(fits.fit(job), k).features for job in (each.first, each.second))
         found.setdefault(each.pair.parts, []).append(retests.retest(each.pair, first, second))
     return found

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.planning.dataset_plan import DatasetPlan
 from featstab.benchmark.tables.rows import Rows
 from featstab.stats.ranking import midranks
 
@@ -14,11 +14,11 @@ def spearman(a: np.ndarray, b: np.ndarray) -> float:
     return float(np.corrcoef(a, b)[0, 1])
 
 
-def add_bias_row(bench: Bench, selector: str, k: int, kind: str, counts: np.ndarray, rows: Rows) -> None:
+def add_bias_row(data: DatasetPlan, selector: str, k: int, kind: str, counts: np.ndarray, rows: Rows) -> None:
     """Correlate how many lists hold each gene with its traits. `kind` says whose lists they are."""
-    traits = {"expression": bench.mean_expression}
-    network = bench.dataset.network
+    traits = {"expression": data.mean_expression}
+    network = data.dataset.network
     if network is not None and not isinstance(network, str):
         traits["degree"] = (network != 0).sum(axis=1).astype(float)
     found = {name: spearman(counts.astype(float), trait) for name, trait in traits.items()}
-    rows.add("bias", dataset=bench.name, selector=selector, k=k, kind=kind, **found)
+    rows.add("bias", dataset=data.name, selector=selector, k=k, kind=kind, **found)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from featstab.benchmark.evaluation.lists import Lists
-from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.execution.lists import SelectorLists
+from featstab.benchmark.planning.dataset_plan import DatasetPlan
 from featstab.benchmark.tables.rows import Rows
 from featstab.benchmark.tables.schema import SCHEMAS
 from featstab.stats.outcome import Outcome
@@ -16,37 +16,37 @@ VALUES_OF_A_RUN, FEWEST_GENES = 900_000, 50
 
 
 def add_gene_value_rows(
-    bench: Bench, everyone: list[Lists], headline: int, datasets: int, rows: Rows
+    data: DatasetPlan, all_lists: list[SelectorLists], headline: int, datasets: int, rows: Rows
 ) -> None:
     """Add `gene_samples`, in the order of the outcome, and `gene_values`, with a value for each of them."""
-    genes = _by_priority(everyone, headline, bench.width)
+    genes = _by_priority(all_lists, headline, data.n_features)
     if not len(genes):
         return
-    samples = bench.whole.train[spread(bench.outcome.take(bench.whole.train), MOST_SAMPLES)]
+    samples = data.whole.train[spread(data.outcome.take(data.whole.train), MOST_SAMPLES)]
     room = min(MOST_VALUES, max(VALUES_OF_A_RUN // datasets, FEWEST_GENES * len(samples)))
-    genes, outcome = genes[: room // len(samples)], bench.outcome.take(samples)
+    genes, outcome = genes[: room // len(samples)], data.outcome.take(samples)
     unscored = np.zeros((len(samples), len(outcome.classes) or 1))
     known = PREDICTIONS[outcome.kind].columns(outcome, unscored)
     rows.add(
         "gene_samples",
-        dataset=bench.name,
-        sample=bench.dataset.X.index.to_numpy()[samples],
+        dataset=data.name,
+        sample=data.dataset.X.index.to_numpy()[samples],
         **{column: values for column, values in known.items() if column in SCHEMAS["gene_samples"]},
     )
     line = " ".join(["%.4g"] * len(samples))
-    lines = [line % tuple(values) for values in bench.X[np.ix_(samples, genes)].T.tolist()]
-    features = bench.payload.features[genes]
-    rows.add("gene_values", dataset=bench.name, feature=features, values=np.array(lines, dtype=object))
+    lines = [line % tuple(values) for values in data.X[np.ix_(samples, genes)].T.tolist()]
+    features = data.payload.features[genes]
+    rows.add("gene_values", dataset=data.name, feature=features, values=np.array(lines, dtype=object))
 
 
-def _by_priority(everyone: list[Lists], headline: int, width: int) -> np.ndarray:
+def _by_priority(all_lists: list[SelectorLists], headline: int, n_features: int) -> np.ndarray:
     """The listed genes: those of the headline size first, and then by their best rank."""
-    best = np.full(width, np.inf)
-    for lists in everyone:
+    best = np.full(n_features, np.inf)
+    for lists in all_lists:
         for k, chosen in lists.whole.items():
-            if k < width:
+            if k < n_features:
                 np.minimum.at(
-                    best, chosen.features, np.arange(len(chosen.features)) + width * (k != headline)
+                    best, chosen.features, np.arange(len(chosen.features)) + n_features * (k != headline)
                 )
     return np.argsort(best, kind="stable")[: np.isfinite(best).sum()]
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from featstab.benchmark.evaluation.tally import Metric, Tally
-from featstab.benchmark.execution.fits import Fits
-from featstab.benchmark.planning.plan import Cell
+from featstab.benchmark.execution.fits import StoredFits
+from featstab.benchmark.planning.plan import SelectorRun
 from featstab.benchmark.tables.rows import Rows
 from featstab.stats.prediction.metrics import Observed
 
@@ -12,14 +12,14 @@ from featstab.stats.prediction.metrics import Observed
 LEARNED_SHARE = 0.25
 
 
-def add_model_rows(cell: Cell, fits: Fits, rows: Rows) -> None:
+def add_model_rows(run: SelectorRun, fits: StoredFits, rows: Rows) -> None:
     """Add the rows of `models` for a selector that has a classifier of its own."""
-    if not (fits.complete(cell.resamples) and cell.resamples[0].request.predict):
+    if not (fits.complete(run.resamples) and run.resamples[0].request.predict):
         return
-    bench, y = cell.bench, cell.bench.outcome.values
-    tally = Tally(Observed.of(bench.outcome, bench.batches), bench.design)
+    data, y = run.data, run.data.outcome.values
+    tally = Tally(Observed.of(data.outcome, data.batches), data.design)
     training, unlearned = [], 0
-    for job in cell.resamples + (cell.whole if fits.complete(cell.whole) else []):
+    for job in run.resamples + (run.whole if fits.complete(run.whole) else []):
         entry = fits.entry(job)
         guess = np.bincount(y[job.split.train]).max() / len(job.split.train)
         unlearned += entry.facts["train_accuracy"] < guess + LEARNED_SHARE * (1 - guess)
@@ -30,7 +30,7 @@ def add_model_rows(cell: Cell, fits: Fits, rows: Rows) -> None:
     metrics = {"train_accuracy": Metric(float(np.mean(training)), np.array(training))}
     if not tally.empty:
         metrics |= {name: tally.metric(name) for name in ("accuracy", "balanced_accuracy", "f1_weighted")}
-    common = {"dataset": bench.name, "selector": cell.method.label, "learned": not unlearned}
+    common = {"dataset": data.name, "selector": run.method.label, "learned": not unlearned}
     for name, metric in metrics.items():
         majority = np.bincount(y).max() / len(y)
         rows.add("models", **common, metric=name, value=metric.value, se=metric.se, majority=majority)

@@ -6,10 +6,10 @@ from itertools import chain, combinations
 
 import numpy as np
 
-from featstab.benchmark.evaluation.lists import Lists
 from featstab.benchmark.evaluation.similarity import MOST_LISTS, some_pairs
-from featstab.benchmark.execution.fits import Fits
-from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.execution.fits import StoredFits
+from featstab.benchmark.execution.lists import SelectorLists
+from featstab.benchmark.planning.dataset_plan import DatasetPlan
 from featstab.benchmark.planning.jobs import Job
 from featstab.benchmark.tables.rows import Rows
 from featstab.datasets.pathways import Pathways
@@ -58,22 +58,22 @@ def leading(hits: np.ndarray, log_p: np.ndarray) -> frozenset[int]:
 class PathwayRows:
     """Adds one dataset's rows of `enrichment`, `pathway_stability` and `pathway_similarity`."""
 
-    bench: Bench
+    data: DatasetPlan
     pathways: Pathways
-    fits: Fits
+    fits: StoredFits
     rows: Rows
     _seen: dict[tuple[Job, int], Seen] = field(default_factory=dict)
     _random: dict[int, list[Seen]] = field(default_factory=dict)
     _chances: dict[tuple[int, int], float] = field(default_factory=dict)
 
-    def add(self, everyone: list[Lists], sizes: list[int]) -> None:
-        for lists in everyone:
-            for k in (k for k in lists.sizes if k < self.bench.width):
+    def add(self, all_lists: list[SelectorLists], sizes: list[int]) -> None:
+        for lists in all_lists:
+            for k in (k for k in lists.sizes if k < self.data.n_features):
                 self._add_stability(lists, k)
                 if lists.whole:
                     self._add_enrichment(lists, k)
-        for k in (k for k in sizes if k < self.bench.width):
-            whole = {each: self._see(each.whole[k].features) for each in everyone if each.whole}
+        for k in (k for k in sizes if k < self.data.n_features):
+            whole = {each: self._see(each.whole[k].features) for each in all_lists if each.whole}
             for a, b in combinations(whole, 2):
                 self._add_similarity(a, b, k, (whole[a], whole[b]))
 
@@ -94,20 +94,20 @@ class PathwayRows:
         """A design's pairs of lists; of very many, those that the table `similarity` has."""
         if not self.fits.complete(jobs):
             return []
-        seen = self._of([jobs[at] for at in some_pairs(pairs, self.bench.seed).ravel()], k)
+        seen = self._of([jobs[at] for at in some_pairs(pairs, self.data.seed).ravel()], k)
         return _zipped(seen[::2], seen[1::2])
 
-    def _halves(self, lists: Lists, k: int) -> tuple[list[Seen], list[Seen], list[Seen]]:
+    def _halves(self, lists: SelectorLists, k: int) -> tuple[list[Seen], list[Seen], list[Seen]]:
         """For each pair of halves: the list of the first, of the second, and of the first with a decoy."""
-        pairs = [each for each in lists.cell.pair_jobs if each.pair.parts == 2]
+        pairs = [each for each in lists.run.pair_jobs if each.pair.parts == 2]
         seen = self._of([job for each in pairs for job in (each.first, each.second, each.decoy)], k)
         return seen[::3], seen[1::3], seen[2::3]
 
     def _chance(self, a: int, b: int) -> float:
         """The agreement of random lists of two sizes. Large and overlapping pathways make it high."""
         for size in {a, b} - self._random.keys():
-            rng = np.random.default_rng(derive_seed("pathways", self.bench.seed, size))
-            kept = np.flatnonzero(self.bench.kept(self.bench.whole))
+            rng = np.random.default_rng(derive_seed("pathways", self.data.seed, size))
+            kept = np.flatnonzero(self.data.kept(self.data.whole))
             draws = (rng.choice(kept, min(size, len(kept)), replace=False) for _ in range(RANDOM_LISTS))
             self._random[size] = [*map(self._see, draws)]
         if (a, b) not in self._chances:
@@ -115,7 +115,7 @@ class PathwayRows:
             self._chances[a, b] = agreement(pairs)
         return self._chances[a, b]
 
-    def _add_enrichment(self, lists: Lists, k: int) -> None:
+    def _add_enrichment(self, lists: SelectorLists, k: int) -> None:
         from scipy.stats import false_discovery_control
 
         pathways = self.pathways
@@ -126,8 +126,8 @@ class PathwayRows:
         inside = pathways.members[genes][:, best].toarray().T > 0
         self.rows.add(
             "enrichment",
-            dataset=self.bench.name,
-            selector=lists.cell.method.label,
+            dataset=self.data.name,
+            selector=lists.run.method.label,
             k=k,
             pathway=pathways.names[best],
             rank=np.searchsorted(log_p[order], log_p[best]) + 1,
@@ -141,16 +141,16 @@ class PathwayRows:
             genes=np.array([" ".join(pathways.genes[genes[mask]]) for mask in inside], dtype=object),
         )
 
-    def _add_stability(self, lists: Lists, k: int) -> None:
-        cell, bench = lists.cell, self.bench
+    def _add_stability(self, lists: SelectorLists, k: int) -> None:
+        run, data = lists.run, self.data
         first, second, decoy = self._halves(lists, k)
         shuffled = [
             pair
-            for number, jobs in enumerate(cell.shufflings, 1)
-            for pair in self._paired(jobs, k, bench.shuffling(number).design.pairs)
+            for number, jobs in enumerate(run.shufflings, 1)
+            for pair in self._paired(jobs, k, data.shuffling(number).design.pairs)
         ]
-        whole_control = all(map(self.fits.complete, cell.shufflings))
-        resampled = self._paired(cell.resamples, k, bench.design.pairs)
+        whole_control = all(map(self.fits.complete, run.shufflings))
+        resampled = self._paired(run.resamples, k, data.design.pairs)
         for kind, real, control in (
             ("halves", _zipped(first, second), _zipped(decoy, second)),
             ("resamples", resampled, shuffled if whole_control else []),
@@ -159,8 +159,8 @@ class PathwayRows:
                 value, null = agreement(real), agreement(control)
                 self.rows.add(
                     "pathway_stability",
-                    dataset=bench.name,
-                    selector=cell.method.label,
+                    dataset=data.name,
+                    selector=run.method.label,
                     k=k,
                     kind=kind,
                     value=value,
@@ -170,10 +170,10 @@ class PathwayRows:
                     genes=shared((a.genes, b.genes) for a, b in real),
                 )
 
-    def _add_similarity(self, a: Lists, b: Lists, k: int, whole: tuple[Seen, Seen]) -> None:
+    def _add_similarity(self, a: SelectorLists, b: SelectorLists, k: int, whole: tuple[Seen, Seen]) -> None:
         """All selectors get the same halves and shufflings, though some get fewer of them."""
         (a1, a2, a_decoy), (b1, b2, b_decoy) = self._halves(a, k), self._halves(b, k)
-        shuffled = [self._of([*chain(*x.cell.shufflings)][:MOST_LISTS], k) for x in (a, b)]
+        shuffled = [self._of([*chain(*x.run.shufflings)][:MOST_LISTS], k) for x in (a, b)]
         chance = self._chance(*(len(each.whole[k].features) for each in (a, b)))
         for kind, real, control in (
             ("whole", [whole], _zipped(*shuffled)),
@@ -182,11 +182,11 @@ class PathwayRows:
             if real:
                 self.rows.add(
                     "pathway_similarity",
-                    dataset=self.bench.name,
+                    dataset=self.data.name,
                     k=k,
                     kind=kind,
-                    selector_a=a.cell.method.label,
-                    selector_b=b.cell.method.label,
+                    selector_a=a.run.method.label,
+                    selector_b=b.run.method.label,
                     value=agreement(real),
                     chance=chance,
                     null=agreement(control),

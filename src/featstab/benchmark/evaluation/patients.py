@@ -11,14 +11,14 @@ from scipy.sparse.csgraph import connected_components
 from featstab.benchmark.evaluation.bias import add_bias_row
 from featstab.benchmark.evaluation.tally import Tally
 from featstab.benchmark.execution.executor import Executor
-from featstab.benchmark.execution.fits import Fits
+from featstab.benchmark.execution.fits import StoredFits
 from featstab.benchmark.execution.fitting import prepared
 from featstab.benchmark.execution.pool import Order
-from featstab.benchmark.execution.sight import Sight
+from featstab.benchmark.execution.split_data import SplitSpec
 from featstab.benchmark.execution.task import Payload, Reply
 from featstab.benchmark.options import PatientOptions
-from featstab.benchmark.planning.bench import Bench
-from featstab.benchmark.planning.plan import Cell
+from featstab.benchmark.planning.dataset_plan import DatasetPlan
+from featstab.benchmark.planning.plan import SelectorRun
 from featstab.benchmark.storage.entry import Entry
 from featstab.benchmark.tables.rows import Rows
 from featstab.datasets.networks.graph import misplace, rewire
@@ -36,10 +36,10 @@ def top_genes(relevance: np.ndarray, k: int) -> np.ndarray:
     return features[relevance[features] > 0]
 
 
-def _explained(cell: Cell, fits: Fits) -> Iterator[tuple[int, np.ndarray]]:
+def _explained(run: SelectorRun, fits: StoredFits) -> Iterator[tuple[int, np.ndarray]]:
     """Each sample's relevance, from the first split that held it out."""
     seen = set()
-    for job in cell.resamples:
+    for job in run.resamples:
         for sample, relevance in zip(
             job.split.test, fits.entry(job).arrays.get("relevance", ()), strict=True
         ):
@@ -62,7 +62,7 @@ class ImportanceTask:
     key: str
     selector: bytes
     state: dict[str, np.ndarray]
-    sight: Sight
+    split_spec: SplitSpec
     fit_seed: int
     genes: np.ndarray
     seed: int
@@ -71,7 +71,7 @@ class ImportanceTask:
 
     def run(self, payload: Payload) -> Reply:
         selector, shown = prepared(
-            self.selector, self.sight, payload, self.fit_seed, self.rewiring_seed, self.isolated
+            self.selector, self.split_spec, payload, self.fit_seed, self.rewiring_seed, self.isolated
         )
         selector.restore(self.state)
         X_test, rng = shown.test.X, np.random.default_rng(self.seed)
@@ -83,80 +83,78 @@ class ImportanceTask:
 
 
 def add_patient_rows(
-    bench: Bench, cells: list[Cell], options: PatientOptions, executor: Executor, rows: Rows
+    data: DatasetPlan, runs: list[SelectorRun], options: PatientOptions, executor: Executor, rows: Rows
 ) -> None:
     """Add the tables `subnetworks`, `edges`, `components` and `importance` for one dataset."""
-    cells = [
-        cell for cell in cells if executor.fits.complete(cell.resamples) and cell.resamples[0].request.explain
-    ]
-    if not cells:
+    runs = [run for run in runs if executor.fits.complete(run.resamples) and run.resamples[0].request.explain]
+    if not runs:
         return
-    network = _network(bench)
-    names = bench.dataset.X.columns.to_numpy()
+    network = _network(data)
+    names = data.dataset.X.columns.to_numpy()
     labels = (
-        np.array(bench.outcome.classes, dtype=object)[bench.outcome.values]
-        if bench.outcome.classes
-        else [""] * len(bench.X)
+        np.array(data.outcome.classes, dtype=object)[data.outcome.values]
+        if data.outcome.classes
+        else [""] * len(data.X)
     )
-    k = min(options.size, bench.width)
-    used = np.zeros(bench.width, dtype=bool)
-    for cell in cells:
-        place = {"dataset": bench.name, "selector": cell.method.label, "k": k}
-        counts, seed = np.zeros(bench.width), cell.resamples[0].rewiring_seed
+    k = min(options.size, data.n_features)
+    used = np.zeros(data.n_features, dtype=bool)
+    for run in runs:
+        place = {"dataset": data.name, "selector": run.method.label, "k": k}
+        counts, seed = np.zeros(data.n_features), run.resamples[0].rewiring_seed
         # A rewired control shows how connected a list can be on a graph that means nothing.
-        scramble = misplace if isinstance(bench.dataset.network, str) else rewire
+        scramble = misplace if isinstance(data.dataset.network, str) else rewire
         own = network if network is None or seed is None else scramble(network, seed)
-        for sample, relevance in _explained(cell, executor.fits):
+        for sample, relevance in _explained(run, executor.fits):
             genes = top_genes(relevance, k)
             counts[genes] += 1
-            who = place | {"sample": bench.dataset.X.index[sample], "label": labels[sample]}
+            who = place | {"sample": data.dataset.X.index[sample], "label": labels[sample]}
             ranks = np.arange(1, len(genes) + 1)
             rows.add("subnetworks", **who, feature=names[genes], rank=ranks, relevance=relevance[genes])
             if own is not None:
                 count = connected_components(own[genes][:, genes], directed=False)[0]
                 rows.add("components", **who, components=count)
         used |= counts > 0
-        add_bias_row(bench, cell.method.label, k, "patients", counts, rows)
-        for size in options.importance_sizes if cell.method.keeps_model and bench.outcome.classes else ():
-            _add_importance(cell, min(size, bench.width), executor, rows)
+        add_bias_row(data, run.method.label, k, "patients", counts, rows)
+        for size in options.importance_sizes if run.method.keeps_model and data.outcome.classes else ():
+            _add_importance(run, min(size, data.n_features), executor, rows)
     if network is not None:
         edges = sparse.triu(network[used][:, used], k=1)
         rows.add(
-            "edges", dataset=bench.name, feature_a=names[used][edges.row], feature_b=names[used][edges.col]
+            "edges", dataset=data.name, feature_a=names[used][edges.row], feature_b=names[used][edges.col]
         )
 
 
-def _network(bench: Bench) -> Any:
-    if not isinstance(bench.dataset.network, str):
-        return bench.dataset.network
+def _network(data: DatasetPlan) -> Any:
+    if not isinstance(data.dataset.network, str):
+        return data.dataset.network
     from featstab.datasets.networks.coexpression import coexpression  # It loads numba.
 
-    return coexpression(bench.imputed())
+    return coexpression(data.imputed())
 
 
-def _add_importance(cell: Cell, k: int, executor: Executor, rows: Rows) -> None:
-    bench, store = cell.bench, executor.store
+def _add_importance(run: SelectorRun, k: int, executor: Executor, rows: Rows) -> None:
+    data, store = run.data, executor.store
     union = np.unique(
-        np.concatenate([top_genes(relevance, k) for _, relevance in _explained(cell, executor.fits)])
+        np.concatenate([top_genes(relevance, k) for _, relevance in _explained(run, executor.fits)])
     )
     code = code_digest("benchmark/evaluation/patients.py")
-    keys = {job: digest(code, job.key, union) for job in cell.resamples if len(job.split.test)}
+    keys = {job: digest(code, job.key, union) for job in run.resamples if len(job.split.test)}
 
     def orders() -> Iterator[Order[None]]:
         for job, key in keys.items():
             if key not in store:
                 state = store[store[job.key].facts["model"]].arrays
                 seed = derive_seed("importance", job.seed, job.split.name)
-                how = (job.sight, job.seed, union, seed, job.rewiring_seed, cell.method.is_plugin)
-                task = ImportanceTask(key, cell.method.pickled, state, *how)
-                yield Order(None, bench.payload, task)
+                how = (job.split_spec, job.seed, union, seed, job.rewiring_seed, run.method.is_plugin)
+                task = ImportanceTask(key, run.method.pickled, state, *how)
+                yield Order(None, data.payload, task)
 
-    place = {"dataset": bench.name, "selector": cell.method.label}
+    place = {"dataset": data.name, "selector": run.method.label}
     if lost := [reply.lost for _, reply in executor.run(orders()) if reply.lost]:
-        rows.add_failure(bench.name, cell.method.label, "importance", k, lost[0])
+        rows.add_failure(data.name, run.method.label, "importance", k, lost[0])
         return
     for condition in CONDITIONS:
-        tally = Tally(Observed.of(bench.outcome, bench.batches), bench.design)
+        tally = Tally(Observed.of(data.outcome, data.batches), data.design)
         for job, key in keys.items():
             tally.add_labels(job.split.unit, job.split.test, store[key].arrays[condition])
         for name in ("accuracy", "f1_weighted"):

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from featstab.benchmark.evaluation.lists import Lists
 from featstab.benchmark.evaluation.tally import Metric, Tally, interval, one_test_set
 from featstab.benchmark.execution.executor import Executor
+from featstab.benchmark.execution.lists import SelectorLists
 from featstab.benchmark.execution.pool import Order
 from featstab.benchmark.execution.scoring import SCORING_CODE, Inputs, ScoringTask
-from featstab.benchmark.planning.bench import Bench
 from featstab.benchmark.planning.classifiers import Classifier
-from featstab.benchmark.planning.resampling import Split
+from featstab.benchmark.planning.dataset_plan import DatasetPlan
+from featstab.benchmark.resampling.design import Split
 from featstab.benchmark.tables.rows import Rows
 from featstab.stats.background import group_means
 from featstab.stats.covariates import as_numbers
@@ -55,7 +55,7 @@ Scored = list[tuple[Split, np.ndarray]]
 class HeldOut:
     """The testing of one dataset's lists with one classifier. The `main` one is what the verdict goes by."""
 
-    bench: Bench
+    data: DatasetPlan
     classifier: Classifier
     main: bool
     executor: Executor
@@ -63,51 +63,53 @@ class HeldOut:
     _keys: dict[tuple[Trial, ...], list[tuple[Split, str]]] = field(default_factory=dict)
     _lost: dict[str, str] = field(default_factory=dict)
 
-    def compute(self, everyone: list[Lists], sizes: list[int], random_sets: int) -> None:
+    def compute(self, all_lists: list[SelectorLists], sizes: list[int], random_sets: int) -> None:
         """Make the predictions that the store does not know yet."""
-        total = len(self.bench.design.splits)
+        total = len(self.data.design.splits)
         with self.executor.progress("Testing lists on held-out samples", total) as advance:
-            orders = self._orders(everyone, sizes, random_sets)
+            orders = self._orders(all_lists, sizes, random_sets)
             for (keys, share), reply in self.executor.run(orders, small=not self.classifier.foreign):
                 if reply.lost:
                     self._lost.update(dict.fromkeys(keys, reply.lost))
                 advance(share)
 
     def _trials(
-        self, everyone: list[Lists], sizes: list[int], random_sets: int
+        self, all_lists: list[SelectorLists], sizes: list[int], random_sets: int
     ) -> Iterator[tuple[Split, list[dict[Trial, np.ndarray]]]]:
         """Give each split with the lists of each chooser."""
-        bench = self.bench
-        tested = [each for each in everyone if each.resamples and not each.cell.method.can.held_out]
-        ways = (False, True) if bench.dataset.covariates else (False,)
+        data = self.data
+        tested = [each for each in all_lists if each.resamples and not each.run.method.can.held_out]
+        ways = (False, True) if data.dataset.covariates else (False,)
         sizes = sorted({*sizes, *(k for each in tested for k in each.sizes)})
-        seeds = [derive_seed("random genes", bench.seed, number) for number in range(random_sets)]
-        orders = [np.random.default_rng(seed).permutation(bench.width) for seed in seeds]
-        for index, split in enumerate(bench.design.splits):
+        seeds = [derive_seed("random genes", data.seed, number) for number in range(random_sets)]
+        orders = [np.random.default_rng(seed).permutation(data.n_features) for seed in seeds]
+        for index, split in enumerate(data.design.splits):
             groups = [
                 {
-                    Trial(each.cell.method.label, k, w): s[index].features
+                    Trial(each.run.method.label, k, w): s[index].features
                     for k, s in each.resamples.items()
                     for w in ways
                 }
                 for each in tested
             ]
-            if bench.dataset.covariates:
+            if data.dataset.covariates:
                 groups.append({COVARIATES_ALONE: NO_GENES})
             # Random genes pass the same filter as the selectors' genes, or the filter would get the credit.
-            kept = bench.kept(split)
+            kept = data.kept(split)
             for number, order in enumerate(orders):
                 order = np.concatenate([order[kept[order]], order[~kept[order]]])
                 groups.append({Trial(number, k): order[:k] for k in sizes})
             yield split, groups if len(split.test) else []
 
-    def _orders(self, everyone: list[Lists], sizes: list[int], random_sets: int) -> Iterator[Order[Any]]:
-        bench, classifier, store = self.bench, self.classifier, self.executor.store
+    def _orders(
+        self, all_lists: list[SelectorLists], sizes: list[int], random_sets: int
+    ) -> Iterator[Order[Any]]:
+        data, classifier, store = self.data, self.classifier, self.executor.store
         model = (code_digest(*SCORING_CODE), classifier.key, classifier.locked)
-        how = (*model, bench.columns_digest, bench.cohorts is None)
-        for split, groups in self._trials(everyone, sizes, random_sets):
+        how = (*model, data.columns_digest, data.cohorts is None)
+        for split, groups in self._trials(all_lists, sizes, random_sets):
             place = digest(
-                *how, *(bench.rows_digest(rows, bench.outcome) for rows in (split.train, split.test))
+                *how, *(data.rows_digest(rows, data.outcome) for rows in (split.train, split.test))
             )
             missing = {}
             for lists in groups:
@@ -124,12 +126,12 @@ class HeldOut:
                     inputs=part,
                     train=split.train,
                     test=split.test,
-                    outcome=bench.outcome,
-                    batches=bench.batches,
+                    outcome=data.outcome,
+                    batches=data.batches,
                     locked=classifier.locked,
                     isolated=classifier.foreign,
                 )
-                yield Order((list(part), len(part) / len(missing)), bench.payload, task)
+                yield Order((list(part), len(part) / len(missing)), data.payload, task)
 
     def _scored(self, rows: Rows) -> Iterator[tuple[Trial, Scored]]:
         """Give each trial's predictions in every split. One that lacks any goes into `fits` as a failure."""
@@ -137,7 +139,7 @@ class HeldOut:
             if reason := next((self._lost[key] for _, key in places if key in self._lost), None):
                 for chooser, k, _ in trials:
                     label = chooser or "covariates" if isinstance(chooser, str) else "random genes"
-                    rows.add_failure(self.bench.name, label, "performance", k, reason)
+                    rows.add_failure(self.data.name, label, "performance", k, reason)
                 continue
             found = [(split, self.executor.store[key].arrays["scores"]) for split, key in places]
             for index, trial in enumerate(trials):
@@ -148,7 +150,7 @@ class HeldOut:
 
         `headline` gives, by selector, the size whose predictions are kept.
         """
-        bench = self.bench
+        data = self.data
         # By the cohort that was trained on; "" is all splits together.
         results: dict[str, dict[Trial, dict[str, Metric]]] = {}
         listed: dict[Trial, Scored] = {}
@@ -162,7 +164,7 @@ class HeldOut:
                 self._add_predictions(trial, scored, rows)
         if self.main and results:
             self._add_replicates(results[""], rows)
-        cohorts = [member.name for member in bench.members]
+        cohorts = [member.name for member in data.members]
         for trained_on, found in results.items():
             for trial, scored in listed.items():
                 own = [scored[cohorts.index(trained_on)]] if trained_on else scored
@@ -170,19 +172,19 @@ class HeldOut:
 
     @cached_property
     def _truth(self) -> Observed:
-        return Observed.of(self.bench.outcome, self.bench.batches)
+        return Observed.of(self.data.outcome, self.data.batches)
 
     def _metrics(self, scored: Scored) -> dict[str, dict[str, Metric]]:
         """Compute one trial's metrics over all splits, and with two cohorts for each that was trained on."""
-        bench, how = self.bench, PREDICTIONS[self.bench.outcome.kind]
-        tally, by_cohort = Tally(self._truth, bench.design), {}
+        data, how = self.data, PREDICTIONS[self.data.outcome.kind]
+        tally, by_cohort = Tally(self._truth, data.design), {}
         for split, scores in scored:
             tally.add_scores(split.unit, split.test, scores)
         pooled = {name: tally.metric(name) for name in how.metrics}
-        if bench.cohorts is not None:
-            for cohort, (split, scores) in zip(bench.members, scored, strict=True):
-                truth = Observed.of(bench.outcome.take(split.test), bench.batches[split.test])
-                by_cohort[cohort.name] = one_test_set(truth, bench.groups[split.test], scores)
+        if data.cohorts is not None:
+            for cohort, (split, scores) in zip(data.members, scored, strict=True):
+                truth = Observed.of(data.outcome.take(split.test), data.batches[split.test])
+                by_cohort[cohort.name] = one_test_set(truth, data.groups[split.test], scores)
             if not how.pools_cohorts:
                 means = {name: np.mean([each[name].value for each in by_cohort.values()]) for name in pooled}
                 pooled = {name: Metric(float(mean), np.array([mean])) for name, mean in means.items()}
@@ -190,14 +192,14 @@ class HeldOut:
 
     def _place(self, trial: Trial) -> dict[str, Any]:
         return {
-            "dataset": self.bench.name,
+            "dataset": self.data.name,
             "selector": trial.chooser,
             "k": trial.k,
             "classifier": self.classifier.name,
         }
 
     def _add_predictions(self, trial: Trial, scored: Scored, rows: Rows) -> None:
-        outcome, samples = self.bench.outcome, self.bench.dataset.X.index.to_numpy()
+        outcome, samples = self.data.outcome, self.data.dataset.X.index.to_numpy()
         for split, scores in scored:
             columns = PREDICTIONS[outcome.kind].columns(outcome.take(split.test), scores)
             rows.add(
@@ -205,7 +207,7 @@ class HeldOut:
             )
 
     def _add_replicates(self, results: dict[Trial, dict[str, Metric]], rows: Rows) -> None:
-        name, quantity = self.bench.name, PREDICTIONS[self.bench.outcome.kind].headline
+        name, quantity = self.data.name, PREDICTIONS[self.data.outcome.kind].headline
         for k in sorted({trial.k for trial in results if trial.is_random}):
             sets = [each[quantity] for trial, each in results.items() if trial.is_random and trial.k == k]
             rows.add_replicates(
@@ -224,14 +226,14 @@ class HeldOut:
         trained_on: str,
         rows: Rows,
     ) -> None:
-        bench, how = self.bench, PREDICTIONS[self.bench.outcome.kind]
+        data, how = self.data, PREDICTIONS[self.data.outcome.kind]
         random = [each for other, each in results.items() if other.is_random and other.k == trial.k]
         alone, both = results.get(COVARIATES_ALONE), results.get(trial._replace(covariates=True))
-        tested, retests = np.unique(np.concatenate([split.test for split, _ in scored])), bench.design.retests
+        tested, retests = np.unique(np.concatenate([split.test for split, _ in scored])), data.design.retests
         added_p = self._added_p(scored, tested) if alone and both else np.nan
         for name, metric in results[trial].items():
-            low, high = interval(name, metric, self._truth.take(tested), bench.groups[tested], retests)
-            guess = how.chance(bench.outcome) if name == how.headline else -np.inf
+            low, high = interval(name, metric, self._truth.take(tested), data.groups[tested], retests)
+            guess = how.chance(data.outcome) if name == how.headline else -np.inf
             rows.add(
                 "performance",
                 **self._place(trial),
@@ -248,15 +250,15 @@ class HeldOut:
 
     def _added_p(self, scored: Scored, tested: np.ndarray) -> float:
         """Test whether the genes' held-out scores follow the outcome beyond the covariates and batches."""
-        bench, table = self.bench, self.bench.dataset.adjusted_for
+        data, table = self.data, self.data.dataset.adjusted_for
         assert table is not None
         samples = tested.searchsorted(np.concatenate([split.test for split, _ in scored]))
         return added_value(
             group_means(np.vstack([scores for _, scores in scored]), samples),
-            bench.outcome.take(tested),
-            as_numbers(table[list(bench.dataset.covariates)].iloc[tested], len(tested)),
-            bench.batches[tested],
-            bench.groups[tested],
+            data.outcome.take(tested),
+            as_numbers(table[list(data.dataset.covariates)].iloc[tested], len(tested)),
+            data.batches[tested],
+            data.groups[tested],
             cross_validated=len(scored) > 1,
         )
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.execution.fits import Fits
-from featstab.benchmark.planning.bench import Bench
-from featstab.benchmark.planning.designs import common_samples
-from featstab.benchmark.planning.plan import Cell, Plan
+from featstab.benchmark.execution.fits import StoredFits
+from featstab.benchmark.planning.dataset_plan import DatasetPlan
+from featstab.benchmark.planning.plan import Plan, SelectorRun
+from featstab.benchmark.resampling.drawing import common_samples
 from featstab.benchmark.tables.manifest import Manifest
 from featstab.benchmark.tables.rows import Rows
 from featstab.datasets.cohorts import share_samples
@@ -24,60 +24,60 @@ from featstab.support.wording import shortened
 STEPS = {"shuffling": "control"}
 
 
-def first_of_its_samples(benches: list[Bench]) -> dict[Bench, str]:
+def first_of_its_samples(datasets: list[DatasetPlan]) -> dict[DatasetPlan, str]:
     """Map each dataset that shares samples with earlier ones, directly or not, to the first of them."""
-    leader = list(range(len(benches)))
-    for a, b in combinations(range(len(benches)), 2):
-        pair = benches[a], benches[b]
+    leader = list(range(len(datasets)))
+    for a, b in combinations(range(len(datasets)), 2):
+        pair = datasets[a], datasets[b]
         if leader[a] != leader[b] and pair[0].cohorts is None and share_samples(*(x.dataset for x in pair)):
             joined = leader[a], leader[b]
             leader = [min(joined) if each in joined else each for each in leader]
     return {
-        bench: benches[at].name for bench, at in zip(benches, leader, strict=True) if benches[at] is not bench
+        data: datasets[at].name for data, at in zip(datasets, leader, strict=True) if datasets[at] is not data
     }
 
 
-def add_dataset_rows(bench: Bench, cells: list[Cell], same_as: str, rows: Rows) -> None:
+def add_dataset_rows(data: DatasetPlan, runs: list[SelectorRun], same_as: str, rows: Rows) -> None:
     """Add the tables `datasets`, `splits` and `sample_numbers`."""
-    design, dataset = bench.design, bench.dataset
-    for kind, names in _names_to_number(bench).items():
+    design, dataset = data.design, data.dataset
+    for kind, names in _names_to_number(data).items():
         if len(names):
             rows.add(
-                "sample_numbers", dataset=bench.name, kind=kind, name=names, number=np.arange(len(names)) + 1
+                "sample_numbers", dataset=data.name, kind=kind, name=names, number=np.arange(len(names)) + 1
             )
     rows.add(
         "datasets",
-        dataset=bench.name,
-        samples=len(bench.X),
-        features=bench.width,
-        classes=len(bench.outcome.classes),
-        class_counts=bench.outcome.description,
+        dataset=data.name,
+        samples=len(data.X),
+        features=data.n_features,
+        classes=len(data.outcome.classes),
+        class_counts=data.outcome.description,
         transform=dataset.transform,
         design=design.description,
         splits=len(design.splits),
         shared_samples=design.shared_samples,
-        outcome=bench.outcome.kind,
+        outcome=data.outcome.kind,
         batch=dataset.batch or "",
         covariates=", ".join(dataset.covariates),
         same_as=same_as,
-        subjects=bench.groups.max() + 1,
+        subjects=data.groups.max() + 1,
         retests=design.retests,
-        signal=bench.signal.p_value,
-        least_signal=bench.signal.least_p_value,
-        discoveries=bench.gene_tests.discoveries,
+        signal=data.signal.p_value,
+        least_signal=data.signal.least_p_value,
+        discoveries=data.gene_tests.discoveries,
     )
     common, ends = common_samples(design.splits), np.array(design.pairs)
     shared = np.bincount(ends.ravel(), np.repeat(common[*ends.T], 2)) / np.bincount(ends.ravel())
     for split, share in zip(design.splits, shared / common.diagonal(), strict=True):
         sizes = {"train": len(split.train), "test": len(split.test)}
-        rows.add("splits", dataset=bench.name, run=split.name, unit=split.unit, **sizes, shared_samples=share)
+        rows.add("splits", dataset=data.name, run=split.name, unit=split.unit, **sizes, shared_samples=share)
 
 
-def _names_to_number(bench: Bench) -> dict[str, np.ndarray]:
+def _names_to_number(data: DatasetPlan) -> dict[str, np.ndarray]:
     """Give the names of the samples, of their subjects, and any other ID that a notice may quote."""
-    dataset, notices = bench.dataset, " ".join(bench.notices)
+    dataset, notices = data.dataset, " ".join(data.notices)
     samples, subjects, others = dataset.X.index.tolist(), list[str](), set[str]()
-    for each in (dataset, *bench.members):
+    for each in (dataset, *data.members):
         subjects += [name for names in (each.subjects, each.groups) if names is not None for name in names]
         others |= {name for name in (*each.seen_ids, *each.X.index) if shortened(name) in notices}
     found = {
@@ -88,14 +88,14 @@ def _names_to_number(bench: Bench) -> dict[str, np.ndarray]:
     return {kind: np.array(names, dtype=object) for kind, names in found.items()}
 
 
-def add_fit_rows(cell: Cell, fits: Fits, rows: Rows) -> None:
+def add_fit_rows(run: SelectorRun, fits: StoredFits, rows: Rows) -> None:
     """Add the table `fits`."""
-    place = {"dataset": cell.bench.name, "selector": cell.method.label}
-    if cell.skipped:
-        rows.add("fits", **place, status="skipped", reason=cell.skipped, cached=False, shuffling=0)
-    for job in cell.jobs:
+    place = {"dataset": run.data.name, "selector": run.method.label}
+    if run.skipped:
+        rows.add("fits", **place, status="skipped", reason=run.skipped, cached=False, shuffling=0)
+    for job in run.jobs:
         step = STEPS.get(job.purpose, job.purpose)
-        row: dict[str, Any] = {"run": cell.run_name(job), "step": step, "shuffling": job.shuffling}
+        row: dict[str, Any] = {"run": run.run_name(job), "step": step, "shuffling": job.shuffling}
         if failure := fits.failures.get(job.key):
             rows.add("fits", **place, **row, status="failed", reason=failure, cached=False)
             continue
@@ -106,7 +106,7 @@ def add_fit_rows(cell: Cell, fits: Fits, rows: Rows) -> None:
         }
         if "predicted" in entry.arrays:
             row["test_accuracy"] = np.mean(
-                entry.arrays["predicted"] == job.sight.outcome.values[job.split.test]
+                entry.arrays["predicted"] == job.split_spec.outcome.values[job.split.test]
             )
         details = json.dumps(entry.facts["details"]) if entry.facts["details"] else ""
         rows.add("fits", **place, **row, status="ok", cached=job.key not in fits.made, details=details)
@@ -116,13 +116,13 @@ def make_manifest(
     plan: Plan, headline_k: int, notices: dict[str, list[str]], frames: dict[str, pd.DataFrame]
 ) -> Manifest:
     suite = plan.suite
-    records = [m.record(any(c.stochastic for c in plan.cells if c.method is m)) for m in plan.methods]
+    records = [m.record(any(c.stochastic for c in plan.runs if c.method is m)) for m in plan.methods]
     resolved = suite.model_dump(mode="json", exclude={"datasets", "selectors", "classifier"})
     resolved["selectors"] = [
         {"name": record.name, "label": record.label, **record.parameters, "datasets": method.spec.datasets}
         for record, method in zip(records, plan.methods, strict=True)
     ]
-    members = {member.name: member for bench in plan.benches for member in bench.members}
+    members = {member.name: member for data in plan.datasets for member in data.members}
     resolved["datasets"] = [_dataset_table(member) for member in members.values()]
     classifiers = {each.name: each.description for used in plan.classifiers.values() for each in used}
     resolved["classifier"] = [*classifiers] if len(classifiers) > 1 else next(iter(classifiers))
@@ -139,9 +139,9 @@ def make_manifest(
         selectors=records,
         headline_k=headline_k,
         versions=_versions(plan),
-        data_hashes={bench.name: bench.data_digest for bench in plan.benches},
+        data_hashes={data.name: data.data_digest for data in plan.datasets},
         notices=notices,
-        metrics={bench.name: PREDICTIONS[bench.outcome.kind].headline for bench in plan.benches},
+        metrics={data.name: PREDICTIONS[data.outcome.kind].headline for data in plan.datasets},
         classifiers=classifiers,
     )
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from featstab.benchmark.confirmation.forecast import ListClues, effect_shares, gene_chances
-from featstab.benchmark.evaluation.lists import Lists
-from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.execution.lists import SelectorLists
+from featstab.benchmark.planning.dataset_plan import DatasetPlan
 from featstab.benchmark.tables.rows import Rows
 from featstab.datasets.annotation.columns import spelling
 from featstab.datasets.dataset import Dataset
@@ -14,21 +14,21 @@ from featstab.datasets.preprocessing.split import filled
 from featstab.stats.gene_test import log_hazard_ratios
 
 
-def gene_facts(bench: Bench, everyone: list[Lists]) -> dict[str, np.ndarray]:
+def gene_facts(data: DatasetPlan, all_lists: list[SelectorLists]) -> dict[str, np.ndarray]:
     """Columns of `signatures` that are the same for all selectors, with a value for every feature."""
-    dataset, rows = bench.dataset, bench.whole.train
+    dataset, rows = data.dataset, data.whole.train
     texts = {"symbol": dataset.symbols, "description": dataset.descriptions}
     facts = {name: text.to_numpy() for name, text in texts.items() if text is not None}
     facts["feature"] = dataset.X.columns.to_numpy()
-    listed = [chosen.features for each in everyone for chosen in each.whole.values()]
+    listed = [chosen.features for each in all_lists for chosen in each.whole.values()]
     if not listed:
         return facts
-    X, study, kept = filled(bench.X[rows]), bench.study.take(rows), bench.kept(bench.whole)
-    tests = bench.gene_tests
+    X, study, kept = filled(data.X[rows]), data.study.take(rows), data.kept(data.whole)
+    tests = data.gene_tests
     facts |= {
         "mean": X.mean(axis=0),
-        "effect": np.full(bench.width, np.nan),
-        "fdr": np.full(bench.width, np.nan),
+        "effect": np.full(data.n_features, np.nan),
+        "fdr": np.full(data.n_features, np.nan),
     }
     facts["fdr"][kept] = tests.fdr
     if study.outcome.kind == "survival":
@@ -42,7 +42,7 @@ def gene_facts(bench: Bench, everyone: list[Lists]) -> dict[str, np.ndarray]:
         names = np.array(
             [str(study.outcome.classes[code]) for code in np.unique(study.outcome.values)], dtype=object
         )
-        facts["highest"] = np.full(bench.width, "", dtype=object)
+        facts["highest"] = np.full(data.n_features, "", dtype=object)
         facts["highest"][kept] = names[tests.class_means.argmax(axis=0)]
     return facts
 
@@ -54,7 +54,7 @@ def _positive_comes_first(dataset: Dataset) -> bool:
 
 
 def add_signature_rows(
-    lists: Lists,
+    lists: SelectorLists,
     facts: dict[str, np.ndarray],
     chances: dict[int, np.ndarray],
     clues: dict[int, ListClues],
@@ -69,7 +69,7 @@ def add_signature_rows(
         clues: By size, what the forecast of confirmation rests on.
         rows: The tables to add to.
     """
-    cell = lists.cell
+    run = lists.run
     for k in lists.sizes if lists.whole else ():
         chosen, forecasts = lists.whole[k].features, {}
         if k in clues:
@@ -81,21 +81,21 @@ def add_signature_rows(
             **{name: values[chosen] for name, values in facts.items()},
             rank=np.arange(1, len(chosen) + 1),
             tied=lists.whole[k].tied,
-            frequency=lists.counts(k)[chosen] / len(cell.resamples) if lists.resamples else np.nan,
-            consensus=len(cell.whole) > 1,
+            frequency=lists.counts(k)[chosen] / len(run.resamples) if lists.resamples else np.nan,
+            consensus=len(run.whole) > 1,
             replication=chances.get(k, np.nan),
             **forecasts,
         )
 
 
-def add_selection_rows(lists: Lists, k: int, rows: Rows) -> None:
+def add_selection_rows(lists: SelectorLists, k: int, rows: Rows) -> None:
     """Add each split's list at this size."""
-    for job, chosen in zip(lists.cell.resamples, lists.resamples.get(k, []), strict=False):
-        names, ranks = job.bench.payload.features[chosen.features], np.arange(1, len(chosen.features) + 1)
+    for job, chosen in zip(lists.run.resamples, lists.resamples.get(k, []), strict=False):
+        names, ranks = job.data.payload.features[chosen.features], np.arange(1, len(chosen.features) + 1)
         rows.add(
             "selections", **_place(lists, k), run=job.split.name, feature=names, rank=ranks, tied=chosen.tied
         )
 
 
-def _place(lists: Lists, k: int) -> dict[str, Any]:
-    return {"dataset": lists.cell.bench.name, "selector": lists.cell.method.label, "k": k}
+def _place(lists: SelectorLists, k: int) -> dict[str, Any]:
+    return {"dataset": lists.run.data.name, "selector": lists.run.method.label, "k": k}

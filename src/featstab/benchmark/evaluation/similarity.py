@@ -7,9 +7,9 @@ from itertools import combinations
 import numpy as np
 
 from featstab.benchmark import measures
-from featstab.benchmark.evaluation.lists import Lists, tied_share
 from featstab.benchmark.evaluation.stability import chance
-from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.execution.lists import SelectorLists, tied_share
+from featstab.benchmark.planning.dataset_plan import DatasetPlan
 from featstab.benchmark.tables.rows import Rows
 from featstab.selectors.fit import Subset
 
@@ -19,7 +19,7 @@ MOST_LISTS = 50
 
 
 @dataclass(frozen=True, eq=False)
-class Listed:
+class NamedList:
     """A gene list, and the selector and run that it came from."""
 
     selector: str
@@ -27,32 +27,34 @@ class Listed:
     subset: Subset
 
 
-def add_own_similarity(lists: Lists, rows: Rows) -> None:
+def add_own_similarity(lists: SelectorLists, rows: Rows) -> None:
     """Add the pairs among one selector's resamples, and among its seeds."""
-    cell, bench = lists.cell, lists.cell.bench
+    run, data = lists.run, lists.run.data
     for kind, jobs, found, pairs in (
-        ("intra", cell.resamples, lists.resamples, bench.design.pairs),
-        ("seed", cell.whole, lists.seeds, tuple(combinations(range(len(cell.whole)), 2))),
+        ("intra", run.resamples, lists.resamples, data.design.pairs),
+        ("seed", run.whole, lists.seeds, tuple(combinations(range(len(run.whole)), 2))),
     ):
-        kept = some_pairs(pairs, bench.seed)
+        kept = some_pairs(pairs, data.seed)
         for k, subsets in found.items():
             listed = [
-                Listed(cell.method.label, cell.run_name(j), s) for j, s in zip(jobs, subsets, strict=True)
+                NamedList(run.method.label, run.run_name(j), s) for j, s in zip(jobs, subsets, strict=True)
             ]
-            _add(bench, kind, k, listed, kept, rows)
+            _add(data, kind, k, listed, kept, rows)
 
 
-def add_inter_similarity(bench: Bench, everyone: list[Lists], sizes: list[int], rows: Rows) -> None:
+def add_inter_similarity(
+    data: DatasetPlan, all_lists: list[SelectorLists], sizes: list[int], rows: Rows
+) -> None:
     """Add the pairs among the selectors' whole-data lists."""
     for k in sizes:
         listed = [
-            Listed(
-                each.cell.method.label, "consensus" if len(each.cell.whole) > 1 else "whole", each.whole[k]
+            NamedList(
+                each.run.method.label, "consensus" if len(each.run.whole) > 1 else "whole", each.whole[k]
             )
-            for each in everyone
+            for each in all_lists
             if each.whole
         ]
-        _add(bench, "inter", k, listed, some_pairs([*combinations(range(len(listed)), 2)]), rows)
+        _add(data, "inter", k, listed, some_pairs([*combinations(range(len(listed)), 2)]), rows)
 
 
 def some_pairs(pairs: Sequence[tuple[int, int]], seed: int | None = None) -> np.ndarray:
@@ -65,7 +67,7 @@ def some_pairs(pairs: Sequence[tuple[int, int]], seed: int | None = None) -> np.
     return found[np.isin(found, chosen).all(axis=1)]
 
 
-def _add(bench: Bench, kind: str, k: int, lists: list[Listed], pairs: np.ndarray, rows: Rows) -> None:
+def _add(data: DatasetPlan, kind: str, k: int, lists: list[NamedList], pairs: np.ndarray, rows: Rows) -> None:
     if not len(pairs):
         return
     used, places = np.unique(pairs, return_inverse=True)
@@ -77,7 +79,7 @@ def _add(bench: Bench, kind: str, k: int, lists: list[Listed], pairs: np.ndarray
     for name in MATRIX_MEASURES:
         rows.add(
             "similarity",
-            dataset=bench.name,
+            dataset=data.name,
             k=k,
             kind=kind,
             measure=name,
@@ -85,7 +87,7 @@ def _add(bench: Bench, kind: str, k: int, lists: list[Listed], pairs: np.ndarray
             selector_b=selector[b],
             run_a=run[a],
             run_b=run[b],
-            value=measures.pairwise(name, sets, bench.width)[a, b],
+            value=measures.pairwise(name, sets, data.n_features)[a, b],
             tied=(tied[a] + tied[b]) / 2,
-            chance=np.array([chance(bench, name, sizes[i], sizes[j]) for i, j in zip(a, b, strict=True)]),
+            chance=np.array([chance(data, name, sizes[i], sizes[j]) for i, j in zip(a, b, strict=True)]),
         )

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from featstab.benchmark import measures
-from featstab.benchmark.evaluation.lists import Lists, tied_share
-from featstab.benchmark.execution.fits import Fits
+from featstab.benchmark.execution.fits import StoredFits
+from featstab.benchmark.execution.lists import SelectorLists, tied_share
 from featstab.benchmark.measures.genes import MOSTLY_TIES
-from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.planning.dataset_plan import DatasetPlan
 from featstab.benchmark.planning.jobs import Job
 from featstab.benchmark.tables.rows import Rows
 from featstab.datasets.preprocessing.split import filled
@@ -20,35 +20,35 @@ from featstab.stats.prediction.models import standardise
 NO_EXCESS = "the lists from shuffled outcomes are mostly ties or empty, so they are no control"
 
 
-def chance(bench: Bench, measure: str, a: int, b: int) -> float:
+def chance(data: DatasetPlan, measure: str, a: int, b: int) -> float:
     """What random lists of two sizes score. A filter makes lists agree by itself, and then it is unknown."""
-    return np.nan if bench.filtered else measures.chance(measure, a, bench.width, b)
+    return np.nan if data.filtered else measures.chance(measure, a, data.n_features, b)
 
 
 @dataclass(frozen=True, eq=False)
 class Stability:
     """Adds one dataset's rows of `stability`, and their pseudo-values to `replicates`."""
 
-    bench: Bench
+    data: DatasetPlan
     names: list[str]
-    fits: Fits
+    fits: StoredFits
     rows: Rows
 
     @cached_property
     def _coexpression_values(self) -> np.ndarray:
         """Cohorts are standardised apart, since an offset between them would pass for co-expression."""
-        if (cohorts := self.bench.cohorts) is None:
-            return self.bench.imputed()
-        parts = [filled(self.bench.X[cohorts == cohort]) for cohort in (0, 1)]
+        if (cohorts := self.data.cohorts) is None:
+            return self.data.imputed()
+        parts = [filled(self.data.X[cohorts == cohort]) for cohort in (0, 1)]
         return np.vstack([standardise(part, part) for part in parts])
 
-    def add(self, lists: Lists) -> None:
+    def add(self, lists: SelectorLists) -> None:
         if not lists.resamples:
             return
-        cell, design = lists.cell, self.bench.design
+        run, design = lists.run, self.data.design
         nulls, undecided = self._nulls(lists)
         for k, subsets in lists.resamples.items():
-            selections = self._selections(lists, cell.resamples, k, subsets, design.pairs)
+            selections = self._selections(lists, run.resamples, k, subsets, design.pairs)
             shared = {"tied": np.mean([tied_share(s) for s in subsets]), "own_size": lists.own_size}
             shared |= self._against_truth(subsets)
             reason = NO_EXCESS if undecided[k] and np.mean(undecided[k]) > MOSTLY_TIES else ""
@@ -59,8 +59,8 @@ class Stability:
                 null = float(np.mean(shuffled)) if shuffled else np.nan
                 self.rows.add(
                     "stability",
-                    dataset=self.bench.name,
-                    selector=cell.method.label,
+                    dataset=self.data.name,
+                    selector=run.method.label,
                     k=k,
                     **shared,
                     measure=name,
@@ -70,37 +70,46 @@ class Stability:
                     null=null,
                     null_sd=np.std(shuffled, ddof=1) if len(shuffled) > 1 else np.nan,
                     excess=np.nan if reason else measures.excess(found.value, null),
-                    chance=chance(self.bench, name, k, k),
+                    chance=chance(self.data, name, k, k),
                     reason=reason,
                 )
         self._add_substitutes(lists)
 
     def _selections(
-        self, lists: Lists, jobs: list[Job], k: int, subsets: list[Subset], pairs: Sequence[tuple[int, int]]
+        self,
+        lists: SelectorLists,
+        jobs: list[Job],
+        k: int,
+        subsets: list[Subset],
+        pairs: Sequence[tuple[int, int]],
     ) -> measures.Selections:
         needs = {measures.MEASURES[name].needs for name in self.names}
         ranked = "scores" in needs and not lists.own_size
         return measures.Selections(
             [chosen.features for chosen in subsets],
-            self.bench.width,
+            self.data.n_features,
             pairs=pairs,
             scores=np.stack([at_size(self.fits.fit(job), k).scores for job in jobs]) if ranked else None,
             X=self._coexpression_values if "X" in needs else None,
         )
 
-    def _add_replicates(self, lists: Lists, k: int, shuffling: int, found: measures.Estimate) -> None:
-        name, label = self.bench.name, lists.cell.method.label
+    def _add_replicates(
+        self, lists: SelectorLists, k: int, shuffling: int, found: measures.StabilityEstimate
+    ) -> None:
+        name, label = self.data.name, lists.run.method.label
         place = {"dataset": name, "selector": label, "k": k, "quantity": "nogueira"}
         self.rows.add("replicates", **place, shuffling=shuffling, unit=-1, value=found.value)
         self.rows.add_replicates(name, label, k, "nogueira", found.replicates, shuffling)
 
-    def _nulls(self, lists: Lists) -> tuple[dict[tuple[int, str], list[float]], dict[int, list[float]]]:
+    def _nulls(
+        self, lists: SelectorLists
+    ) -> tuple[dict[tuple[int, str], list[float]], dict[int, list[float]]]:
         """Each shuffling's stability by size and measure, and the undecided share of each of its lists."""
         nulls: dict[tuple[int, str], list[float]] = {(k, m): [] for k in lists.sizes for m in self.names}
         undecided: dict[int, list[float]] = {k: [] for k in lists.sizes}
-        shufflings = lists.cell.shufflings
+        shufflings = lists.run.shufflings
         for number, jobs in enumerate(shufflings if all(map(self.fits.complete, shufflings)) else [], 1):
-            fits, design = [self.fits.fit(job) for job in jobs], self.bench.shuffling(number).design
+            fits, design = [self.fits.fit(job) for job in jobs], self.data.shuffling(number).design
             for k in lists.sizes:
                 subsets = [subset(fit, k) for fit in fits]
                 undecided[k] += [tied_share(s) if len(s.features) else 1.0 for s in subsets]
@@ -110,11 +119,11 @@ class Stability:
                     nulls[k, name].append(measures.value(name, selections))
         return nulls, undecided
 
-    def _add_substitutes(self, lists: Lists) -> None:
+    def _add_substitutes(self, lists: SelectorLists) -> None:
         """Between disjoint halves: each measure that credits co-expressed genes, and its plain twin."""
         wanted = {m.name: m.twin for m in map(measures.get_measure, self.names) if m.twin}
         jobs = [
-            job for each in lists.cell.pair_jobs if each.pair.parts == 2 for job in (each.first, each.second)
+            job for each in lists.run.pair_jobs if each.pair.parts == 2 for job in (each.first, each.second)
         ]
         if not (wanted and self.fits.complete(jobs)):
             return
@@ -123,12 +132,10 @@ class Stability:
             selections = self._selections(lists, jobs, k, [subset(fit, k) for fit in fits], pairs)
             for name in (*wanted, *wanted.values()):
                 value = measures.value(name, selections)
-                self.rows.add_replicates(
-                    self.bench.name, lists.cell.method.label, k, f"halves_{name}", [value]
-                )
+                self.rows.add_replicates(self.data.name, lists.run.method.label, k, f"halves_{name}", [value])
 
     def _against_truth(self, subsets: list[Subset]) -> dict[str, float]:
-        dataset = self.bench.dataset
+        dataset = self.data.dataset
         if not dataset.truth:
             return {}
         true = dataset.X.columns.isin(list(dataset.truth))

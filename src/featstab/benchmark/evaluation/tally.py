@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from featstab.benchmark.measures.intervals import pseudo_values
-from featstab.benchmark.planning.resampling import Design
+from featstab.benchmark.resampling.design import Design
 from featstab.stats.prediction.kinds import PREDICTIONS
 from featstab.stats.prediction.metrics import Observed, label_counts
 from featstab.stats.significance import ALPHA, ROUNDING

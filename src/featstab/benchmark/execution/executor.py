@@ -11,12 +11,12 @@ import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from featstab.benchmark.execution.fits import Fits
+from featstab.benchmark.execution.fits import StoredFits
 from featstab.benchmark.execution.pool import LocalPool, Order, Pool, completed, completed_here
 from featstab.benchmark.execution.task import Reply
 from featstab.benchmark.options import Resources
 from featstab.benchmark.planning.jobs import Job, bundle, task_for
-from featstab.benchmark.planning.plan import Cell
+from featstab.benchmark.planning.plan import SelectorRun
 from featstab.benchmark.storage.entry import Entry, pack
 from featstab.benchmark.storage.store import Store
 from featstab.datasets.limits import memory_at_hand
@@ -31,15 +31,15 @@ WHOLE_BYTES = 50 * 2**20
 SMALL_SECONDS = 2
 
 
-def workers_that_fit(cells: list[Cell], wanted: int, available: int) -> int:
+def workers_that_fit(runs: list[SelectorRun], wanted: int, available: int) -> int:
     """Count the wanted workers that `available` bytes and the selectors' limits allow; at least one."""
-    cells = [cell for cell in cells if not cell.skipped]
-    data = sum(
-        bench.X.nbytes * (1 + (bench.dataset.counts is not None)) for bench in {c.bench for c in cells}
+    runs = [run for run in runs if not run.skipped]
+    data_bytes = sum(
+        data.X.nbytes * (1 + (data.dataset.counts is not None)) for data in {c.data for c in runs}
     )
-    fit = max((cell.method.selector.memory(*cell.bench.X.shape) for cell in cells), default=0)
-    limits = filter(None, (cell.method.selector.most_workers(*cell.bench.X.shape) for cell in cells))
-    return max(1, min(wanted, available // (WORKER_BYTES + data + fit), *limits))
+    fit = max((run.method.selector.memory(*run.data.X.shape) for run in runs), default=0)
+    limits = filter(None, (run.method.selector.most_workers(*run.data.X.shape) for run in runs))
+    return max(1, min(wanted, available // (WORKER_BYTES + data_bytes + fit), *limits))
 
 
 def workers_wanted(resources: Resources) -> int:
@@ -57,9 +57,9 @@ def _agree(old: Entry, new: Entry) -> bool:
 class Executor:
     """Runs tasks and stores their results. Workers start only if there is enough to do."""
 
-    def __init__(self, store: Store, cells: list[Cell], resources: Resources) -> None:
-        self.store, self.fits = store, Fits(store)
-        self._cells, self._resources = cells, resources
+    def __init__(self, store: Store, runs: list[SelectorRun], resources: Resources) -> None:
+        self.store, self.fits = store, StoredFits(store)
+        self._runs, self._resources = runs, resources
         self._pool: Pool | None = None
         self._console = Console(stderr=True, quiet=not resources.progress)
         self._settled: set[str] = set()
@@ -76,7 +76,7 @@ class Executor:
 
             return ClusterPool(self._resources.scheduler)
         wanted = workers_wanted(self._resources)
-        size = workers_that_fit(self._cells, wanted, memory_at_hand())
+        size = workers_that_fit(self._runs, wanted, memory_at_hand())
         if size < wanted:
             self.say(
                 f"Using {size} of the {wanted} workers: the memory, or a shared GPU, has no room for more."
@@ -119,21 +119,21 @@ class Executor:
         fresh = {job.key: job for job in by_depth if job.key not in self._settled}
         self._settled.update(fresh)
         stored = {key: job for key, job in fresh.items() if fits.stored(job)}
-        self._working.update((job.bench, job.method) for job in stored.values())
+        self._working.update((job.data, job.method) for job in stored.values())
         if missing := [job for key, job in fresh.items() if key not in stored]:
             self.say(f"Making {len(missing):,} fits; {len(stored):,} are stored.")
         elif stored and len(stored) == len(self._settled):
             self.say(f"All {len(stored):,} fits are stored.")
-        brief = sum(8 * job.bench.width for job in missing) > WHOLE_BYTES
+        brief = sum(8 * job.data.n_features for job in missing) > WHOLE_BYTES
         small = sum(job.cost if job.method.is_plain else np.inf for job in missing) < SMALL_SECONDS
         with self.progress("Fitting", len(missing)) as advance:
             for group, reply in self.run(self._orders(missing, advance, brief), small=small):
                 for job in group:
                     if failure := reply.lost or reply.failures.get(job.key):
                         fits.failures[job.key] = failure
-                        self._troubles[job.bench, job.method][failure] += 1
+                        self._troubles[job.data, job.method][failure] += 1
                     else:
-                        self._working.add((job.bench, job.method))
+                        self._working.add((job.data, job.method))
                         fits.made.add(job.key)
                 advance(len(group))
 
@@ -157,11 +157,11 @@ class Executor:
             advance(len(hopeless))
             if group := [job for job in group if job.key not in hopeless]:
                 task = task_for(group, brief)
-                yield Order(group, group[0].bench.payload, task, timeout and timeout * len(group))
+                yield Order(group, group[0].data.payload, task, timeout and timeout * len(group))
 
     def _hopeless(self, job: Job) -> str | None:
-        cell = (job.bench, job.method)
-        for failure, times in () if cell in self._working else self._troubles[cell].most_common(1):
+        run = (job.data, job.method)
+        for failure, times in () if run in self._working else self._troubles[run].most_common(1):
             if times >= FAILURES_BEFORE_GIVING_UP:
                 return f"not tried after {FAILURES_BEFORE_GIVING_UP} other fits: {failure}"
         return None

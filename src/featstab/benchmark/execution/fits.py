@@ -12,7 +12,7 @@ RECENT_BYTES, MOST_RECENT = 20 * 2**20, 150
 
 
 @dataclass(frozen=True, eq=False)
-class Fits:
+class StoredFits:
     """The store, with the keys of the fits that this run made anew and the reasons for those that failed."""
 
     store: Store
@@ -42,7 +42,7 @@ class Fits:
         """Read an entry. The last few stay in memory with their ranks, since each table asks for them."""
         if job.key not in self._recent:
             entry = self.store[job.key]
-            size = max(sum(array.nbytes for array in entry.arrays.values()), 8 * job.bench.width)
+            size = max(sum(array.nbytes for array in entry.arrays.values()), 8 * job.data.n_features)
             while len(self._recent) >= min(RECENT_BYTES / size, MOST_RECENT):
                 del self._recent[next(iter(self._recent))]
             self._recent[job.key] = entry, {}

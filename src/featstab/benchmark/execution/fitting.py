@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 
-from featstab.benchmark.execution.sight import Samples, Shown, Sight
+from featstab.benchmark.execution.split_data import Samples, SplitData, SplitSpec
 from featstab.benchmark.execution.task import Payload, Reply, describe_error
 from featstab.benchmark.storage.entry import Entry, pack
 from featstab.selectors.plugins.alignment import aligned
@@ -34,24 +34,29 @@ class FitRequest:
 
 
 def prepared(
-    pickled: bytes, sight: Sight, payload: Payload, seed: int, rewiring_seed: int | None, is_plugin: bool
-) -> tuple[Any, Shown]:
+    pickled: bytes,
+    split_spec: SplitSpec,
+    payload: Payload,
+    seed: int,
+    rewiring_seed: int | None,
+    is_plugin: bool,
+) -> tuple[Any, SplitData]:
     """A selector that is ready for one fit, and its data.
 
     A plug-in gets its columns in a new order in each fit, so that their order cannot make lists agree.
     """
     selector, column_seed = pickle.loads(pickled), derive_seed("columns", seed) if is_plugin else None
-    shown = sight.show(payload, selector.capabilities, rewiring_seed, column_seed)
-    ids = payload.features[shown.columns]
+    split_data = split_spec.show(payload, selector.capabilities, rewiring_seed, column_seed)
+    ids = payload.features[split_data.columns]
     selector = aligned(selector, ids) if is_plugin else selector
     selector.random_state, selector.feature_ids = seed, ids
-    if shown.network is not None:
-        selector.network = shown.network
+    if split_data.network is not None:
+        selector.network = split_data.network
     if is_plugin:
         seed_globals(seed)
     else:
         selector.memo = payload.memo
-    return selector, shown
+    return selector, split_data
 
 
 def _predict(selector: Any, samples: Samples) -> np.ndarray:
@@ -66,7 +71,7 @@ class FitTask:
     """Selectors that share a training set and a seed, and through `workspace` one trained model."""
 
     requests: tuple[FitRequest, ...]
-    sight: Sight
+    split_spec: SplitSpec
     seed: int
     rewiring_seed: int | None
     isolated: bool
@@ -89,9 +94,14 @@ class FitTask:
 
     def _fit(self, request: FitRequest, payload: Payload, workspace: dict[Any, Any]) -> dict[str, Entry]:
         how = (self.seed, self.rewiring_seed, self.isolated)
-        selector, shown = prepared(request.selector, self.sight, payload, *how)
+        selector, split_data = prepared(request.selector, self.split_spec, payload, *how)
         selector.workspace = workspace
-        can, width, train, test = selector.capabilities, len(payload.features), shown.train, shown.test
+        can, n_features, train, test = (
+            selector.capabilities,
+            len(payload.features),
+            split_data.train,
+            split_data.test,
+        )
         # Codes serve as labels. Other outcomes stay typed, since whole numbers could pass for classes.
         y = train.outcome.values.copy() if train.outcome.classes else train.outcome
         given = {"groups": train.groups} | (
@@ -108,7 +118,9 @@ class FitTask:
                 selector.fit(train.X, y, **given)
         # Work taken over from another selector counts, or the second of two would look free.
         seconds = time.process_time() - start + selector.reused_seconds_
-        entry = pack(selector.fit_.widen(shown.columns, width), self.depth if seconds < QUICK else width)
+        entry = pack(
+            selector.fit_.widen(split_data.columns, n_features), self.depth if seconds < QUICK else n_features
+        )
         warned = [
             f"warned: {textwrap.shorten(str(w.message), 200)}"
             for w in caught
@@ -123,9 +135,11 @@ class FitTask:
             if len(test.X) and selector.adjustment_ is None:
                 entry.arrays["predicted"] = _predict(selector, test)
         if request.explain and len(test.X):
-            relevance = entry.arrays["relevance"] = np.full((len(test.X), width), np.nan, dtype=np.float32)
+            relevance = entry.arrays["relevance"] = np.full(
+                (len(test.X), n_features), np.nan, dtype=np.float32
+            )
             adjusted = selector.adjusted(test.X, test.covariates)
-            relevance[:, shown.columns] = selector.explain(adjusted, test.outcome.values)
+            relevance[:, split_data.columns] = selector.explain(adjusted, test.outcome.values)
         if request.keep_model:
             # Keyed by content, so that two explanations of one model keep one copy of its weights.
             state = selector.model_state()

@@ -8,14 +8,14 @@ from scipy.special import stdtrit
 from featstab.benchmark.measures.catalogue import get_measure
 from featstab.benchmark.measures.nogueira import NogueiraEstimate
 from featstab.benchmark.measures.selections import Selections
-from featstab.benchmark.planning.resampling import Design
+from featstab.benchmark.resampling.design import Design
 from featstab.stats.significance import ALPHA, ROUNDING
 
 FEWEST_UNITS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class StabilityEstimate:
     """A value with its 95% interval.
 
     `replicates` has a jackknife pseudo-value for each unit of the design. Their mean is `value`, and
@@ -34,7 +34,7 @@ def pseudo_values(value: float, without: np.ndarray) -> np.ndarray:
     return value + (len(without) - 1) * (without.mean() - without)
 
 
-def estimate(measure: str, selections: Selections, design: Design) -> Estimate:
+def estimate(measure: str, selections: Selections, design: Design) -> StabilityEstimate:
     """Compute the measure over the design's pairs, from one list per split.
 
     The interval is the authors' for Nogueira where all pairs are compared, and otherwise a t interval
@@ -46,12 +46,12 @@ def estimate(measure: str, selections: Selections, design: Design) -> Estimate:
     statistic, n = known.prepare(selections), units.max() + 1
     value = statistic(np.ones(len(units), dtype=bool))
     if n < 2 or len(design.pairs) < 2:
-        return Estimate(value, np.nan, np.nan, np.full(n, np.nan))
+        return StabilityEstimate(value, np.nan, np.nan, np.full(n, np.nan))
 
     without = np.array([statistic(units != unit) for unit in range(n)])
     replicates = design.restore_spread(pseudo_values(value, without))
     if n < FEWEST_UNITS:
-        return Estimate(value, np.nan, np.nan, replicates)
+        return StabilityEstimate(value, np.nan, np.nan, replicates)
     if measure == "nogueira" and len(selections.blocks) == 1:
         low, high = NogueiraEstimate.of(selections).interval(ALPHA)
     else:
@@ -60,7 +60,7 @@ def estimate(measure: str, selections: Selections, design: Design) -> Estimate:
     if high - low < ROUNDING and value < 1 - ROUNDING:
         # A few short lists can agree equally by luck. That is no certainty.
         low = high = np.nan
-    return Estimate(value, float(low), float(high), replicates)
+    return StabilityEstimate(value, float(low), float(high), replicates)
 
 
 def excess(value: float, null: float) -> float:

@@ -7,7 +7,7 @@ from typing import Any
 import cloudpickle
 from sklearn.base import is_classifier, is_regressor
 
-from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.planning.dataset_plan import DatasetPlan
 from featstab.benchmark.planning.methods import plain
 from featstab.benchmark.suite import Suite, repeated
 from featstab.stats.outcome import Kind
@@ -30,20 +30,20 @@ class Classifier:
     locked: bool = False
 
 
-def choose_classifiers(suite: Suite, benches: list[Bench]) -> dict[str, list[Classifier]]:
+def choose_classifiers(suite: Suite, datasets: list[DatasetPlan]) -> dict[str, list[Classifier]]:
     """For each dataset, those asked for that suit its outcome, or else its default. The first is the main."""
     asked = [_classifier(item) for item in suite.classifier or ()]
     if twice := repeated(classifier.name for _, classifier in asked):
         raise InputError(f'the classifier "{twice[0]}" is listed twice')
     for kind, classifier in asked:
-        if all(bench.outcome.kind != kind for bench in benches):
+        if all(data.outcome.kind != kind for data in datasets):
             raise InputError(
                 f'the classifier "{classifier.name}" is for the outcome "{kind}", which no dataset has'
             )
     return {
-        bench.name: [classifier for kind, classifier in asked if kind == bench.outcome.kind]
-        or [_classifier(PREDICTIONS[bench.outcome.kind].default)[1]]
-        for bench in benches
+        data.name: [classifier for kind, classifier in asked if kind == data.outcome.kind]
+        or [_classifier(PREDICTIONS[data.outcome.kind].default)[1]]
+        for data in datasets
     }
 
 

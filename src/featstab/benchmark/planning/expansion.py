@@ -6,7 +6,7 @@ from math import prod
 from typing import Any
 
 from featstab.benchmark.options import SelectorSpec
-from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.planning.dataset_plan import DatasetPlan
 from featstab.benchmark.suite import Suite, repeated
 from featstab.selectors.base import Selector
 from featstab.selectors.composite import Composite
@@ -45,16 +45,18 @@ class Entrant:
     variant: dict[str, Any] = field(default_factory=dict)
 
 
-def entrants(suite: Suite, benches: list[Bench], challenger: SelectorSpec | None = None) -> list[Entrant]:
+def entrants(
+    suite: Suite, datasets: list[DatasetPlan], challenger: SelectorSpec | None = None
+) -> list[Entrant]:
     """The selectors to run, `challenger` first. A built-in challenger is not compared with itself."""
-    specs = [member for spec in suite.selectors or _defaults(benches) for member in _members(spec)]
+    specs = [member for spec in suite.selectors or _defaults(datasets) for member in _members(spec)]
     if challenger is not None:
         specs = [spec for spec in specs if spec.model_copy(update={"datasets": None}) != challenger]
         if challenger.label is None and _label(challenger) in map(_label, specs):
             challenger = challenger.model_copy(update={"label": f"{_label(challenger)} (new)"})
         specs.insert(0, challenger)
     found = [entrant for spec in specs for entrant in _variants(spec)]
-    found = [each for entrant in found for each in (entrant, *_rewired_twin(entrant, found, benches))]
+    found = [each for entrant in found for each in (entrant, *_rewired_twin(entrant, found, datasets))]
     if twice := repeated(entrant.label for entrant in found):
         raise InputError(
             f'two selectors are labelled "{twice[0]}"; give one a table with its own, '
@@ -67,13 +69,13 @@ def _label(spec: SelectorSpec) -> str:
     return spec.label or default_label(spec.name)
 
 
-def _defaults(benches: list[Bench]) -> list[SelectorSpec]:
+def _defaults(datasets: list[DatasetPlan]) -> list[SelectorSpec]:
     """Each default selector, on the datasets for whose outcome it is one."""
     users: dict[str, list[str]] = {}
-    for bench in benches:
-        for name in DEFAULTS[bench.outcome.kind]:
-            users.setdefault(name, []).append(bench.name)
-    return [SelectorSpec(name=n, datasets=on if len(on) < len(benches) else None) for n, on in users.items()]
+    for data in datasets:
+        for name in DEFAULTS[data.outcome.kind]:
+            users.setdefault(name, []).append(data.name)
+    return [SelectorSpec(name=n, datasets=on if len(on) < len(datasets) else None) for n, on in users.items()]
 
 
 def _members(spec: SelectorSpec) -> list[SelectorSpec]:
@@ -106,23 +108,21 @@ def _variants(spec: SelectorSpec) -> list[Entrant]:
     return found
 
 
-def _rewired_twin(entrant: Entrant, others: list[Entrant], benches: list[Bench]) -> list[Entrant]:
+def _rewired_twin(entrant: Entrant, others: list[Entrant], datasets: list[DatasetPlan]) -> list[Entrant]:
     """The same on a rewired network, if the selector asks for that control and the suite lacks it."""
     spec = entrant.spec
-    used = [bench for bench in benches if spec.datasets is None or bench.name in spec.datasets]
+    used = [data for data in datasets if spec.datasets is None or data.name in spec.datasets]
     covered = {
         name
         for other in (each.spec for each in others)
         if other.rewired and (other.name, other.model_extra) == (spec.name, spec.model_extra)
-        for name in other.datasets or [bench.name for bench in benches]
+        for name in other.datasets or [data.name for data in datasets]
     }
-    lacking = [
-        bench.name for bench in used if bench.dataset.network is not None and bench.name not in covered
-    ]
+    lacking = [data.name for data in used if data.dataset.network is not None and data.name not in covered]
     if not lacking or not _needs_twin(get_selector(spec.name, **spec.model_extra or {})):
         return []
     twin = spec.model_copy(
-        update={"rewired": True, "datasets": lacking if len(lacking) < len(benches) else None}
+        update={"rewired": True, "datasets": lacking if len(lacking) < len(datasets) else None}
     )
     family = entrant.family and f"{entrant.family}, rewired"
     return [Entrant(f"{entrant.label}, rewired", twin, family, entrant.variant)]

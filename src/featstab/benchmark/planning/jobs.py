@@ -9,18 +9,18 @@ from typing import Literal
 import numpy as np
 
 from featstab.benchmark.execution.fitting import FitRequest, FitTask
-from featstab.benchmark.execution.sight import NETWORK_CODE, Sight
-from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.execution.split_data import NETWORK_CODE, SplitSpec
+from featstab.benchmark.planning.dataset_plan import DatasetPlan
+from featstab.benchmark.planning.decoy import Decoy
 from featstab.benchmark.planning.methods import Method
-from featstab.benchmark.planning.resampling import Split
-from featstab.benchmark.replication.decoy import Decoy
+from featstab.benchmark.resampling.design import Split
 from featstab.support.keys import code_digest, derive_seed, digest
 
 Purpose = Literal["resample", "shuffling", "half", "decoy", "whole"]
 #: The code between a dataset and a selector, and between a selector and the store.
 FITTING_CODE = (
     "benchmark/execution/fitting.py",
-    "benchmark/execution/sight.py",
+    "benchmark/execution/split_data.py",
     "benchmark/storage/entry.py",
     "datasets/preprocessing/split.py",
     "stats/background.py",
@@ -37,13 +37,13 @@ class Job:
     `era` changes whenever a plug-in is found to behave otherwise than its stored fits.
     """
 
-    bench: Bench
+    data: DatasetPlan
     method: Method
     purpose: Purpose
     split: Split
     number: int = 0
     decoy: Decoy | None = None
-    era: str = ""
+    generation: str = ""
 
     @property
     def shuffling(self) -> int:
@@ -54,58 +54,60 @@ class Job:
         return self.number if self.purpose == "whole" else 0
 
     @cached_property
-    def sight(self) -> Sight:
+    def split_spec(self) -> SplitSpec:
         """What the selector is shown."""
-        bench, outcome, order = self.bench, self.bench.outcome, None
+        data, outcome, order = self.data, self.data.outcome, None
         if self.shuffling:
-            shuffling = bench.shuffling(self.shuffling)
+            shuffling = data.shuffling(self.shuffling)
             if shuffling.of_residuals:
                 order = shuffling.source
             else:
                 outcome = outcome.take(shuffling.source)
         test = self.split.test if self.purpose in ("resample", "shuffling") else self.split.test[:0]
-        return Sight(self.split.train, test, outcome, bench.groups, order, self.decoy)
+        return SplitSpec(self.split.train, test, outcome, data.groups, order, self.decoy)
 
     @cached_property
     def seed(self) -> int:
         shared = self.method.spec.shared_seed and not self._draw
         place = () if shared else (self.split.name, self.shuffling, self._draw)
-        return derive_seed("fit", self.bench.seed, self.method.seed_key, *place)
+        return derive_seed("fit", self.data.seed, self.method.seed_key, *place)
 
     @cached_property
     def tie_seed(self) -> int:
         """Equal under all shufflings, so that a selector blind to the labels has an excess of exactly 0."""
-        return derive_seed("ties", self.bench.seed, self.method.label, self.split.name, self._draw)
+        return derive_seed("ties", self.data.seed, self.method.label, self.split.name, self._draw)
 
     @property
     def rewiring_seed(self) -> int | None:
-        return derive_seed("rewiring", self.bench.seed) if self.method.spec.rewired else None
+        return derive_seed("rewiring", self.data.seed) if self.method.spec.rewired else None
 
     @cached_property
     def request(self) -> FitRequest:
         """What the worker is asked for. Its key covers everything that the result depends on."""
-        bench, method, sight = self.bench, self.method, self.sight
-        classes = len(bench.outcome.classes) if bench.cohorts is None else 0
+        data, method, split_spec = self.data, self.method, self.split_spec
+        classes = len(data.outcome.classes) if data.cohorts is None else 0
         # A binary plug-in that ran one class against the rest holds only the last class's model.
         partial = method.selector.binary_only and classes > 2 and method.is_plugin
         predict = bool(method.can.model and classes and not partial and self.purpose not in ("half", "decoy"))
-        explain = method.explains_patients and self.purpose == "resample" and bench.cohorts is None
+        explain = method.explains_patients and self.purpose == "resample" and data.cohorts is None
         keep_model = explain and method.keeps_model
-        network = (bench.network_digest, self.rewiring_seed, code_digest(*NETWORK_CODE))
+        network = (data.network_digest, self.rewiring_seed, code_digest(*NETWORK_CODE))
         key = digest(
             code_digest(*FITTING_CODE),
             method.fingerprint,
-            self.era,
+            self.generation,
             self.seed,
-            bench.columns_digest,
-            bench.rows_digest(sight.train, sight.outcome),
-            np.unique(bench.groups[sight.train], return_inverse=True)[1],
-            bench.dataset.variance_filter,
+            data.columns_digest,
+            data.rows_digest(split_spec.train, split_spec.outcome),
+            np.unique(data.groups[split_spec.train], return_inverse=True)[1],
+            data.dataset.variance_filter,
             network if method.can.network else None,
-            bench.rows_digest(sight.test, sight.outcome)
+            data.rows_digest(split_spec.test, split_spec.outcome)
             if predict or explain or method.can.held_out
             else None,
-            None if sight.residual_order is None else digest(sight.residual_order, bench.data_digest),
+            None
+            if split_spec.residual_order is None
+            else digest(split_spec.residual_order, data.data_digest),
             None if self.decoy is None else self.decoy.digest(),
             (predict, explain, keep_model),
         )
@@ -118,20 +120,20 @@ class Job:
     @property
     def depth(self) -> int:
         """How far down its ranking is read."""
-        return self.bench.width if self.purpose == "whole" else self.bench.depth
+        return self.data.n_features if self.purpose == "whole" else self.data.depth
 
     @property
     def cost(self) -> float:
         """Rough CPU seconds. Where samples outnumber features, their pairs or deep trees take the time."""
         samples = len(self.split.train)
-        return self.method.selector.cost * samples * max(self.bench.width, samples) / 1e6
+        return self.method.selector.cost * samples * max(self.data.n_features, samples) / 1e6
 
 
 def bundle(jobs: Iterable[Job]) -> list[list[Job]]:
     """Group the jobs that explain one trained model. The longest go first, each training set's together."""
     bundles = defaultdict(list)
     for job in jobs:
-        place = (job.bench.name, job.purpose, job.split.name, job.number)
+        place = (job.data.name, job.purpose, job.split.name, job.number)
         shares = job.method if job.method.is_plugin else job.method.seed_key
         bundles[(*place, shares, job.seed, job.rewiring_seed)].append(job)
     return sorted(
@@ -147,5 +149,5 @@ def cost_of(jobs: list[Job]) -> float:
 def task_for(jobs: list[Job], brief: bool = False) -> FitTask:
     """The task that makes a bundle's fits. With `brief`, quick ones keep only what is read of them."""
     job, requests = jobs[0], tuple(job.request for job in jobs)
-    depth = job.depth if brief else job.bench.width
-    return FitTask(requests, job.sight, job.seed, job.rewiring_seed, job.method.is_plugin, depth)
+    depth = job.depth if brief else job.data.n_features
+    return FitTask(requests, job.split_spec, job.seed, job.rewiring_seed, job.method.is_plugin, depth)

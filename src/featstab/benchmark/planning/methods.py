@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from featstab.benchmark.options import SelectorSpec
-from featstab.benchmark.planning.bench import Bench
+from featstab.benchmark.planning.dataset_plan import DatasetPlan
 from featstab.benchmark.planning.expansion import Entrant
 from featstab.benchmark.suite import Suite
 from featstab.benchmark.tables.manifest import SelectorRecord
@@ -73,17 +73,17 @@ class Method:
         """Explanations of one model share its seed, and so its training."""
         return self.selector.training_key() or self.label
 
-    def applies_to(self, bench: Bench) -> bool:
-        return self.spec.datasets is None or bench.name in self.spec.datasets
+    def applies_to(self, data: DatasetPlan) -> bool:
+        return self.spec.datasets is None or data.name in self.spec.datasets
 
-    def skip_reason(self, bench: Bench) -> str | None:
+    def skip_reason(self, data: DatasetPlan) -> str | None:
         """Why it cannot run on this dataset, or None if it can."""
-        if (kind := bench.outcome.kind) not in self.can.outcomes:
+        if (kind := data.outcome.kind) not in self.can.outcomes:
             reason = f"takes {listing(_OUTCOMES[k] for k in self.can.outcomes)}, not {_OUTCOMES[kind]}"
             return ". ".join(filter(None, [reason, how_to_declare(self.selector, kind)])).removesuffix(".")
-        if self.can.counts and bench.dataset.counts is None:
+        if self.can.counts and data.dataset.counts is None:
             return "needs raw read counts, and these values are none"
-        if self.can.needs_network and bench.dataset.network is None:
+        if self.can.needs_network and data.dataset.network is None:
             return 'needs a network: set the option network to a file, or to "coexpression"'
         return self.selector.unavailable()
 
@@ -136,9 +136,9 @@ def plain(value: Any, without: Collection[str] = ()) -> Any:
     return getattr(value, "__name__", type(value).__name__)
 
 
-def make_methods(suite: Suite, entrants: list[Entrant], benches: list[Bench]) -> list[Method]:
+def make_methods(suite: Suite, entrants: list[Entrant], datasets: list[DatasetPlan]) -> list[Method]:
     """Build every selector, or raise `InputError`."""
-    methods = [_method(entrant, suite, benches) for entrant in entrants]
+    methods = [_method(entrant, suite, datasets) for entrant in entrants]
     if suite.patients:
         explainers = [method.label for method in methods if method.can.explanations]
         if not explainers:
@@ -149,9 +149,9 @@ def make_methods(suite: Suite, entrants: list[Entrant], benches: list[Bench]) ->
     return methods
 
 
-def _check_fit(selector: Selector, bench: Bench) -> None:
+def _check_fit(selector: Selector, data: DatasetPlan) -> None:
     try:
-        given = {} if bench.dataset.adjusted_for is None else {"covariates": None}
+        given = {} if data.dataset.adjusted_for is None else {"covariates": None}
         inspect.signature(selector.fit).bind(None, None, groups=None, **given)
     except TypeError:
         raise InputError(
@@ -159,9 +159,9 @@ def _check_fit(selector: Selector, bench: Bench) -> None:
         ) from None
 
 
-def _method(entrant: Entrant, suite: Suite, benches: list[Bench]) -> Method:
+def _method(entrant: Entrant, suite: Suite, datasets: list[DatasetPlan]) -> Method:
     label, spec = entrant.label, entrant.spec
-    params, names = spec.model_extra or {}, [bench.name for bench in benches]
+    params, names = spec.model_extra or {}, [data.name for data in datasets]
     selector = get_selector(spec.name, **params)
     for key, instead in _SET_BY_THE_RUN.items():
         wrapped_own = key == "k" and isinstance(selector, Adapter)
@@ -170,13 +170,13 @@ def _method(entrant: Entrant, suite: Suite, benches: list[Bench]) -> Method:
     for name in spec.datasets or ():
         if name not in names:
             raise unknown("dataset", name, names)
-    benches = [bench for bench in benches if bench.name in (spec.datasets or names)]
+    datasets = [data for data in datasets if data.name in (spec.datasets or names)]
     try:
-        selector.serve(sorted({k for bench in benches for k in bench.sizes if k < bench.width}))
+        selector.serve(sorted({k for data in datasets for k in data.sizes if k < data.n_features}))
         selector.check_parameters()
-        for bench in benches if is_plugin(selector) else ():
-            check_alignment(selector, bench.payload.features)
-            _check_fit(selector, bench)
+        for data in datasets if is_plugin(selector) else ():
+            check_alignment(selector, data.payload.features)
+            _check_fit(selector, data)
     except InputError as error:
         raise InputError(f"{label}: {error}") from None
     if (reason := selector.unavailable()) and not selector.optional:

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from featstab.benchmark.options import SelectorSpec
-from featstab.benchmark.planning.bench import Bench, make_benches
 from featstab.benchmark.planning.classifiers import Classifier, choose_classifiers
+from featstab.benchmark.planning.dataset_plan import DatasetPlan, plan_datasets
+from featstab.benchmark.planning.decoy import Decoy
 from featstab.benchmark.planning.expansion import entrants
+from featstab.benchmark.planning.halves import Halves, Pair
 from featstab.benchmark.planning.jobs import Job, Purpose
 from featstab.benchmark.planning.methods import Method, make_methods
-from featstab.benchmark.planning.resampling import Split
-from featstab.benchmark.replication.decoy import Decoy
-from featstab.benchmark.replication.halves import Halves, Pair
+from featstab.benchmark.resampling.design import Split
 from featstab.benchmark.suite import Suite
 from featstab.datasets.pathways import Pathways
 from featstab.datasets.readers.gene_sets import read_gene_sets
@@ -32,32 +32,30 @@ class PairJobs:
 
 
 @dataclass(frozen=True, eq=False)
-class Cell:
+class SelectorRun:
     """All fits of one selector on one dataset. `stochastic` tells whether it gets several whole-data fits."""
 
-    bench: Bench
+    data: DatasetPlan
     method: Method
     halves: Halves
     pairs: int = 0
     skipped: str | None = None
     stochastic: bool = False
     #: It turned out to be stochastic without saying so.
-    unmasked: bool = False
-    era: str = ""
+    undeclared_random: bool = False
+    generation: str = ""
 
     def _job(self, purpose: Purpose, split: Split, number: int = 0, decoy: Decoy | None = None) -> Job:
-        return Job(self.bench, self.method, purpose, split, number, decoy, self.era)
+        return Job(self.data, self.method, purpose, split, number, decoy, self.generation)
 
     @cached_property
     def resamples(self) -> list[Job]:
-        return [] if self.skipped else [self._job("resample", split) for split in self.bench.design.splits]
+        return [] if self.skipped else [self._job("resample", split) for split in self.data.design.splits]
 
     @cached_property
     def shufflings(self) -> list[list[Job]]:
         numbers = range(1, 1 if self.skipped else self.method.permutations + 1)
-        return [
-            [self._job("shuffling", s, n) for s in self.bench.shuffling(n).design.splits] for n in numbers
-        ]
+        return [[self._job("shuffling", s, n) for s in self.data.shuffling(n).design.splits] for n in numbers]
 
     @cached_property
     def pair_jobs(self) -> list[PairJobs]:
@@ -74,13 +72,13 @@ class Cell:
     @cached_property
     def whole(self) -> list[Job]:
         draws = 0 if self.skipped else self.method.seeds if self.stochastic else 1
-        return [self._job("whole", self.bench.whole, number + 1) for number in range(draws)]
+        return [self._job("whole", self.data.whole, number + 1) for number in range(draws)]
 
     @cached_property
     def probe(self) -> Job | None:
         """A second whole-data fit, with another seed, of a plug-in that claims to need none."""
         doubted = self.method.is_plugin and self.method.seeds > 1 and not (self.stochastic or self.skipped)
-        return self._job("whole", self.bench.whole, 2) if doubted else None
+        return self._job("whole", self.data.whole, 2) if doubted else None
 
     @property
     def half_jobs(self) -> list[Job]:
@@ -94,7 +92,7 @@ class Cell:
     @property
     def consensus_seed(self) -> int:
         """For the ties in the merged list of the whole-data fits."""
-        return self._job("whole", self.bench.whole).tie_seed
+        return self._job("whole", self.data.whole).tie_seed
 
     def run_name(self, job: Job) -> str:
         if job.purpose == "whole":
@@ -107,39 +105,39 @@ class Plan:
     """A suite with its data loaded and its selectors built. With `judged`, the first gets a comparison."""
 
     suite: Suite
-    benches: list[Bench]
+    datasets: list[DatasetPlan]
     methods: list[Method]
     classifiers: dict[str, list[Classifier]]
-    cells: list[Cell]
+    runs: list[SelectorRun]
     judged: bool
-    pathways: dict[Bench, Pathways]
+    pathways: dict[DatasetPlan, Pathways]
 
 
 def make_plan(suite: Suite, challenger: SelectorSpec | None = None) -> Plan:
     """The plan of a suite, or of the comparison of `challenger` in it. Bad input is refused here."""
-    benches = make_benches(suite)
-    methods = make_methods(suite, entrants(suite, benches, challenger), benches)
-    cells = []
-    for bench in benches:
-        halves = Halves(bench, suite.curve)
-        cells += [_cell(bench, method, halves, suite) for method in methods if method.applies_to(bench)]
-    classifiers, judged = choose_classifiers(suite, benches), challenger is not None
-    return Plan(suite, benches, methods, classifiers, cells, judged, _pathways(suite.gene_sets, benches))
+    datasets = plan_datasets(suite)
+    methods = make_methods(suite, entrants(suite, datasets, challenger), datasets)
+    runs = []
+    for data in datasets:
+        halves = Halves(data, suite.curve)
+        runs += [_selector_run(data, method, halves, suite) for method in methods if method.applies_to(data)]
+    classifiers, judged = choose_classifiers(suite, datasets), challenger is not None
+    return Plan(suite, datasets, methods, classifiers, runs, judged, _pathways(suite.gene_sets, datasets))
 
 
-def _pathways(source: str | None, benches: list[Bench]) -> dict[Bench, Pathways]:
+def _pathways(source: str | None, datasets: list[DatasetPlan]) -> dict[DatasetPlan, Pathways]:
     if source is None:
         return {}
     sets = read_gene_sets(source)
-    return {bench: Pathways.match(sets, bench.dataset, bench.kept(bench.whole), source) for bench in benches}
+    return {data: Pathways.match(sets, data.dataset, data.kept(data.whole), source) for data in datasets}
 
 
-def _cell(bench: Bench, method: Method, halves: Halves, suite: Suite) -> Cell:
-    if reason := method.skip_reason(bench):
-        return Cell(bench, method, halves, skipped=reason)
+def _selector_run(data: DatasetPlan, method: Method, halves: Halves, suite: Suite) -> SelectorRun:
+    if reason := method.skip_reason(data):
+        return SelectorRun(data, method, halves, skipped=reason)
     pairs = method.halves
     if pairs is None:
-        seconds = 3 * method.selector.cost * len(bench.whole.train) / 2 * bench.width / 1e6
+        seconds = 3 * method.selector.cost * len(data.whole.train) / 2 * data.n_features / 1e6
         pairs = int(min(suite.halves, max(FEWEST_PAIRS, HALVES_SECONDS / max(seconds, 1e-9))))
-    stochastic = bool(method.selector.is_stochastic(bench.outcome.values[bench.whole.train]))
-    return Cell(bench, method, halves, pairs, stochastic=stochastic)
+    stochastic = bool(method.selector.is_stochastic(data.outcome.values[data.whole.train]))
+    return SelectorRun(data, method, halves, pairs, stochastic=stochastic)

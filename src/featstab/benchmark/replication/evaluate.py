@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from featstab.benchmark.evaluation.lists import Lists
-from featstab.benchmark.execution.fits import Fits
-from featstab.benchmark.planning.plan import Cell
+from featstab.benchmark.execution.fits import StoredFits
+from featstab.benchmark.execution.lists import SelectorLists
+from featstab.benchmark.planning.plan import SelectorRun
 from featstab.benchmark.replication import genes
 from featstab.benchmark.replication.agreement import Agreement, Trio, by_pair, overlap
 from featstab.benchmark.replication.forecast import Estimate, enlarged, forecast, interval, margin
@@ -27,14 +27,14 @@ UNMOVED, SPLITS_COMPARED = 0.9, 3
 class HalfFits:
     """One selector's fits on the pairs of disjoint sets, all of which succeeded."""
 
-    cell: Cell
-    fits: Fits
+    run: SelectorRun
+    fits: StoredFits
 
     @cached_property
     def by_parts(self) -> dict[int, list[list[Fit]]]:
         """For each number of parts that the samples were divided into, the three fits of each pair."""
         found: dict[int, list[list[Fit]]] = {}
-        for each in self.cell.pair_jobs:
+        for each in self.run.pair_jobs:
             three = [self.fits.fit(job) for job in (each.first, each.second, each.decoy)]
             found.setdefault(each.pair.parts, []).append(three)
         return found
@@ -46,7 +46,7 @@ class HalfFits:
 
     def agreement(self, listed: np.ndarray, trios: list[Trio]) -> Agreement:
         """What these lists say of the whole-data list, `listed`."""
-        return Agreement.of(listed, trios, self.cell.bench.width, self.cell.bench.signal.support(listed))
+        return Agreement.of(listed, trios, self.run.data.n_features, self.run.data.signal.support(listed))
 
     def ignores_outcome(self, k: int) -> bool:
         """Whether the run's shuffled outcomes gave the lists of the real one.
@@ -54,35 +54,35 @@ class HalfFits:
         The decoy keeps each gene's variance but not its correlations with others, so by itself it would give
         some credit to a selector that goes by those alone.
         """
-        cell, count = self.cell, SPLITS_COMPARED
-        real, shuffled = cell.resamples[:count], [job for jobs in cell.shufflings[:1] for job in jobs[:count]]
+        run, count = self.run, SPLITS_COMPARED
+        real, shuffled = run.resamples[:count], [job for jobs in run.shufflings[:1] for job in jobs[:count]]
         if not (self.fits.complete(real) and self.fits.complete(shuffled)):
             return False
         lists = ([subset(self.fits.fit(job), k).features for job in jobs] for jobs in (real, shuffled))
-        return all(overlap(a, b, cell.bench.width) >= UNMOVED for a, b in zip(*lists, strict=False))
+        return all(overlap(a, b, run.data.n_features) >= UNMOVED for a, b in zip(*lists, strict=False))
 
     def advised_size(self, asked: list[int]) -> float:
         """Give the size beyond which the list is diluted, or NaN if there is none."""
-        job = (self.cell.whole or self.cell.resamples)[0]
+        job = (self.run.whole or self.run.resamples)[0]
         if (whole := self.fits.fit(job)).own_size is not None:
             return np.nan
-        sizes = genes.sizes_tried(self.cell.bench.width, asked)
+        sizes = genes.sizes_tried(self.run.data.n_features, asked)
         estimates = {k: forecast(self.agreement(subset(whole, k).features, self.trios(k))) for k in sizes}
         return genes.advised_size(estimates) or np.nan
 
 
-def add_replication_rows(lists: Lists, fits: Fits, rows: Rows) -> dict[int, np.ndarray]:
+def add_replication_rows(lists: SelectorLists, fits: StoredFits, rows: Rows) -> dict[int, np.ndarray]:
     """Add to `replication` and `replicates`. Returns, by size, the chance that each listed gene comes back.
 
     The smallest forecast is at the size of the whole-data fit, and is the headline.
     """
-    cell, bench, chances = lists.cell, lists.cell.bench, {}
-    if not cell.pairs:
+    run, data, chances = lists.run, lists.run.data, {}
+    if not run.pairs:
         return {}
-    half_fits, advised = HalfFits(cell, fits), None
+    half_fits, advised = HalfFits(run, fits), None
     for k in lists.sizes:
-        place = {"dataset": bench.name, "selector": cell.method.label, "k": k}
-        headline = {"samples": len(bench.whole.train), "kind": "forecast"}
+        place = {"dataset": data.name, "selector": run.method.label, "k": k}
+        headline = {"samples": len(data.whole.train), "kind": "forecast"}
         if reason := _obstacle(lists, fits, k):
             rows.add("replication", **place, **headline, pairs=0, reason=reason)
             continue
@@ -97,33 +97,35 @@ def add_replication_rows(lists: Lists, fits: Fits, rows: Rows) -> dict[int, np.n
             rows.add("replication", **place, **_measured(half_fits, seen, k, parts, blind))
         figures = _figures(estimate) | {"pairs": seen.pairs, "advised_k": np.nan if blind else advised}
         rows.add("replication", **place, **headline, **figures)
-        for factor in FACTORS if cell.halves.curve else ():
-            rows.add("replication", **place, **_larger(cell, seen, factor))
-        rows.add_replicates(
-            bench.name, cell.method.label, k, "earned", _earned_by_pair(estimate, trios, seen)
-        )
-        clues = genes.clues(listed, trios, cell.bench.signal.strength, seen)
-        chances[k] = genes.chances(clues, estimate.value, bench.width)
+        for factor in FACTORS if run.halves.curve else ():
+            rows.add("replication", **place, **_larger(run, seen, factor))
+        rows.add_replicates(data.name, run.method.label, k, "earned", _earned_by_pair(estimate, trios, seen))
+        clues = genes.clues(listed, trios, run.data.signal.strength, seen)
+        chances[k] = genes.chances(clues, estimate.value, data.n_features)
     return chances
 
 
-def whole_list(lists: Lists, k: int) -> np.ndarray:
+def whole_list(lists: SelectorLists, k: int) -> np.ndarray:
     """Give the whole-data list. In a run that makes none, the first training set's stands in for it."""
-    return (lists.whole[k] if lists.cell.whole else lists.resamples[k][0]).features
+    return (lists.whole[k] if lists.run.whole else lists.resamples[k][0]).features
 
 
-def _obstacle(lists: Lists, fits: Fits, k: int) -> str:
+def _obstacle(lists: SelectorLists, fits: StoredFits, k: int) -> str:
     """Why there is no forecast at this size, or ""."""
-    cell = lists.cell
-    if cell.halves.obstacle:
-        return cell.halves.obstacle
-    if not fits.complete(cell.half_jobs):
+    run = lists.run
+    if run.halves.obstacle:
+        return run.halves.obstacle
+    if not fits.complete(run.half_jobs):
         return "a fit on a part of the samples failed"
-    if not fits.complete(cell.whole or cell.resamples):
+    if not fits.complete(run.whole or run.resamples):
         return "the fit that gives the list failed"
     size = len(whole_list(lists, k))
     return (
-        "the list is empty" if not size else "the list holds every gene" if size == cell.bench.width else ""
+        "the list is empty"
+        if not size
+        else "the list holds every gene"
+        if size == run.data.n_features
+        else ""
     )
 
 
@@ -137,14 +139,14 @@ def _measured(half_fits: HalfFits, seen: Agreement, k: int, parts: int, blind: b
     value = float(real.mean())
     low, high = interval(value, margin(replace(seen, pairs=len(real))), seen)
     figures = _figures(Estimate(value, min(low, value), high, value if blind else float(decoy.mean())))
-    samples = len(half_fits.cell.bench.whole.train) // parts
+    samples = len(half_fits.run.data.whole.train) // parts
     return figures | {"samples": samples, "kind": "measured", "pairs": len(real)}
 
 
-def _larger(cell: Cell, seen: Agreement, factor: int) -> dict[str, Any]:
+def _larger(run: SelectorRun, seen: Agreement, factor: int) -> dict[str, Any]:
     """The row for cohorts that many times as large."""
-    row = {"samples": factor * len(cell.bench.whole.train), "kind": "forecast", "pairs": seen.pairs}
-    if cell.bench.signal.p_value > GROWING_SIGNAL:
+    row = {"samples": factor * len(run.data.whole.train), "kind": "forecast", "pairs": seen.pairs}
+    if run.data.signal.p_value > GROWING_SIGNAL:
         return row | {"reason": "no signal shows yet, and a weak one cannot be told from none"}
     if seen.halves - seen.decoy_halves < GROWING_EARNED:
         return row | {"reason": "the lists from halves share too few genes that the outcome brings back"}

@@ -62,11 +62,14 @@ def pack(fit: Fit, depth: int | None = None) -> Entry:
 
     A plain ranking keeps just the order of its first `depth` features, and of those that tie with the next.
     """
-    width = len(fit.scores)
-    if fit.rule == "top" and not fit.members and depth is not None and depth < width:
+    n_features = len(fit.scores)
+    if fit.rule == "top" and not fit.members and depth is not None and depth < n_features:
         top = np.flatnonzero((fit.ranks <= np.partition(fit.ranks, depth)[depth]) & ~np.isnan(fit.scores))
-        kept = {"features": top.astype(np.min_scalar_type(width)), "scores": -fit.ranks[top].astype("f4")}
-        return Entry(kept, {"depth": depth, "width": width})
+        kept = {
+            "features": top.astype(np.min_scalar_type(n_features)),
+            "scores": -fit.ranks[top].astype("f4"),
+        }
+        return Entry(kept, {"depth": depth, "width": n_features})
     rows = []
 
     def walk(node: Fit) -> list[Any]:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from featstab.benchmark.execution.task import Payload
-from featstab.benchmark.replication.decoy import Decoy
+from featstab.benchmark.planning.decoy import Decoy
 from featstab.datasets.networks.graph import misplace, rewire
 from featstab.datasets.preprocessing.split import Preprocessing, filled
 from featstab.selectors.base import Capabilities
@@ -33,7 +33,7 @@ class Samples:
 
 
 @dataclass(frozen=True, eq=False)
-class Shown:
+class SplitData:
     """The two sides of a split. `columns` gives the dataset's column for each of theirs."""
 
     train: Samples
@@ -43,7 +43,7 @@ class Shown:
 
 
 @dataclass(frozen=True, eq=False)
-class Sight:
+class SplitSpec:
     """Rows of a dataset, with `outcome` and `groups` for all its samples.
 
     `residual_order` deals out what the covariates leave unexplained. `decoy` replaces the real signal.
@@ -58,7 +58,7 @@ class Sight:
 
     def show(
         self, payload: Payload, can: Capabilities, rewiring_seed: int | None, column_seed: int | None
-    ) -> Shown:
+    ) -> SplitData:
         """What a selector that can do this takes. With `column_seed`, the columns are in a random order."""
         X, table = payload.X, payload.adjusted_for
         if self.residual_order is not None:
@@ -84,7 +84,7 @@ class Sight:
             train, test, columns = train.take(order, axis=1), test.take(order, axis=1), columns[order]
             network = None if network is None else network[order][:, order].sorted_indices()
         held_out = Samples(test, self.outcome.take(self.test), self.groups[self.test], covariates[1])
-        return Shown(Samples(train, outcome, groups, covariates[0]), held_out, columns, network)
+        return SplitData(Samples(train, outcome, groups, covariates[0]), held_out, columns, network)
 
 
 def _network(payload: Payload, logs: np.ndarray, columns: np.ndarray, rewiring_seed: int | None) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from featstab.benchmark.options import MOST_SPLITS, Resampling
-from featstab.benchmark.planning.resampling import Design, Split
+from featstab.benchmark.resampling.design import Design, Split
 from featstab.selectors.folds import classes_held, deal_folds
 from featstab.stats.outcome import Outcome
 from featstab.support.errors import InputError

@@ -10,9 +10,9 @@ from scipy import sparse
 
 from featstab.benchmark.execution.task import Payload
 from featstab.benchmark.measures import MEASURES
-from featstab.benchmark.planning.designs import make_design
-from featstab.benchmark.planning.resampling import Design, Split
-from featstab.benchmark.planning.shuffling import Shuffling, make_shuffling
+from featstab.benchmark.resampling.design import Design, Split
+from featstab.benchmark.resampling.drawing import make_design
+from featstab.benchmark.resampling.shuffling import Shuffling, make_shuffling
 from featstab.benchmark.suite import Suite, repeated
 from featstab.datasets.cohorts import divide, shared_genes, stack
 from featstab.datasets.dataset import Dataset
@@ -33,7 +33,7 @@ LEAST_DEPTH = 500
 
 
 @dataclass(frozen=True, eq=False)
-class Bench:
+class DatasetPlan:
     """`members` is the dataset itself, or the two cohorts that it stacks.
 
     `cohorts` is then 0 or 1 per sample. `groups` are integer codes, and `parts` is what the design follows.
@@ -61,7 +61,7 @@ class Bench:
         return self.dataset.outcome
 
     @property
-    def width(self) -> int:
+    def n_features(self) -> int:
         return self.dataset.X.shape[1]
 
     @cached_property
@@ -134,7 +134,7 @@ class Bench:
         """The mask of the features that pass the filters on this training set."""
         payload, rows = self.payload, split.train
         if payload.variance_filter is None and payload.counts is None and self.outcome.classes:
-            return np.ones(self.width, dtype=bool)
+            return np.ones(self.n_features, dtype=bool)
         counts = None if payload.counts is None else payload.counts[rows]
         outcome = self.outcome.take(rows)
         return Preprocessing.learn(self.X[rows], payload.gaps, payload.variance_filter, outcome, counts).kept
@@ -202,28 +202,30 @@ def _crossed(codes: np.ndarray, levels: np.ndarray) -> np.ndarray:
     return np.unique(codes * len(codes) + pd.factorize(levels)[0], return_inverse=True)[1]
 
 
-def make_benches(suite: Suite) -> list[Bench]:
+def plan_datasets(suite: Suite) -> list[DatasetPlan]:
     """Load the suite's datasets and lay out their splits."""
-    datasets = [item if isinstance(item, Dataset) else load_spec(item) for item in suite.datasets]
-    if twice := repeated(dataset.name for dataset in datasets):
+    loaded = [item if isinstance(item, Dataset) else load_spec(item) for item in suite.datasets]
+    if twice := repeated(dataset.name for dataset in loaded):
         raise InputError(
             f'two datasets are called "{twice[0]}"; '
             "give each its own with the option name, or dataclasses.replace(dataset, name=...)"
         )
     if suite.resampling.scheme != "cross_cohort":
-        return [_bench(dataset, (dataset,), None, suite) for dataset in datasets]
+        return [_plan_dataset(dataset, (dataset,), None, suite) for dataset in loaded]
     if (column := suite.resampling.column) is not None:
-        pairs = [pair for dataset in datasets for pair in combinations(divide(dataset, column), 2)]
-    elif not (pairs := list(combinations(datasets, 2))):
+        pairs = [pair for dataset in loaded for pair in combinations(divide(dataset, column), 2)]
+    elif not (pairs := list(combinations(loaded, 2))):
         raise InputError("the cross_cohort design needs two datasets, or a column that divides one")
-    benches = []
+    datasets = []
     for pair in pairs:
         stacked, cohorts = stack(*shared_genes(*pair))
-        benches.append(_bench(stacked, pair, cohorts, suite))
-    return benches
+        datasets.append(_plan_dataset(stacked, pair, cohorts, suite))
+    return datasets
 
 
-def _bench(dataset: Dataset, members: tuple[Dataset, ...], cohorts: np.ndarray | None, suite: Suite) -> Bench:
+def _plan_dataset(
+    dataset: Dataset, members: tuple[Dataset, ...], cohorts: np.ndarray | None, suite: Suite
+) -> DatasetPlan:
     groups = np.arange(len(dataset.X)) if dataset.groups is None else pd.factorize(dataset.groups)[0]
     try:
         parts = (
@@ -232,20 +234,24 @@ def _bench(dataset: Dataset, members: tuple[Dataset, ...], cohorts: np.ndarray |
         design = make_design(dataset.outcome, groups, suite.resampling, suite.seed, parts)
     except InputError as error:
         raise InputError(f"{dataset.name}: {error}") from None
-    width = dataset.X.shape[1]
+    n_features = dataset.X.shape[1]
     asked = [*suite.sizes, suite.headline_k] if suite.headline_k else suite.sizes
-    wanted = sorted({width if size == "all" else size for size in asked})
+    wanted = sorted({n_features if size == "all" else size for size in asked})
     notices = [*dataset.notices, *design.notices]
-    if too_large := [str(size) for size in wanted if size > width]:
-        notices.append(f"Sizes above the dataset's {width:,} features are left out: {', '.join(too_large)}.")
+    if too_large := [str(size) for size in wanted if size > n_features]:
+        notices.append(
+            f"Sizes above the dataset's {n_features:,} features are left out: {', '.join(too_large)}."
+        )
     if len(too_large) == len(wanted):
         raise InputError(
-            f"{dataset.name} has {width:,} features, fewer than every size; ask for a smaller size"
+            f"{dataset.name} has {n_features:,} features, fewer than every size; ask for a smaller size"
         )
-    sizes = tuple(k for k in wanted if k <= width)
+    sizes = tuple(k for k in wanted if k <= n_features)
     ranked = any(MEASURES[name].needs == "scores" for name in suite.measures)
-    depth = width if ranked else max(LEAST_DEPTH, *sizes)
-    return Bench(dataset, members, groups, cohorts, parts, design, sizes, suite.seed, tuple(notices), depth)
+    depth = n_features if ranked else max(LEAST_DEPTH, *sizes)
+    return DatasetPlan(
+        dataset, members, groups, cohorts, parts, design, sizes, suite.seed, tuple(notices), depth
+    )
 
 
 def _levels(dataset: Dataset, column: str | None) -> np.ndarray:

@@ -7,8 +7,8 @@ from pydantic import ValidationError
 
 from featstab.benchmark.measures import Selections, excess, value
 from featstab.benchmark.options import Resampling
-from featstab.benchmark.planning.designs import make_design
-from featstab.benchmark.planning.shuffling import make_shuffling
+from featstab.benchmark.resampling.drawing import make_design
+from featstab.benchmark.resampling.shuffling import make_shuffling
 from featstab.stats.outcome import Outcome
 from featstab.support.errors import InputError
 
@@ -219,7 +219,7 @@ def test_repeats_are_capped_where_a_class_of_two_could_not_be_shuffled():
 
 
 def test_shuffled_labels_get_their_own_splits_with_a_notice_as_a_last_resort(monkeypatch):
-    monkeypatch.setattr("featstab.benchmark.planning.shuffling.SPARE_SWAPS", -1000)
+    monkeypatch.setattr("featstab.benchmark.resampling.shuffling.SPARE_SWAPS", -1000)
     y = labels(*[2] * 12)
     design = design_of(y, scheme="halves")
     shuffled, other = shuffle_labels(y, np.arange(24), design, 1, 0)

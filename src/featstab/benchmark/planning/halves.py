@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from featstab.benchmark.planning.bench import Bench
-from featstab.benchmark.planning.designs import group_strata
-from featstab.benchmark.planning.resampling import Split
-from featstab.benchmark.replication.decoy import Decoy
+from featstab.benchmark.planning.dataset_plan import DatasetPlan
+from featstab.benchmark.planning.decoy import Decoy
+from featstab.benchmark.resampling.design import Split
+from featstab.benchmark.resampling.drawing import group_strata
 from featstab.selectors.folds import classes_held, deal_folds
 from featstab.stats.exchanges import exchanges
 from featstab.support.keys import derive_seed
@@ -39,7 +39,7 @@ class Pair:
 class Halves:
     """A dataset's pairs, which all selectors share. Groups stay whole, and every batch is divided evenly."""
 
-    bench: Bench
+    data: DatasetPlan
     curve: bool
     _drawn: dict[tuple[int, int], Pair | None] = field(default_factory=dict)
 
@@ -54,7 +54,7 @@ class Halves:
         """Why the samples cannot be halved, or "" if they can."""
         if any(pair.parts == 2 for pair in self.pairs(1)):
             return ""
-        counts, outcome = self._holds.sum(axis=0), self.bench.outcome
+        counts, outcome = self._holds.sum(axis=0), self.data.outcome
         if len(self._holds) < 2 * FEWEST:
             needed = f"{2 * FEWEST} independent samples, and it has {len(self._holds)}"
         elif counts.min() >= 2 * FEWEST_OF_A_CLASS:
@@ -69,24 +69,24 @@ class Halves:
 
     @cached_property
     def _group(self) -> np.ndarray:
-        return np.unique(self.bench.groups[self.bench.whole.train], return_inverse=True)[1]
+        return np.unique(self.data.groups[self.data.whole.train], return_inverse=True)[1]
 
     @cached_property
     def _holds(self) -> np.ndarray:
         """Groups x what every set needs: each class, or an event."""
-        outcome = self.bench.outcome.take(self.bench.whole.train)
+        outcome = self.data.outcome.take(self.data.whole.train)
         if outcome.kind == "survival":
             return np.sign(np.bincount(self._group, outcome.values["event"])).astype(np.int64)[:, None]
         return classes_held(outcome.required, self._group)
 
     def _draw(self, parts: int, number: int) -> Pair | None:
-        bench, rows, group, holds = self.bench, self.bench.whole.train, self._group, self._holds
+        data, rows, group, holds = self.data, self.data.whole.train, self._group, self._holds
         if len(holds) < parts * FEWEST or holds.sum(axis=0).min() < parts * FEWEST_OF_A_CLASS:
             return None
-        outcome = bench.outcome.take(rows)
-        rng = np.random.default_rng([bench.seed, 2, parts, number])
+        outcome = data.outcome.take(rows)
+        rng = np.random.default_rng([data.seed, 2, parts, number])
         for _ in range(ATTEMPTS):
-            part = deal_folds(group_strata(outcome, group), group, parts, rng, bench.batches[rows])
+            part = deal_folds(group_strata(outcome, group), group, parts, rng, data.batches[rows])
             sides = [np.flatnonzero(part == side) for side in rng.permutation(parts)[:2]]
             if all(holds[np.unique(group[side])].sum(axis=0).min() >= FEWEST_OF_A_CLASS for side in sides):
                 break
@@ -96,5 +96,5 @@ class Halves:
         first, second = (
             Split(name + end, rows[s], rows[:0], number) for s, end in zip(sides, "ab", strict=True)
         )
-        source = next(exchanges(outcome.take(sides[0]), group[sides[0]], bench.blocks[first.train], rng))
-        return Pair(parts, number, first, second, Decoy(source, derive_seed("decoy", bench.seed, name)))
+        source = next(exchanges(outcome.take(sides[0]), group[sides[0]], data.blocks[first.train], rng))
+        return Pair(parts, number, first, second, Decoy(source, derive_seed("decoy", data.seed, name)))

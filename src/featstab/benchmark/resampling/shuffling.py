@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from featstab.benchmark.planning.designs import make_design
-from featstab.benchmark.planning.resampling import Design
+from featstab.benchmark.resampling.design import Design
+from featstab.benchmark.resampling.drawing import make_design
 from featstab.selectors.folds import classes_held
 from featstab.stats.exchanges import exchanges, permuted_within
 from featstab.stats.outcome import Outcome

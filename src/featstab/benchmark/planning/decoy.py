@@ -9,7 +9,7 @@ from featstab.stats.outcome import Outcome
 from featstab.stats.study import Study
 from featstab.support.keys import code_digest, digest
 
-CODE = ("benchmark/replication/decoy.py", "stats/study.py", "stats/background.py")
+CODE = ("benchmark/planning/decoy.py", "stats/study.py", "stats/background.py")
 #: A planted count stays within this factor of the gene's largest, so that no gene takes over a library.
 OVERSHOOT = 2
 

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 from sklearn.feature_selection import f_classif
 
-from featstab.benchmark.replication.decoy import Decoy
+from featstab.benchmark.planning.decoy import Decoy
 from featstab.stats.exchanges import exchanges
 from featstab.stats.outcome import SURVIVAL, Outcome
 from featstab.stats.study import Study

@@ -4,20 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featstab.benchmark.execution.fits import Fits
-from featstab.benchmark.planning.plan import Cell
+from featstab.benchmark.execution.fits import StoredFits
+from featstab.benchmark.planning.plan import SelectorRun
 from featstab.selectors.fit import Fit, Subset, consensus, subset
 
 
 @dataclass(frozen=True, eq=False)
-class Lists:
+class SelectorLists:
     """Lists by size. A dict is empty if a fit behind it failed, since nothing rests on a part of the fits.
 
     `sizes` are the dataset's or, with `own_size`, the mean size of the sets that the selector chose. `whole`
     also has the dataset's sizes; it is the consensus of `seeds` if there are several.
     """
 
-    cell: Cell
+    run: SelectorRun
     sizes: list[int]
     own_size: bool
     resamples: dict[int, list[Subset]]
@@ -27,7 +27,7 @@ class Lists:
     def counts(self, k: int) -> np.ndarray:
         """How many resamples chose each feature."""
         chosen = np.concatenate([each.features for each in self.resamples[k]])
-        return np.bincount(chosen, minlength=self.cell.bench.width)
+        return np.bincount(chosen, minlength=self.run.data.n_features)
 
 
 def own_size(fits: list[Fit]) -> int | None:
@@ -36,16 +36,16 @@ def own_size(fits: list[Fit]) -> int | None:
     return round(np.mean(sizes)) if sizes else None
 
 
-def make_lists(cell: Cell, fits: Fits, sizes: list[int], equation: int) -> Lists:
+def make_lists(run: SelectorRun, fits: StoredFits, sizes: list[int], equation: int) -> SelectorLists:
     """The lists of a cell at the dataset's `sizes`."""
     resamples, whole = (
-        [*map(fits.fit, jobs)] if fits.complete(jobs) else [] for jobs in (cell.resamples, cell.whole)
+        [*map(fits.fit, jobs)] if fits.complete(jobs) else [] for jobs in (run.resamples, run.whole)
     )
     own = own_size(resamples or whole)
     mine = sizes if own is None else [own]
-    merged = [consensus(whole, equation, cell.consensus_seed)] if len(whole) > 1 else whole
-    return Lists(
-        cell,
+    merged = [consensus(whole, equation, run.consensus_seed)] if len(whole) > 1 else whole
+    return SelectorLists(
+        run,
         mine,
         own is not None,
         resamples={k: [subset(fit, k) for fit in resamples] for k in mine if resamples},
