@@ -134,4 +134,5 @@ def test_a_point_that_may_mark_thousands_is_not_guessed():
     with pytest.raises(InputError, match="option decimal"):
         load(columns)
     assert_times(load(columns, decimal=","))
+    assert_times(load({"time": [time.replace(".", "\xa0") for time in columns["time"]], "event": DEAD}))
     assert_times(load({"time": [f"{days:.3f}" for days in DAYS / 30], "event": DEAD}), (DAYS / 30).round(3))

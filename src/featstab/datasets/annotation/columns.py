@@ -17,6 +17,7 @@ from featstab.support.wording import examples
 _CODE = re.compile(r"0\d+|\d{16,}")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _THOUSANDS_POINT = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
+_THOUSANDS_SPACE = re.compile(r"(?<=\d)[\xa0\u202f](?=\d{3})")
 # In a genotype such as Bb, AaBb or Ob/ob, case tells the alleles apart.
 _GENOTYPE = re.compile(r"(([a-z])\2|(\w+)/\3)([ ;]?(([a-z])\6|(\w+)/\7))*")
 
@@ -82,6 +83,7 @@ def known(texts: pd.Series, options: DatasetOptions) -> pd.Series:
 
 def as_numbers(texts: pd.Series, decimal: str | None = None) -> pd.Series:
     """Read the column as floats, with NaN for other text. `decimal` settles what 1,234 or 1.234 is."""
+    texts = texts.map({cell: _THOUSANDS_SPACE.sub("", cell) for cell in texts.unique()})
     cells = [cell for cell in texts.unique() if is_number(cell) or _THOUSANDS.fullmatch(cell)]
     commas, points = ([cell for cell in cells if mark in cell] for mark in ",.")
     # Beside a plain 431, 2.797 may be in the thousands.
