@@ -116,10 +116,11 @@ def test_another_platform_is_matched_by_symbol_whatever_its_offsets_and_mix_of_c
         apply_panel(panel, other.iloc[:3], adapt=True)
 
 
-def test_a_cohort_of_one_class_is_left_as_it_is_or_refused(panel, cohort):
+def test_a_cohort_of_one_class_is_told_that_it_cannot_be_adapted(panel, cohort):
     X, table = cohort(60, seed=3)
     tumours = X[1::2]
-    assert set(apply_panel(panel, tumours, adapt=True).table["predicted"]) == {"tumour"}
+    with pytest.raises(InputError, match=r"cannot be adapted.*own platform need no adapting"):
+        apply_panel(panel, tumours, adapt=True)
     moved = tumours + np.random.default_rng(0).normal(0, 3, 300)
     for labels, cause in ((None, "look like a single class"), (table["label"], "all its samples are tumour")):
         with pytest.raises(InputError, match=f"cannot be adapted, since .*{cause}"):

@@ -161,9 +161,9 @@ def apply_panel(
 
 
 def _require_all_classes(panel: Panel, source: str, cohort: Adapted, truth: KnownOutcomes | None) -> None:
-    """Refuse a cohort of one class that had to be moved, since its offsets cannot be told from its class."""
+    """Refuse to adapt a cohort of one class, since its offsets cannot be told from its class."""
     labels = np.empty(0) if truth is None or not panel.classes else truth.outcome.values
-    if len(set(labels)) > 1 or not (panel.classes and cohort.moved):
+    if len(set(labels)) > 1 or not panel.classes:
         return
     if len(labels) == len(cohort.values):
         cause = f"all its samples are {panel.classes[labels[0]]}"
@@ -173,7 +173,8 @@ def _require_all_classes(panel: Panel, source: str, cohort: Adapted, truth: Know
         return
     raise InputError(
         f"{source}: cannot be adapted, since {cause}, and the platform's offsets then cannot be told from "
-        "the class. Add samples of the other classes from the same platform, with a label for some of each"
+        "the class. Add samples of the other classes from the same platform, with a label for some of each. "
+        "Samples from the panel's own platform need no adapting"
     )
 
 

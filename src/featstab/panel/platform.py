@@ -167,7 +167,7 @@ def adapted(
         "The cohort was adapted to the panel's platform, so each call depends on the other samples, and the "
         "expected performance and the probabilities may not hold."
     )
-    if panel.classes and cohort.moved:
+    if panel.classes:
         notices.append(
             "Adapting takes the cohort to hold all the classes. If it holds only one, it cannot be adapted, "
             "and these calls are not to be used."

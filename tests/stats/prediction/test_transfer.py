@@ -61,3 +61,9 @@ def test_five_tumours_among_56_normals_are_found_from_the_other_half_of_tcga(dat
     options = {"sizes": 20, "halves": 0, "permutations": 0, "random_sets": 0, "jobs": 1}
     found = featstab.run(halves, ["limma", "steady"], resampling="cross_cohort", **options).performance
     assert found.query("trained_on == 'a' and metric == 'balanced_accuracy'")["value"].min() > 0.95
+
+
+def test_a_rare_class_is_still_called_where_the_cohort_is_compressed_onto_the_common_one():
+    means, Z, y = cohort((100, 10), 0.6)
+    found = transfer.adapt_cohort(0.5 * (Z - Z.mean(axis=0)) + means[0], means).values
+    assert (np.linalg.norm(found[:, None] - means, axis=2).argmin(axis=1)[y == 1] == 1).mean() >= 0.6

@@ -32,15 +32,10 @@ SEVERAL, SINGLE = 3, -2
 
 @dataclass(frozen=True, eq=False)
 class Adapted:
-    """A cohort's genes on the training scale.
-
-    `one_group` is True if the samples look like a single class that could not be named, in which case the
-    values are not to be trusted. `moved` is False if they lay at one class's mean already.
-    """
+    """A cohort's genes on the training scale. They are not to be trusted if it looks like `one_group`."""
 
     values: np.ndarray
     one_group: bool = False
-    moved: bool = True
 
 
 def on_training_scale(X: np.ndarray, marks: np.ndarray, means: np.ndarray, sds: np.ndarray) -> np.ndarray:
@@ -78,17 +73,16 @@ def adapt_cohort(Z: np.ndarray, class_means: np.ndarray) -> Adapted:
     evidence = _log_likelihood_ratios(samples, centres, mixes, separations) * min(len(Z), MOST_EVIDENCE)
     for_clusters = logsumexp(evidence) - np.log(len(evidence))
     spread = 1 / np.linalg.norm(centres[:, None] - centres, axis=2).max()
-    unclustered = spread < NARROW and for_clusters < SEVERAL
     distances = np.linalg.norm(class_means - Z.mean(axis=0), axis=1)
-    if unclustered and distances.min() < NEAR * distances.max():
-        return Adapted(Z, moved=False)
+    at_one_class = distances.min() < NEAR * distances.max()
+    unclustered = spread < NARROW and for_clusters < SEVERAL
+    one_group = unclustered and (at_one_class or spread < VERY_NARROW or for_clusters < SINGLE)
 
     # An average over the candidates stays near an even mix where the clusters are unclear. The best alone
     # could be any, and put every sample in one class.
     posterior = softmax(evidence)
     separation = posterior @ separations
     mix = (posterior * separations) @ mixes / separation
-    one_group = unclustered and (spread < VERY_NARROW or for_clusters < SINGLE)
     return Adapted(centred / separation + mix @ class_means, one_group)
 
 
