@@ -31,10 +31,14 @@ def make_results(
     permutations=3,
     repeats=3,
     halves=3,
+    confirmed=False,
     gene="g{}",
     seed=0,
 ):
-    """`datasets` maps names to widths. `own_size` to `patients` name the selectors of that kind."""
+    """`datasets` maps names to widths. `own_size` to `patients` name the selectors of that kind.
+
+    Without `confirmed` the results have no confirmation, like those of format 2.
+    """
     datasets = datasets or {"golub": 200}
     rng = np.random.default_rng(seed)
     rows, signatures = defaultdict(list), []
@@ -76,6 +80,9 @@ def make_results(
                     at | accuracy | {"metric": metric, "classifier": "logistic"} for metric in METRICS
                 ]
                 rows["replication"] += _replication(at, width, level, halves)
+                if confirmed and k < width:
+                    share = dict(value=level, low=level - 0.2, high=level + 0.1, samples_needed=100 + k)
+                    rows["confirmation"].append(at | share | dict(samples=40, kind="forecast"))
                 for kind, compared in (("intra", pairs), ("seed", seeds if merged else [])):
                     for a, b in compared:
                         pair = dict(selector_a=selector, selector_b=selector, run_a=a, run_b=b, kind=kind)
@@ -85,6 +92,10 @@ def make_results(
                     columns |= dict(
                         rank=np.arange(k) + 1, replication=np.linspace(0.9, 0.1, k) if halves else np.nan
                     )
+                    if confirmed:
+                        columns |= dict(
+                            confirmed=np.linspace(1, level, k), expected_effect=level * columns["effect"]
+                        )
                     seen.update(order[:k] if k < width else ())
                     columns |= dict(tied=np.arange(k) >= 0.9 * k, consensus=merged)
                     frequency = rng.integers(0, splits + 1, k) / splits

@@ -85,3 +85,13 @@ def test_the_notebook_view_escapes_names(hostile):
     html = hostile._repr_html_()
     assert "&lt;/script&gt;" in html and not any(tag in html for tag in ("<script", "<img", "<b>broken"))
     assert "a_b%" in repr(hostile)
+
+
+@pytest.mark.parametrize(("k", "halves"), [(50, 3), (500, 3), (50, 0), (2000, 0)])
+def test_the_first_table_fits_80_columns_with_every_figure_and_its_mark(make_results, k, halves):
+    selectors = ("limma", "stability_selection", "broken")
+    results = make_results({"d": 2500}, selectors, (k,), failed=("broken",), halves=halves, confirmed=True)
+    text, row = printed(results), results.summary().set_index("selector").loc["limma"]
+    assert re.search(r"^broken +! *$", text, re.MULTILINE)
+    assert re.search(rf"^limma +{round(k * row['confirmed'])} .* 0\.70 *$", text, re.MULTILINE)
+    assert f"({np.floor(k * row['confirmed_low']):.0f} to {np.ceil(k * row['confirmed_high']):.0f})" in text

@@ -14,8 +14,10 @@ from featstab.reports.table import TextTable
 from featstab.reports.text import printable
 from featstab.support.wording import listing
 
-#: A longer heading wraps, so that the table fits in 80 columns.
-WIDEST_HEADING = 7
+#: The characters that are kept for a selector's name. A longer one may be folded.
+NAME_WIDTH = 12
+#: The spaces between two columns.
+GAP = 2
 
 
 def print_summary(tables: Tables, console: Console) -> None:
@@ -34,7 +36,7 @@ def print_summary(tables: Tables, console: Console) -> None:
         for index, sentence in enumerate(overview.finding.sentences):
             console.print(Text(printable(sentence), "" if index else "bold"))
         console.print()
-        console.print(_table(overview.tables[0]))
+        console.print(_table(overview.tables[0], console.width))
         for warning, labels in overview.finding.warnings.items():
             line = f"! {listing(labels)}: {warning}; {WARNING_MEANINGS[warning]}"
             console.print(Text(printable(line), "yellow"))
@@ -45,17 +47,28 @@ def print_summary(tables: Tables, console: Console) -> None:
         _section(console, f"Verdict on {verdict.selector} at k = {verdict.k}", verdict.sentences)
 
 
-def _table(text: TextTable) -> Table:
-    """Lay out an overview's table. A row's warnings shrink to a mark, and are spelled out below it."""
+def _table(text: TextTable, width: int) -> Table:
+    """Lay out an overview's table. A row's warnings shrink to a mark, and are spelled out below it.
+
+    If the figures leave too little of the `width` for the names, what stands in brackets goes below them.
+    """
+    headings, figures = text.headings[1:-1], [row[1:-1] for row in text.cells]
+    if NAME_WIDTH + sum(each + GAP for each in [*_widths(headings, figures), len("! ")]) > width:
+        figures = [[cell.replace(" (", "\n(") for cell in row] for row in figures]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
     table.add_column(text.headings[0], overflow="fold")
-    for index, heading in enumerate(text.headings[1:-1], 1):
-        widest = max(map(len, [*heading.split(), *(row[index] for row in text.cells)]))
-        table.add_column(heading, justify="right", min_width=widest, max_width=max(widest, WIDEST_HEADING))
-    table.add_column(style="bold yellow", min_width=1)
-    for *cells, warnings in text.cells:
-        table.add_row(*map(Text, cells), "!" if warnings else "")
+    for heading, needed in zip(headings, _widths(headings, figures), strict=True):
+        table.add_column(heading, justify="right", width=needed)
+    table.add_column(style="bold yellow", width=1)
+    for row, cells in zip(text.cells, figures, strict=True):
+        table.add_row(*map(Text, [row[0], *cells, "!" if row[-1] else ""]))
     return table
+
+
+def _widths(headings: list[str], rows: list[list[str]]) -> list[int]:
+    """Give each column the width of its longest line, or of its heading's longest word."""
+    columns = zip(headings, *rows, strict=True)
+    return [max(map(len, heading.split() + "\n".join(cells).splitlines())) for heading, *cells in columns]
 
 
 def _section(console: Console, title: str, sentences: list[str]) -> None:

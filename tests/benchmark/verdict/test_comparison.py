@@ -227,3 +227,19 @@ def test_the_records_are_strict_json_and_come_back_as_they_were(made):
 def test_a_selector_whose_name_is_part_of_a_sentence_is_named_as_it_is(made):
     tables = cohorts(made, 6, **{"so it is not": 0.2})
     assert "so it is not is better than" in tables.decide().manifest.across[1]
+
+
+@pytest.mark.parametrize(("weak_in", "leader"), [(2, "shortlist"), (3, "sound")])
+def test_a_selector_whose_genes_are_weaker_on_half_of_the_datasets_does_not_lead(made, weak_in, leader):
+    tables, rng = made(), np.random.default_rng(0)
+    for cohort in range(6):
+        name = str(cohort)
+        for selector, earned in (("shortlist", 0.5), ("sound", 0.4), ("plain", 0.2)):
+            strength = 0.2 if selector == "shortlist" and cohort < weak_in else 0.5
+            tables.add(selector, rng.normal(earned, 0.01), np.full(10, 0.8), dataset=name)
+            tables.confirm(selector, 1 - earned, strength, dataset=name)
+    manifest = tables.decide().manifest
+    assert manifest.headline_comparison.leader == manifest.headline_comparison.order[0] == leader
+    assert ("apart from shortlist, whose genes are weaker" in manifest.across[0]) == (leader == "sound")
+    assert f"in the expected share of confirmed genes {leader} is " in manifest.across[1]
+    assert "plain, and in the replication that the outcome earns it is better than" in manifest.across[1]

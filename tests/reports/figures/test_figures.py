@@ -1,3 +1,6 @@
+import base64
+import gzip
+import json
 from dataclasses import replace
 from itertools import combinations
 from xml.etree import ElementTree
@@ -296,3 +299,25 @@ def test_the_gene_table_drops_the_longest_lists_first_but_keeps_the_headline(mak
     monkeypatch.setattr(payload, "GENE_ROWS", 3 * (50 + 10 + 19))
     rows = payload.gene_rows(ReportData.of(make_results(sizes=(10, 20, 50, 100, "all"))))
     assert rows.groupby("k").size().to_dict() == {10: 30, 50: 150}
+
+
+def test_confirmation_opens_the_overview_and_has_a_diagram_but_old_results_say_nothing_of_it(make_results):
+    new, old = (make_results({"a": 80, "b": 80}, sizes=(50,), confirmed=each) for each in (True, False))
+    spec = figures.named_chart(new, "overview", 50, "a", {})
+    assert len(spec["hconcat"]) == 3 and "Confirmed by new patients" in str(spec["hconcat"][0])
+    assert drawn(spec)["confirmed"].tolist() == pytest.approx(new.summary(50, "a")["confirmed"].tolist())
+    ranks = new.confirmation.pivot(index="dataset", columns="selector", values="value").rank(
+        axis=1, ascending=False
+    )
+    rows = drawn(figures.named_chart(new, "critical_confirmed", None, None, {})).dropna(subset="rank")
+    assert rows.set_index("selector")["rank"].to_dict() == ranks.mean().to_dict()
+    assert len(figures.named_chart(old, "overview", 50, "a", {})["hconcat"]) == 2
+    assert "counted as confirmed" in new.methods() and "confirm" not in old.methods() + repr(old)
+
+
+@pytest.mark.parametrize(("sign", "words"), [(1, "AML less that of ALL"), (-1, "ALL less that of AML")])
+def test_the_gene_table_says_which_way_the_effects_run(make_results, sign, words):
+    results = make_results(sizes=(10,))
+    results.signatures["highest"] = np.where(sign * results.signatures["effect"] > 0, "AML", "ALL")
+    content = json.loads(gzip.decompress(base64.b64decode(payload.payload(ReportData.of(results), {}))))
+    assert words in content["datasets"][0]["effect"]

@@ -2,6 +2,7 @@ import io
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import featstab
 
@@ -26,11 +27,12 @@ def test_golubs_top_gene_is_found_by_name_with_its_direction_and_drawn(opened):
     with opened(results, only=("heatmap", "gene")) as reader:
         tab = reader.tab
         assert "golub_train: the genes of limma, k = 20" in reader.texts("heatmap")
-        assert "log fold change of AML over ALL" in tab.inner_text("#columns")
+        assert "the mean of AML less that of ALL" in tab.inner_text("#columns")
         tab.fill("#search", "cst3")
         (row,) = listed(reader).to_dict("records")
         assert row["Gene"] == "M27891_at" and row["Effect"] == f"+{gene['effect']:.2f}"
-        assert row["limma"] == f"{gene['replication']:.0%}" and 0.9 < float(row["FDR"]) / gene["fdr"] < 1.1
+        assert row["limma"] == f"{gene['confirmed']:.0%}" and 0.9 < float(row["FDR"]) / gene["fdr"] < 1.1
+        assert float(row["Expected effect"]) == pytest.approx(gene["expected_effect"], abs=0.01)
 
         tab.fill("#search", "zyxin")
         tab.click("#listed td button")
@@ -40,7 +42,9 @@ def test_golubs_top_gene_is_found_by_name_with_its_direction_and_drawn(opened):
 
 
 def test_the_table_sorts_filters_keeps_names_in_view_and_saves_a_list(opened, make_results):
-    results = make_results({"d": 900}, [*"abcde"], sizes=(150,), stochastic=(), gene='={},"x"')
+    results = make_results(
+        {"d": 900}, [*"abcde"], sizes=(150,), stochastic=(), confirmed=True, gene='={},"x"'
+    )
     genes = results.signatures
     with opened(results, only=("heatmap",)) as reader:
         tab, first = reader.tab, results.summary()["selector"][0]
@@ -72,4 +76,6 @@ def test_the_table_sorts_filters_keeps_names_in_view_and_saves_a_list(opened, ma
     np.testing.assert_allclose(
         saved[["effect", "mean", "fdr", "rank"]], own[["effect", "mean", "fdr", "rank"]], 1e-5
     )
-    np.testing.assert_allclose(saved["replication"], own["replication"], atol=1e-3)
+    chances = ["confirmed", "replication"]
+    np.testing.assert_allclose(saved[chances], own[chances], atol=1e-3)
+    np.testing.assert_allclose(saved["expected_effect"], own["expected_effect"], rtol=2e-3)

@@ -241,7 +241,7 @@ def test_what_the_runs_share_is_stored_once_and_logging_draws_nothing(small, log
 def test_a_run_has_a_description_its_warnings_sizes_the_replication_and_the_comparison(
     make_results, folder, tmp_path
 ):
-    results = make_results(selectors=("sam", "a+b"), sizes=(10, 50))
+    results = make_results(selectors=("sam", "a+b"), sizes=(10, 50), confirmed=True)
     for finding in results.manifest.findings:
         finding.warnings = {"mostly ties": ["sam"]} if finding.k == 10 else {}
         finding.recommended, finding.sentences = "sam", [f"Take sam's {finding.k} genes."]
@@ -260,6 +260,8 @@ def test_a_run_has_a_description_its_warnings_sizes_the_replication_and_the_comp
     log_results(results, folder)
     runs = runs_of(client := client_of(folder))
     parent, child = runs["trial"], runs["sam / golub"].data
+    assert child.metrics["confirmed"] == results.summary(50).set_index("selector")["confirmed"]["sam"]
+    assert child.metrics["samples_needed"] == 150
     assert (child.metrics["replication"], child.metrics["earned"]) == (samples / 1000, samples / 2000)
     assert [value for name, value in child.metrics.items() if name.startswith("versus.a_b")] == [0.25]
     assert child.params["selector.model.depth"] == "3"

@@ -144,8 +144,10 @@ class Comparison(BaseModel):
     Attributes:
         headline: Whether `k` is the headline size. At that size, a dataset that was not run at it enters
             at its nearest size. At the others it is left out.
-        order: The selectors as tables list them: the judged one, then by `earned`, then the controls.
-        leader: The selector that earns most on average, among those that ran on every cohort.
+        order: The selectors as tables list them: the judged one or the leader, then by `earned`.
+        leader: The selector that earns most on average, of those that ran on every cohort, are no
+            control, and do not often have weaker genes.
+        passed_over: The selectors that earn more than the leader, but often have weaker genes.
         standings: By quantity, wherever two or more cohorts have it.
         ranks_at_k: By quantity, the mean ranks over only the cohorts that were run at exactly `k`.
         independent: Whether the datasets are separate observations, which pairs of cohorts are not.
@@ -160,6 +162,7 @@ class Comparison(BaseModel):
     headline: bool
     order: list[str]
     leader: str | None
+    passed_over: list[str]
     standings: dict[str, Standings]
     ranks_at_k: dict[str, MeanRanks]
     independent: bool

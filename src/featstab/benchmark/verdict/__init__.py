@@ -24,6 +24,7 @@ def add_verdict(tables: Tables, judged: str | None = None) -> Tables:
         judged: The label of the selector that `compare` holds against the others.
     """
     manifest, labels = tables.manifest.model_copy(), scope.selectors(tables)
+    tables = replace(tables, manifest=manifest)
     if judged is not None and judged not in labels:
         raise unknown("selector", judged, labels)
     datasets, headline_k = gather(tables), manifest.headline_k
@@ -54,4 +55,4 @@ def add_verdict(tables: Tables, judged: str | None = None) -> Tables:
         manifest.verdict = Verdict(selector=judged, k=headline_k, sentences=sentences)
     # The comparison's sentences quote run times, which are no part of the results.
     manifest.results_id = digest(manifest.results_id, judged, manifest.findings)
-    return replace(tables, manifest=manifest, comparison=table("comparison", rows))
+    return replace(tables, comparison=table("comparison", rows))

@@ -1,9 +1,12 @@
 """The comparison of the selectors at one list size, over all datasets."""
 
+from collections import Counter
+
 import numpy as np
+import pandas as pd
 
 from featstab.benchmark.tables import scope
-from featstab.benchmark.tables.records import Comparison, Contrast
+from featstab.benchmark.tables.records import Caution, Comparison, Contrast, Finding
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.verdict import rules
 from featstab.benchmark.verdict.across import CohortScores, cohort_values, mean_ranks
@@ -18,7 +21,7 @@ def compare_across(
     """Give the comparison at one size, without words, and its rows of comparison.csv.
 
     Args:
-        tables: The run's tables.
+        tables: The run's tables, with their findings.
         datasets: The evidence of all its datasets.
         k: The list size.
         judged: The selector that `compare` judges. Without one, every selector gets its rows.
@@ -43,17 +46,20 @@ def compare_across(
         scores[quantity] = CohortScores(quantity, cohort_values(entries, quantity), controls, needed)
         if ranking := mean_ranks(cohort_values(at_k, quantity), needed):
             ranks_at_k[quantity] = ranking
-    first = next((each for each in scores.values() if len(each.values)), scores["earned"])
-    merit = first.values.reindex(columns=labels)
-    has_gaps, means = merit.isna().any(), merit.mean().fillna(-np.inf)
-    order = sorted(labels, key=lambda name: (name != judged, name in controls, has_gaps[name], -means[name]))
-    earners = scores["earned"].values.drop(columns=controls, errors="ignore").dropna(axis=1)
+    by_earning = _by_earning(scores["earned"].values.drop(columns=controls, errors="ignore"))
+    weak = _often_weak(tables.manifest.findings, datasets, k)
+    leader = next((name for name in by_earning if name not in weak), None)
+    merit = next(
+        (each for each in (scores["earned"], *scores.values()) if len(each.values)), scores["earned"]
+    )
+    order = _order(merit.values.reindex(columns=labels), judged or leader, controls)
     copies = {each.name: each.about.same_as for each in datasets if each.about.same_as}
     comparison = Comparison(
         k=k,
         headline=is_headline,
         order=order,
-        leader=earners.mean().idxmax() if min(earners.shape) >= 2 else None,
+        leader=leader,
+        passed_over=by_earning[: by_earning.index(leader)] if leader else [],
         standings={name: each.standings(order) for name, each in scores.items() if len(each.values) >= 2},
         ranks_at_k=ranks_at_k,
         independent=independent,
@@ -62,3 +68,23 @@ def compare_across(
     )
     selectors = [judged] if judged else labels
     return comparison, [row for name in selectors for each in scores.values() for row in each.contrasts(name)]
+
+
+def _by_earning(earned: pd.DataFrame) -> list[str]:
+    """Sort the selectors that ran on every cohort by their mean, if there are two of each to compare."""
+    earned = earned.dropna(axis=1)
+    return [] if min(earned.shape) < 2 else (-earned.mean()).sort_values(kind="stable").index.tolist()
+
+
+def _often_weak(findings: list[Finding], datasets: list[Evidence], k: int) -> set[str]:
+    """Name the selectors that have the warning "weaker genes" on too many of these datasets."""
+    places = {(each.name, headline_size(each.sizes, k, each.about.features)) for each in datasets}
+    marked = (each.warnings.get(Caution.WEAK, ()) for each in findings if (each.dataset, each.k) in places)
+    times = Counter(name for names in marked for name in names)
+    return {name for name in times if times[name] >= rules.OFTEN_WEAK * len(datasets)}
+
+
+def _order(values: pd.DataFrame, first: str | None, controls: set[str]) -> list[str]:
+    """Sort the selectors: the `first`, those with every cohort, the others, and then the controls."""
+    has_gaps, means = values.isna().any(), values.mean().fillna(-np.inf)
+    return sorted(values, key=lambda name: (name != first, name in controls, has_gaps[name], -means[name]))

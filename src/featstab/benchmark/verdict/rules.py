@@ -56,6 +56,8 @@ COHORT_LUCK = 0.1
 MIN_COHORTS = 6
 #: A smaller difference is a tie on one cohort, and no finding on average: it rounds to 0.00.
 NEGLIGIBLE = 0.005
+#: A selector with weaker genes on this share of the datasets is no safe choice, and does not lead.
+OFTEN_WEAK = 0.5
 #: Two lists are alike if their overlap covers this much of the way from chance to 1. Less is a gene or two.
 ALIKE = 0.05
 

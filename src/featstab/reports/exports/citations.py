@@ -10,4 +10,6 @@ REFERENCES = {
     "ICBBE '19. doi:10.1145/3375923.3375938.",
     "Nogueira et al. 2018": "Nogueira S, Sechidis K, Brown G (2018). On the stability of feature selection "
     "algorithms. Journal of Machine Learning Research 18(174): 1-54.",
+    "Tibshirani and Efron 2002": "Tibshirani RJ, Efron B (2002). Pre-validation and inference in "
+    "microarrays. Statistical Applications in Genetics and Molecular Biology 1: Article 1.",
 }

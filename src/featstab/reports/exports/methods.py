@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePath
 from typing import Any
 
+from featstab.benchmark.confirmation.forecast import LEVEL
 from featstab.benchmark.evaluation.pathways import LEADING
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.manifest import SelectorRecord
 from featstab.benchmark.tables.results import Tables
-from featstab.benchmark.verdict.rules import JUDGED, MIN_COHORTS, SIGNAL
+from featstab.benchmark.verdict.rules import JUDGED, MIN_COHORTS, SIGNAL, STRONG_ENOUGH
 from featstab.datasets.catalogue.collection import COLLECTION
 from featstab.datasets.pathways import LARGEST, SMALLEST
 from featstab.datasets.readers.gene_sets import WIKIPATHWAYS_CREDIT
@@ -28,6 +29,14 @@ _TRANSFORMS = {
     "log_cpm": "log2(CPM + 1)",
     "tmm": "log2(CPM + 1) with TMM factors",
     "getmm": "log2(GeTMM + 1)",
+}
+#: How the cohort that was tested on was adapted, in each results format.
+_OTHER_COHORT = {
+    1: "Each cohort was standardised on its own.",
+    2: "The other cohort was first given the training cohort's typical spread and, gene by gene, the mean "
+    "expected from its predicted mix of outcomes.",
+    3: "The other cohort was first given the training cohort's typical spread, and each gene's offset was "
+    "removed; for classes, this allowed for their mix, which a normal mixture estimated without labels.",
 }
 
 
@@ -48,6 +57,7 @@ def describe(tables: Tables) -> tuple[str, list[str]]:
         *_data(tables),
         *_selectors(tables, records),
         *_replication(tables, cite),
+        *_confirmation(tables),
         *_stability(tables, records, cite),
         *_performance(tables, cite),
         *_whole_data(tables, records, cite),
@@ -183,6 +193,26 @@ def _replication(tables: Tables, cite: Cite) -> Iterator[str]:
     )
 
 
+def _confirmation(tables: Tables) -> Iterator[str]:
+    rows = tables.confirmation
+    if rows.empty:
+        return
+    halved = (rows["kind"] == "measured").any()
+    corrected = ", corrected by how the lists of one half of the samples fared in the other" if halved else ""
+    yield (
+        "A gene counted as confirmed if a new study of the dataset's size would find it changed in the same "
+        f"direction, with a two-sided p < {LEVEL} in the same test of single genes. The confirmed share of "
+        "each list was forecast, with a 90% interval, as the mean power of that test at empirical Bayes "
+        f"estimates of the genes' true effects{corrected}."
+    )
+    if halved:
+        yield (
+            "A selector was not recommended if its genes' mean correlation with the outcome, in the half "
+            f"that had not chosen them, was clearly below {STRONG_ENOUGH:.0%} of the best selector's, unless "
+            "it predicted held-out samples clearly better."
+        )
+
+
 def _comparisons(tables: Tables) -> Iterator[str]:
     rows = tables.comparison.dropna(subset="p_value")
     if rows["quantity"].isin(JUDGED).any():
@@ -228,17 +258,22 @@ def _performance(tables: Tables, cite: Cite) -> Iterator[str]:
         f"For each training set, {listing(models)} {'were' if len(models) > 1 else 'was'} fitted on its "
         f"selected genes, standardised, and scored on the held-out samples{baseline}."
     )
-    if two_cohorts and tables.manifest.metrics:
+    if two_cohorts:
+        yield _OTHER_COHORT[min(tables.manifest.format_version, max(_OTHER_COHORT))]
+    if tables.manifest.format_version > 2 and any(tables.datasets["batch"]):
         yield (
-            "The other cohort was first given the training cohort's typical spread and, gene by gene, the "
-            "mean expected from its predicted mix of outcomes."
+            "Models were fitted on differences within batches, and scored within batches (classes by overlap "
+            "weights, survival by each batch's cumulative hazard)."
         )
-    elif two_cohorts:
-        yield "Each cohort was standardised on its own."
     if (rows["metric"] == "c_index").any():
         yield f"Concordance ({cite('Harrell et al. 1982')}) counted pairs within a test set."
     if rows["with_covariates"].notna().any():
         yield "The same model was also fitted on the covariates alone, and on the covariates with the genes."
+    if rows["added_p"].notna().any():
+        yield (
+            "Whether the genes add was tested, one-sided, by the partial association of their held-out "
+            f"scores with the outcome (pre-validation; {cite('Tibshirani and Efron 2002')})."
+        )
 
 
 def _whole_data(tables: Tables, records: list[SelectorRecord], cite: Cite) -> Iterator[str]:

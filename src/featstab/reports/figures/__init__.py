@@ -48,6 +48,7 @@ PARTS = {
         "parameters": standings.PARAMETERS,
     },
     "cohorts": {
+        "critical_confirmed": cohorts.CRITICAL_CONFIRMED,
         "critical_earned": cohorts.CRITICAL_EARNED,
         "critical_performance": cohorts.CRITICAL_PERFORMANCE,
         "ranks": cohorts.RANKS,

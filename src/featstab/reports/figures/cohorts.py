@@ -145,6 +145,7 @@ RANKS = ReportFigure(
     _rank_rows,
     _rank_spec,
 )
+CRITICAL_CONFIRMED = _critical("confirmed", "Whose genes would clearly be confirmed more?")
 CRITICAL_EARNED = _critical("earned", "Whose genes clearly come back more?")
 CRITICAL_PERFORMANCE = _critical("performance", "Whose genes clearly predict better?")
 FAMILIES = ReportFigure(

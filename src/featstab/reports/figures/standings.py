@@ -15,6 +15,7 @@ _COLUMNS = {
     "stability": ["stability", "ci_low", "ci_high", "null", "excess"],
 }
 _DRAWN = ["value", "low", "high", "control", "merit"]
+_CONFIRMED = ["confirms", "confirmed", "confirmed_low", "confirmed_high"]
 _WORDS = {
     "replication": {
         "value": "Replication with new patients",
@@ -46,38 +47,54 @@ def summary_rows(data: ReportData) -> pd.DataFrame:
 
 def _overview_rows(data: ReportData) -> pd.DataFrame:
     rows, parts = summary_rows(data).dropna(subset="stability"), []
+    rows["confirms"] = rows["confirmed"].notna().groupby([rows["dataset"], rows["k"]]).transform("any")
     kept = ["dataset", "k", "selector", "name", "place", "basis", "metric", "performance", "random", *_DRAWN]
-    for basis, part in rows[kept].groupby("basis"):
+    for (basis, confirms), part in rows[kept + _CONFIRMED].groupby(["basis", "confirms"]):
         words = _WORDS[basis]
         notes = {
             "low": words["low"],
             "control": f"Hollow: {words['control']}.",
             "random": "Dotted: random genes.",
         }
-        heading = style.at_k(part, f"{basis} and prediction")
+        if confirms and basis == "stability":
+            notes["confirmed"] = "For confirmed genes, the interval is 90%."
+        heading = style.at_k(part, f"{'confirmation, ' if confirms else ''}{basis} and prediction")
         parts.append(part.assign(heading=heading, note=style.note(part, ["dataset", "k"], **notes)))
     return pd.concat(parts) if parts else pd.DataFrame()
 
 
-def _overview_spec(data: ReportData, basis: str, metric: str) -> Spec:
+def _overview_spec(data: ReportData, basis: str, metric: str, confirms: bool) -> Spec:
     points, words = style.selector_points(data), _WORDS[basis]
-    numbers = {"value": basis, "low": "from", "high": "to", "control": words["control"]}
+    numbers = {"confirmed": "confirmed"} if confirms else {}
+    numbers |= {"value": basis, "low": "from", "high": "to", "control": words["control"]}
     tips = style.tooltip("selector", **numbers, performance="held out", random="random genes")
-    y, bare = style.selector_axis(), style.selector_axis(labels=False)
-    bar = {"type": "rule", "strokeWidth": 1.5}
-    left = [
-        style.span("x"),
-        layer(style.HOLLOW | {"size": 110}, x=number("control"), y=y, **points),
-        layer(style.POINT, x=style.fraction("value", words["value"]), y=y, tooltip=tips, **points),
-        layer(bar, x=number("low"), x2={"field": "high"}, y=y, color=points["color"]),
+    named, bare = style.selector_axis(), style.selector_axis(labels=False)
+
+    def with_interval(x: Spec, low: str, high: str, y: Spec) -> list[Spec]:
+        bar = {"type": "rule", "strokeWidth": 1.5}
+        return [
+            style.span("x"),
+            layer(style.POINT, x=x, y=y, tooltip=tips, **points),
+            layer(bar, x=number(low), x2={"field": high}, y=y, color=points["color"]),
+        ]
+
+    y = bare if confirms else named
+    panels = [
+        [
+            *with_interval(style.fraction("value", words["value"]), "low", "high", y),
+            layer(style.HOLLOW | {"size": 110}, x=number("control"), y=y, **points),
+        ],
+        [
+            style.span("x", style.LOW_PERFORMANCE),
+            layer(style.POINT, x=style.held_out("performance", metric), y=bare, tooltip=tips, **points),
+            style.dotted_strokes("random", bare),
+        ],
     ]
-    right = [
-        style.span("x", style.LOW_PERFORMANCE),
-        layer(style.POINT, x=style.held_out("performance", metric), y=bare, tooltip=tips, **points),
-        style.dotted_strokes("random", bare),
-    ]
-    panels = [{"width": 200, "height": style.ROW, "layer": layers} for layers in (left, right)]
-    return {"hconcat": panels, "spacing": 18, "resolve": {"scale": {"y": "shared"}}}
+    if confirms:
+        x = style.fraction("confirmed", "Confirmed by new patients")
+        panels.insert(0, with_interval(x, "confirmed_low", "confirmed_high", named))
+    charts = [{"width": 170, "height": style.ROW, "layer": layers} for layers in panels]
+    return {"hconcat": charts, "spacing": 18, "resolve": {"scale": {"y": "shared"}}}
 
 
 def _tradeoff_rows(data: ReportData) -> pd.DataFrame:
@@ -210,13 +227,13 @@ def _time_spec(data: ReportData) -> Spec:
 
 
 OVERVIEW = ReportFigure(
-    "Whose genes come back, and do they predict?",
-    "A good selector's filled mark lies well to the right of its hollow one, which is what it reaches "
-    "without your outcome, and of the dotted line.",
+    "Whose genes hold up, come back and predict?",
+    "Further right is better. A good selector's filled mark lies well to the right of its hollow one, which "
+    "is what it reaches without your outcome, and of the dotted line.",
     ("dataset", "k"),
     _overview_rows,
     _overview_spec,
-    looks=("basis", "metric"),
+    looks=("basis", "metric", "confirms"),
 )
 TRADEOFF = ReportFigure(
     "Reproducible, predictive, or both?",

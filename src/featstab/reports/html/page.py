@@ -30,7 +30,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters.update(printable=printable, chart_text=chart_text)
 # The tables across cohorts that the page opens with. The others unfold on a click.
-_OPEN = ("earned", "performance", "wins", "friedman")
+_OPEN = ("confirmed", "earned", "performance", "wins", "friedman")
 
 
 def _details(data: ReportData) -> list[TextTable]:

@@ -17,11 +17,13 @@ from featstab.reports.text import chart_text
 # Rows of `signatures` that the gene table may hold; each adds about 8 bytes to the page.
 GENE_ROWS = 400_000
 _FACTS = ["dataset", "feature", "symbol", "description", "effect", "highest", "mean", "fdr"]
-_ENTRIES = ["dataset", "k", "selector", "feature", "rank", "tied", "consensus", "frequency", "replication"]
+_ENTRIES = ["dataset", "k", "selector", "feature", "rank", "tied", "consensus"]
+# Rounded, these take few distinct values. `lasting` is the share of `effect` that is `expected_effect`.
+_SHARES = ["confirmed", "lasting", "replication", "frequency"]
 _EFFECTS = {
     "continuous": "Effect is the gene's slope on the outcome.",
     "survival": "Effect is the log hazard ratio per unit; above 0, more of the gene means more risk.",
-    "classes": "Effect is the log fold change of the class in which the gene is highest, over the others.",
+    "classes": "Effect is the mean of {} less that of {}: a log fold change, if the values are logs.",
 }
 
 
@@ -29,6 +31,7 @@ def payload(data: ReportData, rows: dict[str, pd.DataFrame]) -> str:
     """Pack the figures' rows and charts, the datasets and the gene table, as gzip in base64."""
     texts = dict[str, int]()
     width, genes = scope.widths(data), gene_rows(data)
+    genes["lasting"] = (genes["expected_effect"] / genes["effect"]).mask(genes["expected_effect"] == 0, 0)
     content = {
         "figures": {name: _figure(data, figures.FIGURES[name], frame, texts) for name, frame in rows.items()},
         "measures": figures.MEASURE_KEYS,
@@ -44,7 +47,7 @@ def payload(data: ReportData, rows: dict[str, pd.DataFrame]) -> str:
             for name, sizes in data.sizes.items()
         ],
         "facts": _packed(genes[_FACTS].drop_duplicates(_FACTS[:2]), texts),
-        "entries": _packed(genes[_ENTRIES].round(3), texts),
+        "entries": _packed(genes[_ENTRIES + _SHARES].round(3), texts),
         "texts": list(texts),
     }
     text = json.dumps(content, separators=(",", ":"), allow_nan=False)
@@ -100,6 +103,10 @@ def _effect(data: ReportData, dataset: str) -> str:
     """Say what `effect` means in this dataset."""
     samples, datasets = data.gene_samples, data.datasets.set_index("dataset")
     classes = samples["label"][samples["dataset"] == dataset].unique()
+    sides = ["the class in which the gene is highest", "the others"]
     if len(classes) == 2:
-        return f"Effect is the log fold change of {classes[1]} over {classes[0]}."
-    return _EFFECTS[datasets["outcome"][dataset] or "classes"]
+        # The second class, unless the option `positive` turned the sign.
+        genes = data.signatures[(data.signatures["dataset"] == dataset) & (data.signatures["highest"] != "")]
+        is_turned = np.sign(genes["effect"].where(genes["highest"] == classes[0], -genes["effect"])).sum() > 0
+        sides = classes if is_turned else classes[::-1]
+    return _EFFECTS[datasets["outcome"][dataset] or "classes"].format(*sides)

@@ -23,7 +23,7 @@ from featstab.support.files import file_name
 
 CELL = "featstab.cell"
 _STEP = "A metric's step is k, the number of genes in the list."
-_TABLES = ("replication", "stability", "performance", "comparison")
+_TABLES = ("confirmation", "replication", "stability", "performance", "comparison")
 _ROLES = {
     "recommended": "is the recommended selector",
     "tied": "is as good as the recommended selector",
@@ -83,9 +83,12 @@ def _performance(rows: pd.DataFrame) -> Iterator[Metric]:
     return _stepped(rows, names, ["value", "random"])
 
 
-def _replication(rows: pd.DataFrame) -> Iterator[Metric]:
-    yield from _stepped(rows, ["replication"] * len(rows), ["value", "low", "high", "null"])
-    yield from (("earned", row.earned, row.k) for row in rows.itertuples())
+def _forecasts(confirmation: pd.DataFrame, replication: pd.DataFrame) -> Iterator[Metric]:
+    """Name the forecasts for new patients."""
+    yield from _stepped(confirmation, ["confirmed"] * len(confirmation), ["value", "low", "high"])
+    yield from (("samples_needed", row.samples_needed, row.k) for row in confirmation.itertuples())
+    yield from _stepped(replication, ["replication"] * len(replication), ["value", "low", "high", "null"])
+    yield from (("earned", row.earned, row.k) for row in replication.itertuples())
 
 
 def _comparison(rows: pd.DataFrame) -> Iterator[Metric]:
@@ -107,6 +110,8 @@ def _warnings(data: ReportData, rows: pd.DataFrame) -> str:
 def _standing(row: dict[str, Any]) -> str:
     """Word one selector's verdict, from its row of the summary."""
     said = [f"{row['selector']} {_ROLES[row['role']]} for {row['dataset']} at k = {row['k']}."]
+    if math.isfinite(row["confirmed"]):
+        said.append(f"New patients would confirm about {row['confirmed']:.0%} of its genes.")
     if math.isfinite(row["replication"]):
         said.append(f"Its replication is {decimal(row['replication'])}.")
     if math.isfinite(row["performance"]):
@@ -153,8 +158,8 @@ class RunTree:
         return [self._child(row, records[row["selector"]]) for row in headline.to_dict("records")]
 
     @cached_property
-    def _replication(self) -> pd.DataFrame:
-        return scope.headline_replication(self.data)
+    def _forecasts(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        return scope.headline_confirmation(self.data), scope.headline_replication(self.data)
 
     @cached_property
     def _matrices(self) -> dict[str, dict[str, bytes]]:
@@ -207,7 +212,7 @@ class RunTree:
         fits, stability = own(data.fits), own(data.stability)
         numbers = data.summary.select_dtypes(["number", "bool"]).columns.drop(["k", "size"])
         metrics = [
-            *_replication(own(self._replication)),
+            *_forecasts(*map(own, self._forecasts)),
             *_stepped(stability, stability["measure"], ["value", "ci_low", "ci_high", "null", "excess"]),
             *_performance(own(data.performance)),
             *_comparison(own(data.comparison)),

@@ -45,9 +45,11 @@ def word_comparison(
                 comparison.by_dataset[dataset.name] = [f"No verdict, since {_problem(dataset, judged)}."]
     elif leader := comparison.leader:
         earned = comparison.standings["earned"].values[leader].values()
+        others = listing(comparison.passed_over)
+        apart = f", apart from {others}, whose genes are weaker" if others else ""
         comparison.sentences = [
             f"Over the {len(earned)} cohorts, {leader} earns the most replication on average "
-            f"({fmean(earned):.2f}).",
+            f"({fmean(earned):.2f}){apart}.",
             *_across(comparison, leader),
         ]
     if head_to_heads or comparison.sentences:

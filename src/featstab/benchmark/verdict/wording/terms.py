@@ -21,7 +21,7 @@ QUANTITY_WORDS = {
     "confirmed": QuantityWords(
         "Confirmed genes",
         "Confirmed",
-        "the genes that new patients would confirm",
+        "the expected share of confirmed genes",
         "The share of a list that a new study of the cohort's size would find changed the same "
         "way, with p < 0.05.",
     ),

@@ -1,9 +1,16 @@
 const GENES_SHOWN = 200;
+// What a selector's column holds: the first of these that the run has.
+const SHARES = {
+  confirmed: "the chance that a new study of your size confirms the gene (same direction, p below 0.05)",
+  replication: "the chance that a new study of your size lists the gene too",
+  frequency: "the share of the training sets in which it lists the gene too",
+};
 // The genes of the view, the table's columns, and how the reader has sorted and unfolded it.
 const listing = { genes: [], columns: [], sorted: null, direction: 1, everyRow: false };
 
 const percent = (share) => `${Math.round(100 * share)}%`;
 const fixed = (value) => (Math.abs(value) < 0.05 ? value.toPrecision(2) : value.toFixed(2));
+const signed = (value) => (value > 0 ? "+" : "") + fixed(value);
 const small = (value) => (value > 0 && value < 0.001 ? value.toExponential(1) : value.toPrecision(2));
 
 // A column has a `name` for the CSV file, a `heading`, each gene's `value`, and a `text` if that is a number.
@@ -14,7 +21,8 @@ function factColumns(genes) {
     ...(named ? [{ ...fact("symbol", "Gene"), shown: (gene) => gene.symbol || gene.feature }] : []),
     fact("feature", named ? "ID" : "Gene"),
     fact("description", "Description"),
-    fact("effect", "Effect", (value) => (value > 0 ? "+" : "") + fixed(value), true),
+    fact("effect", "Effect", signed, true),
+    fact("expected_effect", "Expected effect", signed, true),
     fact("highest", "Highest in"),
     fact("mean", "Mean", fixed, true),
     fact("fdr", "FDR", small),
@@ -27,7 +35,8 @@ function listColumns(list) {
   });
   return [
     entry("rank", "Rank", String),
-    { ...entry("replication", "Chance of coming back", percent, true), shaded: true },
+    { ...entry("confirmed", "Chance of being confirmed", percent, true), shaded: true },
+    entry("replication", "Chance of coming back", percent, true),
     entry("frequency", "Share of training sets", percent, true),
   ];
 }
@@ -61,7 +70,11 @@ function collectGenes(view, dataset) {
   }
   const rank = (gene, entry = gene.entries.get(list || ranked[0])) => (entry?.tied === false ? entry.rank : 1e9);
   listing.genes = [...genes.values()].sort((a, b) => rank(a) - rank(b) || b.votes - a.votes);
-  const share = entries.some((entry) => entry.replication !== null) ? "replication" : "frequency";
+  for (const gene of listing.genes) {
+    const { lasting } = gene.entries.get(list || ranked.find((selector) => gene.entries.has(selector)));
+    gene.expected_effect = lasting === null ? null : lasting * gene.effect;
+  }
+  const share = ["confirmed", "replication"].find((name) => entries.some((entry) => entry[name] !== null)) ?? "frequency";
   const lists = new Map(ranked.map((selector) => [selector, consensus.get(selector)]));
   const filled = (column) => listing.genes.some((gene) => (column.value(gene) ?? "") !== "");
   listing.columns = [...factColumns(listing.genes), ...(list ? listColumns(list) : [])].filter(filled);
@@ -73,13 +86,12 @@ function collectGenes(view, dataset) {
 
 function explanation(dataset, list, share, lists, entries) {
   const has = (name) => listing.columns.some((column) => column.name === name);
-  const meaning = share === "replication"
-    ? "the chance that a new study of your size lists the gene too"
-    : "the share of the training sets in which it lists the gene too";
   const ties = entries.some((entry) => entry.tied && (!list || entry.selector === list));
   return [
-    list ? `The list of ${list} from the whole dataset.` : `Each selector's list from the whole dataset; its column gives ${meaning}.`,
+    list ? `The list of ${list} from the whole dataset.` : `Each selector's list from the whole dataset; its column gives ${SHARES[share]}.`,
+    has("confirmed") && `The shaded column gives ${SHARES.confirmed}.`,
     has("effect") && dataset.effect,
+    has("expected_effect") && "Expected effect is what new patients should show: less, since luck helped to choose the gene.",
     has("fdr") && "FDR is the false discovery rate of the gene's own test.",
     ties && (list ? "Genes that only a tie-break listed are left out." : '"tie" marks a gene that only a tie-break listed.'),
     !list && [...lists.values()].includes(true) && "† Consensus of repeated fits.",
