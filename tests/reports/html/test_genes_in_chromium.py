@@ -31,7 +31,11 @@ def test_golubs_top_gene_is_found_by_name_with_its_direction_and_drawn(opened):
         tab.fill("#search", "cst3")
         (row,) = listed(reader).to_dict("records")
         assert row["Gene"] == "M27891_at" and row["Effect"] == f"+{gene['effect']:.2f}"
-        assert row["limma"] == f"{gene['confirmed']:.0%}" and 0.9 < float(row["FDR"]) / gene["fdr"] < 1.1
+        assert (
+            row["limma"] == ">99%"
+            and gene["confirmed"] > 0.995
+            and 0.9 < float(row["FDR"]) / gene["fdr"] < 1.1
+        )
         assert float(row["Expected effect"]) == pytest.approx(gene["expected_effect"], abs=0.01)
 
         tab.fill("#search", "zyxin")

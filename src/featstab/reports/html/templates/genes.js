@@ -9,6 +9,8 @@ const SHARES = {
 const listing = { genes: [], columns: [], sorted: null, direction: 1, everyRow: false };
 
 const percent = (share) => `${Math.round(100 * share)}%`;
+// No forecast is certain.
+const chance = (share) => (share < 0.995 ? percent(share) : ">99%");
 const fixed = (value) => (Math.abs(value) < 0.05 ? value.toPrecision(2) : value.toFixed(2));
 const signed = (value) => (value > 0 ? "+" : "") + fixed(value);
 const small = (value) => (value > 0 && value < 0.001 ? value.toExponential(1) : value.toPrecision(2));
@@ -35,8 +37,8 @@ function listColumns(list) {
   });
   return [
     entry("rank", "Rank", String),
-    { ...entry("confirmed", "Chance of being confirmed", percent, true), shaded: true },
-    entry("replication", "Chance of coming back", percent, true),
+    { ...entry("confirmed", "Chance of being confirmed", chance, true), shaded: true },
+    entry("replication", "Chance of coming back", chance, true),
     entry("frequency", "Share of training sets", percent, true),
   ];
 }
@@ -49,7 +51,7 @@ function selectorColumns(lists, share) {
       heading: consensus ? `${selector} †` : selector,
       value: (gene) => (entry(gene)?.tied === false ? entry(gene)[share] : null),
       shown: (gene) => (!entry(gene) ? "" : entry(gene).tied ? "tie" : entry(gene)[share] === null ? "listed" : null),
-      text: percent, descending: true, shaded: true, upright: lists.size > 5,
+      text: share === "frequency" ? percent : chance, descending: true, shaded: true, upright: lists.size > 5,
     };
   });
   return [{ name: "lists", heading: "Lists", value: (gene) => gene.votes, text: String, descending: true }, ...own];
