@@ -12,6 +12,7 @@ from featstab.reports.data import ReportData
 from featstab.reports.overview import overviews
 from featstab.reports.table import TextTable
 from featstab.reports.text import printable
+from featstab.support.options import with_flags
 from featstab.support.wording import listing
 
 #: The characters that are kept for a selector's name. A longer one may be folded.
@@ -34,7 +35,7 @@ def print_summary(tables: Tables, console: Console) -> None:
         console.print()
         console.print(Text(overview.tables[0].title, "dim"))
         for index, sentence in enumerate(overview.finding.sentences):
-            console.print(Text(printable(sentence), "" if index else "bold"))
+            console.print(Text(printable(with_flags(sentence)), "" if index else "bold"))
         console.print()
         console.print(_table(overview.tables[0], console.width))
         for warning, labels in overview.finding.warnings.items():
@@ -76,7 +77,7 @@ def _section(console: Console, title: str, sentences: list[str]) -> None:
     grid.add_column(no_wrap=True)
     grid.add_column(overflow="fold")
     for sentence in sentences:
-        grid.add_row("-", Text(printable(sentence)))
+        grid.add_row("-", Text(printable(with_flags(sentence))))
     if sentences:
         console.print()
         console.print(Text(printable(title), "bold"))

@@ -70,12 +70,12 @@ def _across(comparison: Comparison, selector: str) -> Iterator[str]:
         rows = [row for row in standings.pairs if row.selector == selector]
         if tested := [row.units for row in rows if row.finding != Judgement.UNTESTED]:
             relations = _relations([(row.finding, row.versus) for row in rows])
-            clauses.append(f"in {QUANTITY_WORDS[quantity].phrase} {subject} is {relations}")
+            clauses.append(f"{QUANTITY_WORDS[quantity].phrase}, {subject} is {relations}")
             units += tested
             subject = "it"
     if clauses:
         cohorts = min(units) if min(units) == max(units) else f"{min(units)} to {max(units)}"
-        yield f"Across {cohorts} cohorts, {', and '.join(clauses)}."
+        yield f"Across {cohorts} cohorts, in {'. In '.join(clauses)}."
 
 
 def _caveats(comparison: Comparison) -> Iterator[str]:
