@@ -35,7 +35,7 @@ def selector(kind):
     return "cox" if kind == "survival" else "limma"
 
 
-@pytest.mark.parametrize(("kind", "least"), zip(KINDS, (0.97, 0.96, 0.78), strict=True))
+@pytest.mark.parametrize(("kind", "least"), [("classes", 0.97), ("continuous", 0.96), ("survival", 0.78)])
 def test_an_outcome_that_differs_between_centres_is_predicted_within_them(kind, least):
     data, new, metric = study(kind, 2), study(kind, 2, seed=1), PREDICTIONS[kind].headline
     ran = featstab.run(data, selector(kind), **RUN).performance.set_index("metric")["value"][metric]
