@@ -6,9 +6,10 @@ from dataclasses import asdict, replace
 import numpy as np
 from cohorts import Task, draw
 
+from featstab.benchmark.dataset_statistics import DatasetStatistics
+from featstab.benchmark.execution.bundles import bundle, payload_for, task_for
 from featstab.benchmark.execution.fits import StoredFits
 from featstab.benchmark.execution.lists import SelectorLists, make_lists
-from featstab.benchmark.planning.jobs import bundle, task_for
 from featstab.benchmark.planning.plan import SelectorRun, make_plan
 from featstab.benchmark.replication import genes
 from featstab.benchmark.replication.agreement import by_pair, overlap
@@ -38,7 +39,7 @@ SELECTORS = {
 
 
 class WholeOnly(SelectorRun):
-    """A cell without the resamples, which the forecast does not use."""
+    """A run without the resamples, which the forecast does not use."""
 
     resamples = ()
 
@@ -55,8 +56,9 @@ def observe(task: Task, dataset: Dataset, n: int, number: int, turn: int) -> Ite
         _fitted(dataset.take(rows), selectors, PAIRS[0] * (rows is own), int(rng.integers(2**31)), fits)
         for rows in (own, *others)
     )
+    signal = DatasetStatistics(mine[0].run.data).signal
     for lists, *again in zip(mine, *theirs, strict=True):
-        run, half_fits = lists.run, HalfFits(lists.run, fits)
+        run, half_fits = lists.run, HalfFits(lists.run, fits, signal)
         place = {
             "cohort": task.cohort,
             "task": task.name,
@@ -70,11 +72,11 @@ def observe(task: Task, dataset: Dataset, n: int, number: int, turn: int) -> Ite
             truth = {
                 "truth": np.mean([overlap(listed, other, run.data.n_features) for other in new]),
                 "came_back": np.mean([np.isin(listed, other) for other in new], axis=0),
-                "signal": run.data.signal.p_value,
+                "signal": signal.p_value,
             }
             for pairs in PAIRS:
                 seen = half_fits.agreement(listed, trios[:pairs])
-                clues = genes.clues(listed, trios[:pairs], run.data.signal.strength, seen)
+                clues = genes.clues(listed, trios[:pairs], signal.strength, seen)
                 real, decoy = by_pair(trios[:pairs], seen.n_features)
                 yield place | asdict(seen) | truth | {"clues": clues, "by_pair": real - decoy}
 
@@ -86,8 +88,9 @@ def _fitted(
     options = {"sizes": SIZES, "halves": halves, "seed": seed, "resampling": {"folds": 2}}
     plan = make_plan(Suite.build({"datasets": [dataset], "selectors": selectors} | options))
     runs = [WholeOnly(**vars(replace(run))) for run in plan.runs]
+    payloads = {data: payload_for(fits.keys_of(data)) for data in plan.datasets}
     for jobs in bundle(job for run in runs for job in (*run.whole, *run.half_jobs)):
-        reply = task_for(jobs).run(jobs[0].data.payload)
+        reply = task_for(jobs, fits).run(payloads[jobs[0].data])
         if reply.failures:
             raise RuntimeError(f"{dataset.name}: {reply.failures}")
         fits.store.update({key: Entry.from_bytes(content) for key, content in reply.entries.items()})

@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 
 import featstab
+from featstab.benchmark.dataset_statistics import DatasetStatistics
 from featstab.benchmark.planning.dataset_plan import plan_datasets
 from featstab.benchmark.suite import Suite
 
@@ -132,7 +133,7 @@ def designs() -> dict[tuple[str, str], Draw]:
 def has_discovery(data: featstab.Dataset) -> bool:
     """Tell whether a run on this dataset would give some gene an `fdr` under 0.05."""
     [planned] = plan_datasets(Suite(datasets=[data], sizes=[10], resampling={"folds": 2}))
-    return planned.gene_tests.discoveries > 0
+    return DatasetStatistics(planned).gene_tests.discoveries > 0
 
 
 def main() -> int:

@@ -12,12 +12,16 @@ import numpy as np
 import pandas as pd
 
 import featstab
+from featstab.benchmark.execution.bundles import payload_for
+from featstab.benchmark.execution.keys import DataKeys
+from featstab.benchmark.execution.split_data import prepare_split
 from featstab.benchmark.planning.halves import FEWEST_OF_A_CLASS
 from featstab.benchmark.planning.plan import make_plan
 from featstab.benchmark.replication.agreement import overlap
 from featstab.benchmark.suite import Suite
 from featstab.datasets.catalogue.collection import expand
 from featstab.datasets.dataset import Dataset
+from featstab.stats.study import Study
 
 SELECTORS, K = ["sam", "steady"], 50
 COHORTS = {
@@ -63,19 +67,16 @@ def earned_strictly(cohort: Dataset) -> pd.Series:
     effects. This one does not.
     """
     run = make_plan(Suite.build({"datasets": [cohort], "selectors": ["sam"]})).runs[0]
-    rows = []
+    payload, rows = payload_for(DataKeys(run.data)), []
     for each in run.pair_jobs:
-        a, b = (
-            job.split_spec.show(run.data.payload, run.method.can, None, None)
-            for job in (each.first, each.second)
-        )
+        a, b = (prepare_split(job.split_spec, payload, run.method.can) for job in (each.first, each.second))
         own, planted = a.train, a.train.X.copy()
         genes = pd.DataFrame({"variance": own.X.var(axis=0), "mean": own.X.mean(axis=0)})
         wide = np.ceil(BINS * genes["variance"].rank(pct=True))
         high = np.ceil(BINS * genes["mean"].groupby(wide).rank(pct=True))
         for alike in genes.groupby([wide, high]).indices.values():
             planted[:, alike], shuffled = each.pair.decoy.plant(
-                own.X[:, alike], own.outcome, own.groups, own.covariates, counts=False
+                own.X[:, alike], Study(own.outcome, own.groups, own.covariates), counts=False
             )
         for name in SELECTORS:
             first, decoy, second = (

@@ -49,7 +49,7 @@ def run_and_publish(plan: Plan, outputs: Outputs, resources: Resources, listener
 
 def _require_work(plan: Plan) -> None:
     """Refuse a run in which every selector is skipped, or a comparison in which the judged one is."""
-    runs = [run for run in plan.runs if not plan.judged or run.method is plan.methods[0]]
+    runs = [run for run in plan.runs if plan.judges(run) or not plan.judged]
     if all(run.skipped for run in runs):
         reasons = (f"{run.method.label} on {run.data.name}: {run.skipped}" for run in runs)
         what = "there is nothing to compare" if plan.judged else "no selector can run"

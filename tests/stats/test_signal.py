@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from featstab.benchmark.dataset_statistics import DatasetStatistics
 from featstab.benchmark.planning.dataset_plan import plan_datasets
 from featstab.benchmark.suite import Suite
 from featstab.datasets.dataset import Dataset
@@ -9,9 +10,13 @@ from featstab.stats import signal
 from featstab.stats.signal import combined_p_value
 
 
+def statistics_of(dataset):
+    return DatasetStatistics(*plan_datasets(Suite(datasets=[dataset], sizes=[5], resampling={"folds": 2})))
+
+
 def signal_of(X, y, **more):
     dataset = Dataset("d", pd.DataFrame(X).rename(columns=str), pd.Series(y).astype(str), **more)
-    return plan_datasets(Suite(datasets=[dataset], sizes=[5], resampling={"folds": 2}))[0].signal
+    return statistics_of(dataset).signal
 
 
 @pytest.mark.parametrize(("genes", "shift"), [(1, 2.0), (600, 0.25)], ids=["one strong", "many weak"])
@@ -78,6 +83,6 @@ def test_a_dose_that_every_subject_gets_is_tested_within_subjects():
     X = rng.normal(size=(32, 100)) + 10 * rng.normal(size=(8, 100))[subject]
     X[:, :10] += dose[:, None]
     data = Dataset("d", pd.DataFrame(X).rename(columns=str), pd.Series(dose), pd.Series(subject).astype(str))
-    [planned] = plan_datasets(Suite(datasets=[data], sizes=[5], resampling={"folds": 2}))
-    assert planned.signal.p_value == 0.001
-    assert np.flatnonzero(planned.gene_tests.fdr < 0.01).tolist() == list(range(10))
+    statistics = statistics_of(data)
+    assert statistics.signal.p_value == 0.001
+    assert np.flatnonzero(statistics.gene_tests.fdr < 0.01).tolist() == list(range(10))

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from featstab.benchmark.planning.methods import described
+from featstab.benchmark.evaluation.selector_records import described
 from featstab.benchmark.tables import migration, scope
 from featstab.benchmark.tables.manifest import FORMAT_VERSION
 from featstab.benchmark.tables.results import Tables

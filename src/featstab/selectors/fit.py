@@ -97,7 +97,7 @@ def subset(fit: Fit, k: int) -> Subset:
     size = k if fit.own_size is None else fit.own_size
     ranked = at_size(fit, size)
     leading = ranked.leading(size + 1)
-    listed = leading[:size]
+    listed = leading[:size].copy()  # A view would keep the whole order in memory.
     rank_left_out = ranked.ranks[leading[size]] if size < len(leading) else np.inf
     return Subset(listed, ranked.ranks[listed] == rank_left_out)
 

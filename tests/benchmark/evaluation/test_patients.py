@@ -11,7 +11,8 @@ import pytest
 from scipy import sparse
 
 import featstab
-from featstab.benchmark.evaluation.patients import permute, top_genes
+from featstab.benchmark.execution.importance import permute
+from featstab.benchmark.execution.lists import top_genes
 from featstab.benchmark.planning.plan import make_plan
 from featstab.benchmark.suite import Suite
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from featstab.benchmark.confirmation.forecast import CRITICAL_Z, ListClues, signal_p_value
-from featstab.benchmark.planning.dataset_plan import DatasetPlan
+from featstab.benchmark.dataset_statistics import DatasetStatistics
 from featstab.benchmark.planning.halves import Pair
 from featstab.datasets.preprocessing.split import filled
 from featstab.stats.empirical_bayes import EffectPrior
@@ -42,8 +42,8 @@ class _HalfTests:
 class Retests:
     """Tests lists of one dataset. A feature that the dataset's filters leave out counts as unconfirmed."""
 
-    def __init__(self, data: DatasetPlan) -> None:
-        self.data = data
+    def __init__(self, statistics: DatasetStatistics) -> None:
+        self.statistics, self.data = statistics, statistics.data
         self._kept = self.data.kept(self.data.whole)
         self._pairs: dict[Pair, tuple[_HalfTests, _HalfTests]] = {}
 
@@ -51,7 +51,7 @@ class Retests:
         """Gather what bears on the whole-data list, given by its features, and on its selector's halves."""
         z = self._z[listed]
         surprise = np.mean([each.surprise for each in retests]) if retests else np.nan
-        observations = len(self.data.study.take(self.data.whole.train).first_samples)
+        observations = len(self.statistics.study.take(self.data.whole.train).first_samples)
         return ListClues(z, *self._prior.posterior(z), float(surprise), self._signal, observations)
 
     def retest(self, pair: Pair, first: np.ndarray, second: np.ndarray) -> Retest:
@@ -69,20 +69,24 @@ class Retests:
 
     @cached_property
     def _z(self) -> np.ndarray:
-        return self._for_all_features(self.data.gene_tests.z)
+        return self._for_all_features(self.statistics.gene_tests.z)
 
     @cached_property
     def _prior(self) -> EffectPrior:
-        return EffectPrior.learn(self.data.gene_tests.z)
+        return EffectPrior.learn(self.statistics.gene_tests.z)
 
     @cached_property
     def _signal(self) -> float:
         return signal_p_value(
-            self.data.signal.p_value, self.data.signal.least_p_value, self.data.gene_tests.fdr
+            self.statistics.signal.p_value,
+            self.statistics.signal.least_p_value,
+            self.statistics.gene_tests.fdr,
         )
 
     def _tests(self, rows: np.ndarray) -> GeneTests:
-        return gene_tests(filled(self.data.X[rows]).compress(self._kept, axis=1), self.data.study.take(rows))
+        return gene_tests(
+            filled(self.data.X[rows]).compress(self._kept, axis=1), self.statistics.study.take(rows)
+        )
 
     def _half(self, own: GeneTests, other: GeneTests) -> _HalfTests:
         columns = (own.z, own.correlation, own.direction_in(other))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from featstab.benchmark.planning.dataset_plan import DatasetPlan
+from featstab.benchmark.dataset_statistics import DatasetStatistics
 from featstab.benchmark.tables.rows import Rows
 from featstab.stats.ranking import midranks
 
@@ -14,9 +14,11 @@ def spearman(a: np.ndarray, b: np.ndarray) -> float:
     return float(np.corrcoef(a, b)[0, 1])
 
 
-def add_bias_row(data: DatasetPlan, selector: str, k: int, kind: str, counts: np.ndarray, rows: Rows) -> None:
+def add_bias_row(
+    statistics: DatasetStatistics, selector: str, k: int, kind: str, counts: np.ndarray, rows: Rows
+) -> None:
     """Correlate how many lists hold each gene with its traits. `kind` says whose lists they are."""
-    traits = {"expression": data.mean_expression}
+    data, traits = statistics.data, {"expression": statistics.mean_expression}
     network = data.dataset.network
     if network is not None and not isinstance(network, str):
         traits["degree"] = (network != 0).sum(axis=1).astype(float)

@@ -35,12 +35,12 @@ def add_gene_value_rows(
     )
     line = " ".join(["%.4g"] * len(samples))
     lines = [line % tuple(values) for values in data.X[np.ix_(samples, genes)].T.tolist()]
-    features = data.payload.features[genes]
+    features = data.features[genes]
     rows.add("gene_values", dataset=data.name, feature=features, values=np.array(lines, dtype=object))
 
 
 def _by_priority(all_lists: list[SelectorLists], headline: int, n_features: int) -> np.ndarray:
-    """The listed genes: those of the headline size first, and then by their best rank."""
+    """Order the listed genes: those of the headline size first, and then by their best rank."""
     best = np.full(n_features, np.inf)
     for lists in all_lists:
         for k, chosen in lists.whole.items():
@@ -52,7 +52,7 @@ def _by_priority(all_lists: list[SelectorLists], headline: int, n_features: int)
 
 
 def spread(outcome: Outcome, most: int) -> np.ndarray:
-    """Rows in the order of the outcome, thinned evenly within each stratum to about `most`."""
+    """Give rows in the order of the outcome, thinned evenly within each stratum to about `most`."""
     order, kept = np.argsort(outcome.values, kind="stable"), []
     for stratum in np.unique(outcome.strata):
         places = np.flatnonzero(outcome.strata[order] == stratum)

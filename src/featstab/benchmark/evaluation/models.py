@@ -14,7 +14,7 @@ LEARNED_SHARE = 0.25
 
 def add_model_rows(run: SelectorRun, fits: StoredFits, rows: Rows) -> None:
     """Add the rows of `models` for a selector that has a classifier of its own."""
-    if not (fits.complete(run.resamples) and run.resamples[0].request.predict):
+    if not (fits.complete(run.resamples) and run.resamples[0].predicts):
         return
     data, y = run.data, run.data.outcome.values
     tally = Tally(Observed.of(data.outcome, data.batches), data.design)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from featstab.benchmark.dataset_statistics import DatasetStatistics
 from featstab.benchmark.evaluation.similarity import MOST_LISTS
 from featstab.benchmark.execution.fits import StoredFits
 from featstab.benchmark.planning.dataset_plan import DatasetPlan
@@ -16,8 +17,9 @@ NOTICES_PER_SELECTOR = 5
 OVERLAP = 0.2
 
 
-def dataset_notices(data: DatasetPlan, runs: list[SelectorRun], suite: Suite) -> list[str]:
-    """The dataset's notices, then those of the run."""
+def dataset_notices(statistics: DatasetStatistics, runs: list[SelectorRun], suite: Suite) -> list[str]:
+    """List the dataset's notices, and then those of the run."""
+    data = statistics.data
     runs = [run for run in runs if not run.skipped]
     shufflings = range(1, max((run.method.permutations for run in runs), default=0) + 1)
     found = [
@@ -25,19 +27,19 @@ def dataset_notices(data: DatasetPlan, runs: list[SelectorRun], suite: Suite) ->
         *_filters(data),
         *(n for s in shufflings for n in data.shuffling(s).design.notices),
     ]
-    found += [*_study(data), *_fewer_pairs(runs, suite), *_left_out(runs)]
+    found += [*_study(statistics), *_fewer_pairs(runs, suite), *_left_out(runs)]
     if len(data.design.pairs) > MOST_LISTS * (MOST_LISTS - 1) // 2:
         found.append(
             f"similarity.csv holds the pairs among {MOST_LISTS} random resamples; stability uses all."
         )
-    if isinstance(data.dataset.network, str) and any(run.resamples[0].request.explain for run in runs):
+    if isinstance(data.dataset.network, str) and any(run.resamples[0].explains for run in runs):
         found.append("Patients' subnetworks are shown on the co-expression graph of all samples.")
     return found
 
 
-def _study(data: DatasetPlan) -> Iterator[str]:
-    rows = data.whole.train
-    if data.study.take(rows).pairs is not None:
+def _study(statistics: DatasetStatistics) -> Iterator[str]:
+    data, rows = statistics.data, statistics.data.whole.train
+    if statistics.study.take(rows).pairs is not None:
         if data.outcome.classes:
             yield "The study is paired, so the selectors compare the classes within each subject."
         else:
@@ -95,7 +97,7 @@ def _left_out(runs: list[SelectorRun]) -> Iterator[str]:
 
 
 def selector_notices(run: SelectorRun, fits: StoredFits) -> Iterator[str]:
-    """What the run found out about a selector, and what its fits had to say."""
+    """Say what the run found out about a selector, and what its fits had to say."""
     label = run.method.label
     if run.undeclared_random:
         yield (

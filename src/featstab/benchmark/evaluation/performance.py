@@ -1,20 +1,17 @@
 """Held-out performance of each selector's lists, of random lists, and of the covariates."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from featstab.benchmark.evaluation.tally import Metric, Tally, interval, one_test_set
-from featstab.benchmark.execution.executor import Executor
-from featstab.benchmark.execution.lists import SelectorLists
-from featstab.benchmark.execution.pool import Order
-from featstab.benchmark.execution.scoring import SCORING_CODE, Inputs, ScoringTask
-from featstab.benchmark.planning.classifiers import Classifier
+from featstab.benchmark.execution.held_out import COVARIATES_ALONE, Predictions, Trial
 from featstab.benchmark.planning.dataset_plan import DatasetPlan
 from featstab.benchmark.resampling.design import Split
+from featstab.benchmark.storage.store import Store
 from featstab.benchmark.tables.rows import Rows
 from featstab.stats.background import group_means
 from featstab.stats.covariates import as_numbers
@@ -22,126 +19,30 @@ from featstab.stats.prediction.added_value import added_value
 from featstab.stats.prediction.kinds import PREDICTIONS
 from featstab.stats.prediction.metrics import Observed
 from featstab.stats.significance import t_test
-from featstab.support.keys import code_digest, derive_seed, digest
 
-#: One task prepares a split once for the lists of so many selectors or random sets.
-GROUPS_AT_ONCE = 20
-
-
-class Trial(NamedTuple):
-    """One way to predict, over all splits. `chooser` is a selector's label, or the number of a random set."""
-
-    chooser: str | int
-    k: int
-    covariates: bool = False
-
-    @property
-    def is_random(self) -> bool:
-        return isinstance(self.chooser, int)
-
-    @property
-    def is_listed(self) -> bool:
-        """Whether it is a selector's genes alone, which is what a row of the tables is about."""
-        return not (self.is_random or self.covariates)
-
-
-COVARIATES_ALONE = Trial("", 0, covariates=True)
-NO_GENES = np.arange(0)
 #: A trial's scores (samples x columns) in each split.
 Scored = list[tuple[Split, np.ndarray]]
 
 
 @dataclass(frozen=True, eq=False)
-class HeldOut:
-    """The testing of one dataset's lists with one classifier. The `main` one is what the verdict goes by."""
+class Performance:
+    """Adds the rows of one dataset's predictions by one classifier. The verdict goes by the `main` one."""
 
     data: DatasetPlan
-    classifier: Classifier
+    predictions: Predictions
     main: bool
-    executor: Executor
-    #: For each split, the store key of each group of trials.
-    _keys: dict[tuple[Trial, ...], list[tuple[Split, str]]] = field(default_factory=dict)
-    _lost: dict[str, str] = field(default_factory=dict)
-
-    def compute(self, all_lists: list[SelectorLists], sizes: list[int], random_sets: int) -> None:
-        """Make the predictions that the store does not know yet."""
-        total = len(self.data.design.splits)
-        with self.executor.progress("Testing lists on held-out samples", total) as advance:
-            orders = self._orders(all_lists, sizes, random_sets)
-            for (keys, share), reply in self.executor.run(orders, small=not self.classifier.foreign):
-                if reply.lost:
-                    self._lost.update(dict.fromkeys(keys, reply.lost))
-                advance(share)
-
-    def _trials(
-        self, all_lists: list[SelectorLists], sizes: list[int], random_sets: int
-    ) -> Iterator[tuple[Split, list[dict[Trial, np.ndarray]]]]:
-        """Give each split with the lists of each chooser."""
-        data = self.data
-        tested = [each for each in all_lists if each.resamples and not each.run.method.can.held_out]
-        ways = (False, True) if data.dataset.covariates else (False,)
-        sizes = sorted({*sizes, *(k for each in tested for k in each.sizes)})
-        seeds = [derive_seed("random genes", data.seed, number) for number in range(random_sets)]
-        orders = [np.random.default_rng(seed).permutation(data.n_features) for seed in seeds]
-        for index, split in enumerate(data.design.splits):
-            groups = [
-                {
-                    Trial(each.run.method.label, k, w): s[index].features
-                    for k, s in each.resamples.items()
-                    for w in ways
-                }
-                for each in tested
-            ]
-            if data.dataset.covariates:
-                groups.append({COVARIATES_ALONE: NO_GENES})
-            # Random genes pass the same filter as the selectors' genes, or the filter would get the credit.
-            kept = data.kept(split)
-            for number, order in enumerate(orders):
-                order = np.concatenate([order[kept[order]], order[~kept[order]]])
-                groups.append({Trial(number, k): order[:k] for k in sizes})
-            yield split, groups if len(split.test) else []
-
-    def _orders(
-        self, all_lists: list[SelectorLists], sizes: list[int], random_sets: int
-    ) -> Iterator[Order[Any]]:
-        data, classifier, store = self.data, self.classifier, self.executor.store
-        model = (code_digest(*SCORING_CODE), classifier.key, classifier.locked)
-        how = (*model, data.columns_digest, data.cohorts is None)
-        for split, groups in self._trials(all_lists, sizes, random_sets):
-            place = digest(
-                *how, *(data.rows_digest(rows, data.outcome) for rows in (split.train, split.test))
-            )
-            missing = {}
-            for lists in groups:
-                inputs = [Inputs(np.sort(genes).astype(np.int64), t.covariates) for t, genes in lists.items()]
-                key = digest(place, *(part for each in inputs for part in (each.features, each.covariates)))
-                self._keys.setdefault(tuple(lists), []).append((split, key))
-                # A user's estimator may have been edited in ways that its pickle does not show.
-                if classifier.foreign or key not in store:
-                    missing[key] = inputs
-            for start in range(0, len(missing), GROUPS_AT_ONCE):
-                part = dict([*missing.items()][start : start + GROUPS_AT_ONCE])
-                task = ScoringTask(
-                    model=classifier.pickled,
-                    inputs=part,
-                    train=split.train,
-                    test=split.test,
-                    outcome=data.outcome,
-                    batches=data.batches,
-                    locked=classifier.locked,
-                    isolated=classifier.foreign,
-                )
-                yield Order((list(part), len(part) / len(missing)), data.payload, task)
+    store: Store
 
     def _scored(self, rows: Rows) -> Iterator[tuple[Trial, Scored]]:
         """Give each trial's predictions in every split. One that lacks any goes into `fits` as a failure."""
-        for trials, places in self._keys.items():
-            if reason := next((self._lost[key] for _, key in places if key in self._lost), None):
-                for chooser, k, _ in trials:
-                    label = chooser or "covariates" if isinstance(chooser, str) else "random genes"
-                    rows.add_failure(self.data.name, label, "performance", k, reason)
+        failures = self.predictions.failures
+        for trials, places in self.predictions.keys.items():
+            if reason := next((failures[key] for _, key in places if key in failures), None):
+                for trial in trials:
+                    label = "random genes" if trial.is_random else trial.selector or "covariates"
+                    rows.add_failure(self.data.name, label, "performance", trial.k, reason)
                 continue
-            found = [(split, self.executor.store[key].arrays["scores"]) for split, key in places]
+            found = [(split, self.store[key].arrays["scores"]) for split, key in places]
             for index, trial in enumerate(trials):
                 yield trial, [(split, scores[index]) for split, scores in found]
 
@@ -150,7 +51,6 @@ class HeldOut:
 
         `headline` gives, by selector, the size whose predictions are kept.
         """
-        data = self.data
         # By the cohort that was trained on; "" is all splits together.
         results: dict[str, dict[Trial, dict[str, Metric]]] = {}
         listed: dict[Trial, Scored] = {}
@@ -160,11 +60,11 @@ class HeldOut:
             if trial.is_listed:
                 listed[trial] = scored
         for trial, scored in listed.items():
-            if headline.get(str(trial.chooser)) == trial.k:
+            if headline.get(trial.selector) == trial.k:
                 self._add_predictions(trial, scored, rows)
         if self.main and results:
             self._add_replicates(results[""], rows)
-        cohorts = [member.name for member in data.members]
+        cohorts = [member.name for member in self.data.members]
         for trained_on, found in results.items():
             for trial, scored in listed.items():
                 own = [scored[cohorts.index(trained_on)]] if trained_on else scored
@@ -193,9 +93,9 @@ class HeldOut:
     def _place(self, trial: Trial) -> dict[str, Any]:
         return {
             "dataset": self.data.name,
-            "selector": trial.chooser,
+            "selector": trial.selector,
             "k": trial.k,
-            "classifier": self.classifier.name,
+            "classifier": self.predictions.classifier.name,
         }
 
     def _add_predictions(self, trial: Trial, scored: Scored, rows: Rows) -> None:
@@ -216,7 +116,7 @@ class HeldOut:
             rows.add_replicates(name, "", k, "random_sets", [metric.value for metric in sets])
         for trial, each in results.items():
             if trial.is_listed:
-                rows.add_replicates(name, str(trial.chooser), trial.k, quantity, each[quantity].replicates)
+                rows.add_replicates(name, trial.selector, trial.k, quantity, each[quantity].replicates)
 
     def _add_performance(
         self,

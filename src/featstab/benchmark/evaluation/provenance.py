@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from featstab.benchmark.dataset_statistics import DatasetStatistics
+from featstab.benchmark.evaluation.selector_records import record_of
 from featstab.benchmark.execution.fits import StoredFits
 from featstab.benchmark.planning.dataset_plan import DatasetPlan
 from featstab.benchmark.planning.plan import Plan, SelectorRun
@@ -37,8 +39,11 @@ def first_of_its_samples(datasets: list[DatasetPlan]) -> dict[DatasetPlan, str]:
     }
 
 
-def add_dataset_rows(data: DatasetPlan, runs: list[SelectorRun], same_as: str, rows: Rows) -> None:
+def add_dataset_rows(
+    statistics: DatasetStatistics, runs: list[SelectorRun], same_as: str, rows: Rows
+) -> None:
     """Add the tables `datasets`, `splits` and `sample_numbers`."""
+    data = statistics.data
     design, dataset = data.design, data.dataset
     for kind, names in _names_to_number(data).items():
         if len(names):
@@ -62,9 +67,9 @@ def add_dataset_rows(data: DatasetPlan, runs: list[SelectorRun], same_as: str, r
         same_as=same_as,
         subjects=data.groups.max() + 1,
         retests=design.retests,
-        signal=data.signal.p_value,
-        least_signal=data.signal.least_p_value,
-        discoveries=data.gene_tests.discoveries,
+        signal=statistics.signal.p_value,
+        least_signal=statistics.signal.least_p_value,
+        discoveries=statistics.gene_tests.discoveries,
     )
     common, ends = common_samples(design.splits), np.array(design.pairs)
     shared = np.bincount(ends.ravel(), np.repeat(common[*ends.T], 2)) / np.bincount(ends.ravel())
@@ -95,8 +100,8 @@ def add_fit_rows(run: SelectorRun, fits: StoredFits, rows: Rows) -> None:
         rows.add("fits", **place, status="skipped", reason=run.skipped, cached=False, shuffling=0)
     for job in run.jobs:
         step = STEPS.get(job.purpose, job.purpose)
-        row: dict[str, Any] = {"run": run.run_name(job), "step": step, "shuffling": job.shuffling}
-        if failure := fits.failures.get(job.key):
+        row: dict[str, Any] = {"run": run.name_of(job), "step": step, "shuffling": job.shuffling}
+        if failure := fits.failures.get(fits.key(job)):
             rows.add("fits", **place, **row, status="failed", reason=failure, cached=False)
             continue
         entry = fits.entry(job)
@@ -109,14 +114,19 @@ def add_fit_rows(run: SelectorRun, fits: StoredFits, rows: Rows) -> None:
                 entry.arrays["predicted"] == job.split_spec.outcome.values[job.split.test]
             )
         details = json.dumps(entry.facts["details"]) if entry.facts["details"] else ""
-        rows.add("fits", **place, **row, status="ok", cached=job.key not in fits.made, details=details)
+        rows.add("fits", **place, **row, status="ok", cached=fits.key(job) not in fits.made, details=details)
 
 
 def make_manifest(
-    plan: Plan, headline_k: int, notices: dict[str, list[str]], frames: dict[str, pd.DataFrame]
+    plan: Plan,
+    fits: StoredFits,
+    headline_k: int,
+    notices: dict[str, list[str]],
+    frames: dict[str, pd.DataFrame],
 ) -> Manifest:
-    suite = plan.suite
-    records = [m.record(any(c.stochastic for c in plan.runs if c.method is m)) for m in plan.methods]
+    """Record the suite as it was run, the versions, and an ID for the contents of the tables."""
+    suite, stochastic = plan.suite, {run.method for run in plan.runs if run.stochastic}
+    records = [record_of(method, method in stochastic) for method in plan.methods]
     resolved = suite.model_dump(mode="json", exclude={"datasets", "selectors", "classifier"})
     resolved["selectors"] = [
         {"name": record.name, "label": record.label, **record.parameters, "datasets": method.spec.datasets}
@@ -139,7 +149,7 @@ def make_manifest(
         selectors=records,
         headline_k=headline_k,
         versions=_versions(plan),
-        data_hashes={data.name: data.data_digest for data in plan.datasets},
+        data_hashes={data.name: fits.keys_of(data).whole for data in plan.datasets},
         notices=notices,
         metrics={data.name: PREDICTIONS[data.outcome.kind].headline for data in plan.datasets},
         classifiers=classifiers,

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from featstab.benchmark.confirmation.forecast import ListClues, effect_shares, gene_chances
+from featstab.benchmark.dataset_statistics import DatasetStatistics
 from featstab.benchmark.execution.lists import SelectorLists
-from featstab.benchmark.planning.dataset_plan import DatasetPlan
 from featstab.benchmark.tables.rows import Rows
 from featstab.datasets.annotation.columns import spelling
 from featstab.datasets.dataset import Dataset
@@ -14,17 +14,18 @@ from featstab.datasets.preprocessing.split import filled
 from featstab.stats.gene_test import log_hazard_ratios
 
 
-def gene_facts(data: DatasetPlan, all_lists: list[SelectorLists]) -> dict[str, np.ndarray]:
-    """Columns of `signatures` that are the same for all selectors, with a value for every feature."""
+def gene_facts(statistics: DatasetStatistics, all_lists: list[SelectorLists]) -> dict[str, np.ndarray]:
+    """Make the columns of `signatures` that all selectors share, with a value for every feature."""
+    data = statistics.data
     dataset, rows = data.dataset, data.whole.train
     texts = {"symbol": dataset.symbols, "description": dataset.descriptions}
     facts = {name: text.to_numpy() for name, text in texts.items() if text is not None}
-    facts["feature"] = dataset.X.columns.to_numpy()
+    facts["feature"] = data.features
     listed = [chosen.features for each in all_lists for chosen in each.whole.values()]
     if not listed:
         return facts
-    X, study, kept = filled(data.X[rows]), data.study.take(rows), data.kept(data.whole)
-    tests = data.gene_tests
+    X, study, kept = filled(data.X[rows]), statistics.study.take(rows), data.kept(data.whole)
+    tests = statistics.gene_tests
     facts |= {
         "mean": X.mean(axis=0),
         "effect": np.full(data.n_features, np.nan),
@@ -91,7 +92,7 @@ def add_signature_rows(
 def add_selection_rows(lists: SelectorLists, k: int, rows: Rows) -> None:
     """Add each split's list at this size."""
     for job, chosen in zip(lists.run.resamples, lists.resamples.get(k, []), strict=False):
-        names, ranks = job.data.payload.features[chosen.features], np.arange(1, len(chosen.features) + 1)
+        names, ranks = job.data.features[chosen.features], np.arange(1, len(chosen.features) + 1)
         rows.add(
             "selections", **_place(lists, k), run=job.split.name, feature=names, rank=ranks, tied=chosen.tied
         )

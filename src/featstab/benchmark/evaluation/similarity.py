@@ -37,7 +37,7 @@ def add_own_similarity(lists: SelectorLists, rows: Rows) -> None:
         kept = some_pairs(pairs, data.seed)
         for k, subsets in found.items():
             listed = [
-                NamedList(run.method.label, run.run_name(j), s) for j, s in zip(jobs, subsets, strict=True)
+                NamedList(run.method.label, run.name_of(j), s) for j, s in zip(jobs, subsets, strict=True)
             ]
             _add(data, kind, k, listed, kept, rows)
 
@@ -58,7 +58,7 @@ def add_inter_similarity(
 
 
 def some_pairs(pairs: Sequence[tuple[int, int]], seed: int | None = None) -> np.ndarray:
-    """Pairs x 2. With a seed, too many are cut to those among the lists of randomly drawn pairs."""
+    """Give the pairs as an array. With a seed, too many are cut to those among randomly drawn lists."""
     found = np.array(pairs, dtype=np.intp).reshape(-1, 2)
     if seed is None or len(found) <= MOST_LISTS * (MOST_LISTS - 1) // 2:
         return found

@@ -21,7 +21,7 @@ NO_EXCESS = "the lists from shuffled outcomes are mostly ties or empty, so they 
 
 
 def chance(data: DatasetPlan, measure: str, a: int, b: int) -> float:
-    """What random lists of two sizes score. A filter makes lists agree by itself, and then it is unknown."""
+    """Give what random lists of two sizes score; NaN under a filter, which makes lists agree by itself."""
     return np.nan if data.filtered else measures.chance(measure, a, data.n_features, b)
 
 
@@ -38,7 +38,7 @@ class Stability:
     def _coexpression_values(self) -> np.ndarray:
         """Cohorts are standardised apart, since an offset between them would pass for co-expression."""
         if (cohorts := self.data.cohorts) is None:
-            return self.data.imputed()
+            return filled(self.data.X)
         parts = [filled(self.data.X[cohorts == cohort]) for cohort in (0, 1)]
         return np.vstack([standardise(part, part) for part in parts])
 
@@ -104,7 +104,7 @@ class Stability:
     def _nulls(
         self, lists: SelectorLists
     ) -> tuple[dict[tuple[int, str], list[float]], dict[int, list[float]]]:
-        """Each shuffling's stability by size and measure, and the undecided share of each of its lists."""
+        """Give each shuffling's stability by size and measure, and the tied share of each of its lists."""
         nulls: dict[tuple[int, str], list[float]] = {(k, m): [] for k in lists.sizes for m in self.names}
         undecided: dict[int, list[float]] = {k: [] for k in lists.sizes}
         shufflings = lists.run.shufflings
@@ -120,7 +120,7 @@ class Stability:
         return nulls, undecided
 
     def _add_substitutes(self, lists: SelectorLists) -> None:
-        """Between disjoint halves: each measure that credits co-expressed genes, and its plain twin."""
+        """Compare disjoint halves by each measure that credits co-expressed genes, and by its plain twin."""
         wanted = {m.name: m.twin for m in map(measures.get_measure, self.names) if m.twin}
         jobs = [
             job for each in lists.run.pair_jobs if each.pair.parts == 2 for job in (each.first, each.second)

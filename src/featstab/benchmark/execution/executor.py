@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -11,23 +12,23 @@ import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from featstab.benchmark.execution.bundles import bundle, payload_for, task_for
 from featstab.benchmark.execution.fits import StoredFits
 from featstab.benchmark.execution.pool import LocalPool, Order, Pool, completed, completed_here
 from featstab.benchmark.execution.task import Reply
 from featstab.benchmark.options import Resources
-from featstab.benchmark.planning.jobs import Job, bundle, task_for
+from featstab.benchmark.planning.jobs import Job
 from featstab.benchmark.planning.plan import SelectorRun
 from featstab.benchmark.storage.entry import Entry, pack
-from featstab.benchmark.storage.store import Store
 from featstab.datasets.limits import memory_at_hand
 
-# What a worker takes before it fits anything.
+#: What a worker takes before it fits anything.
 WORKER_BYTES = 300 * 2**20
-# A selector that has never worked on a dataset is stopped after failing so often in one way.
+#: A selector that has never worked on a dataset is stopped after failing so often in one way.
 FAILURES_BEFORE_GIVING_UP = 3
-# Where the fits' scores would take more room than this, quick fits keep only the top of their ranking.
+#: Where the fits' scores would take more room than this, quick fits keep only the top of their ranking.
 WHOLE_BYTES = 50 * 2**20
-# About what it takes to start a worker.
+#: About what it takes to start a worker.
 SMALL_SECONDS = 2
 
 
@@ -43,11 +44,12 @@ def workers_that_fit(runs: list[SelectorRun], wanted: int, available: int) -> in
 
 
 def workers_wanted(resources: Resources) -> int:
+    """Give the number of workers that was asked for, or else that of the cores."""
     return joblib.cpu_count() if resources.jobs is None or resources.jobs == -1 else resources.jobs
 
 
 def _agree(old: Entry, new: Entry) -> bool:
-    """Whether a fit has its stored scores. Two machines may differ in the last bits."""
+    """Tell whether a fit has its stored scores. Two machines may differ in the last bits."""
     if "depth" in old.facts:
         return np.array_equal(pack(new.fit(0), old.facts["depth"]).fit(0).ranks, old.fit(0).ranks)
     before, now = old.arrays["scores"], new.arrays["scores"]
@@ -57,14 +59,17 @@ def _agree(old: Entry, new: Entry) -> bool:
 class Executor:
     """Runs tasks and stores their results. Workers start only if there is enough to do."""
 
-    def __init__(self, store: Store, runs: list[SelectorRun], resources: Resources) -> None:
-        self.store, self.fits = store, StoredFits(store)
+    def __init__(self, fits: StoredFits, runs: list[SelectorRun], resources: Resources) -> None:
+        self.fits = fits
+        self.payload = cache(lambda data: payload_for(fits.keys_of(data)))
         self._runs, self._resources = runs, resources
         self._pool: Pool | None = None
         self._console = Console(stderr=True, quiet=not resources.progress)
+        #: The keys of the fits that were already asked for.
         self._settled: set[str] = set()
+        #: By dataset and selector: whether a fit has worked, and how often fits failed in each way.
         self._working: set[Any] = set()
-        self._troubles: dict[Any, Counter[str]] = defaultdict(Counter)
+        self._failures: dict[Any, Counter[str]] = defaultdict(Counter)
 
     def close(self) -> None:
         if self._pool is not None:
@@ -92,7 +97,7 @@ class Executor:
         """
         for tag, reply in self._replies(iter(orders), small):
             for key, content in reply.entries.items() if keep else ():
-                self.store.put(key, content)
+                self.fits.store.put(key, content)
             yield tag, reply
 
     def _replies(self, orders: Iterator[Order[Any]], small: bool) -> Iterator[tuple[Any, Reply]]:
@@ -116,7 +121,7 @@ class Executor:
         fits = self.fits
         # Of two jobs with one key, the deeper one is made.
         by_depth = sorted(jobs, key=lambda job: job.depth)
-        fresh = {job.key: job for job in by_depth if job.key not in self._settled}
+        fresh = {fits.key(job): job for job in by_depth if fits.key(job) not in self._settled}
         self._settled.update(fresh)
         stored = {key: job for key, job in fresh.items() if fits.stored(job)}
         self._working.update((job.data, job.method) for job in stored.values())
@@ -129,19 +134,19 @@ class Executor:
         with self.progress("Fitting", len(missing)) as advance:
             for group, reply in self.run(self._orders(missing, advance, brief), small=small):
                 for job in group:
-                    if failure := reply.lost or reply.failures.get(job.key):
-                        fits.failures[job.key] = failure
-                        self._troubles[job.data, job.method][failure] += 1
+                    if failure := reply.lost or reply.failures.get(fits.key(job)):
+                        fits.failures[fits.key(job)] = failure
+                        self._failures[job.data, job.method][failure] += 1
                     else:
                         self._working.add((job.data, job.method))
-                        fits.made.add(job.key)
+                        fits.made.add(fits.key(job))
                 advance(len(group))
 
     def disagreeing(self, jobs: list[Job]) -> list[Job]:
         """Make these stored fits again, and give those that now fail or come out otherwise."""
         found = []
         for (job,), reply in self.run(self._orders(jobs, lambda _: None), keep=False):
-            old, made = self.fits.entry(job), reply.entries.get(job.key)
+            old, made = self.fits.entry(job), reply.entries.get(self.fits.key(job))
             if made is None or not _agree(old, Entry.from_bytes(made)):
                 found.append(job)
         return found
@@ -152,16 +157,17 @@ class Executor:
     def _orders(self, jobs: list[Job], advance: Any, brief: bool = False) -> Iterator[Order[list[Job]]]:
         timeout = self._resources.timeout
         for group in bundle(jobs):
-            hopeless = {job.key: reason for job in group if (reason := self._hopeless(job))}
+            hopeless = {self.fits.key(job): reason for job in group if (reason := self._hopeless(job))}
             self.fits.failures.update(hopeless)
             advance(len(hopeless))
-            if group := [job for job in group if job.key not in hopeless]:
-                task = task_for(group, brief)
-                yield Order(group, group[0].data.payload, task, timeout and timeout * len(group))
+            if group := [job for job in group if self.fits.key(job) not in hopeless]:
+                task = task_for(group, self.fits, brief)
+                yield Order(group, self.payload(group[0].data), task, timeout and timeout * len(group))
 
     def _hopeless(self, job: Job) -> str | None:
+        """Say why a job is not worth trying, if its selector only ever fails on its dataset."""
         run = (job.data, job.method)
-        for failure, times in () if run in self._working else self._troubles[run].most_common(1):
+        for failure, times in () if run in self._working else self._failures[run].most_common(1):
             if times >= FAILURES_BEFORE_GIVING_UP:
                 return f"not tried after {FAILURES_BEFORE_GIVING_UP} other fits: {failure}"
         return None

@@ -1,49 +1,69 @@
-"""What has become of a run's jobs."""
+"""Reading a run's fits from the store."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from functools import cache
 
+from featstab.benchmark.execution.keys import DataKeys, fit_key
 from featstab.benchmark.planning.jobs import Job
 from featstab.benchmark.storage.entry import Entry
 from featstab.benchmark.storage.store import Store
 from featstab.selectors.fit import Fit
 
+#: The entries read last stay in memory with their ranks, since each table asks for them.
 RECENT_BYTES, MOST_RECENT = 20 * 2**20, 150
 
 
-@dataclass(frozen=True, eq=False)
 class StoredFits:
-    """The store, with the keys of the fits that this run made anew and the reasons for those that failed."""
+    """The store, as seen by job.
 
-    store: Store
-    made: set[str] = field(default_factory=set)
-    failures: dict[str, str] = field(default_factory=dict)
-    _recent: dict[str, tuple[Entry, dict[int, Fit]]] = field(default_factory=dict)
+    Attributes:
+        made: The keys of the fits that this run made anew.
+        failures: The reasons, by key, for the fits that failed.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.made: set[str] = set()
+        self.failures: dict[str, str] = {}
+        self.keys_of = cache(DataKeys)
+        self._keys: dict[Job, str] = {}
+        self._recent: dict[str, tuple[Entry, dict[int, Fit]]] = {}
+
+    def key(self, job: Job) -> str:
+        """Give the key of the job's entry."""
+        if job not in self._keys:
+            self._keys[job] = fit_key(job, self.keys_of(job.data))
+        return self._keys[job]
 
     def stored(self, job: Job) -> bool:
-        if (entry := self.store.get(job.key)) is None:
+        """Tell whether the store has the fit, with as much of it as the job needs."""
+        if (entry := self.store.get(self.key(job))) is None:
             return False
-        has_model = not job.request.keep_model or entry.facts["model"] in self.store
+        has_model = not job.keeps_model or entry.facts["model"] in self.store
         return has_model and entry.facts.get("depth", job.depth) >= job.depth
 
     def complete(self, jobs: Iterable[Job]) -> bool:
-        """Whether there are jobs here and none of them failed."""
-        keys = [job.key for job in jobs]
+        """Tell whether there are jobs here and none of them failed."""
+        keys = [self.key(job) for job in jobs]
         return bool(keys) and self.failures.keys().isdisjoint(keys)
 
     def entry(self, job: Job) -> Entry:
+        """Read all that was kept of the job."""
         return self._read(job)[0]
 
     def fit(self, job: Job) -> Fit:
+        """Read the job's scores."""
         entry, fits = self._read(job)
-        return fits.get(job.tie_seed) or fits.setdefault(job.tie_seed, entry.fit(job.tie_seed))
+        if job.tie_seed not in fits:
+            fits[job.tie_seed] = entry.fit(job.tie_seed)
+        return fits[job.tie_seed]
 
     def _read(self, job: Job) -> tuple[Entry, dict[int, Fit]]:
-        """Read an entry. The last few stay in memory with their ranks, since each table asks for them."""
-        if job.key not in self._recent:
-            entry = self.store[job.key]
+        key = self.key(job)
+        if key not in self._recent:
+            entry = self.store[key]
             size = max(sum(array.nbytes for array in entry.arrays.values()), 8 * job.data.n_features)
             while len(self._recent) >= min(RECENT_BYTES / size, MOST_RECENT):
                 del self._recent[next(iter(self._recent))]
-            self._recent[job.key] = entry, {}
-        return self._recent[job.key]
+            self._recent[key] = entry, {}
+        return self._recent[key]

@@ -11,15 +11,16 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 
-from featstab.benchmark.execution.split_data import Samples, SplitData, SplitSpec
+from featstab.benchmark.execution.split_data import Samples, SplitData, prepare_split
 from featstab.benchmark.execution.task import Payload, Reply, describe_error
+from featstab.benchmark.planning.split_spec import SplitSpec
 from featstab.benchmark.storage.entry import Entry, pack
 from featstab.selectors.plugins.alignment import aligned
 from featstab.selectors.plugins.seeding import seed_globals
 from featstab.support.keys import derive_seed, digest
 
 #: A fit of more CPU seconds is always stored whole, so that a longer list does not repeat it.
-QUICK = 2
+QUICK_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,12 @@ def prepared(
     rewiring_seed: int | None,
     is_plugin: bool,
 ) -> tuple[Any, SplitData]:
-    """A selector that is ready for one fit, and its data.
+    """Make a selector ready for one fit, and give it with its data.
 
     A plug-in gets its columns in a new order in each fit, so that their order cannot make lists agree.
     """
     selector, column_seed = pickle.loads(pickled), derive_seed("columns", seed) if is_plugin else None
-    split_data = split_spec.show(payload, selector.capabilities, rewiring_seed, column_seed)
+    split_data = prepare_split(split_spec, payload, selector.capabilities, rewiring_seed, column_seed)
     ids = payload.features[split_data.columns]
     selector = aligned(selector, ids) if is_plugin else selector
     selector.random_state, selector.feature_ids = seed, ids
@@ -70,7 +71,7 @@ def _predict(selector: Any, samples: Samples) -> np.ndarray:
 class FitTask:
     """Selectors that share a training set and a seed, and through `workspace` one trained model."""
 
-    requests: tuple[FitRequest, ...]
+    requests: list[FitRequest]
     split_spec: SplitSpec
     seed: int
     rewiring_seed: int | None
@@ -119,7 +120,8 @@ class FitTask:
         # Work taken over from another selector counts, or the second of two would look free.
         seconds = time.process_time() - start + selector.reused_seconds_
         entry = pack(
-            selector.fit_.widen(split_data.columns, n_features), self.depth if seconds < QUICK else n_features
+            selector.fit_.widen(split_data.columns, n_features),
+            self.depth if seconds < QUICK_SECONDS else n_features,
         )
         warned = [
             f"warned: {textwrap.shorten(str(w.message), 200)}"

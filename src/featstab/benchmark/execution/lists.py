@@ -1,5 +1,6 @@
 """A selector's gene lists on one dataset, which is all that most of the evaluation needs of its fits."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,19 +26,19 @@ class SelectorLists:
     whole: dict[int, Subset]
 
     def counts(self, k: int) -> np.ndarray:
-        """How many resamples chose each feature."""
+        """Count, for each feature, the resamples that chose it."""
         chosen = np.concatenate([each.features for each in self.resamples[k]])
         return np.bincount(chosen, minlength=self.run.data.n_features)
 
 
 def own_size(fits: list[Fit]) -> int | None:
-    """The mean size of the sets, for a selector that yields only a set."""
+    """Give the mean size of the sets of a selector that yields only a set, and None for any other."""
     sizes = [fit.own_size for fit in fits if fit.own_size is not None]
     return round(np.mean(sizes)) if sizes else None
 
 
 def make_lists(run: SelectorRun, fits: StoredFits, sizes: list[int], equation: int) -> SelectorLists:
-    """The lists of a cell at the dataset's `sizes`."""
+    """Form a selector's lists at the dataset's `sizes`. `equation` merges its repeated whole-data fits."""
     resamples, whole = (
         [*map(fits.fit, jobs)] if fits.complete(jobs) else [] for jobs in (run.resamples, run.whole)
     )
@@ -55,5 +56,24 @@ def make_lists(run: SelectorRun, fits: StoredFits, sizes: list[int], equation: i
 
 
 def tied_share(chosen: Subset) -> float:
-    """The share of a list that a random tie-break decided."""
+    """Give the share of a list that a random tie-break decided."""
     return float(chosen.tied.mean()) if len(chosen.tied) else 0.0
+
+
+def patient_lists(run: SelectorRun, fits: StoredFits, k: int) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """Give each sample's row, top genes and their relevances, from the first split that held it out."""
+    seen = set()
+    for job in run.resamples:
+        relevances = fits.entry(job).arrays.get("relevance", ())
+        for sample, relevance in zip(job.split.test, relevances, strict=True):
+            if sample not in seen:
+                seen.add(sample)
+                genes = top_genes(relevance, k)
+                yield sample, genes, relevance[genes]
+
+
+def top_genes(relevance: np.ndarray, k: int) -> np.ndarray:
+    """Pick a patient's k top genes, less those that are not positive or are there by a tie-break."""
+    chosen = subset(Fit(relevance.astype(np.float64)), k)
+    features = chosen.features[~chosen.tied]
+    return features[relevance[features] > 0]

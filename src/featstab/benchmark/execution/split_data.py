@@ -1,4 +1,4 @@
-"""What a selector is shown in one fit, and how a worker makes that from the dataset."""
+"""The values that a selector gets in one fit, which a worker makes from the dataset."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from featstab.benchmark.execution.task import Payload
-from featstab.benchmark.planning.decoy import Decoy
+from featstab.benchmark.planning.split_spec import SplitSpec
 from featstab.datasets.networks.graph import misplace, rewire
 from featstab.datasets.preprocessing.split import Preprocessing, filled
 from featstab.selectors.base import Capabilities
@@ -16,8 +16,6 @@ from featstab.stats.outcome import Outcome
 from featstab.stats.study import Study
 from featstab.support.keys import digest
 
-#: The code between a dataset and the network that a selector is shown.
-NETWORK_CODE = ("datasets/networks/graph.py", "datasets/networks/coexpression.py")
 #: A worker keeps its latest co-expression networks up to this many links, which take about 60 MB.
 KEPT_LINKS = 5_000_000
 
@@ -42,53 +40,51 @@ class SplitData:
     network: Any
 
 
-@dataclass(frozen=True, eq=False)
-class SplitSpec:
-    """Rows of a dataset, with `outcome` and `groups` for all its samples.
+def prepare_split(
+    spec: SplitSpec,
+    payload: Payload,
+    can: Capabilities,
+    rewiring_seed: int | None = None,
+    column_seed: int | None = None,
+) -> SplitData:
+    """Preprocess the two sides of a split, by what is learned on its training side.
 
-    `residual_order` deals out what the covariates leave unexplained. `decoy` replaces the real signal.
+    Args:
+        spec: The rows and the outcome.
+        payload: The dataset.
+        can: Says whether the selector takes counts and a network.
+        rewiring_seed: Rewires the network.
+        column_seed: Puts the columns in a random order.
     """
-
-    train: np.ndarray
-    test: np.ndarray
-    outcome: Outcome
-    groups: np.ndarray
-    residual_order: np.ndarray | None = None
-    decoy: Decoy | None = None
-
-    def show(
-        self, payload: Payload, can: Capabilities, rewiring_seed: int | None, column_seed: int | None
-    ) -> SplitData:
-        """What a selector that can do this takes. With `column_seed`, the columns are in a random order."""
-        X, table = payload.X, payload.adjusted_for
-        if self.residual_order is not None:
-            residuals = Adjustment.learn(X := filled(X), table).apply(X, table)
-            X = X - residuals + residuals[self.residual_order]
-        logs, outcome = X[self.train], self.outcome.take(self.train)
-        counts = None if payload.counts is None else payload.counts[self.train]
-        learned = Preprocessing.learn(logs, payload.gaps, payload.variance_filter, outcome, counts)
-        logs = learned.apply(logs)
-        train, test = logs, learned.apply(X[self.test])
-        if can.counts and payload.counts is not None:
-            train, test = (
-                np.nan_to_num(payload.counts[rows][:, learned.kept]) for rows in (self.train, self.test)
-            )
-        covariates = [None if table is None else table.iloc[rows] for rows in (self.train, self.test)]
-        groups = self.groups[self.train]
-        if self.decoy is not None:
-            train, outcome = self.decoy.plant(train, Study(outcome, groups, covariates[0]), can.counts)
-        columns = np.flatnonzero(learned.kept)
-        network = _network(payload, logs, columns, rewiring_seed) if can.network else None
-        if column_seed is not None:
-            order = np.random.default_rng(column_seed).permutation(len(columns))
-            train, test, columns = train.take(order, axis=1), test.take(order, axis=1), columns[order]
-            network = None if network is None else network[order][:, order].sorted_indices()
-        held_out = Samples(test, self.outcome.take(self.test), self.groups[self.test], covariates[1])
-        return SplitData(Samples(train, outcome, groups, covariates[0]), held_out, columns, network)
+    X, table = payload.X, payload.adjusted_for
+    if spec.residual_order is not None:
+        residuals = Adjustment.learn(X := filled(X), table).apply(X, table)
+        X = X - residuals + residuals[spec.residual_order]
+    logs, outcome = X[spec.train], spec.outcome.take(spec.train)
+    counts = None if payload.counts is None else payload.counts[spec.train]
+    learned = Preprocessing.learn(logs, payload.gaps, payload.variance_filter, outcome, counts)
+    logs = learned.apply(logs)
+    train, test = logs, learned.apply(X[spec.test])
+    if can.counts and payload.counts is not None:
+        train, test = (
+            np.nan_to_num(payload.counts[rows][:, learned.kept]) for rows in (spec.train, spec.test)
+        )
+    covariates = [None if table is None else table.iloc[rows] for rows in (spec.train, spec.test)]
+    groups = spec.groups[spec.train]
+    if spec.decoy is not None:
+        train, outcome = spec.decoy.plant(train, Study(outcome, groups, covariates[0]), can.counts)
+    columns = np.flatnonzero(learned.kept)
+    network = _network(payload, logs, columns, rewiring_seed) if can.network else None
+    if column_seed is not None:
+        order = np.random.default_rng(column_seed).permutation(len(columns))
+        train, test, columns = train.take(order, axis=1), test.take(order, axis=1), columns[order]
+        network = None if network is None else network[order][:, order].sorted_indices()
+    held_out = Samples(test, spec.outcome.take(spec.test), spec.groups[spec.test], covariates[1])
+    return SplitData(Samples(train, outcome, groups, covariates[0]), held_out, columns, network)
 
 
 def _network(payload: Payload, logs: np.ndarray, columns: np.ndarray, rewiring_seed: int | None) -> Any:
-    """A private copy of the network over the kept features, if there is one."""
+    """Make a private copy of the network over the kept features, if there is one."""
     if payload.network is None:
         return None
     if isinstance(payload.network, str):
@@ -103,7 +99,7 @@ def _network(payload: Payload, logs: np.ndarray, columns: np.ndarray, rewiring_s
 
 
 def _coexpression(logs: np.ndarray, known: dict[str, sparse.csr_array]) -> sparse.csr_array:
-    """A training set's network is the same for every selector, shuffling and seed."""
+    """Build a training set's network once, since it is the same for every selector, shuffling and seed."""
     from featstab.datasets.networks.coexpression import coexpression  # It loads numba.
 
     if (key := digest(logs)) not in known:

@@ -8,7 +8,7 @@ import cloudpickle
 from sklearn.base import is_classifier, is_regressor
 
 from featstab.benchmark.planning.dataset_plan import DatasetPlan
-from featstab.benchmark.planning.methods import plain
+from featstab.benchmark.planning.parameters import as_json
 from featstab.benchmark.suite import Suite, repeated
 from featstab.stats.outcome import Kind
 from featstab.stats.prediction.kinds import PREDICTIONS
@@ -25,13 +25,17 @@ class Classifier:
     description: str
     pickled: bytes
     key: str
+    #: It is a user's estimator.
     foreign: bool = False
     #: It calls a sample's class without a correction for its batch, as a panel must.
     locked: bool = False
 
 
 def choose_classifiers(suite: Suite, datasets: list[DatasetPlan]) -> dict[str, list[Classifier]]:
-    """For each dataset, those asked for that suit its outcome, or else its default. The first is the main."""
+    """Give each dataset the suite's classifiers that suit its outcome, or else its default.
+
+    The first is the main one, which the verdict goes by.
+    """
     asked = [_classifier(item) for item in suite.classifier or ()]
     if twice := repeated(classifier.name for _, classifier in asked):
         raise InputError(f'the classifier "{twice[0]}" is listed twice')
@@ -58,4 +62,4 @@ def _classifier(item: Any) -> tuple[Kind, Classifier]:
     kind = "survival" if survival else "classes" if is_classifier(item) else "continuous"
     pickled = cloudpickle.dumps(partial(from_estimator, item))
     name = " ".join(repr(item).split())
-    return kind, Classifier(name, plain(item), pickled, digest(pickled), foreign=True)
+    return kind, Classifier(name, as_json(item), pickled, digest(pickled), foreign=True)

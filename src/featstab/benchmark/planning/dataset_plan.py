@@ -6,9 +6,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from featstab.benchmark.execution.task import Payload
 from featstab.benchmark.measures import MEASURES
 from featstab.benchmark.resampling.design import Design, Split
 from featstab.benchmark.resampling.drawing import make_design
@@ -17,14 +15,10 @@ from featstab.benchmark.suite import Suite, repeated
 from featstab.datasets.cohorts import divide, shared_genes, stack
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.load import load_spec
-from featstab.datasets.preprocessing.split import Preprocessing, filled, find_gaps
+from featstab.datasets.preprocessing.split import Preprocessing, find_gaps
 from featstab.stats.covariates import as_levels, is_quantity
-from featstab.stats.gene_test import GeneTests, gene_tests
 from featstab.stats.outcome import Outcome
-from featstab.stats.signal import Signal, find_signal
-from featstab.stats.study import Study
 from featstab.support.errors import InputError, unknown
-from featstab.support.keys import digest
 
 #: A covariate divides the blocks further only while they keep this many independent samples on average.
 BLOCK_SIZE = 8
@@ -34,9 +28,14 @@ LEAST_DEPTH = 500
 
 @dataclass(frozen=True, eq=False)
 class DatasetPlan:
-    """`members` is the dataset itself, or the two cohorts that it stacks.
+    """A dataset with its splits and sizes, which all selectors share.
 
-    `cohorts` is then 0 or 1 per sample. `groups` are integer codes, and `parts` is what the design follows.
+    Attributes:
+        members: The dataset itself, or the two cohorts that it stacks.
+        groups: A code for each sample's subject.
+        cohorts: 0 or 1 for each sample, if there are two cohorts.
+        parts: Each sample's cohort or level, for the designs that follow those.
+        depth: How far down a resample's ranking the evaluation reads.
     """
 
     dataset: Dataset
@@ -48,7 +47,6 @@ class DatasetPlan:
     sizes: tuple[int, ...]
     seed: int
     notices: tuple[str, ...]
-    #: How far down a resample's ranking the evaluation reads.
     depth: int
     _shufflings: dict[int, Shuffling] = field(default_factory=dict)
 
@@ -69,27 +67,35 @@ class DatasetPlan:
         return self.dataset.X.to_numpy(dtype=np.float64)
 
     @cached_property
+    def features(self) -> np.ndarray:
+        return self.dataset.X.columns.to_numpy(dtype=object)
+
+    @cached_property
+    def counts(self) -> np.ndarray | None:
+        return None if self.dataset.counts is None else self.dataset.counts.to_numpy(dtype=np.float64)
+
+    @cached_property
+    def gaps(self) -> np.ndarray:
+        return find_gaps(self.X)
+
+    @property
+    def batch(self) -> str | None:
+        """The batch's column in `adjusted_for`. It is called "batch", unless a covariate is."""
+        return (
+            "batch" if self.dataset.batch and "batch" not in self.dataset.covariates else self.dataset.batch
+        )
+
+    @cached_property
+    def adjusted_for(self) -> pd.DataFrame | None:
+        """The table of the batch and the covariates."""
+        table = self.dataset.adjusted_for
+        return None if table is None else table.rename(columns={self.dataset.batch: self.batch})
+
+    @cached_property
     def whole(self) -> Split:
         """All samples. Two cohorts are never pooled, so there it is the first of them."""
         rows = np.arange(len(self.X)) if self.cohorts is None else np.flatnonzero(self.cohorts == 0)
         return Split(name="whole", train=rows, test=rows[:0], unit=0)
-
-    @cached_property
-    def study(self) -> Study:
-        """Give the model of the study, for all samples."""
-        return Study(self.outcome, self.groups, self.payload.adjusted_for, self.dataset.counts is not None)
-
-    @cached_property
-    def gene_tests(self) -> GeneTests:
-        """Test the features that pass the filters, on the samples of the whole-data list."""
-        rows = self.whole.train
-        return gene_tests(filled(self.X[rows])[:, self.kept(self.whole)], self.study.take(rows))
-
-    @cached_property
-    def signal(self) -> Signal:
-        """Test whether those features say anything of the outcome, whichever selectors run."""
-        rows, kept = self.whole.train, self.kept(self.whole)
-        return find_signal(filled(self.X[rows]), kept, self.study.take(rows), self.blocks[rows], self.seed)
 
     @cached_property
     def batches(self) -> np.ndarray:
@@ -102,8 +108,10 @@ class DatasetPlan:
     def blocks(self) -> np.ndarray:
         """Codes within which outcomes may be exchanged: the batches, by the covariates' levels or thirds."""
         blocks, table = self.batches, self.dataset.adjusted_for
-        for name in self.dataset.covariates if table is not None else ():
-            column = self.dataset.adjusted_for[name]  # type: ignore[index]
+        if table is None:
+            return blocks
+        for name in self.dataset.covariates:
+            column = table[name]
             if is_quantity(column) and column.nunique() > 3:
                 column = pd.qcut(column, 3, duplicates="drop")
             finer = _crossed(blocks, as_levels(column))
@@ -112,7 +120,7 @@ class DatasetPlan:
         return blocks
 
     def shuffling(self, number: int) -> Shuffling:
-        """The shuffling of that number, from 1. Its null: the genes say nothing beyond the covariates."""
+        """Draw the shuffling of that number, from 1. Its genes say nothing beyond the covariates."""
         if number not in self._shufflings:
             # Counts have no residuals that would be counts again.
             residuals = bool(self.dataset.covariates) and self.dataset.counts is None
@@ -122,83 +130,24 @@ class DatasetPlan:
             )
         return self._shufflings[number]
 
-    def imputed(self) -> np.ndarray:
-        """All values with their gaps filled. This describes the data, and must never reach a fit."""
-        return filled(self.X)
-
-    @cached_property
-    def mean_expression(self) -> np.ndarray:
-        return self.imputed().mean(axis=0)
-
     def kept(self, split: Split) -> np.ndarray:
-        """The mask of the features that pass the filters on this training set."""
-        payload, rows = self.payload, split.train
-        if payload.variance_filter is None and payload.counts is None and self.outcome.classes:
+        """Mask the features that pass the filters on this split's training set."""
+        rows, variance_filter = split.train, self.dataset.variance_filter
+        if variance_filter is None and self.counts is None and self.outcome.classes:
             return np.ones(self.n_features, dtype=bool)
-        counts = None if payload.counts is None else payload.counts[rows]
-        outcome = self.outcome.take(rows)
-        return Preprocessing.learn(self.X[rows], payload.gaps, payload.variance_filter, outcome, counts).kept
+        counts = None if self.counts is None else self.counts[rows]
+        return Preprocessing.learn(
+            self.X[rows], self.gaps, variance_filter, self.outcome.take(rows), counts
+        ).kept
 
     @cached_property
     def filtered(self) -> bool:
         """Whether some features never reach the selectors, which makes lists agree by itself."""
         return not self.kept(self.whole).all()
 
-    @cached_property
-    def _row_digests(self) -> np.ndarray:
-        parts = [self.X]
-        if self.dataset.counts is not None:
-            parts.append(self.dataset.counts.to_numpy())
-        if self.dataset.adjusted_for is not None:
-            parts.append(pd.util.hash_pandas_object(self.dataset.adjusted_for, index=False).to_numpy())
-        return np.array([digest(*row) for row in zip(*parts, strict=True)], dtype="S32")
-
-    @cached_property
-    def columns_digest(self) -> str:
-        """A key for the features' IDs, and for what the covariates are called and used as."""
-        dataset = self.dataset
-        return digest("\n".join(map(str, dataset.X.columns)), dataset.batch, dataset.covariates)
-
-    def rows_digest(self, rows: np.ndarray, outcome: Outcome) -> str:
-        """A key for all that is known of these samples, which an edit to another sample leaves alone."""
-        return digest(self._row_digests[rows], outcome.take(rows).digest())
-
-    @cached_property
-    def network_digest(self) -> str:
-        network = self.dataset.network
-        if network is None or isinstance(network, str):
-            return str(network)
-        edges = sparse.coo_array(network.sorted_indices())
-        return digest(np.array([edges.row, edges.col, edges.data], dtype=np.float64))
-
-    @cached_property
-    def data_digest(self) -> str:
-        """A key for the whole dataset."""
-        names = "\n".join(map(str, (*self.dataset.X.index, *self.outcome.classes)))
-        rows = self.rows_digest(np.arange(len(self.X)), self.outcome)
-        return digest(rows, self.columns_digest, self.groups, self.network_digest, names)
-
-    @cached_property
-    def payload(self) -> Payload:
-        dataset, table, batch = self.dataset, self.dataset.adjusted_for, self.dataset.batch
-        if table is not None and batch is not None and "batch" not in table:
-            # Selectors know the batch by this name.
-            table, batch = table.rename(columns={batch: "batch"}), "batch"
-        return Payload(
-            key=digest(self.data_digest, dataset.variance_filter, self.cohorts),
-            X=self.X,
-            features=dataset.X.columns.to_numpy(dtype=object),
-            gaps=find_gaps(self.X),
-            counts=None if dataset.counts is None else dataset.counts.to_numpy(dtype=np.float64),
-            adjusted_for=table,
-            batch=batch,
-            network=dataset.network,
-            variance_filter=dataset.variance_filter,
-            two_cohorts=self.cohorts is not None,
-        )
-
 
 def _crossed(codes: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Number the combinations of a code and a level."""
     return np.unique(codes * len(codes) + pd.factorize(levels)[0], return_inverse=True)[1]
 
 

@@ -7,31 +7,20 @@ import numpy as np
 from featstab.stats.background import Background, lengths, quotient
 from featstab.stats.outcome import Outcome
 from featstab.stats.study import Study
-from featstab.support.keys import code_digest, digest
 
-CODE = ("benchmark/planning/decoy.py", "stats/study.py", "stats/background.py")
 #: A planted count stays within this factor of the gene's largest, so that no gene takes over a library.
 OVERSHOOT = 2
 
 
 @dataclass(frozen=True, eq=False)
 class Decoy:
-    """`source` names, for each sample of one training set, the one of that set whose outcome it takes."""
+    """A false signal for one training set. `source` has, for each sample, the one whose outcome it takes."""
 
     source: np.ndarray
     seed: int
 
-    def digest(self) -> str:
-        """A key for all that the planting depends on, besides the data."""
-        return digest(self.source, self.seed, code_digest(*CODE))
-
-    def plant(
-        self,
-        X: np.ndarray,
-        study: Study,
-        counts: bool,
-    ) -> tuple[np.ndarray, Outcome]:
-        """Samples x genes with the decoy in them, and the shuffled outcome that it follows.
+    def plant(self, X: np.ndarray, study: Study, counts: bool) -> tuple[np.ndarray, Outcome]:
+        """Put the decoy into X (samples x genes), and give it with the shuffled outcome.
 
         Raw `counts` are multiplied, and keep their depths. Values that were never negative stay so.
         """
@@ -42,18 +31,20 @@ class Decoy:
             depths = X.sum(axis=1, keepdims=True) + 1.0
             depths /= depths.mean()
             logs = np.log1p(X / depths)
-            logs = dealt(logs, background, real, false, rng).clip(0, logs.max(axis=0) + np.log(OVERSHOOT))
+            logs = reassign_effects(logs, background, real, false, rng).clip(
+                0, logs.max(axis=0) + np.log(OVERSHOOT)
+            )
             return np.rint(np.expm1(logs) * depths), shuffled
-        planted = dealt(X, background, real, false, rng)
+        planted = reassign_effects(X, background, real, false, rng)
         if X.min() >= 0:
             planted -= np.minimum(planted.min(axis=0), 0)
         return planted, shuffled
 
 
-def dealt(
+def reassign_effects(
     X: np.ndarray, background: Background, real: np.ndarray, false: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """X, with each gene correlated with the `false` axes exactly as another gene is with the `real` ones.
+    """Make each gene correlate with the `false` axes exactly as another gene does with the `real` ones.
 
     So just as many genes are just as significant as before. Each gene keeps its mean, its variance and its
     background, and a selector that goes by those alone keeps its list.

@@ -36,7 +36,7 @@ MOST_VARIANTS = 100
 
 
 @dataclass(frozen=True)
-class Entrant:
+class LabelledSelector:
     """One selector under its label. A grid's variant has the grid's label as `family`."""
 
     label: str
@@ -45,19 +45,19 @@ class Entrant:
     variant: dict[str, Any] = field(default_factory=dict)
 
 
-def entrants(
+def expand_selectors(
     suite: Suite, datasets: list[DatasetPlan], challenger: SelectorSpec | None = None
-) -> list[Entrant]:
-    """The selectors to run, `challenger` first. A built-in challenger is not compared with itself."""
+) -> list[LabelledSelector]:
+    """List the selectors to run, `challenger` first. A built-in challenger is not compared with itself."""
     specs = [member for spec in suite.selectors or _defaults(datasets) for member in _members(spec)]
     if challenger is not None:
         specs = [spec for spec in specs if spec.model_copy(update={"datasets": None}) != challenger]
         if challenger.label is None and _label(challenger) in map(_label, specs):
             challenger = challenger.model_copy(update={"label": f"{_label(challenger)} (new)"})
         specs.insert(0, challenger)
-    found = [entrant for spec in specs for entrant in _variants(spec)]
-    found = [each for entrant in found for each in (entrant, *_rewired_twin(entrant, found, datasets))]
-    if twice := repeated(entrant.label for entrant in found):
+    found = [entry for spec in specs for entry in _variants(spec)]
+    found = [each for entry in found for each in (entry, *_rewired_twin(entry, found, datasets))]
+    if twice := repeated(entry.label for entry in found):
         raise InputError(
             f'two selectors are labelled "{twice[0]}"; give one a table with its own, '
             'as in { name = "limma", label = "other" }, or in Python {"name": ..., "label": "other"}'
@@ -70,7 +70,7 @@ def _label(spec: SelectorSpec) -> str:
 
 
 def _defaults(datasets: list[DatasetPlan]) -> list[SelectorSpec]:
-    """Each default selector, on the datasets for whose outcome it is one."""
+    """List each default selector, on the datasets for whose outcome it is one."""
     users: dict[str, list[str]] = {}
     for data in datasets:
         for name in DEFAULTS[data.outcome.kind]:
@@ -79,12 +79,14 @@ def _defaults(datasets: list[DatasetPlan]) -> list[SelectorSpec]:
 
 
 def _members(spec: SelectorSpec) -> list[SelectorSpec]:
+    """Replace the name of a set by its selectors."""
     if not (isinstance(spec.name, str) and spec.name in SETS):
         return [spec]
     return [spec.model_copy(update={"name": name}) for name in SETS[spec.name]]
 
 
-def _variants(spec: SelectorSpec) -> list[Entrant]:
+def _variants(spec: SelectorSpec) -> list[LabelledSelector]:
+    """Make a selector for each combination of a grid, wrapped in `tuned` if it is to be tuned."""
     label, fixed = _label(spec), spec.model_extra or {}
     tuned = spec.grid if spec.tune is True else spec.tune or None
     grid = None if spec.tune is True else spec.grid
@@ -104,13 +106,15 @@ def _variants(spec: SelectorSpec) -> list[Entrant]:
             own = {"name": "tuned", "selector": {"name": spec.name} | own, "candidates": tuned}
         shown = ", ".join(f"{name}={value}" for name, value in variant.items())
         name, family = (f"{label} ({shown})", label) if variant else (label, "")
-        found.append(Entrant(name, SelectorSpec.model_validate(settings | own), family, variant))
+        found.append(LabelledSelector(name, SelectorSpec.model_validate(settings | own), family, variant))
     return found
 
 
-def _rewired_twin(entrant: Entrant, others: list[Entrant], datasets: list[DatasetPlan]) -> list[Entrant]:
-    """The same on a rewired network, if the selector asks for that control and the suite lacks it."""
-    spec = entrant.spec
+def _rewired_twin(
+    entry: LabelledSelector, others: list[LabelledSelector], datasets: list[DatasetPlan]
+) -> list[LabelledSelector]:
+    """Add the selector on a rewired network, if it asks for that control and the suite lacks it."""
+    spec = entry.spec
     used = [data for data in datasets if spec.datasets is None or data.name in spec.datasets]
     covered = {
         name
@@ -124,8 +128,8 @@ def _rewired_twin(entrant: Entrant, others: list[Entrant], datasets: list[Datase
     twin = spec.model_copy(
         update={"rewired": True, "datasets": lacking if len(lacking) < len(datasets) else None}
     )
-    family = entrant.family and f"{entrant.family}, rewired"
-    return [Entrant(f"{entrant.label}, rewired", twin, family, entrant.variant)]
+    family = entry.family and f"{entry.family}, rewired"
+    return [LabelledSelector(f"{entry.label}, rewired", twin, family, entry.variant)]
 
 
 def _needs_twin(selector: Selector) -> bool:

@@ -17,6 +17,7 @@ from featstab.support.keys import derive_seed
 FEWEST, FEWEST_OF_A_CLASS = 4, 2
 #: With `curve`, the samples are also divided into this many parts, of which two are compared.
 CURVE_PARTS = (4, 8)
+#: A division in which a set lacks a class is drawn again, this often.
 ATTEMPTS = 50
 
 
@@ -44,7 +45,7 @@ class Halves:
     _drawn: dict[tuple[int, int], Pair | None] = field(default_factory=dict)
 
     def pairs(self, count: int) -> list[Pair]:
-        """The first `count` pairs of each size that the samples allow."""
+        """Draw the first `count` pairs of each size that the samples allow."""
         places = [(parts, n) for parts in (2, *(CURVE_PARTS if self.curve else ())) for n in range(count)]
         self._drawn.update({place: self._draw(*place) for place in places if place not in self._drawn})
         return [pair for place in places if (pair := self._drawn[place])]
@@ -62,7 +63,7 @@ class Halves:
         elif outcome.classes:
             rarest = f'"{outcome.classes[counts.argmin()]}" has {counts.min()}'
             needed = f"{2 * FEWEST_OF_A_CLASS} independent samples of each class, and {rarest}"
-            needed += "; leave it out with the classes option" if len(counts) > 2 else ""
+            needed += "; leave it out with the option classes" if len(counts) > 2 else ""
         else:
             needed = f"{2 * FEWEST_OF_A_CLASS} events, and it has {counts.min()}"
         return f"the cohort is too small to halve: that takes {needed}"

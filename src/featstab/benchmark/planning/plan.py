@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from featstab.benchmark.options import SelectorSpec
 from featstab.benchmark.planning.classifiers import Classifier, choose_classifiers
 from featstab.benchmark.planning.dataset_plan import DatasetPlan, plan_datasets
-from featstab.benchmark.planning.decoy import Decoy
-from featstab.benchmark.planning.expansion import entrants
+from featstab.benchmark.planning.expansion import expand_selectors
 from featstab.benchmark.planning.halves import Halves, Pair
 from featstab.benchmark.planning.jobs import Job, Purpose
 from featstab.benchmark.planning.methods import Method, make_methods
@@ -33,7 +33,15 @@ class PairJobs:
 
 @dataclass(frozen=True, eq=False)
 class SelectorRun:
-    """All fits of one selector on one dataset. `stochastic` tells whether it gets several whole-data fits."""
+    """All fits of one selector on one dataset.
+
+    Attributes:
+        pairs: The number of pairs of halves.
+        skipped: Why the selector cannot run on this dataset. It then has no jobs.
+        stochastic: It gets several whole-data fits.
+        undeclared_random: It turned out to be stochastic without saying so.
+        generation: See `Job`.
+    """
 
     data: DatasetPlan
     method: Method
@@ -41,12 +49,11 @@ class SelectorRun:
     pairs: int = 0
     skipped: str | None = None
     stochastic: bool = False
-    #: It turned out to be stochastic without saying so.
     undeclared_random: bool = False
     generation: str = ""
 
-    def _job(self, purpose: Purpose, split: Split, number: int = 0, decoy: Decoy | None = None) -> Job:
-        return Job(self.data, self.method, purpose, split, number, decoy, self.generation)
+    def _job(self, purpose: Purpose, split: Split, **details: Any) -> Job:
+        return Job(self.data, self.method, purpose, split, self.generation, **details)
 
     @cached_property
     def resamples(self) -> list[Job]:
@@ -54,8 +61,15 @@ class SelectorRun:
 
     @cached_property
     def shufflings(self) -> list[list[Job]]:
-        numbers = range(1, 1 if self.skipped else self.method.permutations + 1)
-        return [[self._job("shuffling", s, n) for s in self.data.shuffling(n).design.splits] for n in numbers]
+        if self.skipped:
+            return []
+        return [
+            [
+                self._job("shuffling", split, shuffling=number)
+                for split in self.data.shuffling(number).design.splits
+            ]
+            for number in range(1, self.method.permutations + 1)
+        ]
 
     @cached_property
     def pair_jobs(self) -> list[PairJobs]:
@@ -66,19 +80,21 @@ class SelectorRun:
                 self._job("half", pair.second),
                 self._job("decoy", pair.decoy_split, decoy=pair.decoy),
             )
-            for pair in self.halves.pairs(0 if self.skipped else self.pairs)
+            for pair in self.halves.pairs(self.pairs)
         ]
 
     @cached_property
     def whole(self) -> list[Job]:
-        draws = 0 if self.skipped else self.method.seeds if self.stochastic else 1
-        return [self._job("whole", self.data.whole, number + 1) for number in range(draws)]
+        if self.skipped:
+            return []
+        repeats = self.method.repeats if self.stochastic else 1
+        return [self._job("whole", self.data.whole, repeat=number) for number in range(1, repeats + 1)]
 
     @cached_property
     def probe(self) -> Job | None:
         """A second whole-data fit, with another seed, of a plug-in that claims to need none."""
-        doubted = self.method.is_plugin and self.method.seeds > 1 and not (self.stochastic or self.skipped)
-        return self._job("whole", self.data.whole, 2) if doubted else None
+        doubted = self.method.is_plugin and self.method.repeats > 1 and not (self.stochastic or self.skipped)
+        return self._job("whole", self.data.whole, repeat=2) if doubted else None
 
     @property
     def half_jobs(self) -> list[Job]:
@@ -91,13 +107,16 @@ class SelectorRun:
 
     @property
     def consensus_seed(self) -> int:
-        """For the ties in the merged list of the whole-data fits."""
+        """The seed for the ties in the merged list of the whole-data fits."""
         return self._job("whole", self.data.whole).tie_seed
 
-    def run_name(self, job: Job) -> str:
-        if job.purpose == "whole":
-            return "probe" if job is self.probe else f"seed{job.number}" if len(self.whole) > 1 else "whole"
-        return f"shuffle{job.number}-{job.split.name}" if job.shuffling else job.split.name
+    def name_of(self, job: Job) -> str:
+        """Name a job as the tables' column `run` does."""
+        if job is self.probe:
+            return "probe"
+        if job.purpose == "whole" and len(self.whole) > 1:
+            return f"seed{job.repeat}"
+        return f"shuffle{job.shuffling}-{job.split.name}" if job.shuffling else job.split.name
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,11 +131,20 @@ class Plan:
     judged: bool
     pathways: dict[DatasetPlan, Pathways]
 
+    def judges(self, run: SelectorRun) -> bool:
+        """Tell whether this is a run of the selector that a comparison is about."""
+        return self.judged and run.method is self.methods[0]
+
 
 def make_plan(suite: Suite, challenger: SelectorSpec | None = None) -> Plan:
-    """The plan of a suite, or of the comparison of `challenger` in it. Bad input is refused here."""
+    """Load a suite's data, build its selectors and list its fits. Bad input is refused here.
+
+    Args:
+        suite: What to run.
+        challenger: A further selector, which is to be compared with the suite's.
+    """
     datasets = plan_datasets(suite)
-    methods = make_methods(suite, entrants(suite, datasets, challenger), datasets)
+    methods = make_methods(suite, expand_selectors(suite, datasets, challenger), datasets)
     runs = []
     for data in datasets:
         halves = Halves(data, suite.curve)
@@ -137,6 +165,7 @@ def _selector_run(data: DatasetPlan, method: Method, halves: Halves, suite: Suit
         return SelectorRun(data, method, halves, skipped=reason)
     pairs = method.halves
     if pairs is None:
+        # A pair takes three fits, each on half of the samples.
         seconds = 3 * method.selector.cost * len(data.whole.train) / 2 * data.n_features / 1e6
         pairs = int(min(suite.halves, max(FEWEST_PAIRS, HALVES_SECONDS / max(seconds, 1e-9))))
     stochastic = bool(method.selector.is_stochastic(data.outcome.values[data.whole.train]))

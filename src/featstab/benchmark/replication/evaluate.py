@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from featstab.benchmark.dataset_statistics import DatasetStatistics
 from featstab.benchmark.execution.fits import StoredFits
 from featstab.benchmark.execution.lists import SelectorLists
 from featstab.benchmark.planning.plan import SelectorRun
@@ -14,6 +15,7 @@ from featstab.benchmark.replication.agreement import Agreement, Trio, by_pair, o
 from featstab.benchmark.replication.forecast import Estimate, enlarged, forecast, interval, margin
 from featstab.benchmark.tables.rows import Rows
 from featstab.selectors.fit import Fit, subset
+from featstab.stats.signal import Signal
 
 #: With `curve`, cohorts this many times as large are forecast.
 FACTORS = (2, 4)
@@ -29,6 +31,7 @@ class HalfFits:
 
     run: SelectorRun
     fits: StoredFits
+    signal: Signal
 
     @cached_property
     def by_parts(self) -> dict[int, list[list[Fit]]]:
@@ -46,7 +49,7 @@ class HalfFits:
 
     def agreement(self, listed: np.ndarray, trios: list[Trio]) -> Agreement:
         """What these lists say of the whole-data list, `listed`."""
-        return Agreement.of(listed, trios, self.run.data.n_features, self.run.data.signal.support(listed))
+        return Agreement.of(listed, trios, self.run.data.n_features, self.signal.support(listed))
 
     def ignores_outcome(self, k: int) -> bool:
         """Whether the run's shuffled outcomes gave the lists of the real one.
@@ -71,7 +74,9 @@ class HalfFits:
         return genes.advised_size(estimates) or np.nan
 
 
-def add_replication_rows(lists: SelectorLists, fits: StoredFits, rows: Rows) -> dict[int, np.ndarray]:
+def add_replication_rows(
+    lists: SelectorLists, fits: StoredFits, statistics: DatasetStatistics, rows: Rows
+) -> dict[int, np.ndarray]:
     """Add to `replication` and `replicates`. Returns, by size, the chance that each listed gene comes back.
 
     The smallest forecast is at the size of the whole-data fit, and is the headline.
@@ -79,7 +84,7 @@ def add_replication_rows(lists: SelectorLists, fits: StoredFits, rows: Rows) -> 
     run, data, chances = lists.run, lists.run.data, {}
     if not run.pairs:
         return {}
-    half_fits, advised = HalfFits(run, fits), None
+    half_fits, advised = HalfFits(run, fits, statistics.signal), None
     for k in lists.sizes:
         place = {"dataset": data.name, "selector": run.method.label, "k": k}
         headline = {"samples": len(data.whole.train), "kind": "forecast"}
@@ -98,9 +103,9 @@ def add_replication_rows(lists: SelectorLists, fits: StoredFits, rows: Rows) -> 
         figures = _figures(estimate) | {"pairs": seen.pairs, "advised_k": np.nan if blind else advised}
         rows.add("replication", **place, **headline, **figures)
         for factor in FACTORS if run.halves.curve else ():
-            rows.add("replication", **place, **_larger(run, seen, factor))
+            rows.add("replication", **place, **_larger(half_fits, seen, factor))
         rows.add_replicates(data.name, run.method.label, k, "earned", _earned_by_pair(estimate, trios, seen))
-        clues = genes.clues(listed, trios, run.data.signal.strength, seen)
+        clues = genes.clues(listed, trios, statistics.signal.strength, seen)
         chances[k] = genes.chances(clues, estimate.value, data.n_features)
     return chances
 
@@ -143,10 +148,10 @@ def _measured(half_fits: HalfFits, seen: Agreement, k: int, parts: int, blind: b
     return figures | {"samples": samples, "kind": "measured", "pairs": len(real)}
 
 
-def _larger(run: SelectorRun, seen: Agreement, factor: int) -> dict[str, Any]:
+def _larger(half_fits: HalfFits, seen: Agreement, factor: int) -> dict[str, Any]:
     """The row for cohorts that many times as large."""
-    row = {"samples": factor * len(run.data.whole.train), "kind": "forecast", "pairs": seen.pairs}
-    if run.data.signal.p_value > GROWING_SIGNAL:
+    row = {"samples": factor * len(half_fits.run.data.whole.train), "kind": "forecast", "pairs": seen.pairs}
+    if half_fits.signal.p_value > GROWING_SIGNAL:
         return row | {"reason": "no signal shows yet, and a weak one cannot be told from none"}
     if seen.halves - seen.decoy_halves < GROWING_EARNED:
         return row | {"reason": "the lists from halves share too few genes that the outcome brings back"}

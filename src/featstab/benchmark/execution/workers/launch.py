@@ -24,7 +24,7 @@ from featstab.support.streams import print_safely
 #: macOS has `fork` too, but its system libraries crash after it.
 FORKS = sys.platform == "linux"
 #: Workers load those modules below these that this process has loaded, since tasks will need them.
-NEEDED = ("featstab.selectors.", "featstab.stats.prediction", "featstab.benchmark.evaluation.")
+NEEDED = ("featstab.selectors.", "featstab.stats.prediction", "featstab.benchmark.execution.scoring")
 LOST = (EOFError, OSError)
 
 
