@@ -26,7 +26,7 @@ def upgraded(tables: Tables) -> Tables:
     )
     headline = manifest.headline_comparison
     if written.verdict:
-        datasets = list(scope.widths(tables))
+        datasets = list(scope.feature_counts(tables))
         headline.sentences, headline.by_dataset = migration.split_by_dataset(
             written.verdict.sentences, datasets
         )

@@ -51,7 +51,7 @@ class ReportData(Tables):
 
     def selecting(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Drop the rows whose `k` is all of their dataset's features."""
-        return rows[rows["k"] < rows["dataset"].map(scope.widths(self)).astype(float)]
+        return rows[rows["k"] < rows["dataset"].map(scope.feature_counts(self)).astype(float)]
 
     def size_words(self) -> str:
         """Word the headline size: "k = 50", or "k = 20 to 50" where the datasets differ."""

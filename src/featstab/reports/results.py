@@ -29,7 +29,7 @@ class Results(Tables):
 
     def summary(self, k: int | str | None = None, dataset: str | None = None) -> pd.DataFrame:
         """Give a row per dataset and selector, best first: replication, prediction, warnings and more."""
-        names = scope.widths(self) if dataset is None else [scope.choose_dataset(self, dataset)]
+        names = scope.feature_counts(self) if dataset is None else [scope.choose_dataset(self, dataset)]
         return summary.summary_table(self, {name: [scope.choose_size(self, name, k)] for name in names})
 
     def matrix(

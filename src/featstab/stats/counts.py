@@ -10,9 +10,13 @@ SLACK = 1e-14
 
 
 def expressed(counts: np.ndarray, smallest_group: float) -> np.ndarray:
-    """The mask of the columns of `counts` (samples x genes) that are expressed in a group's worth of samples.
+    """Mask the genes that are expressed in about as many samples as the smallest group has.
 
     The bar is `MIN_COUNT` reads in a library of the median size.
+
+    Args:
+        counts: Samples x genes.
+        smallest_group: The number of samples in that group.
     """
     depths = np.nansum(counts, axis=1)
     needed = LARGE + (smallest_group - LARGE) * SHARE if smallest_group > LARGE else smallest_group

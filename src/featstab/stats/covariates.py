@@ -23,7 +23,7 @@ class Coding:
 
     @classmethod
     def learn(cls, table: pd.DataFrame) -> Self:
-        """The coding of this table. Levels that it lacks get no column."""
+        """Learn the coding of this table. Levels that it lacks get no column."""
         columns = _plain_columns(table)
         levels = {name: tuple(sorted(set(v))) if v.dtype == object else None for name, v in columns.items()}
         raw = cls(levels, ())._raw(columns, len(table))
@@ -31,7 +31,7 @@ class Coding:
         return cls(levels, tuple(means.tolist()))
 
     def matrix(self, table: pd.DataFrame) -> np.ndarray:
-        """Samples x columns, without an intercept."""
+        """Code a table as samples x columns, without an intercept."""
         return np.nan_to_num(self._raw(_plain_columns(table), len(table)) - np.array(self.means))
 
     def _raw(self, columns: dict[str, np.ndarray], samples: int) -> np.ndarray:
@@ -47,7 +47,7 @@ class Coding:
 
 
 def _plain_columns(table: pd.DataFrame) -> dict[str, np.ndarray]:
-    """Floats for a quantity, and text for a factor."""
+    """Turn each quantity into floats, and each factor into text."""
     return {
         str(name): column.to_numpy(np.float64, na_value=np.nan) if is_quantity(column) else as_levels(column)
         for name, column in table.items()
@@ -55,17 +55,22 @@ def _plain_columns(table: pd.DataFrame) -> dict[str, np.ndarray]:
 
 
 def is_quantity(column: pd.Series) -> bool:
-    """Whether a covariate is a measurement, and not a factor."""
+    """Tell whether a covariate is a measurement, and not a factor."""
     return bool(pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column))
 
 
 def as_levels(column: pd.Series) -> np.ndarray:
-    """A column as text, with "" for what is missing."""
+    """Turn a column into text, with "" for what is missing."""
     return np.array([*map(str, column.to_numpy(object, na_value=""))], dtype=object)
 
 
 def as_numbers(covariates: pd.DataFrame | None, n_samples: int) -> np.ndarray:
-    """Code a table of covariates as samples x centred columns. Without a table there are no columns."""
+    """Code a table of covariates as samples x centred columns.
+
+    Args:
+        covariates: The table. Without one there are no columns.
+        n_samples: The number of rows.
+    """
     return np.empty((n_samples, 0)) if covariates is None else Coding.learn(covariates).matrix(covariates)
 
 
@@ -102,5 +107,5 @@ class Adjustment:
         return cls(coding, to_covariates @ (axes.T @ (X - X[0])))
 
     def apply(self, X: np.ndarray, covariates: pd.DataFrame) -> np.ndarray:
-        """X as it would be if every sample had the training samples' average covariates."""
+        """Give X as it would be if every sample had the training samples' average covariates."""
         return X - self.coding.matrix(covariates) @ self.effects

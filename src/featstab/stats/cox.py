@@ -22,7 +22,12 @@ BATCH = "batch"
 def cox_terms(
     covariates: pd.DataFrame | None, strata: Sequence[str] | None = None
 ) -> tuple[np.ndarray | None, np.ndarray | None]:
-    """Give each sample's stratum, and the other covariates as numbers. `strata` defaults to the batch."""
+    """Give each sample's stratum, and the other covariates as numbers.
+
+    Args:
+        covariates: The batch and the covariates, a row for each sample.
+        strata: The columns to stratify by. By default, the batch.
+    """
     table = pd.DataFrame() if covariates is None else covariates.rename(columns=str)
     names = [name for name in table if name.lower() == BATCH] if strata is None else list(strata)
     for name in names:
@@ -36,7 +41,7 @@ def cox_terms(
 
 
 def _likelihood(risk: RiskSets, Z: np.ndarray, beta: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each model's log partial likelihood, its gradient and its information."""
+    """Compute each model's log partial likelihood, its gradient and its information."""
     eta = np.einsum("imq,mq->im", Z, beta)
     eta -= eta.max(axis=0)
     weights = np.exp(eta)
@@ -51,7 +56,7 @@ def _likelihood(risk: RiskSets, Z: np.ndarray, beta: np.ndarray) -> tuple[np.nda
 
 
 def fit_cox(risk: RiskSets, Z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The coefficients (models x columns) of several Cox models, for Z as samples x models x columns.
+    """Fit several Cox models, with Z as samples x models x columns, and give their coefficients.
 
     Also tells which of them are finite. The likelihood of the others has no maximum, as for a batch without
     an event, and they are followed until it no longer rises.
@@ -105,7 +110,13 @@ class Score:
 
 
 def score(X: np.ndarray, risk: RiskSets, Z: np.ndarray | None = None) -> Score:
-    """The score of adding each column of X to the Cox model of the covariates Z (samples x columns)."""
+    """Compute the score of adding each gene to the Cox model of the covariates.
+
+    Args:
+        X: Samples x genes.
+        risk: The samples' risk sets.
+        Z: The covariates, as samples x columns.
+    """
     Z = np.empty((len(X), 0)) if Z is None else Z
     eta = Z @ fit_cox(risk, Z[:, None])[0][0] if Z.size else np.zeros(len(X))
     weights = np.exp(eta - eta.max())

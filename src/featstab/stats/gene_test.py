@@ -81,7 +81,12 @@ class GeneTests:
 
 
 def gene_tests(X: np.ndarray, study: Study) -> GeneTests:
-    """Test each column of X (samples x genes, on a log scale and complete) against the study's outcome."""
+    """Test each gene against the study's outcome.
+
+    Args:
+        X: Samples x genes, on a log scale and complete.
+        study: The outcome, subjects and covariates of those samples.
+    """
     X = study.averaged(np.asarray(X, dtype=np.float64))
     if study.outcome.kind == "survival":
         return _cox_tests(X, study)
@@ -153,9 +158,13 @@ def _cox_tests(X: np.ndarray, study: Study) -> GeneTests:
 
 
 def log_hazard_ratios(X: np.ndarray, study: Study) -> np.ndarray:
-    """Fit Cox's model to each column of X, beside the covariates, and give its coefficient or NaN.
+    """Fit Cox's model to each gene, beside the covariates, and give its coefficient or NaN.
 
     This is the exact form of `GeneTests.effect`. Each gene takes a fit of its own, so pass few.
+
+    Args:
+        X: Samples x genes, complete.
+        study: The survival times and covariates of those samples.
     """
     X, (risk, Z) = study.averaged(X), _cox_model(study)
     ratios, informed = np.full(X.shape[1], np.nan), np.flatnonzero(score(X, risk, Z).information)

@@ -135,7 +135,13 @@ class LinearModel:
 
 
 def without_subjects(X: np.ndarray, outcome: Outcome, pairs: np.ndarray) -> np.ndarray:
-    """Remove each subject's own level from X. Differences within a subject stay as they are."""
+    """Remove each subject's own level from X. Differences within a subject stay as they are.
+
+    Args:
+        X: Samples x genes.
+        outcome: The samples' outcome.
+        pairs: Each sample's subject, as `find_pairs` gives it.
+    """
     model = LinearModel.of(outcome, pairs=pairs)
     return X.mean(axis=0) + model.residuals(X) + model.outcome @ model.coefficients(X)
 
@@ -143,7 +149,14 @@ def without_subjects(X: np.ndarray, outcome: Outcome, pairs: np.ndarray) -> np.n
 def least_squares(
     X: np.ndarray, outcome: Outcome, covariates: pd.DataFrame | None = None, pairs: np.ndarray | None = None
 ) -> Squares:
-    """Fit each column of X. Classes alone need only their moments, which take one pass."""
+    """Fit a linear model to each gene. Classes alone need only their moments, which take one pass.
+
+    Args:
+        X: Samples x genes.
+        outcome: Classes or a continuous outcome.
+        covariates: The batch and the covariates, a row for each sample.
+        pairs: Each sample's subject, in a paired study.
+    """
     if outcome.kind == "classes" and covariates is None and pairs is None:
         moments = class_moments(X, np.unique(outcome.values, return_inverse=True)[1])
         return Squares(moments.between, moments.within, len(moments.counts) - 1, moments.df)

@@ -34,7 +34,12 @@ class Moments:
 
 
 def class_moments(X: np.ndarray, y: np.ndarray) -> Moments:
-    """The moments of X (samples x features) for classes 0..K-1, in one pass."""
+    """Compute the moments of each class in one pass.
+
+    Args:
+        X: Samples x features.
+        y: Each sample's class, as a code from 0.
+    """
     counts = np.bincount(y)
     means, within = np.empty((len(counts), X.shape[1])), np.zeros(X.shape[1])
     height = max(8, BLOCK_VALUES // X.shape[1])
@@ -53,11 +58,11 @@ def class_moments(X: np.ndarray, y: np.ndarray) -> Moments:
 
 
 def pooled_moments(X: np.ndarray) -> Moments:
-    """The moments of X as one class."""
+    """Compute the moments of X (samples x features) as one class."""
     return class_moments(X, np.zeros(len(X), dtype=np.intp))
 
 
 def signal_to_noise(signal: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """signal / noise, where signal without noise is infinite and no signal is 0."""
+    """Divide signal by noise. A signal without noise is infinite, and no signal is 0."""
     with np.errstate(divide="ignore"):
         return np.divide(signal, noise, out=np.zeros_like(signal), where=signal != 0)

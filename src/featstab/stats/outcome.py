@@ -36,7 +36,7 @@ class Outcome:
 
     @classmethod
     def of(cls, y: Any, kinds: Collection[Kind] = KINDS) -> "Outcome":
-        """The outcome of labels, numbers, or a table or structured array with `event` and `time`.
+        """Read an outcome from labels, numbers, or a table or structured array with `event` and `time`.
 
         Whole numbers could be classes or a quantity; `kinds` are the readings that the caller can use.
         """
@@ -82,11 +82,11 @@ class Outcome:
         return len(self.values)
 
     def take(self, rows: np.ndarray) -> Self:
-        """The outcome of these samples, in this order."""
+        """Give the outcome of these samples, in this order."""
         return replace(self, values=self.values[rows])
 
     def digest(self) -> str:
-        """A key that changes with any value."""
+        """Make a key that changes with any value."""
         return digest(self.kind, self.values)
 
     @cached_property

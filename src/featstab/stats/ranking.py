@@ -42,7 +42,13 @@ def _share_ranks(order: np.ndarray, tied_with_next: np.ndarray) -> np.ndarray:
 
 
 def break_ties(ranks: np.ndarray, seed: int, count: int) -> np.ndarray:
-    """List the `count` best features and those tied with them, best first, ties in a seeded random order."""
+    """List the best features and those tied with them, best first, with ties in a random order.
+
+    Args:
+        ranks: Each feature's mid-rank.
+        seed: Decides the order within ties.
+        count: How many of the best are wanted.
+    """
     features = np.flatnonzero(ranks <= np.partition(ranks, count - 1)[count - 1])
     # Twice a mid-rank is a whole number. Its key leaves room for a random number that parts the ties.
     keys = (2 * ranks[features]).astype(np.int64) * len(ranks)
@@ -52,7 +58,12 @@ def break_ties(ranks: np.ndarray, seed: int, count: int) -> np.ndarray:
 
 
 def membership(ranks: np.ndarray, k: int) -> np.ndarray:
-    """Give the chance that each feature is in the top k: 1, 0, or a share for a tie that straddles k."""
+    """Give the chance that each feature is in the top k: 1, 0, or a share for a tie that straddles k.
+
+    Args:
+        ranks: Each feature's mid-rank.
+        k: The size of the list.
+    """
     if k <= 0 or k >= len(ranks):
         return np.full(len(ranks), float(k > 0))
     cut = np.partition(ranks, k - 1)[k - 1]

@@ -90,6 +90,10 @@ def find_pairs(outcome: Outcome, groups: np.ndarray) -> np.ndarray | None:
     Classes are, as before and after a treatment, if most samples are of subjects with several classes and
     these subjects connect all classes. A continuous outcome is, as in a series of doses, if most of its
     variance lies within subjects. Survival never is.
+
+    Args:
+        outcome: The samples' outcome.
+        groups: Each sample's subject.
     """
     subject = np.unique(groups, return_inverse=True)[1]
     if outcome.kind == "survival" or subject.max() + 1 == len(subject):

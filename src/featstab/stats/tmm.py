@@ -9,13 +9,13 @@ TRIM_ABUNDANCES = 0.05
 
 
 def tmm_factors(counts: np.ndarray) -> np.ndarray:
-    """A factor for each sample's library size, with geometric mean 1. `counts` is samples x genes."""
+    """Compute a factor for each library size, with geometric mean 1. `counts` is samples x genes."""
     logs = tmm_logs(counts, counts[tmm_reference(counts)])
     return 2 ** (logs - logs.mean())
 
 
 def tmm_reference(counts: np.ndarray) -> int:
-    """The sample whose upper quartile is nearest to the average one."""
+    """Pick the sample whose upper quartile is nearest to the average one."""
     expressed = np.fmax.reduce(counts, axis=0) > 0
     quartiles = np.array([np.nanquantile(sample[expressed], 0.75) / _size(sample) for sample in counts])
     if np.median(quartiles) > 0:
@@ -24,7 +24,12 @@ def tmm_reference(counts: np.ndarray) -> int:
 
 
 def tmm_logs(counts: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """The log2 of each sample's factor against the reference. No sample's depends on another."""
+    """Compute the log2 of each sample's factor against the reference. None depends on another sample.
+
+    Args:
+        counts: Samples x genes.
+        reference: The counts of the reference sample.
+    """
     reference_size = _size(reference)
     return np.array([_trimmed_mean(sample, _size(sample), reference, reference_size) for sample in counts])
 
@@ -40,7 +45,7 @@ def _size(sample: np.ndarray) -> float:
 
 
 def _trimmed_mean(sample: np.ndarray, size: float, reference: np.ndarray, reference_size: float) -> float:
-    """The precision-weighted mean log ratio of the genes with no extreme ratio or abundance."""
+    """Average the log ratios of the genes with no extreme ratio or abundance, weighted by precision."""
     both = (sample > 0) & (reference > 0)
     p, q = sample[both] / size, reference[both] / reference_size
     ratios = np.log2(p / q)
@@ -52,7 +57,7 @@ def _trimmed_mean(sample: np.ndarray, size: float, reference: np.ndarray, refere
 
 
 def _central(values: np.ndarray, trim: float) -> np.ndarray:
-    """The mask of the values whose mid-ranks lie outside the share `trim` at either end."""
+    """Mask the values whose mid-ranks lie outside the share `trim` at either end."""
     ordered, cut = np.sort(values), int(len(values) * trim)
     low, high = ends = ordered[[cut, -1 - cut]]
     ranks = (np.searchsorted(ordered, ends) + 1 + np.searchsorted(ordered, ends, side="right")) / 2

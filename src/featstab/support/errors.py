@@ -13,7 +13,13 @@ class StorageError(OSError):
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
-    """Make the error for a name that is not among `known`, with the nearest match if there is one."""
+    """Make the error for a wrong name, with the nearest match if there is one.
+
+    Args:
+        kind: What the name is of, such as "measure".
+        name: What the user gave.
+        known: The names to choose from.
+    """
     names = list(known)
     nearest = get_close_matches(str(name).lower(), names, n=1)
     hint = f' (did you mean "{nearest[0]}"?)' if nearest else ""

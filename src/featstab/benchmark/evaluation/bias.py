@@ -8,6 +8,7 @@ from featstab.stats.ranking import midranks
 
 
 def spearman(a: np.ndarray, b: np.ndarray) -> float:
+    """Correlate the ranks of two arrays; NaN if one is constant."""
     a, b = midranks(a), midranks(b)
     if np.ptp(a) == 0 or np.ptp(b) == 0:
         return np.nan

@@ -45,9 +45,8 @@ def _by_priority(all_lists: list[SelectorLists], headline: int, n_features: int)
     for lists in all_lists:
         for k, chosen in lists.whole.items():
             if k < n_features:
-                np.minimum.at(
-                    best, chosen.features, np.arange(len(chosen.features)) + n_features * (k != headline)
-                )
+                first = 0 if k == headline else n_features
+                np.minimum.at(best, chosen.features, first + np.arange(len(chosen.features)))
     return np.argsort(best, kind="stable")[: np.isfinite(best).sum()]
 
 

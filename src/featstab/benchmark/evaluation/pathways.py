@@ -36,18 +36,18 @@ Pairs = list[tuple[Seen, Seen]]
 
 
 def shared(pairs: Iterable[tuple[frozenset[int], frozenset[int]]]) -> float:
-    """What the pairs have in common, as a share of their mean size; undefined if all are empty."""
+    """Give what the pairs have in common, as a share of their mean size; NaN if all are empty."""
     common, size = np.sum([(0, 0), *((2 * len(a & b), len(a) + len(b)) for a, b in pairs)], axis=0)
     return float(common / size) if size else np.nan
 
 
 def agreement(pairs: Pairs) -> float:
-    """The share of their leading pathways that the two lists of a pair have in common."""
+    """Give the share of their leading pathways that the two lists of a pair have in common."""
     return shared((a.pathways, b.pathways) for a, b in pairs)
 
 
 def leading(hits: np.ndarray, log_p: np.ndarray) -> frozenset[int]:
-    """The most enriched pathways, with all that tie with the last, so that their order decides nothing."""
+    """Pick the most enriched pathways, with all that tie with the last, so that order decides nothing."""
     found = np.flatnonzero(hits >= FEWEST_HITS)
     if len(found) > LEADING:
         found = found[log_p[found] <= np.partition(log_p[found], LEADING - 1)[LEADING - 1]]
@@ -82,7 +82,7 @@ class PathwayRows:
         return Seen(leading(*self.pathways.test(genes)), frozenset(genes.tolist()))
 
     def _of(self, jobs: Sequence[Job], k: int) -> list[Seen]:
-        """The lists of these fits, or none if any failed."""
+        """Test the lists of these fits, or none if any failed."""
         if not self.fits.complete(jobs):
             return []
         for job in jobs:
@@ -91,20 +91,20 @@ class PathwayRows:
         return [self._seen[job, k] for job in jobs]
 
     def _paired(self, jobs: list[Job], k: int, pairs: Sequence[tuple[int, int]]) -> Pairs:
-        """A design's pairs of lists; of very many, those that the table `similarity` has."""
+        """Test a design's pairs of lists; of very many, those that the table `similarity` has."""
         if not self.fits.complete(jobs):
             return []
         seen = self._of([jobs[at] for at in some_pairs(pairs, self.data.seed).ravel()], k)
         return _zipped(seen[::2], seen[1::2])
 
     def _halves(self, lists: SelectorLists, k: int) -> tuple[list[Seen], list[Seen], list[Seen]]:
-        """For each pair of halves: the list of the first, of the second, and of the first with a decoy."""
+        """Test the lists of the first halves, of the second, and of the first with a decoy."""
         pairs = [each for each in lists.run.pair_jobs if each.pair.parts == 2]
         seen = self._of([job for each in pairs for job in (each.first, each.second, each.decoy)], k)
         return seen[::3], seen[1::3], seen[2::3]
 
     def _chance(self, a: int, b: int) -> float:
-        """The agreement of random lists of two sizes. Large and overlapping pathways make it high."""
+        """Measure how random lists of two sizes agree. Large and overlapping pathways make that high."""
         for size in {a, b} - self._random.keys():
             rng = np.random.default_rng(derive_seed("pathways", self.data.seed, size))
             kept = np.flatnonzero(self.data.kept(self.data.whole))
@@ -171,7 +171,7 @@ class PathwayRows:
                 )
 
     def _add_similarity(self, a: SelectorLists, b: SelectorLists, k: int, whole: tuple[Seen, Seen]) -> None:
-        """All selectors get the same halves and shufflings, though some get fewer of them."""
+        """Compare two selectors. Both had the same halves and shufflings, though one may have had fewer."""
         (a1, a2, a_decoy), (b1, b2, b_decoy) = self._halves(a, k), self._halves(b, k)
         shuffled = [self._of([*chain(*x.run.shufflings)][:MOST_LISTS], k) for x in (a, b)]
         chance = self._chance(*(len(each.whole[k].features) for each in (a, b)))

@@ -35,9 +35,7 @@ SMALL_SECONDS = 2
 def workers_that_fit(runs: list[SelectorRun], wanted: int, available: int) -> int:
     """Count the wanted workers that `available` bytes and the selectors' limits allow; at least one."""
     runs = [run for run in runs if not run.skipped]
-    data_bytes = sum(
-        data.X.nbytes * (1 + (data.dataset.counts is not None)) for data in {c.data for c in runs}
-    )
+    data_bytes = sum(data.X.nbytes * (1 if data.counts is None else 2) for data in {c.data for c in runs})
     fit = max((run.method.selector.memory(*run.data.X.shape) for run in runs), default=0)
     limits = filter(None, (run.method.selector.most_workers(*run.data.X.shape) for run in runs))
     return max(1, min(wanted, available // (WORKER_BYTES + data_bytes + fit), *limits))

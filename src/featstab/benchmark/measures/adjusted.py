@@ -7,14 +7,16 @@ import numpy as np
 
 from featstab.benchmark.measures.selections import Selections, Statistic, ratio
 
+#: A weaker correlation counts as none, as in the R package stabm.
 THRESHOLD = 0.9
+#: The correlations are computed in squares of this many features, to bound the memory.
 TILE = 2048
 
 _correlations: dict[int, Any] = {}
 
 
 def correlated(X: np.ndarray, threshold: float = THRESHOLD) -> Any:
-    """A sparse matrix of the absolute Pearson correlations of X's columns that reach `threshold`.
+    """Find the absolute Pearson correlations of X's columns that reach `threshold`, as a sparse matrix.
 
     It is computed in tiles. A constant column is similar only to itself.
     """
@@ -49,7 +51,7 @@ def _similarity(selections: Selections) -> Any:
 
 
 def _closeness(selections: Selections) -> np.ndarray:
-    """Fits x chosen features: the feature's summed similarity to the fit's list."""
+    """Sum each chosen feature's similarity to each fit's list, as fits x chosen features."""
     return selections.indicators @ _similarity(selections)[selections.chosen][:, selections.chosen]
 
 

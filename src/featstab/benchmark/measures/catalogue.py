@@ -82,14 +82,14 @@ MEASURES = {measure.name: measure for measure in _ALL}
 
 
 def get_measure(name: str) -> Measure:
-    """The measure of that name."""
+    """Look up a measure by its name, or raise `InputError`."""
     if not isinstance(name, str) or name not in MEASURES:
         raise unknown("measure", name, MEASURES)
     return MEASURES[name]
 
 
 def pair_formula(name: str) -> plain.PairFormula:
-    """The formula of a measure that is defined on two sets."""
+    """Look up the formula of a measure that is defined on two sets."""
     formulas = {measure.name: measure.formula for measure in _ALL if measure.formula}
     if name not in formulas:
         raise unknown("pairwise measure", name, formulas)
@@ -97,19 +97,25 @@ def pair_formula(name: str) -> plain.PairFormula:
 
 
 def value(measure: str, selections: Selections) -> float:
-    """The measure over the compared fits; NaN where it is undefined."""
+    """Compute the measure over the compared fits; NaN where it is undefined."""
     return get_measure(measure).prepare(selections)(np.ones(len(selections.sets), dtype=bool))
 
 
 def pairwise(measure: str, sets: Sequence[np.ndarray], n_features: int) -> np.ndarray:
-    """The square matrix of a pairwise measure between all the sets."""
+    """Compute the square matrix of a pairwise measure between all the sets.
+
+    Args:
+        measure: Its name.
+        sets: Arrays of distinct feature indices.
+        n_features: The number of features that they were chosen from.
+    """
     selections = Selections(sets, n_features)
     return pair_formula(measure)(selections.shared, selections.sizes[:, None], selections.sizes, n_features)
 
 
 @lru_cache(maxsize=4096)
 def chance(measure: str, k: int, n_features: int, other_k: int | None = None) -> float:
-    """What random lists of size k score on average; NaN if that is undefined or depends on more.
+    """Give what random lists of size k score on average; NaN if that is undefined or depends on more.
 
     A pairwise measure may be given the size of the second list as `other_k`.
     """

@@ -24,12 +24,18 @@ def stability(
     similarity: Any = None,
     threshold: float = THRESHOLD,
 ) -> float:
-    """How well two or more lists agree; NaN where the measure is undefined.
+    """Measure how well two or more lists agree; NaN where the measure is undefined.
 
-    `sets` holds lists of names, or of indices from 0, chosen from `n_features`. Spearman and Pearson
-    need `scores` (lists x features); `rbo` takes them, or else the order of the lists. Zucknick and
-    Sechidis need `X` (samples x features) or `similarity` (features x features), where similarities below
-    `threshold` count as 0. With lists of names, `X` or `similarity` must be a DataFrame with those columns.
+    Args:
+        sets: Lists of names, or of indices from 0.
+        n_features: The number of features that they were chosen from.
+        measure: The measure's name.
+        scores: Lists x features, which `spearman` and `pearson` need. Without them, `rbo` takes the order
+            of the lists.
+        X: Samples x features, whose correlations `zucknick` and `sechidis` need. With lists of names, it
+            must be a DataFrame with those columns.
+        similarity: Features x features, in place of `X`.
+        threshold: A lower similarity counts as 0.
     """
     needs, lists = get_measure(measure).needs, _as_lists(sets)
     if needs != "X":
@@ -46,7 +52,12 @@ def stability(
 
 
 def nogueira_estimate(sets: Iterable[Iterable[Any]], n_features: int) -> NogueiraEstimate:
-    """Nogueira's measure of independent lists, with the authors' variance, interval and tests."""
+    """Compute Nogueira's measure of independent lists, with the authors' variance, interval and tests.
+
+    Args:
+        sets: Lists of names, or of indices from 0.
+        n_features: The number of features that they were chosen from.
+    """
     return NogueiraEstimate.of(Selections(_as_indices(_as_lists(sets), n_features), n_features))
 
 
@@ -71,7 +82,7 @@ def _as_lists(sets: Any) -> list[Any]:
 
 
 def _is_scored(features: Any) -> bool:
-    """Whether this is a table, a mapping, or a Series whose index names the features and holds numbers."""
+    """Tell whether this is a table, a mapping, or a Series of numbers whose index names the features."""
     if isinstance(features, Mapping) or hasattr(features, "columns"):
         return True
     index: Any = getattr(features, "index", None)
@@ -81,7 +92,7 @@ def _is_scored(features: Any) -> bool:
 
 
 def _as_indices(lists: list[Any], n_features: int, columns: list[Any] | None = None) -> list[np.ndarray]:
-    """Index arrays. Names are looked up in `columns` if their place matters, and otherwise numbered."""
+    """Turn the lists into index arrays. Names are looked up in `columns`, or else numbered."""
     if not isinstance(n_features, Integral) or isinstance(n_features, bool) or n_features < 1:
         raise InputError(f"n_features must be the number of features to choose from, not {n_features!r}")
     items = [item for features in lists for item in features]
@@ -144,7 +155,7 @@ def _scores(measure: str, given: Any, lists: list[Any], indices: list[np.ndarray
 
 
 def _aligned(rows: Any) -> list[Any]:
-    """Series of scores in the order of the first, since each may be sorted by its own values."""
+    """Put Series of scores in the order of the first, since each may be sorted by its own values."""
     for number, row in enumerate(rows, 1):
         if not row.index.is_unique or set(row.index) != set(rows[0].index):
             raise InputError(f"the scores of list {number} must name each feature of the first list once")

@@ -11,7 +11,7 @@ from featstab.support.errors import InputError
 
 
 def nogueira(selections: Selections) -> Statistic:
-    """One minus the features' summed variance, over what random lists of the mean size would have.
+    """Compute one minus the features' summed variance over that of random lists of the mean size.
 
     That sum is half the mean Hamming distance between two lists, a form that holds for any choice of pairs.
     """
@@ -35,7 +35,7 @@ class NogueiraEstimate:
 
     @classmethod
     def of(cls, selections: Selections) -> Self:
-        """The estimate from selections in which all pairs are compared."""
+        """Estimate it from selections in which all pairs are compared."""
         sizes, p = selections.sizes, selections.n_features
         value = nogueira(selections)(np.ones(len(sizes), dtype=bool))
         share, mean = sizes / p, sizes.mean() / p
@@ -46,18 +46,18 @@ class NogueiraEstimate:
         return cls(value, float(4 * np.var(influence - influence[0]) / len(sizes)))
 
     def interval(self, alpha: float = 0.05) -> tuple[float, float]:
-        """The normal interval at level 1 - alpha, not clipped."""
+        """Give the normal interval at level 1 - alpha, not clipped."""
         if not 0 < alpha < 1:
             raise InputError(f"alpha must lie between 0 and 1, not {alpha}")
         margin = float(ndtri(1 - alpha / 2) * np.sqrt(self.variance))
         return self.value - margin, self.value + margin
 
     def test_above(self, threshold: float) -> tuple[float, float]:
-        """The statistic and the one-sided p-value for a stability above `threshold`."""
+        """Test for a stability above `threshold`, and give the statistic and the one-sided p-value."""
         z = ratio(self.value - threshold, np.sqrt(self.variance))
         return float(z), float(ndtr(-z))
 
     def test_against(self, other: Self) -> tuple[float, float]:
-        """The statistic, positive if `other` is higher, and the two-sided p-value. Not paired."""
+        """Give z, positive if `other` is higher, and the two-sided p-value of an unpaired test."""
         z = ratio(other.value - self.value, np.sqrt(self.variance + other.variance))
         return float(z), float(2 * ndtr(-abs(z)))

@@ -25,12 +25,12 @@ def _mean_correlation(selections: Selections, rows: np.ndarray) -> Statistic:
 
 
 def spearman(selections: Selections) -> Statistic:
-    """The mean correlation of mid-ranks."""
+    """Average the correlation of mid-ranks over the compared pairs."""
     return _mean_correlation(selections, np.array([midranks(row) for row in _scores(selections)]))
 
 
 def pearson(selections: Selections) -> Statistic:
-    """The mean correlation of scores. NaN counts as a fit's lowest finite score, infinity as its highest."""
+    """Average the correlation of scores. NaN counts as the lowest finite score, infinity as the highest."""
     rows = np.zeros_like(scores := _scores(selections))
     for row, given in zip(rows, scores, strict=True):
         if len(finite := given[np.isfinite(given)]):
@@ -39,14 +39,14 @@ def pearson(selections: Selections) -> Statistic:
 
 
 def depth_weights(k: int) -> np.ndarray:
-    """The weight of the overlap at depths 1 to k; the last also stands for all the depths beyond."""
+    """Weigh the overlap at depths 1 to k. The last weight also stands for all the depths beyond."""
     weights = PERSISTENCE ** np.arange(k)
     weights[:-1] *= 1 - PERSISTENCE
     return weights
 
 
 def rbo(selections: Selections) -> Statistic:
-    """Extrapolated rank-biased overlap (Webber et al. 2010), down to the size of the shortest list.
+    """Compute the extrapolated rank-biased overlap (Webber et al. 2010), down to the shortest list's size.
 
     It is the mean over all the ways to break ties.
     """
@@ -68,7 +68,7 @@ def rbo(selections: Selections) -> Statistic:
 
 
 def _tops(ranks: np.ndarray, k: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The expected top d, for every d up to k, as a mixture of two sets: with and without the tie at d.
+    """Describe the top d, for every d up to k, as a mixture of two sets: with and without the tie at d.
 
     Each is given as the depth (from 0) at which every feature joins it, and its weight at every depth.
     """

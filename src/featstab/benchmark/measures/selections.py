@@ -73,7 +73,7 @@ class Selections:
         return leader == np.unique(leader)[:, None]
 
     def pair_mean(self, values: np.ndarray) -> Statistic:
-        """The mean of a value per pair. One undefined pair makes it undefined."""
+        """Average a value over the compared pairs. One undefined pair makes the mean undefined."""
         first, second = self.compared
 
         def mean(keep: np.ndarray) -> float:
@@ -84,5 +84,5 @@ class Selections:
 
 
 def ratio(numerator: Any, denominator: Any) -> Any:
-    """The quotient, and NaN where the denominator is 0."""
+    """Divide, with NaN where the denominator is 0."""
     return numerator / np.where(denominator == 0, np.nan, denominator)

@@ -64,7 +64,7 @@ def davis(h: np.ndarray, m: int, p: int) -> float:
 
 
 def somol(h: np.ndarray, m: int, p: int) -> float:
-    """The relative weighted consistency, with its three terms multiplied by p q (m - 1)."""
+    """Compute the relative weighted consistency, with its three terms multiplied by p q (m - 1)."""
     q = int(h.sum())
     u, v = q % p, q % m
     lowest = q * q - p * (q - u) - u * u
@@ -73,14 +73,14 @@ def somol(h: np.ndarray, m: int, p: int) -> float:
 
 
 def over_pairs(formula: PairFormula, selections: Selections) -> Statistic:
-    """The mean of `formula` over the compared pairs."""
+    """Average `formula` over the compared pairs."""
     first, second = selections.compared
     a, b = selections.sizes[first], selections.sizes[second]
     return selections.pair_mean(formula(selections.shared[first, second], a, b, selections.n_features))
 
 
 def over_blocks(formula: FrequencyFormula, selections: Selections) -> Statistic:
-    """The mean of `formula` over the blocks of fits that are compared with each other."""
+    """Average `formula` over the blocks of fits that are compared with each other."""
 
     def mean(keep: np.ndarray) -> float:
         values = [
@@ -94,7 +94,7 @@ def over_blocks(formula: FrequencyFormula, selections: Selections) -> Statistic:
 
 
 def expected(formula: PairFormula, a: int, b: int, p: int) -> float:
-    """The mean of `formula` over all pairs of sets of sizes a and b: r is hypergeometric."""
+    """Average `formula` over all pairs of sets of sizes a and b, whose overlap r is hypergeometric."""
     r = np.arange(max(0, a + b - p), min(a, b) + 1, dtype=float)
     log_ways = -(gammaln(r + 1) + gammaln(a - r + 1) + gammaln(b - r + 1) + gammaln(p - a - b + r + 1))
     ways = np.exp(log_ways - log_ways.max())

@@ -26,7 +26,13 @@ class ListSimilarity:
 def list_similarity(
     lists: Mapping[str, Sequence[str]], universe: int, measure: str = "overlap"
 ) -> ListSimilarity:
-    """Compare lists that were chosen from `universe` genes. Names must match exactly."""
+    """Compare gene lists that were made elsewhere.
+
+    Args:
+        lists: The genes of each list, by its name. Genes must match exactly.
+        universe: The number of genes that they were chosen from.
+        measure: The name of a pairwise measure.
+    """
     notices = list(lists.notices) if isinstance(lists, GeneLists) else []
     if empty := [name for name, genes in lists.items() if not len(genes)]:
         notices.append(f"Left out {count(len(empty), 'empty list')}: {examples(empty)}.")
@@ -62,7 +68,7 @@ def list_similarity(
 
 
 def _doubts(lists: dict[str, list[str]], union: list[str]) -> list[str]:
-    """Signs that one gene goes by several names, which makes lists look less alike than they are."""
+    """Look for signs that one gene goes by several names, which makes lists look less alike."""
     doubts = date_notices(pd.DataFrame(index=union))
     spellings = defaultdict(list)
     for gene in union:

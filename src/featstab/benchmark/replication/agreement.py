@@ -11,7 +11,7 @@ Trio = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def overlap(a: np.ndarray, b: np.ndarray, n_features: int) -> float:
-    """Kuncheva's index of two lists of feature indices, at their mean size. Two empty lists share nothing."""
+    """Compute Kuncheva's index of two lists of feature indices, at their mean size; 0 if both are empty."""
     size = (len(a) + len(b)) / 2
     chance = len(a) * len(b) / n_features
     in_a = np.zeros(n_features, dtype=bool)
@@ -21,7 +21,7 @@ def overlap(a: np.ndarray, b: np.ndarray, n_features: int) -> float:
 
 
 def by_pair(trios: Sequence[Trio], n_features: int) -> np.ndarray:
-    """2 x pairs: the overlaps of the second set's list with the first's, and with the decoy's."""
+    """Give the overlaps of the second set's list with the first's and with the decoy's, as 2 x pairs."""
     return np.array([[overlap(trio[i], trio[1], n_features) for trio in trios] for i in (0, 2)])
 
 
@@ -44,7 +44,7 @@ class Agreement:
 
     @classmethod
     def of(cls, listed: np.ndarray, trios: Sequence[Trio], n_features: int, support: float) -> Self:
-        """The agreement of the whole-data list, `listed`, and the lists from its halves."""
+        """Measure the agreement of the whole-data list, `listed`, and the lists from its halves."""
         halves, decoy_halves = by_pair(trios, n_features).mean(axis=1)
         first, second, decoy = np.mean(
             [[overlap(listed, x, n_features) for x in trio] for trio in trios], axis=0

@@ -43,16 +43,16 @@ class HalfFits:
         return found
 
     def trios(self, k: int, parts: int = 2) -> list[Trio]:
-        """Each pair's lists at size k."""
+        """Form each pair's lists at size k."""
         lists = ([subset(fit, k).features for fit in three] for three in self.by_parts[parts])
         return [(first, second, decoy) for first, second, decoy in lists]
 
     def agreement(self, listed: np.ndarray, trios: list[Trio]) -> Agreement:
-        """What these lists say of the whole-data list, `listed`."""
+        """Measure what these lists say of the whole-data list, `listed`."""
         return Agreement.of(listed, trios, self.run.data.n_features, self.signal.support(listed))
 
     def ignores_outcome(self, k: int) -> bool:
-        """Whether the run's shuffled outcomes gave the lists of the real one.
+        """Tell whether the run's shuffled outcomes gave the lists of the real one.
 
         The decoy keeps each gene's variance but not its correlations with others, so by itself it would give
         some credit to a selector that goes by those alone.
@@ -116,7 +116,7 @@ def whole_list(lists: SelectorLists, k: int) -> np.ndarray:
 
 
 def _obstacle(lists: SelectorLists, fits: StoredFits, k: int) -> str:
-    """Why there is no forecast at this size, or ""."""
+    """Say why there is no forecast at this size, or give ""."""
     run = lists.run
     if run.halves.obstacle:
         return run.halves.obstacle
@@ -139,7 +139,7 @@ def _figures(estimate: Estimate) -> dict[str, Any]:
 
 
 def _measured(half_fits: HalfFits, seen: Agreement, k: int, parts: int, blind: bool) -> dict[str, Any]:
-    """The row for the overlap between two of that many parts of the samples."""
+    """Make the row for the overlap between two of that many parts of the samples."""
     real, decoy = by_pair(half_fits.trios(k, parts), seen.n_features)
     value = float(real.mean())
     low, high = interval(value, margin(replace(seen, pairs=len(real))), seen)
@@ -149,7 +149,7 @@ def _measured(half_fits: HalfFits, seen: Agreement, k: int, parts: int, blind: b
 
 
 def _larger(half_fits: HalfFits, seen: Agreement, factor: int) -> dict[str, Any]:
-    """The row for cohorts that many times as large."""
+    """Make the row for cohorts that many times as large."""
     row = {"samples": factor * len(half_fits.run.data.whole.train), "kind": "forecast", "pairs": seen.pairs}
     if half_fits.signal.p_value > GROWING_SIGNAL:
         return row | {"reason": "no signal shows yet, and a weak one cannot be told from none"}
@@ -159,7 +159,7 @@ def _larger(half_fits: HalfFits, seen: Agreement, factor: int) -> dict[str, Any]
 
 
 def _earned_by_pair(estimate: Estimate, trios: list[Trio], seen: Agreement) -> np.ndarray:
-    """What each pair earns on the forecast's scale: the mean is `earned`, and the spread is stepped up."""
+    """Put what each pair earns on the forecast's scale: the mean is `earned`, and the spread grows alike."""
     real, decoy = by_pair(trios, seen.n_features)
     earned = real - decoy
     slope = np.clip(estimate.earned / earned.mean(), 1, 2) if earned.mean() > 0 else 1

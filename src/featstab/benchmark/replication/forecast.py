@@ -4,6 +4,7 @@ The functions are plain arithmetic, so the calibration study can pass arrays in 
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -50,7 +51,7 @@ class Estimate:
 
 
 def forecast(seen: Agreement, constants: Calibration = CALIBRATION) -> Estimate:
-    """The replication of the whole-data list in a new cohort of the same size.
+    """Forecast the replication of the whole-data list in a new cohort of the same size.
 
     Two halves agree less than two whole cohorts would. A half and the whole agree more, since they share
     samples. If scores are a true value plus noise, the answer lies between the two, and nearer the second
@@ -68,7 +69,7 @@ def forecast(seen: Agreement, constants: Calibration = CALIBRATION) -> Estimate:
 
 
 def margin(seen: Agreement, constants: Calibration = CALIBRATION) -> float:
-    """Half the width of the 90% interval on the arcsine scale.
+    """Give half the width of the 90% interval on the arcsine scale.
 
     The gap between `whole` and `halves` tells how much the list depends on which samples it is given.
     """
@@ -79,7 +80,7 @@ def margin(seen: Agreement, constants: Calibration = CALIBRATION) -> float:
 
 
 def interval(value: float, by: float, seen: Agreement) -> tuple[float, float]:
-    """The value, moved down and up on the arcsine scale. Lists with no gene in common lie just below 0."""
+    """Move the value down and up on the arcsine scale. Lists with no gene in common lie just below 0."""
     least = np.maximum(-1, -seen.size / (seen.n_features - seen.size))
 
     def moved(step: float) -> float:
@@ -87,11 +88,12 @@ def interval(value: float, by: float, seen: Agreement) -> tuple[float, float]:
         return np.sin(np.clip(angle + step, 0, np.pi / 2)) ** 2 * (1 + 2 * ROOM) - ROOM
 
     lower = moved(-by)
-    return lower * (lower > 0) + least * (lower <= 0), np.minimum(moved(by), 1)
+    low: Any = np.where(lower > 0, lower, least)[()]
+    return low, np.minimum(moved(by), 1)
 
 
 def enlarged(seen: Agreement, factor: float, constants: Calibration = CALIBRATION) -> Estimate:
-    """The replication between cohorts of `factor` times as many samples. Only the earned part grows.
+    """Forecast the replication between cohorts `factor` times as large. Only the earned part grows.
 
     With e for that part's share of the way from the null to 1, e / (1 - e)^2 grows as a power of the samples:
     fast at first, and slowly once only the genes at the end of the list are in doubt.

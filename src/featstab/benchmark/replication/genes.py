@@ -19,7 +19,7 @@ STRONGEST = 12
 
 
 def clues(listed: np.ndarray, trios: Sequence[Trio], strength: np.ndarray, seen: Agreement) -> np.ndarray:
-    """Listed genes x 2: the log odds of being in a half's list, and the strength, as far as that leads."""
+    """Give two columns for the listed genes: the log odds of being in a half's list, and the strength."""
     halves = [half for trio in trios for half in trio[:2]]
     times = np.bincount(np.concatenate(halves), minlength=len(strength))[listed]
     led = seen.led * np.minimum(strength[listed], STRONGEST)
@@ -27,14 +27,14 @@ def clues(listed: np.ndarray, trios: Sequence[Trio], strength: np.ndarray, seen:
 
 
 def mean_chance(value: float, size: int, n_features: int) -> float:
-    """The share of a list that comes back at this replication, with what comes back by chance."""
+    """Give the share of a list that comes back at this replication, with what comes back by chance."""
     return np.clip(value + (1 - value) * size / n_features, LEAST_CHANCE, 1 - LEAST_CHANCE)
 
 
 def chances(
     clues: np.ndarray, value: float, n_features: int, constants: Calibration = CALIBRATION
 ) -> np.ndarray:
-    """Each listed gene's chance of being in a new cohort's list. They add up to what `value` forecasts."""
+    """Give each listed gene's chance of being in a new cohort's list. They add up to the forecast `value`."""
     mean = mean_chance(value, len(clues), n_features)
     odds = clues @ [constants.frequency, constants.strength]
     bounds = logit(mean) - odds.max() - 1, logit(mean) - odds.min() + 1

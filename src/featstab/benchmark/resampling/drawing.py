@@ -14,8 +14,9 @@ from featstab.stats.outcome import Outcome
 from featstab.support.errors import InputError
 from featstab.support.wording import count
 
-# The control needs other places for the smallest class from which it still reaches every training set.
+#: The control needs other places for the smallest class from which it still reaches every training set.
 MIN_PLACEMENTS = 10
+#: A repeat in which a training set lacks a class is drawn again, this often.
 ATTEMPTS = 100
 
 
@@ -26,7 +27,7 @@ def make_design(
     seed: int,
     parts: np.ndarray | None = None,
 ) -> Design:
-    """Stratified splits that keep groups whole, with every class in every training set.
+    """Draw stratified splits that keep groups whole, with every class in every training set.
 
     `parts` names each sample's cohort or level, for the schemes that follow those; "" is none.
     """
@@ -43,7 +44,7 @@ def make_design(
     if smallest < 2:
         raise InputError(
             f"{rarest} has fewer than two independent samples (a group counts as one), so it "
-            "cannot be in every training set; leave it out with the classes option, or check the groups"
+            "cannot be in every training set; leave it out with the option classes, or check the groups"
         )
     scheme, parameters, notices = resampling.scheme, resampling.parameters, []
     if parameters.get("folds", 0) > len(holds):
@@ -77,7 +78,7 @@ def make_design(
 
 
 def group_strata(outcome: Outcome, group: np.ndarray) -> np.ndarray:
-    """Each sample's stratum. Only classes may differ within a group; otherwise it has its members' mean."""
+    """Give each sample's stratum. Only classes may differ within a group; other strata are averaged."""
     if outcome.classes:
         return outcome.strata
     means = np.bincount(group, outcome.strata) / np.bincount(group)
@@ -92,22 +93,20 @@ def draw(
     holds: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """One repeat: how often each of its training sets (rows) takes each group (columns).
+    """Draw one repeat: how often each of its training sets (rows) takes each group (columns).
 
     Each training set gets a group of every column of `holds`.
     """
     for attempt in range(ATTEMPTS):
         # Groups with rare mixtures of classes can make every stratified draw fail in the same way.
-        stratified = attempt < ATTEMPTS // 2
+        used = strata if attempt < ATTEMPTS // 2 else np.zeros_like(strata)
         if scheme in ("kfold", "halves"):
             folds = parameters.get("folds", 2)
             fold = np.empty(len(holds), dtype=np.int64)
-            fold[group] = deal_folds(strata * stratified, group, folds, rng)
+            fold[group] = deal_folds(used, group, folds, rng)
             counts = (fold != np.arange(folds)[:, None]).astype(np.int64)
         else:
-            kinds = np.unique(classes_held(strata, group) * stratified, axis=0, return_inverse=True)[
-                1
-            ].ravel()
+            kinds = np.unique(classes_held(used, group), axis=0, return_inverse=True)[1].ravel()
             counts = np.zeros((2 if scheme == "fixed_overlap" else 1, len(holds)), dtype=np.int64)
             for kind in range(kinds.max() + 1):
                 members = rng.permutation(np.flatnonzero(kinds == kind))
@@ -116,12 +115,12 @@ def draw(
             return counts
     raise InputError(
         f"{scheme} finds no splits that keep the groups whole and put every class into every training "
-        "set; use kfold with more folds, or leave the smallest classes out with the classes option"
+        "set; use kfold with more folds, or leave the smallest classes out with the option classes"
     )
 
 
 def _take(scheme: str, parameters: dict[str, Any], n: int, rng: np.random.Generator) -> np.ndarray:
-    """How often each of a stratum's n groups, in random order, is taken."""
+    """Draw how often each of a stratum's n groups, which are in random order, is taken."""
     if scheme == "bootstrap":
         return np.bincount(rng.integers(n, size=n), minlength=n)
     position = np.arange(n)
@@ -136,7 +135,7 @@ def _take(scheme: str, parameters: dict[str, Any], n: int, rng: np.random.Genera
 
 
 def _draws_with_control(draws: list[np.ndarray], smallest: int) -> int:
-    """How many of the draws leave a class of `smallest` groups enough places to be shuffled to."""
+    """Count the draws that leave a class of `smallest` groups enough places to be shuffled to."""
     n = draws[0].shape[1]
     ways = comb(n, smallest)
     missed = [sum(comb(n - np.count_nonzero(row), smallest) for row in counts) / ways for counts in draws]
@@ -147,13 +146,15 @@ def _draws_with_control(draws: list[np.ndarray], smallest: int) -> int:
 def _arrange(
     scheme: str, draws: list[np.ndarray], group: np.ndarray
 ) -> tuple[tuple[Split, ...], tuple[tuple[int, int], ...]]:
+    """Turn the draws into named splits, and the pairs of them whose lists are compared."""
     splits: list[Split] = []
     pairs: list[tuple[int, int]] = []
     for repeat, counts in enumerate(draws):
         pairs += combinations(range(len(splits), len(splits) + len(counts)), 2)
         for part, row in enumerate(counts[:, group]):
             if scheme == "kfold":
-                name, unit = f"repeat{repeat + 1}_" * (len(draws) > 1) + f"fold{part + 1}", part
+                prefix = f"repeat{repeat + 1}_" if len(draws) > 1 else ""
+                name, unit = f"{prefix}fold{part + 1}", part
             elif len(counts) == 2:
                 name, unit = f"{'half' if scheme == 'halves' else 'pair'}{repeat + 1}{'ab'[part]}", repeat
             else:
@@ -163,7 +164,7 @@ def _arrange(
 
 
 def common_samples(splits: Sequence[Split]) -> np.ndarray:
-    """Splits x splits: how many different samples two training sets share."""
+    """Count the different samples that each two training sets share, as splits x splits."""
     trains = np.zeros((len(splits), max(split.train.max() for split in splits) + 1))
     for row, split in zip(trains, splits, strict=True):
         row[split.train] = 1
@@ -171,6 +172,7 @@ def common_samples(splits: Sequence[Split]) -> np.ndarray:
 
 
 def _shared(splits: Sequence[Split], pairs: Sequence[tuple[int, int]]) -> float:
+    """Give the mean share of their samples that the compared training sets have in common."""
     common = common_samples(splits)
     a, b = np.array(pairs).T
     return float(np.mean(2 * common[a, b] / (common[a, a] + common[b, b])))
@@ -179,13 +181,13 @@ def _shared(splits: Sequence[Split], pairs: Sequence[tuple[int, int]]) -> float:
 def _describe(scheme: str, parameters: dict[str, Any]) -> str:
     many = parameters["repeats"] > 1
     return {
-        "kfold": "stratified {folds}-fold" + ", {repeats} repeats" * many,
+        "kfold": "stratified {folds}-fold, {repeats} repeats" if many else "stratified {folds}-fold",
         "bootstrap": "{repeats} stratified bootstraps",
         "subsample": "{repeats} stratified subsamples of {fraction:.0%}",
         "halves": "{repeats} division{s} into disjoint stratified halves",
         "fixed_overlap": "{repeats} pair{s} of stratified subsamples of {fraction:.0%}, "
         "sharing {overlap:.0%}",
-    }[scheme].format(**parameters, s="s" * many)
+    }[scheme].format(**parameters, s="s" if many else "")
 
 
 def _leave_out(
@@ -224,7 +226,7 @@ def _cross_cohort(
         if len(absent := np.setdiff1d(y, y[rows])):
             raise InputError(
                 f"cohort {number} has no sample of {names[absent[0]]}; "
-                "leave the class out with the classes option"
+                "leave the class out with the option classes"
             )
     splits = (Split("cohort1", first, second, 0), Split("cohort2", second, first, 0))
     return Design(splits, ((0, 1),), "two cohorts, each tested on the other", (), 0.0, resampling)

@@ -11,7 +11,9 @@ from featstab.stats.exchanges import exchanges, permuted_within
 from featstab.stats.outcome import Outcome
 from featstab.support.errors import InputError
 
+#: A shuffling that leaves a training set without a class is drawn again, this often.
 REDRAWS = 20
+#: The repair of one draw gives up after this many swaps more than it should need.
 SPARE_SWAPS = 300
 
 
@@ -38,7 +40,7 @@ def make_shuffling(
     parts: np.ndarray | None = None,
     of_residuals: bool = False,
 ) -> Shuffling:
-    """The shuffling of that number. `parts` is what the design was made with.
+    """Draw the shuffling of that number. `parts` is what the design was made with.
 
     It runs on `design`, unless no shuffling that suits those splits is found. Then it has a design of its
     own, whose last notice says so.
@@ -65,7 +67,9 @@ def make_shuffling(
     try:
         other = make_design(outcome.take(source), groups, design.resampling, seed, parts)
     except InputError:
-        raise InputError("the classes are too small to be shuffled; set permutations to 0") from None
+        raise InputError(
+            "the classes are too small to be shuffled; set the option permutations to 0"
+        ) from None
     notice = "The classes are so small that shuffled labels needed their own splits; excess is approximate."
     return Shuffling(source, replace(other, notices=(*other.notices, notice)))
 
@@ -78,7 +82,7 @@ def _shuffle_classes(
     need: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, bool]:
-    """Shuffled labels, and whether every training set then holds every class.
+    """Shuffle the labels, and tell whether every training set then holds every class.
 
     Groups of one class exchange labels as wholes, within their block; a mixed group shuffles its own.
     `trains` (splits x groups) marks the training sets, and the aim is `need` (splits x classes) groups

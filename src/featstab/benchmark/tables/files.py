@@ -32,6 +32,10 @@ def save_tables(tables: Tables, folder: Folder) -> None:
     """Write the tables, after setting aside earlier results that they would destroy.
 
     The manifest goes first and returns last, so a mixed set never opens.
+
+    Args:
+        tables: The results of a run.
+        folder: Their folder, locked.
     """
     names = [name for name in SCHEMAS if name in ALWAYS_WRITTEN or len(getattr(tables, name))]
     files = {f"{name}.csv": csv_bytes(getattr(tables, name)) for name in names}
@@ -61,7 +65,7 @@ def save_tables(tables: Tables, folder: Folder) -> None:
 
 
 def _would_be_lost(folder: Folder, tables: Tables) -> bool:
-    """Whether the folder holds a finding that `tables` lack. More selectors or sizes lose none."""
+    """Tell whether the folder holds a finding that `tables` lack. More selectors or sizes lose none."""
     try:
         earlier = load_tables(folder.path)
     except InputError:

@@ -100,13 +100,13 @@ def require_known(name: str, columns: Iterable[str]) -> None:
 
 
 def table(name: str, rows: Iterable[Mapping[str, Any]] | pd.DataFrame = ()) -> pd.DataFrame:
-    """The named table from rows, typed and in column order."""
+    """Make the named table from rows, typed and in column order."""
     frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
     return from_columns(name, {column: values.values for column, values in frame.items()}, len(frame))
 
 
 def from_columns(name: str, columns: Mapping[str, Any], length: int) -> pd.DataFrame:
-    """The named table from arrays of that length."""
+    """Make the named table from arrays of that length."""
     require_known(name, columns)
     return _build(name, columns, length) if length else _empty(name).copy()
 

@@ -8,40 +8,40 @@ from featstab.support.sizes import headline_size
 
 
 def selectors(tables: Tables) -> list[str]:
-    """The selectors' labels, in the suite's order."""
+    """List the selectors' labels, in the suite's order."""
     return [record.label for record in tables.manifest.selectors]
 
 
-def widths(tables: Tables) -> dict[str, int]:
-    """Each dataset's number of features, in the suite's order."""
+def feature_counts(tables: Tables) -> dict[str, int]:
+    """Give each dataset's number of features, in the suite's order."""
     return dict(zip(tables.datasets["dataset"], tables.datasets["features"].tolist(), strict=True))
 
 
 def own_size(tables: Tables) -> set[tuple[str, str]]:
-    """The (dataset, selector) pairs in which the selector chose how many genes to keep."""
+    """Find the (dataset, selector) pairs in which the selector chose how many genes to keep."""
     rows = tables.stability[tables.stability["own_size"]]
     return set(zip(rows["dataset"], rows["selector"], strict=True))
 
 
 def sizes(tables: Tables) -> dict[str, list[int]]:
-    """Each dataset's list sizes, ascending. Without a ranking selector that finished, the headline size."""
+    """Give each dataset's list sizes, ascending; the headline size if no ranking selector finished."""
     ranked = tables.stability[~tables.stability["own_size"]]
     inter = tables.similarity[tables.similarity["kind"] == "inter"]
     found = pd.concat([ranked[["dataset", "k"]], inter[["dataset", "k"]]]).groupby("dataset")["k"].unique()
     return {
         dataset: sorted(found[dataset].tolist()) if dataset in found else [tables.manifest.headline_k]
-        for dataset in widths(tables)
+        for dataset in feature_counts(tables)
     }
 
 
 def headline_sizes(tables: Tables) -> dict[str, int]:
-    """Each dataset's size nearest to the headline size; all its genes only if there is no other."""
-    width, wanted = widths(tables), tables.manifest.headline_k
-    return {dataset: headline_size(ks, wanted, width[dataset]) for dataset, ks in sizes(tables).items()}
+    """Give each dataset's size nearest to the headline size; all its genes only if there is no other."""
+    n_features, wanted = feature_counts(tables), tables.manifest.headline_k
+    return {dataset: headline_size(ks, wanted, n_features[dataset]) for dataset, ks in sizes(tables).items()}
 
 
 def at_sizes(frame: pd.DataFrame, tables: Tables, wanted: dict[str, list[int]]) -> pd.DataFrame:
-    """The rows of a table per dataset, selector and k that are at the wanted sizes.
+    """Keep the rows at the wanted sizes, of a table that has a row for each dataset, selector and k.
 
     A selector that chose its own size appears at each wanted size. `size` keeps the table's own k.
     """
@@ -56,13 +56,13 @@ def at_sizes(frame: pd.DataFrame, tables: Tables, wanted: dict[str, list[int]]) 
 
 
 def main_performance(tables: Tables) -> pd.DataFrame:
-    """One row for each dataset, selector, size and metric: by the first classifier, over all splits."""
+    """Keep the rows of `performance` that are by the first classifier, over all splits."""
     rows = tables.performance[tables.performance["trained_on"] == ""]
     return rows[rows["classifier"] == rows.groupby("dataset")["classifier"].transform("first")]
 
 
 def headline_performance(tables: Tables) -> pd.DataFrame:
-    """The rows of `main_performance` in each dataset's headline metric."""
+    """Keep the rows of `main_performance` in each dataset's headline metric."""
     rows = main_performance(tables)
     return rows[rows["metric"].to_numpy() == [tables.manifest.metric(name) for name in rows["dataset"]]]
 
@@ -91,21 +91,21 @@ def _choose(kind: str, name: str | None, known: list[str]) -> str:
 
 
 def choose_dataset(tables: Tables, dataset: str | None) -> str:
-    """The dataset that a caller named, or the only one."""
-    return _choose("dataset", dataset, list(widths(tables)))
+    """Give the dataset that a caller named, or else the only one."""
+    return _choose("dataset", dataset, list(feature_counts(tables)))
 
 
 def choose_selector(tables: Tables, selector: str | None) -> str:
-    """The selector that a caller named, or the only one."""
+    """Give the selector that a caller named, or else the only one."""
     return _choose("selector", selector, selectors(tables))
 
 
 def choose_size(tables: Tables, dataset: str, k: int | str | None) -> int:
-    """The size that a caller named ("all" included), or the headline size."""
+    """Give the size that a caller named ("all" included), or else the headline size."""
     if k is None:
         return headline_sizes(tables)[dataset]
     known = sizes(tables)[dataset]
-    size = widths(tables)[dataset] if k == "all" else k
+    size = feature_counts(tables)[dataset] if k == "all" else k
     if size not in known:
         raise InputError(f"{dataset} was not run at k = {k}; it has {', '.join(map(str, known))}")
     return int(size)

@@ -15,7 +15,7 @@ def inert(text: str) -> str:
 
 
 def csv_bytes(frame: pd.DataFrame, index: bool = False) -> bytes:
-    """A frame as CSV in which all text, headers included, is inert."""
+    """Write a frame as CSV in which a spreadsheet takes no text, headers included, for a formula."""
     columns = [frame.index.to_series(name=frame.index.name or "")] * index + [
         each for _, each in frame.items()
     ]
@@ -30,7 +30,7 @@ def _cell(value: object) -> str:
 
 
 def _cells(column: pd.Series) -> list[str]:
-    """Each different value is spelled out once, as long tables repeat theirs."""
+    """Spell out a column's cells. Each different value is spelled once, as long tables repeat theirs."""
     codes, values = pd.factorize(column)
     spell = str if column.dtype.kind in "biuf" else _cell
     return np.array([*map(spell, values.tolist()), ""], dtype=object)[codes].tolist()

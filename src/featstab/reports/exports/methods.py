@@ -160,7 +160,7 @@ def _selectors(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
     yield f"The {'selectors were' if len(described) > 1 else 'selector was'} {listing(described)}."
     if any(map(settings, records)):
         yield "The parameters are given in the table of selectors."
-    width, rows = scope.widths(tables), tables.stability
+    width, rows = scope.feature_counts(tables), tables.stability
     ranked = rows[~rows["own_size"]].sort_values("k")
     sizes = {
         "all" if k >= width[name] else str(k): k >= width[name]

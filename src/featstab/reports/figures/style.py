@@ -129,7 +129,7 @@ def category(field: str, order: str, **more: Any) -> Spec:
 
 def size_axis(data: ReportData) -> Spec:
     """Make the logarithmic axis of list sizes, with ticks at those that were run."""
-    width = scope.widths(data)
+    width = scope.feature_counts(data)
     ticks = sorted({k for name, ks in data.sizes.items() for k in ks if k < width[name]})
     spaced = ticks[:1]
     for k in ticks[1:]:

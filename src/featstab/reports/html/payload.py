@@ -30,7 +30,7 @@ _EFFECTS = {
 def payload(data: ReportData, rows: dict[str, pd.DataFrame]) -> str:
     """Pack the figures' rows and charts, the datasets and the gene table, as gzip in base64."""
     texts = dict[str, int]()
-    width, genes = scope.widths(data), gene_rows(data)
+    width, genes = scope.feature_counts(data), gene_rows(data)
     genes["lasting"] = (genes["expected_effect"] / genes["effect"]).mask(genes["expected_effect"] == 0, 0)
     content = {
         "figures": {name: _figure(data, figures.FIGURES[name], frame, texts) for name, frame in rows.items()},

@@ -14,12 +14,12 @@ from featstab.benchmark.execution.workers.guard import describe_exit, kill_desce
 
 
 def uses_gpu() -> bool:
-    """Whether this process has started to use a GPU."""
+    """Tell whether this process has started to use a GPU."""
     return "torch" in sys.modules and sys.modules["torch"].cuda.is_initialized()
 
 
 def can_fork() -> bool:
-    """Whether a copy of this process would work. It gets neither the GPU nor the other threads."""
+    """Tell whether a copy of this process would work. It gets neither the GPU nor the other threads."""
     return threading.active_count() == 1 and not uses_gpu()
 
 

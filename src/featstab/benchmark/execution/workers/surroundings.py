@@ -49,7 +49,7 @@ class Surroundings:
         return {name for name, _ in self.environment.items() ^ old.environment.items()}
 
     def can_follow(self, old: Self) -> bool:
-        """Whether a process that started in the `old` surroundings can move to these."""
+        """Tell whether a process that started in the `old` surroundings can move to these."""
         return self.path == old.path and not any(
             name.startswith(READ_AT_START) for name in self.changed_from(old)
         )
@@ -65,7 +65,7 @@ class Surroundings:
 
 
 def code_changed_since(moment: float) -> bool:
-    """Whether the file of any module that this process has loaded was written or removed since then."""
+    """Tell whether the file of any module that this process has loaded was written or removed since then."""
     files = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
     try:
         found = [os.stat(file) for file in files if isinstance(file, str) and os.path.isabs(file)]
