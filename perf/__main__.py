@@ -16,7 +16,6 @@ MODULES = (
     "tracking",
     "workers",
     "sweep",
-    "release",
     "scaling",
 )
 

@@ -24,8 +24,8 @@ def prose(item: Any) -> str:
     """Turn a docstring into Markdown: its arguments into a list, and its example into a block."""
     text, _, example = (inspect.getdoc(item) or "").partition("Example:\n")
     text, _, arguments = text.partition("Args:\n")
-    if "options are those of `run`" in text:
-        shared = set(inspect.getdoc(featstab.run).splitlines())
+    if other := re.search(r"options are those of `(\w+)`", text):
+        shared = set(inspect.getdoc(getattr(featstab, other[1])).splitlines())
         arguments = "\n".join(line for line in arguments.splitlines() if line not in shared)
     items = re.sub(r"^    (\w+): ", r"- `\1`: ", re.sub(r"\n {8}", " ", arguments), flags=re.MULTILINE)
     block = example and f"```pycon\n{inspect.cleandoc(chr(10) + example)}\n```"

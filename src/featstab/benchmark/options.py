@@ -4,11 +4,12 @@ The command line, the Python functions and the reference page are made from thes
 no numerical library, so that `featstab --help` is quick.
 """
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from featstab.support.errors import InputError
 from featstab.support.options import Options
@@ -170,7 +171,9 @@ class SuiteOptions(Options):
 class Outputs(Options):
     """What a run writes besides its tables."""
 
-    out: Path | None = Field(default=None, description="The results folder. A run into it again resumes.")
+    out: Annotated[Path, BeforeValidator(os.fspath)] | None = Field(
+        default=None, description="The results folder. A run into it again resumes."
+    )
     report: bool = Field(default=True, description="Write report.html and the figures into the folder.")
     tracking: bool = Field(default=True, description="Log the results to MLflow.")
     tracking_uri: str | None = Field(

@@ -13,7 +13,7 @@ from featstab.benchmark.measures import get_measure
 from featstab.benchmark.options import PatientOptions, Resampling, SelectorSpec, SuiteOptions
 from featstab.datasets.catalogue.collection import expand
 from featstab.datasets.dataset import Dataset
-from featstab.datasets.spec import DatasetSpec, validated
+from featstab.datasets.spec import DatasetSpec
 from featstab.stats.prediction.kinds import PREDICTIONS
 from featstab.support.errors import InputError, unknown
 
@@ -103,7 +103,7 @@ def _members(item: Any) -> list[Dataset | DatasetSpec]:
     table = dict(item) if isinstance(item, Mapping) else {"data": item}
     if hasattr(table.get("data"), "shape"):
         raise ValueError("wrap data in memory first, with featstab.load_dataset(X, labels=y)")
-    spec = validated(DatasetSpec, table)
+    spec = DatasetSpec.build(table)
     return [spec.model_copy(update={"data": name}) for name in expand(spec.data)] if spec.data else [spec]
 
 

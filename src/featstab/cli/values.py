@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from featstab.datasets.spec import DatasetSpec, validated
+from featstab.datasets.spec import DatasetSpec
 from featstab.support.errors import InputError
 from featstab.support.options import FLAGS
 
@@ -53,9 +53,7 @@ def datasets_of(options: dict[str, Any]) -> list[DatasetSpec]:
         for index, value in zip(_owners(flag, len(values), len(own)), values, strict=True):
             own[index][flag] = value
     return [
-        validated(DatasetSpec, shared | each | {"data": name})
-        for each in own
-        for name in expand(each["data"])
+        DatasetSpec.build(shared | each | {"data": name}) for each in own for name in expand(each["data"])
     ]
 
 

@@ -12,7 +12,7 @@ from featstab.datasets.annotation.labelled import Labelled
 from featstab.datasets.annotation.subjects.groups import with_groups
 from featstab.datasets.annotation.value_notices import value_notices
 from featstab.datasets.annotation.variation import profiles
-from featstab.datasets.catalogue.names import locate
+from featstab.datasets.catalogue.names import locate, locate_features
 from featstab.datasets.dataset import AppliedOptions, Dataset
 from featstab.datasets.networks.align import map_network
 from featstab.datasets.networks.read import read_graph
@@ -27,7 +27,7 @@ def prepare(read: Labelled, name: str, features: Any, network: Any, options: Dat
     """Take the steps in their order. `read.X` is transformed in place."""
     X, table, notices = read.X, read.features, list[str]()
     if features is not None:
-        table, said = feature_steps.add_feature_table(table, features, options.encoding)
+        table, said = feature_steps.add_feature_table(table, locate_features(features), options.encoding)
         notices += said
     notices += feature_steps.date_notices(table)
     ids, renamed = feature_steps.feature_ids(list(table.index))

@@ -5,38 +5,39 @@ from typing import Annotated
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 from scipy import sparse
 
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.limits import check_cells
 from featstab.datasets.networks.graph import undirected
-from featstab.datasets.spec import validated
 from featstab.stats.outcome import Kind
 from featstab.support.errors import InputError
+from featstab.support.options import Options, takes_options
 
 #: Survival times are exponential, with this median in years for the average patient, and follow-up ends at a
 #: uniform time up to the second. About six patients in ten have an event.
 MEDIAN_SURVIVAL, LONGEST_FOLLOW_UP = 5, 20
 
 
-class Simulation(BaseModel):
-    """The arguments of `simulate` and their ranges."""
+class Simulation(Options):
+    """The ranges of the arguments of `simulate`."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(allow_inf_nan=False)
 
-    samples: int = Field(100, ge=4)
-    features: int = Field(1000, ge=3)
-    classes: int = Field(2, ge=2)
-    informative: Annotated[int, Field(ge=0)] | None = None
-    effect: float = Field(1.5, ge=0)
-    module_size: int = Field(20, ge=1)
-    correlation: float = Field(0.3, ge=0, lt=1)
-    seed: int = Field(0, ge=0)
-    cohort: int = Field(0, ge=0)
-    outcome: Kind = "classes"
+    samples: int = Field(ge=4)
+    features: int = Field(ge=3)
+    classes: int = Field(ge=2)
+    informative: Annotated[int, Field(ge=0)] | None
+    effect: float = Field(ge=0)
+    module_size: int = Field(ge=1)
+    correlation: float = Field(ge=0, lt=1)
+    seed: int = Field(ge=0)
+    cohort: int = Field(ge=0)
+    outcome: Kind
 
 
+@takes_options()
 def simulate(
     samples: int = 100,
     features: int = 1000,
@@ -50,7 +51,7 @@ def simulate(
     seed: int = 0,
     cohort: int = 0,
 ) -> Dataset:
-    """A log-scale dataset with its network, and the informative genes as `truth`.
+    """Simulate a log-scale dataset with its network, and the informative genes as `truth`.
 
     The network grows by preferential attachment (Barabasi and Albert 1999) and is divided into connected
     modules of correlated genes. The informative genes fill the first modules.
@@ -75,7 +76,7 @@ def simulate(
         >>> known.X.shape, list(known.y.columns), len(known.truth)
         ((60, 300), ['event', 'time'], 15)
     """
-    plan = validated(Simulation, locals())
+    plan = Simulation.build(locals())
     if plan.outcome != "classes" and plan.classes != 2:
         raise InputError(f'simulate takes classes only with the outcome "classes", not "{plan.outcome}"')
     samples, features, classes = plan.samples, plan.features, plan.classes

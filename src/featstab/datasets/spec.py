@@ -4,27 +4,25 @@ import re
 from collections.abc import Iterable, Mapping
 from numbers import Real
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from featstab.support.errors import InputError, unknown
+from featstab.support.options import Options
 
 Transform = Literal["auto", "none", "log2", "asinh", "log_cpm", "tmm", "getmm"]
 Collapse = Literal["highest_mean", "mean", "median"]
 Axis = Literal["rows", "columns"]
-
-Model = TypeVar("Model", bound=BaseModel)
 
 PATH_FIELDS = ("data", "labels", "features", "network")
 _SURVIVAL = ("time_column", "event_column", "event_value")
 _CLASSES = ("classes", "positive")
 
 
-class DatasetOptions(BaseModel):
+class DatasetOptions(Options):
     """How to read and prepare a dataset, wherever it comes from."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 
     name: str | None = Field(default=None, min_length=1, description="The dataset's name in the results.")
     label_column: str | None = Field(
@@ -230,16 +228,3 @@ def _as_list(value: object) -> list[object]:
 def is_name(reference: str) -> bool:
     """Whether this could name a dataset or network, as "golub", "geo:GSE1297" and "standard:alon" do."""
     return re.fullmatch(r"(geo:|standard:)?[\w-]+", reference, re.IGNORECASE) is not None
-
-
-def validated(model: type[Model], options: dict[str, Any]) -> Model:
-    """The model of these options, or an InputError for the first that is wrong."""
-    for key in options:
-        if key not in model.model_fields:
-            raise unknown("option", key, model.model_fields)
-    try:
-        return model(**options)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        place = f"{fault['loc'][0]} = {fault['input']!r}: " if fault["loc"] else ""
-        raise InputError(place + fault["msg"].removeprefix("Value error, ")) from None

@@ -1,18 +1,17 @@
 """Applying a panel to new samples, and judging it where their outcomes are known."""
 
 import warnings
-from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from featstab.benchmark.evaluation.tally import interval, one_test_set
 from featstab.benchmark.tables.text import csv_bytes
-from featstab.datasets.load import Values
-from featstab.datasets.spec import Axis, DatasetOptions, Transform, validated
+from featstab.datasets.load import ReadingKeywords
+from featstab.datasets.spec import DatasetOptions
 from featstab.panel.performance import Measured, in_words
 from featstab.panel.platform import adapted, same_platform
 from featstab.panel.record import write_with_record
@@ -72,7 +71,7 @@ class Calls:
         return "\n".join(self.summary)
 
 
-@takes_options()
+@takes_options(DatasetOptions)
 def apply_panel(
     panel: Panel | str | Path,
     data: Any,
@@ -81,25 +80,12 @@ def apply_panel(
     out: str | Path | None = None,
     adapt: bool = False,
     features: Any = None,
-    transform: Transform = "auto",
-    label_column: str | None = None,
-    label_pattern: str | None = None,
-    time_column: str | None = None,
-    event_column: str | None = None,
-    event_value: Values | None = None,
-    classes: Collection[str | float] | None = None,
-    where: Mapping[str, Values] | None = None,
     groups: str | None = None,
-    ignore: str | Collection[str] | None = None,
-    missing: Values | None = None,
-    samples_in: Axis | None = None,
-    id_column: str | None = None,
-    decimal: Literal[".", ","] | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    label_sheet: str | None = None,
+    **options: Unpack[ReadingKeywords],
 ) -> Calls:
     """Call new samples with a locked panel. With labels, also say how well it did.
+
+    The options are those of `load_dataset`.
 
     Args:
         panel: A panel, or its file.
@@ -108,8 +94,7 @@ def apply_panel(
         out: A CSV file to write the calls to.
         adapt: Move a cohort from another platform onto the panel's scale. Calls then depend on the cohort.
         features: With `adapt`: a table of the features' symbols, to match genes by.
-        transform: With `adapt`: how to bring the values to a log scale. The other parameters are those of
-            `load_dataset`.
+        transform: With `adapt`: how to bring the values to a log scale.
 
     Example:
         >>> import featstab
@@ -118,26 +103,25 @@ def apply_panel(
         >>> featstab.apply_panel(panel, golub.X.iloc[37]).table["predicted"].tolist()
         ['AML']
     """
-    given = {key: value for key, value in locals().items() if key in DatasetOptions.model_fields}
     panel = panel if isinstance(panel, Panel) else load_panel(panel)
-    options = validated(DatasetOptions, given | {"missing": panel.missing if missing is None else missing})
+    chosen = DatasetOptions.build({"missing": panel.missing, "groups": groups} | DatasetOptions.pick(options))
     if not adapt:
-        if transform not in ("auto", panel.scale.method):
+        if chosen.transform not in ("auto", panel.scale.method):
             raise InputError(
                 f'the panel has its own transform, "{panel.scale.method}"; another needs the option adapt'
             )
-        options = options.model_copy(update={"floor": panel.scale.floor, "ceiling": panel.scale.ceiling})
-    samples = read_samples(panel, data, labels, features, options, every_feature=adapt)
+        chosen = chosen.model_copy(update={"floor": panel.scale.floor, "ceiling": panel.scale.ceiling})
+    samples = read_samples(panel, data, labels, features, chosen, every_feature=adapt)
     names, notices = samples.raw.index, list(samples.notices)
     try:
-        truth = read_truth(panel, samples, options)
+        truth = read_truth(panel, samples, chosen)
     except InputError as error:
-        if labels is not None or options.outcome_columns or label_pattern is not None:
+        if labels is not None or chosen.outcome_columns or chosen.label_pattern is not None:
             raise
         truth = None
         notices.append(f"The labels that came with the data were not used: {error}.")
     if adapt:
-        X, cohort, said = adapted(panel, samples, options)
+        X, cohort, said = adapted(panel, samples, chosen)
         _require_all_classes(panel, samples.source, cohort, truth)
         Z = cohort.values
         notices += said

@@ -16,6 +16,7 @@ from featstab.datasets.annotation.layout import Sides, find_sides, other
 from featstab.datasets.annotation.matrix import Side, measurements, without_words
 from featstab.datasets.annotation.samples import sample_ids, subset
 from featstab.datasets.annotation.symbols import unversioned
+from featstab.datasets.catalogue.names import locate_features
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.load import files_of
 from featstab.datasets.readers.formats import read_grid
@@ -77,7 +78,8 @@ def read_samples(
         measurements(grid, axis, samples, Side(faulty, pd.DataFrame()), options)
     ids = _panel_ids(panel, grid.source, list(measured.table.index))
     if every_feature and features is not None:
-        measured = replace(measured, table=add_feature_table(measured.table, features, options.encoding)[0])
+        table = add_feature_table(measured.table, locate_features(features), options.encoding)[0]
+        measured = replace(measured, table=table)
     known = ids.isin(panel.scale.features)
     if known.any() and not every_feature:
         measured, ids = measured.keep(np.flatnonzero(known)), ids[known]

@@ -6,6 +6,7 @@ import reprlib
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from functools import wraps
+from types import NoneType
 from typing import Any, ParamSpec, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -98,7 +99,7 @@ def takes_options(*tables: type[BaseModel]) -> Callable[[Callable[P, T]], Callab
         parameters = dict(signature.parameters)
         if options := parameters.pop("options", None):
             for name, kind in get_args(options.annotation)[0].__annotations__.items():
-                default = fields[name].default if kind is bool else None
+                default = None if NoneType in get_args(kind) else fields[name].default
                 parameters[name] = options.replace(
                     name=name, kind=options.KEYWORD_ONLY, default=default, annotation=kind
                 )

@@ -16,7 +16,6 @@ from featstab.datasets.annotation.symbols import (
     symbols_of,
     unversioned,
 )
-from featstab.datasets.catalogue.names import locate
 from featstab.datasets.readers.records import told_apart
 from featstab.datasets.readers.sheets import object_sheet, read_sheet
 from featstab.datasets.spec import Collapse
@@ -68,10 +67,10 @@ def date_notices(table: pd.DataFrame) -> list[str]:
 def add_feature_table(
     table: pd.DataFrame, features: Any, encoding: str | None = None
 ) -> tuple[pd.DataFrame, list[str]]:
-    """Add the columns of a file, a GEO platform or a Python object to the features, with notices."""
-    if isinstance(features, str | Path):
+    """Add the columns of a file or a Python object to the features, with notices."""
+    if isinstance(features, Path):
         known = {*table.index, *unversioned(table.index)}
-        sheet = read_sheet(locate(features, "features"), known, encoding=encoding)
+        sheet = read_sheet(features, known, encoding=encoding)
     else:
         sheet = object_sheet("features", features)
     about, name = sheet.table.rename(columns={"label": "symbol"}), Path(sheet.source).name

@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 from featstab.datasets.catalogue.collection import COLLECTION, STANDARD, cohort
 from featstab.datasets.readers.text import reading
@@ -84,3 +85,8 @@ def _find(root: Path, name: str, what: str) -> Path | None:
     if member(root / name, "expression"):
         return root / name
     return next((file for file in [root / name, *sorted(root.glob(f"*/{name}"))] if file.is_file()), None)
+
+
+def locate_features(features: Any) -> Any:
+    """Find the file of a feature table that is given by path or by name. A Python object stays as it is."""
+    return locate(features, "features") if isinstance(features, str | Path) else features

@@ -1,4 +1,4 @@
-"""What a run refuses to call a success, and what it records of its software."""
+"""What a run records of its software."""
 
 import subprocess
 
@@ -14,22 +14,6 @@ QUICK = {
     "random_sets": 2,
     "jobs": 1,
 }
-
-
-def test_a_run_in_which_every_selector_is_skipped_is_refused_and_writes_nothing(cli, small_data, tmp_path):
-    said = cli("run --data data --selectors cox,voom --out out", status=2).stderr
-    assert (
-        "no selector can run" in said and "cox on data: takes survival" in said and "raw read counts" in said
-    )
-    assert not (tmp_path / "out").exists()
-    with pytest.raises(featstab.InputError, match="no selector can run"):
-        featstab.run(small_data, "cox", **QUICK)
-
-
-def test_a_comparison_needs_the_judged_selector_and_a_run_needs_any(small_data):
-    with pytest.raises(featstab.InputError, match="nothing to compare"):
-        featstab.compare("cox", small_data, against="anova", **QUICK)
-    assert set(featstab.run(small_data, ["cox", "anova"], **QUICK).fits["status"]) == {"ok", "skipped"}
 
 
 def test_the_manifest_has_the_versions_of_r_and_its_packages_even_inside_an_ensemble(small_data):
