@@ -24,9 +24,9 @@ class Cost:
     output: str
 
 
-def python(*arguments: object, source: Path | None = None) -> Cost:
-    """Run Python with these arguments; with `source`, on the featstab in that folder."""
-    environment = os.environ | ({"PYTHONPATH": str(source)} if source else {})
+def python(*arguments: object) -> Cost:
+    """Run Python with these arguments."""
+    environment = dict(os.environ)
     environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its byte code.
     start, parent, total, cpu = time.perf_counter(), 0, 0, {}
     with tempfile.TemporaryFile("w+") as output:
@@ -45,8 +45,6 @@ def python(*arguments: object, source: Path | None = None) -> Cost:
         return Cost(seconds, sum(cpu.values()), parent / 1e6, total / 1e6, output.read())
 
 
-def run(out: Path, *arguments: object, extras: bool = False, source: Path | None = None) -> Cost:
-    """`featstab run` into `out`; the report and MLflow are left out unless `extras` is set."""
-    return python(
-        "-m", "featstab", "run", *arguments, "--out", out, *(() if extras else TABLES_ONLY), source=source
-    )
+def run(out: Path, *arguments: object, extras: bool = False) -> Cost:
+    """Time `featstab run` into `out`; the report and MLflow are left out unless `extras` is set."""
+    return python("-m", "featstab", "run", *arguments, "--out", out, *(() if extras else TABLES_ONLY))

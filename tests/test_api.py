@@ -17,7 +17,6 @@ from featstab.benchmark.suite import Suite
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.tables.rows import Rows
 from featstab.benchmark.tables.schema import SCHEMAS
-from featstab.datasets.spec import DatasetSpec
 
 DOCUMENTED = [featstab.run, featstab.run_suite, featstab.compare, featstab.load_results]
 DOCUMENTED += [featstab.load_dataset, featstab.simulate, featstab.Results.chart]
@@ -39,13 +38,6 @@ def test_the_docstring_has_each_options_help_and_default():
     for function in (featstab.run, featstab.build_panel):
         assert all(f"\n    {name}: " in function.__doc__ for name in inspect.signature(function).parameters)
         assert "seed: The seed that all others derive from. Default: 0." in function.__doc__
-
-
-def test_every_dataset_option_is_a_documented_parameter():
-    parameters = inspect.signature(featstab.load_dataset).parameters
-    assert set(parameters) == set(DatasetSpec.model_fields)
-    assert all(f"\n    {name}: " in featstab.load_dataset.__doc__ for name in parameters)
-    assert parameters["transform"].default == "auto"
 
 
 def test_options_take_numpys_numbers_and_any_path(tmpdir):

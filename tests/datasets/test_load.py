@@ -34,7 +34,6 @@ def study():
 
 def test_every_option_is_a_documented_keyword_with_the_same_default():
     parameters = dict(inspect.signature(load_dataset).parameters)
-    del parameters["misspelt"]
     assert {name: p.default for name, p in parameters.items()} == {
         name: field.default for name, field in DatasetSpec.model_fields.items()
     }
