@@ -14,6 +14,7 @@ from featstab.benchmark.planning.plan import Plan, make_plan
 from featstab.benchmark.run import run_plan
 from featstab.benchmark.storage.store import scratch_store
 from featstab.benchmark.suite import Suite
+from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.load import load_spec
@@ -127,6 +128,7 @@ def _lock(plan: Plan, tables: Tables) -> Panel:
             performance={
                 row.metric: Measured.of(row.value, row.ci_low, row.ci_high, row.random) for row in defined
             },
+            confirmed=_confirmed(tables),
             **_replication(tables.replication, len(columns), planned.n_features),
         ),
         notices=tuple(notice for notices in tables.manifest.notices.values() for notice in notices),
@@ -148,6 +150,11 @@ def _lock(plan: Plan, tables: Tables) -> Panel:
         trained_on=tuple(sorted(fingerprints(list(dataset.X.index), X))),
         scale=dataset.scale.model_copy(update={"features": dataset.scale.features or (*dataset.X.columns,)}),
     )
+
+
+def _confirmed(tables: Tables) -> Measured | None:
+    row = next(scope.headline_confirmation(tables).dropna(subset="value").itertuples(), None)
+    return None if row is None else Measured.of(row.value, row.low, row.high)
 
 
 def _replication(table: pd.DataFrame, k: int, n_features: int) -> dict[str, Measured]:

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
+from featstab.benchmark.measures.genes import genes_confirmed
 from featstab.datasets.preprocessing.distribution import spaced, whole_share
 from featstab.datasets.preprocessing.scale import PER_MILLION, Scale
 from featstab.datasets.readers.text import reading
@@ -50,10 +51,14 @@ class Labels(Part):
 
 
 class Expected(Part):
-    """From a run on the training samples. `genes_back` of the genes would come back with as many new ones."""
+    """From a run on the training samples, and for as many new ones.
+
+    They would confirm the share `confirmed` of the genes, and `genes_back` of the genes would come back.
+    """
 
     design: str
     performance: dict[str, Measured]
+    confirmed: Measured | None = None
     replication: Measured | None = None
     genes_back: Measured | None = None
 
@@ -79,8 +84,8 @@ class Panel(Part):
     """Genes, preprocessing and a linear model, locked, with what to expect of them on new samples.
 
     `genes` are in the selector's order, each with an `id` and a `symbol`. `expected.performance` holds each
-    metric's `value`, `low`, `high` and `random`, and `expected.replication` the first three. For survival, a
-    score above `cutoff` is high risk. Printing a panel describes it.
+    metric's `value`, `low`, `high` and `random`, and `expected.confirmed` and `expected.replication` the
+    first three. For survival, a score above `cutoff` is high risk. Printing a panel describes it.
     """
 
     dataset: str
@@ -165,6 +170,12 @@ class Panel(Part):
         ]
         if (headline := expected.performance.get(how.headline)) and headline.random is not None:
             lines.append(f"As many random genes reach a {how.title} of {headline.random:.2f}.")
+        if (share := expected.confirmed) and share.low is not None and share.high is not None:
+            genes, low, high = genes_confirmed(share.value, share.low, share.high, len(self.genes))
+            lines.append(
+                f"{self.samples:,} new patients would confirm about {genes:.0f} of its genes "
+                f"({low:.0f} to {high:.0f})."
+            )
         if back := expected.genes_back:
             spread = "" if None in (back.low, back.high) else f" ({back.low:.0f} to {back.high:.0f})"
             lines.append(
