@@ -1,6 +1,7 @@
 """Folders written by released versions open whole. They are never rewritten."""
 
 import html
+import io
 import json
 import shutil
 from pathlib import Path
@@ -62,6 +63,10 @@ def test_the_report_and_the_mlflow_runs_can_be_made_from_it(folder, cli):
     cli("report old")
     cli("log old")
     assert "=mine" in (folder / "report.html").read_text() and (folder / "mlflow.db").exists()
+    # The report makes summary.csv again, with today's columns.
+    if summary := before.pop("summary.csv", None):
+        old = pd.read_csv(io.BytesIO(summary))
+        assert pd.read_csv(folder / "summary.csv")[old.columns].equals(old)
     assert written(folder).items() >= before.items()
     page = html.unescape((folder / "report.html").read_text())
     for sentence in json.loads((folder / "manifest.json").read_text())["verdict"]["sentences"]:

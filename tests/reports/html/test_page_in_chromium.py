@@ -43,7 +43,9 @@ def test_the_page_reads_verdict_genes_selectors_details_and_has_contents(opened,
 
 
 def test_the_controls_change_what_is_drawn_and_live_in_the_address(opened, make_results):
-    results = add_verdict(make_results({"a": 200, "a: b": 40}, (*"wxy",), stochastic=("x",)), "w")
+    results = add_verdict(
+        make_results({"a": 200, "a: b": 40}, (*"wxy",), stochastic=("x",), confirmed=True), "w"
+    )
 
     def shows_matrix(**view):
         matrix = results.matrix(**view).to_numpy()
@@ -54,7 +56,7 @@ def test_the_controls_change_what_is_drawn_and_live_in_the_address(opened, make_
 
     def verdict_on(dataset):
         earned = results.summary(10 if ":" in dataset else 50, dataset).set_index("selector")["earned"]["w"]
-        return f"in {dataset}\nThe replication that the outcome earns for w at k = 50 is {earned:.2f}"
+        return f"The replication that the outcome earns for w at k = 50 is {earned:.2f}"
 
     with opened(
         results, only=("overview", "ranks", "inter", "stability", "pair", "intra", "families")
