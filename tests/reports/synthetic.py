@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.planning.methods import described
+from featstab.benchmark.evaluation.selector_records import described
 from featstab.benchmark.tables.manifest import Manifest, SelectorRecord
 from featstab.benchmark.tables.schema import table
 from featstab.benchmark.verdict import add_verdict
