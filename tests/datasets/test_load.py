@@ -133,3 +133,8 @@ def test_notices_are_text_with_a_topic_that_survives_pickling(study):
     dataset = pickle.loads(pickle.dumps(load_dataset(*study, covariates="age")))
     assert {notice.topic for notice in dataset.notices} >= {"scale", "covariates", "batch", "subjects"}
     assert json.loads(json.dumps(dataset.notices)) == list(dataset.notices)
+
+
+def test_the_positive_class_is_spelt_as_in_the_labels(study):
+    assert load_dataset(*study, label_column="subtype", positive="A").positive_class == "a"
+    assert load_dataset(*study, label_column="subtype").positive_class is None

@@ -8,13 +8,14 @@ from scipy import sparse
 
 from featstab.datasets.annotation.batches import check_adjustment
 from featstab.datasets.annotation.columns import find_column
+from featstab.datasets.annotation.outcomes.classes import unlabelled
 from featstab.datasets.annotation.variation import labels_of
-from featstab.datasets.dataset import Dataset
+from featstab.datasets.dataset import Dataset, with_notices
 from featstab.datasets.networks.graph import main_component, subgraph
 from featstab.datasets.overlap import copies, namesakes, share_samples, shared_columns
 from featstab.stats.covariates import is_quantity
 from featstab.support.errors import InputError
-from featstab.support.notices import without
+from featstab.support.notices import about, without
 from featstab.support.wording import count, examples
 
 __all__ = ["divide", "share_samples", "shared_genes", "stack"]
@@ -28,10 +29,7 @@ def divide(dataset: Dataset, column: str) -> list[Dataset]:
     levels = [level for level in labels.unique() if level]
     if len(levels) < 2:
         raise InputError(f'{dataset.name}: all samples have the same "{column}"; name a column of cohorts')
-    notices = list(dataset.notices)
-    if (lacking := labels == "").any():
-        said = f'Left out {count(lacking.sum(), "sample")} without a "{column}"'
-        notices.append(f"{said}: {examples(labels.index[lacking])}.")
+    dataset = with_notices(dataset, "cohorts", unlabelled(labels[labels == ""], f'a "{column}"'))
     parts = []
     for level in levels:
         part = dataset.take(np.flatnonzero(labels == level))
@@ -40,7 +38,7 @@ def divide(dataset: Dataset, column: str) -> list[Dataset]:
                 f'{dataset.name}: the samples whose "{column}" is {level} have {fault}; leave them out '
                 "with the option where, or name another column"
             )
-        varies = table.iloc[np.flatnonzero(labels == level)].nunique() > 1
+        varies = part.sample_table.nunique() > 1
         batch = dataset.batch if dataset.batch and varies[dataset.batch] else None
         part = replace(
             part,
@@ -49,7 +47,7 @@ def divide(dataset: Dataset, column: str) -> list[Dataset]:
             part_of=dataset.part_of or dataset.name,
             batch=batch,
             covariates=tuple(name for name in dataset.covariates if varies[name]),
-            notices=without([] if batch else ["batch"], notices),
+            notices=without([] if batch else ["batch"], dataset.notices),
         )
         check_adjustment(part)
         parts.append(part)
@@ -81,7 +79,7 @@ def shared_genes(a: Dataset, b: Dataset) -> tuple[Dataset, Dataset]:
         said += f"; the {len(kept):,} in the network's main component are used"
 
     a, b = (
-        replace(_cut(dataset, columns, names), network=network, notices=(*dataset.notices, f"{said}."))
+        with_notices(replace(_cut(dataset, columns, names), network=network), "cohorts", [f"{said}."])
         for dataset, columns in ((a, columns_a), (b, columns_b))
     )
     return a, _independent(a, b)
@@ -115,9 +113,8 @@ def stack(a: Dataset, b: Dataset) -> tuple[Dataset, np.ndarray]:
             )
             for part, table in zip((a, b), tables, strict=True)
         ]
-    notices = [notice for notice in a.notices if notice in b.notices]
-    notices += [f"{part.name}: {said}" for part in (a, b) for said in part.notices if said not in notices]
-    notices.append(f"The whole-data lists come from {a.name} alone.")
+    common = [notice for notice in a.notices if notice in b.notices]
+    own = [f"{part.name}: {said}" for part in (a, b) for said in part.notices if said not in common]
 
     def joined(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame(np.vstack([first.to_numpy(), second.to_numpy()]), ids, a.X.columns, copy=False)
@@ -134,7 +131,7 @@ def stack(a: Dataset, b: Dataset) -> tuple[Dataset, np.ndarray]:
         batch=batch,
         seen_ids=a.seen_ids | b.seen_ids,
         transform=a.transform if a.transform == b.transform else f"{a.transform}, {b.transform}",
-        notices=tuple(notices),
+        notices=(*common, *about("cohorts", [*own, f"The whole-data lists come from {a.name} alone."])),
     )
     return stacked, np.repeat([0, 1], [len(a.X), len(b.X)])
 
@@ -179,7 +176,7 @@ def _same_outcome(a: Dataset, b: Dataset) -> Dataset:
 def _independent(a: Dataset, b: Dataset) -> Dataset:
     """Leave the samples and the patients of `a` out of `b`."""
     repeated = copies(a.X.to_numpy(), b.X.to_numpy())
-    reasons, notices = [], list(b.notices)
+    reasons, notices = [], []
     if repeated.any():
         listed = examples(b.X.index[repeated])
         reasons.append(f"{b.name} repeats {count(repeated.sum(), 'sample')} of {a.name} ({listed})")
@@ -196,7 +193,7 @@ def _independent(a: Dataset, b: Dataset) -> Dataset:
                 "independent."
             )
     if not reasons:
-        return replace(b, notices=tuple(notices))
+        return with_notices(b, "cohorts", notices)
     if b.groups is not None:
         repeated |= b.groups.isin(b.groups[repeated]).to_numpy()
     said, rest = "; ".join(reasons), b.take(np.flatnonzero(~repeated))
@@ -206,7 +203,7 @@ def _independent(a: Dataset, b: Dataset) -> Dataset:
             "give one cohort other IDs"
         )
     notices.append(f"{said}. Left out {count(repeated.sum(), 'sample')} of {b.name}.")
-    return replace(rest, notices=tuple(notices))
+    return with_notices(rest, "cohorts", notices)
 
 
 def _too_few(part: Dataset, whole: Dataset) -> str:

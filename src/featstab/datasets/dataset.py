@@ -1,5 +1,6 @@
 """Expression values with their labels, ready for a benchmark."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -10,8 +11,10 @@ from scipy import sparse
 
 from featstab.datasets.preprocessing.scale import Scale
 from featstab.datasets.spec import DatasetOptions
+from featstab.datasets.vocabulary import spelling
 from featstab.stats.covariates import as_levels
 from featstab.stats.outcome import Outcome
+from featstab.support.notices import Notice, Topic, about
 
 
 class AppliedOptions(DatasetOptions):
@@ -58,7 +61,7 @@ class Dataset:
     variance_filter: int | None = None
     truth: frozenset[str] | None = None
     transform: str = "none"
-    notices: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
     source: str = ""
     layout: str = ""
     samples: pd.DataFrame | None = None
@@ -78,6 +81,12 @@ class Dataset:
     def outcome(self) -> Outcome:
         """`y` in the form that the benchmark and the selectors work with."""
         return outcome_of(self.y)
+
+    @property
+    def positive_class(self) -> str | None:
+        """The class that the option `positive` names, as `y` spells it."""
+        named = spelling(self.options.positive or "")
+        return next((name for name in self.outcome.classes if spelling(str(name)) == named), None)
 
     @property
     def sample_table(self) -> pd.DataFrame:
@@ -106,3 +115,8 @@ class Dataset:
     def __repr__(self) -> str:
         shape = f"{len(self.X)} samples x {self.X.shape[1]} features"
         return f"Dataset({self.name!r}: {shape}; {self.outcome.description})"
+
+
+def with_notices(dataset: Dataset, topic: Topic, sentences: Iterable[str]) -> Dataset:
+    """Add notices of one topic to a dataset."""
+    return replace(dataset, notices=(*dataset.notices, *about(topic, sentences)))

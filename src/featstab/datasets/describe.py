@@ -10,14 +10,14 @@ from featstab.stats.covariates import as_numbers, is_quantity
 from featstab.support.wording import count
 
 OUTCOME_OPTIONS = {
-    "classes": "label_column, classes, positive, outcome",
-    "continuous": "label_column, outcome",
-    "survival": "time_column, event_column, event_value",
+    "classes": "(--label-column, --classes, --positive, --outcome)",
+    "continuous": "(--label-column, --outcome)",
+    "survival": "(--time-column, --event-column, --event-value)",
 }
 
 
 def describe(dataset: Dataset) -> list[tuple[str, str]]:
-    """List headings with their text, and in brackets the options that decide otherwise.
+    """List headings with their text, and in brackets the flags that decide otherwise.
 
     "Column" comes once for each column of the sample table that varies, and "Notice" once for each notice.
     """
@@ -31,22 +31,22 @@ def describe(dataset: Dataset) -> list[tuple[str, str]]:
     rows = [
         ("Dataset", dataset.name, ""),
         ("Source", dataset.source, ""),
-        ("Layout", dataset.layout, "samples_in, id_column"),
+        ("Layout", dataset.layout, "(--samples-in, --id-column)"),
         ("Shape", f"{count(X.shape[0], 'sample')} x {count(X.shape[1], 'feature')}", ""),
-        ("Samples", _ends(list(dataset.X.index)), "where, ignore"),
-        ("Features", _ends(list(dataset.X.columns)) + named, "ignore, keep, features"),
+        ("Samples", _ends(list(dataset.X.index)), "(--where, --ignore)"),
+        ("Features", _ends(list(dataset.X.columns)) + named, "(--ignore, --keep, --features)"),
         ("Classes" if outcome.classes else "Outcome", outcome.description, OUTCOME_OPTIONS[outcome.kind]),
-        ("Groups", groups, "groups"),
-        ("Batch", dataset.batch or "none", "batch"),
-        ("Covariates", ", ".join(dataset.covariates) or "none", "covariates"),
-        ("Scale", f"{low:.4g} to {high:.4g}, median {median:.4g}, {done}", "transform, missing"),
-        ("Network", _network(dataset), "network"),
-        ("Filter", f"the {top:,} most variable features of each split" if top else "", "variance_filter"),
+        ("Groups", groups, "(--groups)"),
+        ("Batch", dataset.batch or "none", "(--batch)"),
+        ("Covariates", ", ".join(dataset.covariates) or "none", "(--covariates)"),
+        ("Scale", f"{low:.4g} to {high:.4g}, median {median:.4g}, {done}", "(--transform, --missing)"),
+        ("Network", _network(dataset), "(--network)"),
+        ("Filter", f"the {top:,} most variable features of each split" if top else "", "(--variance-filter)"),
         ("Truth", count(len(dataset.truth), "informative feature") if dataset.truth else "", ""),
         *(("Column", text, "") for text in _columns(dataset)),
         *(("Notice", notice, "") for notice in dataset.notices),
     ]
-    return [(heading, f"{text} {_flags(options)}".rstrip()) for heading, text, options in rows if text]
+    return [(heading, f"{text} {flags}".rstrip()) for heading, text, flags in rows if text]
 
 
 def _columns(dataset: Dataset) -> list[str]:
@@ -63,10 +63,6 @@ def _columns(dataset: Dataset) -> list[str]:
             f"outcome and {data.share:.0%} of the data"
         )
     return lines
-
-
-def _flags(options: str) -> str:
-    return options and f"({', '.join('--' + name.replace('_', '-') for name in options.split(', '))})"
 
 
 def _ends(names: list[str]) -> str:

@@ -1,6 +1,5 @@
 """From measurements with their outcome to a Dataset: scale, features, network, batch and groups."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from featstab.datasets.annotation.subjects.groups import with_groups
 from featstab.datasets.annotation.value_notices import value_notices
 from featstab.datasets.annotation.variation import profiles
 from featstab.datasets.catalogue.names import locate, locate_features
-from featstab.datasets.dataset import AppliedOptions, Dataset
+from featstab.datasets.dataset import AppliedOptions, Dataset, with_notices
 from featstab.datasets.networks.align import map_network
 from featstab.datasets.networks.read import read_graph
 from featstab.datasets.preprocessing.scale import to_log_scale
@@ -43,8 +42,7 @@ def prepare(read: Labelled, name: str, features: Any, network: Any, options: Dat
     notices += renamed
 
     applied = AppliedOptions(**{**options.model_dump(), "network": _network_name(network)})
-    prior = network is not None and not (isinstance(network, str) and network == "coexpression")
-    if prior:
+    if network is not None and not (isinstance(network, str) and network == "coexpression"):
         graph = read_graph(
             locate(network, "network") if isinstance(network, str | Path) else network, options.encoding
         )
@@ -82,7 +80,7 @@ def prepare(read: Labelled, name: str, features: Any, network: Any, options: Dat
     )
     dataset = with_adjustment(dataset, values)
     dataset = with_groups(dataset, values, read.groups)
-    return replace(dataset, notices=(*dataset.notices, *about("values", value_notices(dataset))))
+    return with_notices(dataset, "values", value_notices(dataset))
 
 
 def _network_name(network: Any) -> str | None:

@@ -1,22 +1,38 @@
 """What a user says about one dataset: a `[[datasets]]` table, or the flags of the same names."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from numbers import Real
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from featstab.support.options import Options
 
 Transform = Literal["auto", "none", "log2", "asinh", "log_cpm", "tmm", "getmm"]
 Collapse = Literal["highest_mean", "mean", "median"]
 Axis = Literal["rows", "columns"]
+Kind = Literal["classes", "continuous", "survival"]
 
 PATH_FIELDS = ("data", "labels", "features", "network")
-_SURVIVAL = ("time_column", "event_column", "event_value")
-_CLASSES = ("classes", "positive")
+#: The kind of outcome that each of these options implies.
+_KIND_OF: dict[str, Kind] = {
+    "time_column": "survival",
+    "event_column": "survival",
+    "event_value": "survival",
+    "classes": "classes",
+    "positive": "classes",
+}
+
+
+def _as_list(value: object) -> list[object]:
+    values = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    return [str(item) if isinstance(item, Real) else item for item in values]
+
+
+#: One value or several, as text.
+Texts = Annotated[list[str], BeforeValidator(_as_list)]
 
 
 class DatasetOptions(Options):
@@ -32,7 +48,7 @@ class DatasetOptions(Options):
     label_pattern: str | None = Field(
         default=None, description="A regular expression that finds the class in each sample's title or ID."
     )
-    outcome: Literal["classes", "continuous", "survival"] | None = Field(
+    outcome: Kind | None = Field(
         default=None, description="The kind of outcome, if the labels leave a doubt."
     )
     time_column: str | None = Field(
@@ -43,7 +59,7 @@ class DatasetOptions(Options):
     event_column: str | None = Field(
         default=None, description="The column that says whether each time ended in an event or was censored."
     )
-    event_value: list[str] | None = Field(
+    event_value: Texts | None = Field(
         default=None, min_length=1, description="The values that mean an event; all others mean censored."
     )
     groups: str | None = Field(
@@ -56,13 +72,13 @@ class DatasetOptions(Options):
         description='The column of batches to adjust for, or "none". '
         "By default, a column that is named like a batch and shows in the data.",
     )
-    covariates: list[str] | None = Field(
+    covariates: Texts | None = Field(
         default=None, description="Columns of the sample table to adjust for, such as age."
     )
-    where: dict[str, list[str]] | None = Field(
+    where: dict[str, Texts] | None = Field(
         default=None, description="Keep only the samples that have one of these values in each column."
     )
-    classes: list[str] | None = Field(default=None, min_length=2, description="Keep only these classes.")
+    classes: Texts | None = Field(default=None, min_length=2, description="Keep only these classes.")
     positive: str | None = Field(default=None, description="Set this class against all the others.")
     network_threshold: float | None = Field(default=None, description="Keep edges with at least this score.")
     transform: Transform = Field(default="auto", description="How to bring the values to a log scale.")
@@ -76,14 +92,14 @@ class DatasetOptions(Options):
     variance_filter: int | None = Field(
         default=None, ge=1, description="Keep this many of the most variable features in each training split."
     )
-    ignore: list[str] | None = Field(
+    ignore: Texts | None = Field(
         default=None, description="Rows or columns of the matrix to leave out; * and ? are wildcards."
     )
-    keep: list[str] | None = Field(
+    keep: Texts | None = Field(
         default=None,
         description="Rows or columns that stay features whatever they look like; * and ? are wildcards.",
     )
-    missing: list[str] | None = Field(
+    missing: Texts | None = Field(
         default=None, description="More words or codes that mean a missing value, such as Filtered or -1."
     )
     samples_in: Axis | None = Field(
@@ -107,22 +123,10 @@ class DatasetOptions(Options):
         default=None, description="The sheet of the workbook that holds the labels."
     )
 
-    @field_validator("event_value", "classes", "covariates", "ignore", "keep", "missing", mode="before")
-    @classmethod
-    def _one_or_several(cls, value: object) -> object:
-        return None if value is None else _as_list(value)
-
     @field_validator("time_column", mode="before")
     @classmethod
     def _with_commas(cls, names: object) -> object:
         return ",".join(map(str, names)) if isinstance(names, list | tuple) else names
-
-    @field_validator("where", mode="before")
-    @classmethod
-    def _one_or_several_each(cls, where: object) -> object:
-        if not isinstance(where, Mapping):
-            return where
-        return {column: _as_list(values) for column, values in where.items()}
 
     @field_validator("encoding")
     @classmethod
@@ -150,9 +154,9 @@ class DatasetOptions(Options):
 
     @model_validator(mode="after")
     def _one_kind_of_outcome(self) -> Self:
-        given = [name for name in (*_SURVIVAL, *_CLASSES) if getattr(self, name) is not None]
+        given = [name for name in _KIND_OF if getattr(self, name) is not None]
         for name in given:
-            if self.kind != ("survival" if name in _SURVIVAL else "classes"):
+            if self.kind != _KIND_OF[name]:
                 other = f'outcome = "{self.outcome}"' if self.outcome else given[0]
                 raise ValueError(f"{name} does not go with {other}; leave one of them out")
         if self.kind == "survival" and (self.label_column or self.label_pattern):
@@ -160,13 +164,10 @@ class DatasetOptions(Options):
         return self
 
     @property
-    def kind(self) -> Literal["classes", "continuous", "survival"] | None:
+    def kind(self) -> Kind | None:
         """The kind of outcome that the options ask for, in so many words or by naming its parts."""
-        if self.outcome is None and any(getattr(self, name) is not None for name in _SURVIVAL):
-            return "survival"
-        if self.outcome is None and any(getattr(self, name) is not None for name in _CLASSES):
-            return "classes"
-        return self.outcome
+        implied = (kind for name, kind in _KIND_OF.items() if getattr(self, name) is not None)
+        return self.outcome or next(implied, None)
 
     @property
     def outcome_columns(self) -> list[str]:
@@ -218,11 +219,6 @@ class DatasetSpec(DatasetOptions):
             if not is_name(value) or path.is_file() or (field == "data" and any(path.glob("*.*"))):
                 paths[field] = str(path)
         return self.model_copy(update=paths)
-
-
-def _as_list(value: object) -> list[object]:
-    values = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-    return [str(item) if isinstance(item, Real) else item for item in values]
 
 
 def is_name(reference: str) -> bool:

@@ -1,6 +1,7 @@
 """The names by which people mark the rows and columns that are not measurements."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -9,6 +10,16 @@ import numpy as np
 _PUNCTUATION = re.compile(r"[\W_]+")
 _PUNCTUATION_IN_LINES = re.compile(r"(?:[^\w\n]|_)+")
 _HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
+# In a genotype such as Bb, AaBb or Ob/ob, case tells the alleles apart.
+_GENOTYPE = re.compile(r"(([a-z])\2|(\w+)/\3)([ ;]?(([a-z])\6|(\w+)/\7))*")
+
+
+def spelling(text: str) -> str:
+    """Reduce a cell so that case and spacing make no difference, nor 1 and 1.0."""
+    text = " ".join(unicodedata.normalize("NFKC", text).split())
+    if _GENOTYPE.fullmatch(text.casefold()):
+        return text
+    return re.sub(r"^(-?\d+)(\.0*|,0{0,2})$", r"\1", text.casefold())
 
 
 def plain(name: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import Literal, Self
 
-Topic = Literal["input", "scale", "features", "batch", "covariates", "subjects", "values"]
+Topic = Literal["input", "scale", "features", "batch", "covariates", "subjects", "values", "cohorts"]
 
 
 class Notice(str):
@@ -22,6 +22,6 @@ def about(topic: Topic, sentences: Iterable[str]) -> tuple[Notice, ...]:
     return tuple(Notice(sentence, topic) for sentence in sentences)
 
 
-def without(topics: Collection[Topic], notices: Iterable[str]) -> tuple[str, ...]:
-    """Leave out the notices of these topics. Plain text has no topic, and stays."""
-    return tuple(notice for notice in notices if not (isinstance(notice, Notice) and notice.topic in topics))
+def without(topics: Collection[Topic], notices: Iterable[Notice]) -> tuple[Notice, ...]:
+    """Leave out the notices of these topics. Plain text, in a Dataset made by hand, has none."""
+    return tuple(notice for notice in notices if getattr(notice, "topic", None) not in topics)

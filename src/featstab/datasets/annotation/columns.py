@@ -1,7 +1,6 @@
 """The columns of a sample table: finding one by name, and reading its cells."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
 
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from featstab.datasets.spec import DatasetOptions
-from featstab.datasets.vocabulary import IDENTIFIER, MISSING_CODES, is_missing, is_number, plain
+from featstab.datasets.vocabulary import IDENTIFIER, MISSING_CODES, is_missing, is_number, plain, spelling
 from featstab.support.errors import InputError
 from featstab.support.wording import examples
 
@@ -18,8 +17,6 @@ _CODE = re.compile(r"0\d+|\d{16,}")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _THOUSANDS_POINT = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
 _THOUSANDS_SPACE = re.compile(r"(?<=\d)[\xa0\u202f](?=\d{3})")
-# In a genotype such as Bb, AaBb or Ob/ob, case tells the alleles apart.
-_GENOTYPE = re.compile(r"(([a-z])\2|(\w+)/\3)([ ;]?(([a-z])\6|(\w+)/\7))*")
 
 
 def find_column(source: str, columns: Iterable[str], name: str) -> str:
@@ -29,14 +26,6 @@ def find_column(source: str, columns: Iterable[str], name: str) -> str:
     if len(found) != 1:
         raise InputError(f'{source}: no column "{name}"; it has {examples(columns, 40) or "none"}')
     return found[0]
-
-
-def spelling(text: str) -> str:
-    """Reduce a cell so that case and spacing make no difference, nor 1 and 1.0."""
-    text = " ".join(unicodedata.normalize("NFKC", text).split())
-    if _GENOTYPE.fullmatch(text.casefold()):
-        return text
-    return re.sub(r"^(-?\d+)(\.0*|,0{0,2})$", r"\1", text.casefold())
 
 
 def one_spelling(values: pd.Series, what: str, notices: list[str]) -> pd.Series:

@@ -10,12 +10,11 @@ from featstab.datasets.annotation.columns import find_column, one_spelling
 from featstab.datasets.annotation.subjects.columns import find_subjects
 from featstab.datasets.annotation.subjects.copies import find_copies, find_identical, merged
 from featstab.datasets.annotation.variation import labels_of
-from featstab.datasets.dataset import Dataset
+from featstab.datasets.dataset import Dataset, with_notices
 from featstab.datasets.preprocessing.distribution import Distribution, spaced
 from featstab.datasets.readers.records import told_apart
 from featstab.stats.background import Background
 from featstab.stats.covariates import as_numbers
-from featstab.support.notices import about
 from featstab.support.wording import count, examples
 
 
@@ -61,13 +60,13 @@ def with_groups(dataset: Dataset, values: np.ndarray, given: pd.Series | None) -
                 "Samples that are identical, or far more alike than any others, stay together in every "
                 f"split: {_listed(dataset, copies)}."
             )
-    return replace(
+    grouped = replace(
         dataset,
         groups=pd.Series(groups, table.index, name="group") if len(set(groups)) < len(groups) else None,
         subjects=subjects,
         seen_ids=dataset.seen_ids.union(groups),
-        notices=(*dataset.notices, *about("subjects", notices)),
     )
+    return with_notices(grouped, "subjects", notices)
 
 
 def _batch_columns(dataset: Dataset, table: pd.DataFrame) -> np.ndarray:
