@@ -27,13 +27,13 @@ def add_confirmation_rows(
         listed = whole_list(lists, k)
         if not 0 < len(listed) < data.n_features:
             continue
-        place = {"dataset": data.name, "selector": run.method.label, "k": k}
+        at_k = rows.at(k=k)
         by_parts = retested(lists, k, fits, retests)
         halves = by_parts.get(2, [])
         clues = found[k] = retests.clues(listed, halves)
         strength = _mean(halves, "strength")
         for parts in sorted(by_parts, reverse=True):
-            rows.add("confirmation", **place, samples=samples // parts, **_measured(by_parts[parts]))
+            at_k.add("confirmation", samples=samples // parts, **_measured(by_parts[parts]))
         fewest = FEWEST_OF_A_CLASS * max(len(data.outcome.classes), 2)
         needed = np.ceil(forecast.observations_needed(clues, fewest) * samples / clues.observations)
         for factor in (1, *FACTORS) if run.halves.curve else (1,):
@@ -45,17 +45,13 @@ def add_confirmation_rows(
                 "strength": strength,
                 "samples_needed": needed,
             }
-            rows.add("confirmation", **place, samples=factor * samples, kind="forecast", **figures)
+            at_k.add("confirmation", samples=factor * samples, kind="forecast", **figures)
         if halves:
             # Centred on the forecast, each pair's share tells how consistently two selectors differ.
             shift = forecast.gene_chances(clues).mean() - _mean(halves, "confirmed")
-            rows.add_replicates(
-                data.name, run.method.label, k, "confirmed", (each.confirmed + shift for each in halves)
-            )
+            at_k.add_replicates("confirmed", (each.confirmed + shift for each in halves))
             for figure in ("strength", "surprise"):
-                rows.add_replicates(
-                    data.name, run.method.label, k, figure, (getattr(each, figure) for each in halves)
-                )
+                at_k.add_replicates(figure, (getattr(each, figure) for each in halves))
     return found
 
 

@@ -15,13 +15,11 @@ def spearman(a: np.ndarray, b: np.ndarray) -> float:
     return float(np.corrcoef(a, b)[0, 1])
 
 
-def add_bias_row(
-    statistics: DatasetStatistics, selector: str, k: int, kind: str, counts: np.ndarray, rows: Rows
-) -> None:
+def add_bias_row(statistics: DatasetStatistics, k: int, kind: str, counts: np.ndarray, rows: Rows) -> None:
     """Correlate how many lists hold each gene with its traits. `kind` says whose lists they are."""
     data, traits = statistics.data, {"expression": statistics.mean_expression}
     network = data.dataset.network
     if network is not None and not isinstance(network, str):
         traits["degree"] = (network != 0).sum(axis=1).astype(float)
     found = {name: spearman(counts.astype(float), trait) for name, trait in traits.items()}
-    rows.add("bias", dataset=data.name, selector=selector, k=k, kind=kind, **found)
+    rows.add("bias", k=k, kind=kind, **found)

@@ -46,9 +46,10 @@ def evaluate(plan: Plan, datasets: list[ScoredDataset], fits: StoredFits) -> Tab
     same_as = first_of_its_samples(plan.datasets)
     for scored in datasets:
         data, statistics = scored.data, DatasetStatistics(scored.data)
-        add_dataset_rows(statistics, scored.runs, same_as.get(data, ""), rows)
+        own_rows = rows.at(dataset=data.name)
+        add_dataset_rows(statistics, same_as.get(data, ""), own_rows)
         at = headline_size(scored.sizes, headline, data.n_features)
-        said = _add_rows(plan, scored, statistics, at, fits, rows)
+        said = _add_rows(plan, scored, statistics, at, fits, own_rows)
         notices[data.name] = list(
             dict.fromkeys([*dataset_notices(statistics, scored.runs, plan.suite), *said])
         )
@@ -66,24 +67,25 @@ def _add_rows(
 ) -> list[str]:
     """Add one dataset's rows, and give what is to be said of its selectors."""
     data, suite, said = scored.data, plan.suite, list[str]()
-    stability, retests = Stability(data, suite.measures, fits, rows), Retests(statistics)
+    stability, retests = Stability(data, suite.measures, fits), Retests(statistics)
     facts, lists_of = gene_facts(statistics, scored.lists), {lists.run: lists for lists in scored.lists}
     kept = {each.run.method.label: each.sizes[0] if each.own_size else headline for each in scored.lists}
     # All that reads a selector's fits is done in one go, while they are in memory.
     for run in scored.runs:
-        add_fit_rows(run, fits, rows)
+        own_rows = rows.at(selector=run.method.label)
+        add_fit_rows(run, fits, own_rows)
         if run.skipped:
             continue
         lists = lists_of[run]
-        add_model_rows(run, fits, rows)
-        stability.add(lists)
-        chances = add_replication_rows(lists, fits, statistics, rows)
-        clues = add_confirmation_rows(lists, fits, retests, rows)
+        add_model_rows(run, fits, own_rows)
+        stability.add(lists, own_rows)
+        chances = add_replication_rows(lists, fits, statistics, own_rows)
+        clues = add_confirmation_rows(lists, fits, retests, own_rows)
         add_own_similarity(lists, rows)
-        add_signature_rows(lists, facts, chances, clues, rows)
-        add_selection_rows(lists, kept[run.method.label], rows)
+        add_signature_rows(lists, facts, chances, clues, own_rows)
+        add_selection_rows(lists, kept[run.method.label], own_rows)
         for k in lists.resamples:
-            add_bias_row(statistics, run.method.label, k, "resamples", lists.counts(k), rows)
+            add_bias_row(statistics, k, "resamples", lists.counts(k), own_rows)
         said += selector_notices(run, fits)
     for index, predictions in enumerate(scored.predictions):
         Performance(data, predictions, index == 0, fits.store).add_rows(kept, rows)

@@ -29,14 +29,13 @@ def add_gene_value_rows(
     known = PREDICTIONS[outcome.kind].columns(outcome, unscored)
     rows.add(
         "gene_samples",
-        dataset=data.name,
         sample=data.dataset.X.index.to_numpy()[samples],
         **{column: values for column, values in known.items() if column in SCHEMAS["gene_samples"]},
     )
     line = " ".join(["%.4g"] * len(samples))
     lines = [line % tuple(values) for values in data.X[np.ix_(samples, genes)].T.tolist()]
     features = data.features[genes]
-    rows.add("gene_values", dataset=data.name, feature=features, values=np.array(lines, dtype=object))
+    rows.add("gene_values", feature=features, values=np.array(lines, dtype=object))
 
 
 def _by_priority(all_lists: list[SelectorLists], headline: int, n_features: int) -> np.ndarray:

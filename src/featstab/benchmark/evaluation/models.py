@@ -30,7 +30,8 @@ def add_model_rows(run: SelectorRun, fits: StoredFits, rows: Rows) -> None:
     metrics = {"train_accuracy": Metric(float(np.mean(training)), np.array(training))}
     if not tally.empty:
         metrics |= {name: tally.metric(name) for name in ("accuracy", "balanced_accuracy", "f1_weighted")}
-    common = {"dataset": data.name, "selector": run.method.label, "learned": not unlearned}
     for name, metric in metrics.items():
         majority = np.bincount(y).max() / len(y)
-        rows.add("models", **common, metric=name, value=metric.value, se=metric.se, majority=majority)
+        rows.add(
+            "models", learned=not unlearned, metric=name, value=metric.value, se=metric.se, majority=majority
+        )

@@ -1,7 +1,8 @@
 """The lists at the level of pathways: what each is enriched in, and how far they agree on that."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cache
 from itertools import chain, combinations
 
 import numpy as np
@@ -25,14 +26,14 @@ MOST_ROWS = 100
 
 
 @dataclass(frozen=True)
-class Seen:
+class EnrichedList:
     """A list's leading pathways, and its measured genes."""
 
     pathways: frozenset[int]
     genes: frozenset[int]
 
 
-Pairs = list[tuple[Seen, Seen]]
+Pairs = list[tuple[EnrichedList, EnrichedList]]
 
 
 def shared(pairs: Iterable[tuple[frozenset[int], frozenset[int]]]) -> float:
@@ -54,17 +55,14 @@ def leading(hits: np.ndarray, log_p: np.ndarray) -> frozenset[int]:
     return frozenset(found.tolist())
 
 
-@dataclass(frozen=True, eq=False)
 class PathwayRows:
     """Adds one dataset's rows of `enrichment`, `pathway_stability` and `pathway_similarity`."""
 
-    data: DatasetPlan
-    pathways: Pathways
-    fits: StoredFits
-    rows: Rows
-    _seen: dict[tuple[Job, int], Seen] = field(default_factory=dict)
-    _random: dict[int, list[Seen]] = field(default_factory=dict)
-    _chances: dict[tuple[int, int], float] = field(default_factory=dict)
+    def __init__(self, data: DatasetPlan, pathways: Pathways, fits: StoredFits, rows: Rows) -> None:
+        self.data, self.pathways, self.fits, self.rows = data, pathways, fits, rows
+        # Many rows ask for the same lists.
+        self._test_fit = cache(lambda job, k: self._test(subset(fits.fit(job), k).features))
+        self._random, self._chance = cache(self._draw_random), cache(self._measure_chance)
 
     def add(self, all_lists: list[SelectorLists], sizes: list[int]) -> None:
         for lists in all_lists:
@@ -73,22 +71,17 @@ class PathwayRows:
                 if lists.whole:
                     self._add_enrichment(lists, k)
         for k in (k for k in sizes if k < self.data.n_features):
-            whole = {each: self._see(each.whole[k].features) for each in all_lists if each.whole}
+            whole = {each: self._test(each.whole[k].features) for each in all_lists if each.whole}
             for a, b in combinations(whole, 2):
                 self._add_similarity(a, b, k, (whole[a], whole[b]))
 
-    def _see(self, features: np.ndarray) -> Seen:
+    def _test(self, features: np.ndarray) -> EnrichedList:
         genes = self.pathways.genes_of(features)
-        return Seen(leading(*self.pathways.test(genes)), frozenset(genes.tolist()))
+        return EnrichedList(leading(*self.pathways.test(genes)), frozenset(genes.tolist()))
 
-    def _of(self, jobs: Sequence[Job], k: int) -> list[Seen]:
+    def _of(self, jobs: Sequence[Job], k: int) -> list[EnrichedList]:
         """Test the lists of these fits, or none if any failed."""
-        if not self.fits.complete(jobs):
-            return []
-        for job in jobs:
-            if (job, k) not in self._seen:
-                self._seen[job, k] = self._see(subset(self.fits.fit(job), k).features)
-        return [self._seen[job, k] for job in jobs]
+        return [self._test_fit(job, k) for job in jobs] if self.fits.complete(jobs) else []
 
     def _paired(self, jobs: list[Job], k: int, pairs: Sequence[tuple[int, int]]) -> Pairs:
         """Test a design's pairs of lists; of very many, those that the table `similarity` has."""
@@ -97,23 +90,24 @@ class PathwayRows:
         seen = self._of([jobs[at] for at in some_pairs(pairs, self.data.seed).ravel()], k)
         return _zipped(seen[::2], seen[1::2])
 
-    def _halves(self, lists: SelectorLists, k: int) -> tuple[list[Seen], list[Seen], list[Seen]]:
+    def _halves(
+        self, lists: SelectorLists, k: int
+    ) -> tuple[list[EnrichedList], list[EnrichedList], list[EnrichedList]]:
         """Test the lists of the first halves, of the second, and of the first with a decoy."""
         pairs = [each for each in lists.run.pair_jobs if each.pair.parts == 2]
         seen = self._of([job for each in pairs for job in (each.first, each.second, each.decoy)], k)
         return seen[::3], seen[1::3], seen[2::3]
 
-    def _chance(self, a: int, b: int) -> float:
+    def _draw_random(self, size: int) -> list[EnrichedList]:
+        rng = np.random.default_rng(derive_seed("pathways", self.data.seed, size))
+        kept = np.flatnonzero(self.data.kept(self.data.whole))
+        return [
+            self._test(rng.choice(kept, min(size, len(kept)), replace=False)) for _ in range(RANDOM_LISTS)
+        ]
+
+    def _measure_chance(self, a: int, b: int) -> float:
         """Measure how random lists of two sizes agree. Large and overlapping pathways make that high."""
-        for size in {a, b} - self._random.keys():
-            rng = np.random.default_rng(derive_seed("pathways", self.data.seed, size))
-            kept = np.flatnonzero(self.data.kept(self.data.whole))
-            draws = (rng.choice(kept, min(size, len(kept)), replace=False) for _ in range(RANDOM_LISTS))
-            self._random[size] = [*map(self._see, draws)]
-        if (a, b) not in self._chances:
-            pairs = [(x, y) for at, x in enumerate(self._random[a]) for y in self._random[b][:at]]
-            self._chances[a, b] = agreement(pairs)
-        return self._chances[a, b]
+        return agreement([(x, y) for at, x in enumerate(self._random(a)) for y in self._random(b)[:at]])
 
     def _add_enrichment(self, lists: SelectorLists, k: int) -> None:
         from scipy.stats import false_discovery_control
@@ -126,7 +120,6 @@ class PathwayRows:
         inside = pathways.members[genes][:, best].toarray().T > 0
         self.rows.add(
             "enrichment",
-            dataset=self.data.name,
             selector=lists.run.method.label,
             k=k,
             pathway=pathways.names[best],
@@ -159,7 +152,6 @@ class PathwayRows:
                 value, null = agreement(real), agreement(control)
                 self.rows.add(
                     "pathway_stability",
-                    dataset=data.name,
                     selector=run.method.label,
                     k=k,
                     kind=kind,
@@ -170,7 +162,9 @@ class PathwayRows:
                     genes=shared((a.genes, b.genes) for a, b in real),
                 )
 
-    def _add_similarity(self, a: SelectorLists, b: SelectorLists, k: int, whole: tuple[Seen, Seen]) -> None:
+    def _add_similarity(
+        self, a: SelectorLists, b: SelectorLists, k: int, whole: tuple[EnrichedList, EnrichedList]
+    ) -> None:
         """Compare two selectors. Both had the same halves and shufflings, though one may have had fewer."""
         (a1, a2, a_decoy), (b1, b2, b_decoy) = self._halves(a, k), self._halves(b, k)
         shuffled = [self._of([*chain(*x.run.shufflings)][:MOST_LISTS], k) for x in (a, b)]
@@ -182,7 +176,6 @@ class PathwayRows:
             if real:
                 self.rows.add(
                     "pathway_similarity",
-                    dataset=self.data.name,
                     k=k,
                     kind=kind,
                     selector_a=a.run.method.label,
@@ -193,5 +186,5 @@ class PathwayRows:
                 )
 
 
-def _zipped(first: list[Seen], second: list[Seen]) -> Pairs:
+def _zipped(first: list[EnrichedList], second: list[EnrichedList]) -> Pairs:
     return list(zip(first, second, strict=False))

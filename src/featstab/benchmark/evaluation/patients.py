@@ -34,7 +34,7 @@ def add_patient_rows(
     k = min(size, data.n_features)
     used = np.zeros(data.n_features, dtype=bool)
     for run in runs:
-        place = {"dataset": data.name, "selector": run.method.label, "k": k}
+        own_rows = rows.at(selector=run.method.label, k=k)
         counts, seed = np.zeros(data.n_features), run.resamples[0].rewiring_seed
         # A rewired control shows how connected a list can be on a graph that means nothing.
         scramble = misplace if isinstance(data.dataset.network, str) else rewire
@@ -42,19 +42,17 @@ def add_patient_rows(
         for sample, genes, relevance in patient_lists(run, fits, k):
             counts[genes] += 1
             label = outcome.classes[outcome.values[sample]] if outcome.classes else ""
-            who = place | {"sample": data.dataset.X.index[sample], "label": label}
+            patient = own_rows.at(sample=data.dataset.X.index[sample], label=label)
             ranks = np.arange(1, len(genes) + 1)
-            rows.add("subnetworks", **who, feature=names[genes], rank=ranks, relevance=relevance)
+            patient.add("subnetworks", feature=names[genes], rank=ranks, relevance=relevance)
             if own is not None:
                 count = connected_components(own[genes][:, genes], directed=False)[0]
-                rows.add("components", **who, components=count)
+                patient.add("components", components=count)
         used |= counts > 0
-        add_bias_row(statistics, run.method.label, k, "patients", counts, rows)
+        add_bias_row(statistics, k, "patients", counts, own_rows)
     if network is not None:
         edges = sparse.triu(network[used][:, used], k=1)
-        rows.add(
-            "edges", dataset=data.name, feature_a=names[used][edges.row], feature_b=names[used][edges.col]
-        )
+        rows.add("edges", feature_a=names[used][edges.row], feature_b=names[used][edges.col])
 
 
 def _network(data: DatasetPlan) -> Any:
@@ -67,15 +65,16 @@ def _network(data: DatasetPlan) -> Any:
 
 def add_importance_rows(importance: Importance, store: Store, rows: Rows) -> None:
     """Add a model's accuracy under each condition to `importance`, or its failure to `fits`."""
-    data, label, k = importance.run.data, importance.run.method.label, importance.k
+    data, k = importance.run.data, importance.k
+    rows = rows.at(selector=importance.run.method.label)
     if importance.failure:
-        rows.add_failure(data.name, label, "importance", k, importance.failure)
+        rows.add_failure("importance", k, importance.failure)
         return
-    place = {"dataset": data.name, "selector": label, "k": k, "genes": importance.n_genes}
+    rows = rows.at(k=k, genes=importance.n_genes)
     for condition in CONDITIONS:
         tally = Tally(Observed.of(data.outcome, data.batches), data.design)
         for job, key in importance.keys.items():
             tally.add_labels(job.split.unit, job.split.test, store[key].arrays[condition])
         for name in ("accuracy", "f1_weighted"):
             found = tally.metric(name)
-            rows.add("importance", **place, condition=condition, metric=name, value=found.value, se=found.se)
+            rows.add("importance", condition=condition, metric=name, value=found.value, se=found.se)

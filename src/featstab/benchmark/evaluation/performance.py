@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -40,7 +39,7 @@ class Performance:
             if reason := next((failures[key] for _, key in places if key in failures), None):
                 for trial in trials:
                     label = "random genes" if trial.is_random else trial.selector or "covariates"
-                    rows.add_failure(self.data.name, label, "performance", trial.k, reason)
+                    rows.at(selector=label).add_failure("performance", trial.k, reason)
                 continue
             found = [(split, self.store[key].arrays["scores"]) for split, key in places]
             for index, trial in enumerate(trials):
@@ -59,16 +58,18 @@ class Performance:
                 results.setdefault(trained_on, {})[trial] = metrics
             if trial.is_listed:
                 listed[trial] = scored
+        name = self.predictions.classifier.name
+        rows_of = {trial: rows.at(selector=trial.selector, k=trial.k, classifier=name) for trial in listed}
         for trial, scored in listed.items():
             if headline.get(trial.selector) == trial.k:
-                self._add_predictions(trial, scored, rows)
+                self._add_predictions(scored, rows_of[trial])
         if self.main and results:
             self._add_replicates(results[""], rows)
         cohorts = [member.name for member in self.data.members]
         for trained_on, found in results.items():
             for trial, scored in listed.items():
                 own = [scored[cohorts.index(trained_on)]] if trained_on else scored
-                self._add_performance(trial, own, found, trained_on, rows)
+                self._add_performance(trial, own, found, trained_on, rows_of[trial])
 
     @cached_property
     def _truth(self) -> Observed:
@@ -90,33 +91,23 @@ class Performance:
                 pooled = {name: Metric(float(mean), np.array([mean])) for name, mean in means.items()}
         return {"": pooled, **by_cohort}
 
-    def _place(self, trial: Trial) -> dict[str, Any]:
-        return {
-            "dataset": self.data.name,
-            "selector": trial.selector,
-            "k": trial.k,
-            "classifier": self.predictions.classifier.name,
-        }
-
-    def _add_predictions(self, trial: Trial, scored: Scored, rows: Rows) -> None:
+    def _add_predictions(self, scored: Scored, rows: Rows) -> None:
         outcome, samples = self.data.outcome, self.data.dataset.X.index.to_numpy()
         for split, scores in scored:
             columns = PREDICTIONS[outcome.kind].columns(outcome.take(split.test), scores)
-            rows.add(
-                "predictions", **self._place(trial), run=split.name, sample=samples[split.test], **columns
-            )
+            rows.add("predictions", run=split.name, sample=samples[split.test], **columns)
 
     def _add_replicates(self, results: dict[Trial, dict[str, Metric]], rows: Rows) -> None:
-        name, quantity = self.data.name, PREDICTIONS[self.data.outcome.kind].headline
+        quantity = PREDICTIONS[self.data.outcome.kind].headline
         for k in sorted({trial.k for trial in results if trial.is_random}):
             sets = [each[quantity] for trial, each in results.items() if trial.is_random and trial.k == k]
-            rows.add_replicates(
-                name, "", k, quantity, np.mean([metric.replicates for metric in sets], axis=0)
-            )
-            rows.add_replicates(name, "", k, "random_sets", [metric.value for metric in sets])
+            rows.at(k=k).add_replicates(quantity, np.mean([metric.replicates for metric in sets], axis=0))
+            rows.at(k=k).add_replicates("random_sets", [metric.value for metric in sets])
         for trial, each in results.items():
             if trial.is_listed:
-                rows.add_replicates(name, trial.selector, trial.k, quantity, each[quantity].replicates)
+                rows.at(selector=trial.selector, k=trial.k).add_replicates(
+                    quantity, each[quantity].replicates
+                )
 
     def _add_performance(
         self,
@@ -136,7 +127,6 @@ class Performance:
             guess = how.chance(data.outcome) if name == how.headline else -np.inf
             rows.add(
                 "performance",
-                **self._place(trial),
                 metric=name,
                 value=metric.value,
                 se=metric.se,

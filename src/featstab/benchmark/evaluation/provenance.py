@@ -39,20 +39,15 @@ def first_of_its_samples(datasets: list[DatasetPlan]) -> dict[DatasetPlan, str]:
     }
 
 
-def add_dataset_rows(
-    statistics: DatasetStatistics, runs: list[SelectorRun], same_as: str, rows: Rows
-) -> None:
+def add_dataset_rows(statistics: DatasetStatistics, same_as: str, rows: Rows) -> None:
     """Add the tables `datasets`, `splits` and `sample_numbers`."""
     data = statistics.data
     design, dataset = data.design, data.dataset
     for kind, names in _names_to_number(data).items():
         if len(names):
-            rows.add(
-                "sample_numbers", dataset=data.name, kind=kind, name=names, number=np.arange(len(names)) + 1
-            )
+            rows.add("sample_numbers", kind=kind, name=names, number=np.arange(len(names)) + 1)
     rows.add(
         "datasets",
-        dataset=data.name,
         samples=len(data.X),
         features=data.n_features,
         classes=len(data.outcome.classes),
@@ -75,7 +70,7 @@ def add_dataset_rows(
     shared = np.bincount(ends.ravel(), np.repeat(common[*ends.T], 2)) / np.bincount(ends.ravel())
     for split, share in zip(design.splits, shared / common.diagonal(), strict=True):
         sizes = {"train": len(split.train), "test": len(split.test)}
-        rows.add("splits", dataset=data.name, run=split.name, unit=split.unit, **sizes, shared_samples=share)
+        rows.add("splits", run=split.name, unit=split.unit, **sizes, shared_samples=share)
 
 
 def _names_to_number(data: DatasetPlan) -> dict[str, np.ndarray]:
@@ -95,14 +90,13 @@ def _names_to_number(data: DatasetPlan) -> dict[str, np.ndarray]:
 
 def add_fit_rows(run: SelectorRun, fits: StoredFits, rows: Rows) -> None:
     """Add the table `fits`."""
-    place = {"dataset": run.data.name, "selector": run.method.label}
     if run.skipped:
-        rows.add("fits", **place, status="skipped", reason=run.skipped, cached=False, shuffling=0)
+        rows.add("fits", status="skipped", reason=run.skipped, cached=False, shuffling=0)
     for job in run.jobs:
         step = STEPS.get(job.purpose, job.purpose)
         row: dict[str, Any] = {"run": run.name_of(job), "step": step, "shuffling": job.shuffling}
         if failure := fits.failures.get(fits.key(job)):
-            rows.add("fits", **place, **row, status="failed", reason=failure, cached=False)
+            rows.add("fits", **row, status="failed", reason=failure, cached=False)
             continue
         entry = fits.entry(job)
         row |= {
@@ -114,7 +108,7 @@ def add_fit_rows(run: SelectorRun, fits: StoredFits, rows: Rows) -> None:
                 entry.arrays["predicted"] == job.split_spec.outcome.values[job.split.test]
             )
         details = json.dumps(entry.facts["details"]) if entry.facts["details"] else ""
-        rows.add("fits", **place, **row, status="ok", cached=fits.key(job) not in fits.made, details=details)
+        rows.add("fits", **row, status="ok", cached=fits.key(job) not in fits.made, details=details)
 
 
 def make_manifest(

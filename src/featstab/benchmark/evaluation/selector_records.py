@@ -19,8 +19,8 @@ def record_of(method: Method, stochastic: bool) -> SelectorRecord:
         repeats=method.repeats,
         control=method.can.control or bool(controls),
         scores_from_model=method.can.scores_from_model,
-        family=method.entry.family,
-        variant=as_json(method.entry.variant),
+        family=method.family,
+        variant=as_json(method.variant),
     )
     return described(record) if isinstance(spec.name, str) or not method.is_plugin else record
 

@@ -1,7 +1,5 @@
 """The genes themselves: the whole-data lists with what is known of each gene, and each split's list."""
 
-from typing import Any
-
 import numpy as np
 
 from featstab.benchmark.confirmation.forecast import ListClues, effect_shares, gene_chances
@@ -78,7 +76,7 @@ def add_signature_rows(
             forecasts["expected_effect"] = facts["effect"][chosen] * effect_shares(clues[k])
         rows.add(
             "signatures",
-            **_place(lists, k),
+            k=k,
             **{name: values[chosen] for name, values in facts.items()},
             rank=np.arange(1, len(chosen) + 1),
             tied=lists.whole[k].tied,
@@ -93,10 +91,4 @@ def add_selection_rows(lists: SelectorLists, k: int, rows: Rows) -> None:
     """Add each split's list at this size."""
     for job, chosen in zip(lists.run.resamples, lists.resamples.get(k, []), strict=False):
         names, ranks = job.data.features[chosen.features], np.arange(1, len(chosen.features) + 1)
-        rows.add(
-            "selections", **_place(lists, k), run=job.split.name, feature=names, rank=ranks, tied=chosen.tied
-        )
-
-
-def _place(lists: SelectorLists, k: int) -> dict[str, Any]:
-    return {"dataset": lists.run.data.name, "selector": lists.run.method.label, "k": k}
+        rows.add("selections", k=k, run=job.split.name, feature=names, rank=ranks, tied=chosen.tied)

@@ -79,7 +79,6 @@ def _add(data: DatasetPlan, kind: str, k: int, lists: list[NamedList], pairs: np
     for name in MATRIX_MEASURES:
         rows.add(
             "similarity",
-            dataset=data.name,
             k=k,
             kind=kind,
             measure=name,

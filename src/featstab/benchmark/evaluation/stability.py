@@ -32,7 +32,6 @@ class Stability:
     data: DatasetPlan
     names: list[str]
     fits: StoredFits
-    rows: Rows
 
     @cached_property
     def _coexpression_values(self) -> np.ndarray:
@@ -42,11 +41,12 @@ class Stability:
         parts = [filled(self.data.X[cohorts == cohort]) for cohort in (0, 1)]
         return np.vstack([standardise(part, part) for part in parts])
 
-    def add(self, lists: SelectorLists) -> None:
+    def add(self, lists: SelectorLists, rows: Rows) -> None:
+        """Add one selector's rows."""
         if not lists.resamples:
             return
         run, design = lists.run, self.data.design
-        nulls, undecided = self._nulls(lists)
+        nulls, undecided = self._nulls(lists, rows)
         for k, subsets in lists.resamples.items():
             selections = self._selections(lists, run.resamples, k, subsets, design.pairs)
             shared = {"tied": np.mean([tied_share(s) for s in subsets]), "own_size": lists.own_size}
@@ -55,12 +55,10 @@ class Stability:
             for name in self.names:
                 found, shuffled = measures.estimate(name, selections, design), nulls[k, name]
                 if name == "nogueira":
-                    self._add_replicates(lists, k, 0, found)
+                    _add_replicates(rows.at(k=k), 0, found)
                 null = float(np.mean(shuffled)) if shuffled else np.nan
-                self.rows.add(
+                rows.add(
                     "stability",
-                    dataset=self.data.name,
-                    selector=run.method.label,
                     k=k,
                     **shared,
                     measure=name,
@@ -73,7 +71,7 @@ class Stability:
                     chance=chance(self.data, name, k, k),
                     reason=reason,
                 )
-        self._add_substitutes(lists)
+        self._add_substitutes(lists, rows)
 
     def _selections(
         self,
@@ -93,16 +91,8 @@ class Stability:
             X=self._coexpression_values if "X" in needs else None,
         )
 
-    def _add_replicates(
-        self, lists: SelectorLists, k: int, shuffling: int, found: measures.StabilityEstimate
-    ) -> None:
-        name, label = self.data.name, lists.run.method.label
-        place = {"dataset": name, "selector": label, "k": k, "quantity": "nogueira"}
-        self.rows.add("replicates", **place, shuffling=shuffling, unit=-1, value=found.value)
-        self.rows.add_replicates(name, label, k, "nogueira", found.replicates, shuffling)
-
     def _nulls(
-        self, lists: SelectorLists
+        self, lists: SelectorLists, rows: Rows
     ) -> tuple[dict[tuple[int, str], list[float]], dict[int, list[float]]]:
         """Give each shuffling's stability by size and measure, and the tied share of each of its lists."""
         nulls: dict[tuple[int, str], list[float]] = {(k, m): [] for k in lists.sizes for m in self.names}
@@ -114,12 +104,12 @@ class Stability:
                 subsets = [subset(fit, k) for fit in fits]
                 undecided[k] += [tied_share(s) if len(s.features) else 1.0 for s in subsets]
                 selections = self._selections(lists, jobs, k, subsets, design.pairs)
-                self._add_replicates(lists, k, number, measures.estimate("nogueira", selections, design))
+                _add_replicates(rows.at(k=k), number, measures.estimate("nogueira", selections, design))
                 for name in self.names:
                     nulls[k, name].append(measures.value(name, selections))
         return nulls, undecided
 
-    def _add_substitutes(self, lists: SelectorLists) -> None:
+    def _add_substitutes(self, lists: SelectorLists, rows: Rows) -> None:
         """Compare disjoint halves by each measure that credits co-expressed genes, and by its plain twin."""
         wanted = {m.name: m.twin for m in map(measures.get_measure, self.names) if m.twin}
         jobs = [
@@ -131,8 +121,7 @@ class Stability:
         for k in lists.sizes:
             selections = self._selections(lists, jobs, k, [subset(fit, k) for fit in fits], pairs)
             for name in (*wanted, *wanted.values()):
-                value = measures.value(name, selections)
-                self.rows.add_replicates(self.data.name, lists.run.method.label, k, f"halves_{name}", [value])
+                rows.at(k=k).add_replicates(f"halves_{name}", [measures.value(name, selections)])
 
     def _against_truth(self, subsets: list[Subset]) -> dict[str, float]:
         dataset = self.data.dataset
@@ -145,3 +134,9 @@ class Stability:
             "recall": float(found.mean() / len(dataset.truth)),
             "false_discoveries": float(np.mean((sizes - found) / np.maximum(sizes, 1))),
         }
+
+
+def _add_replicates(rows: Rows, shuffling: int, found: measures.StabilityEstimate) -> None:
+    """Add Nogueira's measure as unit -1, and then its pseudo-values."""
+    rows.add("replicates", quantity="nogueira", shuffling=shuffling, unit=-1, value=found.value)
+    rows.add_replicates("nogueira", found.replicates, shuffling)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from featstab.benchmark.execution.fits import StoredFits
-from featstab.benchmark.execution.fitting import FitRequest, FitTask
+from featstab.benchmark.execution.fitting import FitRequest, FitSetup, FitTask
 from featstab.benchmark.execution.keys import DataKeys
 from featstab.benchmark.execution.task import Payload
 from featstab.benchmark.planning.jobs import Job
@@ -36,7 +36,11 @@ def task_for(jobs: list[Job], fits: StoredFits, brief: bool = False) -> FitTask:
     ]
     job = jobs[0]
     depth = job.depth if brief else job.data.n_features
-    return FitTask(requests, job.split_spec, job.seed, job.rewiring_seed, job.method.is_plugin, depth)
+    return FitTask(requests, setup_for(job), job.method.is_plugin, depth)
+
+
+def setup_for(job: Job) -> FitSetup:
+    return FitSetup(job.split_spec, job.seed, job.rewiring_seed, job.method.is_plugin)
 
 
 def payload_for(keys: DataKeys) -> Payload:

@@ -110,7 +110,7 @@ def _lost(error: BaseException) -> Reply:
 
 def _connect(address: str) -> Any:
     if find_spec("distributed") is None:
-        raise InputError('--scheduler needs Dask: pip install "dask[distributed]"')
+        raise InputError('the option scheduler needs Dask: pip install "dask[distributed]"')
     from distributed import Client
 
     try:

@@ -34,30 +34,37 @@ class FitRequest:
     keep_model: bool
 
 
-def prepared(
-    pickled: bytes,
-    split_spec: SplitSpec,
-    payload: Payload,
-    seed: int,
-    rewiring_seed: int | None,
-    is_plugin: bool,
-) -> tuple[Any, SplitData]:
-    """Make a selector ready for one fit, and give it with its data.
+@dataclass(frozen=True, eq=False)
+class FitSetup:
+    """The samples and seeds of one fit."""
 
-    A plug-in gets its columns in a new order in each fit, so that their order cannot make lists agree.
-    """
-    selector, column_seed = pickle.loads(pickled), derive_seed("columns", seed) if is_plugin else None
-    split_data = prepare_split(split_spec, payload, selector.capabilities, rewiring_seed, column_seed)
-    ids = payload.features[split_data.columns]
-    selector = aligned(selector, ids) if is_plugin else selector
-    selector.random_state, selector.feature_ids = seed, ids
-    if split_data.network is not None:
-        selector.network = split_data.network
-    if is_plugin:
-        seed_globals(seed)
-    else:
-        selector.memo = payload.memo
-    return selector, split_data
+    split_spec: SplitSpec
+    seed: int
+    rewiring_seed: int | None
+    is_plugin: bool
+
+    def prepare(self, pickled: bytes, payload: Payload) -> tuple[Any, SplitData]:
+        """Make a selector ready for the fit, and give it with its data.
+
+        A plug-in gets its columns in a new order in each fit, so that their order cannot make lists agree.
+        """
+        selector, column_seed = (
+            pickle.loads(pickled),
+            derive_seed("columns", self.seed) if self.is_plugin else None,
+        )
+        split_data = prepare_split(
+            self.split_spec, payload, selector.capabilities, self.rewiring_seed, column_seed
+        )
+        ids = payload.features[split_data.columns]
+        selector = aligned(selector, ids) if self.is_plugin else selector
+        selector.random_state, selector.feature_ids = self.seed, ids
+        if split_data.network is not None:
+            selector.network = split_data.network
+        if self.is_plugin:
+            seed_globals(self.seed)
+        else:
+            selector.memo = payload.memo
+        return selector, split_data
 
 
 def _predict(selector: Any, samples: Samples) -> np.ndarray:
@@ -72,9 +79,7 @@ class FitTask:
     """Selectors that share a training set and a seed, and through `workspace` one trained model."""
 
     requests: list[FitRequest]
-    split_spec: SplitSpec
-    seed: int
-    rewiring_seed: int | None
+    setup: FitSetup
     isolated: bool
     depth: int
 
@@ -94,8 +99,7 @@ class FitTask:
         return reply
 
     def _fit(self, request: FitRequest, payload: Payload, workspace: dict[Any, Any]) -> dict[str, Entry]:
-        how = (self.seed, self.rewiring_seed, self.isolated)
-        selector, split_data = prepared(request.selector, self.split_spec, payload, *how)
+        selector, split_data = self.setup.prepare(request.selector, payload)
         selector.workspace = workspace
         can, n_features, train, test = (
             selector.capabilities,

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from featstab.benchmark.execution.bundles import setup_for
 from featstab.benchmark.execution.executor import Executor
 from featstab.benchmark.execution.importance import ImportanceTask
 from featstab.benchmark.execution.lists import SelectorLists, make_lists, own_size, patient_lists
@@ -208,8 +209,9 @@ def _permutation_importance(run: SelectorRun, k: int, executor: Executor) -> Imp
             if key not in fits.store:
                 state = fits.store[fits.entry(job).facts["model"]].arrays
                 seed = derive_seed("importance", job.seed, job.split.name)
-                fit = (job.split_spec, job.seed, job.rewiring_seed, method.is_plugin)
-                task = ImportanceTask(key, method.pickled, state, union, seed, *fit)
+                task = ImportanceTask(
+                    key, method.pickled, state, union, seed, setup_for(job), method.is_plugin
+                )
                 yield Order(None, executor.payload(run.data), task)
 
     lost = [reply.lost for _, reply in executor.run(orders()) if reply.lost]

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featstab.benchmark.execution.fitting import prepared
+from featstab.benchmark.execution.fitting import FitSetup
 from featstab.benchmark.execution.task import Payload, Reply
-from featstab.benchmark.planning.split_spec import SplitSpec
 from featstab.benchmark.storage.entry import Entry
 
 CONDITIONS = ("intact", "selected", "random")
@@ -21,15 +20,11 @@ class ImportanceTask:
     state: dict[str, np.ndarray]
     genes: np.ndarray
     seed: int
-    split_spec: SplitSpec
-    fit_seed: int
-    rewiring_seed: int | None
+    setup: FitSetup
     isolated: bool
 
     def run(self, payload: Payload) -> Reply:
-        selector, split = prepared(
-            self.selector, self.split_spec, payload, self.fit_seed, self.rewiring_seed, self.isolated
-        )
+        selector, split = self.setup.prepare(self.selector, payload)
         selector.restore(self.state)
         X_test, rng = split.test.X, np.random.default_rng(self.seed)
         selected = np.flatnonzero(np.isin(split.columns, self.genes))

@@ -35,7 +35,7 @@ SETS = {"classical": CLASSICAL, "broad": (*CLASSICAL, "steady", "lasso", *RIVALS
 MOST_VARIANTS = 100
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LabelledSelector:
     """One selector under its label. A grid's variant has the grid's label as `family`."""
 

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import cloudpickle
 
-from featstab.benchmark.options import SelectorSpec
 from featstab.benchmark.planning.dataset_plan import DatasetPlan
 from featstab.benchmark.planning.expansion import LabelledSelector
 from featstab.benchmark.planning.parameters import SET_BY_THE_RUN
@@ -23,9 +22,9 @@ from featstab.support.wording import listing
 _OUTCOMES = {"classes": "classes", "continuous": "a continuous outcome", "survival": "survival times"}
 
 
-@dataclass(frozen=True, eq=False)
-class Method:
-    """A selector under its label, with the settings that apply to it.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Method(LabelledSelector):
+    """A selector that has been built, with the settings that apply to it.
 
     Attributes:
         fingerprint: A key for its code and parameters.
@@ -33,7 +32,6 @@ class Method:
         halves: The number of pairs of halves, or None if its cost decides.
     """
 
-    entry: LabelledSelector
     selector: Selector
     pickled: bytes
     fingerprint: str
@@ -42,14 +40,6 @@ class Method:
     halves: int | None
     explains_patients: bool
     keeps_model: bool
-
-    @property
-    def label(self) -> str:
-        return self.entry.label
-
-    @property
-    def spec(self) -> SelectorSpec:
-        return self.entry.spec
 
     @cached_property
     def can(self) -> Capabilities:
@@ -141,7 +131,7 @@ def _method(entry: LabelledSelector, suite: Suite, datasets: list[DatasetPlan]) 
     explains = bool(patients and can.explanations and label in (patients.selectors or [label]))
     suite_halves = suite.halves if "halves" in suite.model_fields_set else None
     return Method(
-        entry=entry,
+        **vars(entry),
         selector=selector,
         pickled=pickled,
         fingerprint=fingerprint(selector),

@@ -86,10 +86,10 @@ def add_replication_rows(
         return {}
     half_fits, advised = HalfFits(run, fits, statistics.signal), None
     for k in lists.sizes:
-        place = {"dataset": data.name, "selector": run.method.label, "k": k}
+        at_k = rows.at(k=k)
         headline = {"samples": len(data.whole.train), "kind": "forecast"}
         if reason := _obstacle(lists, fits, k):
-            rows.add("replication", **place, **headline, pairs=0, reason=reason)
+            at_k.add("replication", **headline, pairs=0, reason=reason)
             continue
         listed, trios = whole_list(lists, k), half_fits.trios(k)
         seen, blind = half_fits.agreement(listed, trios), half_fits.ignores_outcome(k)
@@ -99,12 +99,12 @@ def add_replication_rows(
         advised = half_fits.advised_size(lists.sizes) if advised is None else advised
         estimate = forecast(seen)
         for parts in sorted(half_fits.by_parts, reverse=True):
-            rows.add("replication", **place, **_measured(half_fits, seen, k, parts, blind))
+            at_k.add("replication", **_measured(half_fits, seen, k, parts, blind))
         figures = _figures(estimate) | {"pairs": seen.pairs, "advised_k": np.nan if blind else advised}
-        rows.add("replication", **place, **headline, **figures)
+        at_k.add("replication", **headline, **figures)
         for factor in FACTORS if run.halves.curve else ():
-            rows.add("replication", **place, **_larger(half_fits, seen, factor))
-        rows.add_replicates(data.name, run.method.label, k, "earned", _earned_by_pair(estimate, trios, seen))
+            at_k.add("replication", **_larger(half_fits, seen, factor))
+        at_k.add_replicates("earned", _earned_by_pair(estimate, trios, seen))
         clues = genes.clues(listed, trios, statistics.signal.strength, seen)
         chances[k] = genes.chances(clues, estimate.value, data.n_features)
     return chances

@@ -16,9 +16,9 @@ def inert(text: str) -> str:
 
 def csv_bytes(frame: pd.DataFrame, index: bool = False) -> bytes:
     """Write a frame as CSV in which a spreadsheet takes no text, headers included, for a formula."""
-    columns = [frame.index.to_series(name=frame.index.name or "")] * index + [
-        each for _, each in frame.items()
-    ]
+    columns = [column for _, column in frame.items()]
+    if index:
+        columns.insert(0, frame.index.to_series(name=frame.index.name or ""))
     lines = chain([[_cell(column.name) for column in columns]], zip(*map(_cells, columns), strict=True))
     # A line of one empty cell would pass for a blank line.
     return "".join([(",".join(cells) or '""') + "\r\n" for cells in lines]).encode()
