@@ -68,7 +68,7 @@ def earned_strictly(cohort: Dataset) -> pd.Series:
     """
     run = make_plan(Suite.build({"datasets": [cohort], "selectors": ["sam"]})).runs[0]
     payload, rows = payload_for(DataKeys(run.data)), []
-    for each in run.pair_jobs:
+    for each in run.pair_jobs[2]:
         a, b = (prepare_split(job.split_spec, payload, run.method.can) for job in (each.first, each.second))
         own, planted = a.train, a.train.X.copy()
         genes = pd.DataFrame({"variance": own.X.var(axis=0), "mean": own.X.mean(axis=0)})

@@ -66,7 +66,7 @@ class Resampling(Options):
     def _check(self) -> Self:
         given, known = self.parameters, PARAMETERS[self.scheme]
         if extra := [name for name in given if name not in known]:
-            raise InputError(f"{self.scheme} has no {extra[0]}; it takes {', '.join(known) or 'nothing'}")
+            raise InputError(f"{self.scheme} has no {extra[0]}; it takes {', '.join(known)}")
         if self.scheme == "leave_out" and self.column is None:
             raise InputError("leave_out needs the column whose levels it holds out, as in column=centre")
         if given.get("repeats", 1) * given.get("folds", 1) > MOST_SPLITS:
@@ -101,6 +101,10 @@ class SelectorSpec(BaseModel):
     @classmethod
     def _from_bare_reference(cls, value: Any) -> Any:
         return value if isinstance(value, Mapping | SelectorSpec) else {"name": value}
+
+    def runs_on(self, dataset: str) -> bool:
+        """Tell whether the selector is meant for the dataset of this name."""
+        return self.datasets is None or dataset in self.datasets
 
 
 class PatientOptions(Options):

@@ -108,10 +108,8 @@ def _run(
     from featstab.reports.terminal import print_summary
     from featstab.workflow import run_and_publish
 
-    resources, outputs = (
-        Resources.build(Resources.pick(execution)),
-        Outputs(out=out, **Outputs.pick(execution)),
-    )
+    resources = Resources.build(Resources.pick(execution))
+    outputs = Outputs(out=out, **Outputs.pick(execution))
     suite = suite_of(file, dataset, keys)
     plan = make_plan(suite, suite.spec_of(challenger) if challenger else None)
     if dry_run:

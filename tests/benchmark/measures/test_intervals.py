@@ -3,6 +3,7 @@ import pytest
 from scipy.stats import ttest_1samp
 
 from featstab.benchmark.measures import MEASURES, Selections, estimate, excess, nogueira_estimate, stability
+from featstab.benchmark.measures.adjusted import correlated
 from featstab.benchmark.options import Resampling
 from featstab.benchmark.resampling.drawing import make_design
 from featstab.stats.outcome import Outcome
@@ -18,7 +19,7 @@ def design_of(**table):
 def noisy(design, seed=0):
     scores = np.linspace(4, 0, 60) + np.random.default_rng(seed).normal(size=(len(design.splits), 60))
     X = np.repeat(np.random.default_rng(0).normal(size=(9, 30)), 2, axis=1)
-    return Selections(np.argsort(-scores)[:, :12], 60, scores=scores, X=X)
+    return Selections(np.argsort(-scores)[:, :12], 60, scores=scores, similarity=correlated(X))
 
 
 def test_nogueira_on_a_plain_design_has_the_authors_interval():
@@ -30,9 +31,16 @@ def test_nogueira_on_a_plain_design_has_the_authors_interval():
 @pytest.mark.parametrize("measure", MEASURES)
 def test_replicates_are_the_jackknife_over_folds(measure):
     selections = noisy(design := design_of(folds=5))
-    sets, scores, X = selections.sets, selections.scores, selections.X
+    sets, scores, similarity = selections.sets, selections.scores, selections.similarity
     without = [
-        stability(np.delete(sets, i, 0), 60, measure, scores=np.delete(scores, i, 0), X=X) for i in range(5)
+        stability(
+            np.delete(sets, i, 0),
+            60,
+            measure,
+            scores=np.delete(scores, i, 0),
+            similarity=similarity.toarray(),
+        )
+        for i in range(5)
     ]
     found = estimate(measure, selections, design)
     assert found.replicates == pytest.approx(found.value + 4 * (np.mean(without) - np.array(without)))

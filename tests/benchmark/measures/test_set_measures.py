@@ -15,6 +15,7 @@ from featstab.benchmark.measures import (
     stability,
     value,
 )
+from featstab.benchmark.measures.adjusted import correlated
 from featstab.support.errors import InputError
 
 
@@ -69,8 +70,10 @@ def test_only_the_given_pairs_are_compared(measure):
     rng = np.random.default_rng(0)
     scores, X = rng.normal(size=(6, 30)), np.repeat(rng.normal(size=(9, 15)), 2, axis=1)
     sets, pairs = np.argsort(-scores)[:, :8], [(0, 1), (2, 3), (4, 5)]
-    alone = [value(measure, Selections(sets[[*pair]], 30, None, scores[[*pair]], X)) for pair in pairs]
-    assert value(measure, Selections(sets, 30, pairs, scores, X)) == close_to(np.mean(alone))
+    alone = [
+        value(measure, Selections(sets[[*pair]], 30, None, scores[[*pair]], correlated(X))) for pair in pairs
+    ]
+    assert value(measure, Selections(sets, 30, pairs, scores, correlated(X))) == close_to(np.mean(alone))
     assert MEASURES[measure].low <= min(alone) <= max(alone) <= MEASURES[measure].high
 
 
@@ -78,7 +81,9 @@ def test_only_the_given_pairs_are_compared(measure):
 def test_chance_is_the_mean_over_all_pairs_of_sets(measure):
     X = np.repeat(np.random.default_rng(0).normal(size=(9, 3)), 2, axis=1)
     sets = np.array(list(combinations(range(6), 2)))
-    mean = np.mean([value(measure, Selections([a, b], 6, X=X)) for a in sets for b in sets])
+    mean = np.mean(
+        [value(measure, Selections([a, b], 6, similarity=correlated(X))) for a in sets for b in sets]
+    )
     unknown = measure in ("davis", "novovicova", "somol", "zucknick")
     assert chance(measure, 2, 6) == close_to(None if unknown else mean)
     assert MEASURES[measure].corrects_for_chance == (abs(mean) < 1e-12)

@@ -9,6 +9,7 @@ from featstab.benchmark.confirmation.forecast import ListClues
 from featstab.benchmark.confirmation.retests import Retest, Retests
 from featstab.benchmark.execution.fits import StoredFits
 from featstab.benchmark.execution.lists import SelectorLists
+from featstab.benchmark.planning.jobs import Job
 from featstab.benchmark.replication.evaluate import FACTORS, whole_list
 from featstab.benchmark.tables.rows import Rows
 from featstab.selectors.fit import subset
@@ -57,11 +58,16 @@ def add_confirmation_rows(
 
 def retested(lists: SelectorLists, k: int, fits: StoredFits, retests: Retests) -> dict[int, list[Retest]]:
     """Test each pair's lists in one another's samples, by the number of parts that the pair is two of."""
-    found: dict[int, list[Retest]] = {}
-    for each in lists.run.pair_jobs if fits.complete(lists.run.half_jobs) else ():
-        first, second = (subset(fits.fit(job), k).features for job in (each.first, each.second))
-        found.setdefault(each.pair.parts, []).append(retests.retest(each.pair, first, second))
-    return found
+    if not fits.complete(lists.run.half_jobs):
+        return {}
+
+    def genes(job: Job) -> np.ndarray:
+        return subset(fits.fit(job), k).features
+
+    return {
+        parts: [retests.retest(each.pair, genes(each.first), genes(each.second)) for each in pairs]
+        for parts, pairs in lists.run.pair_jobs.items()
+    }
 
 
 def _mean(retests: list[Retest], figure: str) -> float:

@@ -94,8 +94,7 @@ class PathwayRows:
         self, lists: SelectorLists, k: int
     ) -> tuple[list[EnrichedList], list[EnrichedList], list[EnrichedList]]:
         """Test the lists of the first halves, of the second, and of the first with a decoy."""
-        pairs = [each for each in lists.run.pair_jobs if each.pair.parts == 2]
-        seen = self._of([job for each in pairs for job in (each.first, each.second, each.decoy)], k)
+        seen = self._of([job for each in lists.run.pair_jobs.get(2, []) for job in each.jobs], k)
         return seen[::3], seen[1::3], seen[2::3]
 
     def _draw_random(self, size: int) -> list[EnrichedList]:

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from featstab.benchmark import measures
 from featstab.benchmark.execution.fits import StoredFits
 from featstab.benchmark.execution.lists import SelectorLists, tied_share
+from featstab.benchmark.measures.adjusted import correlated
 from featstab.benchmark.measures.genes import MOSTLY_TIES
 from featstab.benchmark.planning.dataset_plan import DatasetPlan
 from featstab.benchmark.planning.jobs import Job
@@ -34,12 +36,12 @@ class Stability:
     fits: StoredFits
 
     @cached_property
-    def _coexpression_values(self) -> np.ndarray:
+    def _coexpression(self) -> Any:
         """Cohorts are standardised apart, since an offset between them would pass for co-expression."""
         if (cohorts := self.data.cohorts) is None:
-            return filled(self.data.X)
+            return correlated(filled(self.data.X))
         parts = [filled(self.data.X[cohorts == cohort]) for cohort in (0, 1)]
-        return np.vstack([standardise(part, part) for part in parts])
+        return correlated(np.vstack([standardise(part, part) for part in parts]))
 
     def add(self, lists: SelectorLists, rows: Rows) -> None:
         """Add one selector's rows."""
@@ -88,7 +90,7 @@ class Stability:
             self.data.n_features,
             pairs=pairs,
             scores=np.stack([at_size(self.fits.fit(job), k).scores for job in jobs]) if ranked else None,
-            X=self._coexpression_values if "X" in needs else None,
+            similarity=self._coexpression if "similarity" in needs else None,
         )
 
     def _nulls(
@@ -99,7 +101,7 @@ class Stability:
         undecided: dict[int, list[float]] = {k: [] for k in lists.sizes}
         shufflings = lists.run.shufflings
         for number, jobs in enumerate(shufflings if all(map(self.fits.complete, shufflings)) else [], 1):
-            fits, design = [self.fits.fit(job) for job in jobs], self.data.shuffling(number).design
+            fits, design = self.fits.of(jobs), self.data.shuffling(number).design
             for k in lists.sizes:
                 subsets = [subset(fit, k) for fit in fits]
                 undecided[k] += [tied_share(s) if len(s.features) else 1.0 for s in subsets]
@@ -112,12 +114,10 @@ class Stability:
     def _add_substitutes(self, lists: SelectorLists, rows: Rows) -> None:
         """Compare disjoint halves by each measure that credits co-expressed genes, and by its plain twin."""
         wanted = {m.name: m.twin for m in map(measures.get_measure, self.names) if m.twin}
-        jobs = [
-            job for each in lists.run.pair_jobs if each.pair.parts == 2 for job in (each.first, each.second)
-        ]
+        jobs = [job for each in lists.run.pair_jobs.get(2, []) for job in (each.first, each.second)]
         if not (wanted and self.fits.complete(jobs)):
             return
-        fits, pairs = [self.fits.fit(job) for job in jobs], [(i, i + 1) for i in range(0, len(jobs), 2)]
+        fits, pairs = self.fits.of(jobs), [(i, i + 1) for i in range(0, len(jobs), 2)]
         for k in lists.sizes:
             selections = self._selections(lists, jobs, k, [subset(fit, k) for fit in fits], pairs)
             for name in (*wanted, *wanted.values()):

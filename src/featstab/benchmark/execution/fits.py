@@ -58,6 +58,10 @@ class StoredFits:
             fits[job.tie_seed] = entry.fit(job.tie_seed)
         return fits[job.tie_seed]
 
+    def of(self, jobs: list[Job]) -> list[Fit]:
+        """Read the scores of all the jobs, or none if any failed, since nothing rests on a part of them."""
+        return [self.fit(job) for job in jobs] if self.complete(jobs) else []
+
     def _read(self, job: Job) -> tuple[Entry, dict[int, Fit]]:
         key = self.key(job)
         if key not in self._recent:

@@ -48,10 +48,8 @@ class FitSetup:
 
         A plug-in gets its columns in a new order in each fit, so that their order cannot make lists agree.
         """
-        selector, column_seed = (
-            pickle.loads(pickled),
-            derive_seed("columns", self.seed) if self.is_plugin else None,
-        )
+        selector = pickle.loads(pickled)
+        column_seed = derive_seed("columns", self.seed) if self.is_plugin else None
         split_data = prepare_split(
             self.split_spec, payload, selector.capabilities, self.rewiring_seed, column_seed
         )
@@ -101,17 +99,13 @@ class FitTask:
     def _fit(self, request: FitRequest, payload: Payload, workspace: dict[Any, Any]) -> dict[str, Entry]:
         selector, split_data = self.setup.prepare(request.selector, payload)
         selector.workspace = workspace
-        can, n_features, train, test = (
-            selector.capabilities,
-            len(payload.features),
-            split_data.train,
-            split_data.test,
-        )
+        can, n_features = selector.capabilities, len(payload.features)
+        train, test = split_data.train, split_data.test
         # Codes serve as labels. Other outcomes stay typed, since whole numbers could pass for classes.
         y = train.outcome.values.copy() if train.outcome.classes else train.outcome
-        given = {"groups": train.groups} | (
-            {} if train.covariates is None else {"covariates": train.covariates}
-        )
+        given = {"groups": train.groups}
+        if train.covariates is not None:
+            given["covariates"] = train.covariates
         start = time.process_time()
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)

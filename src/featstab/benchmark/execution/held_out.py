@@ -103,8 +103,7 @@ def score_dataset(plan: Plan, data: DatasetPlan, executor: Executor) -> ScoredDa
     """Form the lists from a dataset's stored fits, and make the predictions that the store lacks."""
     fits, suite = executor.fits, plan.suite
     runs = [run for run in plan.runs if run.data is data]
-    judged = [job for run in runs if plan.judges(run) for job in run.resamples]
-    judged_size = own_size([fits.fit(job) for job in judged]) if fits.complete(judged) else None
+    judged_size = own_size(fits.of([job for run in runs if plan.judges(run) for job in run.resamples]))
     sizes = sorted({*data.sizes, judged_size} if judged_size else data.sizes)
     lists = [make_lists(run, fits, sizes, suite.consensus_equation) for run in runs if not run.skipped]
     predictions = [

@@ -12,7 +12,7 @@ from featstab.selectors.fit import Fit, Subset, consensus, subset
 
 @dataclass(frozen=True, eq=False)
 class SelectorLists:
-    """Lists by size. A dict is empty if a fit behind it failed, since nothing rests on a part of the fits.
+    """Lists by size. A dict is empty if a fit behind it failed.
 
     `sizes` are the dataset's or, with `own_size`, the mean size of the sets that the selector chose. `whole`
     also has the dataset's sizes; it is the consensus of `seeds` if there are several.
@@ -39,9 +39,7 @@ def own_size(fits: list[Fit]) -> int | None:
 
 def make_lists(run: SelectorRun, fits: StoredFits, sizes: list[int], equation: int) -> SelectorLists:
     """Form a selector's lists at the dataset's `sizes`. `equation` merges its repeated whole-data fits."""
-    resamples, whole = (
-        [*map(fits.fit, jobs)] if fits.complete(jobs) else [] for jobs in (run.resamples, run.whole)
-    )
+    resamples, whole = fits.of(run.resamples), fits.of(run.whole)
     own = own_size(resamples or whole)
     mine = sizes if own is None else [own]
     merged = [consensus(whole, equation, run.consensus_seed)] if len(whole) > 1 else whole

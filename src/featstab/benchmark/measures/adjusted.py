@@ -1,6 +1,5 @@
 """Measures that credit swapping a gene for a co-expressed one."""
 
-import weakref
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,6 @@ from featstab.benchmark.measures.selections import Selections, Statistic, ratio
 THRESHOLD = 0.9
 #: The correlations are computed in squares of this many features, to bound the memory.
 TILE = 2048
-
-_correlations: dict[int, Any] = {}
 
 
 def correlated(X: np.ndarray, threshold: float = THRESHOLD) -> Any:
@@ -38,21 +35,9 @@ def correlated(X: np.ndarray, threshold: float = THRESHOLD) -> Any:
     return upper + upper.T + sparse.eye_array(p, format="csr")
 
 
-def _similarity(selections: Selections) -> Any:
-    X = selections.X
-    if selections.similarity is not None:
-        return selections.similarity
-    if X is None:
-        raise TypeError("zucknick and sechidis need Selections with X or similarity")
-    if id(X) not in _correlations:
-        _correlations[id(X)] = correlated(X)
-        weakref.finalize(X, _correlations.pop, id(X))
-    return _correlations[id(X)]
-
-
 def _closeness(selections: Selections) -> np.ndarray:
     """Sum each chosen feature's similarity to each fit's list, as fits x chosen features."""
-    return selections.indicators @ _similarity(selections)[selections.chosen][:, selections.chosen]
+    return selections.indicators @ selections.similarity[selections.chosen][:, selections.chosen]
 
 
 def zucknick(selections: Selections) -> Statistic:
@@ -66,7 +51,7 @@ def zucknick(selections: Selections) -> Statistic:
 
 def sechidis(selections: Selections) -> Statistic:
     """Sechidis et al. (2020): 1 - trace(S C) / trace(S C0), with trace(S C) as a mean over pairs."""
-    similarity, p = _similarity(selections), selections.n_features
+    similarity, p = selections.similarity, selections.n_features
     products = _closeness(selections) @ selections.indicators.T
     a, b = selections.compared
     observed = selections.pair_mean((products[a, a] + products[b, b]) / 2 - products[a, b])

@@ -24,7 +24,7 @@ class Measure:
     corrects_for_chance: bool
     description: str
     prepare: Callable[[Selections], Statistic] = field(repr=False)
-    needs: Literal["sets", "scores", "X"] = "sets"
+    needs: Literal["sets", "scores", "similarity"] = "sets"
     formula: plain.PairFormula | None = field(default=None, repr=False)
     #: The measure that this one is, less its credit for co-expressed genes.
     twin: str = ""
@@ -61,7 +61,7 @@ _ALL = (
         False,
         "Jaccard, with credit for co-expressed genes",
         adjusted.zucknick,
-        "X",
+        "similarity",
         twin="jaccard",
     ),
     Measure(
@@ -71,7 +71,7 @@ _ALL = (
         True,
         "Nogueira, with credit for co-expressed genes",
         adjusted.sechidis,
-        "X",
+        "similarity",
         twin="nogueira",
     ),
     Measure("spearman", -1, 1, True, "Correlation of the ranks of all genes", ranks.spearman, "scores"),

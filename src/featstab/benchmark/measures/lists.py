@@ -38,7 +38,7 @@ def stability(
         threshold: A lower similarity counts as 0.
     """
     needs, lists = get_measure(measure).needs, _as_lists(sets)
-    if needs != "X":
+    if needs != "similarity":
         indices = _as_indices(lists, n_features)
         if needs == "scores":
             scores = _scores(measure, scores, lists, indices, n_features)

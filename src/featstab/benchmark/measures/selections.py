@@ -17,16 +17,14 @@ class Selections:
 
     `pairs` are the fits to compare (default: all); they must join the fits into blocks within which
     all are compared. `scores` is fits x features, higher is better and NaN is last; without it, the
-    measures on ranks and scores are undefined. `X` is samples x features, complete. Its correlations are
-    kept for as long as the array lives, so it must not be changed. `similarity`, a sparse features x
-    features matrix, stands in for them.
+    measures on ranks and scores are undefined. `similarity` is a sparse matrix of features x features, which
+    the measures that credit co-expression need.
     """
 
     sets: Sequence[np.ndarray]
     n_features: int
     pairs: Sequence[tuple[int, int]] | None = None
     scores: np.ndarray | None = None
-    X: np.ndarray | None = None
     similarity: Any = None
 
     @cached_property

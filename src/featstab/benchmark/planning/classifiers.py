@@ -19,9 +19,10 @@ from featstab.support.keys import digest
 
 @dataclass(frozen=True)
 class Classifier:
-    """A held-out model, whatever the outcome. `pickled` is a `prediction.models.Model`."""
+    """A held-out model for one kind of outcome. `pickled` is a `prediction.models.Model`."""
 
     name: str
+    kind: Kind
     description: str
     pickled: bytes
     key: str
@@ -37,29 +38,30 @@ def choose_classifiers(suite: Suite, datasets: list[DatasetPlan]) -> dict[str, l
     The first is the main one, which the verdict goes by.
     """
     asked = [_classifier(item) for item in suite.classifier or ()]
-    if twice := repeated(classifier.name for _, classifier in asked):
+    if twice := repeated(classifier.name for classifier in asked):
         raise InputError(f'the classifier "{twice[0]}" is listed twice')
-    for kind, classifier in asked:
-        if all(data.outcome.kind != kind for data in datasets):
+    for classifier in asked:
+        if all(data.outcome.kind != classifier.kind for data in datasets):
             raise InputError(
-                f'the classifier "{classifier.name}" is for the outcome "{kind}", which no dataset has'
+                f'the classifier "{classifier.name}" is for the outcome "{classifier.kind}", '
+                "which no dataset has"
             )
     return {
-        data.name: [classifier for kind, classifier in asked if kind == data.outcome.kind]
-        or [_classifier(PREDICTIONS[data.outcome.kind].default)[1]]
+        data.name: [classifier for classifier in asked if classifier.kind == data.outcome.kind]
+        or [_classifier(PREDICTIONS[data.outcome.kind].default)]
         for data in datasets
     }
 
 
-def _classifier(item: Any) -> tuple[Kind, Classifier]:
+def _classifier(item: Any) -> Classifier:
     if isinstance(item, str):
         kind = next(kind for kind, prediction in PREDICTIONS.items() if item in prediction.models)
         model, description = PREDICTIONS[kind].models[item]
-        return kind, Classifier(item, description, cloudpickle.dumps(model), item)
+        return Classifier(item, kind, description, cloudpickle.dumps(model), item)
     survival = "sksurv" in {base.__module__.partition(".")[0] for base in type(item).__mro__}
     if not (survival or is_classifier(item) or is_regressor(item)):
         raise InputError(f"{type(item).__name__} predicts nothing, so it cannot be the classifier")
     kind = "survival" if survival else "classes" if is_classifier(item) else "continuous"
     pickled = cloudpickle.dumps(partial(from_estimator, item))
     name = " ".join(repr(item).split())
-    return kind, Classifier(name, as_json(item), pickled, digest(pickled), foreign=True)
+    return Classifier(name, kind, as_json(item), pickled, digest(pickled), foreign=True)

@@ -115,7 +115,7 @@ def _rewired_twin(
 ) -> list[LabelledSelector]:
     """Add the selector on a rewired network, if it asks for that control and the suite lacks it."""
     spec = entry.spec
-    used = [data for data in datasets if spec.datasets is None or data.name in spec.datasets]
+    used = [data for data in datasets if spec.runs_on(data.name)]
     covered = {
         name
         for other in (each.spec for each in others)

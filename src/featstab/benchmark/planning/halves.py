@@ -1,6 +1,6 @@
 """Pairs of disjoint sets of samples, which stand for two independent studies."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -30,10 +30,6 @@ class Pair:
     first: Split
     second: Split
     decoy: Decoy
-
-    @cached_property
-    def decoy_split(self) -> Split:
-        return replace(self.first, name=f"{self.first.name}-decoy")
 
 
 @dataclass(frozen=True, eq=False)

@@ -60,9 +60,6 @@ class Method(LabelledSelector):
         """The name that its seeds derive from. Explanations of one model share it, and so one training."""
         return self.selector.training_key() or self.label
 
-    def applies_to(self, data: DatasetPlan) -> bool:
-        return self.spec.datasets is None or data.name in self.spec.datasets
-
     def skip_reason(self, data: DatasetPlan) -> str | None:
         """Say why it cannot run on this dataset, or give None if it can."""
         if (kind := data.outcome.kind) not in self.can.outcomes:
@@ -110,7 +107,7 @@ def _method(entry: LabelledSelector, suite: Suite, datasets: list[DatasetPlan]) 
     for name in spec.datasets or ():
         if name not in names:
             raise unknown("dataset", name, names)
-    datasets = [data for data in datasets if data.name in (spec.datasets or names)]
+    datasets = [data for data in datasets if spec.runs_on(data.name)]
     try:
         selector.serve(sorted({k for data in datasets for k in data.sizes if k < data.n_features}))
         selector.check_parameters()

@@ -1,6 +1,6 @@
 """Which fits a suite needs. A plan never changes: what the first fits reveal makes a new one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -29,6 +29,10 @@ class PairJobs:
     first: Job
     second: Job
     decoy: Job
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [self.first, self.second, self.decoy]
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,16 +76,14 @@ class SelectorRun:
         ]
 
     @cached_property
-    def pair_jobs(self) -> list[PairJobs]:
-        return [
-            PairJobs(
-                pair,
-                self._job("half", pair.first),
-                self._job("half", pair.second),
-                self._job("decoy", pair.decoy_split, decoy=pair.decoy),
-            )
-            for pair in self.halves.pairs(self.pairs)
-        ]
+    def pair_jobs(self) -> dict[int, list[PairJobs]]:
+        """The jobs of each pair, by the number of parts that the samples were divided into."""
+        found: dict[int, list[PairJobs]] = {}
+        for pair in self.halves.pairs(self.pairs):
+            halves = self._job("half", pair.first), self._job("half", pair.second)
+            decoy = self._job("decoy", replace(pair.first, name=f"{pair.first.name}-decoy"), decoy=pair.decoy)
+            found.setdefault(pair.parts, []).append(PairJobs(pair, *halves, decoy))
+        return found
 
     @cached_property
     def whole(self) -> list[Job]:
@@ -98,7 +100,7 @@ class SelectorRun:
 
     @property
     def half_jobs(self) -> list[Job]:
-        return [job for each in self.pair_jobs for job in (each.first, each.second, each.decoy)]
+        return [job for pairs in self.pair_jobs.values() for each in pairs for job in each.jobs]
 
     @property
     def jobs(self) -> list[Job]:
@@ -148,7 +150,9 @@ def make_plan(suite: Suite, challenger: SelectorSpec | None = None) -> Plan:
     runs = []
     for data in datasets:
         halves = Halves(data, suite.curve)
-        runs += [_selector_run(data, method, halves, suite) for method in methods if method.applies_to(data)]
+        runs += [
+            _selector_run(data, method, halves, suite) for method in methods if method.spec.runs_on(data.name)
+        ]
     classifiers, judged = choose_classifiers(suite, datasets), challenger is not None
     return Plan(suite, datasets, methods, classifiers, runs, judged, _pathways(suite.gene_sets, datasets))
 

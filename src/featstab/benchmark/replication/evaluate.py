@@ -36,11 +36,9 @@ class HalfFits:
     @cached_property
     def by_parts(self) -> dict[int, list[list[Fit]]]:
         """For each number of parts that the samples were divided into, the three fits of each pair."""
-        found: dict[int, list[list[Fit]]] = {}
-        for each in self.run.pair_jobs:
-            three = [self.fits.fit(job) for job in (each.first, each.second, each.decoy)]
-            found.setdefault(each.pair.parts, []).append(three)
-        return found
+        return {
+            parts: [self.fits.of(each.jobs) for each in pairs] for parts, pairs in self.run.pair_jobs.items()
+        }
 
     def trios(self, k: int, parts: int = 2) -> list[Trio]:
         """Form each pair's lists at size k."""
@@ -58,11 +56,10 @@ class HalfFits:
         some credit to a selector that goes by those alone.
         """
         run, count = self.run, SPLITS_COMPARED
-        real, shuffled = run.resamples[:count], [job for jobs in run.shufflings[:1] for job in jobs[:count]]
-        if not (self.fits.complete(real) and self.fits.complete(shuffled)):
-            return False
-        lists = ([subset(self.fits.fit(job), k).features for job in jobs] for jobs in (real, shuffled))
-        return all(overlap(a, b, run.data.n_features) >= UNMOVED for a, b in zip(*lists, strict=False))
+        real = self.fits.of(run.resamples[:count])
+        shuffled = self.fits.of(run.shufflings[0][:count]) if run.shufflings else []
+        lists = [(subset(a, k).features, subset(b, k).features) for a, b in zip(real, shuffled, strict=False)]
+        return bool(lists) and all(overlap(a, b, run.data.n_features) >= UNMOVED for a, b in lists)
 
     def advised_size(self, asked: list[int]) -> float:
         """Give the size beyond which the list is diluted, or NaN if there is none."""
