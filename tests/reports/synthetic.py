@@ -140,7 +140,7 @@ def make_results(
         data_hashes=dict.fromkeys(datasets, "0" * 16),
         notices={name: ["Values were on a linear scale and were log-transformed."] for name in datasets},
     )
-    return Results.of(add_verdict(Results(manifest, **frames)))
+    return Results.of(add_verdict(Results.with_frames(manifest, **frames)))
 
 
 def _dataset(name, width, splits):

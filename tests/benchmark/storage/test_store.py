@@ -67,7 +67,7 @@ def test_odd_text_is_inert_in_the_file_and_unchanged_when_read(tmp_path):
     rows = [{"dataset": t, "selector": t, "feature": t, "k": 1, "rank": 1, "frequency": 1 / 3} for t in ODD]
     signatures = table("signatures", pd.DataFrame(rows).assign(tied=False, consensus=True))
     with Folder(tmp_path).locked() as folder:
-        save_tables(Tables(manifest, signatures=signatures), folder)
+        save_tables(Tables.with_frames(manifest, signatures=signatures), folder)
     pd.testing.assert_frame_equal(load_tables(tmp_path).signatures, signatures, check_exact=True)
     cells = pd.read_csv(tmp_path / "signatures.csv", dtype=str, keep_default_na=False)["feature"]
     assert not cells.str.match(r"\s*[=+@-]").any()

@@ -85,7 +85,8 @@ class Made:
         )
         rows = self.rows | {"datasets": self.about.values()}
         return add_verdict(
-            Tables(manifest, **{name: table(name, content) for name, content in rows.items()}), challenger
+            Tables.with_frames(manifest, **{name: table(name, content) for name, content in rows.items()}),
+            challenger,
         )
 
     def finding(self):

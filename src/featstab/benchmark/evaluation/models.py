@@ -8,7 +8,7 @@ from featstab.benchmark.planning.plan import SelectorRun
 from featstab.benchmark.tables.rows import Rows
 from featstab.stats.prediction.metrics import Observed
 
-# A model has learned if its training accuracy closes this share of the gap from guessing to perfect.
+#: A model has learned if its training accuracy closes this share of the gap from guessing to perfect.
 LEARNED_SHARE = 0.25
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from featstab.benchmark.dataset_statistics import DatasetStatistics
-from featstab.benchmark.evaluation.similarity import MOST_LISTS
+from featstab.benchmark.evaluation.similarity import MOST_LISTS, MOST_PAIRS
 from featstab.benchmark.execution.fits import StoredFits
 from featstab.benchmark.planning.dataset_plan import DatasetPlan
 from featstab.benchmark.planning.plan import SelectorRun
@@ -28,7 +28,7 @@ def dataset_notices(statistics: DatasetStatistics, runs: list[SelectorRun], suit
         *(n for s in shufflings for n in data.shuffling(s).design.notices),
     ]
     found += [*_study(statistics), *_fewer_pairs(runs, suite), *_left_out(runs)]
-    if len(data.design.pairs) > MOST_LISTS * (MOST_LISTS - 1) // 2:
+    if len(data.design.pairs) > MOST_PAIRS:
         found.append(
             f"similarity.csv holds the pairs among {MOST_LISTS} random resamples; stability uses all."
         )

@@ -6,8 +6,6 @@ from featstab.benchmark.confirmation.forecast import ListClues, effect_shares, g
 from featstab.benchmark.dataset_statistics import DatasetStatistics
 from featstab.benchmark.execution.lists import SelectorLists
 from featstab.benchmark.tables.rows import Rows
-from featstab.datasets.annotation.columns import spelling
-from featstab.datasets.dataset import Dataset
 from featstab.datasets.preprocessing.split import filled
 from featstab.stats.gene_test import log_hazard_ratios
 
@@ -36,7 +34,9 @@ def gene_facts(statistics: DatasetStatistics, all_lists: list[SelectorLists]) ->
         facts["effect"][genes] = log_hazard_ratios(X[:, genes], study)
     else:
         # Of two classes, the test takes the second less the first.
-        facts["effect"][kept] = -tests.effect if _positive_comes_first(dataset) else tests.effect
+        classes = dataset.outcome.classes
+        turned = len(classes) == 2 and classes[0] == dataset.positive_class
+        facts["effect"][kept] = -tests.effect if turned else tests.effect
     if len(tests.class_means):
         names = np.array(
             [str(study.outcome.classes[code]) for code in np.unique(study.outcome.values)], dtype=object
@@ -44,12 +44,6 @@ def gene_facts(statistics: DatasetStatistics, all_lists: list[SelectorLists]) ->
         facts["highest"] = np.full(data.n_features, "", dtype=object)
         facts["highest"][kept] = names[tests.class_means.argmax(axis=0)]
     return facts
-
-
-def _positive_comes_first(dataset: Dataset) -> bool:
-    """Tell whether the option `positive` names the first of the two classes in sorted order."""
-    positive, classes = dataset.options.positive, dataset.outcome.classes
-    return positive is not None and len(classes) == 2 and spelling(classes[0]) == spelling(positive)
 
 
 def add_signature_rows(

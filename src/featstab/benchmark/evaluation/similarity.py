@@ -1,8 +1,8 @@
 """The table `similarity`: pairs of lists between selectors, between resamples and between seeds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import combinations
+from math import comb
 
 import numpy as np
 
@@ -17,14 +17,9 @@ MATRIX_MEASURES = ("overlap", "jaccard")
 #: Beyond the pairs of this many lists of one selector, only those among a random choice of them are kept.
 MOST_LISTS = 50
 
-
-@dataclass(frozen=True, eq=False)
-class NamedList:
-    """A gene list, and the selector and run that it came from."""
-
-    selector: str
-    run: str
-    subset: Subset
+MOST_PAIRS = comb(MOST_LISTS, 2)
+#: A gene list after the selector and the run that it came from.
+NamedList = tuple[str, str, Subset]
 
 
 def add_own_similarity(lists: SelectorLists, rows: Rows) -> None:
@@ -36,9 +31,7 @@ def add_own_similarity(lists: SelectorLists, rows: Rows) -> None:
     ):
         kept = some_pairs(pairs, data.seed)
         for k, subsets in found.items():
-            listed = [
-                NamedList(run.method.label, run.name_of(j), s) for j, s in zip(jobs, subsets, strict=True)
-            ]
+            listed = [(run.method.label, run.name_of(j), s) for j, s in zip(jobs, subsets, strict=True)]
             _add(data, kind, k, listed, kept, rows)
 
 
@@ -48,9 +41,7 @@ def add_inter_similarity(
     """Add the pairs among the selectors' whole-data lists."""
     for k in sizes:
         listed = [
-            NamedList(
-                each.run.method.label, "consensus" if len(each.run.whole) > 1 else "whole", each.whole[k]
-            )
+            (each.run.method.label, "consensus" if len(each.run.whole) > 1 else "whole", each.whole[k])
             for each in all_lists
             if each.whole
         ]
@@ -60,7 +51,7 @@ def add_inter_similarity(
 def some_pairs(pairs: Sequence[tuple[int, int]], seed: int | None = None) -> np.ndarray:
     """Give the pairs as an array. With a seed, too many are cut to those among randomly drawn lists."""
     found = np.array(pairs, dtype=np.intp).reshape(-1, 2)
-    if seed is None or len(found) <= MOST_LISTS * (MOST_LISTS - 1) // 2:
+    if seed is None or len(found) <= MOST_PAIRS:
         return found
     drawn = np.random.default_rng([seed, 4]).permutation(found).ravel()
     chosen = drawn[np.sort(np.unique(drawn, return_index=True)[1])[:MOST_LISTS]]
@@ -71,10 +62,10 @@ def _add(data: DatasetPlan, kind: str, k: int, lists: list[NamedList], pairs: np
     if not len(pairs):
         return
     used, places = np.unique(pairs, return_inverse=True)
-    lists, (a, b) = [lists[index] for index in used], places.reshape(-1, 2).T
-    sets = [listed.subset.features for listed in lists]
-    selector, run = (np.array([getattr(x, key) for x in lists], dtype=object) for key in ("selector", "run"))
-    tied = np.array([tied_share(listed.subset) for listed in lists])
+    a, b = places.reshape(-1, 2).T
+    selector, run, subsets = np.array([lists[index] for index in used], dtype=object).T
+    sets = [chosen.features for chosen in subsets]
+    tied = np.array([tied_share(chosen) for chosen in subsets])
     sizes = [len(features) for features in sets]
     for name in MATRIX_MEASURES:
         rows.add(

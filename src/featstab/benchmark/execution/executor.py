@@ -35,7 +35,7 @@ SMALL_SECONDS = 2
 def workers_that_fit(runs: list[SelectorRun], wanted: int, available: int) -> int:
     """Count the wanted workers that `available` bytes and the selectors' limits allow; at least one."""
     runs = [run for run in runs if not run.skipped]
-    data_bytes = sum(data.X.nbytes * (1 if data.counts is None else 2) for data in {c.data for c in runs})
+    data_bytes = sum(data.X.nbytes * (1 if data.counts is None else 2) for data in {run.data for run in runs})
     fit = max((run.method.selector.memory(*run.data.X.shape) for run in runs), default=0)
     limits = filter(None, (run.method.selector.most_workers(*run.data.X.shape) for run in runs))
     return max(1, min(wanted, available // (WORKER_BYTES + data_bytes + fit), *limits))
@@ -165,7 +165,9 @@ class Executor:
     def _hopeless(self, job: Job) -> str | None:
         """Say why a job is not worth trying, if its selector only ever fails on its dataset."""
         run = (job.data, job.method)
-        for failure, times in () if run in self._working else self._failures[run].most_common(1):
+        if run in self._working:
+            return None
+        for failure, times in self._failures[run].most_common(1):
             if times >= FAILURES_BEFORE_GIVING_UP:
                 return f"not tried after {FAILURES_BEFORE_GIVING_UP} other fits: {failure}"
         return None

@@ -132,7 +132,7 @@ def _obstacle(lists: SelectorLists, fits: StoredFits, k: int) -> str:
 
 
 def _figures(estimate: Estimate) -> dict[str, Any]:
-    return {name: float(getattr(estimate, name)) for name in ("value", "low", "high", "null", "earned")}
+    return vars(estimate) | {"earned": estimate.earned}
 
 
 def _measured(half_fits: HalfFits, seen: Agreement, k: int, parts: int, blind: bool) -> dict[str, Any]:

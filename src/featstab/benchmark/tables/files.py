@@ -120,7 +120,7 @@ def load_tables(path: str | Path) -> Tables:
         if suspect:
             raise _damaged(folder, suspect, surely=False)
     frames = {name: table(name, migration.widened(name, frame)) for name, frame in frames.items()}
-    return Tables(Manifest.model_validate(manifest), **frames)
+    return Tables.with_frames(Manifest.model_validate(manifest), **frames)
 
 
 def restore_tables(folder: Folder) -> Tables:

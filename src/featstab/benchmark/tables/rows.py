@@ -40,7 +40,7 @@ class Rows:
         """Record in `fits` that a step after the fits failed."""
         self.add("fits", run=f"k={k}", step=step, shuffling=0, status="failed", reason=reason, cached=False)
 
-    def frame(self, name: str) -> pd.DataFrame:
+    def _frame(self, name: str) -> pd.DataFrame:
         blocks = self.blocks.pop(name, [])
         columns: dict[str, np.ndarray] = {}
         total = sum(length for length, _ in blocks)
@@ -55,4 +55,5 @@ class Rows:
         return from_columns(name, columns, total)
 
     def frames(self) -> dict[str, pd.DataFrame]:
-        return {name: self.frame(name) for name in SCHEMAS}
+        """Build all tables, and let go of their blocks."""
+        return {name: self._frame(name) for name in SCHEMAS}
