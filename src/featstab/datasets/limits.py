@@ -55,7 +55,7 @@ def cell_allowance() -> int:
     return min(MAX_CELLS, memory_at_hand() // BYTES_PER_CELL)
 
 
-def check_cells(source: str, cells: int, allowance: int | None = None) -> None:
+def check_cells(source: object, cells: int, allowance: int | None = None) -> None:
     """Refuse a matrix of at least this many cells if it is past the limit or the memory at hand."""
     allowance = cell_allowance() if allowance is None else allowance
     if cells > MAX_CELLS:
@@ -69,7 +69,7 @@ def check_cells(source: str, cells: int, allowance: int | None = None) -> None:
         )
 
 
-def check_text_size(source: str, size: int, lines: int = 0) -> None:
+def check_text_size(source: object, size: int, lines: int = 0) -> None:
     """Refuse a file that unpacks to more bytes or lines than the limit."""
     if size > MAX_TEXT_BYTES or lines > MAX_LINES:
         raise InputError(

@@ -1,7 +1,7 @@
 """Gene sets laid over a dataset's measured genes, and the test of a list for over-representation in them."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Self
@@ -9,7 +9,6 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import gammaln
 
 from featstab.datasets.annotation.symbols import first_genes, unversioned
 from featstab.datasets.dataset import Dataset
@@ -32,35 +31,30 @@ class Pathways:
     @classmethod
     def match(cls, sets: dict[str, list[str]], dataset: Dataset, kept: np.ndarray, source: str) -> Self:
         """Lay the sets over the `kept` features, by symbols or by IDs, whichever they know more of."""
-        keyed = {name: set(_keys(genes)) for name, genes in sets.items()}
-        known = set().union(*keyed.values())
+        from sklearn.preprocessing import MultiLabelBinarizer
+
+        keyed = [set(_keys(genes)) for genes in sets.values()]
+        known = set().union(*keyed)
         symbols = [] if dataset.symbols is None else [first_genes(dataset.symbols)]
         ids = first_genes(re.sub(r"#\d+$", "", name) for name in dataset.X.columns)
         names = max([*symbols, ids], key=lambda names: len(known.intersection(_keys(names))))
         keys = _keys(names)
         gene_of, distinct = pd.factorize(pd.Series(keys).where(kept & (keys != "")))
-        place = {key: at for at, key in enumerate(distinct)}
-        held = {name: [place[key] for key in genes if key in place] for name, genes in keyed.items()}
-        tested = {
-            name: at for name, at in held.items() if SMALLEST <= len(at) <= min(LARGEST, len(place) - 1)
-        }
-        if not tested:
+        known.intersection_update(distinct)
+        held = [genes & known for genes in keyed]
+        tested = [SMALLEST <= len(genes) <= min(LARGEST, len(distinct) - 1) for genes in held]
+        if not any(tested):
             theirs = max(sets.values(), key=len)[:3]
             raise InputError(
                 f"{dataset.name}: the gene sets of {source} (such as {examples(theirs)}) know "
-                f"{len(known.intersection(place)):,} of its {count(len(place), 'gene')} "
+                f"{len(known):,} of its {count(len(distinct), 'gene')} "
                 f"({examples(filter(None, names), 3)}), and no set holds {SMALLEST} to {LARGEST} of them. "
                 "Give a table with a column symbol as the option features, or gene sets with the data's IDs"
             )
-        rows, sizes = np.concatenate([*tested.values()]), [len(at) for at in tested.values()]
-        cells = np.ones(len(rows), dtype=np.int32), (rows, np.repeat(np.arange(len(tested)), sizes))
+        members = MultiLabelBinarizer(classes=list(distinct), sparse_output=True).fit_transform(held)
         codes, first = np.unique(gene_of, return_index=True)
-        return cls(
-            np.array([*tested], dtype=object),
-            names[first[codes >= 0]],
-            sparse.csr_array(cells, shape=(len(place), len(tested))),
-            gene_of,
-        )
+        pathways = np.array([*sets], dtype=object)[tested]
+        return cls(pathways, names[first[codes >= 0]], sparse.csr_array(members[tested].T), gene_of)
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -75,32 +69,22 @@ class Pathways:
     def test(self, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Count these genes in each pathway, and give the log of the chance of at least so many."""
         hits = np.bincount(self.members[genes].indices, minlength=len(self.names))
-        return hits, self._tails(len(genes))(hits)
+        distinct, row = self._distinct_sizes
+        return hits, log_tails(len(self.genes), distinct, len(genes))[row, hits]
 
     @cached_property
-    def _tails(self) -> Callable[[int], Callable[[np.ndarray], np.ndarray]]:
-        """Thousands of lists are tested, and those of one length share a table of tails."""
-        sizes, row = np.unique(self.sizes, return_inverse=True)
-
-        @lru_cache(64)
-        def of_length(drawn: int) -> Callable[[np.ndarray], np.ndarray]:
-            table = log_tails(len(self.genes), sizes, drawn)
-            return lambda hits: table[row, hits]
-
-        return of_length
+    def _distinct_sizes(self) -> tuple[tuple[int, ...], np.ndarray]:
+        distinct, row = np.unique(self.sizes, return_inverse=True)
+        return tuple(distinct.tolist()), row
 
 
-def log_tails(total: int, sizes: np.ndarray, drawn: int) -> np.ndarray:
+@lru_cache(64)  # Thousands of lists are tested, and those of one length share a table.
+def log_tails(total: int, sizes: tuple[int, ...], drawn: int) -> np.ndarray:
     """Return sizes x hits: the log of the chance that `drawn` of `total` genes hit a set so often or more."""
-    log_factorial = gammaln(np.arange(total + 1) + 1)
+    from scipy.stats import hypergeom
 
-    def log_choose(n: np.ndarray, k: np.ndarray) -> np.ndarray:
-        some = np.clip(k, 0, n)
-        return np.where(some == k, log_factorial[n] - log_factorial[some] - log_factorial[n - some], -np.inf)
-
-    size, hits = sizes[:, None], np.arange(min(drawn, sizes.max()) + 1)
-    ways = log_choose(size, hits) + log_choose(total - size, drawn - hits)
-    tails = np.logaddexp.accumulate(ways[:, ::-1], axis=1)[:, ::-1]
+    chances = hypergeom.logpmf(np.arange(min(drawn, max(sizes)) + 1), total, np.array(sizes)[:, None], drawn)
+    tails = np.logaddexp.accumulate(chances[:, ::-1], axis=1)[:, ::-1]
     return tails - tails[:, :1]
 
 

@@ -40,16 +40,14 @@ def results(gmt):
 @pytest.mark.parametrize(("total", "drawn"), [(20_000, 500), (600, 590), (600, 1), (600, 0)])
 def test_tails_are_the_hypergeometric_ones(total, drawn):
     sizes = np.array([5, 37, 500])
-    found = np.exp(log_tails(total, sizes, drawn))
+    found = np.exp(log_tails(total, tuple(sizes), drawn))
     expected = stats.hypergeom.sf(np.arange(found.shape[1]) - 1, total, sizes[:, None], drawn)
     np.testing.assert_allclose(found, expected, rtol=1e-8, atol=1e-290)
 
 
 def test_a_tail_is_that_of_r():
     # phyper(11, 120, 9880, 50, lower.tail = FALSE)
-    assert np.exp(log_tails(10_000, np.array([120]), 50)[0, 12]) == pytest.approx(
-        4.21437323673e-13, rel=1e-9, abs=0
-    )
+    assert np.exp(log_tails(10_000, (120,), 50)[0, 12]) == pytest.approx(4.21437323673e-13, rel=1e-9, abs=0)
 
 
 def test_enrichment_is_fishers_test_with_the_fdr_over_all_sets(results):

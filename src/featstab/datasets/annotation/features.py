@@ -49,16 +49,12 @@ def feature_ids(names: list[str]) -> tuple[pd.Index, list[str]]:
 def date_notices(table: pd.DataFrame) -> list[str]:
     """Tell of IDs or symbols that look like dates. 1-Mar was MARCH1 or MARC1, so nothing is guessed."""
     symbols = symbols_of(table)
-    dates = [
-        name
-        for name in dict.fromkeys([*table.index, *(() if symbols is None else symbols)])
-        if _DATE.fullmatch(name)
-    ]
-    if not dates:
+    names = dict.fromkeys([*table.index, *(() if symbols is None else symbols)])
+    if not (dates := examples(name for name in names if _DATE.fullmatch(name))):
         return []
     return [
         Notice(
-            f"A spreadsheet seems to have turned gene symbols into dates: {examples(dates)}. "
+            f"A spreadsheet seems to have turned gene symbols into dates: {dates}. "
             "They are kept as they are; take the symbols from the original file."
         )
     ]
@@ -93,8 +89,6 @@ def add_feature_table(
 
 def _lined_up(features: pd.Index, source: str, about: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index]:
     """Join a feature table by the column that has most of the IDs. Return the rest, and the IDs it lacks."""
-    if list(about.iloc[:, 0]) == list(features):
-        return about.iloc[:, 1:].set_axis(features), features[:0]
     ids = pd.Index(unversioned(features))
     listed = {column: ids.isin(unversioned(about[column])) for column in about.columns}
     key = max(listed, key=lambda column: (listed[column].sum(), column not in SYMBOL))
@@ -115,11 +109,7 @@ def _lined_up(features: pd.Index, source: str, about: pd.DataFrame) -> tuple[pd.
 
 def highest_mean(X: np.ndarray, genes: np.ndarray) -> pd.Series:
     """Return, for each gene but "", the column of X of its probe with the highest mean, in column order."""
-    means = X.mean(axis=0)
-    for column in np.flatnonzero(np.isnan(means)):
-        present = X[:, column][~np.isnan(X[:, column])]
-        means[column] = present.mean() if len(present) else -np.inf
-    order = np.argsort(-means, kind="stable")
+    order = np.argsort(-pd.DataFrame(X, copy=False).mean().to_numpy(), kind="stable")
     best = pd.Series(order, index=genes[order])
     return best[~best.index.duplicated() & (best.index != "")].sort_values()
 

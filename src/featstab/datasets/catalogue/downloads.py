@@ -5,7 +5,6 @@ import re
 import shutil
 import sys
 import tarfile
-from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
@@ -52,7 +51,7 @@ def cache_folder() -> Path:
 
 def fetch(name: str) -> Path:
     """Return the cached "golub", "tcga_brca", "hprd", or file of GEO or the collection; fetch it first."""
-    builders: dict[str, Callable[[Path], Path]] = {"golub": _golub, "tcga_brca": _tcga_brca, "hprd": _hprd}
+    builders = {"golub": _golub, "tcga_brca": _tcga_brca, "hprd": _hprd}
     entry = cache_folder() / ("hprd.txt" if name == "hprd" else name)
     if entry.exists():
         return entry

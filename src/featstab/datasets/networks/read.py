@@ -36,25 +36,22 @@ def read_graph(network: Any, encoding: str | None = None) -> Graph:
         return replace(graph, notices=(*records.notices, *graph.notices))
     if isinstance(network, pd.DataFrame):
         return _frame_graph("network", network)
-    if hasattr(network, "edges"):
-        return _frame_graph(
-            "network", pd.DataFrame(network.edges(data="weight", default=1), None, ["a", "b", "weight"])
-        )
     if sparse.issparse(network) or (isinstance(network, np.ndarray) and network.dtype.kind in "biuf"):
         return _adjacency("network", network, None)
+    if hasattr(network, "edges"):
+        return read_graph(pd.DataFrame(network.edges(data="weight", default=1), None, ["a", "b", "weight"]))
     if not isinstance(network, Iterable):
         raise InputError("network: expected a path, a table of edges or an adjacency matrix")
-    return _frame_graph("network", pd.DataFrame(list(network)))
+    return read_graph(pd.DataFrame(list(network)))
 
 
 def _frame_graph(source: str, frame: pd.DataFrame) -> Graph:
     header = [] if is_numbering(frame.columns) else as_texts(frame.columns)
     if frame.shape[0] == frame.shape[1] and all(dtype.kind in "biuf" for dtype in frame.dtypes):
+        matrix = frame.to_numpy(dtype=float)
         if is_numbering(frame.index):
-            return _adjacency(source, frame.to_numpy(dtype=float), header or None, True)
-        return _named_adjacency(
-            source, frame.to_numpy(dtype=float), as_texts(frame.index), as_texts(frame.columns)
-        )
+            return _adjacency(source, matrix, header or None, True)
+        return _named_adjacency(source, matrix, as_texts(frame.index), as_texts(frame.columns))
     table = pd.DataFrame(text_table(frame).to_numpy(), range(1, len(frame) + 1))
     columns = find_columns(header, table[:HEAD_ROWS].to_numpy().tolist())
     return edge_graph(source, header, columns, table.reindex(columns=list(columns.places), fill_value=""))
@@ -108,22 +105,17 @@ def _file_adjacency(records: Records) -> Graph:
 def _named_adjacency(source: str, matrix: np.ndarray, rows: list[str], columns: list[str]) -> Graph:
     """Take the columns to follow the rows, unless they bear the same names in another order."""
     if rows != columns and sorted(rows) == sorted(columns) and len(set(rows)) == len(rows):
-        matrix = matrix[:, pd.Index(columns).get_indexer(rows)]
-    numbered = all(name.isdecimal() for name in rows) and not set(rows) & set(columns)
-    if (
-        not numbered
-        and [r_name(name) for name in rows] != [r_name(name) for name in columns]
-        and set(rows) != set(columns)
-    ):
-        raise InputError(
-            f"{source}: its rows and columns name different genes; give a square adjacency matrix"
-        )
-    return _adjacency(source, matrix, columns if numbered else rows)
+        return _adjacency(source, matrix[:, pd.Index(columns).get_indexer(rows)], rows)
+    if list(map(r_name, rows)) == list(map(r_name, columns)):
+        return _adjacency(source, matrix, rows)
+    if all(map(str.isdecimal, rows)) and set(rows).isdisjoint(columns):  # The rows are only numbered.
+        return _adjacency(source, matrix, columns)
+    raise InputError(f"{source}: its rows and columns name different genes; give a square adjacency matrix")
 
 
 def _adjacency(source: str, matrix: Any, names: list[str] | None, may_be_in_order: bool = False) -> Graph:
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-        shape = " x ".join(f"{size:,}" for size in matrix.shape)
+        shape = " x ".join(map(str, matrix.shape))
         raise InputError(f"{source}: an adjacency matrix is square with one header row, and this is {shape}")
     edges = sparse.coo_array(matrix)
     weights = np.nan_to_num(edges.data.astype(float), posinf=np.inf)

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from featstab.datasets.networks.edges import Graph
 from featstab.datasets.readers.numerals import Notation, parse
-from featstab.datasets.readers.records import Cells
+from featstab.datasets.readers.records import Cells, mostly
 from featstab.datasets.vocabulary import Names, is_number, plain
 from featstab.support.errors import InputError
 from featstab.support.notices import Notice
@@ -63,7 +63,7 @@ def is_header(cells: Cells, below: list[Cells]) -> bool:
 
 def names_weights(rows: list[Cells]) -> bool:
     """Whether the first row is a header because its third and last cell is a word above numbers."""
-    return len(rows[0]) == 3 and not is_number(rows[0][2]) and _are_numbers(_column(rows[1:], 2))
+    return len(rows[0]) == 3 and not is_number(rows[0][2]) and mostly(map(is_number, _column(rows[1:], 2)))
 
 
 def edge_graph(source: str, header: Cells, columns: EdgeColumns, table: pd.DataFrame) -> Graph:
@@ -189,13 +189,9 @@ def _weight_column(header: Cells, rows: list[Cells], end: int) -> int | None:
     if named is not None or not cells or any(len(row) != end + 2 for row in rows):
         return named
     references = any(cell.isdecimal() and float(cell) >= LEAST_REFERENCE for cell in cells)
-    if references or "".join(header[end + 1 : end + 2]) in NO_WEIGHT or not _are_numbers(cells):
+    if references or "".join(header[end + 1 : end + 2]) in NO_WEIGHT or not mostly(map(is_number, cells)):
         return None
     return end + 1
-
-
-def _are_numbers(cells: Cells) -> bool:
-    return 2 * sum(map(is_number, cells)) > len(cells)
 
 
 def _column(rows: list[Cells], at: int) -> Cells:

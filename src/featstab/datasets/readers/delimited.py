@@ -11,7 +11,7 @@ from featstab.datasets import limits
 from featstab.datasets.readers.grid import Grid, word_table
 from featstab.datasets.readers.headers import find_header, with_corner
 from featstab.datasets.readers.numerals import Notation, find_notation, parse
-from featstab.datasets.readers.records import SEPARATOR, Cells, Record, Records, split_cells
+from featstab.datasets.readers.records import SEPARATOR, Cells, Record, Records, mostly, split_cells
 from featstab.datasets.readers.text import check_size
 from featstab.datasets.spec import DatasetOptions
 from featstab.datasets.vocabulary import IDENTIFIER, MISSING_VALUES, is_number
@@ -31,7 +31,7 @@ def read_delimited(records: Records, options: DatasetOptions) -> Grid:
     if not header:
         # Numbered samples look like values, but they have no decimals.
         header, *rows = records.sample()
-        if 2 * sum(is_number(cell) and not cell.isdigit() for cell in header[:200]) > len(header[1:200]):
+        if mostly(is_number(cell) and not cell.isdigit() for cell in header[1:]):
             raise InputError(
                 f"{records.path}, line {records.head()[0].line}: the first row holds values "
                 f"({examples(header, 3)}); add a header that names the columns"
@@ -49,7 +49,7 @@ def _is_entry(cells: Cells, _: object) -> bool:
 
 
 def _is_values(cells: Cells) -> bool:
-    return 2 * sum(is_number(cell) or cell in MISSING_VALUES for cell in cells[1:]) > len(cells) - 1
+    return mostly(is_number(cell) or cell in MISSING_VALUES for cell in cells[1:])
 
 
 def read_values(records: Records, header: Cells, options: DatasetOptions, format: str) -> Grid:

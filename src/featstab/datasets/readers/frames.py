@@ -120,9 +120,8 @@ class AnnotatedMatrix:
         """Leave out 10x's antibodies, sample tags, guides and peaks, but for those that an option names."""
         features = self.columns if self.samples_in == "rows" else self.rows
         types = next((cells for name, cells in features.items() if name in FEATURE_TYPE), None)
-        if types is None or not types.isin([GENE_TYPE]).any():
+        if types is None or not (kept := types.isin([GENE_TYPE]).to_numpy(copy=True)).any():
             return self, ()
-        kept = types.isin([GENE_TYPE]).to_numpy(copy=True)
         for pattern in (*(options.keep or ()), *(options.ignore or ())):
             kept |= [fnmatchcase(str(name), pattern) for name in features.index]
         if kept.all():
@@ -199,5 +198,5 @@ def read_parquet(path: Path) -> pd.DataFrame:
     import pyarrow.parquet as pq
 
     with reading(path, pa.ArrowException, ValueError), pq.ParquetFile(path) as file:
-        check_cells(str(path), file.metadata.num_rows * file.metadata.num_columns)
+        check_cells(path, file.metadata.num_rows * file.metadata.num_columns)
         return file.read(use_pandas_metadata=True).to_pandas(self_destruct=True)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from statistics import median_high
 
-from featstab.datasets.readers.records import Cells, Records
+from featstab.datasets.readers.records import Cells, Records, mostly
 from featstab.support.errors import InputError
 
 # How far below the table's first row a header is looked for.
@@ -67,5 +67,5 @@ def _uncommented(cells: Cells, records: Records) -> Cells:
 
 def with_corner(header: Cells, below: list[Cells]) -> Cells:
     """Give a header an empty first cell, if it is one short as R's is."""
-    longer = sum(len(cells) == len(header) + 1 for cells in below)
-    return ["", *header] if any(header[:1]) and 2 * longer > len(below) else header
+    is_short = mostly(len(cells) == len(header) + 1 for cells in below)
+    return ["", *header] if any(header[:1]) and is_short else header

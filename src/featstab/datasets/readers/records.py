@@ -90,12 +90,11 @@ class Records:
 
     def columns(self, places: Collection[int]) -> pd.DataFrame:
         """Return some columns of the remaining rows as text, indexed by line. Short rows get empty cells."""
-        parts, rows = [pd.DataFrame(columns=list(places))], 0
+        parts = [pd.DataFrame(columns=list(places))]
         padding, allowance = SEPARATOR * max(places), limits.cell_allowance()
         for block in self.blocks():
             kept = [row for row in block if "#" not in row.text or not row.is_comment]
-            rows += len(kept)
-            limits.check_cells(str(self.path), rows * len(places), allowance)
+            limits.check_cells(self.path, block[-1].line * len(places), allowance)
             cells = split_cells([row.text + padding for row in kept])
             texts = {at: pc.utf8_trim_whitespace(pc.list_element(cells, at)).to_pandas() for at in places}
             parts.append(pd.DataFrame(texts).set_axis([row.line for row in kept]))
@@ -122,6 +121,7 @@ def open_records(
 
 
 def _joined(rows: Iterable[Sequence[object]], budget: limits.Budget) -> Iterator[Record]:
+    """Make records of rows that are split into cells already."""
     for line, cells in enumerate(rows, start=1):
         text = SEPARATOR.join(map(cell_text, cells))
         budget.spend(len(text) + CELL_BYTES * len(cells))
@@ -169,7 +169,7 @@ def split_cells(texts: list[str]) -> pa.Array:
 def _delimiter(lines: list[str]) -> str:
     """Choose the delimiter that most lines hold equally often. Commas may be decimal marks: they yield."""
     unquoted = ["".join(line.split('"')[::2]) for line in lines]
-    if sum("\t" in line.strip() for line in unquoted) > len(lines) / 2:
+    if mostly("\t" in line.strip() for line in unquoted):
         return "\t"
 
     def agreeing(delimiter: str) -> int:
@@ -189,14 +189,13 @@ def _split(path: Path, lines: Iterable[str], delimiter: str) -> Iterator[Record]
             line = " ".join(line.split())
         # Quotes usually end with the IDs, and the numbers after them need no parser.
         end = line.rfind('"') + 1
+        rest = line[end:].replace(delimiter, SEPARATOR)
         if not end or (line.startswith("#") and line.count('"') % 2):
-            text = line.replace(delimiter, SEPARATOR)
+            text = line[:end].replace(delimiter, SEPARATOR) + rest
         elif delimiter == "\t" and _is_whole(line, text.count(SEPARATOR)):
-            cells = [unquoted(cell) for cell in line[:end].split("\t")]
-            text = SEPARATOR.join(cells) + line[end:].replace(delimiter, SEPARATOR)
+            text = SEPARATOR.join(map(unquoted, line[:end].split("\t"))) + rest
         elif line.count('"') % 2 == 0:
-            cells = next(csv.reader([line[:end]], **dialect))
-            text = SEPARATOR.join(cells) + line[end:].replace(delimiter, SEPARATOR)
+            text = SEPARATOR.join(next(csv.reader([line[:end]], **dialect))) + rest
         else:
             continued = (f"{more}\n" for more in chain([line], (more for _, more in numbered)))
             try:
@@ -218,6 +217,12 @@ def unquoted(cell: str) -> str:
     """Return a cell without the quotes round it."""
     cell = cell.strip()
     return cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+
+
+def mostly(answers: Iterable[object]) -> bool:
+    """Whether over half of the answers are true."""
+    truths = list(map(bool, answers))
+    return 2 * sum(truths) > len(truths)
 
 
 def told_apart(names: list[str]) -> list[str]:

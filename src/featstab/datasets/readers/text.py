@@ -34,7 +34,7 @@ ENCODING_SAMPLE = 16 * 2**20
 # What Python needs to keep a cell and a row of text, beside their characters.
 CELL_BYTES, ROW_BYTES = 64, 600
 DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, csv.Error)
-RESAVE = "set the option encoding, or save it as UTF-8 text"
+RESAVE = "save it as UTF-8 text"
 
 
 @dataclass
@@ -115,7 +115,7 @@ def _only_member(path: Path, archive: zipfile.ZipFile) -> Any:
     names = [name for name in archive.namelist() if name.rpartition("/")[2][:1] not in ("", ".")]
     if len(names) != 1:
         raise InputError(f"{path}: holds {examples(names) or 'nothing'}; unpack it and name one file")
-    limits.check_text_size(str(path), archive.getinfo(names[0]).file_size)
+    limits.check_text_size(path, archive.getinfo(names[0]).file_size)
     return archive.open(names[0])
 
 
@@ -145,9 +145,7 @@ def open_text(path: Path, encoding: str | None = None) -> Iterator[Text]:
 
 
 def _encoding(path: Path, start: bytes, named: str | None) -> str:
-    """Ask charset-normalizer in which encoding a file's start is valid. ASCII is valid in any."""
-    if named and start.isascii():
-        return named
+    """Ask charset-normalizer in which encoding a file's start is valid."""
     # Numbers are no prose, so the library is given no text to judge by style.
     match = from_bytes(
         start if len(start) < ENCODING_SAMPLE else start.rstrip(bytes(range(128, 256))),  # Whole characters.
@@ -158,7 +156,10 @@ def _encoding(path: Path, start: bytes, named: str | None) -> str:
         preemptive_behaviour=False,
     ).best()
     if match is None:
-        raise InputError(f"{path}: is not text in UTF-8, UTF-16 or {named or 'Windows-1252'}; {RESAVE}")
+        raise InputError(
+            f"{path}: is not text in UTF-8, UTF-16 or {named or 'Windows-1252'}; "
+            f"set the option encoding, or {RESAVE}"
+        )
     return match.encoding
 
 
@@ -173,7 +174,7 @@ def _lines(path: Path, text: io.TextIOWrapper, budget: limits.Budget) -> Iterato
             raise InputError(f"{path}: is not a text file; {RESAVE}")
         rows = unicodedata.normalize("NFC", block.replace("\ufeff", "")).removesuffix("\n").split("\n")
         size, lines = size + len(block), lines + len(rows)
-        limits.check_text_size(str(path), size, lines)
+        limits.check_text_size(path, size, lines)
         if not budget.streaming:
             cells = next((block.count(mark) for mark in "\t,;| " if mark in block), 0)
             budget.spend(len(block) + CELL_BYTES * cells + ROW_BYTES * len(rows))
@@ -189,6 +190,6 @@ def check_size(path: Path, width: int, allowance: int) -> None:
     with open_bytes(path) as stream:
         while block := stream.read(2**22):
             lines, size = lines + block.count(b"\n"), size + len(block)
-            limits.check_text_size(str(path), size, lines)
+            limits.check_text_size(path, size, lines)
             # A cell takes a byte at least, so comment lines and empty lines cannot inflate the count much.
-            limits.check_cells(str(path), min(lines * width, size), allowance)
+            limits.check_cells(path, min(lines * width, size), allowance)

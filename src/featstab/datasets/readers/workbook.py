@@ -48,7 +48,7 @@ def open_sheet(
         warnings.filterwarnings("ignore", module="openpyxl")
         with zipfile.ZipFile(content) as archive:
             sizes = {member.filename: member.file_size for member in archive.infolist()}
-        limits.check_text_size(str(path), sum(sizes.values()))
+        limits.check_text_size(path, sum(sizes.values()))
         # openpyxl streams the sheets, and holds their texts and styles at some ten times the size of its XML.
         budget.spend(
             10 * sum(size for name, size in sizes.items() if name.endswith(("Strings.xml", "styles.xml")))
@@ -77,30 +77,32 @@ def open_sheet(
 
 
 def _with_dates(sheet: Any, epoch: datetime.datetime) -> Iterator[Cells]:
-    """A cell in a date's format is a date, unless it stands among numbers in both its row and its column.
+    """Take a cell in a date's format for a date, unless it is one of the values in a column of numbers.
 
-    A recent day far above those numbers stays a date too: the spreadsheet took 1.5 for the first of May.
+    A recent day far above the numbers round it stays a date too: the spreadsheet took 1.5 for 1 May.
     """
     from openpyxl.utils.datetime import from_excel
 
-    def numbers(cells: Sequence[Any]) -> list[float]:
-        """The plain numbers among cells, if they outnumber the texts."""
-        found = [cell.value for cell in cells if cell.data_type == "n" and cell.value is not None]
-        plain = [c.value for c in cells if c.data_type == "n" and c.value is not None and not c.is_date]
-        return plain if len(found) >= sum(isinstance(cell.value, str) for cell in cells) else []
-
     rows = sheet.iter_rows()
     head = list(islice(rows, COLUMN_SAMPLE))
-    columns = [numbers([cell for cell in column if cell is not None]) for column in zip_longest(*head)]
-    is_header = True
+    columns = dict(enumerate(map(_plain_numbers, zip_longest(*head))))
+    in_body = False
     for row in chain(head, rows):
         values = [cell.value for cell in row]
         dated = [at for at, cell in enumerate(row) if isinstance(cell.value, int | float) and cell.is_date]
-        beside = numbers(row) if dated else []
+        beside = _plain_numbers(row) if dated else []
         for at in dated:
-            below, value = columns[at] if at < len(columns) else [], values[at]
-            among = below and (beside or not is_header)
-            if not among or (value in RECENT_DAYS and value > 10 * max(below + beside)):
-                values[at] = from_excel(value, epoch) if 0 <= value < RECENT_DAYS.stop else value
-        is_header &= sum(value is not None for value in values) < max(2, len(columns) / 2)
+            below, value = columns.get(at, []), values[at]
+            among = below and (in_body or beside)
+            is_number = among and (value not in RECENT_DAYS or value <= 10 * max(below + beside))
+            if not is_number and 0 <= value < RECENT_DAYS.stop:
+                values[at] = from_excel(value, epoch)
+        in_body |= len(values) - values.count(None) >= max(2, len(columns) / 2)
         yield values
+
+
+def _plain_numbers(cells: Sequence[Any]) -> list[float]:
+    """Return the numbers that are in no date's format, or none if the cells hold more texts."""
+    values = [cell.value for cell in cells if cell and cell.value is not None and not cell.is_date]
+    numbers = [value for value in values if isinstance(value, int | float)]
+    return numbers if 2 * len(numbers) >= len(values) else []

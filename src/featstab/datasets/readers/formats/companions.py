@@ -104,7 +104,7 @@ def _rows_by_id(table: pd.DataFrame, side: pd.Index) -> np.ndarray | None:
     if table.index.equals(side):
         return np.arange(len(side))
     keys = [] if _is_unnamed(table.index) else [table.index]
-    by_chance = table.shape[1] == 1 or _counts_from_one(side)
+    by_chance = table.shape[1] == 1 or is_counter(sorted(as_texts(side), key=lambda name: name.zfill(20)))
     keys[:0] = [cells for name, cells in table.items() if name in IDENTIFIER]
     keys += [cells for _, cells in table.items() if not (by_chance and cells.dtype.kind in "iuf")]
     best, most = None, 0
@@ -116,10 +116,6 @@ def _rows_by_id(table: pd.DataFrame, side: pd.Index) -> np.ndarray | None:
             if (matched := int(np.sum(rows >= 0))) > max(most, least):
                 best, most = rows, matched
     return best
-
-
-def _counts_from_one(side: pd.Index) -> bool:
-    return is_counter(sorted(as_texts(side), key=lambda name: name.zfill(20)))
 
 
 def _doubts(path: Path, found: Companion, samples: pd.Index) -> list[Notice]:
@@ -153,10 +149,8 @@ def _side_table(side: pd.DataFrame, companions: list[Companion]) -> pd.DataFrame
         elif not is_numbering(table.index):
             texts = texts.reset_index(names="ID", allow_duplicates=True)
         parts.append(texts)
-    cells = np.hstack([part.to_numpy() for part in parts])
-    return pd.DataFrame(
-        cells, side.index, told_apart([name for part in parts for name in part]), dtype=object
-    )
+    table = pd.concat([part.set_axis(side.index) for part in parts], axis=1)
+    return table.set_axis(told_apart(list(table)), axis=1)
 
 
 def _sample_side(path: Path, about: dict[Axis, pd.DataFrame], options: DatasetOptions) -> Axis | None:

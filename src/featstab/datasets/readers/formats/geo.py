@@ -17,7 +17,8 @@ from featstab.support.errors import InputError
 
 SERIES_START = ("!series_", "!sample_")
 SOFT_START = "^"
-_FIELD = re.compile(r'\s*"?!(series|sample)_', re.IGNORECASE)
+# A line break inside a field of a series.
+_INNER_BREAK = re.compile(r'\n(?![^\S\n]*"?!(series|sample)_)', re.IGNORECASE)
 _SAMPLE_FIELD = re.compile(
     r"!Sample_(title|geo_accession|source_name|description|characteristics)(?:_ch1|(_ch\d+))?"
 )
@@ -29,52 +30,53 @@ _NEXT_KEY = r"[;,|]\s*(?=[^\W\d][^:=;,|()]{{0,40}}{mark}(?!//))"
 
 def read_series_matrix(text: Text, options: DatasetOptions) -> Grid:
     """Read a series matrix. Each characteristic, such as "tissue: liver", becomes a column of the samples."""
-    fields, records = _fields(text)
-    if all(row.text.startswith("!") for row in records.head()[1:]):
+    head, records = _parted(text, "series_matrix")
+    fields = _fields(head)
+    if len(records.head()) < 2:
         files = [cells[1] for cells in fields if cells[0] == "!Series_supplementary_file" and cells[1:]]
         raise InputError(
             f"{records.path}: this GEO series has no table of values, as is usual for sequencing; its counts "
             f"are in the supplementary files ({', '.join(files) or 'see its page at GEO'}). "
             "Give one of those as data, and this file as labels"
         )
-    grid = _table(records, "!series_matrix_table_end", options, "GEO series matrix")
+    grid = _table(records, options, "GEO series matrix")
     return replace(grid, samples=_series_samples(text, fields))
 
 
 def read_series_samples(text: Text) -> pd.DataFrame:
     """Read only the sample annotation of a series matrix."""
-    return _series_samples(text, _fields(text)[0])
+    return _series_samples(text, _fields(_parted(text, "series_matrix")[0]))
 
 
-def _fields(text: Text) -> tuple[list[list[str]], Records]:
-    """Return the cells of each field above the table, and the table's rows.
+def _fields(head: str) -> list[list[str]]:
+    """Return the cells of each field above the table of a series.
 
     GEO puts quotes round what the submitters typed and escapes nothing, so a cell may hold a lone quote or
     a line break.
     """
-    head, table = _parted(text, "!series_matrix_table_begin")
-    lines: list[str] = []
-    for line in head:
-        if _FIELD.match(line) or not lines:
-            lines.append(line)
-        else:
-            lines[-1] += f" {line}"
     fields = []
-    for line in lines:
+    for line in _INNER_BREAK.sub(" ", head).split("\n"):
         key, _, rest = line.rstrip().partition("\t")
-        cells = [unquoted(cell) for cell in rest.split("\t")]
+        cells = list(map(unquoted, rest.split("\t")))
         if any(cell.count('"') % 2 for cell in cells) and '"\t"' in rest and rest[0] == rest[-1] == '"':
             cells = [cell.strip() for cell in rest[1:-1].split('"\t"')]  # A cell may hold a tab as well.
         fields.append([unquoted(key), *cells])
-    return fields, table
+    return fields
 
 
-def _parted(text: Text, marker: str) -> tuple[list[str], Records]:
-    """Return the lines above a marker, and the rows below it."""
-    head = list(takewhile(lambda line: not line.lstrip(' "').startswith(marker), text.lines))
-    table = text_records(text, "\t")
-    rows = (Record(row.line + len(head) + 1, row.text) for row in table.rows)
-    return head, replace(table, rows=rows)
+def _parted(text: Text, kind: str) -> tuple[str, Records]:
+    """Return the text above the table of that kind, and the table's rows, which are none if it has none."""
+    head = list(takewhile(lambda line: not line.lstrip(' "').startswith(f"!{kind}_table_begin"), text.lines))
+    table, end = text_records(text, "\t"), f"!{kind}_table_end"
+
+    def rows() -> Iterator[Record]:
+        for row in table.rows:
+            if row.text.lstrip().startswith(end):
+                return
+            yield Record(row.line + len(head) + 1, row.text)
+        raise InputError(f"{text.path}: is cut short, since it lacks the line {end}; download it again")
+
+    return "\n".join(head), replace(table, rows=rows()) if table.head() else table
 
 
 def _series_samples(text: Text, fields: list[list[str]]) -> pd.DataFrame:
@@ -118,16 +120,16 @@ def _characteristics(cell: str) -> list[tuple[str, str]]:
 
 def read_platform(text: Text) -> Records:
     """Return the table of probes in a platform's annotation (GPL97.annot) or in its SOFT file."""
-    _, table = _parted(text, "!platform_table_begin")
+    _, table = _parted(text, "platform")
     if not table.head():
         raise InputError(f"{text.path}: has no table of probes; give GEO's file of a platform (GPL)")
-    return replace(table, rows=_until(table, "!platform_table_end"))
+    return table
 
 
 def read_gds(text: Text, options: DatasetOptions) -> Grid:
     """Read a GDS. Each type of subset, such as "disease state", becomes a column of the samples."""
-    lines, records = _parted(text, "!dataset_table_begin")
-    head = "\n".join(map(unquoted, lines))
+    head, records = _parted(text, "dataset")
+    head = "\n".join(map(unquoted, head.split("\n")))
     if re.search(r"^\^(SERIES|PLATFORM|SAMPLE|Annotation)", head, re.MULTILINE):
         raise InputError(
             f"{records.path}: only the SOFT file of a GDS holds a table of values; "
@@ -138,21 +140,12 @@ def read_gds(text: Text, options: DatasetOptions) -> Grid:
         subset = defaultdict(str, _GDS_SUBSET.findall(block))
         members = subset["sample_id"].replace(",", " ").split()
         columns.setdefault(subset["type"], {}).update(dict.fromkeys(members, subset["description"]))
-    grid = _table(records, "!dataset_table_end", options, "GDS SOFT")
+    grid = _table(records, options, "GDS SOFT")
     annotation = frozenset(name for name in grid.columns if not name.startswith("GSM"))
     return replace(grid, samples=pd.DataFrame(columns, dtype=object).fillna(""), annotation=annotation)
 
 
-def _until(records: Records, end: str) -> Iterator[Record]:
-    for row in records.rows:
-        if row.text.lstrip().startswith(end):
-            return
-        yield row
-    raise InputError(f"{records.path}: is cut short, since it lacks the line {end}; download it again")
-
-
-def _table(records: Records, end: str, options: DatasetOptions, format: str) -> Grid:
-    rows = _until(records, end)
-    header = next(rows, Record(0, "")).cells
-    grid = read_values(replace(records, rows=rows), header, options, format)
+def _table(records: Records, options: DatasetOptions, format: str) -> Grid:
+    header = next(records.rows, Record(0, "")).cells
+    grid = read_values(records, header, options, format)
     return replace(grid, samples_in="columns", rows=grid.verbatim.get(0), annotation=frozenset(header[:1]))

@@ -21,7 +21,7 @@ def read_h5ad(path: Path, options: DatasetOptions) -> Grid:
         raise InputError(f"{path}: reading h5ad needs anndata; run pip install anndata") from None
 
     def check_size(_: str, item: Any) -> None:
-        check_cells(str(path), getattr(item, "size", None) or 0)
+        check_cells(path, getattr(item, "size", None) or 0)
 
     # anndata has error classes of its own, some private, for a file that is damaged or newer than itself.
     # Its warnings are about the file's age and the parts that are not used.

@@ -36,7 +36,7 @@ def read_matrix_market(path: Path, options: DatasetOptions) -> Grid:
 
 
 def _values(path: Path, content: bytes, shape: tuple[int, int]) -> Any:
-    """Parse the entries with Arrow. SciPy's reader aborts the process on a damaged file."""
+    """Parse with Arrow. SciPy's reader aborts the process on a damaged file; NumPy's is slow."""
     from pyarrow import csv
 
     header = _HEADER.match(content)

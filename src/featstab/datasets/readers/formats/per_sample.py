@@ -3,10 +3,8 @@
 import os
 import re
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from featstab.datasets.limits import check_cells
@@ -17,9 +15,9 @@ from featstab.datasets.readers.headers import find_header
 from featstab.datasets.readers.records import open_records
 from featstab.datasets.readers.text import kind, reading, stem, unpacked
 from featstab.datasets.spec import DatasetOptions
-from featstab.datasets.vocabulary import Names, is_number
+from featstab.datasets.vocabulary import TALLY, Names, is_number
 from featstab.support.errors import InputError
-from featstab.support.notices import Notice
+from featstab.support.notices import about
 from featstab.support.wording import count, examples
 
 # How the programs' files of counts end, among their logs and other tables. Genes come before transcripts.
@@ -36,55 +34,40 @@ COUNTS = Names("numreads|est_counts|expected_count|((raw|read)_?)?counts?|unstra
 STRANDS = ["unstranded", "stranded_first", "stranded_second"]
 # The share of the reads that one strand has in a stranded library.
 STRANDED = 0.8
-_TALLY = re.compile(
-    r"__\w+|no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique"
-    r"|N_(unmapped|multimapping|noFeature|ambiguous)"
-)
-
-
-@dataclass(frozen=True)
-class _File:
-    """One sample's table. `counts` are the columns that could be wanted, by name."""
-
-    path: Path
-    ids: pd.Index
-    counts: dict[str, np.ndarray]
-    about: dict[str, np.ndarray]
 
 
 def read_per_sample(folder: Path, options: DatasetOptions) -> Grid:
     """Join the files' counts by gene. A sample is named after its file or subfolder."""
     paths = _sample_files(folder)
-    files, skipped = [], []
+    tables = {}
     for path in paths:
-        if file := _read(path, options):
-            check_cells(str(folder), len(file.ids) * len(paths))
-            files.append(file)
-        else:
-            skipped.append(path.name)
-    if len(files) < 2:
+        if (table := _read(path, options)) is not None:
+            check_cells(folder, len(table) * len(paths))
+            tables[path] = table
+    if len(tables) < 2:
         raise InputError(
             f"{folder}: a dataset folder holds expression.csv(.gz) and labels.csv, or one file of counts for "
             "each sample; name the matrix file"
         )
-    first = max(files, key=lambda file: len(file.ids))
-    orders = [_order(file, first) for file in files]
-    tallies = frozenset(filter(_TALLY.fullmatch, first.ids))
-    column = _strand(files, tallies) if list(first.counts) == STRANDS else next(iter(first.counts))
-    values = np.column_stack([file.counts[column][order] for file, order in zip(files, orders, strict=True)])
-    notices = [f'Joined {count(len(files), "file")} of {folder.name}, taking "{column}" from each.']
-    notices += [f"Skipped, since they hold no counts: {examples(skipped)}."] if skipped else []
+    fullest = max(tables, key=lambda path: len(tables[path]))
+    first = tables[fullest]
+    for path, table in tables.items():
+        _check_alike(path, table, fullest.name, first)
+    counts = pd.concat(tables.values(), axis=1, sort=False)
+    column = _strand(counts) if list(first.select_dtypes(float)) == STRANDS else first.columns[0]
+    notices = [f'Joined {count(len(tables), "file")} of {folder.name}, taking "{column}" from each.']
+    if skipped := examples(path.name for path in paths if path not in tables):
+        notices.append(f"Skipped, since they hold no counts: {skipped}.")
     return Grid(
         str(folder),
         "one file for each sample",
-        values,
-        _sample_names(folder, [file.path for file in files]),
+        counts[column].to_numpy(),
+        _sample_names(folder, list(tables)),
         word_table(),
-        rows=list(first.ids),
+        rows=list(counts.index),
         samples_in="columns",
-        annotation=tallies,
-        features=pd.DataFrame(first.about, index=first.ids, dtype=object),
-        notices=tuple(map(Notice, notices)),
+        features=first.select_dtypes(exclude=float),
+        notices=about("input", notices),
     )
 
 
@@ -100,8 +83,8 @@ def _sample_files(folder: Path) -> list[Path]:
     return [path for path in paths if kind(path) == suffixes[0][0]]
 
 
-def _read(path: Path, options: DatasetOptions) -> _File | None:
-    """Read one sample's file. Return None for a table without numbers, such as a sheet of the samples."""
+def _read(path: Path, options: DatasetOptions) -> pd.DataFrame | None:
+    """Read one sample's counts, then any text about its genes. Return None for a table without numbers."""
     with open_records(path, None, options.encoding) as records:
         sample = records.sample()
         if not sample:
@@ -115,11 +98,11 @@ def _read(path: Path, options: DatasetOptions) -> _File | None:
         grid = read_values(records, header or ["gene", *unnamed], options, "counts")
     columns = _count_columns(path, grid.columns, options.sheet)
     grid.check_numbers(columns.values())
-    counts = {name: grid.values[:, at].copy() for name, at in columns.items()}
-    about = {
-        name: grid.texts("columns", at) for at, name in enumerate(grid.columns) if at and name in ABOUT_GENES
-    }
-    return _File(path, pd.Index(grid.texts("columns", 0)), counts, about)
+    table = pd.DataFrame(grid.values[:, list(columns.values())], grid.texts("columns", 0), list(columns))
+    for at, name in enumerate(grid.columns[1:], 1):
+        if name in ABOUT_GENES and name not in columns:
+            table[name] = grid.texts("columns", at)
+    return table
 
 
 def _count_columns(path: Path, header: list[str], asked: str | None) -> dict[str, int]:
@@ -135,34 +118,26 @@ def _count_columns(path: Path, header: list[str], asked: str | None) -> dict[str
     raise InputError(f"{path}: {fault}; set the option sheet to one of {examples(header[1:], 12)}")
 
 
-def _order(file: _File, first: _File) -> np.ndarray:
-    """Find where the genes of the first file are in this one."""
-    if list(file.counts) != list(first.counts):
+def _check_alike(path: Path, table: pd.DataFrame, name: str, first: pd.DataFrame) -> None:
+    """Refuse a file whose columns or genes are not those of the file of that name."""
+    if list(table) != list(first):
+        raise InputError(f"{path}: has other columns than {name}; keep the files of one program")
+    genes, wanted = table.index, first.index
+    if genes.equals(wanted):
+        return
+    if len(odd := genes.symmetric_difference(wanted)) or not (genes.is_unique and wanted.is_unique):
         raise InputError(
-            f"{file.path}: has other columns than {first.path.name}; keep the files of one program"
-        )
-    if file.ids.equals(first.ids):
-        return np.arange(len(first.ids))
-    if len(odd := file.ids.symmetric_difference(first.ids)) or not (
-        file.ids.is_unique and first.ids.is_unique
-    ):
-        raise InputError(
-            f"{file.path}: has other genes than {first.path.name} ({examples(odd, 3) or 'some repeat'}); "
+            f"{path}: has other genes than {name} ({examples(odd, 3) or 'some repeat'}); "
             "check that it is whole and was counted with the same annotation, or move it out of the folder"
         )
-    return file.ids.get_indexer(first.ids)
 
 
-def _strand(files: list[_File], tallies: frozenset[str]) -> str:
+def _strand(counts: pd.DataFrame) -> str:
     """Choose among STAR's counts: the strand that has most reads in every sample, or else both strands."""
-    totals = np.array(
-        [
-            [np.nansum(file.counts[strand][~file.ids.isin(tallies)]) for strand in STRANDS[1:]]
-            for file in files
-        ]
-    )
-    stranded = (totals > STRANDED * totals.sum(axis=1, keepdims=True)).all(axis=0)
-    return STRANDS[1 + stranded.argmax()] if stranded.any() else STRANDS[0]
+    is_gene = ~TALLY.among(counts.index)
+    totals = {strand: counts.loc[is_gene, strand].sum().to_numpy() for strand in STRANDS[1:]}
+    least = STRANDED * sum(totals.values())
+    return next((strand for strand, reads in totals.items() if all(reads > least)), STRANDS[0])
 
 
 def _sample_names(folder: Path, paths: list[Path]) -> list[str]:

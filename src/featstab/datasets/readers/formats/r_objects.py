@@ -38,7 +38,7 @@ class _BoundedParser(ParserXDR):
     def _parse_length(self, item_bytes: int) -> int:
         length = self.parse_int()
         if not 0 <= length <= 2**20:  # R writes -1 before a length that needs more than 31 bits.
-            check_cells(str(self.budget.source), length % 2**32)
+            check_cells(self.budget.source, length % 2**32)
         self.budget.spend(length * item_bytes)
         return length
 

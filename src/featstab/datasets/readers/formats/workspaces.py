@@ -85,7 +85,7 @@ def _read_matlab(path: Path, stream: Any) -> Any:
     if stream.peek(10).startswith(b"MATLAB 7.3"):
         raise InputError(f"{path}: MATLAB's format 7.3 is not read; save the file with the option -v7")
     content = read_whole(stream, Budget(path))
-    check_cells(str(path), sum(math.prod(shape) for _, shape, type in whosmat(content) if type != "sparse"))
+    check_cells(path, sum(math.prod(shape) for _, shape, type in whosmat(content) if type != "sparse"))
     return loadmat(content, simplify_cells=True)
 
 
