@@ -83,7 +83,7 @@ def test_an_index_that_only_counts_rows_goes_by_order(measured, classes):
         assert list(load_dataset(matrix, labels).y) == list(y)
     with pytest.raises(InputError, match="numbered differently"):
         load_dataset(X.set_axis(X.index + 1)[::-1], y)
-    with pytest.raises(InputError, match="none of its sample IDs"):
+    with pytest.raises(InputError, match=r"index \(200, 201.*\(100, 101.* numbered differently"):
         load_dataset(X.set_axis(X.index + 100), y.set_axis(y.index + 200))
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from featstab.datasets.annotation.columns import find_column
 from featstab.datasets.annotation.matching import Match, find_samples, text_ids
 from featstab.datasets.annotation.outcomes.endpoints import EVENT, TIME, pair_names
 from featstab.datasets.annotation.outcomes.times import START
@@ -54,11 +55,7 @@ def other(axis: Axis) -> Axis:
 def find_sides(grid: Grid, options: DatasetOptions) -> Sides:
     """Name the rows by the column of IDs, or by their numbers if there is none."""
     if options.id_column is not None:
-        if options.id_column not in grid.columns:
-            raise InputError(
-                f'{grid.source}: no column "{options.id_column}"; it has {examples(grid.columns, 8)}'
-            )
-        at: int | None = grid.columns.index(options.id_column)
+        at: int | None = grid.columns.index(find_column(grid.source, grid.columns, options.id_column))
     else:
         at = None if grid.rows is not None else _id_column(grid, options)
     if at is None:
@@ -67,7 +64,7 @@ def find_sides(grid: Grid, options: DatasetOptions) -> Sides:
         rows = given or [f"row_{number + 1}" for number in range(len(grid.values))]
         return Sides(rows, grid.columns, None, () if given else numbered)
     name, ids = grid.columns[at], grid.texts("columns", at).tolist()
-    unsure = is_number(ids[0]) and not (name == options.id_column or name in IDENTIFIER or name in COUNTER)
+    unsure = is_number(ids[0]) and not (options.id_column or name in IDENTIFIER or name in COUNTER)
     return Sides(ids, grid.columns, at, (f'The numbers in "{name}" were read as IDs.',) if unsure else ())
 
 
@@ -122,7 +119,7 @@ def find_orientation(
     if sheet is None:
         return fixed or _side_without_table(grid, sides, options), None
     match = match_samples(grid, {axis: sides.names(axis) for axis in axes}, sheet, options.label_column)
-    return (match.axis if match else fixed or _side_by_length(grid, sides, sheet)), match
+    return (match.axis if match else fixed or _side_by_length(grid, sides, len(sheet.table))), match
 
 
 def match_samples(
@@ -160,37 +157,27 @@ def _by_numbers(grid: Grid, sides: dict[Axis, list[str]], sheet: Sheet) -> Match
     if not all(map(str.isdecimal, names)):
         return None
     shared = set(ids) & set(names)
-    counting = any(side == [str(n) for n in range(len(side))] for side in (ids, names))
-    if counting and len(ids) == len(names):
-        same_order = [id for id in ids if id in shared] == [name for name in names if name in shared]
-        in_place = all(id == name for id, name in zip(ids, names, strict=True) if id in shared)
-        if 2 * len(shared) < len(ids) or (same_order and not in_place):
-            return None
-        if is_counter(sorted(ids, key=int)) and is_counter(sorted(names, key=int)):
-            raise InputError(
-                f"{sheet.source}: its index ({examples(ids, 3)}) and the samples of {grid.source} "
-                f"({examples(names, 3)}) are numbered differently; give both the same IDs, or give a list "
-                "in the order of the samples"
-            )
-    if not shared:
+    by_default = len(ids) == len(names) and list(map(str, range(len(ids)))) in (ids, names)
+    same_order = [id for id in ids if id in shared] == [name for name in names if name in shared]
+    if by_default and (same_order or 2 * len(shared) < len(ids)):
+        return None
+    # Beside 0, 1, 2, the numbers 1, 2, 3 in another order could be IDs or positions.
+    if not shared or (by_default and all(is_counter(sorted(side, key=int)) for side in (ids, names))):
         raise InputError(
-            f"{sheet.source}: none of its sample IDs ({examples(ids, 3)}) is in {grid.source} "
-            f"({examples(names, 3)}); give both the same IDs, or give a list in the order of the samples"
+            f"{sheet.source}: its index ({examples(ids, 3)}) and the samples of {grid.source} "
+            f"({examples(names, 3)}) are numbered differently; give both the same IDs, or give a list "
+            "in the order of the samples"
         )
     return Match(axis, "ID", {name: name for name in shared})
 
 
-def _side_by_length(grid: Grid, sides: Sides, sheet: Sheet) -> Axis:
+def _side_by_length(grid: Grid, sides: Sides, labelled: int) -> Axis:
+    """Choose the side whose length is nearest to the number of labels."""
     measured = ~np.isnan(grid.values).all(axis=0)
-    columns = sum(
-        name not in ABOUT_FEATURES
-        for name, kept in zip(sides.names("columns"), measured, strict=True)
-        if kept
-    )
-    if len(sheet.table) == columns == len(sides.rows) and grid.lines is not None:
+    columns = np.sum(measured & ~ABOUT_FEATURES.among(sides.names("columns")))
+    if labelled == columns == len(sides.rows) and grid.lines is not None:
         raise InputError(f'{grid.source}: is square; set the option samples_in to "rows" or "columns"')
-    gaps = abs(len(sides.rows) - len(sheet.table)), abs(columns - len(sheet.table))
-    return "rows" if gaps[0] <= gaps[1] else "columns"
+    return "rows" if abs(len(sides.rows) - labelled) <= abs(columns - labelled) else "columns"
 
 
 def _side_without_table(grid: Grid, sides: Sides, options: DatasetOptions) -> Axis:
@@ -214,9 +201,8 @@ def _side_without_table(grid: Grid, sides: Sides, options: DatasetOptions) -> Ax
             return other(axis)
     missing = f'no row or column "{options.outcome_columns[0]}"' if options.outcome_columns else "no labels"
     raise InputError(
-        f"{grid.source}: has {missing}; its {len(sides.columns):,} columns are "
-        f"{examples(sides.columns, 4)}, and its "
-        f"{len(sides.rows):,} rows {examples(sides.rows, 4)}. Give a label file with the option labels, "
+        f"{grid.source}: has {missing}; its columns are {examples(sides.columns, 4)}, and its rows "
+        f"{examples(sides.rows, 4)}. Give a label file with the option labels, "
         "or set label_column or label_pattern"
     )
 

@@ -17,14 +17,15 @@ from featstab.datasets.vocabulary import (
     ABOUT_FEATURES,
     CLINICAL,
     HIGH_MISSING_CODES,
-    MISSING_CODES,
     TALLY,
     plain,
 )
 from featstab.support.errors import InputError
 from featstab.support.wording import count, examples
 
-BLOCK_CELLS = 2**17
+BLOCK_ROWS = 128
+#: -1 is a code if no other value lies below this.
+FAR_FROM_MINUS_ONE = 5
 
 
 @dataclass(frozen=True)
@@ -45,16 +46,15 @@ def divide(
 
     `labelled` are names known to be samples, and `asked` the rows or columns that the sample table needs.
     """
-    names = sides.names(axis), sides.names(other(axis))
-    kept = named(grid.source, names[1], options.keep, "keep")
-    ignored = named(grid.source, [*names[0], *names[1]], options.ignore, "ignore") - kept
+    along, across = (pd.Index(sides.names(side), dtype=object) for side in (axis, other(axis)))
+    kept = named(grid.source, across, options.keep, "keep")
+    ignored = named(grid.source, [*along, *across], options.ignore, "ignore") - kept
     declared = ignored | grid.annotation
     # A name that is asked for exactly must not take the gene that differs from it only in case.
-    loosely = {plain(name) for name in asked.difference(names[1])}
-    asked = asked | {name for name in names[1] if loosely and plain(name) in loosely}
-    sure = np.array([name in labelled for name in names[0]])
-    is_sample = np.array([n not in declared and (n in labelled or n not in ABOUT_FEATURES) for n in names[0]])
-    across = pd.Index(names[1], dtype=object)
+    loosely = {plain(name) for name in asked.difference(across)}
+    asked = asked | {name for name in across if loosely and plain(name) in loosely}
+    sure = along.isin(labelled)
+    is_sample = ~along.isin(declared) & (sure | ~ABOUT_FEATURES.among(along))
     is_feature = ~across.isin(declared | asked) & (~TALLY.among(across) | across.isin(kept))
     nameless = across == ""
     is_feature &= ~nameless | (axis == "columns")
@@ -63,28 +63,27 @@ def divide(
     at_sample, at_feature = (grid.words[key].to_numpy() for key in _word_keys(axis))
     numbers = (present & is_feature).sum(axis=1, dtype=np.int32)
     worded = np.isin(np.arange(len(sure)), at_sample[is_feature[at_feature]])
-    empty = [name for name, mask in zip(names[0], is_sample & ~worded & (numbers == 0), strict=True) if mask]
+    empty = list(along[is_sample & ~worded & (numbers == 0)])
     # A sample with a label stays one whatever it holds, so that its text is reported as a fault.
     is_sample &= sure | (numbers > 0)
     words = np.bincount(at_feature[is_sample[at_sample]], minlength=len(is_feature))
     for at in np.flatnonzero(is_feature & (nameless | (words > 0))):
-        is_feature[at] = present[is_sample, at].any() and names[1][at] not in CLINICAL
+        is_feature[at] = present[is_sample, at].any() and across[at] not in CLINICAL
     stray = np.bincount(at_sample[is_feature[at_feature]], minlength=len(sure))
     is_sample &= (sure & (stray > 0)) | (numbers > stray)
     if not is_sample.any() or not is_feature.any():
         remedy = "the option ignore" if ignored else "its separator and decimal mark"
         raise InputError(f"{grid.source}: holds no matrix of numbers; check {remedy}")
 
-    places = np.flatnonzero(is_sample), np.flatnonzero(is_feature)
     unwanted = ignored - asked - set(options.ignore or ())
-    about_features = _annotation(grid, sides, axis, np.flatnonzero(~is_sample), places[1], unwanted)
-    about_samples = _annotation(grid, sides, other(axis), np.flatnonzero(~is_feature), places[0], unwanted)
-    samples = _side(names[0], places[0], about_samples, grid.samples)
-    features = _side(names[1], places[1], about_features, grid.features)
+    about_features = _annotation(grid, sides, axis, ~is_sample, is_feature, unwanted)
+    about_samples = _annotation(grid, sides, other(axis), ~is_feature, is_sample, unwanted)
+    samples = _side(along, is_sample, about_samples, grid.samples)
+    features = _side(across, is_feature, about_features, grid.features)
 
     notices = [f"Left out, since they hold no values: {examples(empty)}."] if empty else []
     if ignored:
-        left_out = dict.fromkeys(name for name in (*names[1], *names[0]) if name in ignored)
+        left_out = across.append(along).intersection(list(ignored))
         notices.append(f"Left out, as asked: {examples(left_out, 12)}.")
     for table, role in ((about_features, "samples"), (about_samples, "features")):
         if listed := [name or "one without a name" for name in table if name not in {*declared, *empty}]:
@@ -113,7 +112,7 @@ def _annotation(
     """Read the rows or columns that were set aside, as text. Of several with one name, the first counts."""
     names = sides.names(axis)
     table: dict[str, np.ndarray] = {}
-    for at in aside.tolist():
+    for at in np.flatnonzero(aside).tolist():
         if (axis == "rows" or at != sides.id_column) and names[at] not in table and names[at] not in unwanted:
             texts = grid.texts(axis, at)[across]
             if names[at] or any(texts):
@@ -122,17 +121,14 @@ def _annotation(
 
 
 def _side(
-    names: list[str], kept: np.ndarray, about: dict[str, np.ndarray], carried: pd.DataFrame | None
+    names: pd.Index, kept: np.ndarray, about: dict[str, np.ndarray], carried: pd.DataFrame | None
 ) -> Side:
-    index = pd.Index([names[at] for at in kept], dtype=object)
+    """Make a side of the `kept` names, with what the matrix and the format's own table say about them."""
     if carried is not None:
-        carried = (
-            carried.iloc[kept]
-            if list(carried.index) == names
-            else carried[~carried.index.duplicated()].reindex(index)
-        )
-        about = {name: texts.to_numpy(na_value="") for name, texts in carried.items()} | about
-    return Side(kept, pd.DataFrame(about, index=index, dtype=object))
+        if not carried.index.equals(names):
+            carried = carried[~carried.index.duplicated()].reindex(names)
+        about = {name: texts.to_numpy(na_value="") for name, texts in carried[kept].items()} | about
+    return Side(np.flatnonzero(kept), pd.DataFrame(about, index=names[kept], dtype=object))
 
 
 def without_words(grid: Grid, missing: list[str] | None) -> Grid:
@@ -143,31 +139,35 @@ def without_words(grid: Grid, missing: list[str] | None) -> Grid:
     return replace(grid, words=grid.words[~meant])
 
 
-def _missing_numbers(
-    X: np.ndarray, lowest: float, highest: float, options: DatasetOptions
-) -> tuple[list[float], list[float]]:
-    """List the numbers that the user says mean missing, and the usual codes that this matrix plainly uses."""
-    given = as_numbers(pd.Series(options.missing or [], dtype=object), ".").dropna().tolist()
-    found = []
-    if lowest <= max(MISSING_CODES):
-        low = np.concatenate([row[row < max(MISSING_CODES) / 4] for row in X])
-        found += missing_codes(low[~np.isin(low, given)])
+def _copy_values(
+    grid: Grid, axis: Axis, samples: np.ndarray, features: np.ndarray, options: DatasetOptions
+) -> tuple[np.ndarray, list[float]]:
+    """Copy samples x features with NaN for missing values, and list the codes that were found unasked."""
+    X = np.empty((len(samples), len(features)))
+    target, rows, columns = (X, samples, features) if axis == "rows" else (X.T, features, samples)
+    # Turning a large matrix is much faster block by block.
+    for start in range(0, len(rows), BLOCK_ROWS):
+        block = slice(start, start + BLOCK_ROWS)
+        target[block] = grid.values[rows[block, None], columns]
+    for code in as_numbers(pd.Series(options.missing, dtype=object), ".").dropna():
+        X[code == X] = np.nan
+    found, highest = missing_codes(X), np.fmax.reduce(X, axis=None)
     # These codes are ordinary numbers too, so all the others must keep far away.
-    if lowest == -1 and not any(((row > -1) & (row < 5)).any() for row in X):
-        found.append(lowest)
-    if highest in HIGH_MISSING_CODES and not any(((row > HIGHEST_LOG) & (row < highest)).any() for row in X):
+    if np.fmin.reduce(X, axis=None) == -1 and X.max(where=X < FAR_FROM_MINUS_ONE, initial=-1) == -1:
+        found.append(-1)
+    if highest in HIGH_MISSING_CODES and X.min(where=X > HIGHEST_LOG, initial=highest) == highest:
         found.append(highest)
-    return given, [code for code in found if code not in given]
+    for code in found:
+        X[code == X] = np.nan
+    return X, found
 
 
 def glimpse(
     grid: Grid, axis: Axis, samples: np.ndarray, features: np.ndarray, options: DatasetOptions
 ) -> np.ndarray:
     """Copy the values at these positions, as samples x features, with NaN for whatever is no measurement."""
-    X = grid.values[np.ix_(samples, features)] if axis == "rows" else grid.values[np.ix_(features, samples)].T
-    given, found = _missing_numbers(X, np.fmin.reduce(X, axis=None), np.fmax.reduce(X, axis=None), options)
-    X[np.isin(X, [*given, *found, np.inf, -np.inf])] = np.nan
-    return X
+    X = _copy_values(grid, axis, samples, features, options)[0]
+    return np.where(np.isinf(X), np.nan, X)
 
 
 def measurements(
@@ -186,29 +186,16 @@ def measurements(
             "value, name it with the option missing; else correct it, or leave out its row or column with "
             "the option ignore"
         )
-    X = np.empty((len(samples.positions), len(features.positions)))
-    target, (rows, columns) = (X, (samples, features)) if axis == "rows" else (X.T, (features, samples))
-    step = max(16, BLOCK_CELLS // grid.values.shape[1])
-    low, high = np.inf, -np.inf
-    for start in range(0, len(target), step):
-        block = grid.values[rows.positions[start : start + step]].take(columns.positions, axis=1)
-        low, high = np.fmin.reduce(block, None, initial=low), np.fmax.reduce(block, None, initial=high)
-        target[start : start + step] = block
-
-    given, found = _missing_numbers(X, low, high, options)
-    for at, sample in enumerate(X):
-        for code in (*given, *found):
-            sample[sample == code] = np.nan
-        if options.floor is not None or options.ceiling is not None:
-            np.clip(sample, options.floor, options.ceiling, out=sample)
-        if np.inf in (-low, high) and np.isinf(sample).any():
-            place = samples.positions[at], features.positions[np.isinf(sample).argmax()]
-            raise InputError(
-                f"{grid.place(*(place if axis == 'rows' else place[::-1]))}: the value is infinite, as the "
-                "log of 0 is; give the values before the log, or set the option floor or ceiling"
-            )
+    X, found = _copy_values(grid, axis, samples.positions, features.positions, options)
+    if options.floor is not None or options.ceiling is not None:
+        np.clip(X, options.floor, options.ceiling, out=X)
+    if (infinite := np.isinf(X)).any():
+        sample, feature = np.unravel_index(infinite.argmax(), X.shape)
+        place = samples.positions[sample], features.positions[feature]
+        raise InputError(
+            f"{grid.place(*(place if axis == 'rows' else place[::-1]))}: the value is infinite, as the "
+            "log of 0 is; give the values before the log, or set the option floor or ceiling"
+        )
     return X, [
-        f"The value {code:g} lies far {'below' if code < 0 else 'above'} all others, and is taken to mean "
-        "missing."
-        for code in found
+        f"The value {code:g} lies far from all others, and is taken to mean missing." for code in found
     ]

@@ -32,31 +32,27 @@ def by_pattern(source: str, table: pd.DataFrame, column: str | None, pattern: st
 
 def read_classes(place: str, texts: pd.Series, options: DatasetOptions) -> tuple[pd.Series, list[str]]:
     """Read the classes, with NaN for the samples that have none or one that is not wanted."""
-    notices: list[str] = []
-    source = place.partition(', "')[0]
-    wanted = find_values(source, "class", texts, options.classes or ())
-    positive = find_values(source, "class", texts, [options.positive] if options.positive is not None else ())
+    wanted = find_values(place, "class", texts, options.classes or ())
+    positive = find_values(place, "class", texts, [] if options.positive is None else [options.positive])
     # A word such as Unknown is a class after all if the user names it.
     labels = known(texts, options).mask(texts.isin(wanted | positive), texts)
     if (labels == "").all():
         raise InputError(f"{place}: no sample of the matrix has a value here; name another label_column")
-    notices += unlabelled(texts[labels == ""], "a label")
-    labels = labels.mask(labels == "")
-    if wanted and len(others := labels[labels.notna() & ~labels.isin(wanted)]):
+    notices = unlabelled(texts[labels == ""], "a label")
+    if wanted and len(others := labels[~labels.isin([*wanted, ""])]):
         notices.append(
             f"Left out {count(len(others), 'sample')} of other classes: {examples(sorted(set(others)), 10)}."
         )
-        labels = labels.where(labels.isin(wanted))
-    kept = labels.notna().to_numpy()
-    classes = one_spelling(labels[kept], "labels", notices)
+        labels = labels.where(labels.isin(wanted), "")
+    labels = one_spelling(labels, "labels", notices)
     if positive:
-        [name] = find_values(source, "class", classes, [min(positive)])
+        [name] = find_values(place, "class", labels, [min(positive)])
         rest = "other" if spelling(name) == "rest" else "rest"
-        notices.append(f'Set {name} against "{rest}": {examples(sorted(set(classes) - {name}), 10)}.')
-        classes = classes.where(classes == name, rest)
-    _check(place, classes)
-    labels[kept] = classes.to_numpy()
-    return labels.rename("label"), notices
+        notices.append(f'Set {name} against "{rest}": {examples(sorted(set(labels) - {name, ""}), 10)}.')
+        labels = labels.where(labels.isin([name, ""]), rest)
+    labels = labels.mask(labels == "").rename("label")
+    _check(place, labels)
+    return labels, notices
 
 
 def unlabelled(texts: pd.Series, what: str) -> list[str]:
