@@ -1,12 +1,14 @@
 """The columns of a sample table: finding one by name, and reading its cells."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from featstab.datasets.readers.numerals import Notation, find_notation, parse
 from featstab.datasets.spec import DatasetOptions
 from featstab.datasets.vocabulary import IDENTIFIER, MISSING_CODES, is_missing, is_number, plain, spelling
 from featstab.support.errors import InputError
@@ -14,9 +16,6 @@ from featstab.support.wording import examples
 
 # A leading zero, or more digits than a float holds, marks a code whose spelling matters.
 _CODE = re.compile(r"0\d+|\d{16,}")
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
-_THOUSANDS_POINT = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
-_THOUSANDS_SPACE = re.compile(r"(?<=\d)[\xa0\u202f](?=\d{3})")
 
 
 def find_column(source: str, columns: Iterable[str], name: str) -> str:
@@ -30,9 +29,9 @@ def find_column(source: str, columns: Iterable[str], name: str) -> str:
 
 def one_spelling(values: pd.Series, what: str, notices: list[str]) -> pd.Series:
     """Write each value in its commonest spelling."""
-    spellings: dict[str, list[str]] = {}
-    for text, _ in sorted(Counter(values).items(), key=lambda item: (-item[1], item[0])):
-        spellings.setdefault(spelling(text), []).append(text)
+    spellings = defaultdict(list)
+    for text, _ in Counter(sorted(values)).most_common():
+        spellings[spelling(text)].append(text)
     if merged := [" = ".join(texts) for texts in spellings.values() if len(texts) > 1]:
         notices.append(f"Merged {what} that differ only in case or spacing: {examples(merged)}.")
     return values.map({text: texts[0] for texts in spellings.values() for text in texts})
@@ -71,46 +70,39 @@ def known(texts: pd.Series, options: DatasetOptions) -> pd.Series:
 
 
 def as_numbers(texts: pd.Series, decimal: str | None = None) -> pd.Series:
-    """Read the column as floats, with NaN for other text. `decimal` settles what 1,234 or 1.234 is."""
-    texts = texts.map({cell: _THOUSANDS_SPACE.sub("", cell) for cell in texts.unique()})
-    cells = [cell for cell in texts.unique() if is_number(cell) or _THOUSANDS.fullmatch(cell)]
-    commas, points = ([cell for cell in cells if mark in cell] for mark in ",.")
-    # Beside a plain 431, 2.797 may be in the thousands.
-    grouped = all(map(_THOUSANDS_POINT.fullmatch, points)) and any(
-        re.fullmatch(r"\d{3}", cell) for cell in cells
-    )
-    if not all(map(_THOUSANDS.fullmatch, commas)):
-        decimal = ","
-    elif (points and not grouped) or any(cell.count(",") > 1 for cell in commas):
-        decimal = "."
-    marks = {",": {",": ".", ".": "" if grouped else "."}, ".": {",": ""}, None: {".": ","}}[decimal]
-    plainly = {cell: cell.translate(str.maketrans(marks)) for cell in cells}
-    numbers = {cell: float(text) for cell, text in plainly.items() if is_number(text) and "," not in text}
-    return pd.Series([numbers.get(text, np.nan) for text in texts.tolist()], texts.index, float, texts.name)
+    """Read the column as a matrix is read, with NaN for other text. `decimal` settles what 1,234 is."""
+    try:
+        notation = find_notation(str(texts.name), [["", cell] for cell in texts.unique()], "\t", None)
+    except InputError:
+        notation = Notation(decimal or ".", grouped=True)
+        texts = texts if decimal else texts.mask(texts.str.contains("[.,]"), "")
+    numbers = parse(pa.array(texts, pa.string()), notation)[0]
+    return pd.Series(numbers, texts.index, name=texts.name).where(np.isfinite(numbers))
 
 
 def quantity(place: str, texts: pd.Series, options: DatasetOptions) -> pd.Series:
     """Read a column that must hold numbers, with NaN for its missing cells."""
     texts = known(texts, options)
     numbers = as_numbers(texts, options.decimal)
-    if len(faults := texts[~np.isfinite(numbers) & (texts != "")]):
+    if len(faults := texts[numbers.isna() & (texts != "")]):
         text, sample = faults.iloc[0], faults.index[0]
         remedy = (
             'set the option decimal to "," or "."'
-            if is_number(text) or _THOUSANDS.fullmatch(text)
+            if is_number(text)
             else "correct it, or name it with the option missing"
         )
         raise InputError(f'{place}: "{text[:60]}" of sample {sample} is not plainly a number; {remedy}')
     return numbers
 
 
-def typed(table: pd.DataFrame, ids: Collection[str], options: DatasetOptions) -> pd.DataFrame:
-    """Make floats of the columns of numbers, with NaN for missing cells. `ids` stay text."""
+def typed(table: pd.DataFrame, options: DatasetOptions) -> pd.DataFrame:
+    """Make floats of the columns of numbers, with NaN for missing cells. IDs and codes stay text."""
+    ids = {plain(name) for name in (options.groups, options.batch) if name}
     columns = {}
     for name in table.columns:
         texts = known(table[name], options)
         numbers = as_numbers(texts, options.decimal)
-        is_text = name in ids or name in IDENTIFIER or (numbers.isna() & (texts != "")).any()
+        is_text = plain(name) in ids or name in IDENTIFIER or (numbers.isna() & (texts != "")).any()
         columns[name] = (
             texts.mask(texts == "") if is_text or any(map(_CODE.fullmatch, texts.unique())) else numbers
         )

@@ -19,7 +19,6 @@ from featstab.datasets.preprocessing.distribution import FEATURES, spaced
 from featstab.datasets.readers.grid import Grid
 from featstab.datasets.readers.sheets import object_sheet
 from featstab.datasets.spec import DatasetOptions
-from featstab.datasets.vocabulary import plain
 from featstab.stats.outcome import MOST_NUMBERED_CLASSES, Outcome
 from featstab.support.errors import InputError
 from featstab.support.wording import count, examples
@@ -62,10 +61,10 @@ def join_labels(grid: Grid, labels: Any, groups: Any, options: DatasetOptions) -
     joined.refuse_conflicts([*columns, *options.sample_columns])
 
     samples, chosen = subset(source, joined.samples, options.where or {})
-    y, rows, origin, unlabelled = read_outcome(source, samples.table, columns, options)
-    samples = samples.keep(rows)
-    rows, incomplete = _with_covariates(source, samples.table, y, options)
-    samples, y = samples.keep(rows), y.iloc[rows]
+    y, origin, unlabelled = read_outcome(source, samples.table, columns, options)
+    samples, y = samples.keep(pd.DataFrame(y).notna().all(axis=1).to_numpy()), y.dropna()
+    complete, incomplete = _with_covariates(source, samples.table, y, options)
+    samples, y = samples.keep(complete), y[complete]
     if not joined.by_id and y.ndim == 1 and (axis == "columns" or options.label_pattern):
         some = joined.features.positions[spaced(len(joined.features.positions), FEATURES // 4)]
         values = glimpse(grid, axis, samples.positions, some, options)
@@ -74,8 +73,6 @@ def join_labels(grid: Grid, labels: Any, groups: Any, options: DatasetOptions) -
     index, renamed = sample_ids(grid.source, list(y.index), by_order=not joined.by_id)
     X, coded = measurements(grid, axis, samples, features, options)
 
-    named = {plain(name) for name in (options.groups, options.batch) if name}
-    table = samples.table.set_axis(index)
     return Labelled(
         source=grid.source,
         layout=f"{grid.format}, samples in {axis} and features in {other(axis)}; {origin}",
@@ -95,7 +92,7 @@ def join_labels(grid: Grid, labels: Any, groups: Any, options: DatasetOptions) -
             *renamed,
             *coded,
         ],
-        samples=typed(table, [name for name in table.columns if plain(name) in named], options),
+        samples=typed(samples.table.set_axis(index), options),
         outcome_columns=columns,
         seen_ids=joined.seen_ids.union(index),
     )
@@ -120,18 +117,18 @@ def typed_outcome(labels: Any, options: DatasetOptions) -> tuple[Any, DatasetOpt
 def _with_covariates(
     source: str, table: pd.DataFrame, y: pd.Series | pd.DataFrame, options: DatasetOptions
 ) -> tuple[np.ndarray, list[str]]:
-    """Choose the rows to keep: all if few lack a covariate, and else those that have them all."""
+    """Mark the rows to keep: all if few lack a covariate, and else those that have them all."""
     names = [find_column(source, table.columns, name) for name in options.covariates or ()]
     lacking = np.array([known(table[name], options) == "" for name in names]).reshape(-1, len(table))
     incomplete = lacking.any(axis=0)
     if incomplete.mean() <= MOST_INCOMPLETE:
-        return np.arange(len(table)), []
+        return np.ones_like(incomplete), []
     said = f"{count(incomplete.sum(), 'sample')} without {' or '.join(np.array(names)[lacking.any(axis=1)])}"
     strata = outcome_of(y).strata
     if np.bincount(strata, weights=~incomplete).min() < 2:
         raise InputError(f"{source}: too little is left after {said}; choose other covariates")
     notice = f"Left out {said}, as they are too many to fill in: {examples(table.index[incomplete])}."
-    return np.flatnonzero(~incomplete), [notice]
+    return ~incomplete, [notice]
 
 
 def _given_groups(joined: Joined, kept: Side, groups: Any) -> pd.Series:

@@ -36,6 +36,7 @@ class Side:
     table: pd.DataFrame
 
     def keep(self, chosen: np.ndarray) -> "Side":
+        """Keep those that a mask or a list of places chooses."""
         return Side(self.positions[chosen], self.table.iloc[chosen])
 
 

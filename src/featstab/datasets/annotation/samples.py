@@ -78,7 +78,7 @@ def subset(source: str, samples: Side, where: dict[str, list[str]]) -> tuple[Sid
     if not kept.any():
         raise InputError(f"{source}: has no sample where {' and '.join(conditions)}; change the option where")
     notice = f"Kept the {kept.sum():,} of {count(len(kept), 'sample')} where {' and '.join(conditions)}."
-    return samples.keep(np.flatnonzero(kept)), [notice] if where else []
+    return samples.keep(kept), [notice] if where else []
 
 
 def sample_ids(source: str, names: list[str], by_order: bool) -> tuple[pd.Index, list[str]]:

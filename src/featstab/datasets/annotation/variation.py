@@ -35,6 +35,16 @@ def profiles(X: np.ndarray) -> np.ndarray:
     return standardised(some)
 
 
+def squared_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
+    """Compute the squared distance between each row of A and each of B, once each row's level is taken out.
+
+    Unrelated samples may have the same level. Single precision is enough, and twice as fast.
+    """
+    A, B = ((part - part.mean(axis=1, keepdims=True)).astype(np.float32) for part in (A, B))
+    norms = np.add.outer(np.square(A).sum(axis=1), np.square(B).sum(axis=1))
+    return np.asarray(np.maximum(norms - 2 * A @ B.T, 0))
+
+
 def labels_of(column: pd.Series) -> pd.Series:
     """Write a column as text, with 3 for 3.0, and "" for what is missing."""
     text = pd.Series(as_levels(column), index=column.index, dtype=object, name=column.name)

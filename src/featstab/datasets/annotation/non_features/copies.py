@@ -9,7 +9,7 @@ from featstab.datasets.preprocessing.split import varying
 BY_CHANCE = 1e-3
 
 
-def find_copies(X: np.ndarray, outcome: np.ndarray) -> np.ndarray:
+def follow_outcome(X: np.ndarray, outcome: np.ndarray) -> np.ndarray:
     """Mark the columns of X that the outcome determines.
 
     They have one value for each class (`outcome` holds codes) or only rise or fall with a quantity (floats).
@@ -29,16 +29,14 @@ def is_no_accident(values: np.ndarray, outcome: np.ndarray, levels: np.ndarray) 
     """
     present = ~np.isnan(values)
     values, outcome = values[present], outcome[present]
-    if 2 * len(values) <= len(present) or not find_copies(values[:, None], outcome)[0]:
+    if 2 * len(values) <= len(present) or not follow_outcome(values[:, None], outcome)[0]:
         return False
     sizes = np.unique(values, return_counts=True)[1]
     arrangements = gammaln(len(values) + 1) - gammaln(sizes + 1).sum()
-    rivals = int(np.count_nonzero((levels > 1) & (levels <= len(sizes))))
+    rivals = np.count_nonzero((levels > 1) & (levels <= len(sizes)))
     if outcome.dtype.kind == "f":
         return bool(np.log(2 * max(rivals, 1)) - arrangements < np.log(BY_CHANCE))
     # The only feature with so few values needs no more than enough samples to repeat them.
     n_classes = len(set(outcome))
     log_chance = n_classes * np.log(len(sizes)) - arrangements
-    return bool(
-        len(values) > n_classes + 2 and (rivals <= 1 or np.log(rivals) + log_chance < np.log(BY_CHANCE))
-    )
+    return len(values) > n_classes + 2 and (rivals <= 1 or np.log(rivals) + log_chance < np.log(BY_CHANCE))

@@ -9,7 +9,7 @@ from featstab.datasets.annotation.columns import as_numbers, known
 from featstab.datasets.annotation.joined import Joined
 from featstab.datasets.annotation.layout import other
 from featstab.datasets.annotation.matrix import Side, glimpse, named
-from featstab.datasets.annotation.non_features.copies import find_copies, is_no_accident
+from featstab.datasets.annotation.non_features.copies import follow_outcome, is_no_accident
 from featstab.datasets.annotation.non_features.unlike import find_unlike
 from featstab.datasets.preprocessing.distribution import Distribution
 from featstab.datasets.spec import DatasetOptions
@@ -57,7 +57,7 @@ def separate_non_features(
     parts += [samples.table[name] for name in columns if options.positive is not None]
     for part in parts:
         outcome = part.to_numpy() if part.dtype.kind == "f" else pd.factorize(part)[0]
-        if len(suspects := np.flatnonzero(find_copies(X, outcome[rows]))):
+        if len(suspects := np.flatnonzero(follow_outcome(X, outcome[rows]))):
             levels = 1 + np.count_nonzero(np.diff(np.sort(X, axis=0), axis=0) > 0, axis=0)
         for at in suspects:
             copies[at] |= is_no_accident(column(at), outcome, levels[[at]] if clinical[at] else levels)
@@ -94,7 +94,7 @@ def separate_non_features(
     }
     table = pd.concat([samples.table, pd.DataFrame(moved, index=samples.table.index, dtype=object)], axis=1)
     notices += _kept_notices(names[clinical & free & ~aside], names[free & ~aside])
-    return Side(samples.positions, table), features.keep(np.flatnonzero(~aside)), notices
+    return Side(samples.positions, table), features.keep(~aside), notices
 
 
 def _repeats(values: np.ndarray, texts: pd.Series) -> bool:

@@ -116,31 +116,26 @@ def _is_numeric(texts: pd.Series) -> bool:
 
 def read_outcome(
     source: str, table: pd.DataFrame, columns: tuple[str, ...], options: DatasetOptions
-) -> tuple[pd.Series | pd.DataFrame, np.ndarray, str, list[str]]:
-    """Read the outcome of the samples that have one. Also returns their rows, its origin and notices."""
-    y: pd.Series | pd.DataFrame
+) -> tuple[pd.Series | pd.DataFrame, str, list[str]]:
+    """Read the outcome, with NaN for the samples that have none. Also returns its origin and notices."""
+    origin = listing(f'"{name}"' for name in columns)
     if len(columns) > 1:
-        y, notices = read_survival(source, table, columns, options)
-        rows = np.flatnonzero(y["time"].notna())
-        return y.iloc[rows], rows, "survival times from " + listing(f'"{name}"' for name in columns), notices
-    column = columns[0] if columns else None
-    place = f'{source}, "{column}"' if column else source
+        times, notices = read_survival(source, table, columns, options)
+        return times, f"survival times from {origin}", notices
+    place = f"{source}, {origin}" if columns else source
     if options.label_pattern is None:
-        texts, origin = table[columns[0]], f'"{column}"'
+        texts = table[columns[0]]
     else:
-        texts = by_pattern(source, table, column, options.label_pattern)
+        texts = by_pattern(source, table, columns[0] if columns else None, options.label_pattern)
         origin = f'the pattern "{options.label_pattern}"'
     kind, notices = (options.kind, []) if options.kind else _kind(place, known(texts, options), options)
     if kind == "classes":
         y, said = read_classes(place, texts, options)
-    else:
-        y = quantity(place, texts, options).rename("value")
-        said = unlabelled(texts[y.isna().to_numpy()], "a value")
-        if y.nunique() < 2:
-            raise InputError(f"{place}: does not vary between the samples; name another label_column")
-    rows = np.flatnonzero(y.notna())
-    what = "classes" if kind == "classes" else "a continuous outcome"
-    return y.iloc[rows], rows, f"{what} from {origin}", notices + said
+        return y, f"classes from {origin}", notices + said
+    y = quantity(place, texts, options).rename("value")
+    if y.nunique() < 2:
+        raise InputError(f"{place}: does not vary between the samples; name another label_column")
+    return y, f"a continuous outcome from {origin}", unlabelled(texts[y.isna()], "a value")
 
 
 def _kind(place: str, texts: pd.Series, options: DatasetOptions) -> tuple[Kind, list[str]]:

@@ -6,7 +6,7 @@ import pandas as pd
 from featstab.datasets.annotation.batches import is_batch
 from featstab.datasets.annotation.subjects.evidence import (
     ALIKE,
-    Layout,
+    Grouping,
     agree_across,
     is_beyond_chance,
     only_numbered,
@@ -77,21 +77,21 @@ def _tight_subjects(
     """Take tight clusters for the subjects, or refuse if they could as well be subtypes."""
     index = dataset.X.index
     for codes, tight in tight_clusters(Background.of(known).residuals(values)):
-        layout = Layout.of(codes, dataset.outcome)
-        doubtful = layout.nested and layout.levels >= FEWEST_CLUSTERS
-        suspect = layout.many_in_classes or (tight and (layout.like_subjects or doubtful))
+        grouping = Grouping.of(codes, dataset.outcome)
+        doubtful = grouping.nested and grouping.levels >= FEWEST_CLUSTERS
+        suspect = grouping.many_in_classes or (tight and (grouping.like_subjects or doubtful))
         if not (suspect and is_beyond_chance(values, codes, known)):
             continue
         clusters = pd.Series(index, index, name="cluster").groupby(codes).transform("first")
         listed = examples(
             (" = ".join(names) for names in clusters.groupby(codes).groups.values() if len(names) > 1), 10
         )
-        if layout.like_subjects:
+        if grouping.like_subjects:
             return clusters, [
                 "Samples fall into tight clusters, as repeats of one subject do, which are taken for the "
                 f'subjects: {listed}. The option groups names a column of subjects, or "none".'
             ]
-        raise _subjects_or_subtypes(dataset, f"{layout.levels} tight clusters ({listed})", "their column")
+        raise _subjects_or_subtypes(dataset, f"{grouping.levels} tight clusters ({listed})", "their column")
     return None, []
 
 
@@ -106,16 +106,16 @@ def _alike_column(
         if column.nunique() < 4 or not shared.any() or (is_quantity(column) and (column % 1 > 0).any()):
             continue
         codes = pd.factorize(np.where(shared, pd.factorize(column)[0], -1 - np.arange(len(column))))[0]
-        layout, hinted = Layout.of(codes, dataset.outcome), name in SUBJECT
-        if not (hinted or layout.nested or (layout.like_subjects and not is_batch(column))):
+        grouping, hinted = Grouping.of(codes, dataset.outcome), name in SUBJECT
+        if not (hinted or grouping.nested or (grouping.like_subjects and not is_batch(column))):
             continue
         # Samples of equal age or dose are alike along a trend, which subjects are not.
         trend = [column.to_numpy()[:, None]] if is_quantity(column) and not hinted else []
         share, p_value = effect(values[shared], codes[shared], np.hstack([known, *trend])[shared])
-        if p_value > ALIKE or not (hinted or share > SHARE or (layout.nested and p_value < BEYOND_DOUBT)):
+        if p_value > ALIKE or not (hinted or share > SHARE or (grouping.nested and p_value < BEYOND_DOUBT)):
             continue
-        if hinted or layout.like_subjects:
-            merits[str(name)] = hinted, layout.nested, share
+        if hinted or grouping.like_subjects:
+            merits[str(name)] = hinted, grouping.nested, share
         elif refuse and not is_batch(column):
             doubtful.append(f'"{name}" ({examples(labels_of(column.dropna()).unique(), 8)})')
     if doubtful and not merits:

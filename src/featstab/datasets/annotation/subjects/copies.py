@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from featstab.datasets.annotation.variation import FEWEST_FEATURES
+from featstab.datasets.annotation.variation import FEWEST_FEATURES, squared_distances
 
 #: Copies are sets of at most this many samples, sought among at most that many.
 MOST_COPIES, MOST_SAMPLES = 6, 20_000
@@ -24,9 +24,7 @@ def find_copies(values: np.ndarray, n_study: int) -> np.ndarray:
     """
     if values.shape[1] < FEWEST_FEATURES or not 5 <= len(values) <= MOST_SAMPLES:
         return find_identical(values)
-    # A sample's overall level is left out, since unrelated samples may have the same.
-    centred = values - values.mean(axis=1, keepdims=True)
-    rows, distances = _nearest(centred, min(MOST_COPIES, max(2, len(values) // 4)))
+    rows, distances = _nearest(values, min(MOST_COPIES, max(2, len(values) // 4)))
     gaps = distances[:, :-1] / np.maximum(distances[:, 1:], np.finfo(np.float32).tiny)
     # A sample is linked to all its neighbours that come before a gap.
     linked = np.logical_or.accumulate(gaps[:, ::-1] < ONE_COPY, axis=1)[:, ::-1]
@@ -59,13 +57,10 @@ def _firsts(labels: np.ndarray) -> np.ndarray:
 
 def _nearest(values: np.ndarray, many: int) -> tuple[np.ndarray, np.ndarray]:
     """Find each row's `many` nearest other rows, in order, and their squared distances."""
-    values = values.astype(np.float32)
-    norms = np.square(values).sum(axis=1)
-    rows, distances = np.empty((len(values), many), dtype=np.intp), np.empty((len(values), many))
+    rows, distances = [], []
     for start in range(0, len(values), 1000):
-        block = slice(start, start + 1000)
-        squared = np.maximum(norms[block, None] + norms - 2 * values[block] @ values.T, 0)
+        squared = squared_distances(values[start : start + 1000], values)
         np.fill_diagonal(squared[:, start:], np.inf)
-        rows[block] = np.argpartition(squared, range(many), axis=1)[:, :many]
-        distances[block] = np.take_along_axis(squared, rows[block], axis=1)
-    return rows, distances
+        rows.append(np.argpartition(squared, range(many), axis=1)[:, :many].copy())
+        distances.append(np.take_along_axis(squared, rows[-1], axis=1))
+    return np.vstack(rows), np.vstack(distances, dtype=float)

@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 from scipy.special import gammaln
 
-from featstab.datasets.annotation.variation import effect
+from featstab.datasets.annotation.variation import effect, squared_distances
 from featstab.datasets.vocabulary import barcode
 from featstab.stats.background import group_means
 from featstab.stats.outcome import Outcome
@@ -32,7 +32,7 @@ MOST_CLUSTERED = 3000
 
 
 @dataclass(frozen=True)
-class Layout:
+class Grouping:
     """How a grouping lies in a study.
 
     It has `levels` groups of several samples, and a sample's group has `size` samples on average. It is
@@ -73,10 +73,7 @@ def tight_clusters(values: np.ndarray) -> list[tuple[np.ndarray, bool]]:
     """
     if len(values) > MOST_CLUSTERED:
         return []
-    values = (values - values.mean(axis=1, keepdims=True)).astype(np.float32)
-    products = values @ values.T
-    squared = np.maximum(np.add.outer(np.diag(products), np.diag(products)) - 2 * products, 0)
-    tree = linkage(np.sqrt(squareform(squared, checks=False)), "ward")
+    tree = linkage(np.sqrt(squareform(squared_distances(values, values), checks=False)), "ward")
     costs = tree[:, 2] ** 2
     jumps = np.flatnonzero(costs[1:] > TIGHT_IF_MANY * costs[:-1])[::-1]
     cuts = []
