@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from featstab.datasets.cohorts import divide, share_samples, shared_genes, stack
+from featstab.datasets.cohorts import divide, shared_genes, stack
 from featstab.datasets.load import load_dataset
 from featstab.datasets.networks.graph import main_component, subgraph
+from featstab.datasets.overlap import share_samples
 from featstab.datasets.simulate import simulate
 from featstab.support.errors import InputError
 

@@ -12,13 +12,11 @@ from featstab.datasets.annotation.outcomes.classes import unlabelled
 from featstab.datasets.annotation.variation import labels_of
 from featstab.datasets.dataset import Dataset, with_notices
 from featstab.datasets.networks.graph import main_component, subgraph
-from featstab.datasets.overlap import copies, namesakes, share_samples, shared_columns
+from featstab.datasets.overlap import copies, namesakes, shared_columns
 from featstab.stats.covariates import is_quantity
 from featstab.support.errors import InputError
 from featstab.support.notices import about, without
 from featstab.support.wording import count, examples
-
-__all__ = ["divide", "share_samples", "shared_genes", "stack"]
 
 
 def divide(dataset: Dataset, column: str) -> list[Dataset]:

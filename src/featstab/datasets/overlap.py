@@ -80,7 +80,7 @@ def copies(A: np.ndarray, B: np.ndarray) -> np.ndarray:
 def namesakes(a: Dataset, b: Dataset) -> list[tuple[str, pd.Series, bool]]:
     """List the IDs of "patient"s and "sample"s that `b` shares with `a`, and whether they are the same ones.
 
-    They do unless the cohorts merely number theirs 1, 2, 3; then the values must show it. The datasets have
+    They are, unless the cohorts merely number theirs 1, 2, 3; then the values must show it. The datasets have
     the same columns.
     """
     found = []

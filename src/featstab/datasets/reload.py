@@ -24,27 +24,22 @@ def reload(
     """Apply the `new` options to a dataset. Its values are transformed again only if they ask for that."""
     given = new.model_dump(exclude_defaults=True)
     applied = dataset.options.model_copy(update=given)
-    if all(part is None for part in (labels, groups, features, network)) and set(given) <= {
-        "name",
-        "variance_filter",
-    }:
+    only_options = all(part is None for part in (labels, groups, features, network))
+    if only_options and given.keys() <= {"name", "variance_filter"}:
         return replace(dataset, options=applied, **given)
 
     regrouped = groups is not None or new.groups is not None
-    kept: dict[str, Any] = {
+    # Counts that are merged or scaled in another way start from the reads.
+    recounted = dataset.counts is not None and (new.transform not in ("auto", "none") or bool(new.collapse))
+    kept = {
         "batch": dataset.batch or dataset.options.batch,
         "covariates": list(dataset.covariates),
+        "variance_filter": dataset.variance_filter,
+        "transform": dataset.transform if recounted else "none",
     }
-    kept |= {"variance_filter": dataset.variance_filter, "transform": "none"}
     if not regrouped:
         groups = None if dataset.options.groups == "none" else dataset.groups
         kept["groups"] = dataset.options.groups if groups is None else None
-    # Counts that are merged or scaled in another way start from the reads.
-    recounted = dataset.counts is not None and (
-        new.transform not in ("auto", "none") or new.collapse is not None
-    )
-    if recounted:
-        kept["transform"] = dataset.transform
     options = new.model_copy(update=kept | given)
 
     read = _labelled(dataset, dataset.counts if recounted else dataset.X, labels, groups, options)
@@ -55,22 +50,24 @@ def reload(
     again = prepare(read, new.name or dataset.name, features, prior, options)
 
     samples, ids = again.X.index, again.X.columns
-    old = without(["batch", "covariates", "values"], dataset.notices)
-    old, said = (
-        (without(["subjects"], old), again.notices)
-        if regrouped
-        else (old, without(["subjects"], again.notices))
-    )
     rescaled = recounted or (dataset.transform == "none" and given.keys() & {"transform", "floor", "ceiling"})
     if not rescaled:
-        counts = None if dataset.counts is None else dataset.counts.loc[samples, ids]
-        method = dataset.transform if again.transform == "none" else again.transform
-        again = replace(again, counts=counts, scale=dataset.scale, transform=method)
-        again = replace(again, probes=again.probes or dataset.probes)
-    if not regrouped and dataset.subjects is not None:
-        again = replace(again, subjects=dataset.subjects.loc[samples])
-    changes = {} if network is None else {"network": again.options.network}
-    changes |= {"groups": new.groups} if regrouped else {}
+        again = replace(
+            again,
+            counts=None if dataset.counts is None else dataset.counts.loc[samples, ids],
+            scale=dataset.scale,
+            transform=dataset.transform if again.transform == "none" else again.transform,
+            probes=again.probes or dataset.probes,
+        )
+    old, said, changes = without(["batch", "covariates", "values"], dataset.notices), again.notices, {}
+    if regrouped:
+        old, changes["groups"] = without(["subjects"], old), new.groups
+    else:
+        said = without(["subjects"], said)
+        if dataset.subjects is not None:
+            again = replace(again, subjects=dataset.subjects.loc[samples])
+    if network is not None:
+        changes["network"] = again.options.network
     return replace(
         again,
         truth=dataset.truth and dataset.truth.intersection(ids),

@@ -254,3 +254,9 @@ def test_doses_are_classes_in_an_array_as_in_a_file(X, load):
     doses = np.tile([0, 0.5, 1, 2], N // 4)
     assert load_dataset(X, doses).outcome.classes == ("0", "0.5", "1", "2")
     assert len(load({"dose": doses}).outcome.classes) == 4
+
+
+def test_the_numbers_of_a_label_table_are_read_as_those_of_a_matrix(load):
+    np.testing.assert_array_equal(load({"change": [f"\u2212{time}" for time in TIME]}).y, -TIME)
+    with pytest.raises(InputError, match=r'"1,5" of sample S0 .* one decimal mark'):
+        load({"ic50": ["1,5", *TIME[1:]]})

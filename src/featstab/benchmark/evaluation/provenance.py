@@ -15,8 +15,8 @@ from featstab.benchmark.planning.plan import Plan, SelectorRun
 from featstab.benchmark.resampling.drawing import common_samples
 from featstab.benchmark.tables.manifest import Manifest
 from featstab.benchmark.tables.rows import Rows
-from featstab.datasets.cohorts import share_samples
 from featstab.datasets.dataset import Dataset
+from featstab.datasets.overlap import share_samples
 from featstab.selectors.plugins.r.bridge import r_versions
 from featstab.stats.prediction.kinds import PREDICTIONS
 from featstab.support.keys import digest, versions

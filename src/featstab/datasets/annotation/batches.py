@@ -15,7 +15,7 @@ from featstab.stats.covariates import as_numbers
 from featstab.stats.outcome import Outcome
 from featstab.support.errors import InputError
 from featstab.support.notices import about
-from featstab.support.wording import count, examples, listing
+from featstab.support.wording import examples, listing
 
 _ID = r"(_?(id|name|code|number|num|no|nr|\d+))?"
 _STEP = (
@@ -56,13 +56,11 @@ def with_adjustment(dataset: Dataset, values: np.ndarray) -> Dataset:
     if asked is None:
         batch, notices = _shown_batch(dataset, table, values, covariates)
     elif asked != "none":
-        batch = adjustable(dataset, table, asked, "batch")
-        notices = [f'Adjusted for the batch "{batch}" ({count(table[batch].nunique(), "level")}).']
-        if table[batch].nunique() < 2:
-            batch, notices = (
-                None,
-                [f'All samples have the same "{batch}", so there is no batch to adjust for.'],
-            )
+        named = adjustable(dataset, table, asked, "batch")
+        if (levels := table[named].nunique()) > 1:
+            batch, notices = named, [f'Adjusted for the batch "{named}" ({levels:,} levels).']
+        else:
+            notices = [f'All samples have the same "{named}", so there is no batch to adjust for.']
     if batch and (lacking := table[batch].isna()).any():
         notices.append(
             f'The samples without a "{batch}" count as one more batch: {examples(table.index[lacking])}.'
@@ -106,11 +104,12 @@ def _determines(outcome: Outcome, table: pd.DataFrame) -> bool:
 
 
 def _check_batch(dataset: Dataset, column: pd.Series) -> None:
-    if not _determines(dataset.outcome, labels_of(column).to_frame()):
+    batches = labels_of(column)
+    if not _determines(dataset.outcome, batches.to_frame()):
         return
     what = "outcome"
     if dataset.outcome.kind == "classes":
-        held = dataset.y.groupby(labels_of(column).to_numpy()).unique()
+        held = dataset.y.groupby(batches.to_numpy()).unique()
         pure = [f"{level or 'missing'} holds only {of[0]}" for level, of in held.items() if len(of) == 1]
         what = f"classes ({examples(pure, 3)})" if pure else "classes"
     raise InputError(
@@ -135,7 +134,7 @@ def _shown_batch(
         return None, []
     batch = max(shares, key=shares.__getitem__)
     notices = [
-        f'Adjusted for the batch "{batch}" ({count(table[batch].nunique(), "level")}), which explains '
+        f'Adjusted for the batch "{batch}" ({table[batch].nunique():,} levels), which explains '
         f'{shares[batch]:.0%} of the variation in the data. Set the option batch to "none" to turn that off.'
     ]
     if others := [name for name in shares if name != batch and name not in covariates]:

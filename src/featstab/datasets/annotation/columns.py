@@ -87,7 +87,7 @@ def quantity(place: str, texts: pd.Series, options: DatasetOptions) -> pd.Series
     if len(faults := texts[numbers.isna() & (texts != "")]):
         text, sample = faults.iloc[0], faults.index[0]
         remedy = (
-            'set the option decimal to "," or "."'
+            'write one decimal mark throughout, or set the option decimal to "," or "."'
             if is_number(text)
             else "correct it, or name it with the option missing"
         )

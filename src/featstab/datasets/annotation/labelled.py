@@ -120,7 +120,7 @@ def _with_covariates(
     """Mark the rows to keep: all if few lack a covariate, and else those that have them all."""
     names = [find_column(source, table.columns, name) for name in options.covariates or ()]
     lacking = np.array([known(table[name], options) == "" for name in names]).reshape(-1, len(table))
-    incomplete = lacking.any(axis=0)
+    incomplete = np.asarray(lacking.any(axis=0))
     if incomplete.mean() <= MOST_INCOMPLETE:
         return np.ones_like(incomplete), []
     said = f"{count(incomplete.sum(), 'sample')} without {' or '.join(np.array(names)[lacking.any(axis=1)])}"

@@ -33,7 +33,7 @@ def is_no_accident(values: np.ndarray, outcome: np.ndarray, levels: np.ndarray) 
         return False
     sizes = np.unique(values, return_counts=True)[1]
     arrangements = gammaln(len(values) + 1) - gammaln(sizes + 1).sum()
-    rivals = np.count_nonzero((levels > 1) & (levels <= len(sizes)))
+    rivals = int(np.count_nonzero((levels > 1) & (levels <= len(sizes))))
     if outcome.dtype.kind == "f":
         return bool(np.log(2 * max(rivals, 1)) - arrangements < np.log(BY_CHANCE))
     # The only feature with so few values needs no more than enough samples to repeat them.

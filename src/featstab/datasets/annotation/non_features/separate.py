@@ -52,10 +52,9 @@ def separate_non_features(
     for at in np.flatnonzero(names.str.casefold().isin(folded)):
         repeats[at] = _repeats(column(at), known(samples.table[folded[names[at].casefold()]], options))
 
-    parts = [y] if isinstance(y, pd.Series) else [y["event"], y["time"]]
     # A copy may tell apart the classes that the option positive merged.
-    parts += [samples.table[name] for name in columns if options.positive is not None]
-    for part in parts:
+    unmerged = samples.table[list(columns) if options.positive else []]
+    for _, part in (*pd.DataFrame(y).items(), *unmerged.items()):
         outcome = part.to_numpy() if part.dtype.kind == "f" else pd.factorize(part)[0]
         if len(suspects := np.flatnonzero(follow_outcome(X, outcome[rows]))):
             levels = 1 + np.count_nonzero(np.diff(np.sort(X, axis=0), axis=0) > 0, axis=0)
