@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from featstab.datasets.annotation.columns import find_column, find_values, known, quantity, spelling
+from featstab.datasets.annotation.columns import find_column, find_values, known, quantity
 from featstab.datasets.annotation.outcomes.choice import choose_columns
 from featstab.datasets.annotation.outcomes.classes import by_pattern
 from featstab.datasets.annotation.outcomes.survival import read_survival
 from featstab.datasets.spec import DatasetOptions
+from featstab.datasets.vocabulary import spelling
 from featstab.panel.samples import NewSamples
 from featstab.panel.stored import Panel
 from featstab.stats.outcome import Outcome

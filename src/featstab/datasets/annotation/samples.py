@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from featstab.datasets.annotation.columns import find_column, find_values, spelling
+from featstab.datasets.annotation.columns import find_column, find_values
 from featstab.datasets.annotation.forms import several_measures
 from featstab.datasets.annotation.matching import Match, families, plainer
 from featstab.datasets.annotation.matrix import Side
 from featstab.datasets.readers.records import told_apart
 from featstab.datasets.readers.sheets import Sheet
+from featstab.datasets.vocabulary import spelling
 from featstab.support.errors import InputError
 from featstab.support.wording import count, examples
 

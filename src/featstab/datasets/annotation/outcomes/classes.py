@@ -4,9 +4,9 @@ import re
 
 import pandas as pd
 
-from featstab.datasets.annotation.columns import find_values, known, one_spelling, spelling
+from featstab.datasets.annotation.columns import find_values, known, one_spelling
 from featstab.datasets.spec import DatasetOptions
-from featstab.datasets.vocabulary import plain
+from featstab.datasets.vocabulary import plain, spelling
 from featstab.support.errors import InputError
 from featstab.support.wording import count, examples
 

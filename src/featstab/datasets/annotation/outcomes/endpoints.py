@@ -5,11 +5,11 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from featstab.datasets.annotation.columns import as_numbers, find_column, spelling
+from featstab.datasets.annotation.columns import as_numbers, find_column
 from featstab.datasets.annotation.outcomes.survival import ONE_SIDED, read_events
 from featstab.datasets.annotation.outcomes.times import FOLLOW_UP, START, imbalance, is_date
 from featstab.datasets.spec import DatasetOptions
-from featstab.datasets.vocabulary import Names, plain, words
+from featstab.datasets.vocabulary import Names, plain, spelling, words
 
 #: An event column may also code competing risks.
 MOST_EVENT_CODES = 5

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from featstab.datasets.annotation.columns import find_values, known, spelling
+from featstab.datasets.annotation.columns import find_values, known
 from featstab.datasets.annotation.outcomes.classes import unlabelled
 from featstab.datasets.annotation.outcomes.times import imbalance, read_times, refuse_late_entry
 from featstab.datasets.spec import DatasetOptions
-from featstab.datasets.vocabulary import Names
+from featstab.datasets.vocabulary import Names, spelling
 from featstab.support.errors import InputError
 from featstab.support.wording import count, examples
 
