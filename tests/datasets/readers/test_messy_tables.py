@@ -81,17 +81,12 @@ def test_the_encodings_of_excel(encoding, X, y, write, check):
 
 @pytest.mark.parametrize(
     ("encoding", "label"),
-    [("cp1251", "опухоль"), ("mac_roman", "leucémie"), ("gbk", "肿瘤")],
+    [("cp1251", "опухоль"), ("mac_roman", "leucémie"), ("gbk", "肿瘤"), ("utf-16-le", "ill")],
 )
 def test_a_named_encoding_serves_for_the_files_that_are_not_unicode(encoding, label, y, matrix, write, check):
     y = y.replace({"tumor": label})
     labels = write("l.csv", y.to_csv(), encoding)
     assert "Unicode" not in check(load_dataset(matrix, labels, encoding=encoding), y=y)
-
-
-def test_utf_16_without_its_mark_is_refused(y, matrix, write):
-    with pytest.raises(InputError, match=r"l\.csv: .*save it as UTF-8"):
-        load_dataset(matrix, write("l.csv", y.to_csv(), "utf-16-le"), encoding="utf-16-le")
 
 
 @pytest.mark.parametrize("corner", ["", "sample", None])

@@ -145,7 +145,9 @@ def open_text(path: Path, encoding: str | None = None) -> Iterator[Text]:
 
 
 def _encoding(path: Path, start: bytes, named: str | None) -> str:
-    """Ask charset-normalizer in which encoding a file's start is valid."""
+    """Ask charset-normalizer in which encoding a file's start is valid. ASCII is valid in any."""
+    if named and start.isascii():
+        return named
     # Numbers are no prose, so the library is given no text to judge by style.
     match = from_bytes(
         start if len(start) < ENCODING_SAMPLE else start.rstrip(bytes(range(128, 256))),  # Whole characters.
