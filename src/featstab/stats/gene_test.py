@@ -23,6 +23,8 @@ from featstab.stats.study import Study
 #: variance counts. Normally distributed genes seldom reach it.
 #: With 3, null runs of 5 against 25 samples have a discovery too often.
 TOLERATED_VARIANCE = 2.5
+#: The same for the events of a survival study, which are often few. Their risk sets give the usual variance.
+TOLERATED_AMONG_EVENTS = 2
 #: A gene is a discovery if its false discovery rate is below this.
 FDR = 0.05
 #: Smaller p-values would underflow. Its z is 37.
@@ -151,10 +153,12 @@ def _cox_model(study: Study) -> tuple[RiskSets, np.ndarray | None]:
 
 def _cox_tests(X: np.ndarray, study: Study) -> GeneTests:
     test = score(X, *_cox_model(study))
-    se = 1 / np.sqrt(np.where(test.information > 0, test.variance, np.nan))
+    variance = np.maximum(test.information, test.observed / TOLERATED_AMONG_EVENTS)
+    se = 1 / np.sqrt(np.where(test.information > 0, variance, np.nan))
+    z = np.abs(test.u * se)
     # The score test is nearly that of a correlation with the martingale residuals.
-    correlation = np.minimum(np.nan_to_num(np.abs(test.z)) / np.sqrt(len(X)), 1)
-    return GeneTests(test.z * se, se, 2 * special.ndtr(-np.abs(test.z)), correlation, X[:0])
+    correlation = np.minimum(np.nan_to_num(z) / np.sqrt(len(X)), 1)
+    return GeneTests(test.u * se**2, se, 2 * special.ndtr(-z), correlation, X[:0])
 
 
 def log_hazard_ratios(X: np.ndarray, study: Study) -> np.ndarray:
