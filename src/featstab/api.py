@@ -58,7 +58,7 @@ def run(
     k: int | None = None,
     **options: Unpack[RunKeywords],
 ) -> Results:
-    """Benchmark selectors: how many of their genes would come back with new patients, and what they predict.
+    """Benchmark selectors: how many of their genes new patients would confirm and list again.
 
     Without `out`, nothing is kept on disk. `resampling` may be a dict with `scheme` and its parameters, and a
     `classifier` may be a scikit-learn estimator.

@@ -69,7 +69,7 @@ def run(
     keys: Given,
     execution: Given,
 ) -> int:
-    """Say how many of each selector's genes would come back with new patients, and which selector to use."""
+    """Say how many of each selector's genes new patients would confirm and list again, and which to use."""
     return _run(suite, dataset, keys, execution, out, dry_run)
 
 

@@ -86,7 +86,7 @@ def test_three_against_three_get_a_forecast_without_halves():
 
 
 def test_repeating_each_sample_changes_nothing_but_the_count_of_samples():
-    X, y = cohort(24, 0)
+    X, y = cohort(48, 0)
     thrice = pd.concat([X.add_suffix(end, axis=0) for end in "xyz"])
     once = run(X, y, "anova", halves=0).summary().iloc[0]
     repeated = (
@@ -116,3 +116,21 @@ def test_positive_sets_the_sign_of_the_effects(positive, sign):
 def test_the_curve_has_confirmation_at_each_size_and_rises():
     rows = run(*cohort(64, 0), curve=True).confirmation
     assert rows["samples"].tolist() == [8, 16, 32, 64, 128, 256] and rows["value"].is_monotonic_increasing
+
+
+@pytest.mark.parametrize(("n", "shift"), [(6, 5), (20, 2.5), (60, 1.5)])
+def test_no_number_of_samples_is_promised_to_confirm_a_list_with_too_many_false_genes(n, shift):
+    for seed in range(3):
+        results = run(*cohort(n, seed, shift * (np.arange(1000) < 30)), sizes=[20, 50], curve=True)
+        assert results.summary(k=20)["samples_needed"].item() <= n
+        assert np.isnan(results.summary(k=50)["samples_needed"].item())
+        assert results.confirmation.query("k == 50")["value"].max() < 0.8
+
+
+def test_missing_values_do_not_shrink_an_effect():
+    X, y = cohort(60, 0, 3.0 * (np.arange(300) < 10))
+    X.iloc[:, :10] = X.iloc[:, :10].mask(np.random.default_rng(1).random((60, 10)) < 0.5)
+    genes = run(X, y, sizes=10, halves=0).signatures.set_index("feature")
+    observed = X[y == 1].mean() - X[y == 0].mean()
+    assert genes["effect"].to_numpy() == pytest.approx(observed[genes.index].to_numpy())
+    assert genes["effect"].median() > 2.5

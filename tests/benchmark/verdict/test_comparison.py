@@ -237,7 +237,7 @@ def test_a_selector_whose_genes_are_weaker_on_half_of_the_datasets_does_not_lead
         for selector, earned in (("shortlist", 0.5), ("sound", 0.4), ("plain", 0.2)):
             strength = 0.2 if selector == "shortlist" and cohort < weak_in else 0.5
             tables.add(selector, rng.normal(earned, 0.01), np.full(10, 0.8), dataset=name)
-            tables.confirm(selector, 1 - earned, strength, dataset=name)
+            tables.confirm(selector, 0.8 - earned / 10, strength, dataset=name)
     manifest = tables.decide().manifest
     assert manifest.headline_comparison.leader == manifest.headline_comparison.order[0] == leader
     assert ("apart from shortlist, whose genes are weaker" in manifest.across[0]) == (leader == "sound")

@@ -145,11 +145,17 @@ def test_the_first_sentence_gives_the_genes_confirmed_and_those_that_come_back(m
 
 
 @pytest.mark.parametrize(
-    ("strength", "accuracy", "recommended"), [(0.25, 0.8, "limma"), (0.37, 0.8, "mine"), (0.25, 0.9, "mine")]
+    ("share", "strength", "accuracy", "recommended"),
+    [
+        (0.8, 0.25, 0.8, "limma"),
+        (0.7, 0.39, 0.8, "limma"),
+        (0.77, 0.37, 0.8, "mine"),
+        (0.6, 0.25, 0.9, "mine"),
+    ],
 )
-def test_confirmation_admits_and_earned_chooses(made, strength, accuracy, recommended):
+def test_confirmation_admits_and_earned_chooses(made, share, strength, accuracy, recommended):
     tables = made().add("limma", 0.2).confirm("limma", 0.8, 0.4)
-    finding = tables.add("mine", 0.4, accuracy).confirm("mine", 0.6, strength).finding()
+    finding = tables.add("mine", 0.4, accuracy).confirm("mine", share, strength).finding()
     assert finding.recommended == recommended
     assert finding.warnings == ({"weaker genes": ["mine"]} if recommended == "limma" else {})
 
@@ -158,3 +164,10 @@ def test_a_set_of_three_strong_genes_does_not_make_every_longer_list_weak(made):
     tables = made().add("limma", 0.4).confirm("limma", 0.8, 0.4)
     finding = tables.add("three", 0.2, k=3, own_size=True).confirm("three", 0.9, 0.6, k=3).finding()
     assert (finding.recommended, finding.warnings) == ("limma", {})
+
+
+def test_the_explanations_fit_the_figures(made):
+    near_miss = made().dataset(signal=0.02).add("sam", 0.1).confirm("sam", 0.5, 0.2).finding()
+    assert near_miss.case == "no signal" and "hold only if the signal is real" in near_miss.sentences[1]
+    complete = made().add("sam", 0.52).confirm("sam", 0.61, 0.4).finding()
+    assert "many other genes" not in " ".join(complete.sentences)

@@ -23,7 +23,7 @@ def add_confirmation_rows(
 ) -> dict[int, ListClues]:
     """Add one selector's rows to `confirmation` and `replicates`, and give its lists' clues by size."""
     run, data, found = lists.run, lists.run.data, {}
-    samples = len(data.whole.train)
+    samples, subjects = len(data.whole.train), len(np.unique(data.groups[data.whole.train]))
     for k in lists.sizes if fits.complete(run.whole or run.resamples) else ():
         listed = whole_list(lists, k)
         if not 0 < len(listed) < data.n_features:
@@ -36,7 +36,9 @@ def add_confirmation_rows(
         for parts in sorted(by_parts, reverse=True):
             at_k.add("confirmation", samples=samples // parts, **_measured(by_parts[parts]))
         fewest = FEWEST_OF_A_CLASS * max(len(data.outcome.classes), 2)
-        needed = np.ceil(forecast.observations_needed(clues, fewest) * samples / clues.observations)
+        factor_needed = forecast.observations_needed(clues, fewest) / clues.observations
+        # A study is planned in whole subjects.
+        needed = np.round(np.ceil(np.round(factor_needed * subjects, 6)) * samples / subjects)
         for factor in (1, *FACTORS) if run.halves.curve else (1,):
             value, low, high = map(float, forecast.confirmed_share(clues, factor))
             figures = {

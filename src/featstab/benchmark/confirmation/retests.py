@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featstab.benchmark.confirmation.forecast import CRITICAL_Z, ListClues, signal_p_value
+from featstab.benchmark.confirmation.forecast import CRITICAL_Z, ListClues, signal_p_value, variability
 from featstab.benchmark.dataset_statistics import DatasetStatistics
 from featstab.benchmark.planning.halves import Pair
 from featstab.datasets.preprocessing.split import filled
@@ -52,7 +52,8 @@ class Retests:
         z = self._z[listed]
         surprise = np.mean([each.surprise for each in retests]) if retests else np.nan
         observations = len(self.statistics.study.take(self.data.whole.train).first_samples)
-        return ListClues(z, *self._prior.posterior(z), float(surprise), self._signal, observations)
+        mean, sd = self._prior.posterior(z)
+        return ListClues(z, mean, sd, self._variability[listed], float(surprise), self._signal, observations)
 
     def retest(self, pair: Pair, first: np.ndarray, second: np.ndarray) -> Retest:
         """Test the list of each half of the pair in the other half, and average the two."""
@@ -70,6 +71,10 @@ class Retests:
     @cached_property
     def _z(self) -> np.ndarray:
         return self._for_all_features(self.statistics.gene_tests.z)
+
+    @cached_property
+    def _variability(self) -> np.ndarray:
+        return self._for_all_features(variability(self.statistics.gene_tests, self.data.outcome.kind))
 
     @cached_property
     def _prior(self) -> EffectPrior:

@@ -7,7 +7,8 @@ from featstab.benchmark.dataset_statistics import DatasetStatistics
 from featstab.benchmark.execution.lists import SelectorLists
 from featstab.benchmark.tables.rows import Rows
 from featstab.datasets.preprocessing.split import filled
-from featstab.stats.gene_test import log_hazard_ratios
+from featstab.stats.gene_test import gene_tests, log_hazard_ratios
+from featstab.stats.study import Study
 
 
 def gene_facts(statistics: DatasetStatistics, all_lists: list[SelectorLists]) -> dict[str, np.ndarray]:
@@ -20,30 +21,34 @@ def gene_facts(statistics: DatasetStatistics, all_lists: list[SelectorLists]) ->
     listed = [chosen.features for each in all_lists for chosen in each.whole.values()]
     if not listed:
         return facts
-    X, study, kept = filled(data.X[rows]), statistics.study.take(rows), data.kept(data.whole)
-    tests = statistics.gene_tests
-    facts |= {
-        "mean": X.mean(axis=0),
-        "effect": np.full(data.n_features, np.nan),
-        "fdr": np.full(data.n_features, np.nan),
-    }
-    facts["fdr"][kept] = tests.fdr
-    if study.outcome.kind == "survival":
-        genes = np.unique(np.concatenate(listed))
-        genes = genes[kept[genes]]
-        facts["effect"][genes] = log_hazard_ratios(X[:, genes], study)
-    else:
-        # Of two classes, the test takes the second less the first.
-        classes = dataset.outcome.classes
-        turned = len(classes) == 2 and classes[0] == dataset.positive_class
-        facts["effect"][kept] = -tests.effect if turned else tests.effect
-    if len(tests.class_means):
-        names = np.array(
-            [str(study.outcome.classes[code]) for code in np.unique(study.outcome.values)], dtype=object
+    X, study, kept = data.X[rows], statistics.study.take(rows), data.kept(data.whole)
+    effect, fdr = np.full((2, data.n_features), np.nan)
+    highest = np.full(data.n_features, "", dtype=object)
+    fdr[kept] = statistics.gene_tests.fdr
+    genes = np.unique(np.concatenate(listed))
+    genes = genes[kept[genes]]
+    # A filled gap would pull the effect towards 0, so each gene's comes from the samples that have it.
+    patterns, pattern = np.unique(~np.isnan(X[:, genes]), axis=1, return_inverse=True)
+    for number, measured in enumerate(patterns.T):
+        alike = genes[pattern.ravel() == number]
+        effect[alike], highest[alike] = _effects(
+            X[np.ix_(measured, alike)], study.take(np.flatnonzero(measured))
         )
-        facts["highest"] = np.full(data.n_features, "", dtype=object)
-        facts["highest"][kept] = names[tests.class_means.argmax(axis=0)]
-    return facts
+    # Of two classes, the test takes the second less the first.
+    classes = dataset.outcome.classes
+    sign = -1 if len(classes) == 2 and classes[0] == dataset.positive_class else 1
+    return facts | {"mean": filled(X).mean(axis=0), "effect": sign * effect, "fdr": fdr, "highest": highest}
+
+
+def _effects(X: np.ndarray, study: Study) -> tuple[np.ndarray | float, np.ndarray | str]:
+    """Give each gene's effect and its highest class. Without every class, or any event, there are none."""
+    outcome = study.outcome
+    if len(np.unique(outcome.values)) < max(len(outcome.classes), 2):
+        return np.nan, ""
+    if outcome.kind == "survival":
+        return log_hazard_ratios(X, study) if outcome.values["event"].any() else np.nan, ""
+    tests, names = gene_tests(X, study), np.array([*map(str, outcome.classes)], dtype=object)
+    return tests.effect, names[tests.class_means.argmax(axis=0)] if len(tests.class_means) else ""
 
 
 def add_signature_rows(

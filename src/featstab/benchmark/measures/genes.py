@@ -1,11 +1,15 @@
 """What a measure says about the genes of a list."""
 
+from typing import Any
+
 import numpy as np
 
 #: A list is mostly chance if more than this share of its genes were drawn by lot from equal scores.
 MOSTLY_TIES = 0.5
 #: `samples_needed` is the size of a study that confirms this share of a list.
 WANTED_SHARE = 0.8
+#: Room beyond 0 and 1 on the arcsine scale, so that a share at either end can still move.
+ROOM = 0.02
 
 
 def genes_back(replication: float, k: int, n_features: int) -> float:
@@ -22,3 +26,9 @@ def genes_back(replication: float, k: int, n_features: int) -> float:
 def genes_confirmed(value: float, low: float, high: float, k: int) -> tuple[float, float, float]:
     """Turn a confirmed share and its interval into whole genes of k. The ends are rounded outwards."""
     return np.round(k * value), np.floor(k * low), np.ceil(k * high)
+
+
+def moved(share: Any, step: Any) -> Any:
+    """Move a share by a step on the arcsine scale, on which the errors of forecasts have about one size."""
+    angle = np.arcsin(np.sqrt((np.clip(share, 0, 1) + ROOM) / (1 + 2 * ROOM)))
+    return np.minimum(np.sin(np.clip(angle + step, 0, np.pi / 2)) ** 2 * (1 + 2 * ROOM) - ROOM, 1)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from featstab.benchmark.measures.genes import moved
 from featstab.benchmark.replication.agreement import Agreement
 
 
@@ -31,8 +32,6 @@ class Calibration:
 
 
 CALIBRATION = Calibration()
-#: Room beyond 0 and 1 on the arcsine scale, on which errors have about one size.
-ROOM = 0.02
 
 
 @dataclass(frozen=True)
@@ -82,14 +81,9 @@ def margin(seen: Agreement, constants: Calibration = CALIBRATION) -> float:
 def interval(value: float, by: float, seen: Agreement) -> tuple[float, float]:
     """Move the value down and up on the arcsine scale. Lists with no gene in common lie just below 0."""
     least = np.maximum(-1, -seen.size / (seen.n_features - seen.size))
-
-    def moved(step: float) -> float:
-        angle = np.arcsin(np.sqrt((np.clip(value, 0, 1) + ROOM) / (1 + 2 * ROOM)))
-        return np.sin(np.clip(angle + step, 0, np.pi / 2)) ** 2 * (1 + 2 * ROOM) - ROOM
-
-    lower = moved(-by)
+    lower = moved(value, -by)
     low: Any = np.where(lower > 0, lower, least)[()]
-    return low, np.minimum(moved(by), 1)
+    return low, moved(value, by)
 
 
 def enlarged(seen: Agreement, factor: float, constants: Calibration = CALIBRATION) -> Estimate:

@@ -60,6 +60,8 @@ class Finding(BaseModel):
         leader: The best selector that is no control and has no serious warning, even if it earns too little.
             Where nothing is known of replication, it is the one with the most confirmed genes.
         mostly_real: Whether new patients would confirm most genes of the `featured` selector.
+        crowded: Whether many of those would still lose their place to other genes.
+        hint: Whether, without a signal, the test comes close enough for a high forecast.
         signal: Whether the permutation test shows that the genes follow the outcome.
         few_samples: Whether the samples allow too few shufflings for that test to reach its usual level.
         against_random: How the `featured` selector's genes predict, beside random genes.
@@ -80,6 +82,8 @@ class Finding(BaseModel):
     front: list[str] = []
     leader: str | None = None
     mostly_real: bool | None = None
+    crowded: bool = False
+    hint: bool = False
     signal: bool | None = None
     few_samples: bool | None = None
     against_random: Judgement = Judgement.NONE

@@ -61,10 +61,10 @@ class ListResult:
             "excess": self.resampled.excess,
         }
 
-    def paired(self, other: "ListResult", quantity: str, share: float = 1) -> np.ndarray:
-        """Subtract that share of the other's replicates from these, in each unit that both have."""
+    def paired(self, other: "ListResult", quantity: str) -> np.ndarray:
+        """Subtract the other's replicates from these, in each unit that both have."""
         own, theirs = self.replicates[quantity], other.replicates[quantity]
-        return np.array([own[unit] - share * theirs[unit] for unit in own if unit in theirs])
+        return np.array([own[unit] - theirs[unit] for unit in own if unit in theirs])
 
 
 @dataclass
@@ -119,6 +119,8 @@ class Evidence:
         """Judge a list's held-out performance beside that of as many random genes."""
         row = result.held_out
         found = rules.beyond(row.value - row.random, row.random_margin * self.retest_allowance)
+        if self.about.least_signal > rules.SIGNAL and found in (Judgement.HIGHER, Judgement.LOWER):
+            found = Judgement.UNTESTED  # So few held-out samples can be all right or all wrong by chance.
         is_easy = row.random >= rules.EASY[self.prediction.headline]
         return (
             Judgement.TOO_EASY if is_easy and found not in (Judgement.LOWER, Judgement.UNDEFINED) else found

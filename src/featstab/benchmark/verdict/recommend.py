@@ -39,7 +39,8 @@ def decide(dataset: Evidence, k: int) -> Finding:
         return [name for name in sound if name not in dataset.controls]
 
     # Without a signal every list is as weak as chance, and a ratio of strengths is noise.
-    for name in _weaker(dataset, results, eligible()) if finding.signal else ():
+    has_signal = finding.signal or any(_earns_plainly(results[name]) for name in eligible())
+    for name in _weaker(dataset, results, eligible()) if has_signal else ():
         raised[name].add(Caution.WEAK)
     warnings = {each: [name for name in results if each in raised[name]] for each in Caution}
     finding.warnings = {warning: names for warning, names in warnings.items() if names}
@@ -54,6 +55,9 @@ def decide(dataset: Evidence, k: int) -> Finding:
     featured = results[finding.featured]
     if not np.isnan(featured.confirmation.value):
         finding.mostly_real = featured.confirmation.value >= rules.MOSTLY_REAL
+        back = genes_back(featured.forecast.value, featured.k, dataset.about.features) / featured.k
+        finding.crowded = featured.confirmation.value - back >= rules.CROWDED
+        finding.hint = finding.case == "no signal" and featured.confirmation.value > rules.HINT
     finding.against_random = dataset.against_random(featured)
     if not np.isnan(featured.ranking.with_covariates):
         finding.adds_to_covariates = featured.ranking.added_p < rules.ALPHA and finding.case != "no signal"
@@ -67,8 +71,7 @@ def _choose(finding: Finding, dataset: Evidence, results: dict[str, ListResult],
     earners = [name for name in eligible if _earns(results[name])]
     finding.leader = next(iter(earners or eligible), None)
     lead = results[finding.leader or next(iter(results))]
-    earns_plainly = earners and lead.forecast.low - lead.forecast.null >= rules.PLAIN_EARNING
-    if not (finding.signal or earns_plainly):
+    if not (finding.signal or (earners and _earns_plainly(lead))):
         finding.case = "too few samples" if finding.few_samples else "no signal"
         return
     if dataset.against_random(lead) == Judgement.TOO_EASY:
@@ -124,15 +127,29 @@ def _weaker(dataset: Evidence, results: dict[str, ListResult], eligible: list[st
     if not standards:
         return
     strongest = max(standards, key=lambda result: result.confirmation.strength)
+    surest = max(standards, key=lambda result: result.confirmation.value)
     for name, result in results.items():
-        shortfall = -result.paired(strongest, "strength", rules.STRONG_ENOUGH)
-        if name in dataset.controls or not len(shortfall):
-            continue
-        is_weaker = shortfall.mean() > np.nan_to_num(t_test(shortfall.mean(), [shortfall])[0])
-        gain = result.held_out.value - strongest.held_out.value
-        margin = t_test(gain, [result.paired(strongest, "performance")])[0] * dataset.retest_allowance
-        if is_weaker and not gain > margin:
+        own = result.confirmation
+        is_weaker = own.strength < rules.STRONG_ENOUGH * strongest.confirmation.strength
+        is_less_sure = own.value < surest.confirmation.value - rules.TIE
+        betters = [
+            best
+            for best, quantity, is_behind in (
+                (strongest, "strength", is_weaker),
+                (surest, "confirmed", is_less_sure),
+            )
+            if is_behind and _clearly_exceeds(best, result, quantity)
+        ]
+        if name not in dataset.controls and not all(
+            _clearly_exceeds(result, best, "performance", dataset.retest_allowance) for best in betters
+        ):
             yield name
+
+
+def _clearly_exceeds(result: ListResult, other: ListResult, quantity: str, allowance: float = 1) -> bool:
+    """Tell whether a paired t test finds the result higher. `allowance` widens its margin."""
+    gaps = result.paired(other, quantity)
+    return len(gaps) > 1 and gaps.mean() > allowance * np.nan_to_num(t_test(gaps.mean(), [gaps])[0])
 
 
 def _earns(result: ListResult) -> bool:
@@ -140,6 +157,11 @@ def _earns(result: ListResult) -> bool:
     row = result.forecast
     margin, _ = t_test(row.earned, [np.array([*result.replicates["earned"].values()])])
     return row.earned >= rules.LEAST_EARNED and (row.earned > margin or row.low > row.null)
+
+
+def _earns_plainly(result: ListResult) -> bool:
+    """Tell whether it earns so much that there is a signal, whatever the test of single genes finds."""
+    return result.forecast.low - result.forecast.null >= rules.PLAIN_EARNING
 
 
 def _ties(lead: ListResult, other: ListResult) -> bool:

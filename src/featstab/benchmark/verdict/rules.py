@@ -20,7 +20,11 @@ PLAIN_EARNING = 0.3
 #: A list will largely come back if this share of it does: above a half by more than the forecast's error.
 LARGELY = 0.6
 #: Most genes of a list are real if a study of the same size would confirm this share of them.
-MOSTLY_REAL = 0.5
+MOSTLY_REAL = LARGELY
+#: Other genes crowd a list's out if the share that is confirmed exceeds the share that comes back by this.
+CROWDED = 0.2
+#: A forecast above this needs a p-value for a signal that falls only just short.
+HINT = 0.1
 #: Almost any genes solve a task if random ones reach this, which leaves a list little room to do better.
 EASY = {"balanced_accuracy": 0.9, "pearson": 0.9, "c_index": 0.85}
 #: With fewer subjects than this share of the samples, a study is counted in subjects. A stray repeat is none.
@@ -30,7 +34,7 @@ REPEATED = 0.95
 
 #: A selector that earns less is not recommended: that is under three genes of 50.
 LEAST_EARNED = 0.05
-#: Selectors whose `earned` differs by less are tied, however consistent the difference.
+#: Selectors whose `confirmed` or `earned` differs by less are tied, however consistent the difference.
 TIE = 0.05
 #: Those that differ by more are not, however few the pairs: cohorts vary a difference by 0.03 to 0.07.
 WIDEST_TIE = 0.15
@@ -42,7 +46,7 @@ BLIND_SHARE = 0.75
 BLIND_FLOOR = 0.2
 #: Without that control, a list ignores the outcome if its stability under shuffled outcomes is above this.
 BLIND_SHUFFLED = 0.8
-#: A list's genes are weak if their `strength` is clearly below this share of the strongest list's. The usual
+#: A list's genes are weak if their `strength` is below this share of the strongest list's. The usual
 #: tests of single genes stay above it, and the best genes of an arbitrary shortlist do not.
 STRONG_ENOUGH = 0.9
 #: A selector with one of these warnings is never recommended: its figures are missing or misleading.

@@ -10,7 +10,7 @@ from featstab.benchmark.evaluation.pathways import LEADING
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.manifest import SelectorRecord
 from featstab.benchmark.tables.results import Tables
-from featstab.benchmark.verdict.rules import JUDGED, MIN_COHORTS, SIGNAL, STRONG_ENOUGH
+from featstab.benchmark.verdict.rules import JUDGED, MIN_COHORTS, SIGNAL, STRONG_ENOUGH, TIE
 from featstab.datasets.catalogue.collection import COLLECTION
 from featstab.datasets.pathways import LARGEST, SMALLEST
 from featstab.datasets.readers.gene_sets import WIKIPATHWAYS_CREDIT
@@ -208,8 +208,8 @@ def _confirmation(tables: Tables) -> Iterator[str]:
     if halved:
         yield (
             "A selector was not recommended if its genes' mean correlation with the outcome, in the half "
-            f"that had not chosen them, was clearly below {STRONG_ENOUGH:.0%} of the best selector's, unless "
-            "it predicted held-out samples clearly better."
+            f"that had not chosen them, was below {STRONG_ENOUGH:.0%} of the best selector's, or its "
+            f"forecast more than {TIE} below the best, unless it predicted held-out samples clearly better."
         )
 
 

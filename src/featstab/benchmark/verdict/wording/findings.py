@@ -51,7 +51,13 @@ class _FindingText:
                 opening = "No selector is recommended: the samples are too few to tell a signal from chance."
                 return [opening, *self._confirmation(), *self._few_samples(), *self._directions()]
             case "no signal":
-                return [self._no_signal(), *self._directions(), *self._covariates(), *self._curve()]
+                return [
+                    self._no_signal(),
+                    *self._hint(),
+                    *self._directions(),
+                    *self._covariates(),
+                    *self._curve(),
+                ]
         if self.finding.recommended:
             opening_sentences = [*self._recommendation(), self._case(), *self._few_samples()]
         else:
@@ -81,6 +87,10 @@ class _FindingText:
             f"{rules.SIGNAL} is needed), so any list may be chance. More samples might show a weak signal."
         )
 
+    def _hint(self) -> Iterator[str]:
+        if self.finding.hint:
+            yield "The test only just falls short. The genes confirmed hold only if the signal is real."
+
     def _no_list(self) -> str:
         if self.finding.leader:
             why = "none has a list that the outcome reliably brings back"
@@ -98,8 +108,7 @@ class _FindingText:
             genes = f"{back} of its {count(k, 'gene')}{spread}"
             figures = f"About {genes} would come back with {self._patients(row.samples)}."
         else:
-            crowded = self.finding.case != "comes back" and float(back) < k * self.result.confirmation.value
-            why = ", because many other genes are nearly as strong" if crowded else ""
+            why = ", because many other genes are nearly as strong" if self.finding.crowded else ""
             figures = f"{self._confirmed('its')} About {back}{spread} would make their top {k:,} again{why}."
         yield f"Use {self.finding.recommended}. {figures}"
         if tied := self.finding.tied:
@@ -124,9 +133,11 @@ class _FindingText:
             )
         if self.finding.case == "comes back":
             return "This list will largely come back."
-        if self.finding.mostly_real:
+        if not self.finding.mostly_real:
+            return "There is a signal, but this list is one of many, and a large part of it may be chance."
+        if self.finding.crowded:
             return "Most of the genes are real, but this list is one of many that would do as well."
-        return "There is a signal, but it is weak for a study of this size, and this list is one of many."
+        return "Most of the genes are real, but this list is one of many: its weaker genes would change."
 
     def _planning(self) -> Iterator[str]:
         row, wanted = self.result.confirmation, f"{WANTED_SHARE:.0%} of the list"
@@ -135,7 +146,9 @@ class _FindingText:
         if not np.isnan(row.samples_needed):
             plan = f"To confirm {wanted}, plan for about {self._patients(int(row.samples_needed))}."
         elif self.finding.signal:
-            plan = f"No study is likely to confirm {wanted}; a shorter list may do better."
+            plan = (
+                f"No study of a feasible size is expected to confirm {wanted}; a shorter list may do better."
+            )
         else:
             plan = f"These data cannot say how many it would take to confirm {wanted}."
         yield f"These figures are for {self._patients(row.samples)}. {plan}"
