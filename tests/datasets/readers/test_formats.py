@@ -108,7 +108,7 @@ def test_the_forms_of_matrix_market(kind, entries, write):
     assert read_grid(path, DatasetOptions()).values.tolist() == [[0, 1, 0], [1, 0, 0]]
 
 
-def test_only_the_gene_rows_of_10x_are_features(X, y, write, tmp_path, check):
+def test_only_the_gene_rows_of_10x_and_h5ad_are_features(X, y, write, tmp_path, check):
     anndata = pytest.importorskip("anndata")
     types = pd.Series(["Gene Expression"] * 6 + ["Antibody Capture", "Multiplexing Capture"], X.columns)
     write("run/features.tsv", "".join(f"{gene}\t{gene}\t{type}\n" for gene, type in types.items()))

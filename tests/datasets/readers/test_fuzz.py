@@ -90,7 +90,9 @@ def test_edited_text_is_read_or_refused(folder, name, edits):
 @SEEDED
 @given(st.lists(st.tuples(st.integers(0, 10**4), st.integers(0, 255)), max_size=3))
 def test_an_edited_rds_is_read_or_refused(folder, edits):
-    table = pd.DataFrame({"id": pd.array(["S1", "S2"], "string"), "label": pd.Categorical(["a", "b"])})
+    table = pd.DataFrame(
+        {"id": pd.array(["S1", "S2"], "string[python]"), "label": pd.Categorical(["a", "b"])}
+    )
     rdata.write_rds(folder / "m.rds", {"x": np.ones((3, 2)), "about": table}, compression=None)
     content = bytearray((folder / "m.rds").read_bytes())
     for at, byte in edits:
@@ -116,7 +118,7 @@ def test_an_impossible_number_is_refused_with_its_line(name, old, new, write):
 
 
 @pytest.mark.parametrize(("part", "values"), [("indptr", [0, 10**9, 0]), ("indices", [0, 10**9])])
-def test_a_sparse_matrix_that_points_outside_itself_is_refused(part, values, tmp_path):
+def test_an_h5ad_matrix_that_points_outside_itself_is_refused(part, values, tmp_path):
     anndata, h5py = pytest.importorskip("anndata"), pytest.importorskip("h5py")
     anndata.AnnData(sparse.csr_matrix(np.eye(2))).write_h5ad(tmp_path / "m.h5ad")
     with h5py.File(tmp_path / "m.h5ad", "a") as file:
