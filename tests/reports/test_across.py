@@ -53,12 +53,12 @@ def test_the_tables_hold_scipys_tests_and_agree_with_the_verdict(results, earned
         own, other = earned[row.selector], earned[row.versus]
         assert row.p_value == pytest.approx(stats.ttest_rel(own, other).pvalue)
         assert (row.wins, row.losses) == ((own - other > 0.005).sum(), (other - own > 0.005).sum())
-    friedman = found["friedman"].set_index("quantity")["p_value"]["Earned replication"]
+    friedman = found["friedman"].set_index("quantity")["p_value"]["Genes that come back due to the outcome"]
     assert friedman == pytest.approx(stats.friedmanchisquare(*earned.T.to_numpy()).pvalue)
     lead = challenger or earned.mean().idxmax()
     said = results.comparison.query(f"selector == '{lead}' and quantity == 'mean_earned'").set_index("versus")
     columns = ["wins", "ties", "losses", "finding"]
-    wins = found["wins"].query("quantity == 'Earned replication'").set_index("versus")
+    wins = found["wins"].query("quantity == 'Genes that come back due to the outcome'").set_index("versus")
     assert wins[columns].to_dict("index") == said[columns].to_dict("index") and len(wins) == 4
 
 

@@ -52,5 +52,5 @@ def test_the_page_leads_from_a_function_to_every_table_and_figure_that_it_names(
     saved = pd.read_csv(tmp_path / "paper/tables/earned.csv", index_col="cohort")
     pd.testing.assert_frame_equal(saved, earned[["score", "limma", "random"]], check_names=False)
     wins = pd.read_csv(tmp_path / "paper/tables/wins.csv").set_index(["quantity", "versus"])
-    assert wins.loc["Earned replication", "random"].tolist() == [6, 0, 0, "better"]
+    assert wins.loc["Genes that come back due to the outcome", "random"].tolist() == [6, 0, 0, "better"]
     assert "better than random" in results.manifest.verdict.sentences[0] and "Friedman" in results.methods()

@@ -241,5 +241,5 @@ def test_a_selector_whose_genes_are_weaker_on_half_of_the_datasets_does_not_lead
     manifest = tables.decide().manifest
     assert manifest.headline_comparison.leader == manifest.headline_comparison.order[0] == leader
     assert ("apart from shortlist, whose genes are weaker" in manifest.across[0]) == (leader == "sound")
-    assert f"in the expected share of confirmed genes, {leader} is " in manifest.across[1]
-    assert "plain. In the replication that the outcome earns, it is better than" in manifest.across[1]
+    assert f"in genes confirmed, {leader} is " in manifest.across[1]
+    assert "plain. In genes that come back due to the outcome, it is better than" in manifest.across[1]

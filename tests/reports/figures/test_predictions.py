@@ -84,6 +84,10 @@ def test_a_curve_and_a_grid_are_drawn_against_patients_and_the_parameter():
     np.testing.assert_allclose(
         drawn(results, "sample_size")[["samples", "value"]], expected[["samples", "value"]], atol=1e-9
     )
-    rows = drawn(results, "parameters").query("quantity == 'Earned replication'").sort_values("turn")
+    rows = (
+        drawn(results, "parameters")
+        .query("quantity == 'Genes that come back due to the outcome'")
+        .sort_values("turn")
+    )
     assert rows["setting"].tolist() == ["0.001", "1", "10"]
     np.testing.assert_allclose(rows["value"], results.summary().sort_values("C")["earned"], atol=1e-9)

@@ -56,7 +56,7 @@ def test_the_controls_change_what_is_drawn_and_live_in_the_address(opened, make_
 
     def verdict_on(dataset):
         earned = results.summary(10 if ":" in dataset else 50, dataset).set_index("selector")["earned"]["w"]
-        return f"The replication that the outcome earns for w at k = 50 is {earned:.2f}"
+        return f"Genes that come back due to the outcome for w at k = 50 is {earned:.2f}"
 
     with opened(
         results, only=("overview", "ranks", "inter", "stability", "pair", "intra", "families")
@@ -69,7 +69,7 @@ def test_the_controls_change_what_is_drawn_and_live_in_the_address(opened, make_
         assert tab.locator("#k option").all_inner_texts() == ["10", "all (40)"]
         assert tab.locator(".overview:visible h2").all_inner_texts() == ["a: b: top 10 genes"]
         assert "in a: b\n" in tab.inner_text("#verdict") and verdict_on("a") not in tab.inner_text("#verdict")
-        assert "Earned (2 cohorts)" in reader.texts("ranks")
+        assert "Due to the outcome (2 cohorts)" in reader.texts("ranks")
         reader.choose("#measure", "kuncheva")
         assert "Stability (Kuncheva)" in reader.texts("stability") and "shows overlap" in tab.inner_text(
             "#inter"
@@ -120,7 +120,9 @@ def test_on_a4_nothing_is_cut_off(opened, make_results):
         assert all(
             figure.bounding_box()["height"] < (297 - 24) / 25.4 * 96 for figure in tab.locator("figure").all()
         )
-        assert tab.locator("h3", has_text="Earned replication: paired tests").is_visible()
+        assert tab.locator(
+            "h3", has_text="Genes that come back due to the outcome: paired tests"
+        ).is_visible()
         assert reader.table("#listed")[0][-16:] == results.summary(dataset="a")["selector"].tolist()
 
 

@@ -70,7 +70,7 @@ def _across(comparison: Comparison, selector: str) -> Iterator[str]:
         rows = [row for row in standings.pairs if row.selector == selector]
         if tested := [row.units for row in rows if row.finding != Judgement.UNTESTED]:
             relations = _relations([(row.finding, row.versus) for row in rows])
-            clauses.append(f"{QUANTITY_WORDS[quantity].phrase}, {subject} is {relations}")
+            clauses.append(f"{QUANTITY_WORDS[quantity].title.lower()}, {subject} is {relations}")
             units += tested
             subject = "it"
     if clauses:
@@ -130,7 +130,7 @@ def _quantity(found: HeadToHead, quantity: str, in_full: bool) -> str:
     if quantity == "performance":
         name = f"Held-out {found.dataset.prediction.title}"
     else:
-        name = f"{QUANTITY_WORDS[quantity].phrase.capitalize()} for {found.selector} at k = {found.own.k}"
+        name = f"{QUANTITY_WORDS[quantity].title} for {found.selector} at k = {found.own.k}"
     if np.isnan(value):
         return f"{name} was not measured."
     if in_full:

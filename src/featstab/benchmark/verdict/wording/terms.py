@@ -1,4 +1,4 @@
-"""What the verdict and the reports call each quantity, and what each warning means."""
+"""The one name of each quantity, which every output uses, and what each warning means."""
 
 from typing import NamedTuple
 
@@ -6,45 +6,92 @@ from featstab.benchmark.tables.records import Caution
 
 
 class QuantityWords(NamedTuple):
-    """A quantity as the `title` of a table, the `short` one of a figure's panel, and a sentence's `phrase`.
-
-    `meaning` stands below its table; {metric} there is the held-out metric.
-    """
+    """A quantity's name in full (`title`) and above a narrow column (`short`), and its `meaning`."""
 
     title: str
     short: str
-    phrase: str
     meaning: str
 
 
+#: The figures of a list, by their column in summary.csv.
 QUANTITY_WORDS = {
     "confirmed": QuantityWords(
-        "Confirmed genes",
+        "Genes confirmed",
         "Confirmed",
-        "the expected share of confirmed genes",
-        "The share of a list that a new study of the cohort's size would find changed the same "
-        "way, with p < 0.05.",
+        "A new study of the same size would find them changed in the same direction, with p below 0.05.",
+    ),
+    "replication": QuantityWords(
+        "Genes that come back",
+        "Come back",
+        "A new study of the same size would put them in its own list too.",
     ),
     "earned": QuantityWords(
-        "Earned replication",
-        "Earned",
-        "the replication that the outcome earns",
-        "The overlap, beyond the decoy control, of the lists of two studies of the cohort's size.",
+        "Genes that come back due to the outcome",
+        "Due to the outcome",
+        "The genes that come back, less those that would whatever the outcome, such as very variable ones.",
+    ),
+    "decoy": QuantityWords(
+        "Genes that come back whatever the outcome",
+        "Whatever the outcome",
+        "They would come back even if the new study had a false outcome, tied to other genes.",
     ),
     "excess": QuantityWords(
         "Excess stability",
         "Excess",
-        "excess stability",
-        "The stability beyond that under a shuffled outcome, as a share of what is left to 1.",
+        "The stability beyond that with a shuffled outcome, as a share of what is left to 1.",
     ),
     "performance": QuantityWords(
-        "Held-out performance", "Prediction", "held-out prediction", "The {metric} on held-out samples."
+        "Prediction",
+        "Prediction",
+        "How well the genes predict held-out samples, which had no part in choosing them.",
+    ),
+    "random": QuantityWords(
+        "Prediction by random genes", "Random genes", "The prediction from as many genes drawn at random."
     ),
     "stability": QuantityWords(
-        "Stability between resamples",
         "Stability",
-        "stability",
-        "Nogueira's index between training sets, which share samples.",
+        "Stability",
+        "How alike the lists from resamples of these samples are, from 0 (chance) to 1. Resamples share "
+        "samples, so a new study would agree far less.",
+    ),
+    "null": QuantityWords(
+        "Stability with a shuffled outcome",
+        "Shuffled",
+        "The stability that is left when the outcome is shuffled among the samples.",
+    ),
+    "strength": QuantityWords(
+        "Strength of the genes",
+        "Strength",
+        "The genes' mean correlation with the outcome, in samples that did not choose them.",
+    ),
+    "samples_needed": QuantityWords(
+        "Samples needed", "Samples needed", "The size of a new study that would confirm 80% of the list."
+    ),
+}
+#: The figures of one gene, by their column in signatures.csv.
+GENE_WORDS = {
+    "confirmed": QuantityWords(
+        "Chance of being confirmed", "Confirmed", "The chance that a new study of the same size confirms it."
+    ),
+    "replication": QuantityWords(
+        "Chance of coming back", "Comes back", "The chance that a new study of the same size lists it too."
+    ),
+    "cohorts_confirming": QuantityWords(
+        "Cohorts that confirm it",
+        "Cohorts",
+        "How many cohorts find it changed in the same direction, with p below 0.05.",
+    ),
+    "effect": QuantityWords(
+        "Effect", "Effect", "The log fold change, log hazard ratio or slope in these samples."
+    ),
+    "expected_effect": QuantityWords(
+        "Expected effect",
+        "Expected effect",
+        "The effect to expect in a new study: smaller, since luck helped the gene into the list.",
+    ),
+    "fdr": QuantityWords("False discovery rate", "FDR", "Benjamini and Hochberg's, over all genes."),
+    "frequency": QuantityWords(
+        "Share of resamples", "Resamples", "The share of the resamples whose list has the gene."
     ),
 }
 WARNING_MEANINGS = {
