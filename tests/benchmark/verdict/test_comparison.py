@@ -39,7 +39,7 @@ def test_one_dataset_gets_a_full_account_that_never_says_better(made):
     assert findings(found, "performance") == {"twin": LOWER, "weak": HIGHER}
     assert findings(found, "random_genes") == {"": HIGHER}
     assert findings(found, "pareto") == {"mine": "dominated", "twin": "on the front", "weak": "dominated"}
-    assert "earns for mine at k = 50 is 0.50: higher on these samples than weak (+0.30)" in text(found)
+    assert "outcome for mine at k = 50 is 0.50: higher on these samples than weak (+0.30)" in text(found)
     assert "nearest to that of twin (overlap 90%)" in text(found)
     assert "A fit takes 20 ms, against under 1 ms for weak and 3.0 s for twin." in text(found)
     assert "better" not in text(found).lower() + " ".join(found.comparison["finding"])
