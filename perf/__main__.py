@@ -1,6 +1,10 @@
-"""Run the benchmarks on one thread and print Markdown: `python -m perf [MODULE ...]`."""
+"""Run the benchmarks on one thread and print Markdown: `python -m perf [MODULE ...]`.
+
+`released:warm,methylation` runs only those rows of `released`.
+"""
 
 import os
+import re
 import sys
 from importlib import import_module
 
@@ -17,12 +21,14 @@ MODULES = (
     "workers",
     "sweep",
     "scaling",
+    "released",
 )
 
 for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
     os.environ[f"{library}_NUM_THREADS"] = "1"
 
 print("| Work | Data | Peer | Ours | Peer's | Ratio | Target | Note |\n|---|---|---|---|---|---|---|---|")
-for module in sys.argv[1:] or MODULES:
-    for row in import_module(f"perf.{module}").rows():
+for argument in sys.argv[1:] or MODULES:
+    module, *names = re.split("[:,]", argument)
+    for row in import_module(f"perf.{module}").rows(*names):
         print(row.markdown(), flush=True)

@@ -15,7 +15,7 @@ TABLES_ONLY = ("--no-report", "--no-tracking")
 
 @dataclass(frozen=True)
 class Cost:
-    """Wall and CPU seconds, and the peak resident megabytes of the parent and of all processes together."""
+    """Wall and CPU seconds, and the peak megabytes of the parent and of all processes together."""
 
     seconds: float
     cpu: float
@@ -24,25 +24,32 @@ class Cost:
     output: str
 
 
-def python(*arguments: object) -> Cost:
-    """Run Python with these arguments."""
-    environment = dict(os.environ)
+def own_bytes(process: psutil.Process) -> int:
+    """Measure a process's memory. On Linux, pages that several processes share are divided among them."""
+    return process.memory_full_info().pss if psutil.LINUX else process.memory_info().rss
+
+
+def python(*arguments: object, **variables: object) -> Cost:
+    """Run Python with these arguments and further environment variables."""
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its byte code.
-    start, parent, total, cpu = time.perf_counter(), 0, 0, {}
+    start, parent, total, cpu = time.perf_counter(), 0, 0, 0
     with tempfile.TemporaryFile("w+") as output:
         with psutil.Popen([sys.executable, *map(str, arguments)], stdout=output, env=environment) as process:
             while process.poll() is None:
                 with suppress(psutil.NoSuchProcess):
                     family = [process, *process.children(recursive=True)]
-                    sizes = [member.memory_info().rss for member in family]
+                    # A process's first four times include those of its children that have ended.
+                    cpu = max(cpu, sum(sum(member.cpu_times()[:4]) for member in family))
+                    sizes = [own_bytes(member) for member in family]
                     parent, total = max(parent, sizes[0]), max(total, sum(sizes))
-                    cpu |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
-                time.sleep(0.1)
+                with suppress(psutil.TimeoutExpired):
+                    process.wait(0.2)
         seconds = time.perf_counter() - start
         if process.returncode:
             raise SystemExit(f"python {' '.join(map(str, arguments))} ended with status {process.returncode}")
         output.seek(0)
-        return Cost(seconds, sum(cpu.values()), parent / 1e6, total / 1e6, output.read())
+        return Cost(seconds, cpu, parent / 1e6, total / 1e6, output.read())
 
 
 def run(out: Path, *arguments: object, extras: bool = False) -> Cost:
