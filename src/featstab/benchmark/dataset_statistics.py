@@ -25,18 +25,38 @@ class DatasetStatistics:
         return Study(data.outcome, data.groups, data.adjusted_for, data.counts is not None)
 
     @cached_property
+    def whole_study(self) -> Study:
+        """The model of the samples that give the whole-data list."""
+        return self.study.take(self.data.whole.train)
+
+    @cached_property
+    def kept(self) -> np.ndarray:
+        """The mask of the features that pass the filters on those samples."""
+        return self.data.kept(self.data.whole)
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """Those samples x all features, with the gaps filled. It may be the dataset's own matrix."""
+        X, rows = self.data.X, self.data.whole.train
+        return filled(X if len(rows) == len(X) else X[rows])
+
+    @cached_property
     def gene_tests(self) -> GeneTests:
-        """The tests of the features that pass the filters, on the samples of the whole-data list."""
-        data, rows = self.data, self.data.whole.train
-        return gene_tests(filled(data.X[rows])[:, data.kept(data.whole)], self.study.take(rows))
+        """The tests of the `kept` features."""
+        return gene_tests(self.values if self.kept.all() else self.values[:, self.kept], self.whole_study)
+
+    def tests_on(self, rows: np.ndarray, highest: np.ndarray | None = None) -> GeneTests:
+        """Test the `kept` features on some of the samples. `highest` is that of `gene_tests`."""
+        X = filled(self.data.X[rows])
+        return gene_tests(X if self.kept.all() else X[:, self.kept], self.study.take(rows), highest)
 
     @cached_property
     def signal(self) -> Signal:
         """The test of whether those features say anything of the outcome."""
-        data, rows = self.data, self.data.whole.train
-        kept, study = data.kept(data.whole), self.study.take(rows)
-        return find_signal(filled(data.X[rows]), kept, study, data.blocks[rows], data.seed)
+        data = self.data
+        return find_signal(self.values, self.kept, self.whole_study, data.blocks[data.whole.train], data.seed)
 
     @cached_property
     def mean_expression(self) -> np.ndarray:
+        """Each feature's mean over all samples."""
         return filled(self.data.X).mean(axis=0)

@@ -44,6 +44,7 @@ class GeneTests:
         p_value: The two-sided p-value. With more than two classes, that for any difference among them.
         correlation: The size of the gene's correlation with the outcome, beyond the covariates and pairs.
         class_means: Classes x genes, as differences from the first class. It has no rows for other outcomes.
+        df: The degrees of freedom of `se`.
     """
 
     effect: np.ndarray
@@ -51,6 +52,7 @@ class GeneTests:
     p_value: np.ndarray
     correlation: np.ndarray
     class_means: np.ndarray
+    df: float = np.inf
 
     @cached_property
     def fdr(self) -> np.ndarray:
@@ -82,12 +84,14 @@ class GeneTests:
         return int((self.fdr < FDR).sum())
 
 
-def gene_tests(X: np.ndarray, study: Study) -> GeneTests:
+def gene_tests(X: np.ndarray, study: Study, highest: np.ndarray | None = None) -> GeneTests:
     """Test each gene against the study's outcome.
 
     Args:
         X: Samples x genes, on a log scale and complete.
         study: The outcome, subjects and covariates of those samples.
+        highest: With more than two classes, the one that each gene's effect sets against the others. By
+            default it is the gene's highest here.
     """
     X = study.averaged(np.asarray(X, dtype=np.float64))
     if study.outcome.kind == "survival":
@@ -109,14 +113,15 @@ def gene_tests(X: np.ndarray, study: Study) -> GeneTests:
     if squares.tested < model.outcome.shape[1]:  # One class coincides with a covariate.
         return GeneTests(undefined, undefined, p_value, correlation, X[:0])
 
-    coefficients = model.coefficients(X)
+    coefficients = model.contrasts @ squares.along
     class_means = np.vstack([np.zeros(X.shape[1]), coefficients]) if study.outcome.classes else X[:0]
     weights = np.ones((1, 1))
     if len(class_means) > 2:
-        weights = one_against_rest(class_means.argmax(axis=0), len(class_means))[1:]
+        chosen = class_means.argmax(axis=0) if highest is None else highest
+        weights = one_against_rest(chosen, len(class_means))[1:]
     effect = (weights * coefficients).sum(axis=0)
     se = np.sqrt(variance) * lengths(model.contrasts.T @ weights)
-    return GeneTests(effect, se, p_value, correlation, class_means)
+    return GeneTests(effect, se, p_value, correlation, class_means, df)
 
 
 def one_against_rest(chosen: np.ndarray, n_classes: int) -> np.ndarray:

@@ -20,12 +20,16 @@ ROUNDING = 1e-24
 
 @dataclass(frozen=True)
 class Squares:
-    """Each gene's sum of squares that the outcome explains, on `tested` degrees of freedom, and the rest."""
+    """Each gene's sum of squares that the outcome explains, on `tested` degrees of freedom, and the rest.
+
+    `along` has the genes' coordinates on the `tested` axes (axes x genes), if a `LinearModel` was fitted.
+    """
 
     explained: np.ndarray
     residual: np.ndarray
     tested: int
     df: int
+    along: np.ndarray | None = None
 
     @property
     def variance(self) -> np.ndarray:
@@ -120,9 +124,10 @@ class LinearModel:
         Y = levels.residuals(X[:, close])
         along[1:, close], total[close] = axes.T @ Y, (Y**2).sum(axis=0)
         residual[close] = ((Y - axes @ along[1:, close]) ** 2).sum(axis=0)
-        explained = (along[-self.tested.shape[1] :] ** 2).sum(axis=0)
+        along = along[-self.tested.shape[1] :]
+        explained = (along**2).sum(axis=0)
         explained, residual = (np.where(part > ROUNDING * total, part, 0) for part in (explained, residual))
-        return Squares(explained, residual, self.tested.shape[1], self.df)
+        return Squares(explained, residual, self.tested.shape[1], self.df, along * (explained > 0))
 
     @property
     def contrasts(self) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import subprocess
 
+import pandas as pd
 import pytest
 
 import featstab
@@ -41,3 +42,14 @@ def test_the_manifest_has_the_versions_of_r_and_its_packages_even_inside_an_ense
 def test_the_manifest_has_the_versions_of_optional_libraries(small_data, module, name):
     library = pytest.importorskip(module)
     assert featstab.run(small_data, "anova", **QUICK).manifest.versions[name] == library.__version__
+
+
+def test_the_id_of_the_results_does_not_depend_on_where_the_data_lie(tmp_path, planted):
+    X, y = planted()
+    found = []
+    for place in (tmp_path / "here", tmp_path / "there"):
+        place.mkdir()
+        pd.DataFrame(X).add_prefix("g").add_prefix("s", axis=0).assign(label=y).to_csv(place / "study.csv")
+        found.append(featstab.run(place / "study.csv", ["anova"], **QUICK).manifest)
+    assert found[0].suite["datasets"][0]["data"] != found[1].suite["datasets"][0]["data"]
+    assert found[0].results_id == found[1].results_id

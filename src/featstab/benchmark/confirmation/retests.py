@@ -10,9 +10,8 @@ import numpy as np
 from featstab.benchmark.confirmation.forecast import CRITICAL_Z, ListClues, signal_p_value, variability
 from featstab.benchmark.dataset_statistics import DatasetStatistics
 from featstab.benchmark.planning.halves import Pair
-from featstab.datasets.preprocessing.split import filled
 from featstab.stats.empirical_bayes import EffectPrior
-from featstab.stats.gene_test import GeneTests, gene_tests
+from featstab.stats.gene_test import GeneTests
 
 
 class Retest(NamedTuple):
@@ -44,21 +43,21 @@ class Retests:
 
     def __init__(self, statistics: DatasetStatistics) -> None:
         self.statistics, self.data = statistics, statistics.data
-        self._kept = self.data.kept(self.data.whole)
+        self._kept = statistics.kept
         self._pairs: dict[Pair, tuple[_HalfTests, _HalfTests]] = {}
 
     def clues(self, listed: np.ndarray, retests: Sequence[Retest]) -> ListClues:
         """Gather what bears on the whole-data list, given by its features, and on its selector's halves."""
         z = self._z[listed]
         surprise = np.mean([each.surprise for each in retests]) if retests else np.nan
-        observations = len(self.statistics.study.take(self.data.whole.train).first_samples)
+        observations = len(self.statistics.whole_study.first_samples)
         mean, sd = self._prior.posterior(z)
         return ListClues(z, mean, sd, self._variability[listed], float(surprise), self._signal, observations)
 
     def retest(self, pair: Pair, first: np.ndarray, second: np.ndarray) -> Retest:
         """Test the list of each half of the pair in the other half, and average the two."""
         if pair not in self._pairs:
-            a, b = (self._tests(split.train) for split in (pair.first, pair.second))
+            a, b = (self.statistics.tests_on(split.train) for split in (pair.first, pair.second))
             self._pairs[pair] = self._half(a, b), self._half(b, a)
         halves, figures = self._pairs[pair], []
         for own, other, listed in zip(halves, halves[::-1], (first, second), strict=True):
@@ -86,11 +85,6 @@ class Retests:
             self.statistics.signal.p_value,
             self.statistics.signal.least_p_value,
             self.statistics.gene_tests.fdr,
-        )
-
-    def _tests(self, rows: np.ndarray) -> GeneTests:
-        return gene_tests(
-            filled(self.data.X[rows]).compress(self._kept, axis=1), self.statistics.study.take(rows)
         )
 
     def _half(self, own: GeneTests, other: GeneTests) -> _HalfTests:

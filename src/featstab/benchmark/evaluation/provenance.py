@@ -136,9 +136,11 @@ def make_manifest(
         for column in (frame.columns if len(frame) else ())
         if column not in ("seconds", "cached")
     ]
+    # The same files give the same results wherever they lie, and under any experiment.
+    placeless = {"experiment": None, "datasets": [table | {"data": None} for table in resolved["datasets"]]}
     return Manifest(
         name=suite.name,
-        results_id=digest(*contents, json.dumps([resolved | {"experiment": None}, notices], sort_keys=True)),
+        results_id=digest(*contents, json.dumps([resolved | placeless, notices], sort_keys=True)),
         suite=resolved,
         selectors=records,
         headline_k=headline_k,

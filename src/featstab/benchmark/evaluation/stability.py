@@ -40,7 +40,7 @@ class Stability:
         """Cohorts are standardised apart, since an offset between them would pass for co-expression."""
         if (cohorts := self.data.cohorts) is None:
             return correlated(filled(self.data.X))
-        parts = [filled(self.data.X[cohorts == cohort]) for cohort in (0, 1)]
+        parts = [filled(self.data.X[cohorts == cohort]) for cohort in np.unique(cohorts)]
         return correlated(np.vstack([standardise(part, part) for part in parts]))
 
     def add(self, lists: SelectorLists, rows: Rows) -> None:
