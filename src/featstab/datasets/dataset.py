@@ -18,9 +18,10 @@ from featstab.support.notices import Notice, Topic, about
 
 
 class AppliedOptions(DatasetOptions):
-    """The options that shaped a dataset, with the names of its network and of its collection."""
+    """The options that shaped a dataset, with the names of its network, its candidates and its collection."""
 
     network: str | None = None
+    candidates: str | None = None
     collection: str | None = None
 
 
@@ -50,6 +51,7 @@ class Dataset:
     After a collapse, `probes` gives the IDs that each feature was made from.
     `part_of` names the dataset that this cohort was divided from. `seen_ids` are all the sample and
     patient IDs that loading met, including those of samples that were left out, which notices may quote.
+    `uncut` is the dataset as it was before the option `candidates` cut its features.
     """
 
     name: str
@@ -76,6 +78,7 @@ class Dataset:
     scale: Scale = field(default_factory=Scale)
     probes: dict[str, tuple[str, ...]] | None = None
     seen_ids: frozenset[str] = frozenset()
+    uncut: "Dataset | None" = None
 
     @cached_property
     def outcome(self) -> Outcome:
@@ -100,6 +103,20 @@ class Dataset:
             return None
         table = self.samples[[name for name in self.covariates if name != self.batch]]
         return table.assign(**{self.batch: as_levels(self.samples[self.batch])}) if self.batch else table
+
+    @property
+    def with_all_features(self) -> "Dataset":
+        """The same samples with the features that are no candidates too. A sample's level rests on all."""
+        if self.uncut is None or not self.X.index.isin(self.uncut.X.index).all():
+            return self
+        return self.uncut.take(self.uncut.X.index.get_indexer(self.X.index))
+
+    @cached_property
+    def all_counts(self) -> pd.DataFrame | None:
+        """`counts`, followed by those of the features that are no candidates. Library sizes rest on all."""
+        if self.counts is None or (whole := self.with_all_features.counts) is None or whole is self.counts:
+            return self.counts
+        return pd.concat([self.counts, whole.drop(columns=self.counts.columns, errors="ignore")], axis=1)
 
     def take(self, rows: np.ndarray) -> Self:
         """Keep these samples, given by position."""

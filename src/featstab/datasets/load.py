@@ -1,19 +1,18 @@
 """From files, names and Python objects to a Dataset."""
 
-import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
 from featstab.datasets.annotation.labelled import join_labels
+from featstab.datasets.candidates import with_candidates
 from featstab.datasets.catalogue.collection import cohort
-from featstab.datasets.catalogue.names import locate, member
+from featstab.datasets.catalogue.names import files_of
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.prepare import prepare
 from featstab.datasets.readers.formats import read_grid
 from featstab.datasets.readers.frames import read_object
-from featstab.datasets.readers.text import stem
 from featstab.datasets.reload import reload
 from featstab.datasets.simulate import simulate as simulated
 from featstab.datasets.spec import Axis, Collapse, DatasetOptions, DatasetSpec, Transform
@@ -73,6 +72,7 @@ def load_dataset(
     *,
     features: Any = None,
     network: Any = None,
+    candidates: Any = None,
     simulate: Mapping[str, Any] | None = None,
     groups: str | Collection[Any] | None = None,
     **options: Unpack[DatasetKeywords],
@@ -86,6 +86,7 @@ def load_dataset(
             sample ID, a structured array with `time` and `event`, or a sequence in the order of the samples.
         features: A file or table of feature IDs with their symbols or lengths.
         network: A file, a name, a table of edges, an adjacency matrix, or "coexpression".
+        candidates: Only these genes may be chosen: a file of genes, IDs and symbols, or another dataset.
         simulate: Arguments of `featstab.simulate`, in place of `data`.
         groups: The column of subjects, "none", or each sample's subject in any form that `labels` takes.
 
@@ -101,9 +102,17 @@ def load_dataset(
     if simulate is not None:
         data = simulated(**simulate)
     if isinstance(data, Dataset):
-        return reload(data, labels, subjects, features, network, chosen)
+        dataset = reload(data, labels, subjects, features, network, chosen)
+    else:
+        dataset = _read(data, labels, subjects, features, network, chosen)
+    return dataset if candidates is None else with_candidates(dataset, candidates)
+
+
+def _read(
+    data: Any, labels: Any, subjects: Any, features: Any, network: Any, chosen: DatasetOptions
+) -> Dataset:
     found, standard = "data", cohort(data) if isinstance(data, str) else None
-    if standard and groups is None:
+    if standard and subjects is None and chosen.groups is None:
         subjects = standard.groups
     if isinstance(data, str | Path):
         found, data, labels, features = files_of(data, labels, features)
@@ -119,17 +128,3 @@ def load_dataset(
     if standard is None:
         return dataset
     return replace(dataset, options=dataset.options.model_copy(update={"collection": standard.name}))
-
-
-def files_of(data: str | Path, labels: Any, features: Any) -> tuple[str, Path, Any, Any]:
-    """Find a dataset's name and files. Its folder supplies those that were not given."""
-    path = locate(data, "data")
-    if os.path.isdir(path):
-        labels = member(path, "labels") if labels is None else labels
-        if (matrix := member(path, "expression")) is None:
-            return path.resolve().name or "data", path, labels, features
-        path = matrix
-    if stem(path) != "expression":
-        return stem(path).removesuffix("_series_matrix"), path, labels, features
-    features = member(path.parent, "features") if features is None else features
-    return path.resolve().parent.name or "data", path, labels, features

@@ -15,6 +15,7 @@ from featstab.datasets.prepare import prepare
 from featstab.datasets.readers.frames import as_texts, text_table
 from featstab.datasets.readers.grid import Grid, word_table
 from featstab.datasets.spec import DatasetOptions
+from featstab.support.errors import InputError
 from featstab.support.notices import without
 
 
@@ -28,6 +29,11 @@ def reload(
     if only_options and given.keys() <= {"name", "variance_filter"}:
         return replace(dataset, options=applied, **given)
 
+    if dataset.uncut is not None and given.keys() & {"transform", "collapse"}:
+        raise InputError(
+            f"{dataset.name}: has only its candidates left, and transform and collapse need all features; "
+            "give them in the same call of load_dataset as candidates"
+        )
     regrouped = groups is not None or new.groups is not None
     # Counts that are merged or scaled in another way start from the reads.
     recounted = dataset.counts is not None and (new.transform not in ("auto", "none") or bool(new.collapse))
@@ -73,6 +79,7 @@ def reload(
         truth=dataset.truth and dataset.truth.intersection(ids),
         notices=tuple(dict.fromkeys((*old, *said))),
         part_of=dataset.part_of,
+        uncut=dataset.uncut,
         seen_ids=dataset.seen_ids | again.seen_ids,
         options=applied.model_copy(update=changes),
     )

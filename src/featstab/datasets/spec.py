@@ -28,7 +28,7 @@ _KIND_OF: dict[str, Kind] = {
 
 def _as_list(value: object) -> list[object]:
     values = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-    return [str(item) if isinstance(item, Real) else item for item in values]
+    return [str(item) if isinstance(item, Real | Path) else item for item in values]
 
 
 #: One value or several, as text.
@@ -193,6 +193,11 @@ class DatasetSpec(DatasetOptions):
         default=None, description="A table of feature IDs with their symbols or lengths."
     )
     network: str | None = Field(default=None, description='A network file, "hprd", or "coexpression".')
+    candidates: Texts | None = Field(
+        default=None,
+        min_length=1,
+        description="Only these genes may be chosen: a file of genes, another dataset, or IDs and symbols.",
+    )
     simulate: dict[str, Any] | None = Field(
         default=None, description="Arguments of `simulate`, in place of data."
     )
@@ -210,14 +215,16 @@ class DatasetSpec(DatasetOptions):
 
     def relative_to(self, folder: str | Path) -> Self:
         """The same dataset with its paths resolved against `folder`. Names of datasets stay."""
-        paths = {}
-        for field in PATH_FIELDS:
-            value = getattr(self, field)
-            if value is None or value == "coexpression":
-                continue
+
+        def resolved(value: str, may_be_folder: bool) -> str:
             path = Path(folder, Path(value).expanduser())
-            if not is_name(value) or path.is_file() or (field == "data" and any(path.glob("*.*"))):
-                paths[field] = str(path)
+            is_path = not is_name(value) or path.is_file() or (may_be_folder and any(path.glob("*.*")))
+            return str(path) if is_path and value != "coexpression" else value
+
+        given = {field: value for field in PATH_FIELDS if (value := getattr(self, field))}
+        paths: dict[str, Any] = {field: resolved(value, field == "data") for field, value in given.items()}
+        if self.candidates and len(self.candidates) == 1:
+            paths["candidates"] = [resolved(self.candidates[0], may_be_folder=True)]
         return self.model_copy(update=paths)
 
 

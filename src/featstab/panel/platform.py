@@ -43,7 +43,8 @@ def gene_of(dataset: Dataset, id: str) -> Gene:
 
 def describe_platform(dataset: Dataset, Z: np.ndarray) -> Platform:
     """Describe the training samples, in which the panel's genes have the standardised values Z."""
-    X, outcome = filled(dataset.X.to_numpy()), dataset.outcome
+    outcome, dataset = dataset.outcome, dataset.with_all_features
+    X = filled(dataset.X.to_numpy())
     varying = np.flatnonzero((X[0] != X).any(axis=0))
     columns = varying[spaced(len(varying), LANDMARKS)]
     marks = X[:, columns]

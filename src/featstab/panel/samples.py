@@ -16,9 +16,8 @@ from featstab.datasets.annotation.layout import Sides, find_sides, other
 from featstab.datasets.annotation.matrix import Side, measurements, without_words
 from featstab.datasets.annotation.samples import sample_ids, subset
 from featstab.datasets.annotation.symbols import unversioned
-from featstab.datasets.catalogue.names import locate_features
+from featstab.datasets.catalogue.names import files_of, locate_features
 from featstab.datasets.dataset import Dataset
-from featstab.datasets.load import files_of
 from featstab.datasets.readers.formats import read_grid
 from featstab.datasets.readers.frames import read_object, text_table
 from featstab.datasets.readers.grid import Grid

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable
+from typing import Self
 
 import numpy as np
 
 from featstab.datasets.annotation.symbols import first_genes, unversioned
+from featstab.datasets.dataset import Dataset
 
 #: What tells apart the features that a file gave one ID.
 _REPEAT = re.compile(r"#\d+$")
@@ -28,6 +30,14 @@ class GeneIndex:
         as_in_file = [_REPEAT.sub("", id) for id in ids]
         self._exact = [_positions(names) for names in (as_in_file, ids, symbols)]
         self._loose = [_positions(gene_keys(names)) for names in (ids, symbols)]
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Self:
+        """Index a dataset. After a collapse, a probe's ID still means the gene that it went into."""
+        index, merged = cls(dataset.X.columns, dataset.symbols), dataset.probes or {}
+        probes = {probe: [at] for at, id in enumerate(dataset.X.columns) for probe in merged.get(id, ())}
+        index._loose.append(dict(zip(gene_keys(probes), probes.values(), strict=True)))
+        return index
 
     def find(self, name: str) -> list[int]:
         """Give the positions of the features that a name means: none, one, or several probes of a gene."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from featstab.datasets.catalogue.collection import COLLECTION, STANDARD, cohort
-from featstab.datasets.readers.text import reading
+from featstab.datasets.readers.text import reading, stem
 from featstab.datasets.spec import is_name
 from featstab.support.errors import InputError
 from featstab.support.wording import examples
@@ -90,3 +90,17 @@ def _find(root: Path, name: str, what: str) -> Path | None:
 def locate_features(features: Any) -> Any:
     """Find the file of a feature table that is given by path or by name. A Python object stays as it is."""
     return locate(features, "features") if isinstance(features, str | Path) else features
+
+
+def files_of(data: str | Path, labels: Any, features: Any) -> tuple[str, Path, Any, Any]:
+    """Find a dataset's name and files. Its folder supplies those that were not given."""
+    path = locate(data, "data")
+    if os.path.isdir(path):
+        labels = member(path, "labels") if labels is None else labels
+        if (matrix := member(path, "expression")) is None:
+            return path.resolve().name or "data", path, labels, features
+        path = matrix
+    if stem(path) != "expression":
+        return stem(path).removesuffix("_series_matrix"), path, labels, features
+    features = member(path.parent, "features") if features is None else features
+    return path.resolve().parent.name or "data", path, labels, features

@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from featstab.datasets.limits import check_cells
+from featstab.datasets.readers.frames import as_texts
 from featstab.datasets.readers.gene_sets import SET_FORMATS, known_symbols, read_set_file
 from featstab.datasets.readers.headers import find_header, with_corner
 from featstab.datasets.readers.records import Cells, mostly, open_records, told_apart
@@ -63,6 +66,14 @@ def read_gene_lists(paths: Iterable[str | Path], encoding: str | None = None) ->
     sizes = examples((f"{name} ({len(genes):,})" for name, genes in lists.items()), 10)
     lists.notices = about("input", [*notices, f"Read {count(len(lists), 'list')}: {sizes}."])
     return lists
+
+
+def gene_names(genes: Any) -> Cells:
+    """Take the names from a list, set, array or column of genes, without its empty cells."""
+    if not isinstance(genes, Iterable) or isinstance(genes, str) or np.ndim(genes) > 1:
+        raise InputError(f"expected a file or a list of genes, not a {type(genes).__name__}")
+    names = _filled([name.strip() for name in as_texts(genes)])
+    return sorted(names) if isinstance(genes, set | frozenset) else names
 
 
 def _read(path: Path, encoding: str | None, notices: list[str]) -> Named:

@@ -9,13 +9,15 @@ from featstab.datasets.readers.formats.genepattern import read_gct, read_res
 from featstab.datasets.readers.formats.h5ad import read_h5ad
 from featstab.datasets.readers.formats.matrix_market import read_matrix_market
 from featstab.datasets.readers.formats.per_sample import read_per_sample
-from featstab.datasets.readers.formats.workspaces import WORKSPACES, read_workspace
+from featstab.datasets.readers.formats.workspaces import MATRIX_COLUMNS, WORKSPACES, read_workspace
 from featstab.datasets.readers.frames import PARQUET, frame_grid, read_parquet
+from featstab.datasets.readers.gene_sets import SET_FORMATS
 from featstab.datasets.readers.grid import Grid
 from featstab.datasets.readers.records import Records, open_records, text_records
 from featstab.datasets.readers.text import kind, open_text
 from featstab.datasets.readers.workbook import is_workbook
 from featstab.datasets.spec import DatasetOptions
+from featstab.datasets.vocabulary import is_number
 
 
 def read_grid(path: Path, options: DatasetOptions) -> Grid:
@@ -43,6 +45,27 @@ def read_grid(path: Path, options: DatasetOptions) -> Grid:
         if kind(path) == ".arff" or start.startswith("@relation"):
             return read_arff(text, options)
         return _read_table(text_records(text), options)
+
+
+def holds_matrix(path: Path) -> bool:
+    """Tell expression values from lists of genes: by their format, or by rows with many numbers."""
+    if path.is_dir() or kind(path) in (
+        *PARQUET,
+        *WORKSPACES,
+        ".h5ad",
+        ".mtx",
+        ".gct",
+        ".res",
+        ".arff",
+        ".soft",
+    ):
+        return True
+    if kind(path) in SET_FORMATS:
+        return False
+    with open_records(path) as records:
+        rows = records.sample()
+    wide = [row for row in rows if sum(map(is_number, row)) >= MATRIX_COLUMNS]
+    return len(wide) > 1 or any(row[0].lower().startswith(geo.SERIES_START) for row in rows[:1])
 
 
 def _read_table(records: Records, options: DatasetOptions) -> Grid:

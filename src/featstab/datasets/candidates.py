@@ -1,0 +1,111 @@
+"""Limiting the choice to the genes of a list, or to those that another dataset has too."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from featstab.datasets.annotation.features import add_feature_table
+from featstab.datasets.annotation.gene_index import GeneIndex
+from featstab.datasets.annotation.joined import join_tables
+from featstab.datasets.annotation.layout import find_sides
+from featstab.datasets.annotation.symbols import symbols_of
+from featstab.datasets.catalogue.names import files_of
+from featstab.datasets.dataset import Dataset, with_notices
+from featstab.datasets.networks.graph import subgraph
+from featstab.datasets.readers.formats import holds_matrix, read_grid
+from featstab.datasets.readers.frames import frame_grid
+from featstab.datasets.readers.gene_lists import gene_names, read_gene_lists
+from featstab.datasets.readers.grid import Grid
+from featstab.datasets.spec import DatasetOptions
+from featstab.support.errors import InputError
+from featstab.support.wording import count, examples
+
+
+def with_candidates(dataset: Dataset, candidates: Any) -> Dataset:
+    """Keep the features that `candidates` names. All else, such as the scale, was settled on all features.
+
+    Args:
+        dataset: A prepared dataset.
+        candidates: A Dataset; the name, folder or file of one; a file of gene lists; or IDs and symbols.
+    """
+    index = GeneIndex.of(dataset)
+    source, names, is_list, notices = _read(candidates, index, dataset.options.encoding)
+    found = {name: index.find(name) for name in names}
+    columns = np.array(sorted(set().union(*found.values())), dtype=np.intp)
+    if len(columns) < 2:
+        raise InputError(
+            f"{dataset.name}: fewer than two of its features ({examples(dataset.X.columns, 3)}) are among "
+            f"the candidates ({examples(names, 3)}). If one side has IDs and the other symbols, give the "
+            "symbols with the option features, or as features.csv in a dataset's folder"
+        )
+    notices.append(
+        f"Only the {len(columns):,} of {count(dataset.X.shape[1], 'feature')} that are in {source} may be "
+        "chosen. The scale and the normalisation rest on all."
+    )
+    if is_list and (absent := [name for name in found if not found[name]]):
+        notices.append(f"The data lack {count(len(absent), 'candidate')}: {examples(absent, 20)}.")
+    options = dataset.options.model_copy(update={"candidates": source})
+    return with_notices(replace(keep_features(dataset, columns), options=options), "features", notices)
+
+
+def keep_features(dataset: Dataset, columns: np.ndarray) -> Dataset:
+    """Cut a dataset to the features at these positions. It remembers the others as `uncut`."""
+    ids, network = dataset.X.columns[columns], dataset.network
+    parts: dict[str, Any] = {
+        name: part.take(columns, axis=part.ndim - 1)
+        for name in ("X", "counts", "symbols", "descriptions")
+        if (part := getattr(dataset, name)) is not None
+    }
+    return replace(
+        dataset,
+        **parts,
+        network=subgraph(network, columns) if isinstance(network, sparse.csr_array) else network,
+        truth=dataset.truth and dataset.truth.intersection(ids),
+        uncut=dataset.with_all_features,
+    )
+
+
+def _read(candidates: Any, index: GeneIndex, encoding: str | None) -> tuple[str, list[str], bool, list[str]]:
+    """Give what to call the candidates, their IDs and symbols, whether they are a list, and notices."""
+    if isinstance(candidates, Dataset):
+        measured = candidates.X.notna().any().to_numpy()
+        symbols = [] if candidates.symbols is None else candidates.symbols[measured]
+        return candidates.name, gene_names([*candidates.X.columns[measured], *symbols]), False, []
+    if isinstance(candidates, pd.DataFrame):
+        return (
+            "the given table",
+            _features_of(frame_grid(candidates, DatasetOptions()), None, index),
+            False,
+            [],
+        )
+    if isinstance(candidates, list) and len(candidates) == 1:  # One gene would leave no choice.
+        [candidates] = candidates
+    if not isinstance(candidates, str | Path):
+        return "the given list", gene_names(candidates), True, []
+    name, path, _, features = files_of(candidates, None, None)
+    if holds_matrix(path):
+        return name, _features_of(read_grid(path, DatasetOptions()), features, index), False, []
+    lists = read_gene_lists([path], encoding)
+    return path.name, [gene for genes in lists.values() for gene in genes], True, list(lists.notices)
+
+
+def _features_of(grid: Grid, features: Path | None, index: GeneIndex) -> list[str]:
+    """List the IDs and symbols of what a matrix has measured. It needs no labels."""
+    sides = find_sides(grid, DatasetOptions())
+    # The features are the side that names more of the dataset's genes, or else the longer one.
+    rows, columns = (
+        (sum(not name.isdecimal() and bool(index.find(name)) for name in names), len(names))
+        for names in (sides.rows, sides.columns)
+    )
+    axis = grid.samples_in or ("columns" if rows > columns else "rows")
+    joined = join_tables(grid, None, DatasetOptions(samples_in=axis))
+    measured = ~np.isnan(joined.grid.values).all(axis=0 if axis == "rows" else 1)
+    table = joined.features.table
+    if features is not None:
+        table = add_feature_table(table, features)[0]
+    kept, symbols = measured[joined.features.positions], symbols_of(table)
+    return gene_names([*table.index[kept], *(() if symbols is None else symbols[kept])])
