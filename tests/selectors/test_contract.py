@@ -44,6 +44,8 @@ QUICK = 1
 #: Their far neighbours cancel the effect of a single gene, by design; they look for interactions.
 INTERACTIONS_ONLY = ("surfstar", "multisurfstar")
 PLANTED = 6
+#: A gene list scores nothing, and has tests of its own.
+SCORERS = [name for name in BUILT_IN if name != "gene_list"]
 
 
 @cache
@@ -58,7 +60,7 @@ def obstacle(name):
 
 def cases(wanted=lambda selector: True, kinds=KINDS):
     """Parametrize a test by each built-in that is `wanted`, with each of `kinds` that it declares."""
-    chosen = [name for name in BUILT_IN if wanted(example(name))]
+    chosen = [name for name in SCORERS if wanted(example(name))]
     pairs = [(name, kind) for name in chosen for kind in example(name).capabilities.outcomes if kind in kinds]
     return pytest.mark.parametrize("name, kind", pairs)
 
@@ -143,7 +145,7 @@ def test_the_genes_of_several_classes_are_recovered(name, kind, classes):
     assert (fit(name, measured(name, X), y, k=PLANTED).ranking_[:PLANTED] <= PLANTED).sum() >= PLANTED - 1
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", SCORERS)
 def test_an_outcome_that_it_does_not_declare_is_refused(name):
     for kind in set(KINDS) - set(example(name).capabilities.outcomes):
         X, y = study(kind)
@@ -280,7 +282,7 @@ def test_it_works_in_a_pipeline_and_a_grid_search(name, kind):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", [name for name in BUILT_IN if takes_any_numbers(name)])
+@pytest.mark.parametrize("name", [name for name in SCORERS if takes_any_numbers(name)])
 def test_it_passes_scikit_learns_estimator_checks(name):
     own = example(name).get_params()
     tiny = {parameter: value for parameter, value in TINY.items() if parameter in own}

@@ -16,6 +16,8 @@ from featstab.stats.outcome import Kind
 from featstab.support.errors import InputError, unknown
 
 ENTRY_POINT_GROUP = "featstab.selectors"
+#: Before the name of a file, this makes a reference to the gene lists in it.
+LIST_FILE = "gene_list:"
 
 _NAMES = {f"featstab.selectors.{listing.place}": name for name, listing in BUILT_IN.items()}
 
@@ -24,10 +26,13 @@ def get_selector(reference: Any, /, **params: Any) -> Selector:
     """Build a selector.
 
     Args:
-        reference: A built-in name, "file.py:name", "module:name", "file.R:name", an entry point's name, a
-            function `(X, y) -> scores`, a `Selector` class or instance, or a scikit-learn estimator.
+        reference: A built-in name, "file.py:name", "module:name", "file.R:name", an entry point's name,
+            "gene_list:file", a function `(X, y) -> scores`, a `Selector` class or instance, or a
+            scikit-learn estimator.
         params: Its parameters, such as `k` and `random_state`.
     """
+    if isinstance(reference, str) and reference.startswith(LIST_FILE):
+        return get_selector("gene_list", **{"genes": reference.removeprefix(LIST_FILE)} | params)
     if isinstance(reference, str) and _source(reference).endswith((".R", ".r")):
         from featstab.selectors.plugins.r.bridge import adapt_r_function
 
@@ -35,6 +40,11 @@ def get_selector(reference: Any, /, **params: Any) -> Selector:
     selector = _adapt(_find(reference) if isinstance(reference, str) else reference, params)
     if isinstance(selector, Composite):
         selector.resolve_members()
+        if any(default_label(member) == "gene_list" for member in selector.members()):
+            raise InputError(
+                "a gene_list ranks nothing, so it cannot be merged or tuned; run it beside the others, or "
+                "choose among its genes with the option candidates"
+            )
     if is_plugin(selector):
         loading.send_by_value(selector)
     return selector

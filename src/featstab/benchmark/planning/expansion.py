@@ -1,16 +1,20 @@
-"""A suite's selectors, spelled out: defaults that follow the outcome, named sets, grids and controls."""
+"""A suite's selectors, spelled out: the outcome's defaults, sets, grids, gene lists and controls."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from math import prod
+from pathlib import Path
 from typing import Any
 
 from featstab.benchmark.options import SelectorSpec
 from featstab.benchmark.planning.dataset_plan import DatasetPlan
+from featstab.benchmark.planning.gene_lists import read_genes
 from featstab.benchmark.suite import Suite, repeated
+from featstab.datasets.readers.text import stem
 from featstab.selectors.base import Selector
 from featstab.selectors.composite import Composite
-from featstab.selectors.registry import default_label, get_selector
+from featstab.selectors.filters.gene_list import GeneList
+from featstab.selectors.registry import LIST_FILE, default_label, get_selector
 from featstab.stats.outcome import Kind
 from featstab.support.errors import InputError
 
@@ -37,12 +41,16 @@ MOST_VARIANTS = 100
 
 @dataclass(frozen=True, eq=False)
 class LabelledSelector:
-    """One selector under its label. A grid's variant has the grid's label as `family`."""
+    """One selector under its label. A grid's variant has the grid's label as `family`.
+
+    `notices` say how a gene list was read and matched.
+    """
 
     label: str
     spec: SelectorSpec
     family: str = ""
     variant: dict[str, Any] = field(default_factory=dict)
+    notices: tuple[str, ...] = ()
 
 
 def expand_selectors(
@@ -55,7 +63,7 @@ def expand_selectors(
         if challenger.label is None and _label(challenger) in map(_label, specs):
             challenger = challenger.model_copy(update={"label": f"{_label(challenger)} (new)"})
         specs.insert(0, challenger)
-    found = [entry for spec in specs for entry in _variants(spec)]
+    found = [entry for spec in specs for variant in _variants(spec) for entry in _gene_lists(variant)]
     found = [each for entry in found for each in (entry, *_rewired_twin(entry, found, datasets))]
     if twice := repeated(entry.label for entry in found):
         raise InputError(
@@ -66,7 +74,13 @@ def expand_selectors(
 
 
 def _label(spec: SelectorSpec) -> str:
+    if spec.label is None and _names_file(spec):
+        return stem(Path(spec.name.removeprefix(LIST_FILE)))
     return spec.label or default_label(spec.name)
+
+
+def _names_file(spec: SelectorSpec) -> bool:
+    return isinstance(spec.name, str) and spec.name.startswith(LIST_FILE)
 
 
 def _defaults(datasets: list[DatasetPlan]) -> list[SelectorSpec]:
@@ -108,6 +122,32 @@ def _variants(spec: SelectorSpec) -> list[LabelledSelector]:
         name, family = (f"{label} ({shown})", label) if variant else (label, "")
         found.append(LabelledSelector(name, SelectorSpec.model_validate(settings | own), family, variant))
     return found
+
+
+def _gene_lists(entry: LabelledSelector) -> list[LabelledSelector]:
+    """Replace a `gene_list` by one for each list in its file, which holds the genes themselves."""
+    spec = entry.spec
+    if not (_names_file(spec) or spec.name in ("gene_list", GeneList) or isinstance(spec.name, GeneList)):
+        return [entry]
+    selector: Any = get_selector(spec.name, **spec.model_extra or {})
+    selector.check_parameters()
+    lists = read_genes(selector.genes)
+    if not 0 < len(lists) <= MOST_VARIANTS:
+        raise InputError(f"{entry.label}: has {len(lists):,} gene lists; give 1 to {MOST_VARIANTS}")
+    if empty := [name for name, genes in lists.items() if not genes]:
+        raise InputError(f"{entry.label}: the list {empty[0] or 'genes'} is empty")
+    # A list that no data chose needs no control, and gives the same again.
+    settings = {"name": "gene_list", "permutations": 0, "halves": 0, "repeats": 1}
+    prefix = f"{entry.label}: " if spec.label or entry.variant else ""
+    return [
+        replace(
+            entry,
+            label=entry.label if len(lists) == 1 else prefix + name,
+            spec=spec.model_copy(update=settings | {"genes": genes}),
+            notices=lists.notices,
+        )
+        for name, genes in lists.items()
+    ]
 
 
 def _rewired_twin(

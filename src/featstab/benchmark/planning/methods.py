@@ -1,23 +1,26 @@
 """A suite's selectors, built and checked before any fit."""
 
 import inspect
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import cloudpickle
 
 from featstab.benchmark.planning.dataset_plan import DatasetPlan
 from featstab.benchmark.planning.expansion import LabelledSelector
+from featstab.benchmark.planning.gene_lists import MatchedList
 from featstab.benchmark.planning.parameters import SET_BY_THE_RUN
 from featstab.benchmark.suite import Suite
 from featstab.selectors.base import Capabilities, Selector
 from featstab.selectors.composite import Composite
+from featstab.selectors.filters.gene_list import GeneList
 from featstab.selectors.plugins.adapters import Adapter
 from featstab.selectors.plugins.alignment import check_alignment
 from featstab.selectors.plugins.fingerprint import fingerprint
 from featstab.selectors.registry import BUILT_IN, default_label, get_selector, how_to_declare, is_plugin
 from featstab.support.errors import InputError, unknown
-from featstab.support.wording import listing
+from featstab.support.wording import examples, listing
 
 _OUTCOMES = {"classes": "classes", "continuous": "a continuous outcome", "survival": "survival times"}
 
@@ -60,6 +63,20 @@ class Method(LabelledSelector):
         """The name that its seeds derive from. Explanations of one model share it, and so one training."""
         return self.selector.training_key() or self.label
 
+    def on(self, data: DatasetPlan) -> Self:
+        """Give the method as it runs on this dataset. There a gene list holds the IDs of its features."""
+        if not isinstance(self.selector, GeneList):
+            return self
+        matched = MatchedList.of(self.selector.genes, data.dataset)
+        selector = GeneList(genes=matched.features)
+        return replace(
+            self,
+            selector=selector,
+            pickled=cloudpickle.dumps(selector),
+            fingerprint=fingerprint(selector),
+            notices=(*self.notices, *matched.notices(self.label)),
+        )
+
     def skip_reason(self, data: DatasetPlan) -> str | None:
         """Say why it cannot run on this dataset, or give None if it can."""
         if (kind := data.outcome.kind) not in self.can.outcomes:
@@ -69,6 +86,11 @@ class Method(LabelledSelector):
             return "needs raw read counts, and these values are none"
         if self.can.needs_network and data.dataset.network is None:
             return 'needs a network: set the option network to a file, or to "coexpression"'
+        if isinstance(self.selector, GeneList) and not self.selector.genes:
+            return (
+                f"none of its genes ({examples(self.spec.model_dump()['genes'], 3)}) is among the features "
+                f"({examples(data.features, 3)}); give their symbols with the option features"
+            )
         return self.selector.unavailable()
 
 
