@@ -19,6 +19,7 @@ _RUN_COLUMNS = {
     "similarity": ["run_a", "run_b"],
     "selections": ["run"],
     "predictions": ["run"],
+    "other_predictions": ["run"],
 }
 #: What a notice lists, from its colon to the end of the sentence.
 _LIST = re.compile(r": .*?(?=\. |\.?$)", re.S)

@@ -18,7 +18,13 @@ VALUES_OF_A_RUN, FEWEST_GENES = 900_000, 50
 def add_gene_value_rows(
     data: DatasetPlan, all_lists: list[SelectorLists], headline: int, datasets: int, rows: Rows
 ) -> None:
-    """Add `gene_samples`, in the order of the outcome, and `gene_values`, with a value for each of them."""
+    """Add `gene_samples`, in the order of the outcome, and `gene_values`, with a value for each of them.
+
+    `measured_genes` names all features, so that a search can tell "not chosen" from "not measured".
+    """
+    texts = {"symbol": data.dataset.symbols, "description": data.dataset.descriptions}
+    names = {name: text.to_numpy() for name, text in texts.items() if text is not None}
+    rows.add("measured_genes", feature=data.features, **names)
     genes = _by_priority(all_lists, headline, data.n_features)
     if not len(genes):
         return

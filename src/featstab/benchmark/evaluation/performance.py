@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -48,7 +48,8 @@ class Performance:
     def add_rows(self, headline: dict[str, int], rows: Rows) -> None:
         """Add to `performance`, `replicates` and `predictions`, and to `fits` what could not be scored.
 
-        `headline` gives, by selector, the size whose predictions are kept.
+        `headline` gives, by selector, the size whose predictions are kept. The report draws those of survival
+        and of a continuous outcome at every size, so the rest of them go into `other_predictions`.
         """
         # By the cohort that was trained on; "" is all splits together.
         results: dict[str, dict[Trial, dict[str, Metric]]] = {}
@@ -62,7 +63,9 @@ class Performance:
         rows_of = {trial: rows.at(selector=trial.selector, k=trial.k, classifier=name) for trial in listed}
         for trial, scored in listed.items():
             if headline.get(trial.selector) == trial.k:
-                self._add_predictions(scored, rows_of[trial])
+                self._add_predictions("predictions", scored, rows_of[trial])
+            elif self.main and self.data.outcome.kind != "classes":
+                self._add_predictions("other_predictions", scored, rows_of[trial])
         if self.main and results:
             self._add_replicates(results[""], rows)
         cohorts = [member.name for member in self.data.members]
@@ -91,11 +94,11 @@ class Performance:
                 pooled = {name: Metric(float(mean), np.array([mean])) for name, mean in means.items()}
         return {"": pooled, **by_cohort}
 
-    def _add_predictions(self, scored: Scored, rows: Rows) -> None:
+    def _add_predictions(self, table: str, scored: Scored, rows: Rows) -> None:
         outcome, samples = self.data.outcome, self.data.dataset.X.index.to_numpy()
         for split, scores in scored:
             columns = PREDICTIONS[outcome.kind].columns(outcome.take(split.test), scores)
-            rows.add("predictions", run=split.name, sample=samples[split.test], **columns)
+            rows.add(table, run=split.name, sample=samples[split.test], **columns)
 
     def _add_replicates(self, results: dict[Trial, dict[str, Metric]], rows: Rows) -> None:
         quantity = PREDICTIONS[self.data.outcome.kind].headline
@@ -122,9 +125,15 @@ class Performance:
         alone, both = results.get(COVARIATES_ALONE), results.get(trial._replace(covariates=True))
         tested, retests = np.unique(np.concatenate([split.test for split, _ in scored])), data.design.retests
         added_p = self._added_p(scored, tested) if alone and both else np.nan
+        ends = partial(interval, truth=self._truth.take(tested), groups=data.groups[tested], retests=retests)
         for name, metric in results[trial].items():
-            low, high = interval(name, metric, self._truth.take(tested), data.groups[tested], retests)
+            low, high = ends(name, metric)
             guess = how.chance(data.outcome) if name == how.headline else -np.inf
+            added = {}
+            if alone and both:
+                added = against_covariates(both[name], alone[name], guess, retests)
+                added["covariates_alone_low"], added["covariates_alone_high"] = ends(name, alone[name])
+                added["with_covariates_low"], added["with_covariates_high"] = ends(name, both[name])
             rows.add(
                 "performance",
                 metric=name,
@@ -135,7 +144,7 @@ class Performance:
                 trained_on=trained_on,
                 added_p=added_p,
                 **against_random(metric, [each[name] for each in random]),
-                **(against_covariates(both[name], alone[name], guess, retests) if alone and both else {}),
+                **added,
             )
 
     def _added_p(self, scored: Scored, tested: np.ndarray) -> float:

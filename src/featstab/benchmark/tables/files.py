@@ -26,6 +26,7 @@ SPARE = "tables.zip"
 _FILES = tuple(f"{name}.csv" for name in SCHEMAS)
 # These hold no finding. They show the working behind the others, for whichever size or genes stand first.
 _WORKING = {"fits", "selections", "predictions", "gene_samples", "gene_values", "sample_numbers"}
+_WORKING |= {"measured_genes", "other_predictions"}
 
 
 def save_tables(tables: Tables, folder: Folder) -> None:

@@ -23,6 +23,7 @@ class Tables:
     gene_samples: pd.DataFrame
     sample_numbers: pd.DataFrame
     gene_values: pd.DataFrame
+    measured_genes: pd.DataFrame
     enrichment: pd.DataFrame
     pathway_stability: pd.DataFrame
     pathway_similarity: pd.DataFrame
@@ -31,6 +32,7 @@ class Tables:
     splits: pd.DataFrame
     replicates: pd.DataFrame
     predictions: pd.DataFrame
+    other_predictions: pd.DataFrame
     selections: pd.DataFrame
     models: pd.DataFrame
     bias: pd.DataFrame

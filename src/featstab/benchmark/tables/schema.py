@@ -40,7 +40,8 @@ SCHEMAS: dict[str, Schema] = {
     | {"metric": str}
     | _floats("value se random random_sd random_margin")
     | _texts("classifier trained_on")
-    | _floats("ci_low ci_high covariates_alone with_covariates added_margin added_p"),
+    | _floats("ci_low ci_high covariates_alone with_covariates added_margin added_p")
+    | _floats("covariates_alone_low covariates_alone_high with_covariates_low with_covariates_high"),
     "signatures": _LIST
     | {"feature": str, "rank": int, "tied": bool, "frequency": float, "symbol": str, "consensus": bool}
     | _floats("replication effect mean fdr")
@@ -49,6 +50,7 @@ SCHEMAS: dict[str, Schema] = {
     "gene_samples": _texts("dataset sample label") | _floats("value time event"),
     "sample_numbers": _texts("dataset kind name") | {"number": int},
     "gene_values": _texts("dataset feature values"),
+    "measured_genes": _texts("dataset feature symbol description"),
     "enrichment": _LIST
     | {"pathway": str}
     | dict.fromkeys(("rank", "hits", "listed", "size", "measured"), int)
@@ -74,6 +76,7 @@ SCHEMAS: dict[str, Schema] = {
     | _texts("classifier run sample label predicted")
     | _floats("value time event score")
     | {"scores": str},
+    "other_predictions": _LIST | _texts("classifier run sample") | _floats("value time event score"),
     "selections": _LIST | {"run": str, "feature": str, "rank": int, "tied": bool},
     "models": _CELL | {"metric": str} | _floats("value se majority") | {"learned": bool},
     "bias": _LIST | {"kind": str} | _floats("expression degree"),
