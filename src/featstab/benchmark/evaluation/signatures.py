@@ -6,7 +6,6 @@ from featstab.benchmark.confirmation.forecast import ListClues, effect_shares, g
 from featstab.benchmark.dataset_statistics import DatasetStatistics
 from featstab.benchmark.execution.lists import SelectorLists
 from featstab.benchmark.tables.rows import Rows
-from featstab.datasets.preprocessing.split import filled
 from featstab.stats.gene_test import gene_tests, log_hazard_ratios
 from featstab.stats.study import Study
 
@@ -21,23 +20,28 @@ def gene_facts(statistics: DatasetStatistics, all_lists: list[SelectorLists]) ->
     listed = [chosen.features for each in all_lists for chosen in each.whole.values()]
     if not listed:
         return facts
-    X, study, kept = data.X[rows], statistics.study.take(rows), data.kept(data.whole)
+    study, kept = statistics.whole_study, statistics.kept
     effect, fdr = np.full((2, data.n_features), np.nan)
     highest = np.full(data.n_features, "", dtype=object)
     fdr[kept] = statistics.gene_tests.fdr
     genes = np.unique(np.concatenate(listed))
     genes = genes[kept[genes]]
     # A filled gap would pull the effect towards 0, so each gene's comes from the samples that have it.
-    patterns, pattern = np.unique(~np.isnan(X[:, genes]), axis=1, return_inverse=True)
+    patterns, pattern = np.unique(~np.isnan(data.X[np.ix_(rows, genes)]), axis=1, return_inverse=True)
     for number, measured in enumerate(patterns.T):
         alike = genes[pattern.ravel() == number]
         effect[alike], highest[alike] = _effects(
-            X[np.ix_(measured, alike)], study.take(np.flatnonzero(measured))
+            data.X[np.ix_(rows[measured], alike)], study.take(np.flatnonzero(measured))
         )
     # Of two classes, the test takes the second less the first.
     classes = dataset.outcome.classes
     sign = -1 if len(classes) == 2 and classes[0] == dataset.positive_class else 1
-    return facts | {"mean": filled(X).mean(axis=0), "effect": sign * effect, "fdr": fdr, "highest": highest}
+    return facts | {
+        "mean": statistics.values.mean(axis=0),
+        "effect": sign * effect,
+        "fdr": fdr,
+        "highest": highest,
+    }
 
 
 def _effects(X: np.ndarray, study: Study) -> tuple[np.ndarray | float, np.ndarray | str]:
