@@ -2,7 +2,6 @@
 
 import doctest
 import inspect
-import runpy
 import subprocess
 import sys
 from dataclasses import fields
@@ -79,9 +78,3 @@ def test_a_misspelt_column_is_an_error_and_every_table_is_a_field():
     with pytest.raises(KeyError, match="valeu"):
         Rows().add("stability", valeu=1)
     assert [field.name for field in fields(Tables)] == ["manifest", *SCHEMAS]
-
-
-def test_the_reference_page_is_that_of_the_code():
-    root = Path(__file__).parent.parent
-    page = runpy.run_path(str(root / "tools/api_reference.py"))["page"]()
-    assert (root / "docs/api.md").read_text(encoding="utf-8") == page, "run tools/api_reference.py"

@@ -23,5 +23,6 @@ data(ALL, package = "ALL")
 chosen <- startsWith(as.character(ALL$BT), "B") & ALL$mol.biol %in% c("BCR/ABL", "NEG")
 values <- round(exprs(ALL)[, chosen], 2)
 colnames(values) <- paste0("P", colnames(values))
+# Its features.csv is not written here: bundled/README.md names the source of the symbols.
 # All probes stay, so that nothing is chosen before the data are split.
 export("all_bcr_abl", values, as.character(ALL$mol.biol[chosen]))

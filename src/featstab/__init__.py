@@ -5,7 +5,7 @@ from typing import Any
 
 from featstab.support.imports import collection_paused
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names resolve on first use, so that `featstab --help` loads no numerical library.
 _HOMES = {

@@ -42,7 +42,7 @@ PANEL = [
 #: The dataset options that a panel has settled, and `apply` therefore lacks.
 FIXED_BY_PANEL = (
     *("name", "outcome", "positive", "batch", "covariates", "network", "network_threshold"),
-    *("floor", "ceiling", "collapse", "variance_filter", "keep"),
+    *("floor", "ceiling", "collapse", "variance_filter", "keep", "candidates"),
 )
 #: A longer time is given in hours.
 MOST_MINUTES = 90
