@@ -45,7 +45,11 @@ class Random(Selector):
 
 @parameters
 class Hub(Selector):
-    """Scores are mean expression x sqrt(degree), which favours well-expressed genes with many neighbours."""
+    """Scores are mean expression x sqrt(degree), which favours well-expressed genes with many neighbours.
+
+    The degree is the number of neighbours. If any value is negative, expression is measured from the lowest
+    one, so that more neighbours never lower a score.
+    """
 
     network: Any = None
 

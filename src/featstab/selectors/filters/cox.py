@@ -13,7 +13,18 @@ from featstab.support.errors import InputError
 
 @parameters
 class Cox(Selector):
-    """Scores are the absolute z of the score test. `strata` names covariates with hazards of their own."""
+    """Scores are the absolute z of the score test for adding a gene to the Cox model of the covariates.
+
+    They equal those of R's `coxph` (survival 3.5) to 1e-10, but for one guard. A gene that is non-zero only
+    in the patient with the first event would get a z of about sqrt(n). So the score's variance is also
+    measured from the events' Schoenfeld residuals, and is taken as at least a third of that. One event then
+    gives a z of 1.73 at most, while a rare gene that many early events share can still lead.
+
+    Args:
+        strata: The covariates whose levels have baseline hazards of their own; the others enter the model. By
+            default it is the batch, which in a direct `fit` is the covariate named `batch`.
+        ties: The rule for tied times, "efron" or "breslow".
+    """
 
     strata: str | Sequence[str] | None = None
     ties: str = "efron"

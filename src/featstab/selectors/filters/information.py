@@ -16,7 +16,15 @@ MOST_DEPTH = 2000
 
 @parameters
 class MutualInfo(Selector):
-    """Scores are the mutual information with the outcome, in nats. A quantity is cut as the genes are."""
+    """Scores are the mutual information with the outcome, in nats.
+
+    Each gene, and a continuous outcome, is cut into bins with equally many samples; equal values share a bin.
+    On the same bins, scores and picks equal those of the R package praznik 11. scikit-learn's
+    `mutual_info_classif` estimates from neighbours, and gives other values.
+
+    Args:
+        bins: The number of bins, from 2 to 32.
+    """
 
     bins: int = 5
 
@@ -42,9 +50,15 @@ class MutualInfo(Selector):
 
 @parameters
 class GreedySelector(MutualInfo):
-    """Picks `depth` genes one by one, each the best beside those before it. Scores are minus the rank.
+    """Picks genes one by one, each the best beside those before it. Scores are minus the rank.
 
-    The first is the most informative alone. The genes that are left follow in the order of the next step.
+    The first is the most informative alone. Of equally good genes, the one whose unbinned values follow the
+    outcome more closely is picked. Which of several similar genes is taken is largely chance.
+
+    Args:
+        bins: The number of bins, as for `mutual_info`.
+        depth: How many genes are picked, 2,000 at most; the others follow by their merit as the next pick. A
+            run sets it to its largest list size, and a direct `fit` to `k`.
     """
 
     bins: int = 3

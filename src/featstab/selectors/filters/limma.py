@@ -8,7 +8,12 @@ from featstab.stats.moderation import moderated_statistic
 
 
 class Limma(Selector):
-    """Scores are the absolute moderated t for two classes or a quantity, and the moderated F for more."""
+    """Scores are the absolute moderated t for two classes or a quantity, and the moderated F for more.
+
+    They equal those of `eBayes(lmFit(x, design))` in limma 3.54 to 1e-8, with no trend and not robust. The
+    design is `~ outcome + covariates + subject`. As in limma, constant features stay in the prior of the
+    variances, so removing them changes the other scores.
+    """
 
     outcomes = ("classes", "continuous")
     takes_covariates = True

@@ -60,7 +60,16 @@ def all_pairs(ranker: PairRanker, members: list[np.ndarray]) -> np.ndarray:
 
 @parameters
 class RankProd(Selector):
-    """Scores are -log of the smaller of the two rank products, up and down. Values should be logged."""
+    """Scores are -log of the smaller of the two rank products, up and down. Values should be logged.
+
+    For every pair of one sample from each class, the features are ranked by their difference, and ties get
+    their mean rank. A rank product is the geometric mean of these ranks, and equals that of the `Orirank`
+    matrices of RankProd 3.33 to 1e-8. RankProd's own default is another statistic, a median over random
+    pairings, and gives other lists. It takes up to 2,097,151 features.
+
+    Args:
+        max_pairs: With more pairs, so many are drawn by the seed, using the samples equally often.
+    """
 
     max_pairs: int = 2000
 

@@ -104,7 +104,18 @@ def sam_d(X: np.ndarray, y: Any, pairs: np.ndarray | None = None) -> np.ndarray:
 
 
 class SAM(Selector):
-    """Scores are the absolute d. It needs no permutations, which serve only SAM's false discovery rates."""
+    """Scores are the absolute d = r / (s + s0): an effect over its standard error plus a constant.
+
+    The constant s0 keeps genes of tiny variance from leading. It comes from samr's search over the
+    percentiles of s, and is the 5th percentile below 500 features. No permutations are made, since they serve
+    only SAM's false discovery rates. Two paired classes get samr's paired form; with more, each subject's
+    effect is removed first. For survival r is Cox's score with Breslow's ties, and s has the floor that `cox`
+    has.
+
+    Otherwise d equals that of samr 3.0 to 1e-8, except on data with many constant features. Where percentiles
+    tie in the search, samr cycles their s0 over the columns and featstab takes the smallest. A bin of s
+    without a varying feature, which stops samr, is left out.
+    """
 
     outcomes = KINDS
     takes_pairs = True

@@ -13,7 +13,11 @@ from featstab.stats.moments import class_moments, signal_to_noise
 
 @parameters
 class Correlation(Selector):
-    """Scores are the absolute correlation with the outcome; with covariates, the partial correlation."""
+    """Scores are the absolute correlation with the outcome; with covariates, the partial correlation.
+
+    Args:
+        method: "pearson" or "spearman".
+    """
 
     method: str = "pearson"
 
@@ -41,7 +45,11 @@ class FoldChange(Selector):
 
 
 class Wilcoxon(Selector):
-    """Scores are the absolute z of the rank-sum test, or Kruskal and Wallis's H, corrected for ties."""
+    """Scores are the absolute z of the rank-sum test, or Kruskal and Wallis's H, corrected for ties.
+
+    There is no continuity correction. All genes that separate two classes fully get the same score, so the
+    lists of a small study are often tied.
+    """
 
     cost = 0.02
 

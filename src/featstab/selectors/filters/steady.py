@@ -100,7 +100,20 @@ def steady_scores(X: np.ndarray, model: LinearModel) -> np.ndarray:
 
 
 class Steady(Selector):
-    """Scores are about the absolute correlation with the outcome, times a prior weight that averages 1."""
+    """Scores are about the absolute correlation with the outcome, times a prior weight that averages 1.
+
+    It aims at a list that comes back in a new study, and has no p-value. It learns five steps from the
+    training samples:
+
+    1. Each sample's overall level is removed, as when one array is brighter than the others. If that level
+       follows the outcome beyond chance it may be biology, and most of that part stays.
+    2. Outlying values are damped, so that no single sample decides a gene's score.
+    3. A gene's effect is its correlation with the outcome, lowered for genes that hardly vary. For survival
+       the outcome is the martingale residual: observed less expected events.
+    4. Each gene borrows a part of the effects of the leading genes that it is co-expressed with.
+    5. Genes are weighted by how strong the effects are among genes of their mean and spread, as far as chance
+       does not explain that. If a gene of low variance matters as much as any other, use `limma`.
+    """
 
     outcomes = KINDS
     takes_covariates = True

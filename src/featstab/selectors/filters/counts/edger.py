@@ -18,7 +18,11 @@ score <- function(X, y, design, tested) {
 
 
 class EdgeR(CountSelector, RSelector):
-    """Scores are the quasi-likelihood F."""
+    """Scores are the quasi-likelihood F.
+
+    It runs `filterByExpr`, TMM, `estimateDisp`, `glmQLFit` and `glmQLFTest` in your edgeR, with that
+    version's defaults. A fit takes seconds, and far longer with many pairs.
+    """
 
     script = RScript("score", EDGER)
     optional = True

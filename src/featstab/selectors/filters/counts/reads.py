@@ -47,7 +47,11 @@ def enough_reads(X: np.ndarray, outcome: Outcome) -> np.ndarray:
 
 
 class CountSelector(Selector):
-    """A test of raw counts, with covariates and pairs in its model."""
+    """A test of raw counts, whole or estimated, with covariates and pairs in its model.
+
+    Filtering, normalisation and dispersions are learned from the training samples. A run skips it where the
+    data are not counts, and `fit` refuses values that are negative, logged or per million.
+    """
 
     outcomes = ("classes", "continuous")
     takes_counts = True

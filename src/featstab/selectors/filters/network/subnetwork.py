@@ -18,7 +18,24 @@ from featstab.support.errors import InputError
 
 @parameters
 class Subnetwork(Selector):
-    """Scores are |r| / (s + the median s), reordered so that k genes form at most pieces x sqrt(k) pieces."""
+    """Scores are the evidence |r| / (s + the median s), as in `sam`, reordered so that the list is connected.
+
+    The list grows by the best gene that is left, but k genes may fall into only sqrt(k) connected pieces.
+    When the best gene would start one piece too many, the best gene that is linked to the list is taken. Only
+    tied genes, and a list with no neighbour left, exceed the limit. The first gene to join gets the highest
+    evidence as its score, and so on. Weights and directions are ignored, so thin a dense network with
+    `network_threshold`.
+
+    Any network yields a connected list, even a wrong one, so a run adds the control `subnetwork, rewired`.
+    The network has helped only if the selector beats that control, and one without a network.
+
+    `explain` grows such a list for each patient, from how far the patient's genes deviate in the direction
+    that their outcome leads one to expect; this favours hubs. `predict` compares a sample with those expected
+    deviations on all genes. The cohort's list does not come from that model.
+
+    Args:
+        pieces: Multiplies the limit on pieces; 0 asks for a single piece.
+    """
 
     network: Any = None
     pieces: float = 1.0

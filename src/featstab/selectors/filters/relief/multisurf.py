@@ -27,7 +27,11 @@ def multisurf(X: np.ndarray, distances: np.ndarray, outcome: Outcome) -> np.ndar
 
 
 class MultiSURF(Selector):
-    """Scores are MultiSURF's weights. Quantities within one standard deviation of each other are hits."""
+    """Scores are Relief's weights over all neighbours nearer than a sample's mean distance less half its SD.
+
+    They equal skrebate's, with every feature taken as continuous. Quantities within one standard deviation of
+    each other are hits. Unlike in `relieff`, a bootstrap's copies of a sample count as its neighbours.
+    """
 
     outcomes = ("classes", "continuous")
     cost = 0.05

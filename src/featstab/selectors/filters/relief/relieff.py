@@ -37,7 +37,20 @@ def relieff(X: np.ndarray, distances: np.ndarray, y: np.ndarray, k: int) -> tupl
 
 @parameters
 class ReliefF(Selector):
-    """Scores are ReliefF's weights, from -1 to 1, with every sample a target once."""
+    """Scores are ReliefF's weights, from -1 to 1, with every sample a target once.
+
+    A gene scores high if a target resembles its nearest neighbours of the same class (hits) in it, and
+    differs from those of other classes (misses). Distances are Manhattan's, on range-scaled features, and
+    misses are weighted by their class's frequency. On continuous data the weights equal those of fast-select
+    0.3 to 1e-6, and skrebate's for two classes larger than `n_neighbors`. It departs from them in three ways:
+
+    - Every feature is continuous, even one with few distinct values, such as a floored gene.
+    - A bootstrap's copies of the target are not its hits, which would make every feature look consistent.
+    - Neighbours at equal distance share their place, whatever the order of the rows.
+
+    Args:
+        n_neighbors: The neighbours in each class. A smaller class gives all that it has, with a notice.
+    """
 
     n_neighbors: int = 10
 

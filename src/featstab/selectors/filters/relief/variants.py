@@ -6,7 +6,11 @@ from featstab.selectors.base import Selector
 
 
 class Skrebate(Selector):
-    """Scores are the weights of skrebate's class with the same name as the subclass."""
+    """A form of Relief that skrebate computes, with every feature taken as continuous.
+
+    A fit takes many seconds. The forms with a star look for interactions and miss a gene that acts alone, so
+    prefer `multisurf` on expression data.
+    """
 
     outcomes = ("classes", "continuous")
     cost = 30.0
