@@ -15,6 +15,7 @@ from featstab.benchmark.planning.plan import Plan, SelectorRun
 from featstab.benchmark.resampling.drawing import common_samples
 from featstab.benchmark.tables.manifest import Manifest
 from featstab.benchmark.tables.rows import Rows
+from featstab.datasets.annotation.outcomes.times import is_date
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.overlap import share_samples
 from featstab.selectors.plugins.r.bridge import r_versions
@@ -181,7 +182,13 @@ def _dataset_table(dataset: Dataset) -> dict[str, Any]:
         "missing_values": int(dataset.X.isna().to_numpy().sum()),
         "counts": dataset.counts is not None,
         "subjects": None if dataset.groups is None else int(dataset.groups.nunique()),
+        "outcome_columns": list(dataset.outcome_columns),
     }
+    cells = dataset.sample_table.filter(dataset.outcome_columns)
+    if dataset.outcome.kind == "survival" and not cells.empty:
+        cells = cells[dataset.y["event"].to_numpy()].dropna(axis=1, how="all").astype(str)
+        found["events"] = sorted(set(cells.iloc[:, -1].str.removesuffix(".0")))
+        found["dated"] = is_date(cells.iloc[:, 0].dropna())
     return {key: value for key, value in table.items() if key not in found} | {
         k: v for k, v in found.items() if v
     }
