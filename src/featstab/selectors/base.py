@@ -51,6 +51,8 @@ class Capabilities:
     restorable: bool
     scores_from_model: bool
     control: bool
+    #: Its list was fixed beforehand, so no filter may take genes from it.
+    fixed: bool
 
 
 @parameters
@@ -88,6 +90,8 @@ class Selector(SelectorMixin, BaseEstimator):
     takes_pairs: ClassVar[bool] = False
     #: It ignores the outcome, and serves only as a yardstick for the others.
     control: ClassVar[bool] = False
+    #: It gives one list whatever the data.
+    fixed: ClassVar[bool] = False
     #: A suite goes on without it where it is `unavailable`.
     optional: ClassVar[bool] = False
     uses_held_out: ClassVar[bool] = False
@@ -118,6 +122,7 @@ class Selector(SelectorMixin, BaseEstimator):
             restorable=restorable,
             scores_from_model=self.scores_from_model,
             control=self.control,
+            fixed=self.fixed,
         )
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -70,11 +70,12 @@ class Fit:
         """Spread this fit over all features of the dataset. Those that the selector did not see rank last.
 
         Args:
-            columns: The features that the selector saw, in the order in which it saw them.
+            columns: The features that the selector saw, in the order in which it saw them. Those from
+                `n_features` on are no candidates, and are dropped.
             n_features: The number of features in the dataset.
         """
-        scores = np.full(n_features, np.nan)
-        scores[columns] = self.scores
+        scores, candidates = np.full(n_features, np.nan), columns < n_features
+        scores[columns[candidates]] = self.scores[candidates]
         members = tuple(member.widen(columns, n_features) for member in self.members)
         return replace(self, scores=scores, members=members)
 

@@ -67,7 +67,8 @@ class PathwayRows:
     def add(self, all_lists: list[SelectorLists], sizes: list[int]) -> None:
         for lists in all_lists:
             for k in (k for k in lists.sizes if k < self.data.n_features):
-                self._add_stability(lists, k)
+                if not lists.run.method.can.fixed:
+                    self._add_stability(lists, k)
                 if lists.whole:
                     self._add_enrichment(lists, k)
         for k in (k for k in sizes if k < self.data.n_features):

@@ -49,7 +49,7 @@ def payload_for(keys: DataKeys) -> Payload:
     return Payload(
         key=digest(keys.whole, dataset.variance_filter, data.cohorts),
         X=data.X,
-        features=data.features,
+        features=data.features if dataset.all_counts is None else dataset.all_counts.columns.to_numpy(object),
         gaps=data.gaps,
         counts=data.counts,
         adjusted_for=data.adjusted_for,

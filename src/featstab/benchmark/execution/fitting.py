@@ -99,7 +99,7 @@ class FitTask:
     def _fit(self, request: FitRequest, payload: Payload, workspace: dict[Any, Any]) -> dict[str, Entry]:
         selector, split_data = self.setup.prepare(request.selector, payload)
         selector.workspace = workspace
-        can, n_features = selector.capabilities, len(payload.features)
+        can, n_features = selector.capabilities, payload.X.shape[1]
         train, test = split_data.train, split_data.test
         # Codes serve as labels. Other outcomes stay typed, since whole numbers could pass for classes.
         y = train.outcome.values.copy() if train.outcome.classes else train.outcome

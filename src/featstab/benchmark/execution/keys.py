@@ -38,8 +38,8 @@ class DataKeys:
     @cached_property
     def _row_keys(self) -> np.ndarray:
         dataset, parts = self.data.dataset, [self.data.X]
-        if dataset.counts is not None:
-            parts.append(dataset.counts.to_numpy())
+        if self.data.counts is not None:
+            parts.append(self.data.counts)
         if dataset.adjusted_for is not None:
             parts.append(pd.util.hash_pandas_object(dataset.adjusted_for, index=False).to_numpy())
         return np.array([digest(*row) for row in zip(*parts, strict=True)], dtype="S32")

@@ -62,18 +62,22 @@ def prepare_split(
         X = X - residuals + residuals[spec.residual_order]
     logs, outcome = X[spec.train], spec.outcome.take(spec.train)
     counts = None if payload.counts is None else payload.counts[spec.train]
-    learned = Preprocessing.learn(logs, payload.gaps, payload.variance_filter, outcome, counts)
+    filters = () if can.fixed else (payload.variance_filter, outcome, counts)
+    learned = Preprocessing.learn(logs, payload.gaps, *filters)
+    columns = np.flatnonzero(learned.kept)
     logs = learned.apply(logs)
     train, test = logs, learned.apply(X[spec.test])
     if can.counts and payload.counts is not None:
+        if not (can.network or can.explanations):
+            # It normalises the counts itself, and so needs those of the genes that are no candidates too.
+            columns = np.r_[columns, X.shape[1] : payload.counts.shape[1]]
         train, test = (
-            np.nan_to_num(payload.counts[rows][:, learned.kept]) for rows in (spec.train, spec.test)
+            np.nan_to_num(payload.counts[np.ix_(rows, columns)]) for rows in (spec.train, spec.test)
         )
     covariates = [None if table is None else table.iloc[rows] for rows in (spec.train, spec.test)]
     groups = spec.groups[spec.train]
     if spec.decoy is not None:
         train, outcome = spec.decoy.plant(train, Study(outcome, groups, covariates[0]), can.counts)
-    columns = np.flatnonzero(learned.kept)
     network = _network(payload, logs, columns, rewiring_seed) if can.network else None
     if column_seed is not None:
         order = np.random.default_rng(column_seed).permutation(len(columns))

@@ -17,6 +17,7 @@ class Payload:
 
     key: str
     X: np.ndarray
+    #: The IDs of the columns of X. They and `counts` go on with any features that are no candidates.
     features: np.ndarray
     gaps: np.ndarray
     counts: np.ndarray | None = None

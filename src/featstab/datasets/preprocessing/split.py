@@ -33,8 +33,9 @@ class Preprocessing:
         """Learn from training samples x features. Of the outcome, only its kind and group sizes count.
 
         `gaps` are the columns in which any sample may lack a value; by default, all. With `counts`, barely
-        expressed genes are left out. `variance_filter` keeps that many of the most variable features, and
-        those tied with the last, so that column order decides nothing.
+        expressed genes are left out; any columns beyond those of X only add to the library sizes.
+        `variance_filter` keeps that many of the most variable features, and those tied with the last, so
+        that column order decides nothing.
         """
         gaps = np.arange(X.shape[1]) if gaps is None else gaps
         medians, kept = np.full(X.shape[1], np.nan), np.ones(X.shape[1], dtype=bool)
@@ -80,7 +81,7 @@ def _passed(X: np.ndarray, outcome: Outcome, counts: np.ndarray | None) -> list[
     masks = []
     if counts is not None:
         sizes = np.bincount(outcome.strata)
-        masks.append(expressed(counts, sizes[sizes > 0].min()))
+        masks.append(expressed(counts, sizes[sizes > 0].min())[: X.shape[1]])
     if not outcome.classes:
         # One sample at an extreme of the outcome would give such a feature a huge score.
         usual = np.maximum(*(np.count_nonzero(end == X, axis=0) for end in (X.min(axis=0), X.max(axis=0))))
