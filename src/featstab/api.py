@@ -40,6 +40,7 @@ class RunKeywords(TypedDict, total=False):
     seed: int | None
     name: str | None
     experiment: str | None
+    cluster: str | Mapping[str, Any] | None
     out: str | Path | None
     report: bool
     tracking: bool

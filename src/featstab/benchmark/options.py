@@ -39,6 +39,15 @@ PARAMETERS: dict[str, dict[str, Any]] = {
 MOST_SPLITS = 2000
 
 
+def table_of(value: Any, first_key: str) -> Any:
+    """Read a table that is written as on the command line, such as "slurm,cores=8". Leave any other value."""
+    if not isinstance(value, str):
+        return value
+    name, *settings = value.split(",")
+    pairs = (setting.partition("=") for setting in settings if setting.strip())
+    return {first_key: name.strip()} | {key.strip(): text.strip() for key, _, text in pairs}
+
+
 class Resampling(Options):
     """A suite's `[resampling]` table. A parameter that is left out takes its scheme's default."""
 
@@ -115,6 +124,29 @@ class PatientOptions(Options):
     selectors: list[str] | None = None
 
 
+class Cluster(BaseModel):
+    """A suite's `[cluster]` table. Keys other than these, such as `walltime`, are those of dask-jobqueue."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    system: Literal["slurm", "pbs", "sge", "lsf", "none"]
+    jobs: int = Field(default=4, ge=1, description="Batch jobs at a time")
+    cores: int = Field(default=8, ge=1, description="Cores, and so worker processes, in each job")
+    memory: str = Field(default="32GB", description="Memory of each job")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        return table_of(value, "system")
+
+    @field_validator("memory")
+    @classmethod
+    def _has_a_unit(cls, memory: str) -> str:
+        if not memory[-1:].isalpha():
+            raise ValueError("it needs a unit, as in 32GB")
+        return memory
+
+
 class SuiteOptions(Options):
     """The keys of a suite, which decide the numbers of a run. `Suite` checks the names among them."""
 
@@ -169,6 +201,13 @@ class SuiteOptions(Options):
     name: str = Field(default="featstab", description="The run's name in the report and in MLflow.")
     experiment: Text | None = Field(
         default=None, description="The MLflow experiment. Default: MLFLOW_EXPERIMENT_NAME, or the run's name."
+    )
+    # It changes no number, so it is left out of the results and their ID.
+    cluster: Cluster | None = Field(
+        default=None,
+        exclude=True,
+        description="Run the fits as batch jobs, as in slurm,jobs=4,cores=8,memory=32GB,walltime=04:00:00. "
+        'With "none", a suite that names a cluster runs on this machine.',
     )
 
 

@@ -36,13 +36,14 @@ def run_plan(plan: Plan, store: Store, resources: Resources) -> Tables:
         resources: The workers to use.
     """
     fits = StoredFits(store)
-    with closing(Executor(fits, plan.runs, resources)) as executor:
+    with closing(Executor(fits, plan.runs, resources, plan.suite.cluster)) as executor:
         runs = drop_stale_fits(plan.runs, executor)
         executor.fit([job for run in runs for job in run.jobs])
         plan = replace(plan, runs=[with_randomness_found(run, fits) for run in runs])
         executor.fit([job for run in plan.runs for job in run.whole])
         scored = [score_dataset(plan, data, executor) for data in plan.datasets]
-    return add_verdict(evaluate(plan, scored, fits), plan.methods[0].label if plan.judged else None)
+    with executor.progress("Computing the tables"):
+        return add_verdict(evaluate(plan, scored, fits), plan.methods[0].label if plan.judged else None)
 
 
 def outlook(plan: Plan, store: Store) -> tuple[list[Outlook], float]:

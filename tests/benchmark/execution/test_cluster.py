@@ -2,6 +2,7 @@
 
 import json
 import os
+import queue
 import socket
 import subprocess
 import sys
@@ -84,11 +85,23 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_tables(
     assert_same_tables(*(featstab.load_results(tmp_path / name) for name in ("remote", "local")))
 
 
-def test_a_client_serves_from_python_and_stays_open(small_data, assert_same_tables):
+def test_a_client_is_waited_for_while_it_has_no_workers_and_stays_open(
+    small_data, assert_same_tables, monkeypatch
+):
+    said = queue.Queue()
+    monkeypatch.setattr("featstab.benchmark.execution.cluster.FIRST_LINE_SECONDS", 0)
+    monkeypatch.setattr("featstab.benchmark.execution.progress.Reporter.say", lambda _, text: said.put(text))
     options = {"sizes": [5], "permutations": 0, "resampling": {"folds": 3}}
-    local = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    local = {"n_workers": 0, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(**local) as nodes, distributed.Client(nodes) as client:
-        remote = featstab.run(small_data, "variance", scheduler=client, **options)
+        with ThreadPoolExecutor(1) as background:
+            running = background.submit(featstab.run, small_data, "variance", scheduler=client, **options)
+            try:
+                while not said.get(timeout=60).startswith("The cluster has had no workers for"):
+                    pass
+            finally:
+                nodes.scale(1)
+            remote = running.result()
         assert client.submit(os.getpid).result() != os.getpid()
     assert_same_tables(remote, featstab.run(small_data, "variance", jobs=1, **options))
 

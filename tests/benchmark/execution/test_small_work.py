@@ -18,7 +18,7 @@ QUICK = {"sizes": [5], "permutations": 1, "repeats": 2, "halves": 2, "resampling
 def pools(monkeypatch):
     """The sizes of the pools of workers that were opened."""
     opened, pool = [], executor.LocalPool
-    monkeypatch.setattr(executor, "LocalPool", lambda size: opened.append(size) or pool(size))
+    monkeypatch.setattr(executor, "LocalPool", lambda size, limit: opened.append(size) or pool(size, limit))
     # A kernel's first compilation would use up the usual allowance.
     monkeypatch.setattr(executor, "SMALL_SECONDS", 600)
     return opened

@@ -12,7 +12,7 @@ import cloudpickle
 import psutil
 import pytest
 
-from featstab.benchmark.execution.pool import LocalPool
+from featstab.benchmark.execution.pool import LocalPool, Order
 from featstab.benchmark.execution.task import Payload, Reply
 from featstab.benchmark.execution.workers import guard, launch
 from featstab.benchmark.execution.workers.handle import Worker
@@ -41,9 +41,10 @@ def value(reply):
 
 
 def one_run(*expressions, isolated=False):
-    pool = LocalPool(1)
+    pool = LocalPool(1, limit=1)
     try:
-        return [value(pool.submit(PAYLOAD, task(text, isolated), 60).result()) for text in expressions]
+        order = Order(None, PAYLOAD, None, timeout=60)
+        return [value(pool.submit(order, task(text, isolated)).result()) for text in expressions]
     finally:
         pool.close()
 

@@ -2,21 +2,21 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from functools import cache
 from itertools import chain
 from typing import Any
 
 import joblib
 import numpy as np
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from featstab.benchmark.execution.batch import BatchPool
 from featstab.benchmark.execution.bundles import bundle, payload_for, task_for
+from featstab.benchmark.execution.cluster import ClusterPool
 from featstab.benchmark.execution.fits import StoredFits
 from featstab.benchmark.execution.pool import LocalPool, Order, Pool, completed, completed_here
+from featstab.benchmark.execution.progress import Reporter
 from featstab.benchmark.execution.task import Reply
-from featstab.benchmark.options import Resources
+from featstab.benchmark.options import Cluster, Resources
 from featstab.benchmark.planning.jobs import Job
 from featstab.benchmark.planning.plan import SelectorRun
 from featstab.benchmark.storage.entry import Entry, pack
@@ -30,20 +30,31 @@ FAILURES_BEFORE_GIVING_UP = 3
 WHOLE_BYTES = 50 * 2**20
 #: About what it takes to start a worker.
 SMALL_SECONDS = 2
+#: About what it takes to send and store a fit, however quick.
+HANDLING_SECONDS = 0.005
 
 
-def workers_that_fit(runs: list[SelectorRun], wanted: int, available: int) -> int:
-    """Count the wanted workers that `available` bytes and the selectors' limits allow; at least one."""
+def worker_bytes(runs: list[SelectorRun]) -> int:
+    """Estimate the peak memory of a worker that gets every dataset and the largest fit."""
     runs = [run for run in runs if not run.skipped]
     data_bytes = sum(data.X.nbytes * (1 if data.counts is None else 2) for data in {run.data for run in runs})
     fit = max((run.method.selector.memory(*run.data.X.shape) for run in runs), default=0)
-    limits = filter(None, (run.method.selector.most_workers(*run.data.X.shape) for run in runs))
-    return max(1, min(wanted, available // (WORKER_BYTES + data_bytes + fit), *limits))
+    return WORKER_BYTES + data_bytes + fit
+
+
+def workers_that_fit(runs: list[SelectorRun], wanted: int, available: int) -> int:
+    """Count the wanted workers that `available` bytes hold; at least one."""
+    return max(1, min(wanted, available // worker_bytes(runs)))
 
 
 def workers_wanted(resources: Resources) -> int:
     """Give the number of workers that was asked for, or else that of the cores."""
     return joblib.cpu_count() if resources.jobs is None or resources.jobs == -1 else resources.jobs
+
+
+def _work(jobs: Iterable[Job]) -> float:
+    """Weigh fits against each other, for the time that is left."""
+    return sum(job.cost + HANDLING_SECONDS for job in jobs)
 
 
 def _agree(old: Entry, new: Entry) -> bool:
@@ -57,12 +68,18 @@ def _agree(old: Entry, new: Entry) -> bool:
 class Executor:
     """Runs tasks and stores their results. Workers start only if there is enough to do."""
 
-    def __init__(self, fits: StoredFits, runs: list[SelectorRun], resources: Resources) -> None:
+    def __init__(
+        self, fits: StoredFits, runs: list[SelectorRun], resources: Resources, cluster: Cluster | None = None
+    ) -> None:
         self.fits = fits
         self.payload = cache(lambda data: payload_for(fits.keys_of(data)))
         self._runs, self._resources = runs, resources
+        self._cluster = cluster if cluster and cluster.system != "none" else None
+        #: How many fits of a selector on a dataset one machine can run at once, or None for any number.
+        self.most_workers = cache(lambda method, data: method.selector.most_workers(*data.X.shape))
         self._pool: Pool | None = None
-        self._console = Console(stderr=True, quiet=not resources.progress)
+        reporter = Reporter(resources.progress)
+        self.say, self.progress = reporter.say, reporter.progress
         #: The keys of the fits that were already asked for.
         self._settled: set[str] = set()
         #: By dataset and selector: whether a fit has worked, and how often fits failed in each way.
@@ -75,44 +92,41 @@ class Executor:
 
     def _open_pool(self) -> Pool:
         if self._resources.scheduler is not None:
-            from featstab.benchmark.execution.cluster import ClusterPool
-
-            return ClusterPool(self._resources.scheduler)
+            return ClusterPool(self._resources.scheduler, self.say)
+        if self._cluster is not None:
+            return BatchPool(self._cluster, self.say)
         wanted = workers_wanted(self._resources)
         size = workers_that_fit(self._runs, wanted, memory_at_hand())
         if size < wanted:
-            self.say(
-                f"Using {size} of the {wanted} workers: the memory, or a shared GPU, has no room for more."
-            )
-        return LocalPool(size)
+            self.say(f"Using {size} of the {wanted} workers: the memory has no room for more.")
+        limits = (self.most_workers(run.method, run.data) for run in self._runs if not run.skipped)
+        return LocalPool(size, limit=min([size, *filter(None, limits)]))
 
     def run(
-        self, orders: Iterable[Order[Any]], keep: bool = True, small: bool = False
+        self,
+        orders: Iterable[Order[Any]],
+        keep: bool = True,
+        small: bool = False,
+        limited: Iterable[Order[Any]] = (),
     ) -> Iterator[tuple[Any, Reply]]:
         """Run the orders, and yield each tag and reply once its entries are stored.
 
         `small` orders run only our own code, and are likely to be done before a worker could start.
+        `limited` are further orders, which only some workers may run. The others need not wait for them.
         """
-        for tag, reply in self._replies(iter(orders), small):
+        for tag, reply in self._replies(iter(orders), iter(limited), small):
             for key, content in reply.entries.items() if keep else ():
                 self.fits.store.put(key, content)
             yield tag, reply
 
-    def _replies(self, orders: Iterator[Order[Any]], small: bool) -> Iterator[tuple[Any, Reply]]:
-        if small and self._pool is None and not self._resources.asks_for_workers:
+    def _replies(
+        self, orders: Iterator[Order[Any]], limited: Iterator[Order[Any]], small: bool
+    ) -> Iterator[tuple[Any, Reply]]:
+        if small and self._pool is None and not (self._resources.asks_for_workers or self._cluster):
             yield from completed_here(orders, SMALL_SECONDS)
-        if first := next(orders, None):
+        if first := next(chain(limited, orders), None):
             self._pool = self._pool or self._open_pool()
-            yield from completed(self._pool, chain([first], orders))
-
-    @contextmanager
-    def progress(self, what: str, total: int) -> Iterator[Any]:
-        """Show a progress bar, and give the function that advances it."""
-        columns = (TextColumn(what), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-        live = self._console.is_terminal or self._console.is_jupyter
-        with Progress(*columns, console=self._console, transient=True, disable=not (live and total)) as bar:
-            task = bar.add_task(what, total=total)
-            yield lambda steps=1: bar.advance(task, steps)
+            yield from completed(self._pool, orders, chain([first], limited))
 
     def fit(self, jobs: Iterable[Job]) -> None:
         """Make the fits that are not stored."""
@@ -129,8 +143,11 @@ class Executor:
             self.say(f"All {len(stored):,} fits are stored.")
         brief = sum(8 * job.data.n_features for job in missing) > WHOLE_BYTES
         small = sum(job.cost if job.method.is_plain else np.inf for job in missing) < SMALL_SECONDS
-        with self.progress("Fitting", len(missing)) as advance:
-            for group, reply in self.run(self._orders(missing, advance, brief), small=small):
+        limited = [job for job in missing if self.most_workers(job.method, job.data)]
+        others = [job for job in missing if not self.most_workers(job.method, job.data)]
+        with self.progress("Fitting", len(missing), work=_work(missing)) as advance:
+            orders, limited_orders = (self._orders(jobs, advance, brief) for jobs in (others, limited))
+            for group, reply in self.run(orders, small=small, limited=limited_orders):
                 for job in group:
                     if failure := reply.lost or reply.failures.get(fits.key(job)):
                         fits.failures[fits.key(job)] = failure
@@ -138,29 +155,27 @@ class Executor:
                     else:
                         self._working.add((job.data, job.method))
                         fits.made.add(fits.key(job))
-                advance(len(group))
+                advance(len(group), _work(group))
 
     def disagreeing(self, jobs: list[Job]) -> list[Job]:
         """Make these stored fits again, and give those that now fail or come out otherwise."""
         found = []
-        for (job,), reply in self.run(self._orders(jobs, lambda _: None), keep=False):
+        for (job,), reply in self.run(self._orders(jobs, lambda *_: None), keep=False):
             old, made = self.fits.entry(job), reply.entries.get(self.fits.key(job))
             if made is None or not _agree(old, Entry.from_bytes(made)):
                 found.append(job)
         return found
-
-    def say(self, text: str) -> None:
-        self._console.print(text, markup=False, highlight=False, soft_wrap=True)
 
     def _orders(self, jobs: list[Job], advance: Any, brief: bool = False) -> Iterator[Order[list[Job]]]:
         timeout = self._resources.timeout
         for group in bundle(jobs):
             hopeless = {self.fits.key(job): reason for job in group if (reason := self._hopeless(job))}
             self.fits.failures.update(hopeless)
-            advance(len(hopeless))
+            advance(len(hopeless), _work(job for job in group if self.fits.key(job) in hopeless))
             if group := [job for job in group if self.fits.key(job) not in hopeless]:
-                task = task_for(group, self.fits, brief)
-                yield Order(group, self.payload(group[0].data), task, timeout and timeout * len(group))
+                task, data = task_for(group, self.fits, brief), group[0].data
+                limited = bool(self.most_workers(group[0].method, data))
+                yield Order(group, self.payload(data), task, timeout and timeout * len(group), limited)
 
     def _hopeless(self, job: Job) -> str | None:
         """Say why a job is not worth trying, if its selector only ever fails on its dataset."""

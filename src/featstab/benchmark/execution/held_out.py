@@ -211,7 +211,8 @@ def _permutation_importance(run: SelectorRun, k: int, executor: Executor) -> Imp
                 task = ImportanceTask(
                     key, method.pickled, state, union, seed, setup_for(job), method.is_plugin
                 )
-                yield Order(None, executor.payload(run.data), task)
+                limited = bool(executor.most_workers(method, run.data))
+                yield Order(None, executor.payload(run.data), task, limited=limited)
 
     lost = [reply.lost for _, reply in executor.run(orders()) if reply.lost]
     return Importance(run, k, len(union), keys, lost[0] if lost else "")
