@@ -24,7 +24,9 @@ Grid = Annotated[dict[str, Items], Field(min_length=1)]
 #: The headline is the size nearest to this, unless the suite names one.
 USUAL_HEADLINE_K = 50
 
-Scheme = Literal["kfold", "bootstrap", "subsample", "halves", "fixed_overlap", "leave_out", "cross_cohort"]
+Scheme = Literal[
+    "kfold", "bootstrap", "subsample", "halves", "fixed_overlap", "leave_out", "cross_cohort", "pooled"
+]
 
 #: Each scheme's parameters, with their defaults.
 PARAMETERS: dict[str, dict[str, Any]] = {
@@ -35,6 +37,7 @@ PARAMETERS: dict[str, dict[str, Any]] = {
     "fixed_overlap": {"repeats": 10, "fraction": 0.5, "overlap": 0.5},
     "leave_out": {"column": None},
     "cross_cohort": {"column": None},
+    "pooled": {"column": None},
 }
 MOST_SPLITS = 2000
 

@@ -63,6 +63,8 @@ class BatchPool(ClusterPool):
 
     async def _replace_jobs(self, silent: Iterable[str] = ()) -> None:
         """Cancel the silent jobs, and submit one for each that is missing. Dask drops those that left."""
+        from distributed.core import Status
+
         jobs = self._cluster.workers
         for name in silent:
             await jobs.pop(name).close()
@@ -70,7 +72,7 @@ class BatchPool(ClusterPool):
             await self._cluster
         finally:
             for refused in [name for name, job in jobs.items() if job.job_id is None]:
-                await jobs.pop(refused).close()
+                jobs.pop(refused).status = Status.failed
 
     def _keep_workers(self) -> None:
         silent = self._silent_jobs()

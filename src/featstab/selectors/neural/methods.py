@@ -22,7 +22,14 @@ EXPLAINED_AT_ONCE = 112
 
 @parameters
 class _GCNN(NeuralSelector):
-    """Two Chebyshev graph convolutions with pooling (Defferrard et al. 2016), then two dense layers."""
+    """Two graph convolutions of eight Chebyshev terms (Defferrard et al. 2016), then two dense layers.
+
+    The paper's size has 32 filters and dense layers of 512, and the small one 8 and 128. Pooling is over
+    pairs of neighbours, which depend on the graph alone. Self-loops are ignored, and isolated genes are kept.
+
+    Args:
+        pooling: "mean", or "max" as in the paper's metastasis task.
+    """
 
     network: Any = None
     pooling: str = "mean"
@@ -59,7 +66,11 @@ class _GCNN(NeuralSelector):
 
 @parameters
 class _MLP(NeuralSelector):
-    """Three dense ReLU layers, which train on `centred` genes unless the authors' way is asked for."""
+    """Three dense ReLU layers of 1,024 units, or of 128 in the small size.
+
+    Args:
+        centred: Whether it trains on centred genes. The paper's does not, and then often fails to fit.
+    """
 
     centred: bool = True
 
@@ -89,7 +100,13 @@ class _MLP(NeuralSelector):
 
 
 class _LRP(NeuralSelector):
-    """Relevance by the z+ rule."""
+    """Layer-wise relevance propagation, from the true class, by the z+ rule without biases.
+
+    A stable list is no evidence of a signal: this relevance grows with a gene's expression and, in a graph
+    CNN, with its degree, whatever the labels are. It also overlooks genes that are lower in a class. Compare
+    it with `hub`, and with an untrained model. In a graph CNN it is exact, and takes time in proportion to
+    the square of the number of genes.
+    """
 
     def _explainer_key(self) -> tuple[object, ...]:
         return ("lrp",)
@@ -103,7 +120,14 @@ class _LRP(NeuralSelector):
 
 @parameters
 class _Shap(NeuralSelector):
-    """DeepSHAP values of a class's `output`, against `references` k-means centres of the training samples."""
+    """DeepSHAP values for the true class, equal to those of `shap.DeepExplainer` on the same references.
+
+    Args:
+        references: The number of k-means centres of the training samples to explain against. With as many as
+            there are samples, each sample is one, as in the paper.
+        output: What is explained: the "logit", or the "probability" as in the paper, with which a few
+            doubtful patients dominate the mean.
+    """
 
     references: int = 8
     output: str = "logit"

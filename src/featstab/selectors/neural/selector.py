@@ -36,10 +36,25 @@ def stratified_sample(y: np.ndarray, size: int, rng: np.random.Generator) -> np.
 
 @parameters
 class NeuralSelector(Selector):
-    """Scores are the genes' positive relevance to a neural network's output for each patient's true class.
+    """Trains a neural network, explains its output for each patient, and ranks the genes by their relevance.
 
-    After `fit`, `relevance_` holds the explained samples' relevance and `explained_` their row numbers.
-    `reused_seconds_` is the CPU time of the work that it took over from the workspace.
+    It follows Chereda, Leha and Beissbarth (2021). The input is log expression less the training minimum.
+    Training uses Glorot weights, cross-entropy and Adam, whose rate falls by 5% in each epoch, and `losses_`
+    has each epoch's loss. If a model did not learn real labels, raise `epochs` or lower `learning_rate`.
+
+    Selectors with the same architecture and training share one model in each split; in Python, give them one
+    `workspace` and one seed. `model_state` and `restore` save a model, which then predicts and gives LRP.
+
+    Args:
+        size: "paper", or "small" for a quick run.
+        epochs: By default 30, or more if those would be under 600 steps. 0 gives the untrained control.
+        batch_size: By default a twentieth of the samples, from 4 to 109.
+        learning_rate: Adam's first rate. By default 0.001, or 0.0001 for the paper's MLP.
+        aggregate: "mean" ranks by the mean positive relevance; in "signed_mean" negative relevance counts
+            against a gene; "frequency" ranks by how many patients have the gene in their own top k.
+        explain_on: "train", or "test" for the paper's protocol (`fit_held_out`). The list has then seen its
+            test labels, so a run reports no prediction for it.
+        n_explained: The most patients that are explained in a fit, drawn in the classes' proportions.
     """
 
     size: str = "paper"
