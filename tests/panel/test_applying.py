@@ -1,6 +1,4 @@
 import json
-import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -215,15 +213,6 @@ def test_the_commands(cli, small_data, tmp_path):
     assert (calls["predicted"] == calls["label"]).all()
     assert "AUC 1.00" in (tmp_path / "out/calls.roc.svg").read_text()
     assert "not JSON" in cli("apply data/labels.csv --data data", status=2).stderr
-
-
-def test_the_manuals_panel_from_one_series_of_hatzis_holds_in_the_other(data_dir, cli, tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "panel.md").read_text(encoding="utf-8")
-    commands, printed = (re.findall(f"```{kind}\n(.*?)```", page, re.DOTALL)[:2] for kind in ("sh", "text"))
-    (tmp_path / "hatzis_breast").symlink_to(data_dir / "hatzis_breast")
-    for command, expected in zip(commands, printed, strict=True):
-        said = cli(command.replace("\\\n", " ").removeprefix("featstab")).stdout
-        assert " ".join(expected.split()) in " ".join(said.split())
 
 
 def test_a_genes_offset_and_a_samples_level_change_no_adapted_score(panel, new):

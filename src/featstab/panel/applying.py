@@ -1,7 +1,7 @@
 """Applying a panel to new samples, and judging it where their outcomes are known."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -12,6 +12,7 @@ from featstab.benchmark.evaluation.tally import interval, one_test_set
 from featstab.benchmark.tables.text import csv_bytes
 from featstab.datasets.load import ReadingKeywords
 from featstab.datasets.spec import DatasetOptions
+from featstab.panel import confirmation
 from featstab.panel.performance import Measured, in_words
 from featstab.panel.platform import adapted, same_platform
 from featstab.panel.record import write_with_record
@@ -25,7 +26,7 @@ from featstab.stats.prediction.metrics import Observed
 from featstab.stats.prediction.transfer import Adapted
 from featstab.support.errors import InputError
 from featstab.support.options import takes_options
-from featstab.support.wording import count, examples
+from featstab.support.wording import count, examples, listing
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,23 +36,26 @@ class Calls:
     `table` has a row for each sample, with `sample`, `predicted`, `score`, for classes each one's
     `score_<class>`, and any known outcome. `performance` has each `metric` with its `value`, `ci_low`,
     `ci_high`, the `expected` value and the number of `samples`. `roc` has `class`, `threshold`,
-    `sensitivity` and `specificity`. Without labels, the last two are empty.
+    `sensitivity` and `specificity`. `genes` has each `feature` with its `training_effect`, its `effect` and
+    `p_value` in these samples, and whether it is `confirmed`. Without labels, the last three are empty.
     """
 
     panel: Panel
     table: pd.DataFrame
     performance: pd.DataFrame
     roc: pd.DataFrame
+    genes: pd.DataFrame
     summary: tuple[str, ...]
     notices: tuple[str, ...]
 
     def save(self, path: str | Path) -> list[Path]:
-        """Write the table as CSV, with any performance and ROC curve beside it. Returns their paths."""
+        """Write the table as CSV, with the other tables and any ROC curve beside it. Returns their paths."""
         path = Path(path).expanduser().absolute()
         stem = path.stem if path.suffix == ".csv" else path.name
         content = {path.name: csv_bytes(self.table)}
-        if len(self.performance):
-            content[f"{stem}.performance.csv"] = csv_bytes(self.performance)
+        for name, table in {"performance": self.performance, "genes": self.genes}.items():
+            if len(table):
+                content[f"{stem}.{name}.csv"] = csv_bytes(table)
         if len(self.roc):
             from featstab.reports.figures.drawing import draw
 
@@ -83,7 +87,7 @@ def apply_panel(
     groups: str | None = None,
     **options: Unpack[ReadingKeywords],
 ) -> Calls:
-    """Call new samples with a locked panel. With labels, also say how well it did.
+    """Call new samples with a locked panel. With labels, also say how well it did, and which genes held.
 
     The options are those of `load_dataset`.
 
@@ -121,12 +125,12 @@ def apply_panel(
         truth = None
         notices.append(f"The labels that came with the data were not used: {error}.")
     if adapt:
-        X, cohort, said = adapted(panel, samples, chosen)
+        X, others, cohort, said = adapted(panel, samples, chosen)
         _require_all_classes(panel, samples.source, cohort, truth)
         Z = cohort.values
         notices += said
     else:
-        X = same_platform(panel, samples)
+        X, others = same_platform(panel, samples)
         Z = panel.model.standardised(X)
         if (gaps := np.isnan(X)).any():
             notices.append(
@@ -139,9 +143,26 @@ def apply_panel(
         raise InputError("the panel's weights give no finite scores; build the panel again")
     seen = np.isin(fingerprints(list(names), X), panel.trained_on)
     calls = _calls(panel, names, scores, truth, seen, notices)
+    if truth is not None and not seen[truth.rows].all():
+        calls = _with_genes(calls, X, others, truth.take(~seen[truth.rows]))
     if out is not None:
         calls.save(out)
     return calls
+
+
+def _with_genes(calls: Calls, X: np.ndarray, others: np.ndarray, truth: KnownOutcomes) -> Calls:
+    """Add each gene's confirmation by the samples that the panel was not built on."""
+    panel, notices = calls.panel, list(calls.notices)
+    if not panel.effects:
+        notices.append("This panel holds no effects of its genes; build it again to have them confirmed.")
+    genes = confirmation.confirm_genes(panel, X, others, truth)
+    if genes.empty:
+        return replace(calls, notices=tuple(notices))
+    adjusted = () if truth.adjusted_for is None else truth.adjusted_for.columns
+    if lacking := [name for name in panel.labels.covariates if name not in adjusted]:
+        notices.append(f"The labels lack {listing(lacking)}, so the genes' tests do not allow for that.")
+    summary = (*calls.summary, confirmation.confirmation_in_words(genes))
+    return replace(calls, genes=genes, summary=summary, notices=tuple(notices))
 
 
 def _require_all_classes(panel: Panel, source: str, cohort: Adapted, truth: KnownOutcomes | None) -> None:
@@ -180,9 +201,9 @@ def _calls(
         columns = PREDICTIONS[panel.outcome].columns(truth.outcome, scores[truth.rows])
         table = table.join(pd.DataFrame(columns, truth.rows).filter(["label", "value", "time", "event"]))
         old = seen[truth.rows]
-        kept = old if old.all() else ~old
-        outcome, groups, own = truth.outcome.take(kept), truth.groups[kept], scores[truth.rows[kept]]
-        batches = Background.of(own[:, :0], truth.batches[kept])
+        truth = truth.take(old if old.all() else ~old)
+        outcome, groups, own = truth.outcome, truth.groups, scores[truth.rows]
+        batches = Background.of(own[:, :0], truth.batches)
         if batches.subjects.any() and not batches.residuals(outcome.regressors).any():
             batches = Background.of(own[:, :0])
             if outcome.regressors.any():
@@ -206,7 +227,8 @@ def _calls(
         {"metric": str} | dict.fromkeys(("value", "ci_low", "ci_high", "expected"), float) | {"samples": int}
     )
     performance = pd.DataFrame(rows, columns=list(types)).astype(types)
-    return Calls(panel, table, performance, roc, tuple(summary), tuple(notices))
+    genes = pd.DataFrame(columns=confirmation.COLUMNS)
+    return Calls(panel, table, performance, roc, genes, tuple(summary), tuple(notices))
 
 
 def _performance(truth: Observed, groups: np.ndarray, scores: np.ndarray) -> dict[str, Measured]:

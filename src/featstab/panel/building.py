@@ -122,6 +122,7 @@ def _lock(plan: Plan, tables: Tables) -> Panel:
         classes=tuple(map(str, outcome.classes)),
         selector=record.label,
         parameters=record.model_dump(mode="json")["parameters"],
+        fixed=record.name == "gene_list",
         seed=planned.seed,
         expected=Expected(
             design=planned.design.description,
@@ -133,6 +134,8 @@ def _lock(plan: Plan, tables: Tables) -> Panel:
         ),
         notices=tuple(notice for notices in tables.manifest.notices.values() for notice in notices),
         genes=tuple(gene_of(dataset, id) for id in ids),
+        effects=tuple(effect if np.isfinite(effect) else None for effect in tables.signatures["effect"]),
+        highest=tuple(tables.signatures["highest"]),
         model=model,
         cutoff=float(np.median(model.scores(Z))) if outcome.kind == "survival" else None,
         labels=Labels(
@@ -142,13 +145,16 @@ def _lock(plan: Plan, tables: Tables) -> Panel:
             chosen_classes=options.classes is not None,
             groups=options.groups if dataset.subjects is None else str(dataset.subjects.name),
             batch=dataset.batch,
+            covariates=dataset.covariates,
         ),
         versions=tables.manifest.versions,
         merge="median" if options.collapse == "median" else "mean",
         missing=options.missing,
         platform=describe_platform(dataset, Z),
         trained_on=tuple(sorted(fingerprints(list(dataset.X.index), X))),
-        scale=dataset.scale.model_copy(update={"features": dataset.scale.features or (*dataset.X.columns,)}),
+        scale=dataset.scale.model_copy(
+            update={"features": dataset.scale.features or (*dataset.with_all_features.X.columns,)}
+        ),
     )
 
 

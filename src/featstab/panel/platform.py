@@ -2,11 +2,13 @@
 
 import warnings
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from featstab.datasets.annotation.symbols import first_genes, symbols_of
+from featstab.datasets.annotation.gene_index import GeneIndex
+from featstab.datasets.annotation.symbols import symbols_of
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.preprocessing.distribution import Distribution, spaced, whole_share
 from featstab.datasets.preprocessing.scale import PER_MILLION, to_log_scale
@@ -32,7 +34,14 @@ FEWEST_TO_ADAPT = 10
 MOSTLY = 0.5
 #: Values per million sum to a million within this share, which rounding stays below.
 PER_MILLION_SLACK = 0.002
+#: Libraries of one study differ less than this from their mean. FPKM sum to well under a million.
+DEPTHS = 10
 OTHER_PLATFORM = "or set the option adapt if they come from another platform"
+SHARED_GENES = "Build the panel again from the genes that both have, with these data as the option candidates"
+SYMBOLS = (
+    "The two name their genes differently. Give the symbols with the option features, here or when building "
+    "the panel, wherever the IDs are not symbols"
+)
 
 
 def gene_of(dataset: Dataset, id: str) -> Gene:
@@ -69,14 +78,18 @@ def _raw_values(dataset: Dataset) -> RawValues:
     return "other"
 
 
-def same_platform(panel: Panel, samples: NewSamples) -> np.ndarray:
-    """Give samples x the panel's genes, on its log scale. No sample's values depend on another sample."""
+def same_platform(panel: Panel, samples: NewSamples) -> tuple[np.ndarray, np.ndarray]:
+    """Give samples x the panel's genes, and x the other features, on its log scale.
+
+    No sample's values depend on another sample.
+    """
     raw, source, scale, platform = samples.raw, samples.source, panel.scale, panel.platform
     probes = [probe for gene in panel.genes for probe in gene.probes]
     values = raw.reindex(columns=probes)
     absent = values.isna().all() if len(raw) >= EMPTY_IN else ~values.columns.isin(raw.columns)
     lacking = set(values.columns[absent])
-    _require(panel, source, [g for g in panel.genes if lacking.intersection(g.probes)], OTHER_PLATFORM)
+    way_out = f"{SHARED_GENES}. Samples from another platform also need the option adapt"
+    _require(panel, source, [gene for gene in panel.genes if lacking.intersection(gene.probes)], way_out)
     _require_same_units(panel, samples)
     typical = np.array(scale.typical)
     if scale.method in PER_MILLION and len(typical):
@@ -99,7 +112,7 @@ def same_platform(panel: Panel, samples: NewSamples) -> np.ndarray:
     _require_near(samples, np.abs(shifts), platform.shift, "log values lie about {:.2g}", OTHER_PLATFORM)
     distances = _distances(np.where(np.isnan(X), np.nan, panel.model.standardised(X)))
     _require_near(samples, distances, platform.distance, "panel genes lie about {:.3g} SDs", OTHER_PLATFORM)
-    return X
+    return X, logs.drop(columns=probes).to_numpy()
 
 
 def _require_same_units(panel: Panel, samples: NewSamples) -> None:
@@ -115,8 +128,10 @@ def _require_same_units(panel: Panel, samples: NewSamples) -> None:
         wrong &= ~whole | wrong.all()
         if built_on == "whole counts":
             wrong |= ~whole & (np.nansum(raw, axis=1) > 0)
-        elif len(raw) >= FEWEST_TO_ADAPT:
-            wrong |= ~whole & (Distribution(raw, named_counts=True).measurement != "counts")
+        else:
+            wrong |= ~whole & _other_depth(panel, samples.raw)
+            if len(raw) >= FEWEST_TO_ADAPT:
+                wrong |= ~whole & (Distribution(raw, named_counts=True).measurement != "counts")
         difference = "are not the raw read counts that the panel was built on, but perhaps TPM or FPKM"
     else:
         return
@@ -127,14 +142,21 @@ def _require_same_units(panel: Panel, samples: NewSamples) -> None:
         )
 
 
+def _other_depth(panel: Panel, raw: pd.DataFrame) -> np.ndarray:
+    """Mark the samples whose total is far from the training libraries' in the same features."""
+    usual = pd.Series(panel.scale.typical, panel.scale.features).reindex(raw.columns).sum()
+    totals = raw.sum(axis=1).to_numpy()
+    return np.asarray((totals > DEPTHS * usual) | (totals < usual / DEPTHS))
+
+
 def _sums_to_a_million(totals: np.ndarray | float) -> np.ndarray:
     return np.isclose(totals, 1e6, rtol=PER_MILLION_SLACK)
 
 
 def adapted(
     panel: Panel, samples: NewSamples, options: DatasetOptions
-) -> tuple[np.ndarray, Adapted, list[str]]:
-    """Give the genes' own log values, the same standardised and moved onto the panel's scale, and notices."""
+) -> tuple[np.ndarray, np.ndarray, Adapted, list[str]]:
+    """Give the log values of the genes and of the other features, the adapted genes, and notices."""
     raw, source, model = samples.raw, samples.source, panel.model
     if len(raw) < FEWEST_TO_ADAPT:
         raise InputError(
@@ -145,19 +167,22 @@ def adapted(
     notices = to_log_scale(source, X, raw.index, raw.columns, samples.features, options)[2]
     measured, symbols = ~np.isnan(X).all(axis=0), symbols_of(samples.features)
     logs = pd.DataFrame(X, raw.index, raw.columns).loc[:, measured]
-    names = np.char.upper(first_genes(raw.columns if symbols is None else symbols).astype(str))[measured]
+    index = GeneIndex(logs.columns, None if symbols is None else symbols[measured])
 
     def matched(gene: Gene) -> list[str]:
         own = [probe for probe in gene.probes if probe in logs.columns]
-        return own or list(logs.columns[names == first_genes([gene.symbol or gene.id])[0].upper()])
+        by_name = filter(None, map(index.find, (*gene.probes, gene.symbol, gene.id)))
+        return own or list(logs.columns[next(by_name, [])])
 
-    probes = [matched(gene) for gene in panel.genes]
+    probes, landmarks = ([*map(matched, genes)] for genes in (panel.genes, panel.platform.landmarks))
     lacking = [gene for gene, found in zip(panel.genes, probes, strict=True) if not found]
-    _require(panel, source, lacking, "or give their symbols with the option features")
+    # If other genes are found, the two name their genes alike, and these were not measured.
+    _require(panel, source, lacking, SHARED_GENES if any(probes + landmarks) else SYMBOLS)
     _require_values(samples, X := _merged(logs, probes, panel.merge))
-    if by_symbol := [g.symbol or g.id for g in panel.genes if not logs.columns.isin(g.probes).any()]:
+    matches = zip(panel.genes, probes, strict=True)
+    if by_symbol := [gene.symbol or gene.id for gene, found in matches if {*found}.isdisjoint(gene.probes)]:
         notices.append(f"Matched {count(len(by_symbol), 'gene')} by symbol: {examples(by_symbol, 10)}.")
-    marks = _merged(logs, [matched(gene) for gene in panel.platform.landmarks], panel.merge)
+    marks = _merged(logs, landmarks, panel.merge)
     Z = model.standardised(_rescaled(filled(X), marks, panel.platform))
     distances, way_out = _distances(Z - Z.mean(axis=0)), "or more of the platform's genes"
     # Single genes vary more on one platform than on another, so only gross distances are refused.
@@ -173,7 +198,7 @@ def adapted(
             "Adapting takes the cohort to hold all the classes. If it holds only one, it cannot be adapted, "
             "and these calls are not to be used."
         )
-    return X, cohort, notices
+    return X, logs.drop(columns=[*chain(*probes)]).to_numpy(), cohort, notices
 
 
 def _rescaled(X: np.ndarray, marks: np.ndarray, platform: Platform) -> np.ndarray:
@@ -213,7 +238,7 @@ def _require(panel: Panel, source: str, lacking: list[Gene], way_out: str) -> No
         names = [f"{ids} ({symbol})" if symbol not in ("", ids) else ids for ids, symbol in named]
         raise InputError(
             f"{source}: lacks {len(lacking):,} of the panel's {count(len(panel.genes), 'gene')}: "
-            f"{examples(names, 20)}. Add them, build the panel without them, {way_out}"
+            f"{examples(names, 20)}. {way_out}"
         )
 
 

@@ -48,12 +48,14 @@ class Labels(Part):
     chosen_classes: bool = False
     groups: str | None = None
     batch: str | None = None
+    covariates: tuple[str, ...] = ()
 
 
 class Expected(Part):
     """From a run on the training samples, and for as many new ones.
 
     They would confirm the share `confirmed` of the genes, and `genes_back` of the genes would come back.
+    Of a list that was given, `confirmed` is the share that the training samples confirm.
     """
 
     design: str
@@ -94,10 +96,15 @@ class Panel(Part):
     classes: tuple[str, ...]
     selector: str
     parameters: dict[str, Any]
+    #: The genes were given as a list, and not chosen.
+    fixed: bool = False
     seed: int
     expected: Expected
     notices: tuple[str, ...]
     genes: Annotated[tuple[Gene, ...], Field(min_length=1)]
+    #: Each gene's effect in training and its highest class, as in `signatures`. Earlier panels have neither.
+    effects: tuple[float | None, ...] = ()
+    highest: tuple[str, ...] = ()
     model: LockedModel
     cutoff: float | None
     labels: Labels
@@ -118,6 +125,7 @@ class Panel(Part):
         for part, sound in {
             "classes": (columns > 1) == (self.outcome == "classes") == bool(self.classes),
             "cutoff": (self.cutoff is not None) == (self.outcome == "survival"),
+            "effects": len(self.effects) == len(self.highest) in (0, len(self.genes)),
             "model": all(len(each) == len(self.genes) for each in by_gene)
             and all(len(each) == columns for each in (model.intercepts, *model.weights))
             and len(model.calibration) == len(self.classes),
@@ -161,16 +169,21 @@ class Panel(Part):
         expected, how = self.expected, PREDICTIONS[self.outcome]
         what = listing(self.classes) or ("survival" if self.outcome == "survival" else "a measured value")
         performance = in_words(self.outcome, expected.performance, self.labels.batch)
+        origin = f"given as {self.selector} and weighted" if self.fixed else f"chosen by {self.selector}"
+        tested = f"The genes were chosen anew in each split ({expected.design})."
+        if self.fixed:
+            tested = f"That is honest only if the list was not chosen on these samples ({expected.design})."
         lines = [
-            f"A panel of {count(len(self.genes), 'gene')} for {what}, chosen by {self.selector} on "
+            f"A panel of {count(len(self.genes), 'gene')} for {what}, {origin} on "
             f"{count(self.samples, 'sample')} of {self.dataset}: "
             f"{examples((gene.symbol or gene.id for gene in self.genes), 10)}.",
-            f"Expected on new samples like these: {performance}. "
-            f"The genes were chosen anew in each split ({expected.design}).",
+            f"Expected on new samples like these: {performance}. {tested}",
         ]
         if (headline := expected.performance.get(how.headline)) and headline.random is not None:
             lines.append(f"As many random genes reach a {how.title} of {headline.random:.2f}.")
-        if (share := expected.confirmed) and share.low is not None and share.high is not None:
+        if (share := expected.confirmed) and self.fixed:
+            lines.append(f"These samples confirm {share.value * len(self.genes):.0f} of its genes.")
+        elif share and share.low is not None and share.high is not None:
             genes, low, high = genes_confirmed(share.value, share.low, share.high, len(self.genes))
             lines.append(
                 f"{self.samples:,} new patients would confirm about {genes:.0f} of its genes "

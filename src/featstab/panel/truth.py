@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from featstab.datasets.annotation.columns import find_column, find_values, known, quantity
+from featstab.datasets.annotation.columns import find_column, find_values, known, quantity, typed
 from featstab.datasets.annotation.outcomes.choice import choose_columns
 from featstab.datasets.annotation.outcomes.classes import by_pattern
 from featstab.datasets.annotation.outcomes.survival import read_survival
@@ -20,12 +20,23 @@ from featstab.support.wording import examples
 
 @dataclass(frozen=True, eq=False)
 class KnownOutcomes:
-    """The outcome of the samples at `rows`, with a code for each one's subject and batch."""
+    """The outcome of the samples at `rows`, with a code for each one's subject and batch.
+
+    `adjusted_for` has those of the panel's batch and covariates that the labels hold.
+    """
 
     rows: np.ndarray
     outcome: Outcome
     groups: np.ndarray
     batches: np.ndarray
+    adjusted_for: pd.DataFrame | None
+
+    def take(self, kept: np.ndarray) -> "KnownOutcomes":
+        """Keep the samples that a mask chooses."""
+        table = None if self.adjusted_for is None else self.adjusted_for[kept]
+        return KnownOutcomes(
+            self.rows[kept], self.outcome.take(kept), self.groups[kept], self.batches[kept], table
+        )
 
 
 def read_truth(panel: Panel, samples: NewSamples, options: DatasetOptions) -> KnownOutcomes | None:
@@ -67,7 +78,13 @@ def read_truth(panel: Panel, samples: NewSamples, options: DatasetOptions) -> Kn
     batches = (
         pd.factorize(known(table[batch], options))[0] if batch in table.columns else np.zeros(len(table), int)
     )
-    return KnownOutcomes(rows, outcome, _subjects(panel, source, table, options)[rows], batches[rows])
+    adjusted_for = typed(table.filter(panel.labels.covariates), options)
+    if batch in table.columns:
+        adjusted_for[batch] = batches.astype(str)
+    subjects = _subjects(panel, source, table, options)
+    return KnownOutcomes(
+        rows, outcome, subjects[rows], batches[rows], None if adjusted_for.empty else adjusted_for.iloc[rows]
+    )
 
 
 def _codes(panel: Panel, place: str, texts: pd.Series, options: DatasetOptions) -> pd.Series:
