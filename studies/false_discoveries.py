@@ -1,4 +1,4 @@
-"""Count how often the gene test finds a gene where there is none; see docs/calibration.md.
+"""Count how often the gene test finds a gene where there is none; see docs/studies/calibration.md.
 
     FEATSTAB_DATA=folder python studies/false_discoveries.py [--runs 200]
 

@@ -1,4 +1,4 @@
-"""Check the forecast of confirmation against independent patients; see docs/confirmation.md.
+"""Check the forecast of confirmation against independent patients; see docs/studies/calibration.md.
 
     FEATSTAB_DATA=folder python studies/confirmation [--draws 4] [--parts forecast recommendation]
 

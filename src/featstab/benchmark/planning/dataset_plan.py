@@ -12,7 +12,7 @@ from featstab.benchmark.resampling.design import Design, Split
 from featstab.benchmark.resampling.drawing import make_design
 from featstab.benchmark.resampling.shuffling import Shuffling, make_shuffling
 from featstab.benchmark.suite import Suite, repeated
-from featstab.datasets.cohorts import divide, shared_genes, stack
+from featstab.datasets.cohorts import divide, pool, shared_genes, stack
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.load import load_spec
 from featstab.datasets.preprocessing.split import Preprocessing, find_gaps
@@ -31,10 +31,10 @@ class DatasetPlan:
     """A dataset with its splits and sizes, which all selectors share.
 
     Attributes:
-        members: The dataset itself, or the two cohorts that it stacks.
+        members: The dataset itself, or the cohorts that it joins, on their own scales.
         groups: A code for each sample's subject.
-        cohorts: 0 or 1 for each sample, if there are two cohorts.
-        parts: Each sample's cohort or level, for the designs that follow those.
+        cohorts: Each sample's place in `members`, if there are several.
+        parts: The name of each sample's cohort or level, for the designs that follow those.
         depth: How far down a resample's ranking the evaluation reads.
     """
 
@@ -93,9 +93,18 @@ class DatasetPlan:
 
     @cached_property
     def whole(self) -> Split:
-        """All samples. Two cohorts are never pooled, so there it is the first of them."""
-        rows = np.arange(len(self.X)) if self.cohorts is None else np.flatnonzero(self.cohorts == 0)
+        """All samples or, of two cohorts that are not pooled, the first."""
+        apart = self.design.resampling.scheme == "cross_cohort"
+        rows = self.design.splits[0].train if apart else np.arange(len(self.X))
         return Split(name="whole", train=rows, test=rows[:0], unit=0)
+
+    @cached_property
+    def left_out(self) -> dict[str, Split]:
+        """The splits whose lists another cohort tests, by its name. They stand for the whole-data list."""
+        if self.cohorts is None:
+            return {}
+        splits = self.design.splits[: None if self.design.resampling.scheme == "pooled" else 1]
+        return {self.members[self.cohorts[split.test[0]]].name: split for split in splits}
 
     @cached_property
     def batches(self) -> np.ndarray:
@@ -159,27 +168,28 @@ def plan_datasets(suite: Suite) -> list[DatasetPlan]:
             f'two datasets are called "{twice[0]}"; '
             "give each its own with the option name, or dataclasses.replace(dataset, name=...)"
         )
-    if suite.resampling.scheme != "cross_cohort":
-        return [_plan_dataset(dataset, (dataset,), None, suite) for dataset in loaded]
-    if (column := suite.resampling.column) is not None:
-        pairs = [pair for dataset in loaded for pair in combinations(divide(dataset, column), 2)]
-    elif not (pairs := list(combinations(loaded, 2))):
-        raise InputError("the cross_cohort design needs two datasets, or a column that divides one")
-    datasets = []
-    for pair in pairs:
-        stacked, cohorts = stack(*shared_genes(*pair))
-        datasets.append(_plan_dataset(stacked, pair, cohorts, suite))
-    return datasets
+    scheme, column = suite.resampling.scheme, suite.resampling.column
+    if scheme not in ("cross_cohort", "pooled"):
+        return [_plan_dataset(dataset, [dataset], suite) for dataset in loaded]
+    studies = [loaded] if column is None else [divide(dataset, column) for dataset in loaded]
+    if len(studies[0]) < 2:
+        raise InputError(f"the {scheme} design needs two or more datasets, or a column that divides one")
+    if scheme == "pooled":
+        join, sets = pool, [[cohort for study in studies for cohort in study]]
+    else:
+        join, sets = stack, [[*pair] for study in studies for pair in combinations(study, 2)]
+    return [_plan_dataset(join(*cut), cut, suite) for cut in (shared_genes(*each) for each in sets)]
 
 
-def _plan_dataset(
-    dataset: Dataset, members: tuple[Dataset, ...], cohorts: np.ndarray | None, suite: Suite
-) -> DatasetPlan:
+def _plan_dataset(dataset: Dataset, members: list[Dataset], suite: Suite) -> DatasetPlan:
     groups = np.arange(len(dataset.X)) if dataset.groups is None else pd.factorize(dataset.groups)[0]
+    cohorts = parts = None
+    if len(members) > 1:
+        cohorts = np.repeat(np.arange(len(members)), [len(each.X) for each in members])
+        parts = np.array([each.name for each in members], dtype=object)[cohorts]
     try:
-        parts = (
-            _levels(dataset, suite.resampling.column) if suite.resampling.scheme == "leave_out" else cohorts
-        )
+        if suite.resampling.scheme == "leave_out":
+            parts = _levels(dataset, suite.resampling.column)
         design = make_design(dataset.outcome, groups, suite.resampling, suite.seed, parts)
     except InputError as error:
         raise InputError(f"{dataset.name}: {error}") from None
@@ -199,7 +209,7 @@ def _plan_dataset(
     ranked = any(MEASURES[name].needs == "scores" for name in suite.measures)
     depth = n_features if ranked else max(LEAST_DEPTH, *sizes)
     return DatasetPlan(
-        dataset, members, groups, cohorts, parts, design, sizes, suite.seed, tuple(notices), depth
+        dataset, tuple(members), groups, cohorts, parts, design, sizes, suite.seed, tuple(notices), depth
     )
 
 

@@ -93,5 +93,15 @@ class Halves:
         first, second = (
             Split(name + end, rows[s], rows[:0], number) for s, end in zip(sides, "ab", strict=True)
         )
-        source = next(exchanges(outcome.take(sides[0]), group[sides[0]], data.blocks[first.train], rng))
-        return Pair(parts, number, first, second, Decoy(source, derive_seed("decoy", data.seed, name)))
+        return Pair(parts, number, first, second, self._decoy(first, name, rng))
+
+    @cached_property
+    def cohort_decoys(self) -> dict[str, Decoy]:
+        """A decoy for the training set of each cohort that is left out."""
+        rng = np.random.default_rng([self.data.seed, 3])
+        return {name: self._decoy(split, split.name, rng) for name, split in self.data.left_out.items()}
+
+    def _decoy(self, split: Split, name: str, rng: np.random.Generator) -> Decoy:
+        data, rows = self.data, split.train
+        source = next(exchanges(data.outcome.take(rows), data.groups[rows], data.blocks[rows], rng))
+        return Decoy(source, derive_seed("decoy", data.seed, name))

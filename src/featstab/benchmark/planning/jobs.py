@@ -11,7 +11,7 @@ from featstab.benchmark.planning.split_spec import SplitSpec
 from featstab.benchmark.resampling.design import Split
 from featstab.support.keys import derive_seed
 
-Purpose = Literal["resample", "shuffling", "half", "decoy", "whole"]
+Purpose = Literal["resample", "shuffling", "half", "cohort", "decoy", "whole"]
 
 
 @dataclass(frozen=True, eq=False)

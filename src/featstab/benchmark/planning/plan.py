@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from featstab.benchmark.options import SelectorSpec
 from featstab.benchmark.planning.classifiers import Classifier, choose_classifiers
 from featstab.benchmark.planning.dataset_plan import DatasetPlan, plan_datasets
@@ -19,6 +21,7 @@ from featstab.datasets.readers.gene_sets import read_gene_sets
 #: By default, a selector gets as many pairs of halves as take about this long on a dataset, within limits.
 HALVES_SECONDS = 120
 FEWEST_PAIRS = 3
+NO_ROWS = np.arange(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +89,17 @@ class SelectorRun:
         return found
 
     @cached_property
+    def cohort_jobs(self) -> dict[str, tuple[Job, Job]]:
+        """For each cohort that is left out: the fit on it alone, and that on the others with a decoy."""
+        found = {}
+        for name, split in ({} if self.skipped else self.data.left_out).items():
+            made = (job for job in self.resamples if np.array_equal(job.split.train, split.test))
+            alone = next(made, self._job("cohort", Split(f"only {name}", split.test, NO_ROWS, split.unit)))
+            others = Split(f"{split.name}-decoy", split.train, NO_ROWS, split.unit)
+            found[name] = alone, self._job("decoy", others, decoy=self.halves.cohort_decoys[name])
+        return found
+
+    @cached_property
     def whole(self) -> list[Job]:
         if self.skipped:
             return []
@@ -105,7 +119,9 @@ class SelectorRun:
     @property
     def jobs(self) -> list[Job]:
         shuffled = [job for jobs in self.shufflings for job in jobs]
-        return [*self.resamples, *shuffled, *self.whole, *filter(None, [self.probe]), *self.half_jobs]
+        cohorts = [job for jobs in self.cohort_jobs.values() for job in jobs if job.purpose != "resample"]
+        whole = [*self.whole, *filter(None, [self.probe])]
+        return [*self.resamples, *shuffled, *whole, *self.half_jobs, *cohorts]
 
     @property
     def consensus_seed(self) -> int:

@@ -33,11 +33,10 @@ def make_design(
     """
     group = np.unique(groups, return_inverse=True)[1]
     y, names = outcome.required, [f'class "{name}"' for name in outcome.classes] or ["the dataset"]
-    if resampling.scheme == "cross_cohort":
-        return _cross_cohort(y, group, resampling, parts, names)
-    if resampling.scheme == "leave_out":
+    if resampling.scheme in ("leave_out", "cross_cohort", "pooled"):
         assert parts is not None
-        return _leave_out(y, group, resampling, parts, names)
+        follow = _leave_out if resampling.scheme == "leave_out" else _cohorts
+        return follow(y, group, resampling, parts, names)
     strata = group_strata(outcome, group)
     holds = classes_held(y, group)
     rarest, smallest = names[holds.sum(axis=0).argmin()], int(holds.sum(axis=0).min())
@@ -214,19 +213,30 @@ def _leave_out(
     return Design(tuple(splits), pairs, description, tuple(notices), _shared(splits, pairs), resampling)
 
 
-def _cross_cohort(
-    y: np.ndarray, group: np.ndarray, resampling: Resampling, cohorts: np.ndarray | None, names: list[str]
+def _cohorts(
+    y: np.ndarray, group: np.ndarray, resampling: Resampling, cohorts: np.ndarray, names: list[str]
 ) -> Design:
-    if cohorts is None or set(cohorts) != {0, 1}:
-        raise InputError("cross_cohort needs two datasets; give two, or choose another scheme")
-    first, second = np.flatnonzero(cohorts == 0), np.flatnonzero(cohorts == 1)
-    if np.isin(group[first], group[second]).any():
-        raise InputError("the two cohorts share samples or groups; remove those from one of them")
-    for number, rows in enumerate((first, second), 1):
-        if len(absent := np.setdiff1d(y, y[rows])):
+    """Hold out each cohort in turn. Each must be a study of its own, with every class and its own subjects."""
+    sides = {
+        name: (np.flatnonzero(cohorts != name), np.flatnonzero(cohorts == name))
+        for name in dict.fromkeys(cohorts)
+    }
+    for name, (others, own) in sides.items():
+        if np.isin(group[own], group[others]).any():
+            raise InputError("the cohorts share samples or groups; remove those from one of them")
+        if len(absent := np.setdiff1d(y, y[own])):
             raise InputError(
-                f"cohort {number} has no sample of {names[absent[0]]}; "
-                "leave the class out with the option classes"
+                f"{name} has no sample of {names[absent[0]]}; leave the class out with the option classes"
             )
-    splits = (Split("cohort1", first, second, 0), Split("cohort2", second, first, 0))
-    return Design(splits, ((0, 1),), "two cohorts, each tested on the other", (), 0.0, resampling)
+    if resampling.scheme == "cross_cohort":
+        splits = [Split(f"cohort{n}", own, others, 0) for n, (others, own) in enumerate(sides.values(), 1)]
+        description = "two cohorts, each tested on the other"
+    else:
+        # Two cohorts are too few to tell how cohorts vary, so they make one observation.
+        units = range(len(sides)) if len(sides) > 2 else (0, 0)
+        splits = [
+            Split(f"without {name}", *sides[name], unit) for name, unit in zip(sides, units, strict=True)
+        ]
+        description = f"{len(sides)} pooled cohorts, each left out in turn"
+    pairs = tuple(combinations(range(len(splits)), 2))
+    return Design(tuple(splits), pairs, description, (), _shared(splits, pairs), resampling)
