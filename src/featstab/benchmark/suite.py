@@ -145,12 +145,16 @@ def _refuse_misplaced_keys(suite: dict[str, Any]) -> None:
 
 
 def _beside(reference: Any, folder: Path) -> Any:
-    """Point plug-in files, also those inside an ensemble, at the suite's folder."""
+    """Point the files of plug-ins and gene lists, also those inside an ensemble, at the suite's folder."""
     if isinstance(reference, list):
         return [_beside(item, folder) for item in reference]
     if isinstance(reference, dict):
         inner = ("name", "selector", "selectors")
+        if reference.get("name") == "gene_list" and isinstance(reference.get("genes"), str):
+            return reference | {"genes": str(folder / Path(reference["genes"]).expanduser())}
         return {key: _beside(value, folder) if key in inner else value for key, value in reference.items()}
+    if isinstance(reference, str) and reference.startswith("gene_list:"):
+        return f"gene_list:{folder / Path(reference.partition(':')[2]).expanduser()}"
     if isinstance(reference, str) and reference.rpartition(":")[0].lower().endswith((".py", ".r")):
         return str(folder / Path(reference).expanduser())
     return reference

@@ -7,6 +7,7 @@ from featstab.benchmark.confirmation.evaluate import add_confirmation_rows
 from featstab.benchmark.confirmation.retests import Retests
 from featstab.benchmark.dataset_statistics import DatasetStatistics
 from featstab.benchmark.evaluation.bias import add_bias_row
+from featstab.benchmark.evaluation.fixed_lists import add_fixed_list_rows
 from featstab.benchmark.evaluation.gene_values import add_gene_value_rows
 from featstab.benchmark.evaluation.models import add_model_rows
 from featstab.benchmark.evaluation.notices import dataset_notices, selector_notices
@@ -77,6 +78,9 @@ def _add_rows(
         if run.skipped:
             continue
         lists = lists_of[run]
+        if run.method.can.fixed:
+            said += add_fixed_list_rows(lists, statistics, facts, own_rows)
+            continue
         add_model_rows(run, fits, own_rows)
         stability.add(lists, own_rows)
         chances = add_replication_rows(lists, fits, statistics, own_rows)

@@ -18,6 +18,7 @@ def record_of(method: Method, stochastic: bool) -> SelectorRecord:
         permutations=method.permutations,
         repeats=method.repeats,
         control=method.can.control or bool(controls),
+        fixed=method.can.fixed,
         scores_from_model=method.can.scores_from_model,
         family=method.family,
         variant=as_json(method.variant),

@@ -72,7 +72,9 @@ class DatasetPlan:
 
     @cached_property
     def counts(self) -> np.ndarray | None:
-        return None if self.dataset.counts is None else self.dataset.counts.to_numpy(dtype=np.float64)
+        """The counts of the features, and then of any that are no candidates."""
+        counts = self.dataset.all_counts
+        return None if counts is None else counts.to_numpy(dtype=np.float64)
 
     @cached_property
     def gaps(self) -> np.ndarray:

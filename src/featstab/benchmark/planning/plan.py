@@ -151,7 +151,7 @@ class Plan:
 
     def judges(self, run: SelectorRun) -> bool:
         """Tell whether this is a run of the selector that a comparison is about."""
-        return self.judged and run.method is self.methods[0]
+        return self.judged and run.method.label == self.methods[0].label
 
 
 def make_plan(suite: Suite, challenger: SelectorSpec | None = None) -> Plan:
@@ -167,7 +167,9 @@ def make_plan(suite: Suite, challenger: SelectorSpec | None = None) -> Plan:
     for data in datasets:
         halves = Halves(data, suite.curve)
         runs += [
-            _selector_run(data, method, halves, suite) for method in methods if method.spec.runs_on(data.name)
+            _selector_run(data, method.on(data), halves, suite)
+            for method in methods
+            if method.spec.runs_on(data.name)
         ]
     classifiers, judged = choose_classifiers(suite, datasets), challenger is not None
     return Plan(suite, datasets, methods, classifiers, runs, judged, _pathways(suite.gene_sets, datasets))

@@ -23,6 +23,8 @@ class SelectorRecord(BaseModel):
     papers: dict[str, str] = {}
     libraries: list[str] = []
     control: bool = False
+    #: A gene list that was given. It is a control too, and no rival in any comparison.
+    fixed: bool = False
     scores_from_model: bool = True
     #: For one of a grid's variants, the label of the grid and its own values of the parameters.
     family: str = ""

@@ -22,7 +22,9 @@ _CELL = _texts("dataset selector")
 _LIST = _CELL | {"k": int}
 
 SCHEMAS: dict[str, Schema] = {
-    "confirmation": _LIST | {"samples": int, "kind": str} | _floats("value low high strength samples_needed"),
+    "confirmation": _LIST
+    | {"samples": int, "kind": str}
+    | _floats("value low high strength samples_needed random"),
     "replication": _LIST
     | {"samples": int, "kind": str}
     | _floats("value low high null earned")

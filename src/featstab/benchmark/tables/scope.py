@@ -12,6 +12,11 @@ def selectors(tables: Tables) -> list[str]:
     return [record.label for record in tables.manifest.selectors]
 
 
+def fixed_lists(tables: Tables) -> list[str]:
+    """List the labels of the gene lists that were given, and not chosen."""
+    return [record.label for record in tables.manifest.selectors if record.fixed]
+
+
 def feature_counts(tables: Tables) -> dict[str, int]:
     """Give each dataset's number of features, in the suite's order."""
     return dict(zip(tables.datasets["dataset"], tables.datasets["features"].tolist(), strict=True))
@@ -73,8 +78,12 @@ def headline_replication(tables: Tables) -> pd.DataFrame:
 
 
 def headline_confirmation(tables: Tables) -> pd.DataFrame:
-    """Give the forecasts of confirmation for as many samples as the whole-data lists rest on."""
-    return _at_own_size(tables.confirmation)
+    """Give the forecasts of confirmation for as many samples as the whole-data lists rest on.
+
+    A fixed list has what those samples confirm in place of a forecast.
+    """
+    rows = tables.confirmation
+    return pd.concat([_at_own_size(rows), rows[rows["selector"].isin(fixed_lists(tables))]])
 
 
 def _at_own_size(rows: pd.DataFrame) -> pd.DataFrame:

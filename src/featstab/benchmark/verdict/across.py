@@ -25,7 +25,10 @@ def cohort_values(entries: list[tuple[Evidence, dict[str, ListResult]]], quantit
     if len(entries) < 2:
         return pd.DataFrame()
     cohorts = [dataset.about.same_as or dataset.name for dataset, _ in entries]
-    rows = [{name: each.values[quantity] for name, each in results.items()} for _, results in entries]
+    rows = [
+        {name: each.values[quantity] for name, each in results.items() if name not in dataset.fixed}
+        for dataset, results in entries
+    ]
     return pd.DataFrame(rows, cohorts, dtype=float).groupby(level=0, sort=False).mean().dropna(how="all")
 
 

@@ -74,6 +74,7 @@ class Evidence:
     Attributes:
         about: Its row of `datasets`.
         sizes: The list sizes that it was run at.
+        fixed: The gene lists that were given. They are among the `controls`, and are nobody's rivals.
         selectors: All that were tried, in the suite's order.
         results: By selector and size. A selector that failed or was skipped has none.
         random: The results of random gene sets, by size.
@@ -87,6 +88,7 @@ class Evidence:
     sizes: list[int]
     prediction: Prediction
     controls: set[str]
+    fixed: list[str] = field(default_factory=list)
     selectors: list[str] = field(default_factory=list)
     results: dict[str, dict[int, ListResult]] = field(default_factory=dict)
     random: dict[int, ListResult] = field(default_factory=dict)
@@ -130,9 +132,9 @@ class Evidence:
 def gather(tables: Tables) -> list[Evidence]:
     """Collect the evidence of each dataset, in the tables' order."""
     controls = {record.label for record in tables.manifest.selectors if record.control}
-    sizes = scope.sizes(tables)
+    sizes, fixed = scope.sizes(tables), scope.fixed_lists(tables)
     found = {
-        row.dataset: Evidence(row, sizes[row.dataset], PREDICTIONS[row.outcome or "classes"], controls)
+        row.dataset: Evidence(row, sizes[row.dataset], PREDICTIONS[row.outcome or "classes"], controls, fixed)
         for row in _rows(tables.datasets)
     }
     for row in _rows(tables.fits):

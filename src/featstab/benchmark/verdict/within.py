@@ -38,7 +38,9 @@ class HeadToHead:
 def compare_within(dataset: Evidence, selector: str, headline_k: int) -> Iterator[HeadToHead]:
     """Compare at each size. At the headline size, whoever has no result enters at its nearest size."""
     headline = _nearest_result(dataset.results[selector], headline_k)
-    others = {name: sizes for name, sizes in dataset.results.items() if name != selector}
+    others = {
+        name: sizes for name, sizes in dataset.results.items() if name not in (selector, *dataset.fixed)
+    }
     for k, own in sorted(dataset.results[selector].items()):
         if own is headline:
             rivals = {name: _nearest_result(sizes, k) for name, sizes in others.items()}
