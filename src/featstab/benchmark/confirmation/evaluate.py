@@ -14,9 +14,6 @@ from featstab.benchmark.replication.evaluate import FACTORS, whole_list
 from featstab.benchmark.tables.rows import Rows
 from featstab.selectors.fit import subset
 
-#: No study is advised with fewer observations than this for each class, or twice as many in all.
-FEWEST_OF_A_CLASS = 3
-
 
 def add_confirmation_rows(
     lists: SelectorLists, fits: StoredFits, retests: Retests, rows: Rows
@@ -35,7 +32,7 @@ def add_confirmation_rows(
         strength = _mean(halves, "strength")
         for parts in sorted(by_parts, reverse=True):
             at_k.add("confirmation", samples=samples // parts, **_measured(by_parts[parts]))
-        fewest = FEWEST_OF_A_CLASS * max(len(data.outcome.classes), 2)
+        fewest = forecast.FEWEST_OF_A_CLASS * max(len(data.outcome.classes), 2)
         factor_needed = forecast.observations_needed(clues, fewest) / clues.observations
         # A study is planned in whole subjects.
         needed = np.round(np.ceil(np.round(factor_needed * subjects, 6)) * samples / subjects)

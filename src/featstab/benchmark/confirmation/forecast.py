@@ -21,6 +21,8 @@ LEVEL = 0.05
 CRITICAL_Z, BY_CHANCE = -ndtri(LEVEL / 2), LEVEL / 2
 #: No answer is given beyond this many times the study's size, which the data cannot speak for.
 LARGEST_FACTOR = 16
+#: No study is advised with fewer observations than this for each class, or twice as many in all.
+FEWEST_OF_A_CLASS = 3
 #: Empirical Bayes cannot tell a true z below this from none, so more samples are not trusted to confirm it.
 RESOLUTION = 0.75
 #: A study shows its signal if its p-value for one is at most this. Among studies without any, so few may then
@@ -162,7 +164,30 @@ def observations_needed(clues: ListClues, fewest: int, constants: Constants = CO
     """Find the smallest study, of at least `fewest` observations, that confirms `WANTED_SHARE`; else NaN."""
     if clues.signal > SHOWN_SIGNAL:
         return np.nan
-    sizes = np.unique(np.geomspace(fewest, max(fewest, LARGEST_FACTOR * clues.observations), 200).round())
-    shares = gene_chances(clues, sizes[:, None] / clues.observations, constants).mean(axis=-1)
+    sizes = _sizes_tried(fewest, clues.observations)
+    return _least_enough(sizes, gene_chances(clues, sizes[:, None] / clues.observations, constants).mean(-1))
+
+
+def subjects_needed_elsewhere(z: list[np.ndarray], subjects: list[int], fewest: int) -> float:
+    """Find the same from the z that cohorts of so many subjects gave a list that they had no part in.
+
+    Those z have no winner's curse. A part of such a cohort, or the cohort enlarged, has a z that is normal
+    around the scaled one, so no constant is needed.
+    """
+    if np.mean([np.mean(each > CRITICAL_Z) for each in z]) <= MOST_WITHOUT_SIGNAL:
+        return np.nan
+    sizes, shares = _sizes_tried(fewest, max(subjects)), []
+    for own, size in zip(z, subjects, strict=True):
+        factor = sizes[:, None] / size
+        spread = np.sqrt(np.abs(1 - factor)) + np.finfo(float).eps
+        shares.append((ndtr((np.sqrt(factor) * own - CRITICAL_Z) / spread) * (own != 0)).mean(axis=1))
+    return _least_enough(sizes, np.mean(shares, axis=0))
+
+
+def _sizes_tried(fewest: int, size: int) -> np.ndarray:
+    return np.unique(np.geomspace(fewest, max(fewest, LARGEST_FACTOR * size), 200).round())
+
+
+def _least_enough(sizes: np.ndarray, shares: np.ndarray) -> float:
     enough = sizes[shares >= WANTED_SHARE]
     return float(enough[0]) if len(enough) else np.nan

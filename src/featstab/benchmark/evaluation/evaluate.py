@@ -3,10 +3,13 @@
 from collections import Counter
 from statistics import multimode
 
+from featstab.benchmark.confirmation.cohorts import CohortTests
 from featstab.benchmark.confirmation.evaluate import add_confirmation_rows
+from featstab.benchmark.confirmation.left_out import add_left_out_rows
 from featstab.benchmark.confirmation.retests import Retests
 from featstab.benchmark.dataset_statistics import DatasetStatistics
 from featstab.benchmark.evaluation.bias import add_bias_row
+from featstab.benchmark.evaluation.cohorts import add_cohort_rows
 from featstab.benchmark.evaluation.fixed_lists import add_fixed_list_rows
 from featstab.benchmark.evaluation.gene_values import add_gene_value_rows
 from featstab.benchmark.evaluation.models import add_model_rows
@@ -69,7 +72,9 @@ def _add_rows(
     """Add one dataset's rows, and give what is to be said of its selectors."""
     data, suite, said = scored.data, plan.suite, list[str]()
     stability, retests = Stability(data, suite.measures, fits), Retests(statistics)
-    facts, lists_of = gene_facts(statistics, scored.lists), {lists.run: lists for lists in scored.lists}
+    cohorts = CohortTests(statistics)
+    add_cohort_rows(cohorts, rows)
+    facts, lists_of = gene_facts(cohorts, scored.lists), {lists.run: lists for lists in scored.lists}
     kept = {each.run.method.label: each.sizes[0] if each.own_size else headline for each in scored.lists}
     # All that reads a selector's fits is done in one go, while they are in memory.
     for run in scored.runs:
@@ -78,6 +83,7 @@ def _add_rows(
         if run.skipped:
             continue
         lists = lists_of[run]
+        add_left_out_rows(lists, fits, cohorts, own_rows)
         if run.method.can.fixed:
             said += add_fixed_list_rows(lists, statistics, facts, own_rows)
             continue

@@ -68,30 +68,36 @@ class Performance:
                 self._add_predictions("other_predictions", scored, rows_of[trial])
         if self.main and results:
             self._add_replicates(results[""], rows)
-        cohorts = [member.name for member in self.data.members]
         for trained_on, found in results.items():
             for trial, scored in listed.items():
-                own = [scored[cohorts.index(trained_on)]] if trained_on else scored
+                own = [scored[self._trained_on.index(trained_on)]] if trained_on else scored
                 self._add_performance(trial, own, found, trained_on, rows_of[trial])
+
+    @cached_property
+    def _trained_on(self) -> list[str]:
+        """The cohort or cohorts in the training set of each split, if the dataset has several."""
+        names = [member.name for member in self.data.members]
+        return [f"all but {name}" for name in names] if len(self.data.left_out) > 1 else names
 
     @cached_property
     def _truth(self) -> Observed:
         return Observed.of(self.data.outcome, self.data.batches)
 
     def _metrics(self, scored: Scored) -> dict[str, dict[str, Metric]]:
-        """Compute one trial's metrics over all splits, and with two cohorts for each that was trained on."""
+        """Compute one trial's metrics over all splits, and for each cohort that was held out."""
         data, how = self.data, PREDICTIONS[self.data.outcome.kind]
         tally, by_cohort = Tally(self._truth, data.design), {}
         for split, scores in scored:
             tally.add_scores(split.unit, split.test, scores)
         pooled = {name: tally.metric(name) for name in how.metrics}
         if data.cohorts is not None:
-            for cohort, (split, scores) in zip(data.members, scored, strict=True):
+            for trained_on, (split, scores) in zip(self._trained_on, scored, strict=True):
                 truth = Observed.of(data.outcome.take(split.test), data.batches[split.test])
-                by_cohort[cohort.name] = one_test_set(truth, data.groups[split.test], scores)
+                by_cohort[trained_on] = one_test_set(truth, data.groups[split.test], scores)
             if not how.pools_cohorts:
-                means = {name: np.mean([each[name].value for each in by_cohort.values()]) for name in pooled}
-                pooled = {name: Metric(float(mean), np.array([mean])) for name, mean in means.items()}
+                values = np.array([[each[name].value for name in pooled] for each in by_cohort.values()])
+                by_unit = group_means(values, data.design.units).T
+                pooled = {name: Metric(own.mean(), own) for name, own in zip(pooled, by_unit, strict=True)}
         return {"": pooled, **by_cohort}
 
     def _add_predictions(self, table: str, scored: Scored, rows: Rows) -> None:

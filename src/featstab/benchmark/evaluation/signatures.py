@@ -2,17 +2,18 @@
 
 import numpy as np
 
+from featstab.benchmark.confirmation.cohorts import CohortTests
 from featstab.benchmark.confirmation.forecast import ListClues, effect_shares, gene_chances
-from featstab.benchmark.dataset_statistics import DatasetStatistics
 from featstab.benchmark.execution.lists import SelectorLists
 from featstab.benchmark.tables.rows import Rows
+from featstab.datasets.dataset import Dataset
 from featstab.stats.gene_test import gene_tests, log_hazard_ratios
 from featstab.stats.study import Study
 
 
-def gene_facts(statistics: DatasetStatistics, all_lists: list[SelectorLists]) -> dict[str, np.ndarray]:
+def gene_facts(cohorts: CohortTests, all_lists: list[SelectorLists]) -> dict[str, np.ndarray]:
     """Make the columns of `signatures` that all selectors share, with a value for every feature."""
-    data = statistics.data
+    statistics, data = cohorts.statistics, cohorts.statistics.data
     dataset, rows = data.dataset, data.whole.train
     texts = {"symbol": dataset.symbols, "description": dataset.descriptions}
     facts = {name: text.to_numpy() for name, text in texts.items() if text is not None}
@@ -33,15 +34,22 @@ def gene_facts(statistics: DatasetStatistics, all_lists: list[SelectorLists]) ->
         effect[alike], highest[alike] = _effects(
             data.X[np.ix_(rows[measured], alike)], study.take(np.flatnonzero(measured))
         )
-    # Of two classes, the test takes the second less the first.
-    classes = dataset.outcome.classes
-    sign = -1 if len(classes) == 2 and classes[0] == dataset.positive_class else 1
+    if cohorts.confirms:
+        facts["cohorts_confirming"] = np.zeros(data.n_features)
+        facts["cohorts_confirming"][kept] = sum(cohorts.confirms.values())
+    effect *= effect_sign(dataset)
     return facts | {
         "mean": statistics.values.mean(axis=0),
-        "effect": sign * effect,
+        "effect": effect,
         "fdr": fdr,
         "highest": highest,
     }
+
+
+def effect_sign(dataset: Dataset) -> int:
+    """Give -1 if the positive class is the first of two, since the test takes the second less the first."""
+    classes = dataset.outcome.classes
+    return -1 if len(classes) == 2 and classes[0] == dataset.positive_class else 1
 
 
 def _effects(X: np.ndarray, study: Study) -> tuple[np.ndarray | float, np.ndarray | str]:

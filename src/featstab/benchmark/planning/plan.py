@@ -92,7 +92,7 @@ class SelectorRun:
     def cohort_jobs(self) -> dict[str, tuple[Job, Job]]:
         """For each cohort that is left out: the fit on it alone, and that on the others with a decoy."""
         found = {}
-        for name, split in ({} if self.skipped else self.data.left_out).items():
+        for name, split in ({} if self.skipped or self.method.can.fixed else self.data.left_out).items():
             made = (job for job in self.resamples if np.array_equal(job.split.train, split.test))
             alone = next(made, self._job("cohort", Split(f"only {name}", split.test, NO_ROWS, split.unit)))
             others = Split(f"{split.name}-decoy", split.train, NO_ROWS, split.unit)

@@ -49,18 +49,6 @@ class HalfFits:
         """Measure what these lists say of the whole-data list, `listed`."""
         return Agreement.of(listed, trios, self.run.data.n_features, self.signal.support(listed))
 
-    def ignores_outcome(self, k: int) -> bool:
-        """Tell whether the run's shuffled outcomes gave the lists of the real one.
-
-        The decoy keeps each gene's variance but not its correlations with others, so by itself it would give
-        some credit to a selector that goes by those alone.
-        """
-        run, count = self.run, SPLITS_COMPARED
-        real = self.fits.of(run.resamples[:count])
-        shuffled = self.fits.of(run.shufflings[0][:count]) if run.shufflings else []
-        lists = [(subset(a, k).features, subset(b, k).features) for a, b in zip(real, shuffled, strict=False)]
-        return bool(lists) and all(overlap(a, b, run.data.n_features) >= UNMOVED for a, b in lists)
-
     def advised_size(self, asked: list[int]) -> float:
         """Give the size beyond which the list is diluted, or NaN if there is none."""
         job = (self.run.whole or self.run.resamples)[0]
@@ -89,7 +77,7 @@ def add_replication_rows(
             at_k.add("replication", **headline, pairs=0, reason=reason)
             continue
         listed, trios = whole_list(lists, k), half_fits.trios(k)
-        seen, blind = half_fits.agreement(listed, trios), half_fits.ignores_outcome(k)
+        seen, blind = half_fits.agreement(listed, trios), ignores_outcome(run, fits, k)
         if blind:
             trios = [(first, second, first) for first, second, _ in trios]
             seen = half_fits.agreement(listed, trios)
@@ -105,6 +93,18 @@ def add_replication_rows(
         clues = genes.clues(listed, trios, statistics.signal.strength, seen)
         chances[k] = genes.chances(clues, estimate.value, data.n_features)
     return chances
+
+
+def ignores_outcome(run: SelectorRun, fits: StoredFits, k: int) -> bool:
+    """Tell whether the run's shuffled outcomes gave the lists of the real one.
+
+    The decoy keeps each gene's variance but not its correlations with others, so by itself it would give
+    some credit to a selector that goes by those alone.
+    """
+    real = fits.of(run.resamples[:SPLITS_COMPARED])
+    shuffled = fits.of(run.shufflings[0][:SPLITS_COMPARED]) if run.shufflings else []
+    lists = [(subset(a, k).features, subset(b, k).features) for a, b in zip(real, shuffled, strict=False)]
+    return bool(lists) and all(overlap(a, b, run.data.n_features) >= UNMOVED for a, b in lists)
 
 
 def whole_list(lists: SelectorLists, k: int) -> np.ndarray:

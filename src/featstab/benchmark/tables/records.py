@@ -13,7 +13,9 @@ Number = Annotated[
     BeforeValidator(lambda value: math.nan if value is None else value),
     PlainSerializer(lambda value: None if math.isnan(value) else value),
 ]
-Case = Literal["not measured", "too few samples", "no signal", "one of many", "comes back", "easy"]
+Case = Literal[
+    "not measured", "too few samples", "no signal", "not confirmed", "one of many", "comes back", "easy"
+]
 
 
 class Judgement(StrEnum):
@@ -52,6 +54,9 @@ class Finding(BaseModel):
     """The verdict on one dataset at one list size.
 
     Attributes:
+        measured_in: The cohorts that were left out. If there are any, all figures of confirmation and
+            replication behind this finding were measured in them, and none is a forecast.
+        disagreeing: The cohorts that do not show what most of the others do.
         recommended: The selector to use, if any.
         tied: The selectors that are as good as that one.
         ranked: All selectors in the order of merit, with the controls last.
@@ -75,6 +80,8 @@ class Finding(BaseModel):
     dataset: str
     k: int
     case: Case
+    measured_in: list[str] = []
+    disagreeing: list[str] = []
     recommended: str | None = None
     tied: list[str] = []
     ranked: list[str] = []

@@ -20,6 +20,8 @@ class Tables:
     similarity: pd.DataFrame
     performance: pd.DataFrame
     signatures: pd.DataFrame
+    cohorts: pd.DataFrame
+    cohort_effects: pd.DataFrame
     gene_samples: pd.DataFrame
     sample_numbers: pd.DataFrame
     gene_values: pd.DataFrame

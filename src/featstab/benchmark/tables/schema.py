@@ -24,11 +24,12 @@ _LIST = _CELL | {"k": int}
 SCHEMAS: dict[str, Schema] = {
     "confirmation": _LIST
     | {"samples": int, "kind": str}
-    | _floats("value low high strength samples_needed random"),
+    | _floats("value low high strength samples_needed random")
+    | {"cohort": str},
     "replication": _LIST
     | {"samples": int, "kind": str}
     | _floats("value low high null earned")
-    | {"pairs": int, "reason": str, "advised_k": float},
+    | {"pairs": int, "reason": str, "advised_k": float, "cohort": str},
     "stability": _LIST
     | {"measure": str}
     | _floats("value ci_low ci_high null null_sd excess tied chance")
@@ -48,7 +49,11 @@ SCHEMAS: dict[str, Schema] = {
     | {"feature": str, "rank": int, "tied": bool, "frequency": float, "symbol": str, "consensus": bool}
     | _floats("replication effect mean fdr")
     | _texts("highest description")
-    | _floats("confirmed expected_effect"),
+    | _floats("confirmed expected_effect cohorts_confirming"),
+    "cohorts": _texts("dataset cohort") | {"samples": int, "class_counts": str, "disagrees": bool},
+    "cohort_effects": _texts("dataset feature cohort")
+    | _floats("effect ci_low ci_high p_value")
+    | {"confirms": bool},
     "gene_samples": _texts("dataset sample label") | _floats("value time event"),
     "sample_numbers": _texts("dataset kind name") | {"number": int},
     "gene_values": _texts("dataset feature values"),
@@ -92,6 +97,8 @@ SCHEMAS: dict[str, Schema] = {
     | {"units": int, "headline": bool, "finding": str}
     | _floats("wins ties losses"),
 }
+#: In `replicates`, this precedes a quantity that was measured in left-out cohorts.
+LEFT_OUT = "left_out_"
 #: These are written even when they are empty.
 ALWAYS_WRITTEN = ("stability", "similarity", "performance", "signatures", "fits")
 #: What stands in a column that a row omits. A whole number has no such value, and must be given.

@@ -73,22 +73,31 @@ def headline_performance(tables: Tables) -> pd.DataFrame:
 
 
 def headline_replication(tables: Tables) -> pd.DataFrame:
-    """Give the forecasts of replication for as many samples as the whole-data lists rest on."""
-    return _at_own_size(tables.replication)
+    """Give the one row of `replication` that stands for each list. See `headline_confirmation`."""
+    return _headline(tables.replication, tables)
 
 
 def headline_confirmation(tables: Tables) -> pd.DataFrame:
-    """Give the forecasts of confirmation for as many samples as the whole-data lists rest on.
+    """Give the one row of `confirmation` that stands for each list.
 
-    A fixed list has what those samples confirm in place of a forecast.
+    Where cohorts were left out, it has the mean of what they showed, with their range as `low` and `high`.
+    Otherwise it is the forecast for a study of the dataset's size or, for a fixed list, what its samples show.
     """
-    rows = tables.confirmation
-    return pd.concat([_at_own_size(rows), rows[rows["selector"].isin(fixed_lists(tables))]])
+    return _headline(tables.confirmation, tables)
 
 
-def _at_own_size(rows: pd.DataFrame) -> pd.DataFrame:
-    rows = rows[rows["kind"] == "forecast"]
-    return rows[rows["samples"] == rows.groupby("dataset")["samples"].transform("min")]
+def _headline(rows: pd.DataFrame, tables: Tables) -> pd.DataFrame:
+    own = rows[~rows["dataset"].isin(tables.cohorts["dataset"])]
+    forecasts = own[own["kind"] == "forecast"]
+    at_own_size = forecasts["samples"] == forecasts.groupby("dataset")["samples"].transform("min")
+    found = [forecasts[at_own_size], own[own["selector"].isin(fixed_lists(tables))]]
+    if (left_out := rows["cohort"] != "").any():
+        lists = rows[left_out].groupby(["dataset", "selector", "k"], sort=False)
+        means, values = lists.mean(numeric_only=True), lists["value"]
+        ends = {"low": values.min().where(values.size() > 1), "high": values.max().where(values.size() > 1)}
+        means = means.assign(**ends, samples=means["samples"].round(), kind="measured").reset_index()
+        found.append(means.reindex(columns=rows.columns, fill_value="").astype(rows.dtypes))
+    return pd.concat(found)
 
 
 def _choose(kind: str, name: str | None, known: list[str]) -> str:

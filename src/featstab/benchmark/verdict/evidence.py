@@ -12,12 +12,13 @@ import pandas as pd
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.records import Caution, Judgement
 from featstab.benchmark.tables.results import Tables
-from featstab.benchmark.tables.schema import SCHEMAS
+from featstab.benchmark.tables.schema import LEFT_OUT, SCHEMAS
 from featstab.benchmark.verdict import rules
 from featstab.stats.prediction.kinds import PREDICTIONS, Prediction
 
 #: In `replicates`, random gene sets stand under this selector.
 RANDOM_GENES = ""
+_MEASURED = ("confirmed", "strength", "earned")
 
 
 def _blank_row(table: str) -> SimpleNamespace:
@@ -29,13 +30,14 @@ class ListResult:
 
     Attributes:
         resampled: Its row of `stability`, by Nogueira's measure.
-        confirmation: Its row of `confirmation` for a study of the dataset's size.
-        forecast: Its row of `replication` for a study of the dataset's size.
+        confirmation: Its headline row of `confirmation`: measured in left-out cohorts, or else forecast.
+        forecast: The same of `replication`.
+        left_out: By cohort, its own rows of those two tables, as `confirmation` and `replication`.
         held_out: Its row of `performance` in the headline metric.
         ranking: The same for the metric that needs no cut-off: the AUC, the C-index or the correlation.
-        curve: All its rows of `replication`.
-        directions: With two cohorts, the row of `performance` for training on each.
-        replicates: Each quantity's value in each pair of halves, or in each split.
+        curve: Its rows of `replication` for studies of each size, unless cohorts were left out.
+        directions: With several cohorts, the row of `performance` for each that was held out.
+        replicates: Each quantity's value in each pair of halves, part of the list, or split.
     """
 
     resampled: Any = _blank_row("stability")
@@ -47,6 +49,7 @@ class ListResult:
     def __init__(self, k: int, own_size: bool = False) -> None:
         self.k, self.own_size = k, own_size
         self.curve: list[Any] = []
+        self.left_out: dict[str, dict[str, Any]] = defaultdict(dict)
         self.directions: list[Any] = []
         self.replicates: dict[str, dict[int, float]] = defaultdict(dict)
 
@@ -75,6 +78,7 @@ class Evidence:
         about: Its row of `datasets`.
         sizes: The list sizes that it was run at.
         fixed: The gene lists that were given. They are among the `controls`, and are nobody's rivals.
+        cohorts: Its rows of `cohorts`, if it has several.
         selectors: All that were tried, in the suite's order.
         results: By selector and size. A selector that failed or was skipped has none.
         random: The results of random gene sets, by size.
@@ -89,6 +93,7 @@ class Evidence:
     prediction: Prediction
     controls: set[str]
     fixed: list[str] = field(default_factory=list)
+    cohorts: list[Any] = field(default_factory=list)
     selectors: list[str] = field(default_factory=list)
     results: dict[str, dict[int, ListResult]] = field(default_factory=dict)
     random: dict[int, ListResult] = field(default_factory=dict)
@@ -137,6 +142,8 @@ def gather(tables: Tables) -> list[Evidence]:
         row.dataset: Evidence(row, sizes[row.dataset], PREDICTIONS[row.outcome or "classes"], controls, fixed)
         for row in _rows(tables.datasets)
     }
+    for row in _rows(tables.cohorts):
+        found[row.dataset].cohorts.append(row)
     for row in _rows(tables.fits):
         dataset = found[row.dataset]
         if row.selector not in dataset.selectors and row.step != "performance":
@@ -157,8 +164,12 @@ def gather(tables: Tables) -> list[Evidence]:
         result.confirmation = row
     for result, row in results(scope.headline_replication(tables)):
         result.forecast = row
-    for result, row in results(tables.replication):
-        result.curve.append(row)
+    for name in ("confirmation", "replication"):
+        for result, row in results(getattr(tables, name)):
+            if row.cohort:
+                result.left_out[row.cohort][name] = row
+            elif name == "replication" and not found[row.dataset].cohorts:
+                result.curve.append(row)
     for result, row in results(scope.headline_performance(tables)):
         result.held_out = row
     for result, row in results(tables.performance):
@@ -170,6 +181,10 @@ def gather(tables: Tables) -> list[Evidence]:
             result.ranking = row
     for result, row in results(tables.replicates.query("unit >= 0"), shuffling=0):
         names = {"nogueira": "stability", found[row.dataset].prediction.headline: "performance"}
+        if found[row.dataset].cohorts:  # What the left-out cohorts showed takes the place of the halves.
+            names |= {LEFT_OUT + name: name for name in _MEASURED} | {
+                name: f"own_{name}" for name in _MEASURED
+            }
         result.replicates[names.get(row.quantity, row.quantity)][row.unit] = row.value
     for row in _rows(tables.similarity, kind="inter", measure="overlap"):
         for pair in ((row.selector_a, row.selector_b), (row.selector_b, row.selector_a)):

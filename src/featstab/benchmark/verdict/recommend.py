@@ -24,6 +24,8 @@ def decide(dataset: Evidence, k: int) -> Finding:
         dataset=dataset.name,
         k=k,
         case="not measured",
+        measured_in=list(dict.fromkeys(name for result in results.values() for name in result.left_out)),
+        disagreeing=[row.cohort for row in dataset.cohorts if row.disagrees],
         ranked=list(results),
         front=_front(results),
         few_samples=dataset.about.least_signal > rules.SIGNAL,
@@ -39,7 +41,7 @@ def decide(dataset: Evidence, k: int) -> Finding:
         return [name for name in sound if name not in dataset.controls]
 
     # Without a signal every list is as weak as chance, and a ratio of strengths is noise.
-    has_signal = finding.signal or any(_earns_plainly(results[name]) for name in eligible())
+    has_signal = finding.signal or any(_proves_a_signal(results[name]) for name in eligible())
     for name in _weaker(dataset, results, eligible()) if has_signal else ():
         raised[name].add(Caution.WEAK)
     warnings = {each: [name for name in results if each in raised[name]] for each in Caution}
@@ -57,7 +59,9 @@ def decide(dataset: Evidence, k: int) -> Finding:
         finding.mostly_real = featured.confirmation.value >= rules.MOSTLY_REAL
         back = genes_back(featured.forecast.value, featured.k, dataset.about.features) / featured.k
         finding.crowded = featured.confirmation.value - back >= rules.CROWDED
-        finding.hint = finding.case == "no signal" and featured.confirmation.value > rules.HINT
+        finding.hint = (
+            finding.case == "no signal" and not featured.left_out and featured.confirmation.value > rules.HINT
+        )
     finding.against_random = dataset.against_random(featured)
     if not np.isnan(featured.ranking.with_covariates):
         finding.adds_to_covariates = featured.ranking.added_p < rules.ALPHA and finding.case != "no signal"
@@ -71,14 +75,18 @@ def _choose(finding: Finding, dataset: Evidence, results: dict[str, ListResult],
     earners = [name for name in eligible if _earns(results[name])]
     finding.leader = next(iter(earners or eligible), None)
     lead = results[finding.leader or next(iter(results))]
-    if not (finding.signal or (earners and _earns_plainly(lead))):
+    if not (finding.signal or (earners and _proves_a_signal(lead))):
         finding.case = "too few samples" if finding.few_samples else "no signal"
         return
+    if lead.left_out and lead.confirmation.value <= rules.HINT:
+        finding.case = "not confirmed"
+        return
+    back = genes_back(lead.forecast.value, lead.k, dataset.about.features) / lead.k
+    if lead.left_out:  # A gene may come back with the opposite sign.
+        back = min(back, lead.confirmation.value)
     if dataset.against_random(lead) == Judgement.TOO_EASY:
         finding.case = "easy"
-    elif (
-        earners and genes_back(lead.forecast.value, lead.k, dataset.about.features) / lead.k >= rules.LARGELY
-    ):
+    elif earners and back >= rules.LARGELY:
         finding.case = "comes back"
     else:
         finding.case = "one of many"
@@ -159,8 +167,10 @@ def _earns(result: ListResult) -> bool:
     return row.earned >= rules.LEAST_EARNED and (row.earned > margin or row.low > row.null)
 
 
-def _earns_plainly(result: ListResult) -> bool:
-    """Tell whether it earns so much that there is a signal, whatever the test of single genes finds."""
+def _proves_a_signal(result: ListResult) -> bool:
+    """Tell whether it does so well that there is a signal, whatever the test of single genes finds."""
+    if result.left_out:
+        return result.confirmation.value >= rules.MOSTLY_REAL
     return result.forecast.low - result.forecast.null >= rules.PLAIN_EARNING
 
 

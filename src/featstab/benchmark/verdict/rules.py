@@ -23,7 +23,7 @@ LARGELY = 0.6
 MOSTLY_REAL = LARGELY
 #: Other genes crowd a list's out if the share that is confirmed exceeds the share that comes back by this.
 CROWDED = 0.2
-#: A forecast above this needs a p-value for a signal that falls only just short.
+#: Chance seldom confirms more of a list. A forecast above it needs a p-value that falls only just short.
 HINT = 0.1
 #: Almost any genes solve a task if random ones reach this, which leaves a list little room to do better.
 EASY = {"balanced_accuracy": 0.9, "pearson": 0.9, "c_index": 0.85}

@@ -103,6 +103,7 @@ def _joined(name: str, cohorts: Sequence[Dataset], batch: str | None) -> Dataset
         y=pd.concat([each.y for each in cohorts]).set_axis(ids),
         groups=pd.Series(groups, index=ids),
         subjects=None,
+        uncut=None,
         samples=_sample_table(cohorts, batch).set_axis(ids),
         counts=values(counts) if len(counts) == len(cohorts) else None,
         batch=batch,
