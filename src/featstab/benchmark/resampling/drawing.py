@@ -216,7 +216,7 @@ def _leave_out(
 def _cohorts(
     y: np.ndarray, group: np.ndarray, resampling: Resampling, cohorts: np.ndarray, names: list[str]
 ) -> Design:
-    """Hold out each cohort in turn. Each must be a study of its own, with every class and its own subjects."""
+    """Hold out each cohort in turn. Each must have every class, and subjects of its own."""
     sides = {
         name: (np.flatnonzero(cohorts != name), np.flatnonzero(cohorts == name))
         for name in dict.fromkeys(cohorts)

@@ -81,7 +81,7 @@ def headline_confirmation(tables: Tables) -> pd.DataFrame:
     """Give the one row of `confirmation` that stands for each list.
 
     Where cohorts were left out, it has the mean of what they showed, with their range as `low` and `high`.
-    Otherwise it is the forecast for a study of the dataset's size or, for a fixed list, what its samples show.
+    Otherwise it is the forecast at the dataset's size, or what these samples show of a fixed list.
     """
     return _headline(tables.confirmation, tables)
 

@@ -36,6 +36,7 @@ class ListResult:
         held_out: Its row of `performance` in the headline metric.
         ranking: The same for the metric that needs no cut-off: the AUC, the C-index or the correlation.
         curve: Its rows of `replication` for studies of each size, unless cohorts were left out.
+        confirmations: The same of `confirmation`.
         directions: With several cohorts, the row of `performance` for each that was held out.
         replicates: Each quantity's value in each pair of halves, part of the list, or split.
     """
@@ -49,6 +50,7 @@ class ListResult:
     def __init__(self, k: int, own_size: bool = False) -> None:
         self.k, self.own_size = k, own_size
         self.curve: list[Any] = []
+        self.confirmations: list[Any] = []
         self.left_out: dict[str, dict[str, Any]] = defaultdict(dict)
         self.directions: list[Any] = []
         self.replicates: dict[str, dict[int, float]] = defaultdict(dict)
@@ -168,8 +170,8 @@ def gather(tables: Tables) -> list[Evidence]:
         for result, row in results(getattr(tables, name)):
             if row.cohort:
                 result.left_out[row.cohort][name] = row
-            elif name == "replication" and not found[row.dataset].cohorts:
-                result.curve.append(row)
+            elif not found[row.dataset].cohorts:
+                (result.curve if name == "replication" else result.confirmations).append(row)
     for result, row in results(scope.headline_performance(tables)):
         result.held_out = row
     for result, row in results(tables.performance):

@@ -75,7 +75,7 @@ def _choose(finding: Finding, dataset: Evidence, results: dict[str, ListResult],
     earners = [name for name in eligible if _earns(results[name])]
     finding.leader = next(iter(earners or eligible), None)
     lead = results[finding.leader or next(iter(results))]
-    if not (finding.signal or (earners and _proves_a_signal(lead))):
+    if not (finding.signal or ((earners or lead.left_out) and _proves_a_signal(lead))):
         finding.case = "too few samples" if finding.few_samples else "no signal"
         return
     if lead.left_out and lead.confirmation.value <= rules.HINT:
