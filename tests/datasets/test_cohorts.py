@@ -39,7 +39,7 @@ def test_a_sample_in_both_cohorts_stays_in_the_first_only():
     a, b = simulate(20, 200), simulate(20, 200, cohort=1)
     b.X.iloc[3] = np.exp(a.X.iloc[0])
     assert list(shared_genes(a, b)[1].X.index) == list(b.X.index.delete(3))
-    with pytest.raises(InputError, match="two independent ones"):
+    with pytest.raises(InputError, match="must be independent"):
         shared_genes(a, a)
 
 
@@ -88,8 +88,9 @@ def test_cohorts_that_only_number_their_patients_alike_share_none_unless_the_val
 @pytest.mark.parametrize("outcome", ["classes", "continuous", "survival"])
 def test_stacking_keeps_every_kind_of_outcome(outcome):
     a, b = (simulate(20 + n, 50, outcome=outcome, cohort=2 * n) for n in (0, 1))
-    both, cohorts = stack(*shared_genes(a, b))
+    both = stack(*shared_genes(a, b))
     assert both.outcome.kind == outcome
+    cohorts = np.repeat([0, 1], [20, 21])
     for code, part in enumerate((a, b)):
         np.testing.assert_array_equal(both.outcome.values[cohorts == code], part.outcome.values)
         np.testing.assert_array_equal(both.X[cohorts == code], part.X)
@@ -101,11 +102,11 @@ def test_stacking_carries_counts_covariates_and_each_cohorts_own_batches():
     a = cohort("a", numbered(1, 21), 0, batch="site", covariates=["age"])
     b = cohort("b", numbered(1, 21, "Q"), 1, covariates=["age"])
     a, b = (replace(part, counts=(2**part.X).round()) for part in (a, b))
-    both, _ = stack(*shared_genes(a, replace(b, X=b.X.iloc[:, ::-1], counts=b.counts.iloc[:, ::-1])))
+    both = stack(*shared_genes(a, replace(b, X=b.X.iloc[:, ::-1], counts=b.counts.iloc[:, ::-1])))
     pd.testing.assert_frame_equal(both.counts, (2**both.X).round())
     assert list(both.adjusted_for["site"]) == ["a:north"] * 10 + ["a:south"] * 10 + ["b"] * 20
     assert list(both.adjusted_for["age"]) == [*a.samples["age"], *b.samples["age"]]
-    assert stack(a, replace(b, counts=None))[0].counts is None
+    assert stack(a, replace(b, counts=None)).counts is None
     with pytest.raises(InputError, match="the same covariates"):
         stack(a, replace(b, covariates=()))
 

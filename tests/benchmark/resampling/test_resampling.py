@@ -150,8 +150,7 @@ def test_cross_cohort_tests_each_cohort_on_the_other_and_shuffles_within_them():
         ("kfold", [0, 0, 0, 1], [0, 1, 2, 3], None, 'class "b" has fewer than two'),
         ("halves", [0, 0, 1, 1], [0, 1, 2, 2], None, 'class "b" has fewer than two'),
         ("halves", [0, 1, 1, 2, 2, 0], [0, 0, 1, 1, 2, 2], None, "finds no splits"),
-        ("cross_cohort", [0, 1, 0, 1], [0, 1, 2, 3], None, "needs two datasets"),
-        ("cross_cohort", [0, 1, 0, 0], [0, 1, 2, 3], [0, 0, 1, 1], 'cohort 2 has no sample of class "b"'),
+        ("cross_cohort", [0, 1, 0, 0], [0, 1, 2, 3], [*"xxyy"], 'y has no sample of class "b"'),
         ("cross_cohort", [0, 1, 0, 1], [0, 1, 1, 3], [0, 0, 1, 1], "share samples"),
     ],
 )
