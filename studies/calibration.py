@@ -1,4 +1,4 @@
-"""Check the replication forecast and the verdict against independent patients; see docs/studies/calibration.md.
+"""Check the replication forecast and the verdict against independent patients; see its page of the manual.
 
     FEATSTAB_DATA=folder python studies/calibration.py [--draws 4] [--nulls 200]
 

@@ -1,4 +1,4 @@
-"""The evidence for `steady` in docs/studies/choosing.md: it against SAM, on real cohorts and on a planted truth.
+"""The evidence for `steady` in docs/studies/choosing.md: against SAM, on cohorts and on a planted truth.
 
     FEATSTAB_DATA=... python studies/steady.py [developed] [held-out] [other] [draws] [simulated]
 
