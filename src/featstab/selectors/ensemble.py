@@ -21,7 +21,16 @@ DEFAULT_BOOTSTRAPS = 20
 
 @parameters
 class Consensus(Merger):
-    """One selector under `seeds` seeds, merged by an equation of Mungloo-Dilmohamud et al. (2019)."""
+    """One `selector` under several seeds, merged by an equation of Mungloo-Dilmohamud et al. (2019).
+
+    A run also merges the whole-data fits of any random selector in this way. A gene's occurrence is the
+    number of fits that have it in their top k, with a tie for the last place counted as a fraction.
+
+    Args:
+        seeds: The number of fits.
+        equation: 1 is the occurrence; 2 is 1.2 occurrence + the median score, which depends on the scores'
+            scale; 3 is 1.2 occurrence + 1 / (1 + the median rank).
+    """
 
     seeds: int = 10
     equation: int = 3
@@ -46,7 +55,16 @@ class Consensus(Merger):
 
 @parameters
 class Ensemble(Merger):
-    """Several `selectors`, or one `selector` over bootstraps, merged on their mid-ranks."""
+    """Several `selectors`, or one `selector` over bootstraps, merged on their mid-ranks.
+
+    Bootstraps are stratified and draw whole groups.
+
+    Args:
+        selectors: The members, if there are several.
+        bootstraps: By default none for several members, and 20 for one.
+        method: "mean_rank", "rank_product", "rra" (robust rank aggregation, Kolde et al. 2012), or
+            "equation1" to "equation3" as for `consensus`.
+    """
 
     selectors: Sequence[Any] | None = None
     bootstraps: int | None = None

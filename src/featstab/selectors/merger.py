@@ -37,9 +37,13 @@ def build_member(reference: Any, /, **params: Any) -> Selector:
 
 @parameters
 class Merger(Composite):
-    """A selector made of members: references as for `get_selector`, or tables with a name and parameters.
+    """A selector made of members, whose declarations follow from theirs.
 
-    What it declares follows from what they declare. Its `score_features` must set `_merged`, the merged fit.
+    Each member gets its own seed, and any network or covariates that it takes. The members must share a kind
+    of outcome, and all take raw counts or all take log values.
+
+    Args:
+        selector: A member: a reference as for `get_selector`, or a table with a `name` and parameters.
     """
 
     selector: Any = None

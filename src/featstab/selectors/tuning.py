@@ -25,10 +25,15 @@ FEWEST_FOLDS = 3
 
 @parameters
 class Tuned(Merger):
-    """`selector` with the combination of `candidates` (parameter -> values) whose list predicts best.
+    """One `selector`, with the combination of parameters whose list predicts best in the training samples.
 
-    Each combination is judged by cross-validation in `folds` inner folds, at each of `sizes` (or at `k`).
-    The first of equals wins, and is fitted on all samples. `details_` has the choices, as in "C_at_50".
+    The default held-out model judges each combination, at each list size. The first of equals wins, and is
+    fitted on all training samples. `details_` has the choices, as in "C_at_50".
+
+    Args:
+        candidates: Each parameter's values.
+        folds: The inner folds, which keep groups whole.
+        sizes: The list sizes to choose for. A run sets its own, and a direct `fit` uses `k`.
     """
 
     candidates: Mapping[str, Sequence[Any]] | None = None

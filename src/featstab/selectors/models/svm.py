@@ -70,7 +70,15 @@ class ShrinkingSVM:
 
 @parameters
 class SVM(Selector):
-    """Scores are the absolute weights of a hinge-loss linear SVM on standardised data."""
+    """Scores are the absolute weights of a hinge-loss linear SVM on standardised data.
+
+    It is scikit-learn's `SVC(kernel="linear")`, solved to a tolerance of 1e-10, since the usual 1e-3 can swap
+    features of nearly equal weight. Several classes are taken one against the rest, not in pairs.
+
+    Args:
+        C: A smaller value regularises more. With far more features than samples, a larger one changes
+            nothing.
+    """
 
     C: float = 1.0
 
@@ -100,7 +108,14 @@ class SVM(Selector):
 
 @parameters
 class SVMRFE(SVM):
-    """Scores are the places in the order of elimination. `step` is a count, or a share of what remains."""
+    """Scores are the places in the order of elimination: each SVM drops its genes of least weight.
+
+    With `step=1` that is the order of scikit-learn's `RFE`. Unlike there, genes that are dropped together are
+    ordered by their weights, and genes that tie at the cut are dropped together and stay tied.
+
+    Args:
+        step: The genes dropped at each step: a count, or a share of those that remain.
+    """
 
     step: float = 0.1
 

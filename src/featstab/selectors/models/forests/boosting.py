@@ -124,7 +124,16 @@ def grow_tree(
 
 @parameters
 class Boosting(TreeSelector):
-    """Scores are each gene's share of the decrease in squared residuals. Unused genes are tied at 0."""
+    """Scores are each gene's share of the decrease in squared residuals.
+
+    They are the importances of scikit-learn's and scikit-survival's gradient boosting with their defaults,
+    except that the seed decides between genes that give the same split. Where one gene separates the classes,
+    hardly any other is used.
+
+    Args:
+        learning_rate: The share of each tree's fit that is added.
+        max_depth: The depth of a tree, 16 at most.
+    """
 
     n_trees: int = 100
     learning_rate: float = 0.1

@@ -36,10 +36,17 @@ def with_shadows(ranks: Ranks, genes: np.ndarray, rng: np.random.Generator) -> R
 
 @parameters
 class Boruta(TreeSelector):
-    """Confirmed genes rank first, then undecided ones, then the rejected from the last to leave.
+    """Genes that Boruta accepts rank first, then undecided ones, then the rejected from the last to leave.
 
-    Within each of those, genes are ordered by their mean importance. `confirmed_` and `tentative_` mark the
-    first two groups, and `details_` counts them.
+    Each round adds a shuffled copy of every gene and grows an `rf_gini` forest, and a gene wins if it beats
+    the best copy. One that wins significantly more or fewer than half of the rounds is accepted or rejected.
+    Within each group, genes are ordered by their mean importance, so a long list holds rejected genes.
+    `confirmed_` and `tentative_` mark the first two groups, and `details_` counts them. The decisions differ
+    from those of R's `Boruta(getImp = getImpRfGini)` about as two seeds do.
+
+    Args:
+        max_rounds: The most forests that are grown.
+        alpha: The level of the binomial tests, before it is divided by the number of genes.
     """
 
     max_rounds: int = 100

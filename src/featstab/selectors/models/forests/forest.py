@@ -68,9 +68,14 @@ def grow_forest(
 
 @parameters
 class RFGini(TreeSelector):
-    """Scores are the mean decrease in Gini impurity, scaled to sum to 1, or that in the sum of squares.
+    """Scores are a random forest's importances. Each split tries the square root of the number of genes.
 
-    For survival they are the mean loss in Harrell's C on a tree's left-out samples when the gene is shuffled.
+    - Classes: the mean decrease in Gini impurity, as in scikit-learn's `RandomForestClassifier`.
+    - A quantity: the decrease in the sum of squares, down to leaves of five samples, as in ranger.
+    - Survival: the loss in Harrell's C on a tree's left-out samples when the gene is shuffled, with log-rank
+      splits, as in ranger. A gene whose shuffling helped by chance scores below 0.
+
+    The scores agree with each package about as closely as two seeds of that package do.
     """
 
     n_trees: int = 1000
@@ -106,7 +111,13 @@ class RFGini(TreeSelector):
 
 @parameters
 class RFERF(TreeSelector):
-    """Scores are the places in the order of elimination, by a new forest's importances at each step."""
+    """Scores are the places in the order of elimination, by a new `rf_gini` forest at each step.
+
+    caret's `rfe` with `rfFuncs` is another method: it ranks once in each resample, by permutation importance.
+
+    Args:
+        step: The genes dropped at each step: a count, or a share of those that remain.
+    """
 
     step: float = 0.5
 

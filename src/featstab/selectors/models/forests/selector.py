@@ -12,7 +12,14 @@ MAX_TREES = 1_000_000
 
 @parameters
 class TreeSelector(Selector):
-    """A random selector whose cost grows with its number of trees."""
+    """A random selector whose cost grows with its number of trees.
+
+    Genes that no tree uses are tied at 0, so a long list needs many trees. The trees take up to 32,767
+    samples and 1,024 classes.
+
+    Args:
+        n_trees: The number of trees, up to a million.
+    """
 
     n_trees: int = 500
 

@@ -29,10 +29,18 @@ def graph_laplacian(network: Any, normalized: bool = False) -> sparse.csr_array:
 
 @parameters
 class Glmgraph(Penalised):
-    """`lambda1` makes the coefficients sparse, and `lambda2` draws those of linked genes together.
+    """The lasso, plus `lambda2 / 2 b'Lb`, which draws the coefficients b of linked genes together.
 
-    Each penalty is a number, a list of candidates, or None for the default candidates. The pair with the
-    least held-out deviance wins.
+    The defaults depart from the R package's on purpose. The penalty is the lasso, whose answer does not
+    depend on the path. Tuning goes by deviance, since the package's "mse" rewards predicting one class for
+    everyone. Fits without any gene keep their place in the grid, and coefficients below 0.001 are kept.
+
+    Args:
+        penalty: "lasso", or "mcp", the minimax concave penalty, which shrinks large coefficients less. MCP is
+            not convex: its fit is the one that the path from 0 reaches, and may depend on the columns' order.
+        gamma: MCP's concavity.
+        lambda2: A number, or a list of candidates. By default 0 and 0.01, 0.02, ... 1.28.
+        laplacian: L is the "combinatorial" or the "normalized" Laplacian of the network, with its weights.
     """
 
     penalty: str = "lasso"

@@ -24,9 +24,10 @@ class Lasso(Penalised):
 
 @parameters
 class ElasticNet(Penalised):
-    """glmnet's model, with `lambda1` for its lambda and `l1_ratio` for its alpha.
+    """glmnet's model, in which a ridge beside the L1 penalty lets co-expressed genes enter together.
 
-    The share 1 - `l1_ratio` of the penalty is a ridge, which lets correlated genes enter together.
+    Args:
+        l1_ratio: The L1 share of the penalty, glmnet's alpha. At 1 it is the lasso.
     """
 
     l1_ratio: float = 0.5

@@ -35,11 +35,29 @@ def penalty_grid(name: str, value: object, **limits: float) -> np.ndarray:
 
 @parameters
 class Penalised(Selector):
-    """Scores are the absolute standardised coefficients, and the zeros are tied.
+    """One regression on all genes, whose penalty sets most coefficients to 0. Scores are their absolute size.
 
-    `coef_`, `covariate_coef_` and `intercept_` are on the scale of X and the covariates. They give the
-    quantity, the log hazard ratio, or the log-odds of the second class. With more classes they have a row
-    for each class against the rest. `details_` holds the penalties used.
+    The model is logistic regression, least squares, or Cox's with Breslow's ties, on standardised genes.
+    Covariates enter without a penalty. A gene whose effect rests on a few events gets a higher penalty, by
+    the factor by which `cox` lowers its score. Coefficients of 0 are tied, so a long list is filled at
+    random.
+
+    Penalties are tuned by stratified cross-validation with groups kept whole, for the least held-out
+    deviance, so the lists depend on the seed. The default grid runs down to 0.01 of its start, or 0.0001 with
+    more samples than genes. The search stops once a fourfold smaller `lambda1` has brought no gain, and goes
+    on beyond the grid while the deviance falls. A path that fits a few samples perfectly stops at its last
+    sound fit, with a notice; a single `lambda1` that cannot be reached is an error.
+
+    `coef_`, `covariate_coef_` and `intercept_` are on the scale of the data, and `details_` has the chosen
+    penalties and the number of genes in the model. Fits equal those of glmnet 4.1 (least squares and Cox) and
+    glmgraph 1.0.3 (logistic) within 1e-5.
+
+    Args:
+        lambda1: The strength of the penalty, glmnet's lambda: a number, or a list of candidates.
+        n_lambda1: The number of default candidates, log-spaced from the smallest value that selects no gene.
+        lambda1_ratio: Try all candidates down to this share of the first, and no further.
+        inner_folds: The folds for tuning.
+        tol: How far the final fit may miss its optimality conditions, as a share of `lambda1`.
     """
 
     lambda1: float | Sequence[float] | None = None

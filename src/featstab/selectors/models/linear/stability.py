@@ -36,9 +36,17 @@ def first_genes(regression: PenalisedRegression, q: int) -> np.ndarray:
 class StabilitySelection(Selector):
     """Scores are the share of half-samples in which a gene is among the first `q` of the lasso.
 
-    `stable_` marks those with a share of at least `cutoff`. `details_` has their number, and `error_bound`,
-    the most false genes to be expected among them. Without `q`, that is kept below `max_false`.
-    With more than two classes, each is taken against the rest, and a gene scores its highest share.
+    `stable_` marks the genes with a share of at least `cutoff`, and `details_["error_bound"]` is the most
+    false genes to be expected among those. The bound says nothing of a list of size k, and assumes that genes
+    without an effect are all equally likely to be picked, which co-expression breaks. With more than two
+    classes, a gene scores its highest share against the rest. It follows R's `stabs::stabsel` with
+    `assumption = "none"`, which also counts genes that left the model again towards `q`.
+
+    Args:
+        n_pairs: How often the samples are halved, with groups kept whole.
+        cutoff: The share that makes a gene stable.
+        max_false: The error bound that the default `q` keeps to.
+        q: The most genes that are picked in a half.
     """
 
     n_pairs: int = 50
