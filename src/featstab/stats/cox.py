@@ -15,6 +15,8 @@ NO_INFORMATION = 1e-11
 #: The events may vary this many times more than the model expects before their own variance counts.
 EXCESS = 3
 NEWTON_STEPS = 60
+#: Genes are tested in blocks of about this many values, which stay in the processor's cache.
+BLOCK_VALUES, NARROWEST_BLOCK = 2**16, 48
 #: The covariate that is stratified by, unless others are named.
 BATCH = "batch"
 
@@ -120,21 +122,31 @@ def score(X: np.ndarray, risk: RiskSets, Z: np.ndarray | None = None) -> Score:
     Z = np.empty((len(X), 0)) if Z is None else Z
     eta = Z @ fit_cox(risk, Z[:, None])[0][0] if Z.size else np.zeros(len(X))
     weights = np.exp(eta - eta.max())
-    totals = risk.sums(weights[:, None])
-    expected = weights * risk.exposure(1 / totals)[:, 0]
-    X = X - X[expected.argmax()]
-    means, squares = risk.sums(X, weights) / totals, np.einsum("i,ij,ij->j", expected, X, X)
-    information = squares - np.einsum("sj,sj->j", means, means)
-    residuals = X[risk.failing] - means
-    if Z.size:
-        Z = Z / np.where((spread := Z.std(axis=0)) > 0, spread, 1)
-        own_means = risk.sums(Z, weights) / totals
-        sizes, axes = np.linalg.eigh((expected * Z.T) @ Z - own_means.T @ own_means)
-        free = sizes > NO_INFORMATION * risk.event.sum()
-        Z, own_means = (values @ (axes[:, free] / np.sqrt(sizes[free])) for values in (Z, own_means))
-        shared = (expected * Z.T) @ X - own_means.T @ means
-        information -= np.einsum("qj,qj->j", shared, shared)
-        residuals -= (Z[risk.failing] - own_means) @ shared
-    informed = information > NO_INFORMATION * squares
-    observed = np.einsum("sj,sj->j", residuals, residuals)
-    return Score(*np.where(informed, [residuals.sum(axis=0), information, observed], 0))
+    totals = risk.sums(weights)
+    expected = weights * risk.exposure(1 / totals)
+
+    def risk_set_means(values: np.ndarray) -> np.ndarray:
+        sums = risk.sums(values * weights[:, None] if eta.any() else values)
+        return np.divide(sums, totals[:, None], out=sums)
+
+    # The covariates, along axes that have an information of 1.
+    Z = Z / np.where((spread := Z.std(axis=0)) > 0, spread, 1)
+    own_means = risk_set_means(Z)
+    sizes, axes = np.linalg.eigh((expected * Z.T) @ Z - own_means.T @ own_means)
+    free = sizes > NO_INFORMATION * risk.event.sum()
+    Z, own_means = (values @ (axes[:, free] / np.sqrt(sizes[free])) for values in (Z, own_means))
+
+    found, width = np.empty((3, X.shape[1])), max(BLOCK_VALUES // len(X), NARROWEST_BLOCK)
+    for start in range(0, X.shape[1], width):
+        block = X[:, start : start + width]
+        block = np.subtract(block, block[expected.argmax()], dtype=np.float64, order="C")
+        means, residuals = risk_set_means(block), block[risk.failing]
+        residuals -= means
+        shared = (expected * Z.T) @ block - own_means.T @ means
+        if Z.size:
+            residuals -= (Z[risk.failing] - own_means) @ shared
+        squares = expected @ np.square(block, out=block)
+        information = squares - np.einsum("sj,sj->j", means, means) - np.einsum("qj,qj->j", shared, shared)
+        parts = residuals.sum(axis=0), information, np.einsum("sj,sj->j", residuals, residuals)
+        found[:, start : start + width] = np.where(information > NO_INFORMATION * squares, parts, 0)
+    return Score(*found)

@@ -38,25 +38,25 @@ class RiskSets:
         gone = (np.arange(ties.sum()) - self._firsts[self._time]) / ties[self._time] * efron
         self._gone = sparse.csr_array(by_time(event)[self._time] * gone[:, None])
         self._gone.eliminate_zeros()
+        self._joining_by_sample, self._gone_by_sample = self._joining.T, self._gone.T
         edges = np.flatnonzero(np.diff(times // len(y), prepend=-1, append=-1))
         self._strata = [slice(*ends) for ends in pairwise(edges)]
         #: The sample whose event each step stands for.
         self.failing = np.flatnonzero(event)[np.argsort(joins[event], kind="stable")]
 
-    def sums(self, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        """Give steps x columns: the sums of `values` (samples x columns) over each step's risk set."""
-        joining, gone = (m if weights is None else (m * weights).tocsr() for m in (self._joining, self._gone))
-        totals = joining @ values
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """Give a row for each step: the sum of `values`, which has one for each sample, over its risk set."""
+        totals = self._joining @ values
         for stratum in self._strata:
             np.cumsum(totals[stratum], axis=0, out=totals[stratum])
-        return totals[self._time] - gone @ values if len(totals) < len(self._time) else totals
+        return totals[self._time] - self._gone @ values if len(totals) < len(self._time) else totals
 
     def exposure(self, hazards: np.ndarray) -> np.ndarray:
-        """Give samples x columns: the sums of `hazards` (steps x columns) while each sample is at risk."""
+        """Give a row for each sample: the sum of the steps' `hazards` while it is at risk."""
         totals = np.add.reduceat(hazards, self._firsts)
         for stratum in self._strata:
             totals[stratum] = totals[stratum][::-1].cumsum(axis=0)[::-1]
-        return self._joining.T @ totals - self._gone.T @ hazards
+        return self._joining_by_sample @ totals - self._gone_by_sample @ hazards
 
 
 def cumulative_hazard(y: np.ndarray) -> np.ndarray:
@@ -64,4 +64,4 @@ def cumulative_hazard(y: np.ndarray) -> np.ndarray:
     if not y["event"].any():
         return np.zeros(len(y))
     risk = RiskSets(y, efron=False)
-    return risk.exposure(1 / risk.sums(np.ones((len(y), 1))))[:, 0]
+    return risk.exposure(1 / risk.sums(np.ones(len(y))))

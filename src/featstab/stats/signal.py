@@ -12,8 +12,10 @@ from featstab.stats.study import Study
 SHUFFLINGS = 999
 #: The test looks at the strongest 1, 4, 16, ... genes, and at all of them.
 STEP = 4
-#: Shufflings are tested in bundles of about this many numbers.
+#: Genes are prepared, and shufflings tested, in bundles of about this many numbers.
 BUNDLE = 2**21
+#: Each bundle reads all the genes, so with large data it grows to this share of them.
+BUNDLE_SHARE = 1 / 8
 #: Sums in single precision that differ by less than this share are equal.
 ROUNDING = 1e-5
 
@@ -60,31 +62,34 @@ def find_signal(X: np.ndarray, kept: np.ndarray, study: Study, blocks: np.ndarra
         seed: The seed of the shufflings.
     """
     model, first = study.model, study.first_samples
-    genes = model.background.residuals(study.averaged(X[:, kept]))
-    genes = quotient(genes, lengths(genes)).astype(np.float32)
+    genes = _unit_genes(X, np.flatnonzero(kept), study)
     real = model.background.axes_of(model.outcome)
     shuffled = exchanges(
         study.observed_outcome, study.groups[first], blocks[first], np.random.default_rng([seed, 3])
     )
-    sources = np.array([np.arange(len(real)), *islice(shuffled, SHUFFLINGS)])
     # Few samples allow few different outcomes. With each of them taken once, the test is exact.
     kinds = np.unique(real.round(9), axis=0, return_inverse=True)[1].ravel()
-    sources = sources[np.sort(np.unique(kinds[sources], axis=0, return_index=True)[1])]
+    distinct: dict[bytes, np.ndarray] = {}
+    for source in [np.arange(len(real)), *islice(shuffled, SHUFFLINGS)]:
+        distinct.setdefault(kinds[source].tobytes(), source)
+    sources = list(distinct.values())
 
-    n_genes = genes.shape[1]
+    n_genes, df = genes.shape[1], model.background.df
     starts = [0, *(STEP**power for power in range(n_genes.bit_length()) if STEP**power < n_genes)]
-    n_bundles = 1 + len(sources) * real.shape[1] * max(genes.shape) // BUNDLE
+    per_bundle = 1 + int(max(BUNDLE, BUNDLE_SHARE * genes.size)) // (real.shape[1] * max(genes.shape))
     sums, repeats, total = [], 0, np.zeros(n_genes)
-    for bundle in np.array_split(sources, min(len(sources), n_bundles)):
+    for start in range(0, len(sources), per_bundle):
         # What is shuffled is the part of the outcome that the covariates leave unexplained.
-        axes = model.background.axes_of(real[bundle.T]).mT
+        axes = model.background.axes_of(real[np.transpose(sources[start : start + per_bundle])]).mT
         repeats += np.isclose(np.square(axes @ real).sum(axis=(1, 2)), model.tested.shape[1]).sum()
-        ordered = np.sort(_strengths(axes, genes, model.background.df))[:, ::-1]
-        sums.append(np.add.reduceat(ordered**2, starts, axis=1, dtype=float).cumsum(axis=1))
-        total += ordered.sum(axis=0)
+        for unexplained in _unexplained(axes, genes):
+            unexplained.sort()
+            ratios = _likelihood_ratios(unexplained, df)
+            sums.append(np.add.reduceat(ratios, starts, dtype=float).cumsum())
+            total += np.sqrt(ratios)
 
     strength = np.zeros(len(kept))
-    strength[kept] = _strengths(real.T[None], genes, model.background.df)[0]
+    strength[kept] = np.sqrt(_likelihood_ratios(_unexplained(real.T[None], genes)[0], df))
     best = np.sort(strength[kept])[::-1]
     p_value = combined_p_value(np.vstack(sums))
     return Signal(
@@ -92,14 +97,26 @@ def find_signal(X: np.ndarray, kept: np.ndarray, study: Study, blocks: np.ndarra
     )
 
 
-def _strengths(axes: np.ndarray, genes: np.ndarray, df: int) -> np.ndarray:
-    """Give outcomes x genes, the root of the likelihood ratio, from outcomes x axes x observations."""
+def _unit_genes(X: np.ndarray, columns: np.ndarray, study: Study) -> np.ndarray:
+    """Give observations x these columns in single precision, free of the background and of length 1."""
+    genes, width = np.empty((len(study.first_samples), len(columns)), np.float32), 1 + BUNDLE // len(X)
+    for start in range(0, len(columns), width):
+        block = study.model.background.residuals(study.averaged(X[:, columns[start : start + width]]))
+        genes[:, start : start + width] = quotient(block, lengths(block))
+    return genes
+
+
+def _unexplained(axes: np.ndarray, genes: np.ndarray) -> np.ndarray:
+    """Give outcomes x genes, 1 less the squared correlation, from outcomes x axes x observations."""
     products = axes.astype(np.float32).reshape(-1, len(genes)) @ genes
     products = products.reshape(*axes.shape[:2], genes.shape[1])
-    left = 1 - np.einsum("ijk,ijk->ik", products, products)
-    np.log(left.clip(ROUNDING, out=left), out=left)
-    left *= -max(df - 2, 1)
-    return np.sqrt(left, out=left)
+    explained = np.einsum("ijk,ijk->ik", products, products)
+    return np.subtract(1, explained, out=explained)
+
+
+def _likelihood_ratios(unexplained: np.ndarray, df: int) -> np.ndarray:
+    """Turn the genes' unexplained shares into twice their log likelihood ratios, which are about z squared."""
+    return -max(df - 2, 1) * np.log(np.maximum(unexplained, ROUNDING))
 
 
 def combined_p_value(statistics: np.ndarray) -> float:

@@ -116,9 +116,12 @@ def auc(counts: np.ndarray) -> np.ndarray:
 def survival_counts(truth: Observed, scores: np.ndarray) -> np.ndarray:
     """Count the pairs won, and all pairs: an event, and a sample that lasts longer or is censored then."""
     event, time, risk = truth.outcome.values["event"], truth.outcome.values["time"], scores[:, 0]
-    outlasts = (time > time[event, None]) | ((time == time[event, None]) & ~event)
-    won = (np.sign(risk[event, None] - risk) + 1) / 2
-    return np.array([won[outlasts].sum(), outlasts.sum()])
+    place = 2 * np.unique(time, return_inverse=True)[1].astype(np.int32) + ~event
+    outlasts = place > place[event, None]
+    pairs = np.count_nonzero(outlasts)
+    won = np.count_nonzero(outlasts & (risk[event, None] > risk))
+    tied = np.count_nonzero(outlasts & (risk[event, None] == risk))
+    return np.array([np.nan if np.isnan(risk).any() else won + tied / 2, pairs])
 
 
 def c_index(counts: np.ndarray) -> np.ndarray:
