@@ -26,6 +26,7 @@ SCORING_CODE = (
     "stats/covariates.py",
     "stats/risk_sets.py",
     "stats/prediction/*.py",
+    "stats/trees/*.py",
 )
 #: Fewer samples cannot tell their batch's offset from their mix of classes.
 FEWEST_IN_A_NEW_BATCH = 5

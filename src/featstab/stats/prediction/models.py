@@ -23,7 +23,10 @@ TREES = 200
 #: The candidates for C in `tuned_logistic`.
 PENALTIES = 10.0 ** np.arange(-4, 1)
 INNER_FOLDS = 5
-NEWTON_STEPS = 50
+#: `ridge_cox` stops once a step promises less than this gain in log likelihood, as a rule within 20 steps.
+LEAST_GAIN, MOST_STEPS = 1e-14, 500
+#: A class without a vote gets this share, so that its logarithm is finite.
+LEAST_SHARE = 1e-300
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,9 +122,14 @@ def knn(X: np.ndarray, outcome: Outcome) -> Predictor:
 
 def forest(X: np.ndarray, outcome: Outcome) -> Predictor:
     """Fit a random forest, in which every class weighs the same."""
-    from sklearn.ensemble import RandomForestClassifier
+    from featstab.stats.trees.classifier import balanced_forest, can_grow
 
-    return from_estimator(RandomForestClassifier(TREES, class_weight="balanced"), X, outcome)
+    if not (X.any() and can_grow(outcome)):
+        from sklearn.ensemble import RandomForestClassifier
+
+        return from_estimator(RandomForestClassifier(TREES, class_weight="balanced"), X, outcome)
+    shares = balanced_forest(X, outcome, TREES)
+    return lambda other: np.log(np.maximum(shares(other), LEAST_SHARE))
 
 
 def from_estimator(estimator: Any, X: np.ndarray, outcome: Outcome) -> Predictor:
@@ -143,7 +151,7 @@ def from_estimator(estimator: Any, X: np.ndarray, outcome: Outcome) -> Predictor
             return log_softmax(both, axis=1)
         votes = model.predict_proba if hasattr(model, "predict_proba") else None
         shares = votes(other) if votes else np.eye(classes)[model.predict(other)]
-        return np.log(np.maximum(shares, 1e-300))
+        return np.log(np.maximum(shares, LEAST_SHARE))
 
     return predict
 
@@ -162,29 +170,34 @@ def _risk_sets(outcome: Outcome) -> RiskSets:
 
 
 def ridge_cox(X: np.ndarray, outcome: Outcome) -> Linear:
-    """Fit Cox's model with Breslow's ties, penalised by half the squared weights times their number."""
+    """Fit Cox's model with Breslow's ties, penalised by half the squared weights times their number.
+
+    The steps are those of BFGS, which corrects a first guess at the information and never has to compute it.
+    """
     if not (event := outcome.values["event"]).any():
         return Linear(np.zeros((X.shape[1], 1)), np.zeros(1))
     (Z, back), penalty, risk = _in_span(X), max(X.shape[1], 1), _risk_sets(outcome)
 
-    def objective(weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
         eta = Z @ weights
         eta -= eta.max()
-        hazard = np.exp(eta)[:, None]
+        hazard = np.exp(eta)
         at_risk = risk.sums(hazard)
-        return np.log(at_risk).sum() - eta[event].sum() + penalty * weights @ weights / 2, hazard, at_risk
+        loss = np.log(at_risk).sum() - eta @ event + penalty * weights @ weights / 2
+        return loss, (hazard * risk.exposure(1 / at_risk) - event) @ Z + penalty * weights
 
     weights = np.zeros(Z.shape[1])
-    loss, hazard, at_risk = objective(weights)
-    for _ in range(NEWTON_STEPS):
-        expected = (hazard * risk.exposure(1 / at_risk))[:, 0]
-        means = risk.sums(hazard * Z) / at_risk
-        information = (Z.T * expected) @ Z - means.T @ means + penalty * np.eye(len(weights))
-        gradient = Z.T @ (event - expected) - penalty * weights
-        step = np.linalg.solve(information, gradient)
-        if gradient @ step < 1e-10:
+    loss, gradient = objective(weights)
+    inverse = np.linalg.inv(event.mean() * (Z.T @ Z) + penalty * np.eye(len(weights)))
+    for _ in range(MOST_STEPS):
+        step = -inverse @ gradient
+        if -gradient @ step < LEAST_GAIN:
             break
         while not (tried := objective(weights + step))[0] <= loss + 1e-9:
             step /= 2
-        weights, (loss, hazard, at_risk) = weights + step, tried
+        turn = tried[1] - gradient
+        weights, (loss, gradient) = weights + step, tried
+        bend, guess = step @ turn, inverse @ turn
+        correction = np.outer(step / bend, (1 + turn @ guess / bend) / 2 * step - guess)
+        inverse += correction + correction.T
     return Linear(back(weights)[:, None], np.zeros(1))

@@ -8,12 +8,12 @@ from scipy.special import expit, softmax
 from featstab.selectors.base import parameters
 from featstab.selectors.checks import require_count, require_number
 from featstab.selectors.memo import remembered
-from featstab.selectors.models.forests.ranks import rank_samples
 from featstab.selectors.models.forests.selector import TreeSelector
 from featstab.stats.background import quotient
 from featstab.stats.outcome import Outcome
 from featstab.stats.ranking import order_by_content
 from featstab.stats.risk_sets import RiskSets
+from featstab.stats.trees.ranks import rank_samples
 from featstab.support.kernels import kernel
 
 #: Gains that differ by less than this share are the same sum in another order.

@@ -7,9 +7,9 @@ from featstab.selectors.base import parameters
 from featstab.selectors.checks import require_count, require_number
 from featstab.selectors.memo import remembered
 from featstab.selectors.models.forests.forest import grow_forest
-from featstab.selectors.models.forests.ranks import Ranks, rank_samples
 from featstab.selectors.models.forests.selector import TreeSelector
 from featstab.stats.ranking import lexical_midranks, order_by_content
+from featstab.stats.trees.ranks import Ranks, rank_samples
 from featstab.support.kernels import kernel
 
 #: As in the R package, a few last genes still meet this many shadows.

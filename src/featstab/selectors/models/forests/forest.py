@@ -8,14 +8,12 @@ import numpy as np
 from featstab.selectors.base import parameters
 from featstab.selectors.memo import remembered
 from featstab.selectors.models.elimination import eliminate, require_step
-from featstab.selectors.models.forests import trees
 from featstab.selectors.models.forests.permutation import add_permutation_losses
-from featstab.selectors.models.forests.ranks import Ranks, rank_samples
 from featstab.selectors.models.forests.selector import TreeSelector
-from featstab.selectors.models.forests.workspace import CLASSES, MAX_CLASSES, QUANTITY, SURVIVAL, TreeOutcome
 from featstab.stats.outcome import Outcome
 from featstab.stats.ranking import order_by_content
-from featstab.support.errors import InputError
+from featstab.stats.trees import growing
+from featstab.stats.trees.ranks import Ranks, rank_samples
 
 # Trees per call of the kernel. Between calls Python can answer Ctrl-C.
 BATCH = 100
@@ -29,30 +27,17 @@ class Forest:
     batches: list[tuple[np.ndarray, int]]
 
 
-def as_tree_outcome(outcome: Outcome) -> TreeOutcome:
-    """Put the outcome in the form that the trees take. A quantity is standardised."""
-    y, order = outcome.values, np.arange(len(outcome))
-    if outcome.kind == "survival":
-        later = np.unique(-y["time"], return_inverse=True)[1] + 1
-        return TreeOutcome(SURVIVAL, later, y["event"].astype(float), np.argsort(y["time"], kind="stable"))
-    if outcome.kind == "continuous":
-        return TreeOutcome(QUANTITY, np.zeros_like(order), (y - y.mean()) / (y.std() or 1), order)
-    if y.max() >= MAX_CLASSES:
-        raise InputError(f"the forests take up to {MAX_CLASSES:,} classes, not {y.max() + 1:,}")
-    return TreeOutcome(CLASSES, y.copy(), np.zeros(len(y)), order)
-
-
 def grow_forest(
     ranks: Ranks, outcome: Outcome, features: np.ndarray, n_trees: int, rng: np.random.Generator
 ) -> Forest:
     """Grow a forest on these `features`, with the importances that `RFGini` describes."""
-    target, pool = as_tree_outcome(outcome), features.copy()
-    work = trees.make_workspace(target, len(pool))
+    target, pool = growing.as_tree_outcome(outcome), features.copy()
+    work = growing.make_workspace(target, len(pool))
     decreases, losses = np.zeros((2, len(ranks.dense)))
     batches = []
     for start in range(0, n_trees, BATCH):
         bags = np.zeros((min(BATCH, n_trees - start), len(outcome)), dtype=np.uint8)
-        nodes = trees.grow_trees(work, ranks, target, pool, bags, rng, decreases)
+        nodes = growing.grow_trees(work, ranks, target, pool, bags, rng, decreases)
         if outcome.kind == "survival":
             keys = -2 * target.labels + ~outcome.values["event"]  # Rising with time, and even for events.
             places = np.unique(nodes["value"], return_inverse=True)[1].astype(np.int32)
@@ -91,20 +76,19 @@ class RFGini(TreeSelector):
             ranks, self.outcome_, order_by_content(ranks.dense), self.n_trees, self.rng_
         )
         for nodes, _ in self.forest_.batches:
-            trees.set_thresholds(nodes, X)
+            growing.set_thresholds(nodes, X)
         return self.forest_.importances
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict for each row of X the label that most trees give, or their mean quantity or risk."""
-        X = np.require(self._new_samples(X), requirements=["C", "W"])  # Other forms compile anew.
-        batches = (trees.predict_trees(X, nodes, n_trees) for nodes, n_trees in self.forest_.batches)
+        X = self._new_samples(X)
+        batches = (nodes["value"][growing.find_leaves(X, nodes, n)] for nodes, n in self.forest_.batches)
         if self.outcome_.kind == "classes":
             votes = np.zeros((len(X), len(self.classes_)))
             for batch in batches:
-                for code in range(len(self.classes_)):
-                    votes[:, code] += (batch == code).sum(axis=1)
+                np.add.at(votes, (np.arange(len(X)), batch.astype(np.intp)), 1)
             return self.classes_[votes.argmax(axis=1)]
-        mean = np.sum([batch.sum(axis=1) for batch in batches], axis=0) / self.n_trees
+        mean = np.sum([batch.sum(axis=0) for batch in batches], axis=0) / self.n_trees
         y = self.outcome_.values
         return mean if self.outcome_.kind == "survival" else y.mean() + mean * y.std()
 

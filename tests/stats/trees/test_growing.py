@@ -4,23 +4,34 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata
 
 from featstab import get_selector
-from featstab.selectors.models.forests import trees
-from featstab.selectors.models.forests.forest import as_tree_outcome, grow_forest
-from featstab.selectors.models.forests.ranks import rank_samples
-from featstab.selectors.models.forests.screening import screen
-from featstab.selectors.models.forests.sorting import sort_table
-from featstab.selectors.models.forests.workspace import COUNT_BITS, LANES, RANK_SHIFT
+from featstab.selectors.models.forests.forest import grow_forest
 from featstab.stats.outcome import Outcome
 from featstab.stats.risk_sets import cumulative_hazard
+from featstab.stats.trees import growing
+from featstab.stats.trees.ranks import rank_samples
+from featstab.stats.trees.screening import screen
+from featstab.stats.trees.sorting import sort_table
+from featstab.stats.trees.workspace import COUNT_BITS, LANES, OPTIONS, RANK_SHIFT
+from featstab.support.kernels import kernel
+
+
+@kernel(**OPTIONS)
+def compiled_sort(work, ranks, candidates, samples):
+    sort_table(work, ranks, candidates, samples)
+
+
+@kernel(**OPTIONS)
+def compiled_screen(work, ranks, candidates, samples):
+    return screen(work, ranks, candidates, samples)
 
 
 def test_the_table_is_sorted_at_every_height():
     rng = np.random.default_rng(0)
     ranks = rank_samples(rng.normal(size=(1000, LANES)).round(2))
-    work = trees.make_workspace(as_tree_outcome(Outcome.of(np.arange(1000) % 2)), LANES)
+    work = growing.make_workspace(growing.as_tree_outcome(Outcome.of(np.arange(1000) % 2)), LANES)
     for height in [*range(1, 420), 511, 512, 513, 1000]:
         samples = rng.permutation(1000)[:height].astype(np.uint16)
-        sort_table(work, ranks, np.arange(LANES), samples)
+        compiled_sort(work, ranks, np.arange(LANES), samples)
         assert_array_equal(
             work.table.reshape(-1, LANES)[:height] >> RANK_SHIFT, np.sort(ranks.dense[:, samples]).T
         )
@@ -30,12 +41,12 @@ def test_the_table_is_sorted_at_every_height():
 def test_screening_keeps_the_candidates_with_the_best_cut(decimals):
     rng, dropped = np.random.default_rng(0), 0
     X, y = rng.normal(size=(300, 11)).round(decimals), rng.integers(2, size=300)
-    work, ranks = trees.make_workspace(as_tree_outcome(Outcome.of(y)), 11**2), rank_samples(X)
+    work, ranks = growing.make_workspace(growing.as_tree_outcome(Outcome.of(y)), 11**2), rank_samples(X)
     work.tags[:] = (y << COUNT_BITS) + 1
     for height in range(60, 300, 20):
         rows = rng.permutation(300)[:height].astype(np.uint16)
         work.totals[:] = np.bincount(y[rows])
-        kept = work.contenders[: screen(work, ranks, np.arange(11), rows)]
+        kept = work.contenders[: compiled_screen(work, ranks, np.arange(11), rows)]
         best = [max(DECREASE["classes"](y[rows], x <= cut) for cut in np.unique(x)[:-1]) for x in X[rows].T]
         assert np.argmax(best) in kept
         dropped += 11 - len(kept)
@@ -88,7 +99,7 @@ def test_a_tree_equals_an_exhaustive_search(kind, n, p, classes, decimals):
     y = (outcome := Outcome.of(y)).values
     forest = grow_forest(rank_samples(X), outcome, np.arange(p), 1, np.random.default_rng(2))
     nodes, expected, decrease = forest.batches[0][0], np.zeros(p), DECREASE[kind]
-    trees.set_thresholds(nodes, X)
+    growing.set_thresholds(nodes, X)
     pending = [(0, (np.random.default_rng(2).random(n) * n).astype(int))]
     for index, rows in pending:
         feature, child, value = nodes[["feature", "child", "value"]][index]

@@ -8,12 +8,12 @@ classes the tag is the class and the bootstrap count; otherwise it is the sample
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
-from featstab.selectors.simd import (
+from featstab.support.simd import (
     lanes,
     spread,
 )
-from featstab.support.kernels import kernel
 
 CLASSES, QUANTITY, SURVIVAL = range(3)
 #: The columns of the table. One row is one vector.
@@ -24,8 +24,10 @@ RANK_SHIFT, COUNT_BITS = 16, 6
 TAG_MASK, COUNT_MASK = 2**RANK_SHIFT - 1, 2**COUNT_BITS - 1
 MAX_CLASSES = 2 ** (RANK_SHIFT - COUNT_BITS)
 
-# These kernels allocate nothing, and counting the references to their arrays would take much of their time.
-inner_kernel = kernel(error_model="numpy", _nrt=False, forceinline=True)
+#: These kernels allocate nothing, and counting the references to their arrays would take much of their time.
+OPTIONS = {"error_model": "numpy", "_nrt": False}
+#: Marks a function that is compiled only as a part of the kernel that calls it.
+inner_kernel = register_jitable(forceinline=True, **OPTIONS)
 
 
 @inner_kernel

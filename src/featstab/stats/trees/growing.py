@@ -1,24 +1,31 @@
 """Grow trees on bootstrap samples (Breiman 2001) for classes, a quantity or survival, and predict."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from featstab.selectors.models.forests.ranks import Ranks
-from featstab.selectors.models.forests.sorting import sorting_networks
-from featstab.selectors.models.forests.splits import SMALLEST_SIDE, best_split
-from featstab.selectors.models.forests.workspace import (
+from featstab.stats.outcome import Outcome
+from featstab.stats.trees.ranks import Ranks
+from featstab.stats.trees.sorting import sorting_networks
+from featstab.stats.trees.splits import SMALLEST_SIDE, best_split
+from featstab.stats.trees.workspace import (
     CLASSES,
     COUNT_BITS,
     COUNT_MASK,
     LANES,
+    MAX_CLASSES,
+    OPTIONS,
     QUANTITY,
     RANK_SHIFT,
+    SURVIVAL,
     TAG_MASK,
     SplitWorkspace,
     TreeOutcome,
     inner_kernel,
 )
-from featstab.selectors.simd import aligned
+from featstab.support.errors import InputError
 from featstab.support.kernels import kernel
+from featstab.support.simd import aligned
 
 #: A regression tree does not split this many bootstrap draws or fewer, as in ranger.
 LARGEST_LEAF = 5
@@ -27,6 +34,19 @@ LARGEST_LEAF = 5
 NODE = np.dtype(
     [("feature", np.int32), ("child", np.int32), ("below", np.int32), ("above", np.int32), ("value", float)]
 )
+
+
+def as_tree_outcome(outcome: Outcome) -> TreeOutcome:
+    """Put the outcome in the form that the trees take. A quantity is standardised."""
+    y, order = outcome.values, np.arange(len(outcome))
+    if outcome.kind == "survival":
+        later = np.unique(-y["time"], return_inverse=True)[1] + 1
+        return TreeOutcome(SURVIVAL, later, y["event"].astype(float), np.argsort(y["time"], kind="stable"))
+    if outcome.kind == "continuous":
+        return TreeOutcome(QUANTITY, np.zeros_like(order), (y - y.mean()) / (y.std() or 1), order)
+    if y.max() >= MAX_CLASSES:
+        raise InputError(f"the forests take up to {MAX_CLASSES:,} classes, not {y.max() + 1:,}")
+    return TreeOutcome(CLASSES, y.copy(), np.zeros(len(y)), order)
 
 
 def make_workspace(outcome: TreeOutcome, n_features: int) -> SplitWorkspace:
@@ -143,61 +163,64 @@ def impurity_decrease(work: SplitWorkspace, kind: int, side: np.ndarray, weight:
     return squares / (weight * taken * (weight - taken))
 
 
-@inner_kernel
-def _grow_tree(
+@kernel(**OPTIONS)
+def _grow_trees(
     work: SplitWorkspace,
     ranks: Ranks,
     outcome: TreeOutcome,
     pool: np.ndarray,
-    counts: np.ndarray,
-    rng: np.random.Generator,
+    bags: np.ndarray,
+    n_draws: int,
+    uniform: Callable[[int], float],
+    stream: int,
     nodes: np.ndarray,
-    root: int,
-    used: int,
     samples: np.ndarray,
     pending: np.ndarray,
     splits: np.ndarray,
+    importances: np.ndarray,
 ) -> int:
-    """Draw the bootstrap `counts`, and grow from node `root` into the nodes from `used` on.
+    """Do the work of `grow_trees`, and count the nodes. `uniform(stream)` draws a number below 1."""
+    (used, n), kind, tries = bags.shape, outcome.kind, int(np.sqrt(len(pool)))
+    for root in range(len(bags)):
+        counts, in_bag = bags[root], 0
+        for _ in range(n_draws):
+            counts[int(uniform(stream) * n)] += 1
+        for i in outcome.order:
+            work.tags[i] = (outcome.labels[i] << COUNT_BITS) + counts[i] if kind == CLASSES else i
+            samples[in_bag] = i
+            in_bag += counts[i] > 0
+        # A stack of the nodes that wait to be split, each with the start and stop of its samples.
+        pending[0, 0], pending[0, 1], pending[0, 2] = root, 0, in_bag
+        waiting, count, explained = 1, 0, 0.0
+        while waiting:
+            waiting -= 1
+            node, start, stop = nodes[pending[waiting, 0]], pending[waiting, 1], pending[waiting, 2]
+            members = samples[start:stop]
+            node["value"], weight = summarise_node(work, outcome, members, counts)
+            feature, cut, drawn = -1, 0, 0
+            while weight and feature < 0 and drawn < (len(pool) if kind == CLASSES else tries):
+                first, drawn = drawn, min(drawn + tries, len(pool))
+                for j in range(first, drawn):  # Draw the next candidates to the front of the pool.
+                    other = j + int(uniform(stream) * (len(pool) - j))
+                    pool[j], pool[other] = pool[other], pool[j]
+                feature, cut = best_split(work, ranks, kind, pool[first:drawn], members, weight, first > 0)
+            node["feature"], node["child"], node["below"], node["above"] = feature, used, 0, 0
+            if feature < 0:
+                continue
+            taken, node["below"], node["above"] = _partition(members, samples[n:], ranks.dense[feature], cut)
+            smaller = members[:taken] if 2 * taken < len(members) else members[taken:]
+            splits[count], node["value"] = pending[waiting, 0], impurity_decrease(work, kind, smaller, weight)
+            count, explained = count + 1, explained + node["value"]
+            for first, last in ((start, start + taken), (start + taken, stop)):
+                pending[waiting, 0], pending[waiting, 1], pending[waiting, 2] = used, first, last
+                waiting, used = waiting + 1, used + 1
+        if explained:
+            scale = explained if kind == CLASSES else 1.0
+            for i in range(count):
+                importances[nodes[splits[i]].feature] += nodes[splits[i]].value / scale
+    return used
 
-    Counts the nodes that it splits, and lists them in `splits`. Their `value` is the decrease in impurity.
-    """
-    n, kind, tries, in_bag = len(counts), outcome.kind, int(np.sqrt(len(pool))), 0
-    for _ in range(n):
-        counts[int(rng.random() * n)] += 1
-    for i in outcome.order:
-        work.tags[i] = (outcome.labels[i] << COUNT_BITS) + counts[i] if kind == CLASSES else i
-        samples[in_bag] = i
-        in_bag += counts[i] > 0
-    # A stack of the nodes that wait to be split, each with the start and stop of its samples.
-    pending[0, 0], pending[0, 1], pending[0, 2] = root, 0, in_bag
-    waiting, count = 1, 0
-    while waiting:
-        waiting -= 1
-        node, start, stop = nodes[pending[waiting, 0]], pending[waiting, 1], pending[waiting, 2]
-        members = samples[start:stop]
-        node["value"], weight = summarise_node(work, outcome, members, counts)
-        feature, cut, drawn = -1, 0, 0
-        while weight and feature < 0 and drawn < (len(pool) if kind == CLASSES else tries):
-            first, drawn = drawn, min(drawn + tries, len(pool))
-            for j in range(first, drawn):  # Draw the next candidates to the front of the pool.
-                other = j + int(rng.random() * (len(pool) - j))
-                pool[j], pool[other] = pool[other], pool[j]
-            feature, cut = best_split(work, ranks, kind, pool[first:drawn], members, weight, first > 0)
-        node["feature"], node["child"], node["below"], node["above"] = feature, used, 0, 0
-        if feature < 0:
-            continue
-        taken, node["below"], node["above"] = _partition(members, samples[n:], ranks.dense[feature], cut)
-        smaller = members[:taken] if 2 * taken < len(members) else members[taken:]
-        splits[count], node["value"] = pending[waiting, 0], impurity_decrease(work, kind, smaller, weight)
-        count += 1
-        for first, last in ((start, start + taken), (start + taken, stop)):
-            pending[waiting, 0], pending[waiting, 1], pending[waiting, 2] = used, first, last
-            waiting, used = waiting + 1, used + 1
-    return count
 
-
-@kernel()
 def grow_trees(
     work: SplitWorkspace,
     ranks: Ranks,
@@ -207,27 +230,31 @@ def grow_trees(
     rng: np.random.Generator,
     importances: np.ndarray,
 ) -> np.ndarray:
-    """Grow a tree for each row of `bags`, which gets its bootstrap counts, and return all nodes.
+    """Grow a tree for each row of bootstrap counts, and return all nodes. Empty `bags` are first drawn.
 
     A split is the best of floor(sqrt(len(pool))) random features of `pool`, which is shuffled. The first of
     equal splits wins, so ties are broken at random. If all are constant in a node with several classes, the
     next feature that varies is taken. The decreases in impurity are added to `importances`, for classes
     scaled to 1 in each tree.
     """
-    n_trees, n = bags.shape
-    nodes, used = np.empty(2 * n * n_trees, dtype=NODE), n_trees
+    n, source = bags.shape[1], rng.bit_generator.ctypes
+    nodes, n_draws = np.empty(2 * bags.size, dtype=NODE), 0 if bags.any() else n
     samples, pending, splits = np.empty(2 * n, np.uint16), np.empty((n, 3), np.int64), np.empty(n, np.int64)
-    for tree in range(n_trees):
-        count = _grow_tree(
-            work, ranks, outcome, pool, bags[tree], rng, nodes, tree, used, samples, pending, splits
-        )
-        used, explained = used + 2 * count, 0.0
-        for split in splits[:count]:
-            explained += nodes[split].value
-        if explained:
-            scale = explained if outcome.kind == CLASSES else 1.0
-            for split in splits[:count]:
-                importances[nodes[split].feature] += nodes[split].value / scale
+    used = _grow_trees(
+        work,
+        ranks,
+        outcome,
+        pool,
+        bags,
+        n_draws,
+        source.next_double,
+        source.state_address,
+        nodes,
+        samples,
+        pending,
+        splits,
+        importances,
+    )
     return nodes[:used].copy()
 
 
@@ -239,14 +266,18 @@ def set_thresholds(nodes: np.ndarray, X: np.ndarray) -> None:
     nodes["value"][splits] = np.where(middle < high, middle, low)
 
 
-@kernel()
-def predict_trees(X: np.ndarray, nodes: np.ndarray, n_trees: int) -> np.ndarray:
-    """Give each tree's prediction for each row of X, as samples x trees, once the thresholds are set."""
-    predictions = np.empty((len(X), n_trees))
-    for i in range(len(X)):
-        for tree in range(n_trees):
+@kernel(**OPTIONS)
+def _descend(X: np.ndarray, nodes: np.ndarray, leaves: np.ndarray) -> None:
+    for tree in range(len(leaves)):
+        for i in range(len(X)):
             at = tree
             while nodes[at].feature >= 0:
                 at = nodes[at].child + (X[i, nodes[at].feature] > nodes[at].value)
-            predictions[i, tree] = nodes[at].value
-    return predictions
+            leaves[tree, i] = at
+
+
+def find_leaves(X: np.ndarray, nodes: np.ndarray, n_trees: int) -> np.ndarray:
+    """Give the leaf that each row of X reaches, as trees x samples, once the thresholds are set."""
+    leaves = np.empty((n_trees, len(X)), np.int64)
+    _descend(np.require(X, np.float64, ["C", "W"]), nodes, leaves)  # Other forms would compile anew.
+    return leaves

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from featstab.selectors.models.forests.ranks import Ranks
-from featstab.selectors.models.forests.sorting import AHEAD, CACHED_RANKS, prefetch_ranks
-from featstab.selectors.models.forests.workspace import (
+from featstab.stats.trees.ranks import Ranks
+from featstab.stats.trees.sorting import AHEAD, CACHED_RANKS, prefetch_ranks
+from featstab.stats.trees.workspace import (
     COUNT_BITS,
     COUNT_MASK,
     LANES,
@@ -16,7 +16,7 @@ from featstab.selectors.models.forests.workspace import (
     inner_kernel,
     integer_zeros,
 )
-from featstab.selectors.simd import as_floats, load, store, where
+from featstab.support.simd import as_floats, load, store, where
 
 #: A bin holds about this many samples.
 BIN = 5

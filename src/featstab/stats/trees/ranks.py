@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from featstab.stats.trees.workspace import OPTIONS
 from featstab.support.errors import InputError
 from featstab.support.kernels import kernel
 
@@ -25,7 +26,7 @@ class Ranks(NamedTuple):
     levels: np.ndarray
 
 
-@kernel()
+@kernel(**OPTIONS)
 def _number_values(values: np.ndarray, order: np.ndarray, dense: np.ndarray, places: np.ndarray) -> None:
     """Write both kinds of rank, given the `order` that sorts each row of `values`."""
     for j in range(len(values)):

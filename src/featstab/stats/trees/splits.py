@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from featstab.selectors.models.forests.ranks import Ranks
-from featstab.selectors.models.forests.screening import BIN, screen
-from featstab.selectors.models.forests.sorting import sort_table
-from featstab.selectors.models.forests.workspace import (
+from featstab.stats.trees.ranks import Ranks
+from featstab.stats.trees.screening import BIN, screen
+from featstab.stats.trees.sorting import sort_table
+from featstab.stats.trees.workspace import (
     CLASSES,
     COUNT_BITS,
     COUNT_MASK,
@@ -17,7 +17,7 @@ from featstab.selectors.models.forests.workspace import (
     inner_kernel,
     integer_zeros,
 )
-from featstab.selectors.simd import as_floats, gather, load, store, where
+from featstab.support.simd import as_floats, gather, load, store, where
 
 #: A survival tree keeps this many different samples on each side of a split: about ranger's three draws.
 SMALLEST_SIDE = 2

@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from featstab.selectors.models.forests.ranks import Ranks
-from featstab.selectors.models.forests.workspace import (
+from featstab.stats.trees.ranks import Ranks
+from featstab.stats.trees.workspace import (
     LANES,
     RANK_SHIFT,
     TAG_MASK,
@@ -13,14 +13,13 @@ from featstab.selectors.models.forests.workspace import (
     inner_kernel,
     integer_zeros,
 )
-from featstab.selectors.simd import (
+from featstab.support.simd import (
     count_bits,
     load,
     prefetch,
     store,
     where,
 )
-from featstab.support.kernels import kernel
 
 #: Nodes of up to this many samples are sorted by a network, and larger ones by counting.
 NETWORK_HEIGHT = 400
@@ -28,24 +27,32 @@ NETWORK_HEIGHT = 400
 CACHED_RANKS, AHEAD = 2**20, 6
 
 
+def _merge_exchange(size: int) -> np.ndarray:
+    """List the swaps of Batcher's network (Knuth, 5.2.2 M) for a power of two, as rows of two places."""
+    swaps, p = [], size // 2
+    while p:
+        q, r, d = size // 2, 0, p
+        while d:
+            places = np.flatnonzero(np.arange(size - d) & p == r)
+            swaps.append(np.column_stack([places, places + d]))
+            q, r, d = q // 2, p, q - p
+        p //= 2
+    return np.vstack(swaps)
+
+
 @cache
-@kernel()
 def sorting_networks() -> tuple[np.ndarray, np.ndarray]:
-    """List the swaps of Batcher's merge exchange (Knuth, 5.2.2 M) for each height, and where each ends."""
-    pairs, ends = np.empty(10 * NETWORK_HEIGHT**2, np.uint32), np.zeros(NETWORK_HEIGHT + 1, np.int64)
-    top, count = 1, 0
-    for height in range(2, NETWORK_HEIGHT + 1):
-        top = p = 2 * top if 2 * top < height else top
-        while p:
-            q, r, d = top, 0, p
-            while d:
-                for i in range(height - d):
-                    pairs[count] = i * LANES << 16 | (i + d) * LANES
-                    count += i & p == r
-                q, r, d = q // 2, p, q - p
-            p //= 2
-        ends[height] = count
-    return pairs[:count].copy(), ends
+    """List the swaps for each height in turn, each as two packed offsets, and where each height's end.
+
+    A height has the network of the next power of two, less the swaps that reach beyond it.
+    """
+    networks = [np.empty(0, np.uint32)] * 2
+    while len(networks) <= NETWORK_HEIGHT:
+        size = 2 * (len(networks) - 1)
+        upper, lower = _merge_exchange(size).T.astype(np.uint32)
+        packed = upper * LANES << 16 | lower * LANES
+        networks += [packed[lower < height] for height in range(len(networks), min(size, NETWORK_HEIGHT) + 1)]
+    return np.concatenate(networks), np.cumsum([len(network) for network in networks])
 
 
 @inner_kernel
