@@ -115,7 +115,7 @@ def _unexplained(axes: np.ndarray, genes: np.ndarray) -> np.ndarray:
 
 
 def _likelihood_ratios(unexplained: np.ndarray, df: int) -> np.ndarray:
-    """Turn the genes' unexplained shares into twice their log likelihood ratios, which are about z squared."""
+    """Turn the genes' unexplained shares into likelihood-ratio statistics, which are about z squared."""
     return -max(df - 2, 1) * np.log(np.maximum(unexplained, ROUNDING))
 
 

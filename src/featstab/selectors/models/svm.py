@@ -13,7 +13,7 @@ from featstab.support.kernels import kernel
 
 #: Weights below this, or below this share of a small C, are the solver's rounding error.
 NO_WEIGHT = 1e-8
-#: The Gram matrix is n_summed afresh once the features have become this many times fewer.
+#: The Gram matrix is summed afresh once the features have become this many times fewer.
 REFRESH = 16
 
 

@@ -6,6 +6,7 @@ convergence. Newton steps on the others then reach in one move what takes SMO th
 """
 
 import numpy as np
+from numba.extending import register_jitable
 
 from featstab.support.kernels import kernel
 
@@ -16,6 +17,9 @@ RIDGE = 1e-11
 #: The relative rounding error of a sum, below which no tolerance can be met.
 ROUNDING = 1e-15
 MAX_ROUNDS = 10_000
+
+#: Marks a function that is compiled only as a part of the kernel that calls it.
+inner_kernel = register_jitable(error_model="numpy", fastmath={"reassoc", "contract"}, _nrt=False)
 
 
 @kernel(fastmath={"reassoc", "contract"})
@@ -62,13 +66,12 @@ def _pair_steps(
     return False
 
 
-@kernel(error_model="numpy", fastmath={"reassoc", "contract"})
-def _cholesky(gram: np.ndarray, free: np.ndarray) -> np.ndarray:
-    """Compute the lower Cholesky factor of the free samples' Gram matrix, with the ridge."""
+@inner_kernel
+def _cholesky(gram: np.ndarray, free: np.ndarray, factor: np.ndarray) -> None:
+    """Write the lower Cholesky factor of the free samples' Gram matrix, with the ridge."""
     ridge = RIDGE
     for t in free:
         ridge = max(ridge, RIDGE * gram[t, t])
-    factor = np.zeros((len(free), len(free)))
     for a in range(len(free)):
         for b in range(a + 1):
             # A constant added to every entry changes nothing where sum(c) = 0, and undoes the centring.
@@ -76,10 +79,9 @@ def _cholesky(gram: np.ndarray, free: np.ndarray) -> np.ndarray:
             for t in range(b):
                 rest -= factor[a, t] * factor[b, t]
             factor[a, b] = rest / factor[b, b] if b < a else np.sqrt(max(rest, 0.0) + ridge)
-    return factor
 
 
-@kernel(error_model="numpy", fastmath={"reassoc", "contract"})
+@inner_kernel
 def _substitute(factor: np.ndarray, x: np.ndarray) -> None:
     """Overwrite x with the solution of factor @ factor.T @ solution = x."""
     for a in range(len(x)):
@@ -94,7 +96,7 @@ def _substitute(factor: np.ndarray, x: np.ndarray) -> None:
             x[b] -= factor[a, b] * value
 
 
-@kernel(error_model="numpy")
+@inner_kernel
 def _remove_from_factor(factor: np.ndarray, size: int, gone: int) -> None:
     """Take one sample out of a Cholesky factor of `size` samples, by Givens rotations."""
     for a in range(gone, size - 1):
@@ -117,15 +119,20 @@ def _newton_steps(
     for t in range(len(c)):
         free[size] = t
         size += low[t] < c[t] < high[t]
-    factor = _cholesky(gram, free[:size])
-    slope = np.empty(size)
+    factor, moves = np.empty((size, size)), np.empty((3, size))
+    slope, move, balance = moves[0], moves[1], moves[2]
+    _cholesky(gram, free[:size], factor)
     for a in range(size):
         slope[a] = residual[free[a]] - residual[free[0]]
     while size > 1:
-        move, balance = slope[:size].copy(), np.ones(size)
-        _substitute(factor, move)
-        _substitute(factor, balance)
-        intercept, drift = move.sum() / balance.sum(), 0.0
+        for a in range(size):
+            move[a], balance[a] = slope[a], 1.0
+        _substitute(factor, move[:size])
+        _substitute(factor, balance[:size])
+        moved = balanced = drift = 0.0
+        for a in range(size):
+            moved, balanced = moved + move[a], balanced + balance[a]
+        intercept = moved / balanced
         for a in range(size):
             move[a] -= intercept * balance[a]
             drift += move[a] / size
@@ -147,7 +154,7 @@ def _newton_steps(
             free[a], slope[a] = free[source], (1 - length) * (slope[source] - intercept)
 
 
-@kernel()
+@kernel(error_model="numpy")
 def _residuals(gram: np.ndarray, target: np.ndarray, c: np.ndarray) -> tuple[np.ndarray, float]:
     """Compute target - gram @ c, and the tolerance that its rounding errors allow."""
     residual, magnitude = target.copy(), 0.0
@@ -160,15 +167,12 @@ def _residuals(gram: np.ndarray, target: np.ndarray, c: np.ndarray) -> tuple[np.
     return residual, max(TOLERANCE, ROUNDING * magnitude)
 
 
-@kernel()
 def solve_dual(gram: np.ndarray, sign: np.ndarray, target: np.ndarray, C: float, c: np.ndarray) -> None:
     """Move the feasible point `c` (zeros will do) to the optimum, for labels `sign` of -1.0 and 1.0.
 
     `target` is `sign`, less what other samples, whose c is held fixed, add to each sample's margin.
     """
-    low, high = np.empty(len(c)), np.empty(len(c))
-    for t in range(len(c)):
-        low[t], high[t] = min(C * sign[t], 0.0), max(C * sign[t], 0.0)
+    low, high = np.minimum(C * sign, 0), np.maximum(C * sign, 0)
     residual, tolerance = _residuals(gram, target, c)
     for _ in range(MAX_ROUNDS):
         _newton_steps(gram, low, high, c, residual)

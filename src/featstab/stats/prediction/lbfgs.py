@@ -7,6 +7,7 @@ thousands of these small models, and calling that solver takes ten times as long
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from featstab.support.kernels import kernel
 
@@ -17,7 +18,8 @@ FLAT, LEAST_GAIN = 1e-4, 64 * EPSILON
 #: Wolfe's conditions: a step gains this share of what its slope promised, and leaves this share of the slope.
 DECREASE, CURVATURE = 1e-3, 0.9
 
-compiled = kernel(error_model="numpy")
+#: Marks a function that is compiled only as a part of the kernel that calls it.
+inner_kernel = register_jitable(error_model="numpy")
 
 
 class Problem(NamedTuple):
@@ -29,11 +31,15 @@ class Problem(NamedTuple):
     penalty: np.ndarray
 
 
-@compiled
-def _objective(problem: Problem, weights: np.ndarray, gradient: np.ndarray) -> float:
-    """The loss at classes x inputs `weights`. A single row is for the second of two classes."""
+@inner_kernel
+def _objective(problem: Problem, flat_weights: np.ndarray, flat_gradient: np.ndarray) -> float:
+    """Give the loss at classes x inputs weights, and write its gradient. One row is for the second of two."""
     Z, y, share, penalty = problem
-    rows, loss = len(weights), 0.0
+    rows, loss = len(flat_weights) // len(penalty), 0.0
+    weights, gradient = (
+        flat_weights.reshape((rows, len(penalty))),
+        flat_gradient.reshape((rows, len(penalty))),
+    )
     scores = np.empty((len(Z), rows))
     if rows == 1:
         np.dot(Z, weights[0], scores.reshape(len(Z)))
@@ -62,9 +68,9 @@ def _objective(problem: Problem, weights: np.ndarray, gradient: np.ndarray) -> f
     return loss
 
 
-@compiled
+@inner_kernel
 def _next_trial(best: tuple, last: tuple, far: float, bracketed: bool) -> float:
-    """Moré and Thuente's (1994) choice of a step, from (step, loss, slope) at the best and the last trial.
+    """Choose a step after Moré and Thuente (1994), from (step, loss, slope) at the best and the last trial.
 
     `far` is the other end of the bracket. The loss is convex, so its slope never falls along the line.
     """
@@ -79,24 +85,23 @@ def _next_trial(best: tuple, last: tuple, far: float, bracketed: bool) -> float:
     if slope_a * slope_b < 0:
         return cubic if abs(cubic - b) > abs(secant - b) else secant
     limit = far if bracketed else b + 4 * (b - a)
-    reach = [abs(cubic - b) if share < 0 and gamma else abs(limit - b), abs(secant - b)]
+    to_cubic, to_secant = abs(cubic - b) if share < 0 and gamma else abs(limit - b), abs(secant - b)
     if bracketed:
-        return b + np.sign(b - a) * min(min(reach), 0.66 * abs(limit - b))
-    return min(max(b + max(reach), b + 1.1 * (b - a) * (a > 0)), limit)
+        return b + np.sign(b - a) * min(min(to_cubic, to_secant), 0.66 * abs(limit - b))
+    return min(max(b + max(to_cubic, to_secant), b + 1.1 * (b - a) * (a > 0)), limit)
 
 
-@compiled
+@kernel(inline="always")
 def _line_search(
     problem: Problem, x: np.ndarray, gradient: np.ndarray, loss: float, direction: np.ndarray, step: float
 ) -> float:
     """Move `x` and its `gradient` along `direction` until Wolfe's conditions hold, and give the new loss."""
     start, first = x.copy(), np.dot(gradient, direction)
     best, far, bracketed, found = (0.0, loss, first), 0.0, False, loss
-    shape = len(x) // len(problem.penalty), len(problem.penalty)
     for _ in range(MOST_TRIALS):
         for j in range(len(x)):
             x[j] = start[j] + step * direction[j]
-        found = _objective(problem, x.reshape(shape), gradient.reshape(shape))
+        found = _objective(problem, x, gradient)
         slope, promised = np.dot(gradient, direction), DECREASE * first
         enough = found <= loss + step * promised
         if enough and abs(slope) <= -CURVATURE * first:
@@ -120,29 +125,45 @@ def _line_search(
     return found
 
 
-@compiled
+@inner_kernel
 def _shift(vector: np.ndarray, by: float, other: np.ndarray) -> None:
     for j in range(len(vector)):
         vector[j] += by * other[j]
 
 
-@compiled
 def solve(problem: Problem, rows: int) -> np.ndarray:
-    """The weights, `rows` x inputs, starting from 0."""
-    shape, size = (rows, len(problem.penalty)), rows * len(problem.penalty)
-    x, gradient = np.zeros(size), np.zeros(size)
-    moves, turns = np.zeros((MEMORY, size)), np.zeros((MEMORY, size))
-    bends, alphas = np.zeros(MEMORY), np.zeros(MEMORY)
-    loss, scale = _objective(problem, x.reshape(shape), gradient.reshape(shape)), 1.0
+    """Find the weights, as `rows` x inputs, starting from 0."""
+    size = rows * len(problem.penalty)
+    x, gradient, direction = np.zeros((3, size))
+    _minimise(problem, x, gradient, direction, *np.zeros((2, MEMORY, size)), *np.zeros((2, MEMORY)))
+    return x.reshape(rows, -1)
+
+
+@kernel(error_model="numpy")
+def _minimise(
+    problem: Problem,
+    x: np.ndarray,
+    gradient: np.ndarray,
+    direction: np.ndarray,
+    moves: np.ndarray,
+    turns: np.ndarray,
+    bends: np.ndarray,
+    alphas: np.ndarray,
+) -> None:
+    """Move `x` to the minimum. The last steps' changes in it and in the gradient are `moves` and `turns`."""
+    loss, scale, size = _objective(problem, x, gradient), 1.0, len(x)
     for count in range(MOST_STEPS):
-        if np.abs(gradient).max() <= FLAT:
+        steepest, oldest = 0.0, count - MEMORY if count > MEMORY else 0
+        for j in range(size):
+            direction[j], steepest = -gradient[j], max(steepest, abs(gradient[j]))
+        if steepest <= FLAT:
             break
-        direction, oldest = -gradient, max(count - MEMORY, 0)
         for step in range(count - 1, oldest - 1, -1):
             i = step % MEMORY
             alphas[i] = np.dot(moves[i], direction) / bends[i]
             _shift(direction, -alphas[i], turns[i])
-        direction *= scale
+        for j in range(size):
+            direction[j] *= scale
         for step in range(oldest, count):
             i = step % MEMORY
             _shift(direction, alphas[i] - np.dot(turns[i], direction) / bends[i], moves[i])
@@ -158,4 +179,3 @@ def solve(problem: Problem, rows: int) -> np.ndarray:
         if before - loss <= LEAST_GAIN * max(before, 1.0) or bends[i] <= 0:
             break
         scale = bends[i] / np.dot(turn, turn)
-    return x.reshape(shape)
