@@ -19,6 +19,7 @@ MAX_HELD_BYTES = 10 * 10**9
 FEW_BYTES = 16 * 10**6
 # Loading holds the values as they lie in the file and as samples x features, 8 bytes each, and some slack.
 BYTES_PER_CELL = 20
+SUM_CELLS = "Single cells in h5ad, a 10x folder or an R file can be summed with the option pseudobulk"
 OWN_CGROUPS = Path("/proc/self/cgroup")
 CGROUPS = Path("/sys/fs/cgroup")
 
@@ -60,12 +61,14 @@ def check_cells(source: object, cells: int, allowance: int | None = None) -> Non
     allowance = cell_allowance() if allowance is None else allowance
     if cells > MAX_CELLS:
         raise InputError(
-            f"{source}: has more than the limit of {MAX_CELLS:,} cells; keep fewer genes or samples"
+            f"{source}: has more than the limit of {MAX_CELLS:,} cells; keep fewer genes or samples. "
+            f"{SUM_CELLS}"
         )
     if cells > allowance:
         raise InputError(
             f"{source}: has {cells:,} cells or more, and the {allowance * BYTES_PER_CELL / 1e9:.2g} GB of "
-            f"memory at hand can load {allowance:,}; keep fewer genes or samples, or use a larger machine"
+            f"memory at hand can load {allowance:,}; keep fewer genes or samples, or use a larger "
+            f"machine. {SUM_CELLS}"
         )
 
 

@@ -11,6 +11,7 @@ from featstab.datasets.catalogue.collection import cohort
 from featstab.datasets.catalogue.names import files_of
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.prepare import prepare
+from featstab.datasets.pseudobulk import study_of_sums, sum_cells
 from featstab.datasets.readers.formats import read_grid
 from featstab.datasets.readers.frames import read_object
 from featstab.datasets.reload import reload
@@ -33,6 +34,7 @@ class ReadingKeywords(TypedDict, total=False):
     event_value: Values | None
     classes: Collection[str | float] | None
     where: Mapping[str, Values] | None
+    pseudobulk: str | Sequence[str] | None
     transform: Transform
     ignore: str | Collection[str] | None
     missing: Values | None
@@ -118,7 +120,12 @@ def _read(
         found, data, labels, features = files_of(data, labels, features)
     try:
         grid = read_grid(data, chosen) if isinstance(data, Path) else read_object(data, chosen)
-        read = join_labels(grid, labels, subjects, chosen)
+        if chosen.pseudobulk:
+            sums = sum_cells(grid, labels, chosen)
+            read = join_labels(sums.grid, None, subjects, sums.options)
+            read, chosen = replace(read, seen_ids=read.seen_ids | sums.seen_ids), study_of_sums(read, chosen)
+        else:
+            read = join_labels(grid, labels, subjects, chosen)
         del grid  # It is as large as the dataset, which the next steps may copy.
         dataset = prepare(read, chosen.name or found, features, network, chosen)
     except MemoryError:

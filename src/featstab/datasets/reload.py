@@ -29,6 +29,8 @@ def reload(
     if only_options and given.keys() <= {"name", "variance_filter"}:
         return replace(dataset, options=applied, **given)
 
+    if new.pseudobulk:
+        raise InputError(f"{dataset.name}: is loaded already; give pseudobulk with the cells' file or matrix")
     if dataset.uncut is not None and given.keys() & {"transform", "collapse"}:
         raise InputError(
             f"{dataset.name}: has only its candidates left, and transform and collapse need all features; "

@@ -78,6 +78,11 @@ class DatasetOptions(Options):
     where: dict[str, Texts] | None = Field(
         default=None, description="Keep only the samples that have one of these values in each column."
     )
+    pseudobulk: Texts | None = Field(
+        default=None,
+        min_length=1,
+        description="Sum the raw counts of single cells by these columns, such as donor and condition.",
+    )
     classes: Texts | None = Field(default=None, min_length=2, description="Keep only these classes.")
     positive: str | None = Field(default=None, description="Set this class against all the others.")
     network_threshold: float | None = Field(default=None, description="Keep edges with at least this score.")
@@ -179,7 +184,7 @@ class DatasetOptions(Options):
     def sample_columns(self) -> list[str]:
         """The columns of the sample table that the options name, other than the outcome's."""
         names = [name for name in (self.groups, self.batch) if name and name != "none"]
-        return [*names, *(self.covariates or ()), *(self.where or ())]
+        return [*names, *(self.covariates or ()), *(self.where or ()), *(self.pseudobulk or ())]
 
 
 class DatasetSpec(DatasetOptions):

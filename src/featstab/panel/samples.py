@@ -18,6 +18,7 @@ from featstab.datasets.annotation.samples import sample_ids, subset
 from featstab.datasets.annotation.symbols import unversioned
 from featstab.datasets.catalogue.names import files_of, locate_features
 from featstab.datasets.dataset import Dataset
+from featstab.datasets.pseudobulk import sum_cells
 from featstab.datasets.readers.formats import read_grid
 from featstab.datasets.readers.frames import read_object, text_table
 from featstab.datasets.readers.grid import Grid
@@ -58,6 +59,10 @@ def read_samples(
         grid = read_object(
             data.to_frame("sample" if data.name is None else data.name) if one else data, options
         )
+    has_labels = labels is not None
+    if options.pseudobulk:
+        grid, options, _ = sum_cells(grid, labels, options)
+        labels = None
     grid = without_words(with_ids_as_header(grid), options.missing)
     if options.samples_in is None:
         refuse_long_table(grid)
@@ -88,7 +93,7 @@ def read_samples(
         pd.DataFrame(X, index, ids, copy=False),
         measured.table,
         samples.table.set_axis(index),
-        None if labels is None else joined.source,
+        joined.source if has_labels else None,
         joined.label_columns,
         [*joined.notices, *chosen, *renamed, *coded],
     )

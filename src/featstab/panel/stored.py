@@ -125,10 +125,10 @@ class Panel(Part):
         for part, sound in {
             "classes": (columns > 1) == (self.outcome == "classes") == bool(self.classes),
             "cutoff": (self.cutoff is not None) == (self.outcome == "survival"),
-            "effects": len(self.effects) == len(self.highest) in (0, len(self.genes)),
             "model": all(len(each) == len(self.genes) for each in by_gene)
             and all(len(each) == columns for each in (model.intercepts, *model.weights))
             and len(model.calibration) == len(self.classes),
+            "effects": len(self.effects) == len(self.highest) in (0, len(self.genes)),
             "platform": len(platform.means) == len(platform.sds) == len(platform.landmarks)
             and len(platform.class_means) == len(self.classes),
             "scale": all(len(each) in (0, len(scale.features)) for each in by_feature)

@@ -67,7 +67,9 @@ def _one_row_each(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, list[str
     return table.groupby(level=0).first().mask(differ, ""), conflicts
 
 
-def subset(source: str, samples: Side, where: dict[str, list[str]]) -> tuple[Side, list[str]]:
+def subset(
+    source: str, samples: Side, where: dict[str, list[str]], noun: str = "sample"
+) -> tuple[Side, list[str]]:
     """Keep the samples that have one of the given values in each given column."""
     kept = np.ones(len(samples.positions), dtype=bool)
     conditions = []
@@ -77,8 +79,8 @@ def subset(source: str, samples: Side, where: dict[str, list[str]]) -> tuple[Sid
         kept &= cells.isin(find_values(f'{source}, "{column}"', "value", cells, values)).to_numpy()
         conditions.append(f'"{column}" is {" or ".join(values)}')
     if not kept.any():
-        raise InputError(f"{source}: has no sample where {' and '.join(conditions)}; change the option where")
-    notice = f"Kept the {kept.sum():,} of {count(len(kept), 'sample')} where {' and '.join(conditions)}."
+        raise InputError(f"{source}: has no {noun} where {' and '.join(conditions)}; change the option where")
+    notice = f"Kept the {kept.sum():,} of {count(len(kept), noun)} where {' and '.join(conditions)}."
     return samples.keep(kept), [notice] if where else []
 
 

@@ -1,6 +1,7 @@
 """Matrices with types: DataFrames, Parquet files, arrays, and matrices with tables about their sides."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -9,12 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from scipy import sparse
 
 from featstab.datasets.limits import check_cells
 from featstab.datasets.readers.grid import Grid, word_table
 from featstab.datasets.readers.numerals import Notation, parse
 from featstab.datasets.readers.records import cell_text
+from featstab.datasets.readers.sparse import is_sparse, not_counts, streamed
 from featstab.datasets.readers.text import reading
 from featstab.datasets.spec import Axis, DatasetOptions
 from featstab.datasets.vocabulary import IDENTIFIER, Names
@@ -30,6 +31,9 @@ FEATURE_TYPE = Names("type|feature_types?")
 
 def as_texts(values: Any) -> list[str]:
     """Return each value as text, and a missing one as ""."""
+    if isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
+        factor = pd.Categorical(values)
+        return list(np.array([*as_texts(factor.categories), ""], dtype=object)[factor.codes])
     series = pd.Series(list(values), dtype=object)
     return [cell_text(value) for value in series.where(series.notna(), None)]
 
@@ -51,7 +55,10 @@ def read_object(data: Any, options: DatasetOptions) -> Grid:
     if isinstance(data, pd.DataFrame):
         return frame_grid(data, options)
     if hasattr(data, "obs") and hasattr(data, "var"):
-        return anndata_matrix("AnnData", data, options.sheet).grid("AnnData", "AnnData", options)
+        return anndata_grid(data, "AnnData", "AnnData", options)
+    if options.pseudobulk and is_sparse(data):
+        sides = (pd.DataFrame(index=range(size)) for size in data.shape)
+        return AnnotatedMatrix(data, *sides, samples_in="rows").grid("data", "array", options)
     return replace(frame_grid(dense("data", data), options, "data", "array"), samples_in="rows")
 
 
@@ -67,25 +74,12 @@ def dense(source: str, matrix: Any) -> pd.DataFrame:
     if len(matrix.shape) != 2:
         raise InputError(f"{source}: expected a path, a DataFrame, AnnData or a samples x features matrix")
     check_cells(source, math.prod(map(int, matrix.shape)))
-    matrix = _in_memory(matrix)
-    if sparse.issparse(matrix):
-        matrix = matrix.astype(float, casting="same_kind", copy=False).toarray()
+    if is_sparse(matrix):
+        matrix = streamed(matrix).summed(np.arange(matrix.shape[0]))
+    elif not isinstance(matrix, pd.DataFrame):
+        matrix = np.asarray(matrix)
     is_boolean = isinstance(matrix, np.ndarray) and matrix.dtype == bool
     return pd.DataFrame(matrix, dtype=float if is_boolean else None, copy=False)
-
-
-def _in_memory(matrix: Any) -> Any:
-    """Load a matrix that lies in its file, and check a sparse one, since SciPy trusts its indices."""
-    if hasattr(matrix, "to_memory"):
-        matrix = matrix.to_memory()
-    if not sparse.issparse(matrix):
-        return matrix if isinstance(matrix, pd.DataFrame | np.ndarray) else np.asarray(matrix)
-    if matrix.format not in ("csr", "csc"):
-        return matrix
-    matrix.check_format()
-    if (np.diff(matrix.indptr) < 0).any():
-        raise ValueError("the pointers of its sparse matrix decrease")
-    return matrix
 
 
 @dataclass(frozen=True)
@@ -107,6 +101,8 @@ class AnnotatedMatrix:
     def grid(self, source: str, format: str, options: DatasetOptions) -> Grid:
         """Make the Grid, with the two tables as those of its samples and features if it is known which."""
         matrix, notices = self._genes_only(options)
+        if options.pseudobulk and is_sparse(matrix.values):
+            return replace(matrix._cells_grid(source, format), notices=notices)
         frame = dense(source, matrix.values)
         frame.index, frame.columns = matrix.rows.index, matrix.columns.index
         grid = replace(frame_grid(frame, options, source, format), notices=notices)
@@ -115,6 +111,16 @@ class AnnotatedMatrix:
         tables = text_table(matrix.rows), text_table(matrix.columns)
         samples, features = tables if self.samples_in == "rows" else tables[::-1]
         return replace(grid, samples_in=self.samples_in, samples=samples, features=features)
+
+    def _cells_grid(self, source: str, format: str) -> Grid:
+        """Leave the values unread. Single cells lie in columns, unless the format or an option says rows."""
+        values, cells, features = streamed(self.values), self.rows, self.columns
+        if values.shape != self.shape:
+            raise ValueError("its matrix does not fit its tables")
+        if self.samples_in != "rows":
+            values, cells, features = values.transposed(), features, cells
+        empty = Grid(source, format, np.empty(0), [], word_table(), samples_in="rows")
+        return replace(empty, samples=text_table(cells), features=text_table(features), cells=values)
 
     def _genes_only(self, options: DatasetOptions) -> tuple["AnnotatedMatrix", tuple[Notice, ...]]:
         """Leave out 10x's antibodies, sample tags, guides and peaks, but for those that an option names."""
@@ -131,24 +137,42 @@ class AnnotatedMatrix:
             f"({examples(types[~kept].unique())}): {examples(features.index[~kept])}. "
             "The option keep restores them."
         )
-        values = _in_memory(self.values)
-        values = values.tocsr() if sparse.issparse(values) else values
-        if self.samples_in == "rows":
-            return replace(self, values=values[:, kept], columns=features[kept]), (Notice(notice),)
-        return replace(self, values=values[kept], rows=features[kept]), (Notice(notice),)
+        axis = int(self.samples_in == "rows")
+        if is_sparse(self.values):
+            values = streamed(self.values).kept(kept, axis)
+        else:
+            values = np.asarray(self.values).compress(kept, axis)
+        side: dict[str, Any] = {"columns" if axis else "rows": features[kept]}
+        return replace(self, values=values, **side), (Notice(notice),)
 
 
-def anndata_matrix(source: str, data: Any, layer: str | None) -> AnnotatedMatrix:
-    """Take X from AnnData, or the layer of that name, or "raw", which has genes of its own."""
-    layers = {name: (values, data.var) for name, values in data.layers.items()}
+def anndata_grid(data: Any, source: str, format: str, options: DatasetOptions) -> Grid:
+    """Take X from AnnData, or the layer that the option sheet names, or "raw", which has genes of its own."""
+    layers = {
+        name: AnnotatedMatrix(values, data.obs, data.var, "rows") for name, values in data.layers.items()
+    }
     if data.raw is not None:
-        layers.setdefault("raw", (data.raw.X, data.raw.var))
-    values, genes = (data.X, data.var) if layer is None else layers.get(layer, (None, None))
-    if values is None:
-        fault = f'no layer "{layer}"' if layer else "has no X"
+        layers.setdefault("raw", AnnotatedMatrix(data.raw.X, data.obs, data.raw.var, "rows"))
+    matrices = ({} if data.X is None else {"X": AnnotatedMatrix(data.X, data.obs, data.var, "rows")}) | layers
+    name, notices = options.sheet or "X", []
+    if options.pseudobulk and not options.sheet and (name := layer_of_counts(matrices) or name) != "X":
+        notices.append(Notice(f'Took the raw counts from "{name}". The option sheet names another layer.'))
+    if name not in matrices:
+        fault = f'no layer "{name}"' if options.sheet else "has no X"
         remedy = f"set the option sheet to one of {examples(layers, 20)}" if layers else "it has no layers"
         raise InputError(f"{source}: {fault}; {remedy}")
-    return AnnotatedMatrix(values, data.obs, genes, "rows")
+    grid = matrices[name].grid(source, format, options)
+    return replace(grid, notices=(*notices, *grid.notices))
+
+
+def layer_of_counts(layers: Mapping[str, AnnotatedMatrix]) -> str | None:
+    """Name the first that starts with raw counts: of the layers that are called counts, X, and "raw"."""
+    named = sorted((name for name in layers if "count" in name.lower()), key=len)
+    for name in filter(layers.__contains__, (*named, "X", "raw")):
+        first = next(streamed(layers[name].values).blocks(), None)
+        if first is not None and not not_counts(first.values).any():
+            return name
+    return None
 
 
 def frame_grid(

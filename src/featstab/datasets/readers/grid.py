@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from featstab.datasets.readers.records import cell_text
+from featstab.datasets.readers.sparse import StreamedMatrix
 from featstab.datasets.spec import Axis
 from featstab.support.errors import InputError
 
@@ -19,7 +20,8 @@ class Grid:
     be IDs, where 001 is not 1. `rows` are IDs that the format itself gives, and `row_numbers` stand in if no
     column holds any. `lines` are the rows' places in the file. `annotation` names the rows and columns
     that the format declares to be no measurements. `samples` and `features` are tables of text that came
-    with the matrix, indexed by ID.
+    with the matrix, indexed by ID. A sparse matrix that the option pseudobulk is to sum has only those
+    tables, and `cells`, which is cells x features.
     """
 
     source: str
@@ -37,6 +39,7 @@ class Grid:
     samples: pd.DataFrame | None = None
     features: pd.DataFrame | None = None
     notices: tuple[str, ...] = ()
+    cells: StreamedMatrix | None = None
 
     def texts(self, axis: Axis, position: int) -> np.ndarray:
         """Return one row or column as text."""

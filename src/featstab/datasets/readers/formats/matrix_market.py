@@ -1,19 +1,22 @@
 """Matrix Market files as Cell Ranger writes them: genes x samples, with the names in two files beside."""
 
 import re
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from scipy import sparse
 
-from featstab.datasets.limits import Budget
+from featstab.datasets.limits import check_text_size
 from featstab.datasets.readers.frames import AnnotatedMatrix
 from featstab.datasets.readers.grid import Grid
 from featstab.datasets.readers.records import padded, text_records
-from featstab.datasets.readers.text import open_bytes, open_text, read_whole, reading, stem
+from featstab.datasets.readers.sparse import Entries, StreamedMatrix
+from featstab.datasets.readers.text import open_bytes, open_text, reading, stem
 from featstab.datasets.spec import DatasetOptions
 from featstab.support.errors import InputError
 
@@ -23,6 +26,7 @@ _HEADER = re.compile(
     rb"(\d+)[ \t]+(\d+)[ \t]*(\d*)[ \t\r]*\n",
     re.IGNORECASE,
 )
+BLOCK_BYTES = 2**24
 _ODD_BLANKS = (b"\t", b"  ", b"\n ", b" \n", b" \r")
 
 
@@ -30,45 +34,60 @@ def read_matrix_market(path: Path, options: DatasetOptions) -> Grid:
     """Read matrix.mtx with its features.tsv (or genes.tsv) and barcodes.tsv, all with the same prefix."""
     features = _names(path, ["features", "genes"], options).rename(columns={1: "symbol", 2: "type"})
     samples = _names(path, ["barcodes"], options)[[]]
-    with open_bytes(path) as stream, reading(path, ValueError):
-        values = _values(path, read_whole(stream, Budget(path)).getvalue(), (len(features), len(samples)))
-    return AnnotatedMatrix(values, features, samples, "columns").grid(str(path), "Matrix Market", options)
+    shape = len(features), len(samples)
+    values = StreamedMatrix(shape, partial(_entries, path, shape))
+    with reading(path, ValueError):
+        return AnnotatedMatrix(values, features, samples, "columns").grid(str(path), "Matrix Market", options)
 
 
-def _values(path: Path, content: bytes, shape: tuple[int, int]) -> Any:
+def _entries(path: Path, shape: tuple[int, int]) -> Iterator[Entries]:
+    """Yield the entries of a few megabytes of lines at a time."""
+    with open_bytes(path) as stream:
+        blocks = iter(lambda: stream.read(BLOCK_BYTES) + stream.readline(BLOCK_BYTES), b"")
+        start = next(blocks, b"")
+        header = _HEADER.match(start)
+        if header is None:
+            raise InputError(f"{path}: does not start as a general matrix of numbers does in Matrix Market")
+        rows, columns = int(header[2]), int(header[3])
+        if (rows, columns) != shape:
+            raise InputError(
+                f"{path}: is {rows:,} x {columns:,}, but the files beside it name {shape[0]:,} features "
+                f"and {shape[1]:,} samples; give those that belong to it"
+            )
+        types = {"row": pa.int32(), "column": pa.int32()} if header[4] else {}
+        if header[1].lower() != b"pattern":
+            types["value"] = pa.float64()
+        declared, found, size = int(header[4] or rows * columns), 0, 0
+        for block in chain([start[header.end() :]], blocks):
+            check_text_size(path, size := size + len(block))
+            table = _parsed(block, types)
+            length = max(map(len, table.values()))
+            if header[4]:
+                row, column = table["row"] - 1, table["column"] - 1
+            else:
+                column, row = np.divmod(np.arange(found, found + length), rows)
+            if (found := found + length) > declared:
+                break
+            yield Entries(row, column, table.get("value", np.ones(length)))
+        if found != declared:
+            raise InputError(
+                f"{path}: declares {declared:,} entries but has {found:,}; check that it is whole"
+            )
+
+
+def _parsed(lines: bytes, types: dict[str, Any]) -> dict[str, np.ndarray]:
     """Parse with Arrow. SciPy's reader aborts the process on a damaged file; NumPy's is slow."""
     from pyarrow import csv
 
-    header = _HEADER.match(content)
-    if header is None:
-        raise InputError(f"{path}: does not start as a general matrix of numbers does in Matrix Market")
-    rows, columns = int(header[2]), int(header[3])
-    if (rows, columns) != shape:
-        raise InputError(
-            f"{path}: is {rows:,} x {columns:,}, but the files beside it name {shape[0]:,} features "
-            f"and {shape[1]:,} samples; give those that belong to it"
-        )
-    body = content[header.end() :]
-    if any(blanks in b"\n" + body[:10_000] for blanks in _ODD_BLANKS):
-        body = re.sub(rb"(?m)^[ \t]+|[ \t\r]+$|[ \t]+(?=[ \t])", b"", body).replace(b"\t", b" ")
-    types = {"row": pa.int32(), "column": pa.int32()} if header[4] else {}
-    if header[1].lower() != b"pattern":
-        types["value"] = pa.float64()
+    if any(blanks in b"\n" + lines[:10_000] for blanks in _ODD_BLANKS):
+        lines = re.sub(rb"(?m)^[ \t]+|[ \t\r]+$|[ \t]+(?=[ \t])", b"", lines).replace(b"\t", b" ")
     table = csv.read_csv(
-        pa.BufferReader(body),
+        pa.BufferReader(lines or b"\n"),
         csv.ReadOptions(column_names=list(types)),
         csv.ParseOptions(delimiter=" "),
         csv.ConvertOptions(column_types=types, null_values=[]),
-    ).to_pandas()
-    entries = int(header[4] or rows * columns)
-    if len(table) != entries:
-        raise InputError(
-            f"{path}: declares {entries:,} entries but has {len(table):,}; check that it is whole"
-        )
-    numbers = np.asarray(table.get("value", np.ones(entries)))
-    if not header[4]:
-        return numbers.reshape(columns, rows).T
-    return sparse.coo_array((numbers, (table["row"] - 1, table["column"] - 1)), shape)
+    )
+    return {name: table[name].to_numpy() for name in types}
 
 
 def _names(path: Path, parts: list[str], options: DatasetOptions) -> pd.DataFrame:

@@ -4,7 +4,10 @@ rdata parses the file into a tree. Its own converter is not used, since that dro
 vectors and stops at any function, promise or matrix column.
 """
 
+import tempfile
+import weakref
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -12,13 +15,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from rdata.conversion import convert_char
+from rdata.missing import R_INT_NA, mask_na_values
 from rdata.parser import DEFAULT_ALTREP_MAP, RObject, parse_data
 from rdata.parser._xdr import ParserXDR
 from scipy import sparse
 
-from featstab.datasets.limits import Budget, check_cells
+from featstab.datasets.limits import Budget, check_cells, check_text_size
 from featstab.datasets.readers.frames import AnnotatedMatrix, as_texts
 from featstab.datasets.readers.records import told_apart
+from featstab.datasets.readers.sparse import BLOCK_ENTRIES, Entries, StreamedMatrix, compressed_rows
 from featstab.datasets.readers.text import read_whole
 from featstab.support.errors import InputError
 
@@ -28,25 +33,59 @@ OBJECT_BYTES = 400
 MISSING_INTEGER64 = -(2**63)
 
 
+# When cells are summed, a vector of this many numbers waits on disk. No table of cells is that long.
+SPOOLED_LENGTH = 2**23
+
+
+class _SpooledVector:
+    """A vector that is copied from a stream into a nameless temporary file, and gives slices."""
+
+    def __init__(self, stream: Any, dtype: Any, length: int) -> None:
+        self.dtype, self.length = np.dtype(dtype).newbyteorder(">"), length
+        self.file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self.file.close)
+        for start in range(0, length, 2**20):
+            self.file.write(stream.read(min(2**20, length - start) * self.dtype.itemsize))
+        if self.file.tell() != length * self.dtype.itemsize:
+            raise EOFError("it ends within a vector")
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, part: slice) -> np.ndarray:
+        start, stop, _ = part.indices(self.length)
+        self.file.seek(start * self.dtype.itemsize)
+        values = np.frombuffer(self.file.read((stop - start) * self.dtype.itemsize), self.dtype)
+        return values.astype(self.dtype.newbyteorder("="))
+
+
 class _BoundedParser(ParserXDR):
     """Parses a stream, and checks the length that each vector declares before it is unpacked."""
 
-    def __init__(self, stream: Any, budget: Budget) -> None:
+    def __init__(self, stream: Any, budget: Budget, spool: bool) -> None:
         super().__init__(memoryview(b""), expand_altrep=True, altrep_constructor_dict=DEFAULT_ALTREP_MAP)
-        self.file, self.budget = stream, budget
+        self.file, self.budget, self.spool, self.spooled_bytes = stream, budget, spool, 0
 
-    def _parse_length(self, item_bytes: int) -> int:
-        length = self.parse_int()
+    def _checked(self, length: int, item_bytes: int) -> int:
         if not 0 <= length <= 2**20:  # R writes -1 before a length that needs more than 31 bits.
             check_cells(self.budget.source, length % 2**32)
         self.budget.spend(length * item_bytes)
         return length
 
     def _parse_array(self, dtype: Any) -> Any:
-        return self._parse_array_values(dtype, self._parse_length(np.dtype(dtype).itemsize))
+        length, item_bytes = self.parse_int(), np.dtype(dtype).itemsize
+        if not self.spool or length < SPOOLED_LENGTH:
+            return self._parse_array_values(dtype, self._checked(length, item_bytes))
+        self.spooled_bytes += length * item_bytes
+        check_text_size(self.budget.source, self.spooled_bytes)
+        return _SpooledVector(self.file, dtype, length)
+
+    def parse_nullable_int_array(self, *, fill_value: Any = R_INT_NA) -> Any:
+        values = self._parse_array(np.int32)
+        return values if isinstance(values, _SpooledVector) else mask_na_values(values, fill_value=fill_value)
 
     def _parse_vector_value(self, *known: Any) -> list[RObject]:
-        return [self.parse_R_object(*known) for _ in range(self._parse_length(OBJECT_BYTES))]
+        return [self.parse_R_object(*known) for _ in range(self._checked(self.parse_int(), OBJECT_BYTES))]
 
     def parse_string(self, length: int) -> bytes:
         self.budget.spend(length)
@@ -61,15 +100,18 @@ class _BoundedParser(ParserXDR):
         return kind, (start + step * np.arange(length)).astype(values.dtype)
 
 
-def read_r(path: Path, stream: Any) -> Any:
-    """Read the object of an rds file, or the dict of those in an RData file."""
+def read_r(path: Path, stream: Any, spool: bool = False) -> Any:
+    """Read the object of an rds file, or the dict of those in an RData file.
+
+    With `spool`, large matrices wait on disk, and can only be streamed.
+    """
     budget = Budget(path)
     if stream.peek(3).startswith((b"RDX", b"RDA", b"RDB")):
         stream.read(len("RDX3\n"))
     if stream.peek(2).startswith(b"X\n"):
         stream.read(2)
         try:
-            parsed = _BoundedParser(stream, budget).parse_all()
+            parsed = _BoundedParser(stream, budget, spool).parse_all()
         except NotImplementedError:
             raise InputError(
                 f"{path}: holds objects that only R can read; save the matrix and its tables alone"
@@ -90,6 +132,8 @@ class _Converter:
     def convert(self, item: RObject) -> Any:
         item = item.referenced_object or item
         match item.info.type.name:
+            case _ if isinstance(item.value, _SpooledVector):
+                return _spooled(item.value, self._named(item.attributes))
             case "LGL" | "INT" | "REAL" | "STR":
                 return _array(self._values(item), self._named(item.attributes))
             case "VEC":
@@ -182,6 +226,29 @@ def _array(values: np.ndarray, attributes: dict[str, Any]) -> pd.Series | pd.Dat
     return vector
 
 
+def _spooled(vector: _SpooledVector, attributes: dict[str, Any]) -> Any:
+    """Convert a dense matrix that waits on disk. A bare vector is a part of a sparse one, and stays."""
+    if len(attributes.get("dim", ())) != 2:
+        return vector
+    rows, columns = map(int, attributes["dim"])
+
+    def read() -> Iterator[Entries]:
+        for start in range(0, len(vector), BLOCK_ENTRIES):
+            block = vector[start : start + BLOCK_ENTRIES]
+            column, row = np.divmod(start + np.flatnonzero(block), rows)
+            yield Entries(row, column, block[block != 0])
+
+    return _with_names(StreamedMatrix((rows, columns), read), attributes.get("dimnames"))
+
+
+def _with_names(values: Any, dimnames: dict[str, Any] | None) -> AnnotatedMatrix:
+    sides = (
+        pd.DataFrame(index=range(size) if names is None else _index(names))
+        for size, names in zip(values.shape, dimnames.values() if dimnames else [None] * 2, strict=True)
+    )
+    return AnnotatedMatrix(values, *sides)
+
+
 def _index(names: Any) -> pd.Index | None:
     return pd.Index(as_texts(names), dtype=object) if isinstance(names, pd.Series) else None
 
@@ -205,18 +272,20 @@ def _columns(parts: Any) -> Iterator[tuple[str, pd.Series]]:
 
 def _sparse_matrix(slots: dict[str, Any]) -> AnnotatedMatrix:
     """Convert a general matrix of the package Matrix. One that only marks its entries has no x."""
-    shape = tuple(map(int, slots["Dim"]))
+    rows, columns = map(int, slots["Dim"])
     i, j, p, x = map(slots.get, "ijpx")
-    x = np.ones(len(slots["j" if i is None else "i"])) if x is None else x.to_numpy(float)
-    if p is not None:
-        values = sparse.csr_array((x, j, p), shape) if i is None else sparse.csc_array((x, i, p), shape)
+    i, j, p = (part.to_numpy() if isinstance(part, pd.Series) else part for part in (i, j, p))
+    x = x.to_numpy(float) if isinstance(x, pd.Series) else x
+    x = np.broadcast_to(1.0, len(j if i is None else i)) if x is None else x
+    if p is not None and i is None:
+        values = StreamedMatrix((rows, columns), partial(compressed_rows, x, j, p))
+    elif p is not None:
+        values = StreamedMatrix((columns, rows), partial(compressed_rows, x, i, p)).transposed()
+    elif i is not None:
+        values = sparse.coo_array((x[:], (i[:], j[:])), (rows, columns))
     else:
-        values = x.reshape(shape, order="F") if i is None else sparse.coo_array((x, (i, j)), shape)
-    sides = (
-        pd.DataFrame(index=range(size) if names is None else _index(names))
-        for size, names in zip(shape, slots["Dimnames"].values(), strict=True)
-    )
-    return AnnotatedMatrix(values, *sides)
+        values = x[:].reshape((rows, columns), order="F")
+    return _with_names(values, slots["Dimnames"])
 
 
 def _expression_set(slots: dict[str, Any]) -> dict[str, AnnotatedMatrix]:

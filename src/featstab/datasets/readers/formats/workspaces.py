@@ -13,7 +13,7 @@ from scipy import sparse
 
 from featstab.datasets.limits import Budget, check_cells
 from featstab.datasets.readers.formats.companions import RESPONSE, with_tables
-from featstab.datasets.readers.frames import AnnotatedMatrix, as_texts, is_numbering
+from featstab.datasets.readers.frames import AnnotatedMatrix, as_texts, is_numbering, layer_of_counts
 from featstab.datasets.readers.grid import Grid
 from featstab.datasets.readers.text import kind, open_bytes, read_whole, reading
 from featstab.datasets.spec import DatasetOptions
@@ -32,9 +32,15 @@ Key = tuple[str, ...]
 
 def read_workspace(path: Path, options: DatasetOptions) -> Grid:
     """Read the matrix that `sheet` names, or else the largest, with what was saved beside it."""
-    objects = _load(path)
+    objects = _load(path, spool=bool(options.pseudobulk))
     matrices = {key: item for key, item in objects.items() if _is_matrix(item)}
-    key, notices = _choose(path, matrices, options.sheet, "matrix of numbers", "sheet")
+    sheet = options.sheet
+    if options.pseudobulk and not sheet:
+        with reading(path, ValueError, TypeError):
+            sheet = layer_of_counts(
+                {key[-1]: m for key, m in matrices.items() if key and isinstance(m, AnnotatedMatrix)}
+            )
+    key, notices = _choose(path, matrices, sheet, "matrix of numbers", "sheet")
     matrix = (
         matrices[key] if isinstance(matrices[key], AnnotatedMatrix) else _annotated(matrices[key], options)
     )
@@ -68,7 +74,7 @@ def read_workspace_table(path: Path, name: str | None) -> tuple[pd.DataFrame, tu
     return pd.DataFrame(tables[key]).rename(columns={0: "label"}), notices
 
 
-def _load(path: Path) -> dict[Key, Any]:
+def _load(path: Path, spool: bool = False) -> dict[Key, Any]:
     """Return the file's vectors as Series, and its tables and matrices as DataFrames or AnnotatedMatrix."""
     # Both libraries raise many kinds of error for a damaged file, and warn of what they skip.
     with open_bytes(path) as stream, reading(path, Exception), warnings.catch_warnings(action="ignore"):
@@ -76,7 +82,7 @@ def _load(path: Path) -> dict[Key, Any]:
             return dict(_leaves((), _read_matlab(path, stream)))
         from featstab.datasets.readers.formats.r_objects import read_r
 
-        return dict(_leaves((), read_r(path, stream)))
+        return dict(_leaves((), read_r(path, stream, spool)))
 
 
 def _read_matlab(path: Path, stream: Any) -> Any:

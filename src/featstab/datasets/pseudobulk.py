@@ -1,0 +1,223 @@
+"""Summing the counts of single cells into samples, since the cells of one donor are not independent."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from featstab.datasets.annotation.columns import find_column, known, one_spelling
+from featstab.datasets.annotation.joined import join_tables
+from featstab.datasets.annotation.labelled import Labelled, typed_outcome
+from featstab.datasets.annotation.layout import match_samples
+from featstab.datasets.annotation.matrix import Side
+from featstab.datasets.annotation.samples import join, subset
+from featstab.datasets.annotation.subjects.columns import SUBJECT
+from featstab.datasets.readers.grid import Grid, word_table
+from featstab.datasets.readers.records import told_apart
+from featstab.datasets.readers.sheets import Sheet, read_labels
+from featstab.datasets.readers.sparse import Entries, StreamedMatrix, not_counts, places_of, streamed
+from featstab.datasets.readers.text import reading
+from featstab.datasets.spec import DatasetOptions
+from featstab.datasets.vocabulary import PATIENT, plain
+from featstab.support.errors import InputError
+from featstab.support.wording import count, examples, listing
+
+#: A sum of fewer cells is mostly the noise of counting. This is muscat's default (Crowell et al. 2020).
+FEWEST_CELLS = 10
+
+
+class Sums(NamedTuple):
+    """A matrix of sums that carries its labels, the options left to apply, and the IDs that notices quote."""
+
+    grid: Grid
+    options: DatasetOptions
+    seen_ids: frozenset[str]
+
+
+def sum_cells(grid: Grid, labels: Any, options: DatasetOptions) -> Sums:
+    """Sum the cells that `where` keeps, by the columns of the option pseudobulk.
+
+    Args:
+        grid: The cells' raw counts.
+        labels: None, or a table with a row for each cell, each sum, or each value of one of those columns.
+        options: The dataset's options.
+    """
+    labels, options = typed_outcome(labels, options)
+    if grid.cells is None:
+        grid, labels = _from_dense(grid, labels, options)
+    assert grid.samples is not None and grid.features is not None and options.pseudobulk
+    cells, notices = Side(np.arange(len(grid.samples)), grid.samples), [*map(str, grid.notices)]
+    if labels is not None:
+        cells = _with_labels(grid, cells, labels, options, notices)
+    cells, chosen = subset(grid.source, cells, options.where or {}, "cell")
+    keys = [find_column(grid.source, cells.table.columns, name) for name in options.pseudobulk]
+    notices += chosen
+    codes, ids, dropped = _sums_of_cells(grid.source, cells.table[keys], options, notices)
+    cells, codes = cells.keep(codes >= 0), codes[codes >= 0]
+    table = _constant_columns(grid.source, cells.table, codes, options, notices).set_axis(ids)
+
+    places = np.full(len(grid.samples), -1)
+    places[cells.positions] = codes
+    with reading(Path(grid.source), ValueError, TypeError, KeyError):
+        values = _only_counts(grid).summed(places)
+    summed = replace(
+        grid,
+        format=f"{grid.format}, summed by {listing(keys)}",
+        values=values,
+        columns=list(grid.features.index),
+        rows=ids,
+        samples=table,
+        notices=tuple(notices),
+        cells=None,
+    )
+    said = " ".join(notices)
+    seen = frozenset([*dropped, *(cell for cell in grid.samples.index if cell in said)])
+    return Sums(
+        summed, options.model_copy(update={"where": None, "samples_in": "rows", "id_column": None}), seen
+    )
+
+
+def _from_dense(grid: Grid, labels: Any, options: DatasetOptions) -> tuple[Grid, Any]:
+    """Bring a matrix that was read whole into the form of a sparse one. Give the labels yet to be joined."""
+    labels, later = (labels, None) if grid.samples is None else (None, labels)
+    joined = join_tables(grid, labels, options.model_copy(update={"ignore": None}))
+    joined.refuse_conflicts([*options.outcome_columns, *options.sample_columns])
+    values = joined.grid.values if joined.axis == "rows" else joined.grid.values.T
+    return Grid(
+        grid.source,
+        grid.format,
+        np.empty(0),
+        [],
+        word_table(),
+        samples_in="rows",
+        label_column=grid.label_column,
+        samples=joined.samples.table,
+        features=joined.features.table,
+        notices=tuple(joined.notices),
+        cells=streamed(values[np.ix_(joined.samples.positions, joined.features.positions)]),
+    ), later
+
+
+def _with_labels(grid: Grid, cells: Side, labels: Any, options: DatasetOptions, notices: list[str]) -> Side:
+    """Add a label table's columns to the cells."""
+    own = {plain(name): name for name in cells.table.columns}
+    keys = [cells.table[own[plain(name)]] for name in options.pseudobulk or () if plain(name) in own]
+    namings = [list(cells.table.index), *([_joined(keys)] if len(keys) > 1 else []), *map(list, keys)]
+    known_ids = set().union(*namings) - {""}
+    sheet = read_labels(labels, known_ids, options.label_column, options.label_sheet, options.encoding)
+    names = _naming_of(sheet, namings)
+    match = match_samples(grid, {"rows": list(dict.fromkeys(names))}, sheet, options.label_column)
+    named = Side(cells.positions, cells.table.set_axis(pd.Index(names, dtype=object)))
+    cells, conflicts, said = join(grid.source, named, sheet, match)
+    if conflicts:
+        column, ids = next(iter(conflicts.items()))
+        raise InputError(f'{sheet.source}: has rows that differ in "{column}" for {examples(ids)}; keep one')
+    notices += [*sheet.notices, *said]
+    return (
+        Side(cells.positions, cells.table.drop(columns="ID", errors="ignore")) if sheet.is_object else cells
+    )
+
+
+def _naming_of(sheet: Sheet, namings: list[list[str]]) -> list[str]:
+    """Find what the rows of a label table are: the cells if it has as many rows, or else what it names."""
+    if len(sheet.table) == len(namings[0]):
+        return namings[0]
+    listed = set(sheet.table.to_numpy().ravel()) - {""}
+    return next((names for names in namings if listed.intersection(names)), namings[0])
+
+
+def _joined(columns: list[pd.Series]) -> list[str]:
+    return ["_".join(values) for values in zip(*columns, strict=True)]
+
+
+def _sums_of_cells(
+    source: str, keys: pd.DataFrame, options: DatasetOptions, notices: list[str]
+) -> tuple[np.ndarray, list[str], list[str]]:
+    """Give each cell's sum or -1, the IDs of the sums, and the IDs of those that have too few cells."""
+    columns = [one_spelling(known(keys[name], options), f'values of "{name}"', notices) for name in keys]
+    by = listing(f'"{name}"' for name in keys)
+    complete = np.all([column != "" for column in columns], axis=0)
+    if not complete.all():
+        notices.append(
+            f"Left out {count((~complete).sum(), 'cell')} with no value in {by.replace(' and ', ' or ')}."
+        )
+    codes, combinations = pd.MultiIndex.from_arrays([each[complete] for each in columns]).factorize(sort=True)
+    ids = np.array(told_apart(["_".join(values) for values in combinations]), dtype=object)
+    sizes = np.bincount(codes)
+    enough = sizes >= FEWEST_CELLS
+    if not enough.any():
+        raise InputError(
+            f"{source}: no {FEWEST_CELLS} cells have the same {by}; give the option pseudobulk the columns "
+            "that tell the samples apart, such as the donor and the condition"
+        )
+    notices.append(
+        f"Summed the counts of {count(sizes[enough].sum(), 'cell')} by {by} into "
+        f"{count(enough.sum(), 'sample')} of {sizes[enough].min():,} to {sizes.max():,} cells."
+    )
+    if small := [f"{id} ({size})" for id, size in zip(ids[~enough], sizes[~enough], strict=True)]:
+        notices.append(
+            f"Left out {count(len(small), 'sum')} of fewer than {FEWEST_CELLS} cells: {examples(small, 10)}."
+        )
+    places = np.full(len(keys), -1)
+    places[complete] = places_of(enough)[codes]
+    return places, list(ids[enough]), list(ids[~enough])
+
+
+def _constant_columns(
+    source: str, table: pd.DataFrame, codes: np.ndarray, options: DatasetOptions, notices: list[str]
+) -> pd.DataFrame:
+    """Give each sum the columns on which its cells agree. Refuse to lose one that the study needs."""
+    by_sum = table.mask(table == "").groupby(codes)
+    varies = (by_sum.nunique() > 1).any()
+    varies[[find_column(source, table.columns, name) for name in options.pseudobulk or ()]] = False
+    varying = list(table.columns[varies])
+    needed = [*options.outcome_columns, *options.model_copy(update={"where": None}).sample_columns]
+    if lost := [name for name in varying if plain(name) in map(plain, needed)]:
+        raise InputError(
+            f'{source}: the cells of one sum differ in "{lost[0]}"; add that column to the option pseudobulk'
+        )
+    if varying:
+        notices.append(f"Left out the columns that differ among the cells of a sum: {examples(varying, 10)}.")
+    return by_sum.first().drop(columns=varying).fillna("").astype(object)
+
+
+def _only_counts(grid: Grid) -> StreamedMatrix:
+    """Give the cells' matrix, which refuses any value that is no raw count while it is read."""
+    cells, features = grid.cells, grid.features
+    assert cells is not None and features is not None
+
+    def read() -> Iterator[Entries]:
+        for block in cells.blocks():
+            if (wrong := not_counts(block.values)).any():
+                gene, value = features.index[block.columns[wrong][0]], block.values[wrong][0]
+                raise InputError(
+                    f"{grid.source}: pseudobulk sums raw counts, but {gene} has the value {value:.4g} in a "
+                    "cell. Give the counts from before any normalisation; the option sheet names the layer "
+                    "or assay that holds them"
+                )
+            yield block
+
+    return StreamedMatrix(cells.shape, read)
+
+
+def study_of_sums(read: Labelled, options: DatasetOptions) -> DatasetOptions:
+    """Settle what the options leave open: sums are counts, and those of one donor are one subject."""
+    if options.transform == "auto":
+        options = options.model_copy(update={"transform": "tmm"})
+    table = read.samples
+    repeating = [name for name in table if 1 < table[name].nunique() < table[name].count()]
+    if options.groups or read.groups is not None or any(name in PATIENT for name in repeating):
+        return options
+    keys = [find_column(read.source, table.columns, name) for name in options.pseudobulk or ()]
+    keys = [key for key in keys if key not in read.outcome_columns and table[key].nunique() > 1]
+    outcomes = pd.DataFrame(read.y).groupby(list(pd.DataFrame(read.y))).ngroup()
+    with_one_outcome = [key for key in keys if (outcomes.groupby(table[key]).nunique() == 1).all()]
+    donors = [key for key in keys if key in SUBJECT] or with_one_outcome or keys
+    if len(donors) > 1:
+        raise InputError(
+            f"{read.source}: the donors could be {' or '.join(donors)}; name them with the option groups"
+        )
+    return options.model_copy(update={"groups": donors[0]}) if donors and donors[0] in repeating else options
