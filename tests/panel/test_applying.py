@@ -207,7 +207,7 @@ def test_only_our_own_unchanged_files_are_replaced(panel, new, tmp_path):
 
 def test_the_commands(cli, small_data, tmp_path):
     built = cli("panel --data data --selector limma --k 5 --resampling kfold,folds=3 --halves 2 --jobs 1")
-    assert "Expected on new samples" in built.stdout and "chosen again" in built.stdout
+    assert "Expected on new samples" in built.stdout and "come back" in built.stdout
     cli("apply panel.json --data data --out out/calls.csv")
     calls = pd.read_csv(tmp_path / "out/calls.csv")
     assert (calls["predicted"] == calls["label"]).all()

@@ -48,7 +48,7 @@ def test_on_noise_it_expects_nothing_and_agrees_with_a_run(cohort):
     ].tolist()
     assert panel.expected.replication.value == results.replication.query("samples == 80")["value"].item()
     assert panel.expected.confirmed.value == results.summary()["confirmed"].item() < 0.1
-    assert f"80 new patients would confirm about {20 * panel.expected.confirmed.value:.0f} of" in str(panel)
+    assert f"80 samples would confirm about {20 * panel.expected.confirmed.value:.0f} of" in str(panel)
     again = featstab.apply_panel(panel, noise)
     assert again.performance.set_index("metric")["value"]["auc"] > 0.9 and "flatters" in str(again)
 

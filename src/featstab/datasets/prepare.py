@@ -51,7 +51,7 @@ def prepare(read: Labelled, name: str, features: Any, network: Any, options: Dat
         counts = None if counts is None else counts.take(kept, axis=1)
         notices.append(notice)
     elif options.network_threshold is not None:
-        raise InputError("network_threshold needs a network file with scores; give one as the option network")
+        raise InputError("the option network_threshold needs the option network: a file with scores")
     if X.shape[1] < 2:
         raise InputError(
             f"{read.source}: has only the feature {examples(ids)}; a selection needs two or more"

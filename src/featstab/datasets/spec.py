@@ -165,7 +165,10 @@ class DatasetOptions(Options):
                 other = f'outcome = "{self.outcome}"' if self.outcome else given[0]
                 raise ValueError(f"{name} does not go with {other}; leave one of them out")
         if self.kind == "survival" and (self.label_column or self.label_pattern):
-            raise ValueError("survival takes time_column and event_column, not label_column or label_pattern")
+            raise ValueError(
+                "survival takes the options time_column and event_column, "
+                "not the option label_column or label_pattern"
+            )
         return self
 
     @property

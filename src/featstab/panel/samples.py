@@ -142,7 +142,7 @@ def _raw_grid(dataset: Dataset, options: DatasetOptions) -> Grid:
     else:
         raise InputError(
             f'{dataset.name}: went through the transform "{dataset.transform}", and a panel applies its own; '
-            'give the file itself, or load it with the transform "none"'
+            'give the file itself, or load it with the option transform at "none"'
         )
     return replace(
         read_object(raw, options),

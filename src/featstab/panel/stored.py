@@ -186,14 +186,14 @@ class Panel(Part):
         elif share and share.low is not None and share.high is not None:
             genes, low, high = genes_confirmed(share.value, share.low, share.high, len(self.genes))
             lines.append(
-                f"{self.samples:,} new patients would confirm about {genes:.0f} of its genes "
+                f"A new study of {self.samples:,} samples would confirm about {genes:.0f} of its genes "
                 f"({low:.0f} to {high:.0f})."
             )
         if back := expected.genes_back:
             spread = "" if None in (back.low, back.high) else f" ({back.low:.0f} to {back.high:.0f})"
             lines.append(
-                f"About {back.value:.0f} of its genes{spread} would be chosen again from "
-                f"{self.samples:,} new patients."
+                f"About {back.value:.0f} of its genes{spread} would come back in the list of a new study "
+                f"of {self.samples:,} samples."
             )
         return "\n".join(lines)
 

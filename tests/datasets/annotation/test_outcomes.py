@@ -116,7 +116,7 @@ def test_a_label_wins_and_half_an_endpoint_gets_a_notice(load):
     assert list(load({**columns, "label": TWO}).y) == list(TWO)
     assert_survival(load({**columns, "label": TWO}, outcome="survival"))
     for column in columns:
-        assert 'time_column to "time"' in " ".join(load(columns, label_column=column).notices)
+        assert 'event_column to "time" and' in " ".join(load(columns, label_column=column).notices)
 
 
 def test_samples_without_a_time_or_an_event_are_left_out(load):

@@ -226,7 +226,7 @@ def test_probes_are_mapped_by_symbol_through_the_one_of_highest_mean(X, y, write
     [
         ("A,B\nB,C\n", {}, r"none of its genes \(A, B, C\).*\(TP53, ESR1, BRCA1"),
         ("TP53,B\nMYC,C\n", {}, "no edge joins two of the 2 genes"),
-        ("TP53,MYC\n", {"network_threshold": 1}, "no column of scores"),
+        ("TP53,MYC\n", {"network_threshold": 1}, "named weight or score"),
         ("TP53,MYC,-1\n", {}, "negative"),
         ("from,to,weight\nTP53,MYC,high\n", {}, 'line 2: the weight "high"'),
         ("TP53\nMYC\n", {}, "holds no edges"),

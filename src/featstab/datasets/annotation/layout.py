@@ -203,7 +203,7 @@ def _side_without_table(grid: Grid, sides: Sides, options: DatasetOptions) -> Ax
     raise InputError(
         f"{grid.source}: has {missing}; its columns are {examples(sides.columns, 4)}, and its rows "
         f"{examples(sides.rows, 4)}. Give a label file with the option labels, "
-        "or set label_column or label_pattern"
+        "or set the option label_column or label_pattern"
     )
 
 

@@ -38,7 +38,7 @@ def join(
         if not match.by_patient and len(set(found.values())) < len(found):
             raise InputError(
                 f"{several_measures(source, families(found))}. If they are samples of one subject, rename "
-                f'the labels\' column "{match.column}" to patient'
+                f'the labels\' column "{match.column}" to subject'
             )
         ids = sheet.table[match.column]
         rows, conflicts = _one_row_each(sheet.table.set_index(ids).loc[sorted(set(found.values()))])
@@ -49,7 +49,7 @@ def join(
                 f"{examples(absent, 10)}."
             )
         if pairs := [f"{name} as {id}" for name, id in found.items() if id != name]:
-            how = "to their patients" if match.by_patient else "by their rewritten IDs"
+            how = "to their subjects" if match.by_patient else "by their rewritten IDs"
             notices.append(f"Matched {count(len(pairs), 'sample')} {how}: {examples(pairs, 3)}.")
         if pairs and not match.by_patient:
             names = [plainer(name, found.get(name, name)) for name in names]

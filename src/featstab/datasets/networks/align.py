@@ -32,7 +32,7 @@ def map_network(
         raise InputError(
             f"{graph.source}: no edge joins two of the {count(found, 'gene')} that it "
             "shares with the dataset; "
-            "use another network or a lower network_threshold"
+            "use another network or lower the option network_threshold"
         )
     kept = main_component(network)
     network = subgraph(network, kept)
@@ -55,15 +55,14 @@ def _one_species(graph: Graph, inside: np.ndarray) -> tuple[np.ndarray, list[str
 
 def _strong_edges(graph: Graph, threshold: float | None) -> np.ndarray:
     if threshold is not None and not graph.weighted:
-        raise InputError(
-            f"{graph.source}: has no column of scores for network_threshold; name it weight or score"
-        )
+        raise InputError(f"{graph.source}: the option network_threshold needs a column named weight or score")
     if threshold is not None and graph.from_string and threshold > 1:
         threshold /= 1000
     strong = graph.weights >= (-np.inf if threshold is None else threshold)
     if (graph.weights[strong] < 0).any() or np.isinf(graph.weights).any():
         raise InputError(
-            f"{graph.source}: has negative or infinite weights; correct them or set network_threshold"
+            f"{graph.source}: has negative or infinite weights; correct them "
+            "or set the option network_threshold"
         )
     return strong
 

@@ -63,15 +63,15 @@ def choose_columns(
     if len(found) != 1:
         raise InputError(
             f"{source}: cannot tell where the outcome is; set the option label_column to one of "
-            f"{examples(free, 40)}, or set label_pattern, or time_column and event_column"
+            f"{examples(free, 40)}, or the option label_pattern, or the options time_column and event_column"
             if free
-            else f"{source}: has no outcome; give a label file with the option labels, or set label_pattern"
+            else f"{source}: has no outcome; set the option labels or label_pattern"
         )
     [column] = found
     if not options.kind and (times := when_columns(table[free], column)):
         raise InputError(
             f'{source}: "{column}" says how follow-up ended, and {examples(times)} may say when. For '
-            f"survival, set the options time_column and event_column; for classes, set label_column "
+            f"survival, set the options time_column and event_column; for classes, the option label_column "
             f'to "{column}"'
         )
     guessed = not certain and column not in VALUE
@@ -85,7 +85,7 @@ def _only_endpoint(source: str, endpoints: list[tuple[str, ...]], names: Iterabl
     seen = examples(map(" with ".join, endpoints), 8) or examples(names, 40)
     raise InputError(
         f"{source}: cannot tell which columns hold the survival time and its event; it has {seen}. Set the "
-        "options time_column and event_column, or label_column for another outcome"
+        "options time_column and event_column, or the option label_column for another outcome"
     )
 
 
@@ -99,7 +99,7 @@ def _censoring_notices(table: pd.DataFrame, column: str) -> list[str]:
     """Warn if the column is one half of a survival outcome."""
     return [
         f'"{column}" alone ignores that follow-up ended early for some samples. For survival, set '
-        f'time_column to "{time}" and event_column to "{event}" in place of label_column.'
+        f'the options time_column and event_column to "{time}" and "{event}", and name no other outcome.'
         for time, event in endpoints_of(table, column)[:1]
     ]
 
@@ -134,7 +134,7 @@ def read_outcome(
         return y, f"classes from {origin}", notices + said
     y = quantity(place, texts, options).rename("value")
     if y.nunique() < 2:
-        raise InputError(f"{place}: does not vary between the samples; name another label_column")
+        raise InputError(f"{place}: does not vary between the samples; check the option label_column")
     return y, f"a continuous outcome from {origin}", unlabelled(texts[y.isna()], "a value")
 
 

@@ -37,7 +37,7 @@ def read_classes(place: str, texts: pd.Series, options: DatasetOptions) -> tuple
     # A word such as Unknown is a class after all if the user names it.
     labels = known(texts, options).mask(texts.isin(wanted | positive), texts)
     if (labels == "").all():
-        raise InputError(f"{place}: no sample of the matrix has a value here; name another label_column")
+        raise InputError(f"{place}: no sample of the matrix has a value here; check the option label_column")
     notices = unlabelled(texts[labels == ""], "a label")
     if wanted and len(others := labels[~labels.isin([*wanted, ""])]):
         notices.append(

@@ -91,7 +91,7 @@ def refuse_late_entry(source: str, others: pd.DataFrame, time: pd.Series, option
         needed = 0 if name in ENTRY else max(BEYOND_CHANCE, len(end) / 50)
         if by_chance > needed and np.count_nonzero(entry > end) < by_chance / 10:
             raise InputError(
-                f'{source}: patients seem to enter the study late, at "{name}", and no selector here allows '
+                f'{source}: subjects seem to enter the study late, at "{name}", and no selector here allows '
                 f'for that. To count each time from the entry, add "{name}" to the option time_column, as in '
                 f'"{name},{time.name}". If the column is something else, rename it'
             )

@@ -129,7 +129,7 @@ def _subjects_or_subtypes(dataset: Dataset, seen: str, column: str) -> InputErro
     return InputError(
         f"{dataset.name}: the samples fall into {seen}, each with one outcome. If these are subjects, such "
         f"as donors or animals, name {column} with the option groups; if they are subtypes or conditions, "
-        'set groups to "none"'
+        'set the option groups to "none"'
     )
 
 
