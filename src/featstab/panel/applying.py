@@ -219,8 +219,7 @@ def _calls(
         summary.append(f"On {count(judged, 'sample')} {whose}: {in_words(panel.outcome, found, batch)}.")
         if old.any() and not old.all():
             summary.append(f"That leaves out {count(old.sum(), 'sample')} that the panel was built on.")
-    promised = in_words(panel.outcome, panel.expected.performance, panel.labels.batch)
-    summary.append(f"Expected on new samples: {promised}.")
+    summary.append(panel.promise)
     expected = {name: figure.value for name, figure in panel.expected.performance.items()}
     rows = [(name, x.value, x.low, x.high, expected.get(name), judged) for name, x in found.items()]
     types = (

@@ -122,7 +122,7 @@ def _lock(plan: Plan, tables: Tables) -> Panel:
         classes=tuple(map(str, outcome.classes)),
         selector=record.label,
         parameters=record.model_dump(mode="json")["parameters"],
-        fixed=record.name == "gene_list",
+        fixed=record.fixed,
         seed=planned.seed,
         expected=Expected(
             design=planned.design.description,

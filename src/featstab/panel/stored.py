@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import warnings
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -91,6 +92,8 @@ class Panel(Part):
     """
 
     dataset: str
+    #: The cohorts that were pooled, if any. The first is its platform, and `expected` was measured in each.
+    cohorts: tuple[str, ...] = ()
     samples: int
     outcome: Kind
     classes: tuple[str, ...]
@@ -165,39 +168,53 @@ class Panel(Part):
         if earlier is not None:
             warnings.warn(f"{path} held another panel, which is now {kept}.", stacklevel=2)
 
+    @property
+    def promise(self) -> str:
+        """The performance to expect, in words, and on which samples."""
+        where = (
+            "another cohort, with the option adapt" if self.cohorts else "new samples like the panel's own"
+        )
+        return f"Expected on {where}: {in_words(self.outcome, self.expected.performance, self.labels.batch)}."
+
     def __str__(self) -> str:
         expected, how = self.expected, PREDICTIONS[self.outcome]
         what = listing(self.classes) or ("survival" if self.outcome == "survival" else "a measured value")
-        performance = in_words(self.outcome, expected.performance, self.labels.batch)
-        origin = f"given as {self.selector} and weighted" if self.fixed else f"chosen by {self.selector}"
-        tested = f"The genes were chosen anew in each split ({expected.design})."
+        origin, tested = f"chosen by {self.selector}", "The genes were chosen anew in each split"
         if self.fixed:
-            tested = f"That is honest only if the list was not chosen on these samples ({expected.design})."
+            origin = f"given as {self.selector} and weighted"
+            tested = "That is honest only if the list was not chosen on these samples"
         lines = [
             f"A panel of {count(len(self.genes), 'gene')} for {what}, {origin} on "
-            f"{count(self.samples, 'sample')} of {self.dataset}: "
+            f"{count(self.samples, 'sample')} of {listing(self.cohorts) or self.dataset}: "
             f"{examples((gene.symbol or gene.id for gene in self.genes), 10)}.",
-            f"Expected on new samples like these: {performance}. {tested}",
+            f"{self.promise} {tested} ({expected.design}).",
         ]
         if (headline := expected.performance.get(how.headline)) and headline.random is not None:
             lines.append(f"As many random genes reach a {how.title} of {headline.random:.2f}.")
-        if (share := expected.confirmed) and self.fixed:
-            lines.append(f"These samples confirm {share.value * len(self.genes):.0f} of its genes.")
+        return "\n".join([*lines, *self._of_its_genes()])
+
+    def _of_its_genes(self) -> Iterator[str]:
+        """Say how many genes are confirmed and come back, as measured or as forecast."""
+        share, back, k = self.expected.confirmed, self.expected.genes_back, len(self.genes)
+        study = f"new study of {self.samples:,} samples"
+        if share and self.cohorts:
+            ends = [None if end is None else k * end for end in (share.low, share.high)]
+            yield f"A cohort that was left out confirmed on average {_genes(k * share.value, *ends)}."
+        elif share and self.fixed:
+            yield f"These samples confirm {_genes(k * share.value)}."
         elif share and share.low is not None and share.high is not None:
-            genes, low, high = genes_confirmed(share.value, share.low, share.high, len(self.genes))
-            lines.append(
-                f"A new study of {self.samples:,} samples would confirm about {genes:.0f} of its genes "
-                f"({low:.0f} to {high:.0f})."
-            )
-        if back := expected.genes_back:
-            spread = "" if None in (back.low, back.high) else f" ({back.low:.0f} to {back.high:.0f})"
-            lines.append(
-                f"About {back.value:.0f} of its genes{spread} would come back in the list of a new study "
-                f"of {self.samples:,} samples."
-            )
-        return "\n".join(lines)
+            confirmed = genes_confirmed(share.value, share.low, share.high, k)
+            yield f"A {study} would confirm about {_genes(*confirmed)}."
+        if back and self.cohorts:
+            yield f"On average {_genes(back.value, back.low, back.high)} came back in that cohort's own list."
+        elif back:
+            yield f"About {_genes(back.value, back.low, back.high)} would come back in the list of a {study}."
 
     __repr__ = __str__
+
+
+def _genes(number: float, low: float | None = None, high: float | None = None) -> str:
+    return f"{number:.0f} of its genes" + ("" if None in (low, high) else f" ({low:.0f} to {high:.0f})")
 
 
 def load_panel(path: str | Path) -> Panel:
