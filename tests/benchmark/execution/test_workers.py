@@ -5,17 +5,20 @@ import pickle
 import subprocess
 import sys
 import threading
+from contextlib import closing
 from dataclasses import dataclass
 from types import SimpleNamespace
 
 import cloudpickle
+import numpy as np
 import psutil
 import pytest
 
 from featstab.benchmark.execution.pool import LocalPool, Order
 from featstab.benchmark.execution.task import Payload, Reply
-from featstab.benchmark.execution.workers import guard, launch
+from featstab.benchmark.execution.workers import guard, launch, sharing
 from featstab.benchmark.execution.workers.handle import Worker
+from featstab.support.compiling import on_compilation
 
 PAYLOAD = Payload("data", X=None, features=None, gaps=None)
 PACKAGE = "VERSION = {}\nseen = []\ndef count():\n    seen.append(1)\n    return len(seen)\n"
@@ -30,7 +33,8 @@ def task(expression, isolated=False):
             def use(name):
                 return __import__("importlib").import_module(name)
 
-            return Reply({"value": pickle.dumps(eval(expression, {"os": os, "sys": sys, "use": use}))})
+            names = {"os": os, "sys": sys, "use": use, "payload": payload}
+            return Reply({"value": pickle.dumps(eval(expression, names))})
 
     return cloudpickle.dumps(Evaluate(isolated))
 
@@ -167,3 +171,29 @@ def test_a_run_works_inside_a_multiprocessing_pool(tmp_path):
         [sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, timeout=180
     )
     assert done.returncode == 0, done.stderr
+
+
+def test_workers_share_a_large_matrix_and_a_write_reaches_nobody_else(monkeypatch):
+    if not hasattr(os, "memfd_create"):
+        pytest.skip("this system has no files in memory")
+    monkeypatch.setattr(sharing, "FEWEST_CELLS", 6)
+    payload = Payload("large", np.arange(6.0).reshape(2, 3), features=None, gaps=None)
+    mapped = "'memfd:featstab' in open('/proc/self/maps').read()"
+    expression = f"({mapped}, payload.X.sum(), payload.X.fill(0))"
+    for _ in range(2):
+        with closing(Worker()) as worker:
+            assert value(worker.run(payload, task(expression), 60)) == (True, 15, None)
+    assert payload.X.sum() == 15
+    handle = sharing.shared_file(payload)
+    del payload
+    with pytest.raises(OSError):
+        os.fstat(handle)
+
+
+def test_a_worker_tells_its_parent_when_it_compiles(tmp_path):
+    (tmp_path / "mine.py").write_text("def twice(x):\n    return 2 * x\n")
+    function = f"use('runpy').run_path({str(tmp_path / 'mine.py')!r})['twice']"
+    heard = []
+    with on_compilation(lambda: heard.append(1)):
+        assert one_run(f"use('featstab.support.kernels').kernel()({function})(4)", "1") == [8, 1]
+    assert heard == [1]

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from typing import Any
 
@@ -21,6 +21,7 @@ from featstab.benchmark.planning.jobs import Job
 from featstab.benchmark.planning.plan import SelectorRun
 from featstab.benchmark.storage.entry import Entry, pack
 from featstab.datasets.limits import memory_at_hand
+from featstab.support.compiling import on_compilation
 
 #: What a worker takes before it fits anything.
 WORKER_BYTES = 300 * 2**20
@@ -32,6 +33,7 @@ WHOLE_BYTES = 50 * 2**20
 SMALL_SECONDS = 2
 #: About what it takes to send and store a fit, however quick.
 HANDLING_SECONDS = 0.005
+FIRST_USE = "Compiling some code on its first use, which can take a minute. Later runs skip this step."
 
 
 def worker_bytes(runs: list[SelectorRun]) -> int:
@@ -80,6 +82,7 @@ class Executor:
         self._pool: Pool | None = None
         reporter = Reporter(resources.progress)
         self.say, self.progress = reporter.say, reporter.progress
+        self._say_compiling = cache(partial(self.say, FIRST_USE))  # The cache makes it say that once.
         #: The keys of the fits that were already asked for.
         self._settled: set[str] = set()
         #: By dataset and selector: whether a fit has worked, and how often fits failed in each way.
@@ -89,6 +92,7 @@ class Executor:
     def close(self) -> None:
         if self._pool is not None:
             self._pool.close()
+        self.payload.cache_clear()
 
     def _open_pool(self) -> Pool:
         if self._resources.scheduler is not None:
@@ -114,10 +118,11 @@ class Executor:
         `small` orders run only our own code, and are likely to be done before a worker could start.
         `limited` are further orders, which only some workers may run. The others need not wait for them.
         """
-        for tag, reply in self._replies(iter(orders), iter(limited), small):
-            for key, content in reply.entries.items() if keep else ():
-                self.fits.store.put(key, content)
-            yield tag, reply
+        with on_compilation(self._say_compiling):
+            for tag, reply in self._replies(iter(orders), iter(limited), small):
+                for key, content in reply.entries.items() if keep else ():
+                    self.fits.store.put(key, content)
+                yield tag, reply
 
     def _replies(
         self, orders: Iterator[Order[Any]], limited: Iterator[Order[Any]], small: bool

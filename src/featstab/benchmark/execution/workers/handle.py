@@ -5,6 +5,7 @@ import threading
 from featstab.benchmark.execution.task import Payload, Reply
 from featstab.benchmark.execution.workers.guard import describe_exit
 from featstab.benchmark.execution.workers.launch import LOST, Child, launch
+from featstab.benchmark.execution.workers.sharing import shared_file
 
 
 class Worker:
@@ -21,7 +22,10 @@ class Worker:
         try:
             child = self._ready()
             if payload.key not in self._sent_keys:
-                child.ask("receive", payload)
+                if (shared := shared_file(payload)) is None:
+                    child.ask("receive", payload)
+                else:
+                    child.hand_over("receive_shared", shared)
                 self._sent_keys.add(payload.key)
             reply, state = child.ask("run", payload.key, task, timeout=timeout)
         except TimeoutError:

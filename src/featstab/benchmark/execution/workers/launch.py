@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from featstab.benchmark.execution.workers.guard import guard, kill_descendants
 from featstab.benchmark.execution.workers.surroundings import SETTINGS, Surroundings
+from featstab.support.compiling import COMPILING, announce_compilation
 from featstab.support.imports import collection_paused
 from featstab.support.streams import print_safely
 
@@ -54,13 +55,22 @@ class Child:
 
     def _answer(self, timeout: float | None = None) -> Any:
         deadline = time.monotonic() + (timeout or float("inf"))
-        # What the process started may keep the pipe open after its death.
-        while not self._connection.poll(min(0.5, max(0, deadline - time.monotonic()))):
-            if time.monotonic() >= deadline:
-                raise TimeoutError
-            if not self._is_alive() and not self._connection.poll():
-                raise EOFError
-        return self._connection.recv()
+        while True:
+            # What the process started may keep the pipe open after its death.
+            while not self._connection.poll(min(0.5, max(0, deadline - time.monotonic()))):
+                if time.monotonic() >= deadline:
+                    raise TimeoutError
+                if not self._is_alive() and not self._connection.poll():
+                    raise EOFError
+            if (answer := self._connection.recv()) != COMPILING:
+                return answer
+            announce_compilation()
+
+    def hand_over(self, method: str, handle: int) -> Any:
+        """Call a method of the server that takes an open file or connection, and give its answer."""
+        self._connection.send((method,))
+        reduction.send_handle(self._connection, handle, self._process.pid)
+        return self._answer()
 
     def synchronise(self, is_new: bool = False) -> bool:
         """Give it this process's surroundings and imports. Returns False if it must be replaced."""
@@ -76,9 +86,7 @@ class Child:
         """Fork the process, and give the ID of the copy and the connection to it."""
         ours, theirs = Pipe()
         with theirs:
-            self._connection.send(("fork",))
-            reduction.send_handle(self._connection, theirs.fileno(), self._process.pid)
-        return self._answer(), ours
+            return self.hand_over("fork", theirs.fileno()), ours
 
     def _is_alive(self) -> bool:
         try:

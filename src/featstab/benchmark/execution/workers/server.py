@@ -17,8 +17,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from featstab.benchmark.execution.task import Payload, Reply, attempt, describe_error
-from featstab.benchmark.execution.workers import isolation, preload
+from featstab.benchmark.execution.workers import isolation, preload, sharing
 from featstab.benchmark.execution.workers.surroundings import Surroundings, code_changed_since
+from featstab.support.compiling import COMPILING, on_compilation
 
 #: A process that no run uses gives its memory back after this long.
 IDLE_SECONDS = 300
@@ -106,6 +107,10 @@ class Server:
         """Keep a dataset for the tasks that follow."""
         self._payloads[payload.key] = replace(payload, memo=self._memo)
 
+    def receive_shared(self) -> None:
+        """Do the same with the dataset in the file whose handle follows this message."""
+        self.receive(sharing.mapped(reduction.recv_handle(self._connection)))
+
     def run(self, key: str, pickled: bytes) -> tuple[Reply, State]:
         """Run a pickled task on the dataset with this key. A user's code runs in a copy if possible."""
         try:
@@ -125,7 +130,8 @@ class Server:
                 return reply, "unusable"
             return reply, "preload" if self._steps else "ready"
         loaded = len(sys.modules)
-        reply = work()
+        with on_compilation(lambda: self._connection.send(COMPILING)):
+            reply = work()
         if task.isolated:
             # Code that came by value goes with the task. A package that it loaded may remember the samples.
             gc.collect()

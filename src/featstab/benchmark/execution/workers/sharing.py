@@ -1,0 +1,43 @@
+"""Give all workers of a machine one copy of a large dataset, in a file that exists only in memory."""
+
+import os
+import threading
+import weakref
+from contextlib import suppress
+from dataclasses import replace
+
+import joblib
+import numpy as np
+
+from featstab.benchmark.execution.task import Payload
+
+#: A smaller matrix is simply sent to each worker, so that many datasets do not keep as many files open.
+FEWEST_CELLS = 4_000_000
+
+_files: weakref.WeakKeyDictionary[Payload, int | None] = weakref.WeakKeyDictionary()
+_lock = threading.Lock()
+
+
+def shared_file(payload: Payload) -> int | None:
+    """Give the handle of a file that holds the payload as long as that lives, or None if it is to be sent."""
+    if np.size(payload.X) < FEWEST_CELLS or not hasattr(os, "memfd_create"):
+        return None
+    with _lock:
+        if payload not in _files:
+            _files[payload] = None
+            with suppress(OSError):  # A limit on the size of files holds for this one too.
+                handle = os.memfd_create("featstab")
+                weakref.finalize(payload, os.close, handle)
+                with open(handle, "wb", closefd=False) as file:
+                    joblib.dump(replace(payload, memo={}), file)
+                _files[payload] = handle
+        return _files[payload]
+
+
+def mapped(handle: int) -> Payload:
+    """Map the payload in this file into memory, and close the handle. A write would stay in this process."""
+    try:
+        payload = joblib.load(f"/proc/self/fd/{handle}", mmap_mode="c")
+    finally:
+        os.close(handle)
+    return replace(payload, X=np.asarray(payload.X))
