@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from featstab.benchmark.planning.dataset_plan import DatasetPlan
-from featstab.datasets.preprocessing.split import filled
+from featstab.datasets.preprocessing.split import Preprocessing, filled
+from featstab.stats.blocks import lazy
 from featstab.stats.gene_test import GeneTests, gene_tests
 from featstab.stats.signal import Signal, find_signal
 from featstab.stats.study import Study
@@ -43,12 +44,13 @@ class DatasetStatistics:
     @cached_property
     def gene_tests(self) -> GeneTests:
         """The tests of the `kept` features."""
-        return gene_tests(self.values if self.kept.all() else self.values[:, self.kept], self.whole_study)
+        return gene_tests(lazy(self.values).take(self.kept), self.whole_study)
 
     def tests_on(self, rows: np.ndarray, highest: np.ndarray | None = None) -> GeneTests:
         """Test the `kept` features on some of the samples. `highest` is that of `gene_tests`."""
-        X = filled(self.data.X[rows])
-        return gene_tests(X if self.kept.all() else X[:, self.kept], self.study.take(rows), highest)
+        X = lazy(self.data.X, rows)
+        X = Preprocessing.learn(X, self.data.gaps).apply(X)
+        return gene_tests(X.take(self.kept), self.study.take(rows), highest)
 
     @cached_property
     def signal(self) -> Signal:

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from featstab.selectors.answers import as_scores
 from featstab.selectors.checks import require_count
 from featstab.selectors.fit import Fit, at_size, subset
+from featstab.stats.blocks import LazyMatrix, constant_columns
 from featstab.stats.covariates import Adjustment
 from featstab.stats.linear_model import without_subjects
 from featstab.stats.outcome import Kind, Outcome
@@ -95,6 +96,8 @@ class Selector(SelectorMixin, BaseEstimator):
     #: A suite goes on without it where it is `unavailable`.
     optional: ClassVar[bool] = False
     uses_held_out: ClassVar[bool] = False
+    #: It reads X through `by_blocks`, so a run gives it a `LazyMatrix` and saves the copy.
+    _reads_blocks: ClassVar[bool] = False
     #: Rough CPU seconds for one fit on a million values; long fits are started first.
     cost: ClassVar[float] = 1.0
 
@@ -158,7 +161,7 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def memory(self, n_samples: int, n_features: int) -> int:
         """Estimate the peak bytes of one fit on data of this shape, which limits how many run at once."""
-        return 8 * 8 * n_samples * n_features
+        return 8 * (2 if self._reads_blocks else 8) * n_samples * n_features
 
     def most_workers(self, n_samples: int, n_features: int) -> int | None:
         """Count the fits that one machine can hold at once, if anything but memory limits that."""
@@ -194,7 +197,10 @@ class Selector(SelectorMixin, BaseEstimator):
         if self.k != "all":
             require_count("k", self.k)
         self.check_parameters()
-        X = validate_data(self, X, dtype=np.float64, order="C", copy=True, ensure_min_samples=2)
+        if isinstance(X, LazyMatrix):  # It is part of a run's dataset, which was checked as a whole.
+            self.n_features_in_ = X.shape[1]
+        else:
+            X = validate_data(self, X, dtype=np.float64, order="C", copy=True, ensure_min_samples=2)
         self._take_outcome(y, len(X))
         if self.needs_network:
             self._check_network(X.shape[1])
@@ -206,12 +212,13 @@ class Selector(SelectorMixin, BaseEstimator):
         #: CPU time of the work that it took over from the workspace.
         self.reused_seconds_ = 0.0
         self._sets: list[np.ndarray] = []
-        self.constant_ = (X[0] == X).all(axis=0)
+        self.constant_ = constant_columns(X)
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
         self.rng_ = np.random.default_rng(int(seed))
         self._tie_seed = int(self.rng_.integers(2**63))
+        X = X if self._reads_blocks else np.asarray(X)
         return self._adjust(X, covariates), self.outcome_.values.copy()
 
     @property
@@ -251,10 +258,11 @@ class Selector(SelectorMixin, BaseEstimator):
         if self.takes_counts:
             return X
         if self.covariates_ is not None and not self.takes_covariates:
+            X = np.asarray(X)
             self.adjustment_ = Adjustment.learn(X, self.covariates_, self.outcome_, self.pairs_)
             X = self.adjustment_.apply(X, self.covariates_)
         if self.pairs_ is not None and not self.takes_pairs:
-            X = without_subjects(X, self.outcome_, self.pairs_)
+            X = without_subjects(np.asarray(X), self.outcome_, self.pairs_)
         return X
 
     def _check_network(self, n_features: int) -> None:

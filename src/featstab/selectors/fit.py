@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from featstab.stats.ranking import break_ties, lexical_midranks, membership, midranks
+from featstab.stats.ranking import break_ties, lexical_midranks, membership, midranks, top_midranks
 from featstab.support.sizes import nearest_size
 
 Rule = Literal["top", "set", "frequency", "by_size", "equation1", "equation2", "equation3"]
@@ -51,12 +51,17 @@ class Fit:
         return break_ties(self.ranks, self.tie_seed, len(self.scores))
 
     @cached_property
-    def _head(self) -> np.ndarray:
-        return break_ties(self.ranks, self.tie_seed, min(HEAD, len(self.scores)))
+    def _head(self) -> tuple[np.ndarray, np.ndarray]:
+        ranks = top_midranks(self.scores, HEAD)
+        features = break_ties(ranks, self.tie_seed, min(HEAD, len(ranks)))[:HEAD].copy()
+        return features, ranks[features]
 
-    def leading(self, count: int) -> np.ndarray:
-        """List the first `count` features of `order`."""
-        return (self._head if count <= HEAD else self.order)[:count]
+    def leading(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Give the first `count` features of `order`, and their mid-ranks."""
+        if count > HEAD:
+            return self.order[:count], self.ranks[self.order[:count]]
+        features, ranks = self._head
+        return features[:count], ranks[:count]
 
     @property
     def own_size(self) -> int | None:
@@ -96,11 +101,10 @@ def subset(fit: Fit, k: int) -> Subset:
         k: The size of the list. A selector that yields only a set keeps its own size.
     """
     size = k if fit.own_size is None else fit.own_size
-    ranked = at_size(fit, size)
-    leading = ranked.leading(size + 1)
-    listed = leading[:size].copy()  # A view would keep the whole order in memory.
-    rank_left_out = ranked.ranks[leading[size]] if size < len(leading) else np.inf
-    return Subset(listed, ranked.ranks[listed] == rank_left_out)
+    leading, ranks = at_size(fit, size).leading(size + 1)
+    rank_left_out = ranks[size] if size < len(leading) else np.inf
+    # A view would keep the whole order in memory.
+    return Subset(leading[:size].copy(), ranks[:size] == rank_left_out)
 
 
 def at_size(fit: Fit, k: int) -> Fit:

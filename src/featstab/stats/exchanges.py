@@ -37,7 +37,7 @@ def exchanges(
 
 
 def permuted_within(blocks: np.ndarray, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Permute `values` within each block."""
+    """Permute `values` within each block. `blocks` holds whole numbers."""
     permuted = np.empty_like(values)
-    permuted[blocks.argsort(kind="stable")] = values[np.lexsort((rng.random(len(values)), blocks))]
+    permuted[blocks.argsort(kind="stable")] = values[np.argsort(blocks + rng.random(len(values)))]
     return permuted

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import special
 
 from featstab.stats.background import lengths, quotient
+from featstab.stats.blocks import BLOCK_VALUES, Matrix, by_blocks, lazy
 from featstab.stats.cox import cox_terms, fit_cox, score
 from featstab.stats.linear_model import LinearModel
 from featstab.stats.moderation import moderated_variance
@@ -29,8 +30,6 @@ TOLERATED_AMONG_EVENTS = 2
 FDR = 0.05
 #: Smaller p-values would underflow. Its z is 37.
 SMALLEST_P_VALUE = 1e-300
-#: Genes are taken in blocks of about this many values, which bounds the memory.
-BLOCK_VALUES = 2**19
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +83,7 @@ class GeneTests:
         return int((self.fdr < FDR).sum())
 
 
-def gene_tests(X: np.ndarray, study: Study, highest: np.ndarray | None = None) -> GeneTests:
+def gene_tests(X: Matrix, study: Study, highest: np.ndarray | None = None) -> GeneTests:
     """Test each gene against the study's outcome.
 
     Args:
@@ -93,14 +92,15 @@ def gene_tests(X: np.ndarray, study: Study, highest: np.ndarray | None = None) -
         highest: With more than two classes, the one that each gene's effect sets against the others. By
             default it is the gene's highest here.
     """
-    X = study.averaged(np.asarray(X, dtype=np.float64))
+    X = lazy(X) if len(study.first_samples) == len(X) else by_blocks(study.averaged, lazy(X))
     if study.outcome.kind == "survival":
         return _cox_tests(X, study)
-    model, undefined = study.model, np.full(X.shape[1], np.nan)
+    model, undefined, no_classes = study.model, np.full(X.shape[1], np.nan), np.empty((0, X.shape[1]))
     if not model.tested.size:  # The covariates determine the outcome.
-        return GeneTests(undefined, undefined, undefined, np.zeros(X.shape[1]), X[:0])
+        return GeneTests(undefined, undefined, undefined, np.zeros(X.shape[1]), no_classes)
     squares = model.squares(X)
-    variance, df = moderated_variance(squares, X.mean(axis=0) if study.counts else None)
+    means = by_blocks(lambda block: block.mean(axis=0), X) if study.counts else None
+    variance, df = moderated_variance(squares, means)
     variance = variance * outlier_inflation(X, model) if model.df else undefined
     if squares.tested == 1:  # limma gives a t no more degrees of freedom than all genes have together.
         df = min(df, squares.df * X.shape[1])
@@ -111,10 +111,10 @@ def gene_tests(X: np.ndarray, study: Study, highest: np.ndarray | None = None) -
         p_value = special.chdtrc(squares.tested, squares.tested * f)
     correlation = np.sqrt(quotient(squares.explained, squares.explained + squares.residual))
     if squares.tested < model.outcome.shape[1]:  # One class coincides with a covariate.
-        return GeneTests(undefined, undefined, p_value, correlation, X[:0])
+        return GeneTests(undefined, undefined, p_value, correlation, no_classes)
 
     coefficients = model.contrasts @ squares.along
-    class_means = np.vstack([np.zeros(X.shape[1]), coefficients]) if study.outcome.classes else X[:0]
+    class_means = np.vstack([np.zeros(X.shape[1]), coefficients]) if study.outcome.classes else no_classes
     weights = np.ones((1, 1))
     if len(class_means) > 2:
         chosen = class_means.argmax(axis=0) if highest is None else highest
@@ -129,25 +129,27 @@ def one_against_rest(chosen: np.ndarray, n_classes: int) -> np.ndarray:
     return np.where(np.arange(n_classes)[:, None] == chosen, 1, -1 / (n_classes - 1))
 
 
-def outlier_inflation(X: np.ndarray, model: LinearModel) -> np.ndarray:
+def outlier_inflation(X: Matrix, model: LinearModel) -> np.ndarray:
     """Give the factor, 1 or more, by which each gene's variance must grow because a few samples carry it.
 
     A gene that is high in only a few samples gets a huge t if these happen to fall into a small class, or at
     an end of a continuous outcome. White's (1980) variance under the null hypothesis shows that. Its ratio
     to the usual one is at most that of two classes' sizes, so nearly equal classes keep limma's test.
     """
-    background, ratios = model.background, []
+    background = model.background
     free = 1 - background.leverage
     if model.tested.shape[1] == 1:
         weights = np.square(model.tested[:, 0])
         if weights.max() * background.df <= TOLERATED_VARIANCE * (free @ weights):
             return np.ones(X.shape[1])  # No sample weighs enough for any gene to get there.
-    for block in np.array_split(X, 1 + X.size // BLOCK_VALUES, axis=1):
+
+    def ratios(block: np.ndarray) -> np.ndarray:
         residuals = background.residuals(block)
         weights, squares = np.square(model.tested @ (model.tested.T @ residuals)), np.square(residuals)
         expected = (free @ weights) * squares.sum(axis=0) / background.df
-        ratios.append(quotient(np.einsum("ij,ij->j", weights, squares), expected))
-    return np.maximum(np.concatenate(ratios) / TOLERATED_VARIANCE, 1)
+        return quotient(np.einsum("ij,ij->j", weights, squares), expected)
+
+    return np.maximum(by_blocks(ratios, X) / TOLERATED_VARIANCE, 1)
 
 
 def _cox_model(study: Study) -> tuple[RiskSets, np.ndarray | None]:
@@ -156,14 +158,14 @@ def _cox_model(study: Study) -> tuple[RiskSets, np.ndarray | None]:
     return RiskSets(study.observed_outcome.values, strata), Z
 
 
-def _cox_tests(X: np.ndarray, study: Study) -> GeneTests:
-    test = score(X, *_cox_model(study))
+def _cox_tests(X: Matrix, study: Study) -> GeneTests:
+    test = score(np.asarray(X), *_cox_model(study))
     variance = np.maximum(test.information, test.observed / TOLERATED_AMONG_EVENTS)
     se = 1 / np.sqrt(np.where(test.information > 0, variance, np.nan))
     z = np.abs(test.u * se)
     # The score test is nearly that of a correlation with the martingale residuals.
     correlation = np.minimum(np.nan_to_num(z) / np.sqrt(len(X)), 1)
-    return GeneTests(test.u * se**2, se, 2 * special.ndtr(-z), correlation, X[:0])
+    return GeneTests(test.u * se**2, se, 2 * special.ndtr(-z), correlation, np.empty((0, len(z))))
 
 
 def log_hazard_ratios(X: np.ndarray, study: Study) -> np.ndarray:

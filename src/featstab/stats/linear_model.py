@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from featstab.stats.background import COLLINEAR, Background
+from featstab.stats.blocks import Matrix, by_blocks
 from featstab.stats.covariates import as_numbers
 from featstab.stats.moments import class_moments
 from featstab.stats.outcome import Outcome
@@ -76,7 +77,7 @@ class LinearModel:
         names = listing(f'"{name}"' for name in alone or table)
         raise InputError(
             f"the outcome is wholly determined by {names}, so no gene's effect can be told apart from "
-            'it; leave that out of the covariates, or set batch = "none" if it is the batch'
+            'it; leave that out of the covariates, or set the option batch to "none" if it is the batch'
         )
 
     @classmethod
@@ -110,23 +111,27 @@ class LinearModel:
         """Give what the model leaves of X (samples x genes)."""
         return self.full.residuals(X)
 
-    def squares(self, X: np.ndarray) -> Squares:
+    def squares(self, X: Matrix) -> Squares:
         """Fit each column of X by least squares."""
         subjects, axes = self.full.subjects, self.full.axes
         levels = Background(subjects, axes[:, :0])
         # One product with the intercept among the axes saves a centred copy of X.
-        Y = levels.residuals(X) if subjects.any() else X
-        along = np.column_stack([np.full(len(X), len(X) ** -0.5), axes]).T @ Y
-        total = np.einsum("ij,ij->j", Y, Y)
-        residual = total - (along**2).sum(axis=0)
-        # That difference loses its digits where a gene hardly varies or the fit is nearly perfect.
-        close = np.flatnonzero(residual < 1e-5 * total)
-        Y = levels.residuals(X[:, close])
-        along[1:, close], total[close] = axes.T @ Y, (Y**2).sum(axis=0)
-        residual[close] = ((Y - axes @ along[1:, close]) ** 2).sum(axis=0)
-        along = along[-self.tested.shape[1] :]
-        explained = (along**2).sum(axis=0)
-        explained, residual = (np.where(part > ROUNDING * total, part, 0) for part in (explained, residual))
+        with_intercept = np.vstack([np.full(len(X), len(X) ** -0.5), axes.T])
+
+        def fit(block: np.ndarray) -> np.ndarray:
+            Y = levels.residuals(block) if subjects.any() else block
+            along, total = with_intercept @ Y, np.einsum("ij,ij->j", Y, Y)
+            residual = total - (along**2).sum(axis=0)
+            # That difference loses its digits where a gene hardly varies or the fit is nearly perfect.
+            if (close := np.flatnonzero(residual < 1e-5 * total)).size:
+                Y = levels.residuals(block[:, close])
+                along[1:, close], total[close] = axes.T @ Y, (Y**2).sum(axis=0)
+                residual[close] = ((Y - axes @ along[1:, close]) ** 2).sum(axis=0)
+            return np.vstack([total, residual, along[-self.tested.shape[1] :]])
+
+        total, residual, along = np.split(by_blocks(fit, X), [1, 2])
+        parts = np.vstack([(along**2).sum(axis=0), residual])
+        explained, residual = np.where(parts > ROUNDING * total, parts, 0)
         return Squares(explained, residual, self.tested.shape[1], self.df, along * (explained > 0))
 
     @property
@@ -152,7 +157,7 @@ def without_subjects(X: np.ndarray, outcome: Outcome, pairs: np.ndarray) -> np.n
 
 
 def least_squares(
-    X: np.ndarray, outcome: Outcome, covariates: pd.DataFrame | None = None, pairs: np.ndarray | None = None
+    X: Matrix, outcome: Outcome, covariates: pd.DataFrame | None = None, pairs: np.ndarray | None = None
 ) -> Squares:
     """Fit a linear model to each gene. Classes alone need only their moments, which take one pass.
 

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-# Rows are read in blocks of about this many values, which stay in the processor's cache.
-BLOCK_VALUES = 2**16
+from featstab.stats.blocks import Matrix, by_blocks, lazy
 
 
 @dataclass(frozen=True)
@@ -33,31 +32,24 @@ class Moments:
         return (sizes * (offsets - (sizes * offsets).sum(axis=0) / sizes.sum()) ** 2).sum(axis=0)
 
 
-def class_moments(X: np.ndarray, y: np.ndarray) -> Moments:
+def class_moments(X: Matrix, y: np.ndarray) -> Moments:
     """Compute the moments of each class in one pass.
 
     Args:
         X: Samples x features.
         y: Each sample's class, as a code from 0.
     """
-    counts = np.bincount(y)
-    means, within = np.empty((len(counts), X.shape[1])), np.zeros(X.shape[1])
-    height = max(8, BLOCK_VALUES // X.shape[1])
-    for label, count in enumerate(counts):
-        rows = np.flatnonzero(y == label)
-        # Measured from one of its own samples, a constant class has exactly no variance.
-        origin, sums, squares = X[rows[0]], np.zeros(X.shape[1]), np.zeros(X.shape[1])
-        for start in range(1, count, height):
-            block = X[rows[start : start + height]]
-            block -= origin
-            sums += block.sum(axis=0)
-            squares += np.einsum("ij,ij->j", block, block)
-        means[label] = origin + sums / count
-        within += squares - sums**2 / count
-    return Moments(counts, means, within)
+    from featstab.stats.class_sums import class_sums  # It loads numba.
+
+    X, counts, by_class = lazy(X), np.bincount(y), np.argsort(y, kind="stable")
+    if X.changes:
+        found = by_blocks(lambda block: class_sums(block, by_class, counts), X)
+    else:
+        found = class_sums(X.source, X.rows[by_class], counts).take(X.columns, axis=1)
+    return Moments(counts, found[:-1], found[-1])
 
 
-def pooled_moments(X: np.ndarray) -> Moments:
+def pooled_moments(X: Matrix) -> Moments:
     """Compute the moments of X (samples x features) as one class."""
     return class_moments(X, np.zeros(len(X), dtype=np.intp))
 

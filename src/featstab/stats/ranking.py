@@ -24,6 +24,20 @@ def midranks(scores: np.ndarray) -> np.ndarray:
     return _share_ranks(order, close | (better == worse))
 
 
+def top_midranks(scores: np.ndarray, count: int) -> np.ndarray:
+    """Give the `midranks` of the best `count` features and their ties. The others may share the last rank.
+
+    Only a few scores need sorting then.
+    """
+    count = min(count, len(scores))
+    cut = -np.partition(-scores, count - 1)[count - 1]
+    if not np.isfinite(cut):
+        return midranks(scores)
+    # A tie reaches furthest if every feature is just within the tolerance of the one before it.
+    reach = 2 * len(scores) * TIE_TOLERANCE * abs(cut)
+    return midranks(np.where(scores < cut - reach, np.nan, scores))
+
+
 def lexical_midranks(keys: np.ndarray) -> np.ndarray:
     """Rank the columns of `keys` by the first row ascending, then by the second, and so on."""
     order = np.lexsort(keys[::-1])

@@ -14,7 +14,8 @@ def plant(X, y, groups=None, covariates=None, counts=False, blocks=None):
     outcome, n = Outcome.of(y), len(X)
     groups, blocks = np.arange(n) if groups is None else groups, np.zeros(n) if blocks is None else blocks
     decoy = Decoy(next(exchanges(outcome, groups, blocks, np.random.default_rng(1))), 2)
-    return decoy.plant(X, Study(outcome, groups, covariates), counts)
+    planted, shuffled = decoy.plant(X, Study(outcome, groups, covariates), counts)
+    return np.asarray(planted), shuffled
 
 
 def strongest(statistic, k=10):

@@ -5,6 +5,7 @@ import pytest
 from featstab.datasets.annotation.features import told_apart
 from featstab.datasets.load import load_dataset
 from featstab.datasets.preprocessing.split import Preprocessing
+from featstab.stats.blocks import lazy
 from featstab.stats.tmm import tmm_factors
 from featstab.support.errors import InputError
 
@@ -139,4 +140,4 @@ def test_the_variance_filter_keeps_ties():
     for size, expected in ((1, [1]), (2, [1, 2, 3]), (4, [0, 1, 2, 3]), (9, [0, 1, 2, 3, 4])):
         learned = Preprocessing.learn(train, variance_filter=size)
         assert list(np.flatnonzero(learned.kept)) == expected
-        np.testing.assert_array_equal(learned.apply(test), test[:, expected])
+        np.testing.assert_array_equal(np.asarray(learned.apply(lazy(test))), test[:, expected])

@@ -92,7 +92,7 @@ def test_covariates_that_add_nothing_cost_no_degree_of_freedom(study):
 def test_an_outcome_that_the_covariates_determine_is_refused_by_name(study):
     X, samples = study("continuous")
     samples["plate"] = samples["label"] + samples["batch"]
-    with pytest.raises(InputError, match=r'determined by "plate", so.*batch = "none"'):
+    with pytest.raises(InputError, match=r'determined by "plate", so.*batch to "none"'):
         get_selector("limma").fit(X, samples["label"], covariates=samples[["age", "plate"]])
     samples["rest"] = samples["value"] - samples["age"]
     with pytest.raises(InputError, match='determined by "age" and "rest"'):

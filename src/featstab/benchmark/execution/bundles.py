@@ -3,24 +3,35 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+import numpy as np
+
 from featstab.benchmark.execution.fits import StoredFits
 from featstab.benchmark.execution.fitting import FitRequest, FitSetup, FitTask
 from featstab.benchmark.execution.keys import DataKeys
 from featstab.benchmark.execution.task import Payload
 from featstab.benchmark.planning.jobs import Job
+from featstab.support.errors import InputError
 from featstab.support.keys import digest
 
 
 def bundle(jobs: Iterable[Job]) -> list[list[Job]]:
-    """Group the jobs that explain one trained model. The longest go first, each training set's together."""
+    """Group the jobs that explain one trained model. The longest go first, each training set's together.
+
+    Only one bundle of each further selector comes earlier. On a first run the other workers then compile
+    those selectors' kernels, and do not wait for the first worker to compile its own.
+    """
     bundles = defaultdict(list)
     for job in jobs:
         place = (job.data, job.purpose, job.split.name, job.shuffling, job.repeat)
         model = job.method if job.method.is_plugin else job.method.seed_key
         bundles[(*place, model, job.seed, job.rewiring_seed)].append(job)
-    return sorted(
+    ordered = sorted(
         bundles.values(), key=lambda jobs: (-cost_of(jobs), jobs[0].method.label, jobs[0].split.name)
     )
+    # Read backwards, the list gives the quickest selector first, and each selector's longest bundle last.
+    openers = {jobs[0].method: jobs for jobs in reversed(ordered)}
+    by_first_job = {jobs[0]: jobs for jobs in (*ordered[:1], *openers.values(), *ordered)}
+    return list(by_first_job.values())
 
 
 def cost_of(jobs: list[Job]) -> float:
@@ -46,9 +57,11 @@ def setup_for(job: Job) -> FitSetup:
 def payload_for(keys: DataKeys) -> Payload:
     """Pack the dataset of these keys for the workers."""
     data, dataset = keys.data, keys.data.dataset
+    if np.isinf(data.X).any():
+        raise InputError(f"{data.name}: has infinite values; replace them, or mark them as missing with NaN")
     return Payload(
         key=digest(keys.whole, dataset.variance_filter, data.cohorts),
-        X=data.X,
+        X=np.ascontiguousarray(data.X),
         features=data.features if dataset.all_counts is None else dataset.all_counts.columns.to_numpy(object),
         gaps=data.gaps,
         counts=data.counts,

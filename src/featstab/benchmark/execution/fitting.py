@@ -106,15 +106,16 @@ class FitTask:
         given = {"groups": train.groups}
         if train.covariates is not None:
             given["covariates"] = train.covariates
+        X = np.asarray(train.values) if self.setup.is_plugin else train.values
         start = time.process_time()
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
-            if can.held_out and len(test.X):
+            if can.held_out and len(test.values):
                 selector.fit_held_out(
-                    train.X, y, test.X, test.outcome.values, covariates_test=test.covariates, **given
+                    X, y, test.X, test.outcome.values, covariates_test=test.covariates, **given
                 )
             else:
-                selector.fit(train.X, y, **given)
+                selector.fit(X, y, **given)
         # Work taken over from another selector counts, or the second of two would look free.
         seconds = time.process_time() - start + selector.reused_seconds_
         entry = pack(
@@ -132,9 +133,9 @@ class FitTask:
         if request.predict:
             entry.facts["train_accuracy"] = float(np.mean(_predict(selector, train) == train.outcome.values))
             # An adjustment that protects the classes carries them into test samples through their covariates.
-            if len(test.X) and selector.adjustment_ is None:
+            if len(test.values) and selector.adjustment_ is None:
                 entry.arrays["predicted"] = _predict(selector, test)
-        if request.explain and len(test.X):
+        if request.explain and len(test.values):
             relevance = entry.arrays["relevance"] = np.full(
                 (len(test.X), n_features), np.nan, dtype=np.float32
             )

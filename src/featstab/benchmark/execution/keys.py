@@ -19,6 +19,7 @@ FITTING_CODE = (
     "benchmark/storage/entry.py",
     "datasets/preprocessing/split.py",
     "stats/background.py",
+    "stats/blocks.py",
     "stats/counts.py",
     "stats/covariates.py",
     "stats/risk_sets.py",

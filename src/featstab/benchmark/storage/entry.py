@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from featstab.selectors.fit import Fit
+from featstab.stats.ranking import top_midranks
 
 CHECKSUM_BYTES = 32
 
@@ -64,10 +65,11 @@ def pack(fit: Fit, depth: int | None = None) -> Entry:
     """
     n_features = len(fit.scores)
     if fit.rule == "top" and not fit.members and depth is not None and depth < n_features:
-        top = np.flatnonzero((fit.ranks <= np.partition(fit.ranks, depth)[depth]) & ~np.isnan(fit.scores))
+        ranks = top_midranks(fit.scores, depth + 1)
+        top = np.flatnonzero((ranks <= np.partition(ranks, depth)[depth]) & ~np.isnan(fit.scores))
         kept = {
             "features": top.astype(np.min_scalar_type(n_features)),
-            "scores": -fit.ranks[top].astype("f4"),
+            "scores": -ranks[top].astype("f4"),
         }
         return Entry(kept, {"depth": depth, "width": n_features})
     rows = []

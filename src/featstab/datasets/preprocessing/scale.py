@@ -221,14 +221,14 @@ def _notices(scale: Scale, auto: bool, found: Measurement, values: Distribution)
     if scale.zeros_missing:
         notices.append(
             f"Zeros lie far below all other values (from {values.quantile(0):,.4g}), and are taken to mean "
-            f'missing. Naming the transform "{scale.method}" keeps them.'
+            f'missing. To keep them, set the option transform to "{scale.method}".'
         )
     if scale.method == "none":
         return notices
     if not auto:
         notices.append(f"The values were transformed to {scale.formula}.")
         if found == "logs" and whole_share(values.some) < 0.98:
-            notices.append('The values looked logged already; if they were, use the transform "none".')
+            notices.append('The values looked logged already; if so, set the option transform to "none".')
     elif found == "linear" and scale.method == "tmm":
         notices.append(
             "All features rise and fall together from sample to sample, as they do when depth or loading "
@@ -237,12 +237,13 @@ def _notices(scale: Scale, auto: bool, found: Measurement, values: Distribution)
         )
     else:
         notices.append(
-            f'{FOUND[found]}, so they were transformed to {scale.formula}. The transform "none" keeps them.'
+            f"{FOUND[found]}, so they were transformed to {scale.formula}. "
+            'To keep them, set the option transform to "none".'
         )
         if found == "linear" and values.totals.max() > UNEVEN * values.totals.min():
             notices.append(
                 f"The samples' totals differ more than {UNEVEN}-fold, which log2 does not correct. If "
-                'that is depth or loading and not biology, use the transform "tmm".'
+                'that is depth or loading and not biology, set the option transform to "tmm".'
             )
     return notices
 
@@ -252,7 +253,7 @@ def _library_sizes(source: str, X: np.ndarray, samples: pd.Index) -> np.ndarray:
     if not sizes.all():
         raise InputError(
             f"{source}: no reads are counted for {examples(samples[sizes == 0])}; leave such samples out "
-            'with the option ignore, or use the transform "log2"'
+            'with the option ignore, or set the option transform to "log2"'
         )
     return sizes
 

@@ -1,15 +1,18 @@
 """The preprocessing that learns from data, and so is done inside each training split."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from featstab.stats.blocks import LazyMatrix, Matrix, by_blocks, constant_columns, lazy
 from featstab.stats.counts import expressed
 from featstab.stats.outcome import Outcome
 
-#: Against a quantity or a survival time, a feature must leave its usual value in this share of the samples.
-VARYING_SHARE = 0.05
+#: Against a quantity or a survival time, a feature must leave its usual value in this share of the samples,
+#: and in at least so many.
+VARYING_SHARE, FEWEST_VARYING = 0.05, 3
 #: A filter that would leave less than this share of the features does not suit the data, and is not used.
 FEWEST_LEFT = 0.05
 
@@ -24,7 +27,7 @@ class Preprocessing:
     @classmethod
     def learn(
         cls,
-        X: np.ndarray,
+        X: Matrix,
         gaps: np.ndarray | None = None,
         variance_filter: int | None = None,
         outcome: Outcome | None = None,
@@ -37,17 +40,21 @@ class Preprocessing:
         `variance_filter` keeps that many of the most variable features, and those tied with the last, so
         that column order decides nothing.
         """
+        X = lazy(X)
         gaps = np.arange(X.shape[1]) if gaps is None else gaps
         medians, kept = np.full(X.shape[1], np.nan), np.ones(X.shape[1], dtype=bool)
-        if len(gaps):
-            medians[gaps] = _training_medians(X, gaps)
-            X = np.where(np.isnan(X), medians, X)
+        medians[gaps] = by_blocks(_medians, X.take(gaps))
+        if np.isnan(medians[gaps]).any():
+            # A feature without any value gets the lowest value seen.
+            lowest = np.nan_to_num(np.fmin.reduce(by_blocks(np.fmin.reduce, X)))
+            medians[gaps] = np.nan_to_num(medians[gaps], nan=lowest)
+        X = cls(medians, kept).apply(X)
         for passed in _passed(X, outcome, counts) if outcome is not None else ():
             if np.mean(kept & passed) >= FEWEST_LEFT:
                 kept &= passed
         if variance_filter is not None and variance_filter < kept.sum():
             # Measured from the first row, a constant feature's variance is exactly 0.
-            variances = np.where(kept, (X - X[0]).var(axis=0), -1)
+            variances = np.where(kept, by_blocks(lambda block: (block - block[0]).var(axis=0), X), -1)
             kept = variances >= np.partition(variances, -variance_filter)[-variance_filter]
             if (variances > 0).any():
                 kept &= variances > 0
@@ -57,9 +64,15 @@ class Preprocessing:
         """Fill the missing cells of samples x all features. X itself is never changed."""
         return X if np.isnan(self.medians).all() else np.where(np.isnan(X), self.medians, X)
 
-    def apply(self, X: np.ndarray) -> np.ndarray:
-        """Fill the missing cells, and cut X to the kept features."""
-        return self.fill(X) if self.kept.all() else self.fill(X)[:, self.kept]
+    def apply(self, X: LazyMatrix) -> LazyMatrix:
+        """Fill the missing cells as they are read, and cut X to the kept features."""
+        if not np.isnan(self.medians).all():
+            X = X.changed(self._fill_block)
+        return X if self.kept.all() else X.take(self.kept)
+
+    def _fill_block(self, block: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        np.copyto(block, self.medians[columns], where=np.isnan(block))
+        return block
 
 
 def varying(X: np.ndarray) -> np.ndarray:
@@ -77,24 +90,20 @@ def filled(X: np.ndarray) -> np.ndarray:
     return Preprocessing.learn(X, find_gaps(X)).fill(X)
 
 
-def _passed(X: np.ndarray, outcome: Outcome, counts: np.ndarray | None) -> list[np.ndarray]:
+def _passed(X: LazyMatrix, outcome: Outcome, counts: np.ndarray | None) -> list[np.ndarray]:
     masks = []
     if counts is not None:
         sizes = np.bincount(outcome.strata)
         masks.append(expressed(counts, sizes[sizes > 0].min())[: X.shape[1]])
     if not outcome.classes:
         # One sample at an extreme of the outcome would give such a feature a huge score.
-        usual = np.maximum(*(np.count_nonzero(end == X, axis=0) for end in (X.min(axis=0), X.max(axis=0))))
-        masks.append(len(X) - usual >= max(3, VARYING_SHARE * len(X)))
+        fewest = math.ceil(max(FEWEST_VARYING, VARYING_SHARE * len(X)))
+        masks.append(~constant_columns(X, exceptions=fewest - 1))
     return masks
 
 
-def _training_medians(X_train: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Take the present values' medians. A feature without any gets the lowest value seen."""
-    ordered = np.sort(X_train[:, columns], axis=0)
-    present = (~np.isnan(ordered)).sum(axis=0)
-    positions = np.arange(len(columns))
-    medians = (ordered[(present - 1) // 2, positions] + ordered[present // 2, positions]) / 2
-    if not present.all():
-        medians[present == 0] = np.nan_to_num(np.fmin.reduce(X_train, axis=None))
-    return medians
+def _medians(X: np.ndarray) -> np.ndarray:
+    """Take the median of each column's present values, or NaN. It is far quicker than `np.nanmedian`."""
+    ordered = np.sort(X, axis=0)
+    present, columns = (~np.isnan(ordered)).sum(axis=0), np.arange(X.shape[1])
+    return (ordered[(present - 1) // 2, columns] + ordered[present // 2, columns]) / 2

@@ -13,6 +13,7 @@ from featstab.stats.outcome import KINDS
 class Anova(Selector):
     """Scores are the ordinary one-way F statistic; for two classes, the square of Student's t."""
 
+    _reads_blocks = True
     cost = 0.005
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -25,6 +26,7 @@ class Variance(Selector):
 
     outcomes = KINDS
     control = True
+    _reads_blocks = True
     cost = 0.005
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -37,6 +39,7 @@ class Random(Selector):
     stochastic = True
     outcomes = KINDS
     control = True
+    _reads_blocks = True
     cost = 0.003
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -18,6 +18,7 @@ class Limma(Selector):
     outcomes = ("classes", "continuous")
     takes_covariates = True
     takes_pairs = True
+    _reads_blocks = True
     cost = 0.005
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from featstab.selectors.base import Selector
+from featstab.stats.blocks import Matrix
 from featstab.stats.cox import score
 from featstab.stats.linear_model import LinearModel, without_subjects
 from featstab.stats.moments import class_moments, signal_to_noise
@@ -49,7 +50,7 @@ def fudge_factor(r: np.ndarray, s: np.ndarray) -> float:
     return float(_quantile(s, shares[variation.argmin()]))
 
 
-def unpaired(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def unpaired(X: Matrix, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Compute r and s for classes 0..K-1. For two, r is positive if a gene is higher in class 1."""
     moments = class_moments(X, y)
     sizes = moments.counts.astype(np.float64)
@@ -75,29 +76,28 @@ def paired(X: np.ndarray, y: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray,
     return r, np.sqrt(np.average((differences - r) ** 2, axis=0, weights=weights) / (weights.sum() - 1))
 
 
-def quantitative(X: np.ndarray, outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
+def quantitative(X: Matrix, outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
     """Compute the slope of each gene on the outcome, and its standard error."""
     model = LinearModel.of(outcome)
-    return model.coefficients(X)[0], np.sqrt(model.squares(X).variance / (model.outcome**2).sum())
+    squares = model.squares(X)
+    return (model.contrasts @ squares.along)[0], np.sqrt(squares.variance / (model.outcome**2).sum())
 
 
-def contrast(
-    X: np.ndarray, outcome: Outcome, pairs: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
+def contrast(X: Matrix, outcome: Outcome, pairs: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
     """Compute each gene's effect r and its standard error s. For survival, r is the score of Cox's model."""
     if outcome.kind == "survival":
-        test = score(X, RiskSets(outcome.values, efron=False))
+        test = score(np.asarray(X), RiskSets(outcome.values, efron=False))
         return test.u, np.sqrt(test.variance)
     if outcome.kind == "continuous":
         return quantitative(X, outcome)
     if pairs is None:
         return unpaired(X, outcome.values)
     if len(outcome.classes) == 2:
-        return paired(X, outcome.values, pairs)
-    return unpaired(without_subjects(X, outcome, pairs), outcome.values)
+        return paired(np.asarray(X), outcome.values, pairs)
+    return unpaired(without_subjects(np.asarray(X), outcome, pairs), outcome.values)
 
 
-def sam_d(X: np.ndarray, y: Any, pairs: np.ndarray | None = None) -> np.ndarray:
+def sam_d(X: Matrix, y: Any, pairs: np.ndarray | None = None) -> np.ndarray:
     """Compute SAM's d = r / (s + s0) for each column of X. `y` is an outcome in any of its forms."""
     r, s = contrast(X, Outcome.of(y), pairs)
     return signal_to_noise(r, s + fudge_factor(r, s))
@@ -119,6 +119,7 @@ class SAM(Selector):
 
     outcomes = KINDS
     takes_pairs = True
+    _reads_blocks = True
     cost = 0.01
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
