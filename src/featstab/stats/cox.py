@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from featstab.stats.blocks import Matrix, by_blocks
 from featstab.stats.covariates import Coding, as_levels
 from featstab.stats.risk_sets import RiskSets
 from featstab.support.errors import InputError, unknown
@@ -15,8 +16,6 @@ NO_INFORMATION = 1e-11
 #: The events may vary this many times more than the model expects before their own variance counts.
 EXCESS = 3
 NEWTON_STEPS = 60
-#: Genes are tested in blocks of about this many values, which stay in the processor's cache.
-BLOCK_VALUES, NARROWEST_BLOCK = 2**16, 48
 #: The covariate that is stratified by, unless others are named.
 BATCH = "batch"
 
@@ -111,7 +110,7 @@ class Score:
         return self.u / np.sqrt(np.where(self.information > 0, self.variance, np.nan))
 
 
-def score(X: np.ndarray, risk: RiskSets, Z: np.ndarray | None = None) -> Score:
+def score(X: Matrix, risk: RiskSets, Z: np.ndarray | None = None) -> Score:
     """Compute the score of adding each gene to the Cox model of the covariates.
 
     Args:
@@ -136,9 +135,7 @@ def score(X: np.ndarray, risk: RiskSets, Z: np.ndarray | None = None) -> Score:
     free = sizes > NO_INFORMATION * risk.event.sum()
     Z, own_means = (values @ (axes[:, free] / np.sqrt(sizes[free])) for values in (Z, own_means))
 
-    found, width = np.empty((3, X.shape[1])), max(BLOCK_VALUES // len(X), NARROWEST_BLOCK)
-    for start in range(0, X.shape[1], width):
-        block = X[:, start : start + width]
+    def parts(block: np.ndarray) -> np.ndarray:
         block = np.subtract(block, block[expected.argmax()], dtype=np.float64, order="C")
         means, residuals = risk_set_means(block), block[risk.failing]
         residuals -= means
@@ -147,6 +144,7 @@ def score(X: np.ndarray, risk: RiskSets, Z: np.ndarray | None = None) -> Score:
             residuals -= (Z[risk.failing] - own_means) @ shared
         squares = expected @ np.square(block, out=block)
         information = squares - np.einsum("sj,sj->j", means, means) - np.einsum("qj,qj->j", shared, shared)
-        parts = residuals.sum(axis=0), information, np.einsum("sj,sj->j", residuals, residuals)
-        found[:, start : start + width] = np.where(information > NO_INFORMATION * squares, parts, 0)
-    return Score(*found)
+        found = residuals.sum(axis=0), information, np.einsum("sj,sj->j", residuals, residuals)
+        return np.where(information > NO_INFORMATION * squares, found, 0)
+
+    return Score(*by_blocks(parts, X))

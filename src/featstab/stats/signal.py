@@ -6,13 +6,14 @@ from itertools import islice
 import numpy as np
 
 from featstab.stats.background import lengths, quotient
+from featstab.stats.blocks import Matrix, by_blocks, lazy
 from featstab.stats.exchanges import exchanges
 from featstab.stats.study import Study
 
 SHUFFLINGS = 999
 #: The test looks at the strongest 1, 4, 16, ... genes, and at all of them.
 STEP = 4
-#: Genes are prepared, and shufflings tested, in bundles of about this many numbers.
+#: Shufflings are tested in bundles of about this many numbers.
 BUNDLE = 2**21
 #: Each bundle reads all the genes, so with large data it grows to this share of them.
 BUNDLE_SHARE = 1 / 8
@@ -51,7 +52,7 @@ class Signal:
         return float(max(above, 0) * (own.sum() / self.best[: len(own)].sum()) ** 2)
 
 
-def find_signal(X: np.ndarray, kept: np.ndarray, study: Study, blocks: np.ndarray, seed: int) -> Signal:
+def find_signal(X: Matrix, kept: np.ndarray, study: Study, blocks: np.ndarray, seed: int) -> Signal:
     """Test whether the genes say nothing about the outcome.
 
     Args:
@@ -62,7 +63,7 @@ def find_signal(X: np.ndarray, kept: np.ndarray, study: Study, blocks: np.ndarra
         seed: The seed of the shufflings.
     """
     model, first = study.model, study.first_samples
-    genes = _unit_genes(X, np.flatnonzero(kept), study)
+    genes = by_blocks(lambda block: _unit_genes(block, study), lazy(X).take(kept))
     real = model.background.axes_of(model.outcome)
     shuffled = exchanges(
         study.observed_outcome, study.groups[first], blocks[first], np.random.default_rng([seed, 3])
@@ -97,13 +98,10 @@ def find_signal(X: np.ndarray, kept: np.ndarray, study: Study, blocks: np.ndarra
     )
 
 
-def _unit_genes(X: np.ndarray, columns: np.ndarray, study: Study) -> np.ndarray:
-    """Give observations x these columns in single precision, free of the background and of length 1."""
-    genes, width = np.empty((len(study.first_samples), len(columns)), np.float32), 1 + BUNDLE // len(X)
-    for start in range(0, len(columns), width):
-        block = study.model.background.residuals(study.averaged(X[:, columns[start : start + width]]))
-        genes[:, start : start + width] = quotient(block, lengths(block))
-    return genes
+def _unit_genes(X: np.ndarray, study: Study) -> np.ndarray:
+    """Give observations x genes in single precision, free of the background and of length 1."""
+    genes = study.model.background.residuals(study.averaged(X))
+    return quotient(genes, lengths(genes)).astype(np.float32)
 
 
 def _unexplained(axes: np.ndarray, genes: np.ndarray) -> np.ndarray:

@@ -23,6 +23,7 @@ SCORING_CODE = (
     "benchmark/storage/entry.py",
     "datasets/preprocessing/split.py",
     "stats/background.py",
+    "stats/blocks.py",
     "stats/covariates.py",
     "stats/risk_sets.py",
     "stats/prediction/*.py",
