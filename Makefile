@@ -25,6 +25,11 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+docs: $(INSTALLED)
+	$(BIN)/pip install --quiet --constraint constraints.txt zensical
+	$(BIN)/python -m tools.reference
+	$(BIN)/zensical build --clean --strict
+
 perf: $(INSTALLED)
 	$(BIN)/pip install --quiet --constraint constraints.txt fast-select
 	$(BIN)/python -m perf

@@ -1,40 +1,63 @@
-"""The manual's examples, run page by page in an empty folder."""
+"""The manual: its examples, its links, and its generated reference."""
 
 import re
 import shlex
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
+import featstab
+from tools import examples, reference
+from tools.reference.options import COMMANDS
+
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+DOCS = ROOT / "docs"
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(DOCS.rglob("*.md"))]
 
 
-def runnable(page):
-    blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
-    return [block for block in blocks if block[1] or block[0] in ("python", "console")]
+def pages_with(*languages):
+    found = [page for page in PAGES if any(block.language in languages for block in examples.blocks(page))]
+    return pytest.mark.parametrize("page", found, ids=lambda page: page.relative_to(ROOT).as_posix())
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if runnable(page)], ids=lambda page: page.name)
-def test_the_examples_run(page, tmp_path, cli):
-    script = []
-    for language, title, text in runnable(page):
-        if title:
-            (tmp_path / title).write_text(text, encoding="utf-8")
-        elif language == "python":
-            script.append(text)
-        else:
-            for line in re.findall(r"^\$ featstab (.*)$", text.replace("\\\n", " "), re.MULTILINE):
-                cli("", *shlex.split(line, comments=True))
-    (tmp_path / "examples.py").write_text("\n".join(script), encoding="utf-8")
-    done = subprocess.run([sys.executable, "examples.py"], cwd=tmp_path, capture_output=True, text=True)
+@pages_with("python", "console")
+def test_the_examples_run_and_print_what_is_shown(page, tmp_path, request):
+    if page.parent.name == "studies":
+        request.getfixturevalue("data_dir")
+    command = [sys.executable, examples.__file__, page]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0 and "fits failed" not in done.stderr, done.stderr
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_an_example_that_prints_something_else_fails(tmp_path):
+    (tmp_path / "page.md").write_text("```console\n$ featstab --version\nfeatstab ... 0.0.1\n```\n")
+    done = subprocess.run([sys.executable, examples.__file__, "page.md"], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 1 and f"featstab {featstab.__version__}" in done.stderr.decode()
+
+
+@pages_with("sh")
+def test_commands_that_need_downloads_or_servers_are_understood(page):
+    text = "".join(block.text for block in examples.blocks(page) if block.language == "sh")
+    for line in re.findall(r"^featstab (\w.*)", text, re.MULTILINE):
+        name, *arguments = shlex.split(line, comments=True)
+        COMMANDS[name].make_context(name, arguments)
+        assert all((ROOT / file).is_file() for file in arguments if file.startswith("suites/"))
+
+
+def test_the_r_example_scores_as_limma_with_a_trend_would(tmp_path):
+    (block,) = (block for block in examples.blocks(DOCS / "reference/plug-ins.md") if block.language == "r")
+    (tmp_path / block.title).write_text(block.text)
+    if reason := featstab.get_selector("r_limma").unavailable():
+        pytest.skip(reason)
+    data = featstab.simulate(samples=40, features=100, informative=10, effect=3)
+    selector = featstab.get_selector(f"{tmp_path / block.title}:score", k=10).fit(data.X, data.y)
+    assert set(selector.get_feature_names_out()) == set(data.truth)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links_lead_to_files_and_headings(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         file = page.parent / target if target else page
@@ -42,3 +65,14 @@ def test_links_lead_to_files_and_headings(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+
+
+def test_every_page_is_in_the_sites_menu_and_in_the_index():
+    pages = {page.relative_to(DOCS).as_posix() for page in DOCS.rglob("*/*.md")}
+    _, *parts = tomllib.loads((ROOT / "zensical.toml").read_text())["project"]["nav"]
+    assert {page for part in parts for listed in part.values() for page in listed} == pages
+    assert set(re.findall(r"\]\((.*?)\)", (DOCS / "README.md").read_text(encoding="utf-8"))) == pages
+
+
+def test_the_reference_can_be_made_from_the_code():
+    assert all((DOCS / "reference" / name).is_file() for name in reference.pages())

@@ -8,7 +8,7 @@ import pandas as pd
 
 import featstab
 
-PAGE = (Path(__file__).parents[2] / "docs" / "paper.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "how-to" / "compare.md").read_text("utf-8")
 SMALL = "--sizes 10 --halves 2 --permutations 1 --no-tracking"
 
 
