@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,6 @@ from scipy import sparse
 from featstab.datasets.annotation.features import add_feature_table
 from featstab.datasets.annotation.gene_index import GeneIndex
 from featstab.datasets.annotation.joined import join_tables
-from featstab.datasets.annotation.layout import find_sides
 from featstab.datasets.annotation.symbols import symbols_of
 from featstab.datasets.catalogue.names import files_of
 from featstab.datasets.dataset import Dataset, with_notices
@@ -20,7 +19,7 @@ from featstab.datasets.readers.formats import holds_matrix, read_grid
 from featstab.datasets.readers.frames import frame_grid
 from featstab.datasets.readers.gene_lists import gene_names, read_gene_lists
 from featstab.datasets.readers.grid import Grid
-from featstab.datasets.spec import DatasetOptions
+from featstab.datasets.spec import Axis, DatasetOptions
 from featstab.support.errors import InputError
 from featstab.support.wording import count, examples
 
@@ -94,18 +93,22 @@ def _read(candidates: Any, index: GeneIndex, encoding: str | None) -> tuple[str,
 
 
 def _features_of(grid: Grid, features: Path | None, index: GeneIndex) -> list[str]:
-    """List the IDs and symbols of what a matrix has measured. It needs no labels."""
-    sides = find_sides(grid, DatasetOptions())
-    # The features are the side that names more of the dataset's genes, or else the longer one.
-    rows, columns = (
-        (sum(not name.isdecimal() and bool(index.find(name)) for name in names), len(names))
-        for names in (sides.rows, sides.columns)
-    )
-    axis = grid.samples_in or ("columns" if rows > columns else "rows")
-    joined = join_tables(grid, None, DatasetOptions(samples_in=axis))
-    measured = ~np.isnan(joined.grid.values).all(axis=0 if axis == "rows" else 1)
-    table = joined.features.table
-    if features is not None:
-        table = add_feature_table(table, features)[0]
-    kept, symbols = measured[joined.features.positions], symbols_of(table)
+    """List the IDs and symbols of a matrix without labels, from the side that names more known genes."""
+    readings, faults = [], []
+    for axis in [grid.samples_in] if grid.samples_in else get_args(Axis):
+        try:
+            readings.append(_measured(grid, axis, features))
+        except InputError as fault:
+            faults.append(fault)
+    if not readings:
+        raise faults[-1]
+    return max(readings, key=lambda names: sum(bool(index.find(name)) for name in names))
+
+
+def _measured(grid: Grid, samples_in: Axis, features: Path | None) -> list[str]:
+    """List the IDs and symbols of the features that have any value."""
+    joined = join_tables(grid, None, DatasetOptions(samples_in=samples_in))
+    empty = np.isnan(joined.grid.values).all(axis=0 if samples_in == "rows" else 1)
+    table, kept = joined.features.table, ~empty[joined.features.positions]
+    symbols = symbols_of(table if features is None else add_feature_table(table, features)[0])
     return gene_names([*table.index[kept], *(() if symbols is None else symbols[kept])])

@@ -122,7 +122,7 @@ def _read(
         grid = read_grid(data, chosen) if isinstance(data, Path) else read_object(data, chosen)
         if chosen.pseudobulk:
             sums = sum_cells(grid, labels, chosen)
-            read = join_labels(sums.grid, None, subjects, sums.options)
+            read = join_labels(sums.grid, sums.labels, subjects, sums.options)
             read, chosen = replace(read, seen_ids=read.seen_ids | sums.seen_ids), study_of_sums(read, chosen)
         else:
             read = join_labels(grid, labels, subjects, chosen)

@@ -1,7 +1,7 @@
 """Summing the counts of single cells into samples, since the cells of one donor are not independent."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from featstab.datasets.annotation.samples import join, subset
 from featstab.datasets.annotation.subjects.columns import SUBJECT
 from featstab.datasets.readers.grid import Grid, word_table
 from featstab.datasets.readers.records import told_apart
-from featstab.datasets.readers.sheets import Sheet, read_labels
+from featstab.datasets.readers.sheets import read_labels
 from featstab.datasets.readers.sparse import Entries, StreamedMatrix, not_counts, places_of, streamed
 from featstab.datasets.readers.text import reading
 from featstab.datasets.spec import DatasetOptions
@@ -30,11 +30,23 @@ FEWEST_CELLS = 10
 
 
 class Sums(NamedTuple):
-    """A matrix of sums that carries its labels, the options left to apply, and the IDs that notices quote."""
+    """The sums as a matrix with its labels, the options left to apply, and the IDs that notices quote."""
 
     grid: Grid
+    labels: pd.DataFrame | None
     options: DatasetOptions
     seen_ids: frozenset[str]
+
+
+@dataclass
+class _Cells:
+    """Cells x features, with a table of text for each. The `label_columns` came from the label table."""
+
+    counts: StreamedMatrix
+    table: pd.DataFrame
+    features: pd.DataFrame
+    label_columns: list[str]
+    notices: list[str]
 
 
 def sum_cells(grid: Grid, labels: Any, options: DatasetOptions) -> Sums:
@@ -46,87 +58,78 @@ def sum_cells(grid: Grid, labels: Any, options: DatasetOptions) -> Sums:
         options: The dataset's options.
     """
     labels, options = typed_outcome(labels, options)
-    if grid.cells is None:
-        grid, labels = _from_dense(grid, labels, options)
-    assert grid.samples is not None and grid.features is not None and options.pseudobulk
-    cells, notices = Side(np.arange(len(grid.samples)), grid.samples), [*map(str, grid.notices)]
-    if labels is not None:
-        cells = _with_labels(grid, cells, labels, options, notices)
-    cells, chosen = subset(grid.source, cells, options.where or {}, "cell")
-    keys = [find_column(grid.source, cells.table.columns, name) for name in options.pseudobulk]
-    notices += chosen
-    codes, ids, dropped = _sums_of_cells(grid.source, cells.table[keys], options, notices)
-    cells, codes = cells.keep(codes >= 0), codes[codes >= 0]
-    table = _constant_columns(grid.source, cells.table, codes, options, notices).set_axis(ids)
-
-    places = np.full(len(grid.samples), -1)
-    places[cells.positions] = codes
-    with reading(Path(grid.source), ValueError, TypeError, KeyError):
-        values = _only_counts(grid).summed(places)
-    summed = replace(
-        grid,
-        format=f"{grid.format}, summed by {listing(keys)}",
-        values=values,
-        columns=list(grid.features.index),
-        rows=ids,
-        samples=table,
-        notices=tuple(notices),
-        cells=None,
+    source, cells = grid.source, _read_cells(grid, labels, options)
+    notices, everyone = cells.notices, Side(np.arange(len(cells.table)), cells.table)
+    chosen, said = subset(source, everyone, options.where or {}, "cell")
+    notices += said
+    keys = [find_column(source, cells.table.columns, name) for name in options.pseudobulk or ()]
+    options = options.model_copy(
+        update={"where": None, "pseudobulk": None, "id_column": None, "samples_in": "rows"}
     )
-    said = " ".join(notices)
-    seen = frozenset([*dropped, *(cell for cell in grid.samples.index if cell in said)])
-    return Sums(
-        summed, options.model_copy(update={"where": None, "samples_in": "rows", "id_column": None}), seen
-    )
+    codes, ids, dropped = _sums_of_cells(source, chosen.table[keys], options, notices)
+    table = _constant_columns(source, chosen.table, codes, keys, options, notices).set_axis(ids)
 
-
-def _from_dense(grid: Grid, labels: Any, options: DatasetOptions) -> tuple[Grid, Any]:
-    """Bring a matrix that was read whole into the form of a sparse one. Give the labels yet to be joined."""
-    labels, later = (labels, None) if grid.samples is None else (None, labels)
-    joined = join_tables(grid, labels, options.model_copy(update={"ignore": None}))
-    joined.refuse_conflicts([*options.outcome_columns, *options.sample_columns])
-    values = joined.grid.values if joined.axis == "rows" else joined.grid.values.T
-    return Grid(
-        grid.source,
-        grid.format,
-        np.empty(0),
-        [],
+    places = np.full(len(cells.table), -1)
+    places[chosen.positions] = codes
+    with reading(Path(source), ValueError, TypeError, KeyError):
+        values = _only_counts(source, cells).summed(places)
+    summed = Grid(
+        source,
+        f"{grid.format}, summed by {listing(keys)}",
+        values,
+        list(cells.features.index),
         word_table(),
+        rows=ids,
         samples_in="rows",
         label_column=grid.label_column,
-        samples=joined.samples.table,
-        features=joined.features.table,
-        notices=tuple(joined.notices),
-        cells=streamed(values[np.ix_(joined.samples.positions, joined.features.positions)]),
-    ), later
+        samples=table,
+        features=cells.features,
+        notices=tuple(notices),
+    )
+    given, text = table.filter(cells.label_columns), " ".join(notices)
+    seen = frozenset([*dropped, *(id for id in cells.table.index.unique() if id and id in text)])
+    return Sums(summed, None if given.empty else given, options, seen)
 
 
-def _with_labels(grid: Grid, cells: Side, labels: Any, options: DatasetOptions, notices: list[str]) -> Side:
-    """Add a label table's columns to the cells."""
+def _read_cells(grid: Grid, labels: Any, options: DatasetOptions) -> _Cells:
+    """Give the cells their labels. A matrix that was read whole is taken apart as any other is."""
+    if grid.cells is not None and grid.samples is not None and grid.features is not None:
+        cells = _Cells(grid.cells, grid.samples, grid.features, [], list(grid.notices))
+    else:
+        # Without a table of its own, the matrix needs the labels to tell which side has the cells.
+        first, labels = (labels, None) if grid.samples is None else (None, labels)
+        joined = join_tables(grid, first, options.model_copy(update={"ignore": None}))
+        joined.refuse_conflicts([*options.outcome_columns, *options.sample_columns])
+        values = joined.grid.values if joined.axis == "rows" else joined.grid.values.T
+        counts = streamed(values[np.ix_(joined.samples.positions, joined.features.positions)])
+        columns = [] if first is None else joined.label_columns
+        cells = _Cells(counts, joined.samples.table, joined.features.table, columns, joined.notices)
+    return cells if labels is None else _with_labels(grid, cells, labels, options)
+
+
+def _with_labels(grid: Grid, cells: _Cells, labels: Any, options: DatasetOptions) -> _Cells:
+    """Join a label table by the cells' IDs, or else by what it names: the sums, or one of their columns."""
     own = {plain(name): name for name in cells.table.columns}
     keys = [cells.table[own[plain(name)]] for name in options.pseudobulk or () if plain(name) in own]
-    namings = [list(cells.table.index), *([_joined(keys)] if len(keys) > 1 else []), *map(list, keys)]
-    known_ids = set().union(*namings) - {""}
-    sheet = read_labels(labels, known_ids, options.label_column, options.label_sheet, options.encoding)
-    names = _naming_of(sheet, namings)
+    namings = [list(cells.table.index), _joined(keys), *map(list, keys)]
+    sheet = read_labels(
+        labels, set().union(*namings) - {""}, options.label_column, options.label_sheet, options.encoding
+    )
+    names = namings[0]
+    if len(sheet.table) != len(names):
+        listed = set(sheet.table.to_numpy().ravel()) - {""}
+        names = next((naming for naming in namings if listed.intersection(naming)), names)
     match = match_samples(grid, {"rows": list(dict.fromkeys(names))}, sheet, options.label_column)
-    named = Side(cells.positions, cells.table.set_axis(pd.Index(names, dtype=object)))
-    cells, conflicts, said = join(grid.source, named, sheet, match)
+    named = Side(np.arange(len(names)), cells.table.set_axis(pd.Index(names, dtype=object)))
+    labelled, conflicts, said = join(grid.source, named, sheet, match)
     if conflicts:
         column, ids = next(iter(conflicts.items()))
         raise InputError(f'{sheet.source}: has rows that differ in "{column}" for {examples(ids)}; keep one')
-    notices += [*sheet.notices, *said]
-    return (
-        Side(cells.positions, cells.table.drop(columns="ID", errors="ignore")) if sheet.is_object else cells
-    )
-
-
-def _naming_of(sheet: Sheet, namings: list[list[str]]) -> list[str]:
-    """Find what the rows of a label table are: the cells if it has as many rows, or else what it names."""
-    if len(sheet.table) == len(namings[0]):
-        return namings[0]
-    listed = set(sheet.table.to_numpy().ravel()) - {""}
-    return next((names for names in namings if listed.intersection(names)), namings[0])
+    table = labelled.table.drop(columns=["ID"] if sheet.is_object else [], errors="ignore")
+    # The table must not blank the cells' own columns where it has no row.
+    table = table.assign(**{str(key.name): key.to_numpy() for key in keys})
+    columns = [name for name in sheet.table if match is None or name != match.column]
+    return replace(cells, table=table, label_columns=columns, notices=[*cells.notices, *sheet.notices, *said])
 
 
 def _joined(columns: list[pd.Series]) -> list[str]:
@@ -167,15 +170,18 @@ def _sums_of_cells(
 
 
 def _constant_columns(
-    source: str, table: pd.DataFrame, codes: np.ndarray, options: DatasetOptions, notices: list[str]
+    source: str,
+    table: pd.DataFrame,
+    codes: np.ndarray,
+    keys: list[str],
+    options: DatasetOptions,
+    notices: list[str],
 ) -> pd.DataFrame:
     """Give each sum the columns on which its cells agree. Refuse to lose one that the study needs."""
-    by_sum = table.mask(table == "").groupby(codes)
-    varies = (by_sum.nunique() > 1).any()
-    varies[[find_column(source, table.columns, name) for name in options.pseudobulk or ()]] = False
-    varying = list(table.columns[varies])
-    needed = [*options.outcome_columns, *options.model_copy(update={"where": None}).sample_columns]
-    if lost := [name for name in varying if plain(name) in map(plain, needed)]:
+    by_sum = table.mask(table == "")[codes >= 0].groupby(codes[codes >= 0])
+    varying = [name for name in table if name not in keys and by_sum[name].nunique().max() > 1]
+    needed = {plain(name) for name in (*options.outcome_columns, *options.sample_columns)}
+    if lost := [name for name in varying if plain(name) in needed]:
         raise InputError(
             f'{source}: the cells of one sum differ in "{lost[0]}"; add that column to the option pseudobulk'
         )
@@ -184,23 +190,21 @@ def _constant_columns(
     return by_sum.first().drop(columns=varying).fillna("").astype(object)
 
 
-def _only_counts(grid: Grid) -> StreamedMatrix:
+def _only_counts(source: str, cells: _Cells) -> StreamedMatrix:
     """Give the cells' matrix, which refuses any value that is no raw count while it is read."""
-    cells, features = grid.cells, grid.features
-    assert cells is not None and features is not None
 
     def read() -> Iterator[Entries]:
-        for block in cells.blocks():
+        for block in cells.counts.blocks():
             if (wrong := not_counts(block.values)).any():
-                gene, value = features.index[block.columns[wrong][0]], block.values[wrong][0]
+                gene, value = cells.features.index[block.columns[wrong][0]], block.values[wrong][0]
                 raise InputError(
-                    f"{grid.source}: pseudobulk sums raw counts, but {gene} has the value {value:.4g} in a "
-                    "cell. Give the counts from before any normalisation; the option sheet names the layer "
-                    "or assay that holds them"
+                    f"{source}: pseudobulk sums raw counts, but {gene} has the value {value:.4g} in a cell. "
+                    "Give the counts from before any normalisation; the option sheet names the layer or "
+                    "assay that holds them"
                 )
             yield block
 
-    return StreamedMatrix(cells.shape, read)
+    return StreamedMatrix(cells.counts.shape, read)
 
 
 def study_of_sums(read: Labelled, options: DatasetOptions) -> DatasetOptions:

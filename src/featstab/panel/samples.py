@@ -59,10 +59,8 @@ def read_samples(
         grid = read_object(
             data.to_frame("sample" if data.name is None else data.name) if one else data, options
         )
-    has_labels = labels is not None
     if options.pseudobulk:
-        grid, options, _ = sum_cells(grid, labels, options)
-        labels = None
+        grid, labels, options, _ = sum_cells(grid, labels, options)
     grid = without_words(with_ids_as_header(grid), options.missing)
     if options.samples_in is None:
         refuse_long_table(grid)
@@ -93,7 +91,7 @@ def read_samples(
         pd.DataFrame(X, index, ids, copy=False),
         measured.table,
         samples.table.set_axis(index),
-        joined.source if has_labels else None,
+        None if labels is None else joined.source,
         joined.label_columns,
         [*joined.notices, *chosen, *renamed, *coded],
     )
