@@ -185,5 +185,5 @@ def test_a_paired_study_says_so_and_is_counted_in_subjects():
     results = featstab.run(
         study(X, label=names(y), patient=np.arange(32) // 2), "limma", **QUICK | {"halves": 4}
     )
-    assert "for 16 new subjects (32 samples)" in " ".join(results.manifest.findings[0].sentences)
+    assert "of 16 subjects (32 samples)" in " ".join(results.manifest.findings[0].sentences)
     assert any("paired" in notice for notice in results.manifest.notices["data"])

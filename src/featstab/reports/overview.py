@@ -3,26 +3,26 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from featstab.benchmark.measures.genes import genes_back, genes_confirmed
 from featstab.benchmark.tables.records import Finding
+from featstab.benchmark.verdict.wording.terms import MEASURED_MEANINGS, QUANTITY_WORDS, SHARED_SAMPLES
 from featstab.reports.data import ReportData
 from featstab.reports.table import TextTable
 from featstab.reports.text import decimal, printable
 from featstab.stats.prediction.kinds import PREDICTIONS
 from featstab.support.wording import count
 
-_CONFIRMATION = "A new study of this size confirms a gene if it finds the same direction, with p below 0.05."
-_REPLICATION = (
-    "A gene comes back if that study lists it too. Some do so whatever the outcome, such as very "
-    "variable ones; the next column counts only the others. The ranges are 90% intervals."
-)
-_RESAMPLING = (
-    "Stability is how alike the lists from the training sets are (Nogueira's index: 0 is chance, 1 is always "
-    "the same list). Training sets that share samples make it far higher than new patients would. Shuffled "
-    "is the same with a shuffled outcome, and Excess is (Stability - Shuffled) / (1 - Shuffled)."
-)
+#: The columns of the tables, by their names in summary.csv. Without a forecast of the genes that come
+#: back, the first table has the stability in its place.
+_NEW_STUDY = ("confirmed", "replication", "earned", "performance", "random")
+_WITHOUT_FORECAST = ("confirmed", "stability", "null", "performance", "random")
+_RESAMPLES = ("stability", "null", "excess")
+#: These stand to the right of the column that they qualify, so their short name is enough.
+_SHORT = ("earned", "random")
+_ENDS = ("", "_low", "_high")
 
 
 @dataclass(frozen=True)
@@ -55,72 +55,87 @@ def _overview(finding: Finding, about: Any, summary: pd.DataFrame) -> Overview:
     facts = printable(f"{about.samples:,} samples ({about.class_counts}), {about.features:,} features")
     if adjusted := ", ".join(filter(None, [about.batch, about.covariates])):
         facts += printable(f"; adjusted for {adjusted}")
-    rows, caption = summary.to_dict("records"), f"{title}. {facts}"
-    views = [(_RESAMPLING, [_stability(row) for row in rows])]
-    if summary["replication"].notna().any():
-        views.insert(0, (_REPLICATION, [_replication(row, about.features) for row in rows]))
-    if summary["confirmed"].notna().any():
-        note, figures = views[0]
-        views[0] = (
-            f"{_CONFIRMATION} {note}",
-            [_confirmation(row) | own for row, own in zip(rows, figures, strict=True)],
-        )
-    tables = [_table(caption, note, about, rows, figures) for note, figures in views]
+    views: list[tuple[str, ...]] = [_NEW_STUDY if summary["replication"].notna().any() else _WITHOUT_FORECAST]
+    if summary["stability"].notna().any():
+        views.append(_RESAMPLES)
+    tables = []
+    for view in views:
+        columns = [name for name in view if summary[name].notna().any()]
+        tables.append(_table(f"{title}. {facts}", _note(columns, about, finding), about, summary, columns))
     return Overview(finding, title, facts, tables)
 
 
-def _confirmation(row: dict[str, Any]) -> dict[str, str]:
-    """Give one selector's cell about confirmation, by heading."""
-    genes = genes_confirmed(row["confirmed"], row["confirmed_low"], row["confirmed_high"], row["size"])
-    return {"Genes confirmed": _with_interval(*genes, digits=0)}
+def _table(title: str, note: str, about: Any, summary: pd.DataFrame, columns: list[str]) -> TextTable:
+    """Put each selector's name before these columns, and its warnings after them."""
+    prediction = PREDICTIONS[about.outcome or "classes"]
+    companion, companion_heading = prediction.companion or ("", "")
+    headings = {name: words.title for name, words in QUANTITY_WORDS.items()}
+    headings |= {name: QUANTITY_WORDS[name].short for name in _SHORT}
+    headings["performance"] = _with_brackets(prediction.heading, companion_heading)
+    cells = []
+    for row in summary.to_dict("records"):
+        figures = _figures(row, about.features, companion)
+        cells.append([_name(row), *(figures[name] for name in columns), row["warnings"]])
+    numeric = [False, *(True for _ in columns), False]
+    return TextTable(
+        title, note, ["Selector", *(headings[name] for name in columns), "Warnings"], cells, numeric
+    )
 
 
-def _replication(row: dict[str, Any], n_features: int) -> dict[str, str]:
-    """Give one selector's cells about new patients, by heading."""
-    k, back, earned = row["size"], "", ""
-    if pd.notna(row["replication"]):
-        ends = ("replication", "replication_low", "replication_high")
-        back = _with_interval(*(genes_back(row[end], k, n_features) for end in ends), digits=0)
-        earned = decimal(max(row["earned"], 0) * k * (1 - k / n_features), 0)
-    return {"Genes that come back": back, "Thanks to the outcome": earned}
+def _note(columns: list[str], about: Any, finding: Finding) -> str:
+    """Explain each column, beside its name in the files."""
+    prediction = PREDICTIONS[about.outcome or "classes"]
+    guess = 1 / about.classes if about.classes else prediction.chance(about)
+    meanings = {name: words.meaning for name, words in QUANTITY_WORDS.items()}
+    meanings |= MEASURED_MEANINGS if finding.measured_in else {}
+    meanings["performance"] += (
+        f" It is the {prediction.title} ({about.design}): a guess scores {guess:.2g}, and 1 is perfect."
+    )
+    meanings["stability"] += " The range is a 95% interval."
+    if about.shared_samples > 0:
+        meanings["stability"] += f" {SHARED_SAMPLES}"
+    sentences = [f"{QUANTITY_WORDS[name].title} ({name}): {meanings[name]}" for name in columns]
+    if {"confirmed", "replication"} & set(columns):
+        sentences.append(basis(finding))
+    return printable(" ".join(sentences))
 
 
-def _stability(row: dict[str, Any]) -> dict[str, str]:
-    """Give one selector's cells about the resamples, by heading."""
-    return {
-        "Stability (95%)": _with_interval(row["stability"], row["ci_low"], row["ci_high"], digits=2),
-        "Shuffled": decimal(row["null"]),
-        "Excess": decimal(row["excess"]),
+def basis(finding: Finding) -> str:
+    """Say whether the numbers of genes were measured or forecast, and so what their ranges are."""
+    if len(finding.measured_in) > 1:
+        return "Means and ranges of the left-out cohorts."
+    if finding.measured_in:
+        return f"Measured in {finding.measured_in[0]}."
+    return "Ranges: 90% intervals of the forecast."
+
+
+def _name(row: dict[str, Any]) -> str:
+    remarks = ["control"] if row["role"] == "control" else []
+    if row["role"] == "reference":
+        remarks = [f"given, {count(row['size'], 'gene')}"]
+    elif row["own_size"]:
+        remarks.append(f"own size, about {row['size']:,}")
+    return _with_brackets(printable(row["selector"]), ", ".join(remarks))
+
+
+def _figures(row: dict[str, Any], n_features: int, companion: str) -> dict[str, str]:
+    """Write one selector's figures, by column. Shares of the list become numbers of genes."""
+    k, (value, low, high) = row["size"], (row[f"confirmed{end}"] for end in _ENDS)
+    is_measured = row["basis"] == "measured"
+    confirmed = (k * value, k * low, k * high) if is_measured else genes_confirmed(value, low, high, k)
+    back = (genes_back(row[f"replication{end}"], k, n_features) for end in _ENDS)
+    return {name: decimal(row[name]) for name in ("null", "excess", "random")} | {
+        "confirmed": _with_interval(*confirmed, digits=0),
+        "replication": _with_interval(*back, digits=0),
+        "earned": decimal(np.maximum(row["earned"], 0) * k * (1 - k / n_features), 0),
+        "stability": _with_interval(row["stability"], row["ci_low"], row["ci_high"], digits=2),
+        "performance": _with_brackets(decimal(row["performance"]), decimal(row.get(companion, np.nan))),
     }
 
 
 def _with_interval(*value_low_high: float, digits: int) -> str:
     value, low, high = (decimal(number, digits) for number in value_low_high)
     return f"{value} ({low} to {high})" if low and high else value
-
-
-def _table(
-    title: str, note: str, about: Any, rows: list[dict[str, Any]], figures: list[dict[str, str]]
-) -> TextTable:
-    """Put each selector's name before its `figures`, and its prediction and warnings after them."""
-    prediction = PREDICTIONS[about.outcome or "classes"]
-    companion, companion_heading = prediction.companion or ("", "")
-    cells = []
-    for row, own in zip(rows, figures, strict=True):
-        name = printable(row["selector"])
-        if row["own_size"]:
-            name += f" (own size, about {row['size']:,})"
-        if row["role"] == "control":
-            name += " (control)"
-        held_out = _with_brackets(decimal(row["performance"]), decimal(row.get(companion, float("nan"))))
-        cells.append([name, *own.values(), held_out, decimal(row["random"]), row["warnings"]])
-    numbers = [*figures[0], _with_brackets(prediction.heading, companion_heading), "Random genes"]
-    note += printable(
-        f" {prediction.heading} is the {prediction.title} on held-out samples ({about.design}), from the "
-        "listed genes and from as many random ones."
-    )
-    headings = ["Selector", *numbers, "Warnings"]
-    return TextTable(title, note, headings, cells, [heading in numbers for heading in headings])
 
 
 def _with_brackets(text: str, aside: str) -> str:

@@ -1,10 +1,14 @@
 """One row per selector, with what the verdict says of it."""
 
+from collections import defaultdict
+from collections.abc import Collection
+
 import pandas as pd
 
 from featstab.benchmark.tables import scope
+from featstab.benchmark.tables.records import Finding
 from featstab.benchmark.tables.results import Tables
-from featstab.support.wording import count
+from featstab.support.wording import count, examples
 
 _KEYS = ["dataset", "k", "selector"]
 _STABILITY = ["size", "own_size", "stability", "ci_low", "ci_high", "null", "excess", "tied", "chance"]
@@ -16,6 +20,7 @@ _CONFIRMATION = {
     "high": "confirmed_high",
     "strength": "strength",
     "samples_needed": "samples_needed",
+    "kind": "basis",
 }
 _REPLICATION = {
     "value": "replication",
@@ -37,10 +42,14 @@ def summary_table(tables: Tables, sizes: dict[str, list[int]]) -> pd.DataFrame:
     """
     manifest = tables.manifest
     findings = {(finding.dataset, finding.k): finding for finding in manifest.findings}
-    controls = {record.label for record in manifest.selectors if record.control}
+    standing_roles = {
+        record.label: "reference" if record.fixed else "control"
+        for record in manifest.selectors
+        if record.control
+    }
     said = []
     for finding in (findings[name, k] for name, ks in sizes.items() for k in ks):
-        roles = dict.fromkeys(controls, "control") | dict.fromkeys(finding.tied, "tied")
+        roles = standing_roles | dict.fromkeys(finding.tied, "tied")
         for label in finding.ranked:
             chosen = label == finding.recommended
             warnings = "; ".join(warning for warning, labels in finding.warnings.items() if label in labels)
@@ -67,7 +76,7 @@ def summary_table(tables: Tables, sizes: dict[str, list[int]]) -> pd.DataFrame:
     for frame, columns in parts:
         rows = rows.merge(scope.at_sizes(frame, tables, sizes)[_KEYS + columns], on=_KEYS, how="left")
     rows["size"] = rows["size"].fillna(rows["k"]).astype(int)
-    rows["own_size"] = rows["own_size"].eq(True)
+    rows["own_size"], rows["basis"] = rows["own_size"].eq(True), rows["basis"].fillna("")
     rows["warnings"] = rows.pop("warnings")
     for name in dict.fromkeys(name for record in manifest.selectors for name in record.variant):
         values = {record.label: record.variant.get(name) for record in manifest.selectors}
@@ -75,25 +84,36 @@ def summary_table(tables: Tables, sizes: dict[str, list[int]]) -> pd.DataFrame:
     return rows
 
 
+def leading_list(tables: Tables, finding: Finding) -> pd.DataFrame:
+    """Give the rows of `signatures` for the judged selector or else the best one; none without a signal."""
+    verdict, genes = tables.manifest.verdict, tables.signatures
+    selector = finding.leader
+    if verdict and verdict.selector not in scope.fixed_lists(tables):  # A given list has no order.
+        selector = verdict.selector
+    has_signal = finding.recommended or (finding.signal and finding.case != "not confirmed")
+    rows = genes[(genes["selector"] == selector) & bool(has_signal)]
+    return scope.at_sizes(rows, tables, {finding.dataset: [finding.k]})[genes.columns]
+
+
 def problems(tables: Tables) -> list[str]:
-    """Write a sentence for each selector that failed or was skipped on a dataset, with the first reason."""
-    fits = tables.fits
+    """Say which selectors failed or were skipped, and why. Datasets with the same reason share a sentence."""
+    fits, datasets = tables.fits, defaultdict(list)
     totals = fits.groupby(["dataset", "selector"]).size()
-    sentences = []
     groups = fits[fits["status"] != "ok"].groupby(["dataset", "selector", "status"], sort=False)
     for (dataset, selector, status), rows in groups:
         what = "was skipped"
         if status == "failed":
             what = f"failed in {len(rows):,} of {count(totals[dataset, selector], 'fit')}"
         reason = " ".join(rows["reason"].iloc[0].split())
-        sentences.append(f"{selector} on {dataset} {what}: {reason}")
-    return sentences
+        datasets[selector, f"{what}: {reason}"].append(dataset)
+    return [f"{selector} on {examples(names)} {what}" for (selector, what), names in datasets.items()]
 
 
-def notices(tables: Tables) -> list[str]:
-    """List what was done to the data or the suite, each sentence after its dataset's name."""
+def notices(tables: Tables, without: Collection[str] = ()) -> list[str]:
+    """List what was done to the suite, and to each dataset but those named in `without`, after its name."""
     return [
         f"{dataset}: {sentence}" if dataset else sentence
         for dataset, sentences in tables.manifest.notices.items()
         for sentence in sentences
+        if dataset not in without
     ]

@@ -1,68 +1,154 @@
-"""The summary that a run prints. Users' text is wrapped in `Text`, which rich never reads as markup."""
+"""The screen that a run prints. Users' text is wrapped in `Text`, which rich never reads as markup."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+import pandas as pd
 from rich import box
-from rich.console import Console
+from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from featstab.benchmark.tables.records import Caution, Comparison, Finding
 from featstab.benchmark.tables.results import Tables
-from featstab.benchmark.verdict.wording.terms import WARNING_MEANINGS
+from featstab.benchmark.verdict.rules import JUDGED
+from featstab.benchmark.verdict.wording.comparisons import weakest_cohorts
+from featstab.benchmark.verdict.wording.terms import QUANTITY_WORDS, WARNING_MEANINGS, figure
+from featstab.datasets.catalogue.collection import COLLECTION
 from featstab.reports import summary
 from featstab.reports.data import ReportData
-from featstab.reports.overview import overviews
-from featstab.reports.table import TextTable
+from featstab.reports.overview import Overview, basis, overviews
 from featstab.reports.text import printable
 from featstab.support.options import with_flags
-from featstab.support.wording import listing
+from featstab.support.wording import count, examples, listing
 
-#: The characters that are kept for a selector's name. A longer one may be folded.
-NAME_WIDTH = 12
-#: The spaces between two columns.
-GAP = 2
+Screen = Iterator[RenderableType]
+
+#: A run on more datasets than this gives each a line, in place of its verdict, table and genes.
+SHOWN_IN_FULL = 2
+LEADING_GENES = 10
+#: The characters that are kept for a selector's name, and between two columns. A longer name may be folded.
+NAME_WIDTH, GAP = 12, 2
+#: What a positive effect means where there are no classes, and a negative one.
+DIRECTIONS = {
+    "survival": ("Higher with more risk", "Higher with less risk"),
+    "continuous": ("Rising with the outcome", "Falling with the outcome"),
+}
 
 
 def print_summary(tables: Tables, console: Console) -> None:
-    """Print the notices, and then for each dataset the verdict and the table at its headline size.
+    """Print the notices, and then the answer with one table, at the headline size.
 
     Args:
         tables: The results of a run.
         console: Where to print.
     """
-    _section(console, "Notices", summary.notices(tables))
-    _section(console, "Failed or skipped", summary.problems(tables))
-    found = overviews(ReportData.of(tables))
-    for overview in found:
-        console.print()
-        console.print(Text(overview.tables[0].title, "dim"))
-        for index, sentence in enumerate(overview.finding.sentences):
-            console.print(Text(printable(with_flags(sentence)), "" if index else "bold"))
-        console.print()
-        console.print(_table(overview.tables[0], console.width))
-        for warning, labels in overview.finding.warnings.items():
-            line = f"! {listing(labels)}: {warning}; {WARNING_MEANINGS[warning]}"
-            console.print(Text(printable(line), "yellow"))
-    for note in dict.fromkeys(overview.tables[0].note for overview in found):
-        console.print(Text(note, "dim"))
-    _section(console, "Across datasets", tables.manifest.across)
-    if verdict := tables.manifest.verdict:
-        _section(console, f"Verdict on {verdict.selector} at k = {verdict.k}", verdict.sentences)
+    console.print(Group(*_screen(ReportData.of(tables), console.width)))
 
 
-def _table(text: TextTable, width: int) -> Table:
-    """Lay out an overview's table. A row's warnings shrink to a mark, and are spelled out below it.
+def _screen(data: ReportData, width: int) -> Screen:
+    comparison, verdict, found = data.headline, data.manifest.verdict, overviews(data)
+    # The reader did not prepare the standard cohorts, and can do nothing about their notices.
+    specs, files = data.manifest.suite["datasets"], tuple(each.file for each in COLLECTION.values())
+    standard = [each.get("name") for each in specs if str(each.get("data")).endswith(files)]
+    yield from _section("Notices", summary.notices(data, without=standard if len(specs) > 1 else ()))
+    yield from _section("Failed or skipped", summary.problems(data))
+    title = f"Verdict on {verdict.selector}" if verdict else "Across the datasets"
+    title += f", top {count(comparison.k, 'gene')}"
+    if verdict and not comparison.standings:
+        yield from _section(title, verdict.sentences)
+        for overview in found:
+            yield from _dataset(data, overview, overview.finding.sentences[:1], width)
+    elif not verdict and len(found) <= SHOWN_IN_FULL:
+        for overview in found:
+            yield from _dataset(data, overview, overview.finding.sentences, width)
+        yield from _section(title, data.manifest.across)
+    else:
+        yield from _section(title, [*comparison.sentences, *comparison.caveats])
+        yield from _cohorts(data, [each.finding for each in found], width)
 
-    If the figures leave too little of the `width` for the names, what stands in brackets goes below them.
-    """
-    headings, figures = text.headings[1:-1], [row[1:-1] for row in text.cells]
-    if NAME_WIDTH + sum(each + GAP for each in [*_widths(headings, figures), len("! ")]) > width:
-        figures = [[cell.replace(" (", "\n(") for cell in row] for row in figures]
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
-    table.add_column(text.headings[0], overflow="fold")
-    for heading, needed in zip(headings, _widths(headings, figures), strict=True):
+
+def _dataset(data: ReportData, overview: Overview, sentences: list[str], width: int) -> Screen:
+    """Show one dataset: these sentences of its verdict, its table, and the leading genes."""
+    finding, table = overview.finding, overview.tables[0]
+    yield Group("", Text(table.title, "dim"), _text(sentences[0], "bold"), *map(_text, sentences[1:]), "")
+    rows = [[f"{name} !" if warned else name, *cells] for name, *cells, warned in table.cells if any(cells)]
+    yield _table(table.headings[:-1], rows, width)
+    if finding.mostly_real is not None:
+        yield _text(f"Confirmed: same direction, p < 0.05. {basis(finding)}", "dim")
+    for warning, selectors in finding.warnings.items():
+        yield from _warning(listing(selectors), warning)
+    yield from _leading_genes(data, finding)
+
+
+def _leading_genes(data: ReportData, finding: Finding) -> Screen:
+    """List genes by their symbols, with a line for each class that they are higher in, or each sign."""
+    genes = summary.leading_list(data, finding).query("not tied").head(LEADING_GENES)
+    outcome = data.datasets.set_index("dataset").loc[finding.dataset, "outcome"]
+    cohorts = sum(data.cohorts["dataset"] == finding.dataset)
+    found: dict[str, Counter[str]] = defaultdict(Counter)
+    for gene in genes.itertuples():
+        direction = f"Higher in {gene.highest}: " if gene.highest else ""
+        if outcome in DIRECTIONS and abs(gene.effect) > 0:
+            direction = f"{DIRECTIONS[outcome][gene.effect < 0]}: "
+        confirming = f" ({gene.cohorts_confirming:.0f}/{cohorts})" if cohorts else ""
+        found[direction][(gene.symbol or gene.feature) + confirming] += 1
+    if found:
+        title = f"The first {count(len(genes), 'gene')} of {genes['selector'].iloc[0]}"
+        lines = (
+            direction + ", ".join(f"{name} ({n} times)" if n > 1 else name for name, n in names.items())
+            for direction, names in found.items()
+        )
+        yield from _section(f"{title}, and how many cohorts confirm each" if cohorts else title, lines)
+
+
+def _cohorts(data: ReportData, findings: list[Finding], width: int) -> Screen:
+    """Show the means over the cohorts, and then the judged selector's weak spots or each one's verdict."""
+    comparison, first = data.headline, data.headline.order[0]
+    controls = [record.label for record in data.manifest.selectors if record.control]
+    means = _means(comparison)
+    if len(means) > 1:
+        rows = [[f"{name} (control)" if name in controls else name, *row] for name, row in means.iterrows()]
+        yield from ("", _table(["Selector", *means.columns], rows, width))
+        yield _text(f"Means over the cohorts. In brackets: in how many {first} is ahead.", "dim")
+    for warning in Caution:
+        if names := [each.dataset for each in findings if first in each.warnings.get(warning, ())]:
+            yield from _warning(f"{first} on {examples(names)}", warning)
+    if data.manifest.verdict:
+        yield from _section(f"Where {first} is furthest behind", weakest_cohorts(comparison, controls))
+    else:
+        lines = (f"{each.dataset}: {' '.join(each.sentences[:2])}" for each in findings)
+        yield from _section("Each dataset", lines)
+
+
+def _means(comparison: Comparison) -> pd.DataFrame:
+    """Write the selectors' means by quantity. A rival's is over the cohorts that it shares with the first."""
+    first = comparison.order[0]
+    cells: dict[str, dict[str, str]] = defaultdict(dict)
+    for name in (name for name in JUDGED if name in comparison.standings):
+        standings, column = comparison.standings[name], cells[QUANTITY_WORDS[name].title]
+        column[first] = figure(name, pd.Series(standings.values.get(first), dtype=float).mean())
+        for pair in (pair for pair in standings.pairs if pair.selector == first):
+            column[pair.versus] = f"{figure(name, pair.other)} ({pair.wins:.0f} of {pair.units})"
+    return pd.DataFrame(cells).reindex(comparison.order).dropna(how="all").fillna("")
+
+
+def _warning(who: str, warning: Caution) -> Screen:
+    # These two have a section of their own, which gives the reason.
+    if warning not in (Caution.FAILED, Caution.SKIPPED):
+        yield _text(f"! {who}: {warning}; {WARNING_MEANINGS[warning]}", "yellow")
+
+
+def _table(headings: list[str], rows: list[list[str]], width: int) -> Table:
+    """Lay out names and figures. If the `width` is too small, what stands in brackets goes below them."""
+    if NAME_WIDTH + sum(each + GAP for each in _widths(headings, rows)[1:]) > width:
+        rows = [[name, *(cell.replace(" (", "\n(") for cell in cells)] for name, *cells in rows]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    table.add_column(headings[0], overflow="fold")
+    for heading, needed in zip(headings[1:], _widths(headings, rows)[1:], strict=True):
         table.add_column(heading, justify="right", width=needed)
-    table.add_column(style="bold yellow", width=1)
-    for row, cells in zip(text.cells, figures, strict=True):
-        table.add_row(*map(Text, [row[0], *cells, "!" if row[-1] else ""]))
+    for name, *cells in rows:
+        table.add_row(Text(printable(name)), *cells)
     return table
 
 
@@ -72,13 +158,15 @@ def _widths(headings: list[str], rows: list[list[str]]) -> list[int]:
     return [max(map(len, heading.split() + "\n".join(cells).splitlines())) for heading, *cells in columns]
 
 
-def _section(console: Console, title: str, sentences: list[str]) -> None:
+def _section(title: str, sentences: Iterable[str]) -> Screen:
     grid = Table.grid(padding=(0, 1))
     grid.add_column(no_wrap=True)
     grid.add_column(overflow="fold")
     for sentence in sentences:
-        grid.add_row("-", Text(printable(with_flags(sentence))))
-    if sentences:
-        console.print()
-        console.print(Text(printable(title), "bold"))
-        console.print(grid)
+        grid.add_row("-", _text(sentence))
+    if grid.rows:
+        yield from ("", _text(title, "bold"), grid)
+
+
+def _text(sentence: str, style: str = "") -> Text:
+    return Text(printable(with_flags(sentence)), style)

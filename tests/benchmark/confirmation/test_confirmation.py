@@ -63,13 +63,9 @@ def test_the_list_its_genes_their_effects_and_the_samples_needed_match_the_truth
 def test_the_first_sentences_give_both_figures_and_the_samples_needed():
     results = run(*cohort(40, 0))
     row, sentences = results.summary().iloc[0], results.manifest.findings[0].sentences
-    assert sentences[0].startswith(
-        f"Use limma. New patients would confirm about {20 * row['confirmed']:.0f} of its 20"
-    )
-    assert "would make their top 20 again" in sentences[0]
-    assert f"To confirm 80% of the list, plan for about {row['samples_needed']:.0f} new patients" in " ".join(
-        sentences
-    )
+    assert sentences[0] == "Use limma." and "would come back in the top 20" in sentences[2]
+    assert f"of 40 samples would confirm about {20 * row['confirmed']:.0f} of its 20" in sentences[1]
+    assert f"To confirm 80% of the list, plan for about {row['samples_needed']:.0f} samples." in sentences
 
 
 def test_noise_confirms_next_to_nothing_and_no_size_would_do():

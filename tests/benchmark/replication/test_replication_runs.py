@@ -116,8 +116,8 @@ def test_the_pairs_average_to_what_is_earned(results, headline):
 def test_the_curve_grows_with_a_signal_and_is_empty_without_one():
     datasets = [cohort(64), cohort(64, name="noise", strength=0)]
     results = featstab.run(datasets, "anova", **QUICK, halves=4, curve=True)
-    said = {finding.dataset: finding.sentences[-1] for finding in results.manifest.findings}
-    assert "two larger studies" in said["cohort"] and "cannot say what more patients" in said["noise"]
+    said = {finding.dataset: " ".join(finding.sentences) for finding in results.manifest.findings}
+    assert "two larger studies" in said["cohort"] and "cannot say how many" in said["noise"]
     rows = results.replication.groupby("dataset")
     real, noise = rows.get_group("cohort"), rows.get_group("noise")
     assert real["samples"].tolist() == [8, 16, 32, 64, 128, 256] and real["value"].is_monotonic_increasing

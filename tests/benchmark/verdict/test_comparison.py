@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from featstab.benchmark.tables.manifest import Manifest
+from featstab.benchmark.verdict.wording.comparisons import weakest_cohorts
 from featstab.support.errors import InputError
 
 HIGHER, LOWER, UNCLEAR = "higher on these samples", "lower on these samples", "no clear difference"
@@ -19,6 +20,10 @@ def rows_of(tables, quantity, selector="mine"):
 
 def findings(tables, quantity):
     return rows_of(tables, quantity)["finding"].to_dict()
+
+
+def answer(tables):
+    return "\n".join(tables.manifest.headline_comparison.sentences)
 
 
 def text(tables):
@@ -39,10 +44,17 @@ def test_one_dataset_gets_a_full_account_that_never_says_better(made):
     assert findings(found, "performance") == {"twin": LOWER, "weak": HIGHER}
     assert findings(found, "random_genes") == {"": HIGHER}
     assert findings(found, "pareto") == {"mine": "dominated", "twin": "on the front", "weak": "dominated"}
-    assert "outcome for mine at k = 50 is 0.50: higher on these samples than weak (+0.30)" in text(found)
+    assert found.manifest.headline_comparison.sentences[:3] == [
+        "Genes confirmed: not measured.",
+        "Genes that come back due to the outcome: 50% for mine, higher than weak; "
+        "not shown to differ from twin.",
+        "Prediction (balanced accuracy): 0.90 for mine, higher than weak; lower than twin.",
+    ]
     assert "nearest to that of twin (overlap 90%)" in text(found)
     assert "A fit takes 20 ms, against under 1 ms for weak and 3.0 s for twin." in text(found)
-    assert "better" not in text(found).lower() + " ".join(found.comparison["finding"])
+    assert "better" not in " ".join(found.manifest.verdict.sentences[:3]) + " ".join(
+        found.comparison["finding"]
+    )
 
 
 def test_differences_are_paired_by_unit_and_corrected_over_the_rivals(made):
@@ -75,7 +87,7 @@ def test_failed_and_skipped_selectors_are_named(made):
     tables = made().add("mine", 0.5).fit("broken", "failed", "boom").fit("twin", "skipped", "no network")
     assert "Left out: broken failed (boom); twin was skipped (no network)." in text(tables.decide("mine"))
     found = made().add("twin", 0.5).fit("mine", "failed", "boom").decide("mine")
-    assert found.comparison.empty and text(found) == "d: No verdict, since mine failed (boom)."
+    assert found.comparison.empty and text(found) == "No verdict on d: mine failed (boom)."
     with pytest.raises(InputError, match="unknown selector"):
         tables.decide("nobody")
 
@@ -105,14 +117,14 @@ def test_other_sizes_are_in_the_table_and_a_size_above_the_width_gives_way(made)
     rows = found.comparison[found.comparison["quantity"] == "earned"]
     assert rows["finding"].tolist() == [LOWER, HIGHER, "undefined"]
     assert rows["headline"].tolist() == [False, True, False]
-    assert "no result at k = 500, so k = 10 is used" in text(found)
+    assert "no result for 500 genes, so the top 10 are compared" in text(found)
 
 
 def test_a_selector_that_yields_a_set_is_compared_at_its_size(made):
     tables = made().add("mine", 0.6, k=23, own_size=True).add("weak", 0.3, k=7, own_size=True)
     found = tables.add("twin", 0.2, k=10).add("twin", 0.9, k=23).decide("mine", k=10)
     assert findings(found, "earned") == {"twin": LOWER, "weak": HIGHER}
-    assert "its own list size, 23 on average" in text(found) and "weak (k = 7)" in text(found)
+    assert "its own list size, 23 on average" in text(found) and "weak (7)" in text(found)
 
 
 def test_an_overlap_at_chance_is_no_nearest_method(made):
@@ -144,10 +156,11 @@ def test_better_needs_the_paired_test_across_cohorts(made):
     assert row[["wins", "ties", "losses"]].tolist() == [8, 0, 0]
     overall = rows_of(found, "friedman_earned")["p_value"].item()
     assert overall == pytest.approx(stats.friedmanchisquare(*earned.to_numpy().T).pvalue)
-    opening = found.manifest.verdict.sentences[0]
-    assert (
-        "mine is better than weak; not shown to differ from twin" in opening and "worse than twin" in opening
-    )
+    assert found.manifest.verdict.sentences[:2] == [
+        f"Genes that come back due to the outcome (mean of 8 cohorts): {earned['mine'].mean():.0%} for mine, "
+        "better than weak; not shown to differ from twin.",
+        "Prediction (mean of 8 cohorts): 0.70 for mine, worse than twin; not shown to differ from weak.",
+    ]
 
 
 def test_bystanders_change_neither_the_test_of_a_pair_nor_its_finding(made):
@@ -165,14 +178,17 @@ def test_few_cohorts_copies_of_one_or_pairs_of_cohorts_get_no_test(made):
     pairs.scheme = "cross_cohort"
     for tables in (cohorts(made, 5), copies, pairs):
         found = tables.decide("mine")
-        assert set(findings(found, "rank_earned").values()) == {"not tested"} and "better" not in text(found)
+        assert set(findings(found, "rank_earned").values()) == {"not tested"} and "better" not in answer(
+            found
+        )
+        assert "for mine, higher than weak" in answer(found)
     assert "count as one cohort: 5 with 0 and 6 with 0" in text(copies.decide("mine"))
 
 
 def test_a_run_compares_all_its_selectors_across_cohorts(made):
     found = cohorts(made, 6, top=0.2, variance=0.3).decide()
     assert rows_of(found, "rank_earned", "weak").loc["mine", "finding"] == "worse"
-    assert found.manifest.across[0].startswith("Over the 6 cohorts, top earns the most")
+    assert found.manifest.across[0].startswith("On average, top has the most genes that come back")
 
 
 def test_two_selectors_are_alike_even_if_they_are_no_neighbours(made):
@@ -205,15 +221,16 @@ def test_every_size_has_its_own_test_across_cohorts(two_sizes):
     earned = found.replication.query("k == 50").pivot(index="dataset", columns="selector", values="earned")
     assert rows["p_value"].iloc[1] == pytest.approx(stats.ttest_rel(earned["mine"], earned["twin"]).pvalue)
     short, long = found.manifest.comparisons
-    assert "mine is better than twin" in short.sentences[0] and "mine is worse than twin" in long.sentences[0]
-    assert list(long.by_dataset) == list("012345") and "at k = 50" in long.by_dataset["0"][0]
+    assert "mine, better than twin" in short.sentences[0] and "mine, worse than twin" in long.sentences[0]
+    assert list(long.by_dataset) == list("012345")
+    assert long.sentences[-1] == "No verdict on 6: no list of 50 genes was chosen there."
     assert [each.leader for each in two_sizes.decide().manifest.comparisons] == ["mine", "twin"]
 
 
 def test_only_at_the_headline_size_does_a_dataset_enter_at_another_size(two_sizes):
     headline = two_sizes.decide("mine", k=50).manifest.headline_comparison
     assert headline.standings["earned"].ranking.cohorts == 7 and headline.ranks_at_k["earned"].cohorts == 6
-    assert headline.by_dataset["6"][0].startswith("There is no result at k = 50, so k = 10 is used.")
+    assert "There is no result for 50 genes, so the top 10 are compared." in headline.by_dataset["6"]
 
 
 def test_the_records_are_strict_json_and_come_back_as_they_were(made):
@@ -226,7 +243,7 @@ def test_the_records_are_strict_json_and_come_back_as_they_were(made):
 
 def test_a_selector_whose_name_is_part_of_a_sentence_is_named_as_it_is(made):
     tables = cohorts(made, 6, **{"so it is not": 0.2})
-    assert "so it is not is better than" in tables.decide().manifest.across[1]
+    assert "for so it is not, better than" in tables.decide().manifest.across[1]
 
 
 @pytest.mark.parametrize(("weak_in", "leader"), [(2, "shortlist"), (3, "sound")])
@@ -241,5 +258,29 @@ def test_a_selector_whose_genes_are_weaker_on_half_of_the_datasets_does_not_lead
     manifest = tables.decide().manifest
     assert manifest.headline_comparison.leader == manifest.headline_comparison.order[0] == leader
     assert ("apart from shortlist, whose genes are weaker" in manifest.across[0]) == (leader == "sound")
-    assert f"in genes confirmed, {leader} is " in manifest.across[1]
-    assert "plain. In genes that come back due to the outcome, it is better than" in manifest.across[1]
+    assert all(f"for {leader}, " in line for line in manifest.across[1:4])
+
+
+def test_the_answer_says_why_a_cohort_is_missing(made):
+    tables = cohorts(made, 3).add("mine", np.full(10, np.nan), dataset="small")
+    tables.rows["replication"][-1]["reason"] = "it is too small to halve"
+    for name in "ab":
+        tables.add("twin", 0.4, dataset=name).fit("mine", "skipped", "takes classes", dataset=name)
+    lines = answer(tables.decide("mine")).splitlines()
+    assert "(mean of 3 cohorts)" in lines[0] and "(mean of 4 cohorts)" in lines[1]
+    assert lines[2:] == [
+        "No count of the genes that come back on small: it is too small to halve.",
+        "No verdict on a, b: mine was skipped (takes classes).",
+    ]
+
+
+def test_the_weakest_cohorts_are_those_furthest_behind_a_rival_that_is_no_control(made):
+    tables = made()
+    for name, own in zip("abcde", (0.45, 0.1, 0.6, 0.3, 0.4), strict=True):
+        tables.add("mine", own, dataset=name).add("twin", 0.5, dataset=name).add(
+            "variance", 0.9, dataset=name
+        )
+    assert list(weakest_cohorts(tables.decide("mine").manifest.headline_comparison, ["variance"])) == [
+        "Genes that come back due to the outcome: b (10%, against 50% for twin), "
+        "d (30%, against 50% for twin) and e (40%, against 50% for twin)."
+    ]

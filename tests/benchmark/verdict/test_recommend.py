@@ -6,8 +6,8 @@ def test_the_verdict_names_one_selector_its_genes_and_those_that_tie(made):
     finding = made().add("svm", 0.1).add("limma", 0.42).add("sam", 0.437).finding()
     assert (finding.recommended, finding.tied, finding.ranked) == ("sam", ["limma"], ["sam", "limma", "svm"])
     assert finding.sentences[:2] == [
-        "Use sam. About 22 of its 50 genes (15 to 29) would come back with 79 new patients.",
-        "limma does about as well.",
+        "Use sam. limma does about as well.",
+        "About 22 (15 to 29) would come back in the top 50 of a new study of 79 samples.",
     ]
 
 
@@ -135,12 +135,13 @@ def test_the_pareto_front_keeps_equals_and_drops_a_selector_beaten_on_one_count(
     assert sorted(tables.finding().front) == ["a", "b", "c"]
 
 
-def test_the_first_sentence_gives_the_genes_confirmed_and_those_that_come_back(made):
-    assert made().add("sam", 0.24).confirm("sam", 0.76, 0.4).finding().sentences[:3] == [
-        "Use sam. New patients would confirm about 38 of its 50 genes (33 to 43). About 12 (5 to 19) would "
-        "make their top 50 again, because many other genes are nearly as strong.",
+def test_the_first_sentences_give_the_genes_confirmed_and_those_that_come_back(made):
+    assert made().add("sam", 0.24).confirm("sam", 0.76, 0.4).finding().sentences[:5] == [
+        "Use sam.",
+        "A new study of 79 samples would confirm about 38 of its 50 genes (33 to 43).",
+        "About 12 (5 to 19) would come back in the top 50 of that study.",
         "Most of the genes are real, but this list is one of many that would do as well.",
-        "These figures are for 79 new patients. To confirm 80% of the list, plan for about 120 new patients.",
+        "To confirm 80% of the list, plan for about 120 samples.",
     ]
 
 
@@ -168,6 +169,6 @@ def test_a_set_of_three_strong_genes_does_not_make_every_longer_list_weak(made):
 
 def test_the_explanations_fit_the_figures(made):
     near_miss = made().dataset(signal=0.02).add("sam", 0.1).confirm("sam", 0.5, 0.2).finding()
-    assert near_miss.case == "no signal" and "hold only if the signal is real" in near_miss.sentences[1]
+    assert near_miss.case == "no signal" and "hold only if the signal is real" in near_miss.sentences[2]
     complete = made().add("sam", 0.52).confirm("sam", 0.61, 0.4).finding()
-    assert "many other genes" not in " ".join(complete.sentences)
+    assert "would do as well" not in " ".join(complete.sentences)

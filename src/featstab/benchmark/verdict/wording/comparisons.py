@@ -1,168 +1,190 @@
-"""The comparison of the selectors, in words."""
+"""The comparison of the selectors, in words: the answer first, with one line for each quantity."""
 
-from collections import Counter
-from collections.abc import Iterator
-from statistics import fmean
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 
 import numpy as np
+import pandas as pd
 
 from featstab.benchmark.tables.records import Caution, Comparison, Contrast, Judgement
 from featstab.benchmark.verdict.evidence import Evidence
-from featstab.benchmark.verdict.rules import JUDGED, MIN_COHORTS
+from featstab.benchmark.verdict.rules import JUDGED, MIN_COHORTS, NEGLIGIBLE
 from featstab.benchmark.verdict.within import HeadToHead
-from featstab.benchmark.verdict.wording.terms import QUANTITY_WORDS
-from featstab.support.wording import count, listing
+from featstab.benchmark.verdict.wording.measured import GIVEN_LIST_CAVEAT, given_lists
+from featstab.benchmark.verdict.wording.predictions import against_random
+from featstab.benchmark.verdict.wording.terms import QUANTITY_WORDS, figure
+from featstab.support.wording import count, examples, listing
 
-#: With more datasets than this, each gets a short account, which counts the rivals and does not name them.
-TOLD_IN_FULL = 2
-#: A difference or margin below this gets a third decimal, since two would show one digit at most.
-SMALL = 0.01
+#: So many of the cohorts where a selector does worst are named.
+WEAKEST_NAMED = 3
 _RELATIONS = {
     Judgement.BETTER: "better than",
     Judgement.WORSE: "worse than",
-    Judgement.HIGHER: "higher on these samples than",
-    Judgement.LOWER: "lower on these samples than",
+    Judgement.HIGHER: "higher than",
+    Judgement.LOWER: "lower than",
     Judgement.EQUAL: "equal to",
     Judgement.UNCLEAR: "not shown to differ from",
     Judgement.UNTESTED: "not tested against",
     Judgement.UNDEFINED: "not comparable with",
 }
-_CLEAR = (Judgement.HIGHER, Judgement.LOWER)
 
 
 def word_comparison(
     comparison: Comparison, judged: str | None, datasets: list[Evidence], head_to_heads: list[HeadToHead]
 ) -> Comparison:
     """Fill in the comparison's sentences. The arguments are those that it was made from."""
-    if judged:
-        comparison.sentences += _across(comparison, judged)
-        found = {each.dataset.name: each for each in head_to_heads}
-        for dataset in datasets:
-            if dataset.name in found:
-                told = _account(found[dataset.name], comparison.k, len(datasets) <= TOLD_IN_FULL)
-                comparison.by_dataset[dataset.name] = told
-            elif judged not in dataset.results:
-                comparison.by_dataset[dataset.name] = [f"No verdict, since {_problem(dataset, judged)}."]
-    elif leader := comparison.leader:
-        earned = comparison.standings["earned"].values[leader].values()
-        others = listing(comparison.passed_over)
-        apart = f", apart from {others}, whose genes are weaker" if others else ""
-        comparison.sentences = [
-            f"Over the {len(earned)} cohorts, {leader} earns the most replication on average "
-            f"({fmean(earned):.2f}){apart}.",
-            *_across(comparison, leader),
-        ]
-    if head_to_heads or comparison.sentences:
-        comparison.caveats += _caveats(comparison)
+    selector = judged or comparison.leader
+    if selector is None:
+        return comparison
+    answer = [] if judged else [_leader(comparison)]
+    comparison.by_dataset = {each.dataset.name: list(_account(each, comparison.k)) for each in head_to_heads}
+    if judged in datasets[0].fixed and len(head_to_heads) > 1:  # It has no place in the standings.
+        answer = [f"{name}: {told[0]}" for name, told in comparison.by_dataset.items()]
+        answer.append(GIVEN_LIST_CAVEAT)
+    elif comparison.standings:
+        answer += _across(comparison, selector)
+    elif head_to_heads:  # There is one cohort, whose account is the answer.
+        name = head_to_heads[0].dataset.name
+        answer = comparison.by_dataset.pop(name)
+        if len(datasets) > 1:
+            answer.append(f"These figures are from {name} alone.")
+    if answer:
+        comparison.caveats = list(_caveats(comparison))
+    comparison.sentences = [*answer, *_missing_cohorts(comparison, selector, datasets)]
     return comparison
 
 
 def all_sentences(comparison: Comparison) -> list[str]:
-    """List a comparison's sentences, those about one dataset after its name."""
+    """List a comparison's sentences: the answer, the caveats, and those about one dataset after its name."""
     named = [f"{name}: {sentence}" for name, told in comparison.by_dataset.items() for sentence in told]
-    return [*comparison.sentences, *named, *comparison.caveats]
+    return [*comparison.sentences, *comparison.caveats, *named]
+
+
+def weakest_cohorts(comparison: Comparison, controls: Collection[str]) -> Iterator[str]:
+    """Name, for each quantity, the cohorts where the first selector is furthest behind its best rival.
+
+    Args:
+        comparison: A comparison over several cohorts.
+        controls: The selectors that are no rivals.
+    """
+    selector = comparison.order[0]
+    for quantity in (name for name in JUDGED if name in comparison.standings):
+        values = pd.DataFrame(comparison.standings[quantity].values)
+        rivals = values.drop(columns=[selector, *controls], errors="ignore")
+        gaps = (rivals.max(axis=1) - values.get(selector, np.nan)).astype(float)
+        worst = [
+            f"{cohort} ({figure(quantity, values.loc[cohort, selector])}, against "
+            f"{figure(quantity, rivals.loc[cohort].max())} for {rivals.loc[cohort].idxmax()})"
+            for cohort in gaps[gaps > NEGLIGIBLE].nlargest(WEAKEST_NAMED).index
+        ]
+        if worst:
+            yield f"{QUANTITY_WORDS[quantity].title}: {listing(worst)}."
+
+
+def _line(title: str, value: str, selector: str, rivals: dict[str, Judgement]) -> str:
+    """Write one quantity's line, as in "Prediction: 0.81 for a, better than b and c; worse than d"."""
+    if not value:
+        return f"{title}: not measured."
+    groups = {words: [name for name in rivals if rivals[name] == key] for key, words in _RELATIONS.items()}
+    relations = "; ".join(f"{words} {listing(names)}" for words, names in groups.items() if names)
+    return f"{title}: {value} for {selector}{relations and ', '}{relations}."
+
+
+# Across cohorts.
+
+
+def _leader(comparison: Comparison) -> str:
+    others = listing(comparison.passed_over)
+    apart = f", apart from {others}, whose genes are weaker" if others else ""
+    return f"On average, {comparison.leader} has the most genes that come back due to the outcome{apart}."
 
 
 def _across(comparison: Comparison, selector: str) -> Iterator[str]:
-    """Say who is better than the selector and who worse, if the cohorts allowed a test."""
-    clauses, units, subject = [], [], selector
-    for quantity, standings in comparison.standings.items():
-        rows = [row for row in standings.pairs if row.selector == selector]
-        if tested := [row.units for row in rows if row.finding != Judgement.UNTESTED]:
-            relations = _relations([(row.finding, row.versus) for row in rows])
-            clauses.append(f"{QUANTITY_WORDS[quantity].title.lower()}, {subject} is {relations}")
-            units += tested
-            subject = "it"
-    if clauses:
-        cohorts = min(units) if min(units) == max(units) else f"{min(units)} to {max(units)}"
-        yield f"Across {cohorts} cohorts, in {'. In '.join(clauses)}."
+    for quantity in (name for name in JUDGED if name in comparison.standings):
+        standings = comparison.standings[quantity]
+        own = pd.Series(standings.values.get(selector), dtype=float)
+        units = count(own.count(), "cohort" if comparison.independent else "pair")
+        title = f"{QUANTITY_WORDS[quantity].title} (mean of {units})"
+        rivals = {row.versus: _standing(row) for row in standings.pairs if row.selector == selector}
+        yield _line(title, figure(quantity, own.mean()), selector, rivals)
+
+
+def _standing(pair: Contrast) -> Judgement:
+    """Give the test's finding. Too few cohorts for a test still show whose mean is higher."""
+    if pair.finding != Judgement.UNTESTED:
+        return pair.finding
+    if abs(pair.difference) <= NEGLIGIBLE:
+        return Judgement.UNCLEAR
+    return Judgement.HIGHER if pair.difference > 0 else Judgement.LOWER
+
+
+def _missing_cohorts(comparison: Comparison, selector: str, datasets: list[Evidence]) -> Iterator[str]:
+    """Say which datasets lack a figure of the selector and why, with one sentence for each reason."""
+    missing, k = defaultdict(list), comparison.k
+    for dataset in datasets:
+        reasons = (each.forecast.reason for each in dataset.at(k).values() if each.k < dataset.about.features)
+        if selector not in dataset.results:
+            missing["No verdict on {}", _problem(dataset, selector)].append(dataset.name)
+        elif not comparison.headline and (k not in dataset.sizes or k >= dataset.about.features):
+            missing["No verdict on {}", f"no list of {k:,} genes was chosen there"].append(dataset.name)
+        elif selector in dataset.fixed:
+            continue
+        elif all(np.isnan(each.forecast.earned) for each in dataset.results[selector].values()):
+            reason = next(filter(None, reasons), "no halves of the samples were compared")
+            missing["No count of the genes that come back on {}", reason].append(dataset.name)
+    for (opening, reason), names in missing.items():
+        yield f"{opening.format(examples(names))}: {reason}."
 
 
 def _caveats(comparison: Comparison) -> Iterator[str]:
     if not comparison.independent:
-        yield "A pair of cohorts is a single observation, so no difference between selectors is tested."
+        yield "Pairs of cohorts are no independent observations, so no difference is tested across them."
         return
     if comparison.copies:
         copies = listing(f"{name} with {first}" for name, first in comparison.copies.items())
         yield f"Datasets that share samples count as one cohort: {copies}."
     if not comparison.enough_cohorts:
-        yield (
-            "A difference between selectors holds for these samples; a claim beyond them needs "
-            f"{MIN_COHORTS} or more independent cohorts."
-        )
+        yield f"This holds for these samples. A claim beyond them needs {MIN_COHORTS} independent cohorts."
 
 
-def _account(found: HeadToHead, k: int, in_full: bool) -> list[str]:
+# On one dataset.
+
+
+def _account(found: HeadToHead, k: int) -> Iterator[str]:
     """Say what one dataset shows of the judged selector."""
-    told = [*_conditions(found, k), *(_quantity(found, quantity, in_full) for quantity in JUDGED)]
-    if not in_full:
-        return [" ".join(told)]
-    told += _random_genes(found)
-    if likeness := " ".join(_likeness_and_time(found)):
-        told.append(likeness)
-    return told
-
-
-def _conditions(found: HeadToHead, k: int) -> Iterator[str]:
-    """Say who was compared at another size, and who not at all."""
     own, dataset = found.own, found.dataset
-    if own.own_size:
+    is_given = found.selector in dataset.fixed
+    # A given list was chosen on no sample, so only its prediction is measured as its rivals' is.
+    for quantity in ["performance"] if is_given else JUDGED:
+        title = QUANTITY_WORDS[quantity].title
+        if quantity == "performance":
+            title += f" ({dataset.prediction.title})"
+        rivals = {row.versus: row.finding for row in found.rows(quantity)}
+        yield _line(title, figure(quantity, own.values[quantity]), found.selector, rivals)
+    if own.left_out:
+        yield f"These figures were measured in {listing(own.left_out)}, left out when the genes were chosen."
+    if is_given:
+        yield from given_lists(dataset, [found.selector])
+    elif own.own_size:
         yield f"{found.selector} chooses its own list size, {own.k} on average."
     elif own.k != k:
-        yield f"There is no result at k = {k}, so k = {own.k} is used."
-    if elsewhere := [f"{name} (k = {rival.k})" for name, rival in found.rivals.items() if rival.k != own.k]:
-        yield f"Compared at another size, which itself affects the numbers: {listing(elsewhere)}."
+        yield f"There is no result for {k} genes, so the top {own.k} are compared."
+    if elsewhere := [f"{name} ({rival.k})" for name, rival in found.rivals.items() if rival.k != own.k]:
+        yield f"Compared at another list size, which itself affects the numbers: {listing(elsewhere)}."
     if absent := [_problem(dataset, name) for name in dataset.problems if name not in dataset.results]:
         yield f"Left out: {'; '.join(absent)}."
     if not found.rivals:
         yield "No other selector has a result to compare with."
+    if own.k < dataset.about.features and not is_given:
+        yield from against_random("its genes", dataset, own)
+    yield from _likeness_and_time(found)
 
 
 def _problem(dataset: Evidence, selector: str) -> str:
     if selector not in dataset.problems:
-        return f"{selector} has no result"
+        return f"{selector} was not run there"
     status, reason = dataset.problems[selector]
     return f"{selector} {'failed' if status == Caution.FAILED else 'was skipped'} ({reason})"
-
-
-def _quantity(found: HeadToHead, quantity: str, in_full: bool) -> str:
-    value, rows = found.own.values[quantity], found.rows(quantity)
-    if quantity == "performance":
-        name = f"Held-out {found.dataset.prediction.title}"
-    else:
-        name = f"{QUANTITY_WORDS[quantity].title} for {found.selector} at k = {found.own.k}"
-    if np.isnan(value):
-        return f"{name} was not measured."
-    if in_full:
-        with_gap = (*_CLEAR, Judgement.UNTESTED)
-        named = [(r.finding, f"{r.versus} ({_gap(r)})" if r.finding in with_gap else r.versus) for r in rows]
-    else:
-        counts = Counter(row.finding for row in rows)
-        shown = counts.keys() & _CLEAR or counts
-        named = [(finding, f"{counts[finding]} of {count(len(rows), 'rival')}") for finding in shown]
-    return f"{name} is {value:z.2f}: {_relations(named)}." if named else f"{name} is {value:z.2f}."
-
-
-def _relations(named: list[tuple[Judgement, str]]) -> str:
-    """Join rivals by their finding, as in "better than a and b; worse than c"."""
-    groups = {words: [name for found, name in named if found == key] for key, words in _RELATIONS.items()}
-    return "; ".join(f"{words} {listing(names)}" for words, names in groups.items() if names)
-
-
-def _gap(row: Contrast) -> str:
-    margin = row.ci_high - row.difference
-    digits = 3 if abs(row.difference) < SMALL or margin < SMALL else 2
-    return f"{row.difference:+.{digits}f}" + ("" if np.isnan(margin) else f" ± {margin:.{digits}f}")
-
-
-def _random_genes(found: HeadToHead) -> Iterator[str]:
-    k = found.own.k
-    for row in found.rows("random_genes"):
-        if row.finding == Judgement.TOO_EASY:
-            yield f"Almost any genes solve this task: {k} random ones reach {row.other:.2f} on average."
-        else:
-            relation = _RELATIONS[row.finding]
-            yield f"That is {relation} the mean of random gene sets, {row.other:.2f} ({_gap(row)})."
 
 
 def _likeness_and_time(found: HeadToHead) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The verdict on one dataset, in words for a biologist."""
+"""The verdict on one dataset, in short sentences for a biologist."""
 
 from collections.abc import Iterator
 
@@ -6,24 +6,26 @@ import numpy as np
 
 from featstab.benchmark.measures import MEASURES
 from featstab.benchmark.measures.genes import WANTED_SHARE, genes_back, genes_confirmed
-from featstab.benchmark.tables.records import Finding, Judgement
+from featstab.benchmark.tables.records import Finding
 from featstab.benchmark.verdict import rules
 from featstab.benchmark.verdict.evidence import Evidence
+from featstab.benchmark.verdict.wording.measured import disagreement, given_lists, in_other_cohorts
+from featstab.benchmark.verdict.wording.predictions import (
+    added_to_covariates,
+    against_random,
+    on_other_cohorts,
+)
 from featstab.stats.gene_test import FDR
 from featstab.support.wording import count, listing
 
-_AGAINST_RANDOM = {
-    Judgement.HIGHER: "better than",
-    Judgement.LOWER: "worse than",
-    Judgement.EQUAL: "the same as",
-    Judgement.UNCLEAR: "not shown to be better than",
-    Judgement.UNTESTED: "against",
-}
+_NO_SIGNAL = ("no signal", "too few samples")
 
 
 def word_finding(finding: Finding, dataset: Evidence) -> Finding:
-    """Fill in the finding's sentences, with the figures of its dataset."""
-    finding.sentences = _FindingText(finding, dataset).sentences()
+    """Fill in the finding's sentences, with the figures of its dataset. The first is the answer."""
+    given = list(given_lists(dataset, dataset.fixed))
+    has_only_lists = given and set(finding.ranked) <= set(dataset.fixed)
+    finding.sentences = given if has_only_lists else [*_FindingText(finding, dataset).sentences(), *given]
     return finding
 
 
@@ -31,127 +33,81 @@ class _FindingText:
     """Each method yields the sentences on one topic, if there is anything to say."""
 
     def __init__(self, finding: Finding, dataset: Evidence) -> None:
-        self.finding, self.about, self.metric = finding, dataset.about, dataset.prediction.title
-        self.ranking_metric = dataset.prediction.ranking[1]
+        self.finding, self.dataset, self.about = finding, dataset, dataset.about
         self.results = dataset.at(finding.k)
         self.result = self.results[finding.featured]
+        self.whose = "its" if finding.recommended else f"{finding.featured}'s"
 
-    def sentences(self) -> list[str]:
-        """Give the answer first, then what kind of task this is, then what bears on the choice."""
-        match self.finding.case:
-            case "not measured":
-                return [
-                    self._unmeasured(),
-                    *self._confirmation(),
-                    *self._few_samples(),
-                    *self._planning(),
-                    *self._prediction(),
-                ]
-            case "too few samples":
-                opening = "No selector is recommended: the samples are too few to tell a signal from chance."
-                return [opening, *self._confirmation(), *self._few_samples(), *self._directions()]
-            case "no signal":
-                return [
-                    self._no_signal(),
-                    *self._hint(),
-                    *self._directions(),
-                    *self._covariates(),
-                    *self._curve(),
-                ]
-        if self.finding.recommended:
-            opening_sentences = [*self._recommendation(), self._case(), *self._few_samples()]
+    def sentences(self) -> Iterator[str]:
+        """Give the answer first, then what to expect of the list, then what bears on the choice."""
+        finding = self.finding
+        if finding.k >= self.about.features:
+            yield "At this size every gene is kept, so there is no choice to judge."
+            return
+        # Results of format 1 have no test for a signal.
+        fails_the_test = not finding.signal and not np.isnan(self.about.signal)
+        if finding.case in _NO_SIGNAL or (finding.case == "not measured" and fails_the_test):
+            yield from self._no_signal()
+            yield from disagreement(self.dataset, finding.disagreeing)
         else:
-            opening_sentences = [self._no_list(), *self._confirmation(), *self._few_samples()]
-            if self.finding.leader and self.finding.case == "easy":
-                opening_sentences.append(self._case())
-        return [*opening_sentences, *self._planning(), *self._prediction(), *self._advice(), *self._curve()]
+            yield self._answer()
+            yield from self._new_study()
+            yield from disagreement(self.dataset, finding.disagreeing)
+            yield from self._kind_of_list()
+            yield from self._few_samples()
+            yield from self._planning()
+            yield from self._larger_studies()
+            yield from self._substitutes()
+            if not finding.few_samples:
+                yield from against_random(f"{self.whose} genes", self.dataset, self.result)
+        if finding.few_samples and not np.isnan(value := self.result.held_out.value):
+            metric = self.dataset.prediction.title
+            yield f"So few samples cannot test a prediction: a {metric} of {value:.2f} may be chance."
+        yield from on_other_cohorts(finding.featured, self.dataset, self.result)
+        yield from added_to_covariates(finding.adds_to_covariates, self.dataset, self.result)
 
-    def _unmeasured(self) -> str:
-        if self.finding.k >= self.about.features:
-            return "At this size every gene is kept, so there is no choice to judge."
+    def _answer(self) -> str:
+        finding = self.finding
+        if tied := finding.tied:
+            return f"Use {finding.recommended}. {listing(tied)} {'do' if tied[1:] else 'does'} about as well."
+        if finding.recommended:
+            return f"Use {finding.recommended}."
+        if finding.case == "not confirmed":
+            return (
+                f"No selector is recommended: the signal is not confirmed in {listing(finding.measured_in)}."
+            )
+        if finding.case == "not measured":
+            reason = self._reason()
+            return f"No selector is recommended without a count of the genes that come back, and {reason}."
+        why = "no list reliably comes back" if finding.leader else "all are controls or have a warning"
+        return f"No selector is recommended: there is a signal, but at {count(finding.k, 'gene')} {why}."
+
+    def _reason(self) -> str:
+        """Say why there is no forecast of the genes that come back."""
         results = [self.results[name] for name in self.finding.ranked]
         if reasons := [each.forecast.reason for each in results if each.forecast.reason]:
-            reason = reasons[0]
-        elif all(np.isnan(each.resampled.value) for each in results):
-            reason = "none gave lists to compare"
+            return reasons[0]
+        if all(np.isnan(each.resampled.value) for each in results):
+            return "no selector gave lists to compare"
+        return "this run compared no halves of the samples (the option halves)"
+
+    def _no_signal(self) -> Iterator[str]:
+        if self.finding.few_samples:
+            yield "No selector is recommended: the samples are too few to tell a signal from chance."
+            yield from self._few_samples()
         else:
-            reason = "this run compared no disjoint halves (the option halves)"
-        return f"No selector is recommended, as there is no estimate of how far lists come back: {reason}."
-
-    def _no_signal(self) -> str:
-        adjusted = ", ".join(filter(None, (self.about.batch, self.about.covariates)))
-        beyond = f" beyond {adjusted}" if adjusted else ""
-        return (
-            f"No selector is recommended: there is no detectable signal{beyond}. The genes follow the "
-            f"outcome no more clearly than they follow a shuffled one (p = {self.about.signal:.2g}, where "
-            f"{rules.SIGNAL} is needed), so any list may be chance. More samples might show a weak signal."
-        )
-
-    def _hint(self) -> Iterator[str]:
+            adjusted = ", ".join(filter(None, (self.about.batch, self.about.covariates)))
+            beyond = f" beyond {adjusted}" if adjusted else ""
+            yield f"No selector is recommended: there is no detectable signal{beyond}."
+            yield (
+                f"The genes follow the outcome no more than a shuffled one (p = {self.about.signal:.2g}, "
+                f"where {rules.SIGNAL} is needed), so any list may be chance."
+            )
+        if self.finding.few_samples or self.finding.measured_in:
+            yield from self._new_study()
         if self.finding.hint:
             yield "The test only just falls short. The genes confirmed hold only if the signal is real."
-
-    def _no_list(self) -> str:
-        if self.finding.leader:
-            why = "none has a list that the outcome reliably brings back"
-        else:
-            why = "all are controls or have a warning"
-        return f"No selector is recommended: there is a signal, but at {count(self.finding.k, 'gene')} {why}."
-
-    def _recommendation(self) -> Iterator[str]:
-        row, k = self.result.forecast, self.result.k
-        back = self._genes(row.value)
-        spread = (
-            "" if np.isnan(row.low - row.high) else f" ({self._genes(row.low)} to {self._genes(row.high)})"
-        )
-        if self.finding.mostly_real is None:  # Results from before format 3 have no confirmation.
-            genes = f"{back} of its {count(k, 'gene')}{spread}"
-            figures = f"About {genes} would come back with {self._patients(row.samples)}."
-        else:
-            why = ", because many other genes are nearly as strong" if self.finding.crowded else ""
-            figures = f"{self._confirmed('its')} About {back}{spread} would make their top {k:,} again{why}."
-        yield f"Use {self.finding.recommended}. {figures}"
-        if tied := self.finding.tied:
-            yield f"{listing(tied)} {'do' if len(tied) > 1 else 'does'} about as well."
-
-    def _confirmed(self, whose: str) -> str:
-        row, k = self.result.confirmation, self.result.k
-        genes, low, high = genes_confirmed(row.value, row.low, row.high, k)
-        share = f"{genes:.0f} of {whose} {count(k, 'gene')} ({low:.0f} to {high:.0f})"
-        return f"New patients would confirm about {share}."
-
-    def _confirmation(self) -> Iterator[str]:
-        """Give the confirmation of a leading selector that is not recommended."""
-        if self.finding.leader and self.finding.mostly_real is not None:
-            yield self._confirmed(f"{self.finding.leader}'s")
-
-    def _case(self) -> str:
-        if self.finding.case == "easy":
-            return (
-                f"Almost any genes solve this task: {self.result.k:,} random ones reach a {self.metric} of "
-                f"{self.result.held_out.random:.2f}, so good predictions say little about a list."
-            )
-        if self.finding.case == "comes back":
-            return "This list will largely come back."
-        if not self.finding.mostly_real:
-            return "There is a signal, but this list is one of many, and a large part of it may be chance."
-        if self.finding.crowded:
-            return "Most of the genes are real, but this list is one of many that would do as well."
-        return "Most of the genes are real, but this list is one of many: its weaker genes would change."
-
-    def _planning(self) -> Iterator[str]:
-        row, wanted = self.result.confirmation, f"{WANTED_SHARE:.0%} of the list"
-        if np.isnan(row.value) or not self.finding.leader:
-            return
-        if not np.isnan(row.samples_needed):
-            plan = f"To confirm {wanted}, plan for about {self._patients(int(row.samples_needed))}."
-        elif self.finding.signal:
-            plan = (
-                f"No study of a feasible size is expected to confirm {wanted}; a shorter list may do better."
-            )
-        else:
-            plan = f"These data cannot say how many it would take to confirm {wanted}."
-        yield f"These figures are for {self._patients(row.samples)}. {plan}"
+        yield "More samples might show a weak signal, but these data cannot say how many it would take."
 
     def _few_samples(self) -> Iterator[str]:
         about = self.about
@@ -161,23 +117,83 @@ class _FindingText:
             genes = count(about.discoveries, "gene") if about.discoveries else "no gene"
             standing = "stands out from all others" if self.finding.signal else f"has p = {about.signal:.2g}"
             yield (
-                f"With so few samples, shuffling the outcome can give no p-value below "
-                f"{about.least_signal:.2g}. The real outcome {standing}, and the test of single genes finds "
-                f"{genes} at a false discovery rate of {FDR}."
+                f"Shuffling so few samples can give no p-value below {about.least_signal:.2g}. The real "
+                f"outcome {standing}, with {genes} at a false discovery rate of {FDR}."
             )
 
-    def _prediction(self) -> Iterator[str]:
-        finding, row, replicates = self.finding, self.result.held_out, self.result.replicates
-        if finding.k >= self.about.features:
+    def _new_study(self) -> Iterator[str]:
+        """Count the genes confirmed and those that come back: as other cohorts measured, or else forecast."""
+        row, back, k = self.result.confirmation, self.result.forecast, self.result.k
+        if not self.finding.leader:
             return
-        whose = "Its genes" if finding.recommended else f"The genes of {finding.featured}"
-        if relation := _AGAINST_RANDOM.get(finding.against_random):
+        if self.result.left_out:
+            yield from in_other_cohorts(self.finding.featured, self.dataset, self.result)
+            return
+        study = f"a new study of {self._size(back.samples)}"
+        if not np.isnan(row.value):  # Results from before format 3 have no confirmation.
+            genes, low, high = genes_confirmed(row.value, row.low, row.high, k)
             yield (
-                f"{whose} predict held-out samples with a {self.metric} of {row.value:.2f}, {relation} "
-                f"random genes ({row.random:.2f})."
+                f"A new study of {self._size(row.samples)} would confirm about {genes:.0f} of {self.whose} "
+                f"{count(k, 'gene')} ({low:.0f} to {high:.0f})."
             )
-        yield from self._directions()
-        yield from self._covariates()
+            study = "that study"
+        if self.finding.recommended:
+            spread = (
+                ""
+                if np.isnan(back.low - back.high)
+                else f" ({self._back(back.low)} to {self._back(back.high)})"
+            )
+            yield f"About {self._back(back.value)}{spread} would come back in the top {k:,} of {study}."
+
+    def _kind_of_list(self) -> Iterator[str]:
+        finding = self.finding
+        if finding.case == "not confirmed":
+            yield "A cohort can be too small to confirm genes, or differ in its samples or its platform."
+        elif not finding.recommended or finding.case == "easy":
+            return  # The answer has said it, or the sentence on random genes will.
+        elif finding.case == "comes back":
+            yield "This list will largely come back."
+        elif not finding.mostly_real:
+            yield "There is a signal, but this list is one of many, and much of it may be chance."
+        elif finding.crowded:
+            yield "Most of the genes are real, but this list is one of many that would do as well."
+        else:
+            yield "Most of the genes are real, but this list is one of many: its weaker genes would change."
+
+    def _planning(self) -> Iterator[str]:
+        row, wanted = self.result.confirmation, f"{WANTED_SHARE:.0%} of the list"
+        if not self.finding.leader:
+            return
+        if not np.isnan(row.samples_needed):
+            yield f"To confirm {wanted}, plan for about {self._size(int(row.samples_needed))}."
+        elif self.finding.signal and not np.isnan(row.value):
+            yield f"No feasible study is expected to confirm {wanted}; a shorter list may do better."
+        if self.finding.advised_k:
+            yield (
+                f"A list of about {count(self.finding.advised_k, 'gene')} is advised: a longer one adds "
+                "mostly genes that would not come back."
+            )
+
+    def _larger_studies(self) -> Iterator[str]:
+        """Give the forecasts that the option curve adds."""
+        result, own = self.result, self.result.confirmation
+        if self.finding.leader and (
+            rows := [row for row in result.confirmations if row.samples > own.samples]
+        ):
+            steps = listing(
+                f"{row.value * result.k:.0f} genes with {self._size(row.samples)}" for row in rows
+            )
+            yield f"A larger study would confirm about {steps}."
+        larger = [row for row in result.curve if row.samples > result.forecast.samples]
+        known = [row for row in larger if not np.isnan(row.value)]
+        if known and self.finding.recommended:
+            steps = listing(f"{self._back(row.value)} with {self._size(row.samples)}" for row in known)
+            yield f"Between two larger studies, the genes that come back would be about {steps}."
+        elif larger and not known:
+            yield f"These data cannot say how many would come back with more samples: {larger[0].reason}."
+
+    def _substitutes(self) -> Iterator[str]:
+        replicates = self.result.replicates
         for measure in MEASURES.values():
             if measure.twin and (credited := replicates.get(f"halves_{measure.name}")):
                 yield (
@@ -186,51 +202,12 @@ class _FindingText:
                     f"{replicates[f'halves_{measure.twin}'][0]:.2f} gene for gene."
                 )
 
-    def _directions(self) -> Iterator[str]:
-        for row in (rows := self.result.directions):
-            interval = "" if np.isnan(row.ci_low) else f" ({row.ci_low:.2f} to {row.ci_high:.2f})"
-            yield (
-                f"Chosen and trained on {row.trained_on}, the genes of {self.finding.featured} reach a "
-                f"{self.metric} of {row.value:.2f}{interval} on the other cohort."
-            )
-        if rows:
-            yield f"The test for a signal and the forecast rest on {rows[0].trained_on} alone."
-
-    def _covariates(self) -> Iterator[str]:
-        adds, row = self.finding.adds_to_covariates, self.result.ranking
-        if adds is None:
-            return
-        test = "" if np.isnan(row.added_p) else f" (p = {row.added_p:.2g})"
-        no_gain = adds and row.with_covariates <= row.covariates_alone
-        yield (
-            f"The genes {'add' if adds else 'are not shown to add'} to what the covariates tell{test}: the "
-            f"{self.ranking_metric} is {row.covariates_alone:.2f} from {self.about.covariates} alone, "
-            f"{row.value:.2f} from the genes alone, and {row.with_covariates:.2f} from both"
-            f"{', so this model does not gain from them' if no_gain else ''}."
-        )
-
-    def _advice(self) -> Iterator[str]:
-        if self.finding.advised_k:
-            yield (
-                f"Advised list size: about {count(self.finding.advised_k, 'gene')}. A longer list adds "
-                "mostly genes that would not come back."
-            )
-
-    def _curve(self) -> Iterator[str]:
-        larger = [row for row in self.result.curve if row.samples > self.result.forecast.samples]
-        known = [row for row in larger if not np.isnan(row.value)]
-        if known and self.finding.recommended:
-            steps = listing(f"{self._genes(row.value)} with {self._patients(row.samples)}" for row in known)
-            yield f"Between two larger studies, the genes in common would be about {steps}."
-        elif larger and not known:
-            yield f"These data cannot say what more patients would bring: {larger[0].reason}."
-
-    def _genes(self, replication: float) -> str:
+    def _back(self, replication: float) -> str:
         return f"{genes_back(replication, self.result.k, self.about.features):.0f}"
 
-    def _patients(self, samples: int) -> str:
+    def _size(self, samples: int) -> str:
         """Word a study's size. Where subjects have several samples, it is the subjects that count."""
         about = self.about
         if about.subjects < rules.REPEATED * about.samples:
-            return f"{samples * about.subjects / about.samples:,.0f} new subjects ({samples:,} samples)"
-        return f"{samples:,} new patients"
+            return f"{samples * about.subjects / about.samples:,.0f} subjects ({samples:,} samples)"
+        return f"{samples:,} samples"

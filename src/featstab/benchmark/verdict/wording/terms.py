@@ -1,5 +1,6 @@
 """The one name of each quantity, which every output uses, and what each warning means."""
 
+import math
 from typing import NamedTuple
 
 from featstab.benchmark.tables.records import Caution
@@ -51,8 +52,7 @@ QUANTITY_WORDS = {
     "stability": QuantityWords(
         "Stability",
         "Stability",
-        "How alike the lists from resamples of these samples are, from 0 (chance) to 1. Resamples share "
-        "samples, so a new study would agree far less.",
+        "How alike the lists from the training sets are, from 0 (chance) to 1 (always the same).",
     ),
     "null": QuantityWords(
         "Stability with a shuffled outcome",
@@ -68,6 +68,13 @@ QUANTITY_WORDS = {
         "Samples needed", "Samples needed", "The size of a new study that would confirm 80% of the list."
     ),
 }
+#: What the first two mean where they were measured in cohorts that were left out.
+MEASURED_MEANINGS = {
+    "confirmed": "A left-out cohort finds them changed in the same direction, with p below 0.05.",
+    "replication": "That cohort has them in its own list too.",
+}
+#: This follows the meaning of stability, if the training sets have samples in common.
+SHARED_SAMPLES = "They share samples, so a new study would agree far less."
 #: The figures of one gene, by their column in signatures.csv.
 GENE_WORDS = {
     "confirmed": QuantityWords(
@@ -96,14 +103,17 @@ GENE_WORDS = {
 }
 WARNING_MEANINGS = {
     Caution.FAILED: "a fit did not finish, so the figures that need it are missing.",
-    Caution.SKIPPED: "the selector could not be used on this dataset.",
-    Caution.BLIND: "it picks much the same genes whatever the outcome, so their coming back says little "
-    "about yours.",
-    Caution.TIES: "it could not tell most of the listed genes from unlisted ones, and they were drawn by "
-    "lot. Use a shorter list.",
-    Caution.WORSE_THAN_RANDOM: "its genes predict held-out samples clearly worse than as many genes drawn "
-    "at random.",
-    Caution.WEAK: "in samples that did not choose them, its genes follow the outcome clearly less than those "
-    "of another selector, so fewer would be confirmed.",
+    Caution.SKIPPED: "it could not be used on this dataset.",
+    Caution.BLIND: "it picks much the same genes whatever the outcome.",
+    Caution.TIES: "most of its genes were drawn by lot from equal scores. Use a shorter list.",
+    Caution.WORSE_THAN_RANDOM: "its genes predict held-out samples clearly worse than random ones.",
+    Caution.WEAK: "in held-out samples, its genes follow the outcome clearly less than another selector's.",
     Caution.UNLEARNED: "the model that the genes come from did not learn the classes.",
 }
+
+
+def figure(quantity: str, value: float) -> str:
+    """Write a judged quantity: a prediction in its own metric, the others as a share of the list."""
+    if math.isnan(value):
+        return ""
+    return f"{value:z.2f}" if quantity == "performance" else f"{value:z.0%}"

@@ -1,0 +1,58 @@
+"""How well a list's genes predict held-out samples, in words."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from featstab.benchmark.tables.records import Judgement
+from featstab.benchmark.verdict.evidence import Evidence, ListResult
+
+_AGAINST_RANDOM = {
+    Judgement.HIGHER: "better than",
+    Judgement.LOWER: "worse than",
+    Judgement.EQUAL: "the same as",
+    Judgement.UNCLEAR: "not shown to be better than",
+    Judgement.UNTESTED: "not tested against",
+}
+
+
+def against_random(genes: str, dataset: Evidence, result: ListResult) -> Iterator[str]:
+    """Set the prediction beside that of random genes. `genes` names the list, as in "limma's genes"."""
+    row, metric, found = result.held_out, dataset.prediction.title, dataset.against_random(result)
+    reached = f"On held-out samples, {genes} reach a {metric} of {row.value:.2f}"
+    if found == Judgement.TOO_EASY:
+        yield f"{reached}. Almost any genes solve this task: random ones reach {row.random:.2f}."
+    elif found in _AGAINST_RANDOM:
+        yield f"{reached}, {_AGAINST_RANDOM[found]} random genes ({row.random:.2f})."
+
+
+def on_other_cohorts(selector: str, dataset: Evidence, result: ListResult) -> Iterator[str]:
+    """Say how the genes and the model from some cohorts predict another, at worst and at best."""
+    figures = []
+    for row in sorted(
+        (row for row in result.directions if not np.isnan(row.value)), key=lambda row: row.value
+    ):
+        interval = "" if np.isnan(row.ci_low) else f"{row.ci_low:.2f} to {row.ci_high:.2f}; "
+        figures.append(f"{row.value:.2f} ({interval}trained on {row.trained_on})")
+    if figures:
+        ends = " to ".join(dict.fromkeys([figures[0], figures[-1]]))
+        yield f"By cohort, the {dataset.prediction.title} of {selector} is {ends}."
+    if len(result.left_out) == 1:
+        yield f"The list and the test for a signal rest on {dataset.cohorts[0].cohort} alone."
+    elif result.left_out:
+        yield "Each cohort tested a list that was chosen without it. The final list is from all samples."
+
+
+def added_to_covariates(adds: bool | None, dataset: Evidence, result: ListResult) -> Iterator[str]:
+    """Say whether the genes tell more than the covariates. Without covariates, `adds` is None."""
+    row = result.ranking
+    if adds is None:
+        return
+    test = "" if np.isnan(row.added_p) else f" (p = {row.added_p:.2g})"
+    no_gain = adds and row.with_covariates <= row.covariates_alone
+    yield (
+        f"The genes {'add' if adds else 'are not shown to add'} to what the covariates tell{test}: the "
+        f"{dataset.prediction.ranking[1]} is {row.covariates_alone:.2f} from {dataset.about.covariates} "
+        f"alone, {row.value:.2f} from the genes alone, and {row.with_covariates:.2f} from both"
+        f"{', so this model does not gain from them' if no_gain else ''}."
+    )
