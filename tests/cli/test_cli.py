@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -123,7 +124,7 @@ def test_compare_gives_a_verdict_and_after_an_edit_refits_only_the_new_selector(
             f"def score(X, y):\n    return abs(X[y == 0].{statistic}(0) - X[y == 1].mean(0))\n"
         )
         status, output, _ = in_process(line)
-        assert status == 0 and "Verdict on score at k = 10" in output
+        assert status == 0 and "Verdict on score, top 10 genes" in output
     results = featstab.load_results("out")
     assert results.fits.groupby("selector")["cached"].mean().to_dict() == {
         "anova": 1,
@@ -132,6 +133,50 @@ def test_compare_gives_a_verdict_and_after_an_edit_refits_only_the_new_selector(
     }
     assert (results.replicates["quantity"] == "random_sets").sum() == 10
     assert {"anova", "variance"} <= set(pd.read_csv("out/comparison.csv")["versus"])
+
+
+def strict_json(text):
+    return json.loads(text, parse_constant=pytest.fail)
+
+
+def test_json_is_all_that_is_printed_whatever_a_plug_in_or_a_worker_prints(cli, small_data, tmp_path):
+    (tmp_path / "loud.py").write_text(
+        "import os\nprint('imported')\n"
+        "def score(X, y):\n    os.write(1, b'fitted')\n"
+        "    return abs(X[y == 0].mean(0) - X[y == 1].mean(0))\n"
+    )
+    done = cli(f"compare loud.py:score --data data --name β --selectors anova,hub --sizes 5 {QUICK} --json")
+    record, results = strict_json(done.stdout), featstab.load_results(tmp_path / "out")
+    assert done.stdout.isascii() and "imported" in done.stderr
+    keys = "version notices warnings out k verdict findings summary genes comparison"
+    assert list(record) == keys.split() and "the option --network" in record["warnings"][0]
+    assert record["verdict"] == results.manifest.verdict.sentences
+    assert record["findings"] == json.loads((tmp_path / "out/manifest.json").read_bytes())["findings"]
+    assert [row["confirmed"] for row in record["summary"]] == [*results.summary()["confirmed"][:2], None]
+    listed = results.signatures.query("selector == 'score'")
+    assert [row["feature"] for row in record["genes"]] == listed["feature"].tolist()
+
+
+def test_each_command_can_be_quiet_or_print_its_record(in_process):
+    keys = {
+        "inspect --data golub_train": "datasets",
+        f"run --data data --selectors anova --sizes 5 {QUICK} --dry-run": "fits",
+        f"run --data data --selectors anova --sizes 5 {QUICK}": "out k verdict findings summary genes",
+        "panel --data data --selector anova --k 5 --halves 2": "out verdict selector genes expected",
+        "apply panel.json --data data": "out verdict calls performance genes",
+    }
+    records = []
+    for line, own in keys.items():
+        assert in_process(f"{line} --quiet") == (0, "", "")
+        status, output, _ = in_process(f"{line} --json")
+        records.append(strict_json(output))
+        assert status == 0 and {"version", "notices", "warnings", *own.split()} <= records[-1].keys()
+    inspected, _, run, panel, applied = records
+    assert inspected["datasets"][0]["classes"] == {"ALL": 27, "AML": 11}
+    assert "the option --ignore" in inspected["notices"][0]
+    assert run["verdict"][0] == "Use anova." and len(panel["genes"]) == 5 and len(applied["calls"]) == 24
+    assert in_process("inspect --data absent.csv --json")[:2] == (2, "")
+    assert "24 samples" in in_process("inspect --data data")[1]
 
 
 def test_check_passes_a_sound_selector_and_fails_a_backwards_one(in_process):
@@ -180,7 +225,8 @@ def test_a_closed_pipe_and_a_narrow_encoding_lose_no_output(tmp_path, small_data
 def test_help_starts_with_the_common_flags_and_shows_switches_without_a_value(in_process):
     status, output, _ = in_process("run -h")
     places = [
-        output.index(text) for text in ("--data ", "--selectors", "--out", "--batch", "--sheet", "--seed")
+        output.index(text)
+        for text in ("--data ", "--selectors", "--out", "--json", "--batch", "--sheet", "--seed")
     ]
     assert status == 0 and places == sorted(places)
     assert "bool" not in output.lower() and "--no-report" in output

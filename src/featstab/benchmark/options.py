@@ -156,7 +156,8 @@ class SuiteOptions(Options):
     datasets: Items
     selectors: Annotated[list[SelectorSpec], Field(min_length=1)] | None = Field(
         default=None,
-        description="Selectors, or the sets classical and broad. By default they follow the outcome.",
+        description="Selectors, the sets classical and broad, or gene_list:FILE for a list of your own. "
+        "By default they follow the outcome.",
     )
     sizes: Items = Field(default=[20, 50, 140, 500], description='The list sizes; "all" is every feature.')
     headline_k: Size | None = Field(
@@ -164,17 +165,17 @@ class SuiteOptions(Options):
         description="The size that the summary and the verdict are given at. "
         f"Default: the one nearest {USUAL_HEADLINE_K}.",
     )
-    resampling: Resampling = Field(
+    resampling: Annotated[Resampling, BeforeValidator(lambda value: table_of(value, "scheme"))] = Field(
         default=Resampling(),
         description=f"The design of the splits: {', '.join(get_args(Scheme))}. "
         f"Default: stratified {PARAMETERS['kfold']['folds']}-fold.",
     )
     halves: Count = Field(
-        default=10, description="Pairs of disjoint halves behind the estimate for new patients; 0 is none."
+        default=10, description="Pairs of disjoint halves behind the estimate for a new study; 0 is none."
     )
     curve: bool = Field(
         default=False,
-        description="Also measure smaller studies and forecast larger ones: how many patients do I need?",
+        description="Also measure smaller studies and forecast larger ones: how many samples do I need?",
     )
     permutations: Count = Field(
         default=3, description="Shufflings of the outcome, as a control for stability."

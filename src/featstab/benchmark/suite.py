@@ -41,11 +41,6 @@ class Suite(SuiteOptions):
     def _one_or_several(cls, value: Any) -> list[Any] | None:
         return None if value is None else listed(value)
 
-    @field_validator("resampling", mode="before")
-    @classmethod
-    def _scheme_by_name(cls, value: Any) -> Any:
-        return {"scheme": value} if isinstance(value, str) else value
-
     @field_validator("datasets")
     @classmethod
     def _datasets(cls, datasets: list[Any]) -> list[Dataset | DatasetSpec]:

@@ -3,6 +3,7 @@
 import gc
 import signal
 import sys
+from collections.abc import Callable
 from contextvars import copy_context
 from typing import Annotated, Any
 
@@ -15,12 +16,12 @@ from featstab.cli.printing import warn
 from featstab.support.errors import InputError, StorageError
 from featstab.support.streams import print_safely
 
-#: In the order of the help.
-COMMANDS = (
-    *(running.demo, running.run, running.compare, running.panel, running.apply, looking.check),
-    *(looking.inspect, looking.similarity, looking.list_),
-    *(folders.report, folders.log, folders.prune, folders.ui),
-)
+#: The commands under their headings, in the order of the help.
+COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Find genes that hold up": [running.demo, looking.inspect, running.run, running.panel, running.apply],
+    "Compare selectors and lists": [looking.list_, looking.check, running.compare, looking.similarity],
+    "Work on a results folder": [folders.report, folders.ui, folders.log, folders.prune],
+}
 
 
 class _Command(TyperCommand):
@@ -45,8 +46,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in COMMANDS:
-    app.command(command.__name__.rstrip("_"), cls=_Command)(command)
+for heading, commands in COMMANDS.items():
+    for command in commands:
+        app.command(command.__name__.rstrip("_"), cls=_Command, rich_help_panel=heading)(command)
 
 
 def _version(asked: bool) -> None:
@@ -59,7 +61,7 @@ def _version(asked: bool) -> None:
 def featstab(
     version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
 ) -> None:
-    """Would you get the same genes from other patients, another seed or another method?"""
+    """Would a new study confirm your genes, and give the same list? Start with: featstab demo"""
 
 
 def _run_command() -> None:

@@ -8,7 +8,8 @@ import typer
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from featstab.cli.values import PER_DATASET, conditions, resampling_of, split
+from featstab.cli.printing import printing
+from featstab.cli.values import PER_DATASET, conditions, split
 from featstab.support.options import FLAGS, help_of
 
 Command = Callable[..., int | None]
@@ -21,16 +22,21 @@ SHORT_NAMES = {"headline_k": "k"}
 COMMON = ("data", "labels", "label_column", "selectors", "sizes", "headline_k", "jobs")
 STUDY = (
     *("label_pattern", "outcome", "time_column", "event_column", "event_value", "classes", "positive"),
-    *("where", "groups", "batch", "covariates", "features", "network"),
+    *("where", "groups", "batch", "covariates", "features", "network", "candidates", "pseudobulk"),
 )
 REPEATED = ("data", "where", *PER_DATASET)
 #: Flags with a syntax of their own.
 SYNTAX: dict[str, Syntax] = {
     "where": (conditions, "Write er=positive or grade=1,2, and repeat it for more columns."),
-    "resampling": (resampling_of, "Add any parameters, as in kfold,folds=5 or leave_out,column=centre."),
+    "resampling": (None, "Add any parameters, as in kfold,folds=5 or leave_out,column=centre."),
 }
 WITH_COMMAS: Syntax = (split, "Separate them with commas.")
 AS_TYPED: Syntax = (None, "")
+#: The switches of a command that takes an `output`.
+SWITCHES = {
+    "quiet": typer.Option("--quiet", "-q", help="Print only warnings and errors."),
+    "json": typer.Option("--json", help="Print the result as one JSON object, for a script."),
+}
 
 
 class Flag:
@@ -53,13 +59,16 @@ class Flag:
             show_default=False,
             rich_help_panel=None if name in COMMON else "The study" if name in STUDY else heading,
         )
-        self.parameter = inspect.Parameter(
-            name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
-        )
+        self.parameter = _parameter(name, kind, option)
 
     def value(self, given: Any) -> Any:
         """Turn what was typed into the option's value."""
         return self._read(given) if self._read else given
+
+
+def _parameter(name: str, kind: Any, option: Any) -> inspect.Parameter:
+    annotation = Annotated[kind | None, option]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
 def _parts(annotation: Any) -> list[Any]:
@@ -81,12 +90,17 @@ def _place(flag: Flag) -> int:
 def with_flag_groups(**groups: list[Flag]) -> Callable[[Command], Callable[..., None]]:
     """Give a command groups of flags, and make what it returns its exit status.
 
-    The command receives each group as a dict of the options that were set.
+    The command receives each group as a dict of the options that were set. If it has a parameter
+    `output`, it also gets the `SWITCHES`, and receives them as an `Output`.
     """
     flags = sorted((flag for group in groups.values() for flag in group), key=_place)
 
     def decorate(command: Command) -> Callable[..., None]:
-        own = [each for each in inspect.signature(command).parameters.values() if each.name not in groups]
+        declared = inspect.signature(command).parameters
+        own = [each for name, each in declared.items() if name not in (*groups, "output")]
+        switches = [
+            _parameter(name, bool, option) for name, option in SWITCHES.items() if "output" in declared
+        ]
 
         def parsed(**typed: Any) -> None:
             options = [each.name for each in own if each.kind == each.KEYWORD_ONLY]
@@ -96,12 +110,14 @@ def with_flag_groups(**groups: list[Flag]) -> Callable[[Command], Callable[..., 
             for name, group in groups.items():
                 given = [flag for flag in group if typed[flag.name] is not None]
                 arguments[name] = {flag.name: flag.value(typed[flag.name]) for flag in given}
-            raise typer.Exit(command(**arguments) or 0)
+            with printing(typed.get("quiet", False), typed.get("json", False)) as output:
+                status = command(**arguments, output=output) if switches else command(**arguments)
+            raise typer.Exit(status or 0)
 
         positional = [each for each in own if each.kind != each.KEYWORD_ONLY]
         common = [flag.parameter for flag in flags if flag.name in COMMON]
         others = [flag.parameter for flag in flags if flag.name not in COMMON]
-        parameters = [*positional, *common, *own[len(positional) :], *others]
+        parameters = [*positional, *common, *own[len(positional) :], *switches, *others]
         vars(parsed)["__signature__"] = inspect.Signature(parameters)
         parsed.__annotations__ = {each.name: each.annotation for each in parameters}
         parsed.__name__, parsed.__doc__ = command.__name__, command.__doc__

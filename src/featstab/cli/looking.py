@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
+from featstab.cli import records
 from featstab.cli.flags import with_flag_groups
-from featstab.cli.printing import print_table, say
+from featstab.cli.printing import Output, print_table, say
 from featstab.cli.running import DATA, Given, Reference, find_modules_here
 from featstab.cli.values import datasets_of
 from featstab.support.wording import listing
@@ -28,13 +29,17 @@ def check(selector: Reference) -> int:
 
 
 @with_flag_groups(dataset=DATA)
-def inspect(dataset: Given) -> None:
+def inspect(dataset: Given, output: Output) -> None:
     """Show how your files are understood, without running anything."""
     from featstab.datasets.describe import describe
     from featstab.datasets.load import load_spec
 
-    for spec in datasets_of(dataset):
-        print_table(("", ""), describe(load_spec(spec)))
+    output.record["datasets"] = []
+    for loaded in map(load_spec, datasets_of(dataset)):
+        if not output.quiet:
+            print_table(("", ""), describe(loaded))
+        output.record["datasets"].append(records.of_dataset(loaded))
+        output.record["notices"] += [f"{loaded.name}: {notice}" for notice in loaded.notices]
 
 
 @with_flag_groups(options=[flag for flag in DATA if flag.name == "encoding"])

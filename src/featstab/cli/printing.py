@@ -1,17 +1,51 @@
 """What the commands print. Users' text is wrapped in `Text`, which rich never reads as markup."""
 
+import json
 import sys
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any
 
+from pydantic_core import to_json
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from featstab import __version__
 from featstab.reports.text import printable
 from featstab.support.options import with_flags
+from featstab.support.streams import output_as_errors
 
 console = Console(highlight=False)
+#: The warnings of the command that is running.
+_warned: list[str] = []
+
+
+@dataclass
+class Output:
+    """How a command prints. With `json` it is `quiet` too, and its `record` is printed at the end."""
+
+    quiet: bool
+    json: bool
+    record: dict[str, Any]
+
+
+@contextmanager
+def printing(quiet: bool, as_json: bool) -> Iterator[Output]:
+    """Hold a command to --quiet and --json. What a plug-in or a worker prints then joins the errors."""
+    output = Output(quiet or as_json, as_json, {"version": __version__, "notices": [], "warnings": _warned})
+    console.quiet = output.quiet
+    _warned.clear()
+    with output_as_errors() if output.quiet else nullcontext(), warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: warn(str(message))
+        yield output
+    if as_json:
+        output.record["notices"] = [with_flags(notice) for notice in output.record["notices"]]
+        # pydantic writes records, paths and NaN. The second pass keeps to ASCII, which every locale prints.
+        print(json.dumps(json.loads(to_json(output.record, inf_nan_mode="null")), indent=1))
 
 
 def _shown(text: object) -> str:
@@ -26,7 +60,8 @@ def say(*lines: str) -> None:
 
 def warn(*lines: str) -> None:
     """Print one message to the standard error."""
-    print("featstab:", "\n".join(map(_shown, lines)), file=sys.stderr)
+    _warned.append("\n".join(map(_shown, lines)))
+    print("featstab:", _warned[-1], file=sys.stderr)
 
 
 def print_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:

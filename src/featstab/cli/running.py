@@ -2,15 +2,15 @@
 
 import os
 import sys
-import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from featstab.benchmark.options import Outputs, Resources, SuiteOptions
+from featstab.cli import records
 from featstab.cli.flags import flags_of, with_flag_groups
-from featstab.cli.printing import console, print_table, say, warn
+from featstab.cli.printing import Output, console, print_table, say, warn
 from featstab.cli.values import one_dataset, suite_of
 from featstab.datasets.spec import DatasetSpec
 from featstab.panel.options import PanelOptions
@@ -54,9 +54,11 @@ def find_modules_here() -> None:
 
 
 @with_flag_groups(execution=EXECUTION)
-def demo(*, out: Out = Path("featstab-demo"), dry_run: DryRun = False, execution: Given) -> int:
+def demo(
+    *, out: Out = Path("featstab-demo"), dry_run: DryRun = False, execution: Given, output: Output
+) -> int:
     """Run all 13 methods on bundled leukaemia data."""
-    return _run(Path(__file__).parent / "demo.toml", {}, {}, execution, out, dry_run)
+    return _run(Path(__file__).parent / "demo.toml", {}, {}, execution, out, dry_run, output)
 
 
 @with_flag_groups(dataset=DATA, keys=SUITE, execution=EXECUTION)
@@ -68,9 +70,10 @@ def run(
     dataset: Given,
     keys: Given,
     execution: Given,
+    output: Output,
 ) -> int:
-    """Say how many of each selector's genes new patients would confirm and list again, and which to use."""
-    return _run(suite, dataset, keys, execution, out, dry_run)
+    """Say how many of each selector's genes a new study would confirm and list again, and which to use."""
+    return _run(suite, dataset, keys, execution, out, dry_run, output)
 
 
 @with_flag_groups(dataset=DATA, keys=SUITE, execution=EXECUTION)
@@ -85,9 +88,10 @@ def compare(
     dataset: Given,
     keys: Given,
     execution: Given,
+    output: Output,
 ) -> int:
     """Compare one selector with the standard ones (or with --selectors), and give a verdict."""
-    return _run(suite, dataset, keys, execution, out, dry_run, challenger=selector)
+    return _run(suite, dataset, keys, execution, out, dry_run, output, challenger=selector)
 
 
 def _run(
@@ -97,6 +101,7 @@ def _run(
     execution: Given,
     out: Path,
     dry_run: bool,
+    output: Output,
     challenger: str | None = None,
 ) -> int:
     from featstab.benchmark.execution.workers.launch import load_for_all
@@ -105,19 +110,23 @@ def _run(
     load_for_all("featstab.workflow", "featstab.stats.prediction.lbfgs")
     from featstab.benchmark.planning.plan import make_plan
     from featstab.publish import Listener
+    from featstab.reports.summary import problems
     from featstab.reports.terminal import print_summary
     from featstab.workflow import run_and_publish
 
-    resources = Resources.build(Resources.pick(execution))
+    resources = Resources.build({"progress": not output.quiet} | Resources.pick(execution))
     outputs = Outputs(out=out, **Outputs.pick(execution))
     suite = suite_of(file, dataset, keys)
     plan = make_plan(suite, suite.spec_of(challenger) if challenger else None)
     if dry_run:
-        _print_outlook(plan, out, resources)
+        output.record |= _print_outlook(plan, out, resources)
         return 0
 
     def show(tables: "Tables") -> None:
-        print_summary(tables, console)
+        if not output.quiet:
+            print_summary(tables, console)
+        elif told := problems(tables):
+            warn(*told)
         say("", f"Tables: {out}")
 
     try:
@@ -130,10 +139,12 @@ def _run(
         raise
     if outputs.report:
         say(f"Report: {out / 'report.html'}")
+    if output.json:
+        output.record |= {"out": out} | records.of_run(results)
     return int(results.failed)
 
 
-def _print_outlook(plan: "Plan", out: Path, resources: Resources) -> None:
+def _print_outlook(plan: "Plan", out: Path, resources: Resources) -> Given:
     from featstab.benchmark.execution.executor import workers_wanted
     from featstab.benchmark.run import outlook
     from featstab.benchmark.storage.folder import Folder
@@ -151,6 +162,7 @@ def _print_outlook(plan: "Plan", out: Path, resources: Resources) -> None:
         about = "up to" if minutes < 1 else "roughly"
         say(f"The fits take {about} {time} with {count(workers, 'worker')}{guessed}.")
     say(f"{sum(row.to_do for row in rows):,} fits to do, {sum(row.stored for row in rows):,} already stored.")
+    return {"fits": [row._asdict() for row in rows], "cpu_seconds": cpu_seconds}
 
 
 @with_flag_groups(dataset=DATA, options=PANEL)
@@ -159,15 +171,14 @@ def panel(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The panel's file.")] = Path("panel.json"),
     dataset: Given,
     options: Given,
+    output: Output,
 ) -> None:
     """Lock genes, preprocessing and a model in a file, with the performance to expect on new samples."""
     find_modules_here()
     from featstab.panel.building import build_panel
 
-    with warnings.catch_warnings(record=True, action="default", category=UserWarning) as caught:
-        built = build_panel(one_dataset(dataset), out=out, **options)
-    for warning in caught:
-        warn(str(warning.message))
+    built = build_panel(one_dataset(dataset), out=out, progress=not output.quiet, **options)
+    output.record |= {"out": out} | records.of_panel(built)
     say(*str(built).splitlines(), "", *built.notices, f"Panel: {out}")
 
 
@@ -180,11 +191,13 @@ def apply(
         bool, typer.Option("--adapt", help="Move a cohort from another platform onto the panel's scale.")
     ] = False,
     dataset: Given,
+    output: Output,
 ) -> None:
     """Call new samples with a panel. With labels, also give its performance and a ROC curve."""
     from featstab.panel.applying import apply_panel
 
     calls = apply_panel(panel, adapt=adapt, **one_dataset(dataset))
     written = calls.save(out)
+    output.record |= {"out": out} | records.of_calls(calls)
     say(*calls.summary, "", *calls.notices)
     say(f"Written to {written[0].parent}: {', '.join(path.name for path in written)}")

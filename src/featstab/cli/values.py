@@ -33,13 +33,6 @@ def conditions(texts: list[str]) -> dict[str, list[str]]:
     return found
 
 
-def resampling_of(text: str) -> dict[str, str]:
-    """Read a scheme with its parameters, such as "kfold,folds=5"."""
-    scheme, *parameters = split(text) or [""]
-    pairs = (parameter.partition("=") for parameter in parameters)
-    return {"scheme": scheme} | {name: value for name, _, value in pairs}
-
-
 def datasets_of(options: dict[str, Any]) -> list[DatasetSpec]:
     """Make one dataset for each `--data`, or for each member of a collection."""
     from featstab.datasets.catalogue.collection import expand

@@ -67,14 +67,14 @@ def with_flags(message: str) -> str:
     """Spell the options in a message as the user types them.
 
     Every message says "the option id_column", which is the keyword in Python and the key in a suite. On the
-    command line that becomes "the option --id-column".
+    command line that becomes "the option --id-column". Several are joined by "or" or "and".
     """
     flags = FLAGS.get({})
 
     def spell(names: re.Match[str]) -> str:
-        return " or ".join(flags.get(name, name) for name in names[0].split(" or "))
+        return names[1] + " ".join(flags.get(word, word) for word in names[2].split(" "))
 
-    return re.sub(r"(?<=[Tt]he option )\w+( or \w+)*", spell, message)
+    return re.sub(r"([Tt]he options? )(\w+( (or|and) \w+)*)", spell, message)
 
 
 def help_of(field: FieldInfo) -> str:

@@ -2,7 +2,10 @@
 
 import errno
 import io
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 
@@ -29,3 +32,16 @@ def print_safely() -> None:
             pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
             setattr(sys, name, stream := io.TextIOWrapper(pipe, stream.encoding, line_buffering=True))
         stream.reconfigure(errors="backslashreplace")
+
+
+@contextmanager
+def output_as_errors() -> Iterator[None]:
+    """Send the standard output to the standard error, including that of C code and of child processes."""
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
