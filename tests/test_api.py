@@ -19,6 +19,7 @@ from featstab.benchmark.tables.schema import SCHEMAS
 
 DOCUMENTED = [featstab.run, featstab.run_suite, featstab.compare, featstab.load_results]
 DOCUMENTED += [featstab.load_dataset, featstab.simulate, featstab.Results.chart]
+DOCUMENTED += [featstab.similarity, featstab.Results.save]
 
 
 @pytest.mark.parametrize("function", DOCUMENTED[:3], ids=lambda function: function.__name__)
@@ -44,6 +45,14 @@ def test_options_take_numpys_numbers_and_any_path(tmpdir):
     quick = {"permutations": 0, "resampling": {"folds": 2}, "report": False, "tracking": False}
     featstab.run(featstab.simulate(12, 20), "anova", out=tmpdir, **options, **quick)
     assert featstab.load_results(tmpdir).manifest.suite["sizes"] == [5, 6]
+
+
+def test_resampling_is_written_as_on_the_command_line():
+    quick = {"sizes": 5, "halves": 0, "permutations": 0, "jobs": 1, "progress": False}
+    results = featstab.run(featstab.simulate(12, 20), "anova", resampling="kfold, folds=3", **quick)
+    assert len(results.splits) == 3
+    with pytest.raises(featstab.InputError, match='did you mean "folds"'):
+        featstab.run("golub_train", resampling="kfold,fold=3")
 
 
 def test_a_message_names_the_keyword():

@@ -26,6 +26,7 @@ _HOMES = {
     "nogueira_estimate": "benchmark.measures",
     "run": "api",
     "run_suite": "api",
+    "similarity": "benchmark.measures.similarity",
     "simulate": "datasets.simulate",
     "stability": "benchmark.measures",
 }

@@ -1,5 +1,6 @@
 from featstab.api import compare, load_results, run, run_suite
 from featstab.benchmark.measures import nogueira_estimate, stability
+from featstab.benchmark.measures.similarity import similarity
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.load import load_dataset
 from featstab.datasets.simulate import simulate
@@ -31,6 +32,7 @@ __all__ = [
     "nogueira_estimate",
     "run",
     "run_suite",
+    "similarity",
     "simulate",
     "stability",
 ]

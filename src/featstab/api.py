@@ -59,10 +59,10 @@ def run(
     k: int | None = None,
     **options: Unpack[RunKeywords],
 ) -> Results:
-    """Benchmark selectors: how many of their genes new patients would confirm and list again.
+    """Benchmark selectors: how many of their genes a new study would confirm and list again.
 
-    Without `out`, nothing is kept on disk. `resampling` may be a dict with `scheme` and its parameters, and a
-    `classifier` may be a scikit-learn estimator.
+    Without `out`, nothing is kept on disk. `resampling` is a scheme with any parameters, as in
+    "kfold,folds=3", or a dict of them. A `classifier` may be a scikit-learn estimator.
 
     Args:
         datasets: One or several of: a `Dataset`, a name, a path, or a dict of dataset options.

@@ -24,6 +24,7 @@ def upgraded(tables: Tables) -> Tables:
     manifest = written.model_copy(
         update={"comparisons": [each.model_copy(update=unworded) for each in today.comparisons]}
     )
+    manifest.computed_in_format = written.format_version
     headline = manifest.headline_comparison
     if written.verdict:
         datasets = list(scope.feature_counts(tables))

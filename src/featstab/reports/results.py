@@ -1,16 +1,22 @@
 """`Results`: the tables of a run, with its summary, matrices and charts."""
 
 import io
+import warnings
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 from rich.console import Console
 
+from featstab.benchmark.storage.folder import Folder
 from featstab.benchmark.tables import scope
+from featstab.benchmark.tables.files import save_tables
 from featstab.benchmark.tables.results import Tables
+from featstab.benchmark.tables.schema import SCHEMAS
 from featstab.reports import summary
 from featstab.reports.exports import matrices
+from featstab.reports.saving import require_room, write_outputs
 from featstab.reports.terminal import print_summary
 from featstab.support.errors import InputError, unknown
 from featstab.support.options import takes_options
@@ -28,7 +34,7 @@ class Results(Tables):
     """
 
     def summary(self, k: int | str | None = None, dataset: str | None = None) -> pd.DataFrame:
-        """Give a row per dataset and selector, best first: replication, prediction, warnings and more."""
+        """Give a row per dataset and selector, best first: genes confirmed, prediction, warnings and more."""
         names = scope.feature_counts(self) if dataset is None else [scope.choose_dataset(self, dataset)]
         return summary.summary_table(self, {name: [scope.choose_size(self, name, k)] for name in names})
 
@@ -84,7 +90,7 @@ class Results(Tables):
             measure: The stability or similarity measure, for a figure that has a choice.
             selector: The selector, for a figure of one.
             other: The second selector, for a figure of two.
-            patient: The sample, for a patient's subnetwork.
+            patient: The sample, for a sample's subnetwork.
             gene: The feature's ID, for the figure "gene".
 
         Example:
@@ -99,6 +105,32 @@ class Results(Tables):
         from featstab.reports import figures
 
         return altair.Chart.from_dict(figures.named_chart(self, name, k, dataset, view))
+
+    def save(self, out: str | Path, report: bool = True) -> None:
+        """Write a results folder in today's format, which `load_results` and the commands open.
+
+        Other results in that folder move to its subfolder `earlier`. No fits are stored, so a run into the
+        folder starts anew. `featstab log` sends it to MLflow.
+
+        Args:
+            out: The folder.
+            report: Whether to write report.html and the figures too.
+
+        Example:
+            >>> import featstab
+            >>> featstab.run("golub_train", "limma", sizes=20, progress=False).save("kept", report=False)
+            >>> featstab.load_results("kept").manifest.headline_k
+            20
+        """
+        # A column that the caller has added would make a table that no longer opens.
+        tables = Tables(self.manifest, **{name: getattr(self, name)[[*SCHEMAS[name]]] for name in SCHEMAS})
+        folder = Folder(out)
+        require_room(folder, report)
+        with folder.locked():
+            save_tables(tables, folder)
+            write_outputs(tables, folder, report)
+        for notice in folder.notices:
+            warnings.warn(notice, stacklevel=2)
 
     def methods(self) -> str:
         """Write a methods paragraph that says what was run, followed by its references."""

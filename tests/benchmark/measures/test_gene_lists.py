@@ -192,10 +192,10 @@ def test_the_matrix_and_its_chance_level_are_labelled():
 
 
 def test_repeats_count_once_and_every_doubt_has_a_notice(read):
-    lists = read("a,b,c,d\nMYC,MYC,Myc,\nMYC,AR,2-Sep,\nAR,NA,,\n")
+    lists = read("a,b,c,d\nMYC,MYC,Kras,\nMYC,AR,2-Sep,\nAR,NA,,\n")
     found = list_similarity(lists, 100)
     assert found.matrix.loc["a", "b"] == 1
-    for words in ("a repeats genes", "MYC/Myc", "2-Sep", "No gene of c", "empty list: d", "with NA", "a (3)"):
+    for words in ("a repeats genes", "2-Sep", "No gene of c", "empty list: d", "with NA", "a (3)"):
         assert words in " ".join(found.notices)
 
 

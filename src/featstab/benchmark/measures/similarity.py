@@ -1,15 +1,19 @@
 """The similarity matrix of named gene lists, with its chance level."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from featstab.benchmark.measures import chance, pairwise
 from featstab.datasets.annotation.features import date_notices
-from featstab.datasets.readers.gene_lists import GeneLists
+from featstab.datasets.annotation.gene_index import gene_keys
+from featstab.datasets.readers.gene_lists import GeneLists, read_gene_lists
 from featstab.support.errors import InputError
 from featstab.support.wording import count, examples
 
@@ -23,20 +27,79 @@ class ListSimilarity:
     notices: tuple[str, ...]
 
 
+def similarity(lists: Any, n_features: int, measure: str = "overlap") -> pd.DataFrame:
+    """Give the similarity matrix of gene lists that were made elsewhere.
+
+    Names match as in `apply_panel`: whatever their case or their Ensembl or RefSeq version, unless one list
+    has both spellings. Whatever was matched, merged or left out is told in a warning.
+
+    Args:
+        lists: A dict from names to lists of genes, a DataFrame with a list in each column, several lists, or
+            one or more files as `featstab similarity` reads them.
+        n_features: The number of genes that the lists were chosen from.
+        measure: "overlap", "jaccard" or another pairwise measure.
+
+    Example:
+        >>> import featstab
+        >>> lists = {"ours": ["ESR1", "PGR", "GATA3", "XBP1"], "theirs": ["ESR1", "PGR", "TFF1", "BCL2"]}
+        >>> featstab.similarity(lists, n_features=20_000)
+                ours  theirs
+        ours     1.0     0.5
+        theirs   0.5     1.0
+    """
+    found = list_similarity(_named(lists), n_features, measure)
+    for notice in found.notices:
+        warnings.warn(notice, stacklevel=2)
+    return found.matrix
+
+
+def _named(lists: Any) -> Mapping[str, Sequence[str]]:
+    """Bring the lists that a caller gave into one form."""
+    if isinstance(lists, str | Path):
+        return read_gene_lists([lists])
+    if not hasattr(lists, "items"):
+        lists = {f"list {number}": genes for number, genes in enumerate(lists, 1)}
+        if all(isinstance(each, str | Path) for each in lists.values()):
+            return read_gene_lists(lists.values())
+    named = {name: _as_text(name, genes) for name, genes in lists.items()}
+    if len(named) < len(lists.keys()):
+        raise InputError("two lists have the same name; give each its own")
+    return named
+
+
+def _as_text(name: str, genes: Any) -> list[str]:
+    """Drop the blanks that pad a column, and undo what they do to numbered IDs: 7157.0 is "7157"."""
+    if not pd.api.types.is_list_like(genes) or isinstance(genes, pd.DataFrame):
+        raise InputError(
+            f'the list "{name}" is a {type(genes).__name__}; give its genes, as in ["ESR1", "PGR"]'
+        )
+    column = pd.Series(list(genes)).dropna().convert_dtypes()
+    if len(column) and column.dtype in ("boolean", "Float64"):
+        raise InputError(
+            f'the list "{name}" holds scores or marks ({examples(column, 3)}); give the genes\' names'
+        )
+    return [text for gene in column if (text := str(gene).strip())]
+
+
 def list_similarity(
     lists: Mapping[str, Sequence[str]], universe: int, measure: str = "overlap"
 ) -> ListSimilarity:
     """Compare gene lists that were made elsewhere.
 
     Args:
-        lists: The genes of each list, by its name. Genes must match exactly.
+        lists: The genes of each list, by its name.
         universe: The number of genes that they were chosen from.
         measure: The name of a pairwise measure.
     """
     notices = list(lists.notices) if isinstance(lists, GeneLists) else []
     if empty := [name for name, genes in lists.items() if not len(genes)]:
         notices.append(f"Left out {count(len(empty), 'empty list')}: {examples(empty)}.")
-    distinct = {name: list(dict.fromkeys(genes)) for name, genes in lists.items() if len(genes)}
+    spelling = _one_spelling(lists.values())
+    distinct = {
+        name: list(dict.fromkeys(map(spelling.__getitem__, genes)))
+        for name, genes in lists.items()
+        if len(genes)
+    }
     if len(distinct) < 2:
         raise InputError(
             f"similarity needs two or more lists with genes, and found {examples(distinct) or 'none'}; "
@@ -60,6 +123,8 @@ def list_similarity(
     sizes, size_of = np.unique([len(genes) for genes in sets], return_inverse=True)
     by_size = np.array([[chance(measure, a, universe, b) for b in sizes.tolist()] for a in sizes.tolist()])
     names = list(distinct)
+    if matched := [f"{gene} = {first}" for gene, first in spelling.items() if gene != first]:
+        notices.append(f"Matched {count(len(matched), 'name')} despite case or version: {examples(matched)}.")
     notices += _doubts(distinct, list(index))
     if np.isnan(matrix).any():
         notices.append(f"{measure} is undefined for some of these sizes; overlap and jaccard never are.")
@@ -67,14 +132,21 @@ def list_similarity(
     return ListSimilarity(next(frames), next(frames), tuple(notices))
 
 
+def _one_spelling(lists: Iterable[Sequence[str]]) -> dict[str, str]:
+    """Map each name to the first with the same key. Names that one list tells apart stay as they are."""
+    keys: dict[str, str] = {}
+    told_apart = set()
+    for genes in lists:
+        own = dict(zip(genes, gene_keys(genes), strict=True))
+        told_apart |= {key for key, times in Counter(own.values()).items() if times > 1}
+        keys |= own
+    first: dict[str, str] = {}
+    return {gene: gene if key in told_apart else first.setdefault(key, gene) for gene, key in keys.items()}
+
+
 def _doubts(lists: dict[str, list[str]], union: list[str]) -> list[str]:
     """Look for signs that one gene goes by several names, which makes lists look less alike."""
     doubts = date_notices(pd.DataFrame(index=union))
-    spellings = defaultdict(list)
-    for gene in union:
-        spellings[gene.casefold()].append(gene)
-    if cases := ["/".join(names) for names in spellings.values() if len(names) > 1]:
-        doubts.append(f"Names that differ only in case count as different genes: {examples(cases)}.")
     holders = Counter(gene for genes in lists.values() for gene in genes)
     if apart := [name for name, genes in lists.items() if all(holders[gene] == 1 for gene in genes)]:
         doubts.append(f"No gene of {examples(apart)} is in another list; check that all use one kind of ID.")

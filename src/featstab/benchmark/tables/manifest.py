@@ -42,6 +42,8 @@ class Manifest(BaseModel):
     """
 
     format_version: int = FORMAT_VERSION
+    #: The format whose methods gave the numbers. It stays when older results are saved anew.
+    computed_in_format: int = FORMAT_VERSION
     name: str
     results_id: str
     suite: dict[str, Any]
