@@ -31,9 +31,7 @@ def test_files_are_read_as_the_command_reads_them(tmp_path):
 @pytest.mark.parametrize(
     ("lists", "message"),
     [
-        ({"a": "TP53", "b": ["TP53"]}, '"a" is a str'),
-        ({"a": pd.Series({"TP53": 0.3, "MYC": 0.2}), "b": ["TP53"]}, "holds scores"),
-        ([[True, False], [True, True]], "holds scores or marks"),
+        ({"a": "TP53", "b": ["TP53"]}, "not a str"),
         (pd.DataFrame([["AR", "MYC", "AR"]], columns=["a", "a", "b"]), "same name"),
     ],
 )

@@ -13,7 +13,7 @@ import pandas as pd
 from featstab.benchmark.measures import chance, pairwise
 from featstab.datasets.annotation.features import date_notices
 from featstab.datasets.annotation.gene_index import gene_keys
-from featstab.datasets.readers.gene_lists import GeneLists, read_gene_lists
+from featstab.datasets.readers.gene_lists import GeneLists, gene_names, read_gene_lists
 from featstab.support.errors import InputError
 from featstab.support.wording import count, examples
 
@@ -61,24 +61,10 @@ def _named(lists: Any) -> Mapping[str, Sequence[str]]:
         lists = {f"list {number}": genes for number, genes in enumerate(lists, 1)}
         if all(isinstance(each, str | Path) for each in lists.values()):
             return read_gene_lists(lists.values())
-    named = {name: _as_text(name, genes) for name, genes in lists.items()}
+    named = {name: gene_names(genes) for name, genes in lists.items()}
     if len(named) < len(lists.keys()):
         raise InputError("two lists have the same name; give each its own")
     return named
-
-
-def _as_text(name: str, genes: Any) -> list[str]:
-    """Drop the blanks that pad a column, and undo what they do to numbered IDs: 7157.0 is "7157"."""
-    if not pd.api.types.is_list_like(genes) or isinstance(genes, pd.DataFrame):
-        raise InputError(
-            f'the list "{name}" is a {type(genes).__name__}; give its genes, as in ["ESR1", "PGR"]'
-        )
-    column = pd.Series(list(genes)).dropna().convert_dtypes()
-    if len(column) and column.dtype in ("boolean", "Float64"):
-        raise InputError(
-            f'the list "{name}" holds scores or marks ({examples(column, 3)}); give the genes\' names'
-        )
-    return [text for gene in column if (text := str(gene).strip())]
 
 
 def list_similarity(
