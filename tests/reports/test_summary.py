@@ -140,5 +140,5 @@ def test_many_cohorts_get_the_answer_and_one_table(make_results, judged):
 
 def test_only_the_notices_of_the_standard_cohorts_are_kept_off_the_screen(make_results):
     results = make_results({"alon": 80, "mine": 80}, sizes=(50,))
-    results.manifest.suite["datasets"][0]["data"] = "/cache/alon.RData"
+    results.manifest.suite["datasets"][0]["collection"] = "alon"
     assert "mine: Values were" in printed(results) and "alon: Values were" not in printed(results)

@@ -39,9 +39,12 @@ def printing(quiet: bool, as_json: bool) -> Iterator[Output]:
     output = Output(quiet or as_json, as_json, {"version": __version__, "notices": [], "warnings": _warned})
     console.quiet = output.quiet
     _warned.clear()
-    with output_as_errors() if output.quiet else nullcontext(), warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: warn(str(message))
-        yield output
+    try:
+        with output_as_errors() if output.quiet else nullcontext(), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: warn(str(message))
+            yield output
+    finally:
+        console.quiet = False
     if as_json:
         output.record["notices"] = [with_flags(notice) for notice in output.record["notices"]]
         # pydantic writes records, paths and NaN. The second pass keeps to ASCII, which every locale prints.

@@ -14,7 +14,6 @@ from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.verdict.rules import JUDGED
 from featstab.benchmark.verdict.wording.comparisons import weakest_cohorts
 from featstab.benchmark.verdict.wording.terms import QUANTITY_WORDS, WARNING_MEANINGS, figure
-from featstab.datasets.catalogue.collection import COLLECTION
 from featstab.reports import summary
 from featstab.reports.data import ReportData
 from featstab.reports.overview import Overview, basis, overviews
@@ -26,6 +25,8 @@ Screen = Iterator[RenderableType]
 
 #: A run on more datasets than this gives each a line, in place of its verdict, table and genes.
 SHOWN_IN_FULL = 2
+#: That line has so many sentences: the answer, the genes confirmed and those that come back.
+BRIEFLY = 3
 LEADING_GENES = 10
 #: The characters that are kept for a selector's name, and between two columns. A longer name may be folded.
 NAME_WIDTH, GAP = 12, 2
@@ -49,9 +50,8 @@ def print_summary(tables: Tables, console: Console) -> None:
 def _screen(data: ReportData, width: int) -> Screen:
     comparison, verdict, found = data.headline, data.manifest.verdict, overviews(data)
     # The reader did not prepare the standard cohorts, and can do nothing about their notices.
-    specs, files = data.manifest.suite["datasets"], tuple(each.file for each in COLLECTION.values())
-    standard = [each.get("name") for each in specs if str(each.get("data")).endswith(files)]
-    yield from _section("Notices", summary.notices(data, without=standard if len(specs) > 1 else ()))
+    standard = [each["name"] for each in data.manifest.suite["datasets"] if "collection" in each]
+    yield from _section("Notices", summary.notices(data, without=standard if len(found) > 1 else ()))
     yield from _section("Failed or skipped", summary.problems(data))
     title = f"Verdict on {verdict.selector}" if verdict else "Across the datasets"
     title += f", top {count(comparison.k, 'gene')}"
@@ -91,7 +91,7 @@ def _leading_genes(data: ReportData, finding: Finding) -> Screen:
         direction = f"Higher in {gene.highest}: " if gene.highest else ""
         if outcome in DIRECTIONS and abs(gene.effect) > 0:
             direction = f"{DIRECTIONS[outcome][gene.effect < 0]}: "
-        confirming = f" ({gene.cohorts_confirming:.0f}/{cohorts})" if cohorts else ""
+        confirming = f" ({gene.cohorts_confirming:.0f}/{cohorts})" if gene.cohorts_confirming >= 0 else ""
         found[direction][(gene.symbol or gene.feature) + confirming] += 1
     if found:
         title = f"The first {count(len(genes), 'gene')} of {genes['selector'].iloc[0]}"
@@ -117,7 +117,7 @@ def _cohorts(data: ReportData, findings: list[Finding], width: int) -> Screen:
     if data.manifest.verdict:
         yield from _section(f"Where {first} is furthest behind", weakest_cohorts(comparison, controls))
     else:
-        lines = (f"{each.dataset}: {' '.join(each.sentences[:2])}" for each in findings)
+        lines = (f"{each.dataset}: {' '.join(each.sentences[:BRIEFLY])}" for each in findings)
         yield from _section("Each dataset", lines)
 
 

@@ -10,7 +10,7 @@ from featstab.benchmark.tables.records import Caution, Comparison, Contrast, Jud
 from featstab.benchmark.verdict.evidence import Evidence
 from featstab.benchmark.verdict.rules import JUDGED, MIN_COHORTS, NEGLIGIBLE
 from featstab.benchmark.verdict.within import HeadToHead
-from featstab.benchmark.verdict.wording.measured import GIVEN_LIST_CAVEAT, given_lists
+from featstab.benchmark.verdict.wording.measured import GIVEN_LIST_CAVEAT, disagreement, given_lists
 from featstab.benchmark.verdict.wording.predictions import against_random
 from featstab.benchmark.verdict.wording.terms import QUANTITY_WORDS, figure
 from featstab.support.wording import count, examples, listing
@@ -122,15 +122,13 @@ def _missing_cohorts(comparison: Comparison, selector: str, datasets: list[Evide
     """Say which datasets lack a figure of the selector and why, with one sentence for each reason."""
     missing, k = defaultdict(list), comparison.k
     for dataset in datasets:
-        reasons = (each.forecast.reason for each in dataset.at(k).values() if each.k < dataset.about.features)
-        if selector not in dataset.results:
+        forecasts = [each.forecast for each in dataset.results.get(selector, {}).values()]
+        if not forecasts:
             missing["No verdict on {}", _problem(dataset, selector)].append(dataset.name)
         elif not comparison.headline and (k not in dataset.sizes or k >= dataset.about.features):
             missing["No verdict on {}", f"no list of {k:,} genes was chosen there"].append(dataset.name)
-        elif selector in dataset.fixed:
-            continue
-        elif all(np.isnan(each.forecast.earned) for each in dataset.results[selector].values()):
-            reason = next(filter(None, reasons), "no halves of the samples were compared")
+        elif selector not in dataset.fixed and all(np.isnan(row.earned) for row in forecasts):
+            reason = forecasts[0].reason or "no halves of the samples were compared"
             missing["No count of the genes that come back on {}", reason].append(dataset.name)
     for (opening, reason), names in missing.items():
         yield f"{opening.format(examples(names))}: {reason}."
@@ -163,6 +161,7 @@ def _account(found: HeadToHead, k: int) -> Iterator[str]:
         yield _line(title, figure(quantity, own.values[quantity]), found.selector, rivals)
     if own.left_out:
         yield f"These figures were measured in {listing(own.left_out)}, left out when the genes were chosen."
+    yield from disagreement(dataset)
     if is_given:
         yield from given_lists(dataset, [found.selector])
     elif own.own_size:

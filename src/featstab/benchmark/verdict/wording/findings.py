@@ -46,23 +46,20 @@ class _FindingText:
             return
         # Results of format 1 have no test for a signal.
         fails_the_test = not finding.signal and not np.isnan(self.about.signal)
-        if finding.case in _NO_SIGNAL or (finding.case == "not measured" and fails_the_test):
-            yield from self._no_signal()
-            yield from disagreement(self.dataset, finding.disagreeing)
+        no_signal = finding.case in _NO_SIGNAL or (finding.case == "not measured" and fails_the_test)
+        yield self._no_signal() if no_signal else self._answer()
+        yield from disagreement(self.dataset)
+        if no_signal:
+            yield from self._why_no_signal()
         else:
-            yield self._answer()
             yield from self._new_study()
-            yield from disagreement(self.dataset, finding.disagreeing)
             yield from self._kind_of_list()
             yield from self._few_samples()
             yield from self._planning()
             yield from self._larger_studies()
             yield from self._substitutes()
-            if not finding.few_samples:
-                yield from against_random(f"{self.whose} genes", self.dataset, self.result)
-        if finding.few_samples and not np.isnan(value := self.result.held_out.value):
-            metric = self.dataset.prediction.title
-            yield f"So few samples cannot test a prediction: a {metric} of {value:.2f} may be chance."
+        if finding.few_samples or not no_signal:
+            yield from against_random(f"{self.whose} genes", self.dataset, self.result)
         yield from on_other_cohorts(finding.featured, self.dataset, self.result)
         yield from added_to_covariates(finding.adds_to_covariates, self.dataset, self.result)
 
@@ -73,9 +70,8 @@ class _FindingText:
         if finding.recommended:
             return f"Use {finding.recommended}."
         if finding.case == "not confirmed":
-            return (
-                f"No selector is recommended: the signal is not confirmed in {listing(finding.measured_in)}."
-            )
+            cohorts = listing(finding.measured_in)
+            return f"No selector is recommended: the signal is not confirmed in {cohorts}."
         if finding.case == "not measured":
             reason = self._reason()
             return f"No selector is recommended without a count of the genes that come back, and {reason}."
@@ -91,18 +87,20 @@ class _FindingText:
             return "no selector gave lists to compare"
         return "this run compared no halves of the samples (the option halves)"
 
-    def _no_signal(self) -> Iterator[str]:
+    def _no_signal(self) -> str:
         if self.finding.few_samples:
-            yield "No selector is recommended: the samples are too few to tell a signal from chance."
-            yield from self._few_samples()
-        else:
-            adjusted = ", ".join(filter(None, (self.about.batch, self.about.covariates)))
-            beyond = f" beyond {adjusted}" if adjusted else ""
-            yield f"No selector is recommended: there is no detectable signal{beyond}."
+            return "No selector is recommended: the samples are too few to tell a signal from chance."
+        adjusted = ", ".join(filter(None, (self.about.batch, self.about.covariates)))
+        beyond = f" beyond {adjusted}" if adjusted else ""
+        return f"No selector is recommended: there is no detectable signal{beyond}."
+
+    def _why_no_signal(self) -> Iterator[str]:
+        if not self.finding.few_samples:
             yield (
                 f"The genes follow the outcome no more than a shuffled one (p = {self.about.signal:.2g}, "
                 f"where {rules.SIGNAL} is needed), so any list may be chance."
             )
+        yield from self._few_samples()
         if self.finding.few_samples or self.finding.measured_in:
             yield from self._new_study()
         if self.finding.hint:
@@ -131,18 +129,15 @@ class _FindingText:
             return
         study = f"a new study of {self._size(back.samples)}"
         if not np.isnan(row.value):  # Results from before format 3 have no confirmation.
-            genes, low, high = genes_confirmed(row.value, row.low, row.high, k)
+            genes, fewest, most = genes_confirmed(row.value, row.low, row.high, k)
             yield (
                 f"A new study of {self._size(row.samples)} would confirm about {genes:.0f} of {self.whose} "
-                f"{count(k, 'gene')} ({low:.0f} to {high:.0f})."
+                f"{count(k, 'gene')} ({fewest:.0f} to {most:.0f})."
             )
             study = "that study"
         if self.finding.recommended:
-            spread = (
-                ""
-                if np.isnan(back.low - back.high)
-                else f" ({self._back(back.low)} to {self._back(back.high)})"
-            )
+            low, high = self._back(back.low), self._back(back.high)
+            spread = "" if np.isnan(back.low - back.high) else f" ({low} to {high})"
             yield f"About {self._back(back.value)}{spread} would come back in the top {k:,} of {study}."
 
     def _kind_of_list(self) -> Iterator[str]:
@@ -176,13 +171,10 @@ class _FindingText:
 
     def _larger_studies(self) -> Iterator[str]:
         """Give the forecasts that the option curve adds."""
-        result, own = self.result, self.result.confirmation
-        if self.finding.leader and (
-            rows := [row for row in result.confirmations if row.samples > own.samples]
-        ):
-            steps = listing(
-                f"{row.value * result.k:.0f} genes with {self._size(row.samples)}" for row in rows
-            )
+        result, k = self.result, self.result.k
+        confirming = [row for row in result.confirmations if row.samples > result.confirmation.samples]
+        if confirming and self.finding.leader:
+            steps = listing(f"{row.value * k:.0f} genes with {self._size(row.samples)}" for row in confirming)
             yield f"A larger study would confirm about {steps}."
         larger = [row for row in result.curve if row.samples > result.forecast.samples]
         known = [row for row in larger if not np.isnan(row.value)]

@@ -38,15 +38,16 @@ def in_other_cohorts(selector: str, dataset: Evidence, result: ListResult) -> It
         yield again
 
 
-def disagreement(dataset: Evidence, cohorts: list[str]) -> Iterator[str]:
-    """Name the `cohorts` that do not show what the others do."""
+def disagreement(dataset: Evidence) -> Iterator[str]:
+    """Name the cohorts that do not show what the others do."""
+    cohorts = [row.cohort for row in dataset.cohorts if row.disagrees]
     if cohorts and len(dataset.cohorts) == 2:
         first, second = (row.cohort for row in dataset.cohorts)
         yield f"{first} and {second} do not show the same effects. Check that their labels mean the same."
     elif cohorts:
         yield (
             f"The effects that the other cohorts show are weak or reversed in {listing(cohorts)}. "
-            "Check that the labels mean the same there, or run without."
+            "Check that the labels mean the same there, or leave such a cohort out."
         )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from featstab.benchmark.tables.records import Judgement
+from featstab.benchmark.verdict import rules
 from featstab.benchmark.verdict.evidence import Evidence, ListResult
 
 _AGAINST_RANDOM = {
@@ -20,7 +21,9 @@ def against_random(genes: str, dataset: Evidence, result: ListResult) -> Iterato
     """Set the prediction beside that of random genes. `genes` names the list, as in "limma's genes"."""
     row, metric, found = result.held_out, dataset.prediction.title, dataset.against_random(result)
     reached = f"On held-out samples, {genes} reach a {metric} of {row.value:.2f}"
-    if found == Judgement.TOO_EASY:
+    if dataset.about.least_signal > rules.SIGNAL and not np.isnan(row.value):
+        yield f"So few samples cannot test a prediction: a {metric} of {row.value:.2f} may be chance."
+    elif found == Judgement.TOO_EASY:
         yield f"{reached}. Almost any genes solve this task: random ones reach {row.random:.2f}."
     elif found in _AGAINST_RANDOM:
         yield f"{reached}, {_AGAINST_RANDOM[found]} random genes ({row.random:.2f})."
