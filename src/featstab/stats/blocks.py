@@ -5,7 +5,7 @@ A block stays in the processor's cache through all the steps of a calculation.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -77,10 +77,14 @@ def by_blocks(statistic: Callable[[np.ndarray], Any], X: Matrix) -> np.ndarray:
         X: Samples x genes.
     """
     width = max(BLOCK_VALUES // max(len(X), 1), NARROWEST)
-    blocks = (slice(start, start + width) for start in range(0, max(X.shape[1], 1), width))
-    if isinstance(X, LazyMatrix):
-        return np.concatenate([statistic(np.asarray(X.take(block))) for block in blocks], axis=-1)
-    return np.concatenate([statistic(X[:, block]) for block in blocks], axis=-1)
+    found = None
+    for start in range(0, max(X.shape[1], 1), width):
+        block = slice(start, start + width)
+        part = np.asarray(statistic(np.asarray(X.take(block)) if isinstance(X, LazyMatrix) else X[:, block]))
+        if found is None:
+            found = np.empty((*part.shape[:-1], X.shape[1]), part.dtype)
+        found[..., block] = part
+    return cast(np.ndarray, found)
 
 
 def constant_columns(X: Matrix, exceptions: int = 0) -> np.ndarray:

@@ -159,7 +159,7 @@ def _cox_model(study: Study) -> tuple[RiskSets, np.ndarray | None]:
 
 
 def _cox_tests(X: Matrix, study: Study) -> GeneTests:
-    test = score(np.asarray(X), *_cox_model(study))
+    test = score(X, *_cox_model(study))
     variance = np.maximum(test.information, test.observed / TOLERATED_AMONG_EVENTS)
     se = 1 / np.sqrt(np.where(test.information > 0, variance, np.nan))
     z = np.abs(test.u * se)

@@ -26,12 +26,14 @@ def test_a_level_that_all_genes_share_is_found_unless_it_is_the_outcome():
     level = noise(1, seed=1)[:, 0]
     for raised, expected in ((level, level - level.mean()), (3.0 * Y, np.zeros(len(Y)))):
         X = noise(2000) + raised[:, None]
-        assert_allclose(sample_levels(X - X.mean(axis=0), DESIGN), expected, atol=0.1)
+        assert_allclose(
+            sample_levels(X - X.mean(axis=0), DESIGN, DESIGN.squares(X).residual), expected, atol=0.1
+        )
 
 
 def test_a_single_gene_is_no_level():
     X = noise(1)
-    assert_allclose(sample_levels(X - X.mean(axis=0), DESIGN), 0, atol=1e-12)
+    assert_allclose(sample_levels(X - X.mean(axis=0), DESIGN, DESIGN.squares(X).residual), 0, atol=1e-12)
 
 
 def test_the_prior_follows_a_trait_as_far_as_the_effects_do():

@@ -46,9 +46,9 @@ class Entry:
         """Rebuild the fit that `pack` put in this entry."""
         if "depth" in self.facts:
             scores = np.full(self.facts["width"], np.nan)
-            scores[self.arrays["features"]] = self.arrays["scores"]
+            scores[self.arrays["features"]] = self.arrays["places"] / -2
             return Fit(scores, tie_seed=tie_seed)
-        rows = iter(self.arrays["scores"])
+        rows = iter(self.arrays["scores"].astype(np.float64, copy=False))
 
         def unpack(rule: Any, members: list[Any], sizes: list[int], seed: int = 0) -> Fit:
             scores = next(rows)
@@ -67,10 +67,9 @@ def pack(fit: Fit, depth: int | None = None) -> Entry:
     if fit.rule == "top" and not fit.members and depth is not None and depth < n_features:
         ranks = top_midranks(fit.scores, depth + 1)
         top = np.flatnonzero((ranks <= np.partition(ranks, depth)[depth]) & ~np.isnan(fit.scores))
-        kept = {
-            "features": top.astype(np.min_scalar_type(n_features)),
-            "scores": -ranks[top].astype("f4"),
-        }
+        # Twice a mid-rank is a whole number.
+        whole_numbers = {"features": top, "places": (2 * ranks[top]).astype(np.intp)}
+        kept = {name: v.astype(np.min_scalar_type(v.max(initial=0))) for name, v in whole_numbers.items()}
         return Entry(kept, {"depth": depth, "width": n_features})
     rows = []
 
@@ -79,4 +78,10 @@ def pack(fit: Fit, depth: int | None = None) -> Entry:
         return [node.rule, [walk(member) for member in node.members], node.sizes]
 
     shape = walk(fit)
-    return Entry({"scores": np.stack(rows, dtype=float)}, {"shape": shape})
+    scores = np.stack(rows, dtype=float)
+    with np.errstate(over="ignore"):
+        single = scores.astype(np.float32)
+    # Ranks and counts lose nothing in half the room.
+    return Entry(
+        {"scores": single if np.array_equal(single, scores, equal_nan=True) else scores}, {"shape": shape}
+    )

@@ -31,6 +31,7 @@ class Cox(Selector):
 
     outcomes = ("survival",)
     takes_covariates = True
+    _reads_blocks = True
     cost = 0.01
 
     def check_parameters(self) -> None:

@@ -71,7 +71,9 @@ class PairRanker:
         self._scratch = np.empty((3, n_features), dtype=np.int64)
         self._dtype = np.min_scalar_type(2 * n_features)
         self._known = {} if known is None else known
-        self._capacity = 0 if known is None else KNOWN_BYTES / (n_features * self._dtype.itemsize)
+        self._free_bytes = (
+            0 if known is None else KNOWN_BYTES - sum(each.nbytes for each, _ in known.values())
+        )
         self._names: list = list(range(len(X))) if known is None else [digest(row) for row in X]
 
     def in_order(self, a: int, b: int) -> bool:
@@ -79,10 +81,11 @@ class PairRanker:
         return self._names[a] <= self._names[b]
 
     def make_room(self, pairs: np.ndarray) -> None:
-        """Forget the known pairs if no more fit and they include none of these."""
-        keys = (tuple(sorted((self._names[a], self._names[b]))) for a, b in pairs)
-        if self._known and len(self._known) >= self._capacity and self._known.keys().isdisjoint(keys):
-            self._known.clear()
+        """Forget the known pairs that are of other samples, if these pairs might not fit beside them."""
+        if self._free_bytes < len(pairs) * self.X.shape[1] * self._dtype.itemsize:
+            ours = set(self._names)
+            for key in [key for key in self._known if ours.isdisjoint(key)]:
+                self._free_bytes += self._known.pop(key)[0].nbytes
 
     def places(self, a: int, b: int) -> np.ndarray:
         """Give twice each gene's mid-rank, counted from 0, in X[a] - X[b]."""
@@ -99,6 +102,7 @@ class PairRanker:
             keys.sort()
         places = np.empty(len(keys), self._dtype)
         _write_places(keys, firsts, places)
-        if len(self._known) < self._capacity:
+        if places.nbytes <= self._free_bytes:
+            self._free_bytes -= places.nbytes
             self._known[key] = places, time.process_time() - start
         return places

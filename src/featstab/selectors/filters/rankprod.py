@@ -88,23 +88,19 @@ class RankProd(Selector):
         return bool((counts * (len(y) - counts)).max() > self.max_pairs)
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        if self.is_stochastic(y):
-            return self._sampled(X, [y == 1])[0]
-        return self._exact(X, [y == 0, y == 1])[1]
+        return self._score_classes(X, [y == 0, y == 1])[-1]
 
     def _score_classes(self, X: np.ndarray, members: list[np.ndarray]) -> list[np.ndarray]:
-        if self.is_stochastic(np.argmax(members, axis=0)):
-            return self._sampled(X, members)
-        return self._exact(X, members)
-
-    def _exact(self, X: np.ndarray, members: list[np.ndarray]) -> list[np.ndarray]:
-        """Score each mask of samples against the rest, over all pairs."""
         ranker = PairRanker(X, None if self.memo is None else self.memo.setdefault("rankprod", {}))
-        scores = list(-all_pairs(ranker, members).min(axis=1))
+        if self.is_stochastic(np.argmax(members, axis=0)):
+            # Of two classes, each against the other is the same comparison.
+            scores = self._sampled(ranker, members if len(members) > 2 else members[1:])
+        else:
+            scores = list(-all_pairs(ranker, members).min(axis=1))
         self.reused_seconds_ = ranker.saved_seconds
         return scores
 
-    def _sampled(self, X: np.ndarray, members: list[np.ndarray]) -> list[np.ndarray]:
+    def _sampled(self, ranker: PairRanker, members: list[np.ndarray]) -> list[np.ndarray]:
         """Score each mask of samples against the rest, over at most `max_pairs` random pairs."""
         self.notices_.append(f"The rank product uses a random {self.max_pairs:,} sample pairs (max_pairs).")
         scores = []
@@ -112,5 +108,5 @@ class RankProd(Selector):
             a = self.rng_.permutation(np.flatnonzero(~member))
             b = self.rng_.permutation(np.flatnonzero(member))
             pairs = choose_pairs(a, b, min(len(a) * len(b), self.max_pairs))
-            scores.append(-log_rank_sums(PairRanker(X), pairs).min(axis=0) / len(pairs))
+            scores.append(-log_rank_sums(ranker, pairs).min(axis=0) / len(pairs))
         return scores

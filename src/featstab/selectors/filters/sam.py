@@ -86,7 +86,7 @@ def quantitative(X: Matrix, outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
 def contrast(X: Matrix, outcome: Outcome, pairs: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
     """Compute each gene's effect r and its standard error s. For survival, r is the score of Cox's model."""
     if outcome.kind == "survival":
-        test = score(np.asarray(X), RiskSets(outcome.values, efron=False))
+        test = score(X, RiskSets(outcome.values, efron=False))
         return test.u, np.sqrt(test.variance)
     if outcome.kind == "continuous":
         return quantitative(X, outcome)

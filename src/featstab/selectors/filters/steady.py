@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from featstab.selectors.base import Selector
-from featstab.stats.background import lengths
+from featstab.stats.background import lengths, quotient
 from featstab.stats.linear_model import LinearModel
 from featstab.stats.moments import signal_to_noise
 from featstab.stats.outcome import KINDS
@@ -34,10 +34,11 @@ LEAST_UNEXPLAINED = 0.01
 LEAST_WEIGHT = 0.05
 
 
-def sample_levels(X: np.ndarray, model: LinearModel) -> np.ndarray:
+def sample_levels(X: np.ndarray, model: LinearModel, residual_squares: np.ndarray) -> np.ndarray:
     """Estimate how far all genes of a sample are raised together, less what the outcome explains of that.
 
-    X is centred samples x genes. Genes that are few or independent share no level, and it is then near 0.
+    X is centred samples x genes, of which the model leaves `residual_squares`. Genes that are few or
+    independent share no level, and it is then near 0.
     """
     spread = lengths(X)
     weights = 1 / (spread + np.median(spread))
@@ -46,7 +47,7 @@ def sample_levels(X: np.ndarray, model: LinearModel) -> np.ndarray:
     between = model.tested @ (model.tested.T @ level)
     within = level - between
     seen = within @ within
-    if_independent = weights**2 @ model.squares(X).residual
+    if_independent = weights**2 @ residual_squares
     if not model.df or seen <= if_independent or not if_independent:
         return np.zeros(len(X))
     f = (between @ between / model.tested.shape[1]) / (seen / model.df)
@@ -71,21 +72,22 @@ def prior_weights(correlation: np.ndarray, traits: list[np.ndarray]) -> np.ndarr
 
 def borrowed_effects(effects: np.ndarray, leaders: np.ndarray, residuals: np.ndarray, df: int) -> np.ndarray:
     """Average, for each gene, the effects of the leading genes that it varies with at a given outcome."""
-    unit = signal_to_noise(residuals, lengths(residuals))
+    unit = quotient(residuals, lengths(residuals))
     correlations = unit[:, leaders].T @ unit
     chance = CHANCE_ERRORS / np.sqrt(max(df, 1))
     correlations[np.arange(len(leaders)), leaders] = 0
     correlations -= correlations.clip(-chance, chance)
-    return effects[:, leaders] @ correlations / (np.abs(correlations).sum(axis=0) + HALF_TRUST)
+    borrowed = effects[:, leaders] @ correlations
+    return borrowed / (np.abs(correlations, out=correlations).sum(axis=0) + HALF_TRUST)
 
 
-def steady_scores(X: np.ndarray, model: LinearModel) -> np.ndarray:
+def steady_scores(X: np.ndarray, model: LinearModel, residual_squares: np.ndarray) -> np.ndarray:
     """Score each column of X (samples x genes). All must vary beyond the covariates and subjects."""
     means = X.mean(axis=0)
-    X = model.residuals(X) + model.tested @ (model.tested.T @ (X - means))
-    X -= sample_levels(X, model)[:, None]
-    deviation = X.std(axis=0)
-    X = deviation * np.tanh(signal_to_noise(X, SOFT_LIMIT * deviation))
+    X = model.background.residuals(X)
+    X -= sample_levels(X, model, residual_squares)[:, None]
+    deviation = lengths(X) / np.sqrt(len(X))
+    X = deviation * np.tanh(quotient(X, SOFT_LIMIT * deviation))
     along, residuals = model.tested.T @ X, model.residuals(X)
     spread = np.hypot(lengths(along), lengths(residuals))
 
@@ -125,5 +127,7 @@ class Steady(Selector):
         squares, scores = model.squares(X), np.zeros(X.shape[1])
         varying = squares.explained + squares.residual > 0
         if varying.any():
-            scores[varying] = steady_scores(X[:, varying], model)
+            scores[varying] = steady_scores(
+                X if varying.all() else X.compress(varying, axis=1), model, squares.residual[varying]
+            )
         return scores
