@@ -1,5 +1,6 @@
 """Limiting the choice to the genes of a list, or to those that another dataset has too."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
@@ -33,26 +34,34 @@ def with_candidates(dataset: Dataset, candidates: Any) -> Dataset:
     """
     index = GeneIndex.of(dataset)
     source, names, is_list, notices = _read(candidates, index, dataset.options.encoding)
-    found = {name: index.find(name) for name in names}
-    columns = np.array(sorted(set().union(*found.values())), dtype=np.intp)
+    cut = _keep(dataset, index, names)
+    notices.append(
+        f"Only the {cut.X.shape[1]:,} of {count(dataset.X.shape[1], 'feature')} that are in {source} may be "
+        "chosen. The scale and the normalisation rest on all."
+    )
+    if is_list and (absent := [name for name in dict.fromkeys(names) if not index.find(name)]):
+        notices.append(f"The data lack {count(len(absent), 'candidate')}: {examples(absent, 20)}.")
+    options = dataset.options.model_copy(update={"candidates": source})
+    return with_notices(replace(cut, options=options), "features", notices)
+
+
+def with_candidates_of(cohorts: Iterable[Dataset], dataset: Dataset) -> Dataset:
+    """Cut a dataset that was made from all features of these cohorts to the candidates of each."""
+    for cohort in cohorts:
+        if cohort.uncut is not None:
+            dataset = _keep(dataset, GeneIndex.of(dataset), _names_in(cohort))
+    return dataset
+
+
+def _keep(dataset: Dataset, index: GeneIndex, names: list[str]) -> Dataset:
+    """Cut a dataset to the features that these names mean. It remembers the others as `uncut`."""
+    columns = np.array(sorted(set().union(*map(index.find, names))), dtype=np.intp)
     if len(columns) < 2:
         raise InputError(
             f"{dataset.name}: fewer than two of its features ({examples(dataset.X.columns, 3)}) are among "
             f"the candidates ({examples(names, 3)}). If one side has IDs and the other symbols, give the "
             "symbols with the option features, or as features.csv in a dataset's folder"
         )
-    notices.append(
-        f"Only the {len(columns):,} of {count(dataset.X.shape[1], 'feature')} that are in {source} may be "
-        "chosen. The scale and the normalisation rest on all."
-    )
-    if is_list and (absent := [name for name in found if not found[name]]):
-        notices.append(f"The data lack {count(len(absent), 'candidate')}: {examples(absent, 20)}.")
-    options = dataset.options.model_copy(update={"candidates": source})
-    return with_notices(replace(keep_features(dataset, columns), options=options), "features", notices)
-
-
-def keep_features(dataset: Dataset, columns: np.ndarray) -> Dataset:
-    """Cut a dataset to the features at these positions. It remembers the others as `uncut`."""
     ids, network = dataset.X.columns[columns], dataset.network
     parts: dict[str, Any] = {
         name: part.take(columns, axis=part.ndim - 1)
@@ -68,12 +77,16 @@ def keep_features(dataset: Dataset, columns: np.ndarray) -> Dataset:
     )
 
 
+def _names_in(dataset: Dataset) -> list[str]:
+    """List the IDs and symbols of the features that have any value."""
+    measured = dataset.X.notna().any().to_numpy()
+    return [*dataset.X.columns[measured], *(() if dataset.symbols is None else dataset.symbols[measured])]
+
+
 def _read(candidates: Any, index: GeneIndex, encoding: str | None) -> tuple[str, list[str], bool, list[str]]:
     """Give what to call the candidates, their IDs and symbols, whether they are a list, and notices."""
     if isinstance(candidates, Dataset):
-        measured = candidates.X.notna().any().to_numpy()
-        symbols = [] if candidates.symbols is None else candidates.symbols[measured]
-        return candidates.name, gene_names([*candidates.X.columns[measured], *symbols]), False, []
+        return candidates.name, _names_in(candidates), False, []
     if isinstance(candidates, pd.DataFrame):
         return (
             "the given table",
@@ -111,4 +124,4 @@ def _measured(grid: Grid, samples_in: Axis, features: Path | None) -> list[str]:
     empty = np.isnan(joined.grid.values).all(axis=0 if samples_in == "rows" else 1)
     table, kept = joined.features.table, ~empty[joined.features.positions]
     symbols = symbols_of(table if features is None else add_feature_table(table, features)[0])
-    return gene_names([*table.index[kept], *(() if symbols is None else symbols[kept])])
+    return [*table.index[kept], *(() if symbols is None else symbols[kept])]

@@ -109,7 +109,9 @@ class Dataset:
         """The same samples with the features that are no candidates too. A sample's level rests on all."""
         if self.uncut is None or not self.X.index.isin(self.uncut.X.index).all():
             return self
-        return self.uncut.take(self.uncut.X.index.get_indexer(self.X.index))
+        whole = self.uncut.take(self.uncut.X.index.get_indexer(self.X.index))
+        parts = ("X", "counts", "symbols", "descriptions", "network", "truth", "uncut")
+        return replace(self, **{name: getattr(whole, name) for name in parts})
 
     @cached_property
     def all_counts(self) -> pd.DataFrame | None:

@@ -63,6 +63,8 @@ def test_it_stands_beside_as_many_random_genes_and_in_the_similarity_matrix(resu
 def test_it_is_no_rival_and_no_member(dataset):
     comparison = featstab.compare("sam", dataset, against=["limma", MINE], **RUN).comparison
     assert "limma" in set(comparison["versus"]) and "mine" not in set(comparison["versus"])
+    with pytest.raises(InputError, match="a gene list selects nothing"):
+        featstab.compare(MINE, dataset, **RUN)
     with pytest.raises(InputError, match="cannot be merged or tuned"):
         featstab.get_selector("ensemble", selectors=["limma", "gene_list:mine.txt"])
 
@@ -88,9 +90,9 @@ def test_files_beside_a_suite_give_a_selector_for_each_list_keyed_by_content(sma
 def test_a_list_without_genes_of_the_data_says_so(dataset):
     [run] = make_plan(Suite.build({"datasets": [dataset], "selectors": [MINE | {"genes": [7157]}]})).runs
     assert "none of its genes (7157) is among the features" in run.skipped
-    for entry, message in (("gene_list", "say which genes"), (MINE | {"genes": []}, "is empty")):
+    for genes, message in ((None, "say which genes"), ([], "is empty"), (dataset.X.mean(), "not scores")):
         with pytest.raises(InputError, match=message):
-            make_plan(Suite.build({"datasets": [dataset], "selectors": [entry]}))
+            make_plan(Suite.build({"datasets": [dataset], "selectors": [MINE | {"genes": genes}]}))
 
 
 def test_a_panel_locks_the_whole_list(dataset):

@@ -59,6 +59,11 @@ def expand_selectors(
     """List the selectors to run, `challenger` first. A built-in challenger is not compared with itself."""
     specs = [member for spec in suite.selectors or _defaults(datasets) for member in _members(spec)]
     if challenger is not None:
+        if _is_gene_list(challenger):
+            raise InputError(
+                "compare judges a selector, and a gene list selects nothing; give it to `featstab run` as one "
+                "of the selectors"
+            )
         specs = [spec for spec in specs if spec.model_copy(update={"datasets": None}) != challenger]
         if challenger.label is None and _label(challenger) in map(_label, specs):
             challenger = challenger.model_copy(update={"label": f"{_label(challenger)} (new)"})
@@ -81,6 +86,10 @@ def _label(spec: SelectorSpec) -> str:
 
 def _names_file(spec: SelectorSpec) -> bool:
     return isinstance(spec.name, str) and spec.name.startswith(LIST_FILE)
+
+
+def _is_gene_list(spec: SelectorSpec) -> bool:
+    return _names_file(spec) or spec.name in ("gene_list", GeneList) or isinstance(spec.name, GeneList)
 
 
 def _defaults(datasets: list[DatasetPlan]) -> list[SelectorSpec]:
@@ -127,7 +136,7 @@ def _variants(spec: SelectorSpec) -> list[LabelledSelector]:
 def _gene_lists(entry: LabelledSelector) -> list[LabelledSelector]:
     """Replace a `gene_list` by one for each list in its file, which holds the genes themselves."""
     spec = entry.spec
-    if not (_names_file(spec) or spec.name in ("gene_list", GeneList) or isinstance(spec.name, GeneList)):
+    if not _is_gene_list(spec):
         return [entry]
     selector: Any = get_selector(spec.name, **spec.model_extra or {})
     selector.check_parameters()

@@ -57,8 +57,8 @@ def read_object(data: Any, options: DatasetOptions) -> Grid:
     if hasattr(data, "obs") and hasattr(data, "var"):
         return anndata_grid(data, "AnnData", "AnnData", options)
     if options.pseudobulk and is_sparse(data):
-        sides = (pd.DataFrame(index=range(size)) for size in data.shape)
-        return AnnotatedMatrix(data, *sides, samples_in="rows").grid("data", "array", options)
+        cells, genes = (pd.DataFrame(index=range(size)) for size in data.shape)
+        return AnnotatedMatrix(data, cells, genes, "rows").grid("data", "array", options)
     return replace(frame_grid(dense("data", data), options, "data", "array"), samples_in="rows")
 
 
@@ -138,10 +138,7 @@ class AnnotatedMatrix:
             "The option keep restores them."
         )
         axis = int(self.samples_in == "rows")
-        if is_sparse(self.values):
-            values = streamed(self.values).kept(kept, axis)
-        else:
-            values = np.asarray(self.values).compress(kept, axis)
+        values = streamed(self.values).kept(kept, axis)
         side: dict[str, Any] = {"columns" if axis else "rows": features[kept]}
         return replace(self, values=values, **side), (Notice(notice),)
 

@@ -6,8 +6,6 @@ from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from featstab.datasets.limits import check_cells
 from featstab.datasets.readers.frames import as_texts
 from featstab.datasets.readers.gene_sets import SET_FORMATS, known_symbols, read_set_file
@@ -70,9 +68,13 @@ def read_gene_lists(paths: Iterable[str | Path], encoding: str | None = None) ->
 
 def gene_names(genes: Any) -> Cells:
     """Take the names from a list, set, array or column of genes, without its empty cells."""
-    if not isinstance(genes, Iterable) or isinstance(genes, str) or np.ndim(genes) > 1:
+    if not isinstance(genes, Iterable) or isinstance(genes, str) or getattr(genes, "ndim", 1) > 1:
         raise InputError(f"expected a file or a list of genes, not a {type(genes).__name__}")
     names = _filled([name.strip() for name in as_texts(genes)])
+    if _is_scores(names) or (names and {name.lower() for name in names} <= {"true", "false"}):
+        raise InputError(
+            f"expected genes, not scores or a mask ({examples(names, 3)}); give the genes' names"
+        )
     return sorted(names) if isinstance(genes, set | frozenset) else names
 
 

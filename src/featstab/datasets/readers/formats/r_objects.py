@@ -273,12 +273,11 @@ def _columns(parts: Any) -> Iterator[tuple[str, pd.Series]]:
 def _sparse_matrix(slots: dict[str, Any]) -> AnnotatedMatrix:
     """Convert a general matrix of the package Matrix. One that only marks its entries has no x."""
     rows, columns = map(int, slots["Dim"])
-    i, j, p, x = map(slots.get, "ijpx")
-    i, j, p = (part.to_numpy() if isinstance(part, pd.Series) else part for part in (i, j, p))
-    x = x.to_numpy(float) if isinstance(x, pd.Series) else x
+    parts: list[Any] = [slots.get(name) for name in "ijpx"]
+    i, j, p, x = (part.to_numpy() if isinstance(part, pd.Series) else part for part in parts)
     x = np.broadcast_to(1.0, len(j if i is None else i)) if x is None else x
     if p is not None and i is None:
-        values = StreamedMatrix((rows, columns), partial(compressed_rows, x, j, p))
+        values: Any = StreamedMatrix((rows, columns), partial(compressed_rows, x, j, p))
     elif p is not None:
         values = StreamedMatrix((columns, rows), partial(compressed_rows, x, i, p)).transposed()
     elif i is not None:
