@@ -96,6 +96,9 @@ def test_any_other_matrix_gives_the_plain_sums(cells, counts, tmp_path, assert_s
     counts.T.to_csv(tmp_path / "cells.csv")
     for data in (tmp_path / "cells.csv", counts, counts.to_numpy(), sparse.coo_array(counts.to_numpy())):
         assert_sums(load_dataset(data, cells, **BY))
+    assert_sums(load_dataset(counts.assign(percent=0.5), cells, ignore="percent", **BY))
+    numbered = cells.assign(donor=cells["ind"].str[1])
+    assert load_dataset(counts, numbered, **BY).groups.nunique() == 4
 
 
 @needs_r

@@ -1,7 +1,6 @@
 """Gene sets laid over a dataset's measured genes, and the test of a list for over-representation in them."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Self
@@ -10,7 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from featstab.datasets.annotation.symbols import first_genes, unversioned
+from featstab.datasets.annotation.gene_index import gene_keys
+from featstab.datasets.annotation.symbols import first_genes
 from featstab.datasets.dataset import Dataset
 from featstab.support.errors import InputError
 from featstab.support.wording import count, examples
@@ -33,12 +33,12 @@ class Pathways:
         """Lay the sets over the `kept` features, by symbols or by IDs, whichever they know more of."""
         from sklearn.preprocessing import MultiLabelBinarizer
 
-        keyed = [set(_keys(genes)) for genes in sets.values()]
+        keyed = [set(gene_keys(genes)) for genes in sets.values()]
         known = set().union(*keyed)
         symbols = [] if dataset.symbols is None else [first_genes(dataset.symbols)]
         ids = first_genes(re.sub(r"#\d+$", "", name) for name in dataset.X.columns)
-        names = max([*symbols, ids], key=lambda names: len(known.intersection(_keys(names))))
-        keys = _keys(names)
+        names = max([*symbols, ids], key=lambda names: len(known.intersection(gene_keys(names))))
+        keys = gene_keys(names)
         gene_of, distinct = pd.factorize(pd.Series(keys).where(kept & (keys != "")))
         known.intersection_update(distinct)
         held = [genes & known for genes in keyed]
@@ -86,7 +86,3 @@ def log_tails(total: int, sizes: tuple[int, ...], drawn: int) -> np.ndarray:
     chances = hypergeom.logpmf(np.arange(min(drawn, max(sizes)) + 1), total, np.array(sizes)[:, None], drawn)
     tails = np.logaddexp.accumulate(chances[:, ::-1], axis=1)[:, ::-1]
     return tails - tails[:, :1]
-
-
-def _keys(names: Iterable[str]) -> np.ndarray:
-    return unversioned(name.strip().upper() for name in names)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from featstab.datasets.annotation.layout import match_samples
 from featstab.datasets.annotation.matrix import Side
 from featstab.datasets.annotation.samples import join, subset
 from featstab.datasets.annotation.subjects.columns import SUBJECT
+from featstab.datasets.limits import check_cells
 from featstab.datasets.readers.grid import Grid, word_table
 from featstab.datasets.readers.records import told_apart
 from featstab.datasets.readers.sheets import read_labels
@@ -69,10 +71,11 @@ def sum_cells(grid: Grid, labels: Any, options: DatasetOptions) -> Sums:
     codes, ids, dropped = _sums_of_cells(source, chosen.table[keys], options, notices)
     table = _constant_columns(source, chosen.table, codes, keys, options, notices).set_axis(ids)
 
+    check_cells(source, len(ids) * len(cells.features))
     places = np.full(len(cells.table), -1)
     places[chosen.positions] = codes
     with reading(Path(source), ValueError, TypeError, KeyError):
-        values = _only_counts(source, cells).summed(places)
+        values = _only_counts(source, cells, options.ignore or []).summed(places)
     summed = Grid(
         source,
         f"{grid.format}, summed by {listing(keys)}",
@@ -141,12 +144,10 @@ def _sums_of_cells(
 ) -> tuple[np.ndarray, list[str], list[str]]:
     """Give each cell's sum or -1, the IDs of the sums, and the IDs of those that have too few cells."""
     columns = [one_spelling(known(keys[name], options), f'values of "{name}"', notices) for name in keys]
-    by = listing(f'"{name}"' for name in keys)
+    by = listing(quoted := [f'"{name}"' for name in keys])
     complete = np.all([column != "" for column in columns], axis=0)
     if not complete.all():
-        notices.append(
-            f"Left out {count((~complete).sum(), 'cell')} with no value in {by.replace(' and ', ' or ')}."
-        )
+        notices.append(f"Left out {count((~complete).sum(), 'cell')} with no value in {' or '.join(quoted)}.")
     codes, combinations = pd.MultiIndex.from_arrays([each[complete] for each in columns]).factorize(sort=True)
     ids = np.array(told_apart(["_".join(values) for values in combinations]), dtype=object)
     sizes = np.bincount(codes)
@@ -190,12 +191,13 @@ def _constant_columns(
     return by_sum.first().drop(columns=varying).fillna("").astype(object)
 
 
-def _only_counts(source: str, cells: _Cells) -> StreamedMatrix:
+def _only_counts(source: str, cells: _Cells, ignore: list[str]) -> StreamedMatrix:
     """Give the cells' matrix, which refuses any value that is no raw count while it is read."""
+    used = np.array([not any(fnmatchcase(id, pattern) for pattern in ignore) for id in cells.features.index])
 
     def read() -> Iterator[Entries]:
         for block in cells.counts.blocks():
-            if (wrong := not_counts(block.values)).any():
+            if (wrong := not_counts(block.values) & used[block.columns]).any():
                 gene, value = cells.features.index[block.columns[wrong][0]], block.values[wrong][0]
                 raise InputError(
                     f"{source}: pseudobulk sums raw counts, but {gene} has the value {value:.4g} in a cell. "
@@ -209,19 +211,31 @@ def _only_counts(source: str, cells: _Cells) -> StreamedMatrix:
 
 def study_of_sums(read: Labelled, options: DatasetOptions) -> DatasetOptions:
     """Settle what the options leave open: sums are counts, and those of one donor are one subject."""
-    if options.transform == "auto":
-        options = options.model_copy(update={"transform": "tmm"})
-    table = read.samples
+    settled = {"transform": "tmm"} if options.transform == "auto" else {}
+    if options.groups is None and read.groups is None and (donor := _donor_column(read, options)):
+        settled["groups"] = donor
+    return options.model_copy(update=settled)
+
+
+def _donor_column(read: Labelled, options: DatasetOptions) -> str | None:
+    """Name the column of donors, if any has several sums.
+
+    It is the one that is called so, or else the one that was summed by and has one outcome for each value,
+    or else the only one that was summed by besides the outcome.
+    """
+    table = read.samples.drop(columns=list(read.outcome_columns), errors="ignore")
     repeating = [name for name in table if 1 < table[name].nunique() < table[name].count()]
-    if options.groups or read.groups is not None or any(name in PATIENT for name in repeating):
-        return options
-    keys = [find_column(read.source, table.columns, name) for name in options.pseudobulk or ()]
-    keys = [key for key in keys if key not in read.outcome_columns and table[key].nunique() > 1]
-    outcomes = pd.DataFrame(read.y).groupby(list(pd.DataFrame(read.y))).ngroup()
-    with_one_outcome = [key for key in keys if (outcomes.groupby(table[key]).nunique() == 1).all()]
-    donors = [key for key in keys if key in SUBJECT] or with_one_outcome or keys
+    keys = [name for name in table if plain(name) in map(plain, options.pseudobulk or ())]
+    keys = [key for key in keys if table[key].nunique() > 1]
+    outcomes = pd.DataFrame(read.y)
+    donors = (
+        [name for name in repeating if name in PATIENT][:1]
+        or [key for key in keys if key in SUBJECT]
+        or [key for key in keys if outcomes.groupby(table[key]).nunique().max(axis=None) == 1]
+        or keys
+    )
     if len(donors) > 1:
         raise InputError(
             f"{read.source}: the donors could be {' or '.join(donors)}; name them with the option groups"
         )
-    return options.model_copy(update={"groups": donors[0]}) if donors and donors[0] in repeating else options
+    return next((name for name in donors if name in repeating), None)

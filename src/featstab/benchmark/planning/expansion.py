@@ -61,8 +61,8 @@ def expand_selectors(
     if challenger is not None:
         if _is_gene_list(challenger):
             raise InputError(
-                "compare judges a selector, and a gene list selects nothing; give it to `featstab run` as one "
-                "of the selectors"
+                "compare judges a selector, and a gene list selects nothing; give it to `featstab run` as "
+                "one of the selectors"
             )
         specs = [spec for spec in specs if spec.model_copy(update={"datasets": None}) != challenger]
         if challenger.label is None and _label(challenger) in map(_label, specs):
