@@ -143,7 +143,7 @@ def test_doubts_about_the_study_are_refused(cells, counts):
     with pytest.raises(InputError, match='no 10 cells have the same "mito"'):
         load_dataset(counts, cells, pseudobulk="mito", label_column="condition")
     options = {"pseudobulk": ["cell_type", "ind", "condition"], "label_column": "condition"}
-    with pytest.raises(InputError, match=r"cell_type or ind.*the option groups"):
+    with pytest.raises(InputError, match=r"ind or cell_type.*the option groups"):
         load_dataset(counts, cells, **options)
     assert load_dataset(counts, cells, groups="ind", **options).groups.nunique() == 4
 
