@@ -40,7 +40,7 @@ def printing(quiet: bool, as_json: bool) -> Iterator[Output]:
     console.quiet = output.quiet
     _warned.clear()
     try:
-        with output_as_errors() if output.quiet else nullcontext(), warnings.catch_warnings():
+        with output_as_errors() if output.quiet and sys.stdout else nullcontext(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: warn(str(message))
             yield output
     finally:

@@ -91,13 +91,13 @@ def _note(columns: list[str], about: Any, finding: Finding) -> str:
     meanings["performance"] += (
         f" It is the {prediction.title} ({about.design}): a guess scores {guess:.2g}, and 1 is perfect."
     )
-    meanings["stability"] += " The range is a 95% interval."
     if about.shared_samples > 0:
         meanings["stability"] += f" {SHARED_SAMPLES}"
+    meanings["stability"] += " Any range is a 95% interval."
     sentences = [f"{QUANTITY_WORDS[name].title} ({name}): {meanings[name]}" for name in columns]
     if {"confirmed", "replication"} & set(columns):
         sentences.append(basis(finding))
-    return printable(" ".join(sentences))
+    return printable(" ".join([*sentences, "The names in brackets are the columns of summary.csv."]))
 
 
 def basis(finding: Finding) -> str:

@@ -38,3 +38,8 @@ def test_files_are_read_as_the_command_reads_them(tmp_path):
 def test_what_is_no_list_of_genes_is_refused(lists, message):
     with pytest.raises(featstab.InputError, match=message):
         featstab.similarity(lists, 100)
+
+
+def test_the_number_of_features_must_be_given():
+    with pytest.raises(featstab.InputError, match="n_features is the whole number"):
+        featstab.similarity([["AR"], ["MYC"]], None)

@@ -47,6 +47,8 @@ def similarity(lists: Any, n_features: int, measure: str = "overlap") -> pd.Data
         ours     1.0     0.5
         theirs   0.5     1.0
     """
+    if not isinstance(n_features, int | np.integer):
+        raise InputError(f"n_features is the whole number of genes that were measured, not {n_features!r}")
     found = list_similarity(_named(lists), n_features, measure)
     for notice in found.notices:
         warnings.warn(notice, stacklevel=2)
