@@ -87,9 +87,7 @@ def summary_table(tables: Tables, sizes: dict[str, list[int]]) -> pd.DataFrame:
 def leading_list(tables: Tables, finding: Finding) -> pd.DataFrame:
     """Give the rows of `signatures` for the judged selector or else the best one; none without a signal."""
     verdict, genes = tables.manifest.verdict, tables.signatures
-    selector = finding.leader
-    if verdict and verdict.selector not in scope.fixed_lists(tables):  # A given list has no order.
-        selector = verdict.selector
+    selector = verdict.selector if verdict else finding.leader
     has_signal = finding.recommended or (finding.signal and finding.case != "not confirmed")
     rows = genes[(genes["selector"] == selector) & bool(has_signal)]
     return scope.at_sizes(rows, tables, {finding.dataset: [finding.k]})[genes.columns]

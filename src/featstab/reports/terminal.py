@@ -107,7 +107,7 @@ def _cohorts(data: ReportData, findings: list[Finding], width: int) -> Screen:
     comparison, first = data.headline, data.headline.order[0]
     controls = [record.label for record in data.manifest.selectors if record.control]
     means = _means(comparison)
-    if len(means) > 1:
+    if len(means):
         rows = [[f"{name} (control)" if name in controls else name, *row] for name, row in means.iterrows()]
         yield from ("", _table(["Selector", *means.columns], rows, width))
         yield _text(f"Means over the cohorts. In brackets: in how many {first} is ahead.", "dim")

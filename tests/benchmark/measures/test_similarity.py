@@ -32,6 +32,7 @@ def test_files_are_read_as_the_command_reads_them(tmp_path):
     ("lists", "message"),
     [
         ({"a": "TP53", "b": ["TP53"]}, "not a str"),
+        ({"a": pd.Series({"TP53": 0.3, "MYC": 0.2}), "b": ["TP53"]}, "0.3"),
         (pd.DataFrame([["AR", "MYC", "AR"]], columns=["a", "a", "b"]), "same name"),
     ],
 )

@@ -10,7 +10,7 @@ from featstab.benchmark.tables.records import Caution, Comparison, Contrast, Jud
 from featstab.benchmark.verdict.evidence import Evidence
 from featstab.benchmark.verdict.rules import JUDGED, MIN_COHORTS, NEGLIGIBLE
 from featstab.benchmark.verdict.within import HeadToHead
-from featstab.benchmark.verdict.wording.measured import GIVEN_LIST_CAVEAT, disagreement, given_lists
+from featstab.benchmark.verdict.wording.measured import disagreement
 from featstab.benchmark.verdict.wording.predictions import against_random
 from featstab.benchmark.verdict.wording.terms import QUANTITY_WORDS, figure
 from featstab.support.wording import count, examples, listing
@@ -38,10 +38,7 @@ def word_comparison(
         return comparison
     answer = [] if judged else [_leader(comparison)]
     comparison.by_dataset = {each.dataset.name: list(_account(each, comparison.k)) for each in head_to_heads}
-    if judged in datasets[0].fixed and len(head_to_heads) > 1:  # It has no place in the standings.
-        answer = [f"{name}: {told[0]}" for name, told in comparison.by_dataset.items()]
-        answer.append(GIVEN_LIST_CAVEAT)
-    elif comparison.standings:
+    if comparison.standings:
         answer += _across(comparison, selector)
     elif head_to_heads:  # There is one cohort, whose account is the answer.
         name = head_to_heads[0].dataset.name
@@ -127,7 +124,7 @@ def _missing_cohorts(comparison: Comparison, selector: str, datasets: list[Evide
             missing["No verdict on {}", _problem(dataset, selector)].append(dataset.name)
         elif not comparison.headline and (k not in dataset.sizes or k >= dataset.about.features):
             missing["No verdict on {}", f"no list of {k:,} genes was chosen there"].append(dataset.name)
-        elif selector not in dataset.fixed and all(np.isnan(row.earned) for row in forecasts):
+        elif all(np.isnan(row.earned) for row in forecasts):
             reason = forecasts[0].reason or "no halves of the samples were compared"
             missing["No count of the genes that come back on {}", reason].append(dataset.name)
     for (opening, reason), names in missing.items():
@@ -151,9 +148,7 @@ def _caveats(comparison: Comparison) -> Iterator[str]:
 def _account(found: HeadToHead, k: int) -> Iterator[str]:
     """Say what one dataset shows of the judged selector."""
     own, dataset = found.own, found.dataset
-    is_given = found.selector in dataset.fixed
-    # A given list was chosen on no sample, so only its prediction is measured as its rivals' is.
-    for quantity in ["performance"] if is_given else JUDGED:
+    for quantity in JUDGED:
         title = QUANTITY_WORDS[quantity].title
         if quantity == "performance":
             title += f" ({dataset.prediction.title})"
@@ -162,9 +157,7 @@ def _account(found: HeadToHead, k: int) -> Iterator[str]:
     if own.left_out:
         yield f"These figures were measured in {listing(own.left_out)}, left out when the genes were chosen."
     yield from disagreement(dataset)
-    if is_given:
-        yield from given_lists(dataset, [found.selector])
-    elif own.own_size:
+    if own.own_size:
         yield f"{found.selector} chooses its own list size, {own.k} on average."
     elif own.k != k:
         yield f"There is no result for {k} genes, so the top {own.k} are compared."
@@ -174,7 +167,7 @@ def _account(found: HeadToHead, k: int) -> Iterator[str]:
         yield f"Left out: {'; '.join(absent)}."
     if not found.rivals:
         yield "No other selector has a result to compare with."
-    if own.k < dataset.about.features and not is_given:
+    if own.k < dataset.about.features:
         yield from against_random("its genes", dataset, own)
     yield from _likeness_and_time(found)
 

@@ -23,7 +23,7 @@ _NO_SIGNAL = ("no signal", "too few samples")
 
 def word_finding(finding: Finding, dataset: Evidence) -> Finding:
     """Fill in the finding's sentences, with the figures of its dataset. The first is the answer."""
-    given = list(given_lists(dataset, dataset.fixed))
+    given = list(given_lists(dataset))
     has_only_lists = given and set(finding.ranked) <= set(dataset.fixed)
     finding.sentences = given if has_only_lists else [*_FindingText(finding, dataset).sentences(), *given]
     return finding

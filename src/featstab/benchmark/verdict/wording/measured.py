@@ -9,8 +9,6 @@ from featstab.benchmark.verdict.evidence import Evidence, ListResult
 from featstab.benchmark.verdict.wording.predictions import against_random
 from featstab.support.wording import count, listing
 
-GIVEN_LIST_CAVEAT = "The figures of a given list are honest only if it was not chosen on these samples."
-
 
 def in_other_cohorts(selector: str, dataset: Evidence, result: ListResult) -> Iterator[str]:
     """Say how many genes the left-out cohorts confirm, and how many come back there.
@@ -51,9 +49,9 @@ def disagreement(dataset: Evidence) -> Iterator[str]:
         )
 
 
-def given_lists(dataset: Evidence, names: list[str]) -> Iterator[str]:
-    """Say what the data show of these given gene lists, which is the same at every size."""
-    results = {name: result for name in names for result in dataset.results.get(name, {}).values()}
+def given_lists(dataset: Evidence) -> Iterator[str]:
+    """Say what the data show of each gene list that was given, which is the same at every size."""
+    results = {name: result for name in dataset.fixed for result in dataset.results.get(name, {}).values()}
     for name, result in results.items():
         row, k = result.confirmation, result.k
         if result.left_out:
@@ -65,4 +63,4 @@ def given_lists(dataset: Evidence, names: list[str]) -> Iterator[str]:
             )
         yield from against_random(f"{name}'s genes", dataset, result)
     if results:
-        yield GIVEN_LIST_CAVEAT
+        yield "The figures of a given list are honest only if it was not chosen on these samples."
