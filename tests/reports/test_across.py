@@ -1,4 +1,5 @@
 import io
+import re
 from dataclasses import replace
 from itertools import combinations
 
@@ -8,14 +9,15 @@ import pytest
 from scipy import stats
 
 from featstab.benchmark.tables.manifest import Manifest
+from featstab.benchmark.tables.schema import table
 from featstab.benchmark.tables.text import csv_bytes
 from featstab.benchmark.upgrade import upgraded
 from featstab.benchmark.verdict import add_verdict
+from featstab.datasets.catalogue.collection import COLLECTION
 from featstab.reports import figures
 from featstab.reports.data import ReportData
 from featstab.reports.exports import typeset
 from featstab.reports.exports.paper_tables import cohort_tables
-from featstab.reports.html.page import report_html
 from featstab.reports.results import Results
 
 # Two pairs of near-equals far apart, and one selector so erratic that it differs from nobody.
@@ -96,8 +98,8 @@ def test_similarity_is_the_mean_over_datasets_and_times_are_medians(results):
 
 def test_a_failed_selector_has_no_mean_and_no_rank_where_it_lacks_a_cohort(results):
     rows = results.replication.query("not (dataset == 'c1' and selector == 'top')")
-    table = cohort_tables(ReportData.of(add_verdict(replace(results, replication=rows))))["earned"]
-    column = {row[0]: row[table.headings.index("top")] for row in table.cells}
+    found = cohort_tables(ReportData.of(add_verdict(replace(results, replication=rows))))["earned"]
+    column = {row[0]: row[found.headings.index("top")] for row in found.cells}
     assert column["c0"] and column["c1"] == column["Mean"] == column["Mean rank"] == ""
 
 
@@ -113,13 +115,32 @@ def test_names_stay_text_in_every_table_and_a_long_one_continues(make_results, h
     assert saved[0].tolist() == ["cohort_", "'=a", "b_&"] and "'=1+1" in saved.iloc[0].tolist()
 
 
-def test_the_page_has_the_comparison_of_each_size_beside_its_table(make_results):
-    results = add_verdict(make_results({"a": 80, "b": 80}, sizes=(10, 50)), "sam")
-    page = report_html(ReportData.of(results), {}, {})
-    for k in (10, 50):
-        block = page.split(f'data-dataset="b" data-k="{k}"')[1].split("data-dataset=")[0]
-        earned = results.summary(k, "b").set_index("selector")["earned"]["sam"]
-        assert f"Verdict on sam at k = {k}, in b" in block and f"for sam at k = {k} is {earned:.2f}" in block
+def test_the_methods_give_the_size_the_metric_each_cohort_left_out_and_every_paper_cited(make_results):
+    results = make_results(dict.fromkeys(COLLECTION, 80), sizes=(50,), selectors=("sam", "limma"), splits=2)
+    for options in results.manifest.suite["datasets"]:
+        options["collection"] = f"standard:{options['name']}"
+    results.manifest.suite["gene_sets"] = "wikipathways"
+    results.datasets.loc[results.datasets["dataset"] == "west", "same_as"] = "su"
+    rows = results.replication
+    rows.loc[rows["dataset"] == "khan", ["value", "earned", "reason"]] = (
+        np.nan,
+        np.nan,
+        "a class is too small",
+    )
+    enrichment = table("enrichment", [dict.fromkeys(("k", "rank", "hits", "listed", "size", "measured"), 1)])
+    paragraph, _, *references = (
+        Results.of(add_verdict(replace(results, enrichment=enrichment))).methods().splitlines()
+    )
+    for said in (
+        "reported for the top 50 genes",
+        "measured by the balanced accuracy",
+        "comparison across datasets, west was averaged into su",
+        "due to the outcome, khan was left out, since a class is too small",
+    ):
+        assert said in paragraph
+    cited = set(re.findall(r"([A-Z][\w-]+)(?: et al\.| and \w+)? ((?:19|20)\d\d)[);]", paragraph))
+    listed = {(reference.split()[0], re.search(r"\((\d{4})\)", reference)[1]) for reference in references}
+    assert len(cited) > 14 and cited <= listed
 
 
 @pytest.mark.parametrize("judged", [None, "sam"])

@@ -35,7 +35,7 @@ def test_the_page_leads_from_a_function_to_every_table_and_figure_that_it_names(
     cli("", *shlex.split(f"{grid} {SMALL}"))
 
     tables, figures = named_in("The tables"), named_in("The figures")
-    assert len(tables) == 14 and len(figures) == 5
+    assert len(tables) == 14 and len(figures) == 4
     for out in (tmp_path / "paper", tmp_path / "grid"):
         assert {file.name for file in (out / "tables").iterdir()} == {
             f"{name}.{ending}" for name in tables for ending in ("csv", "md", "tex")

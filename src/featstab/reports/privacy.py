@@ -23,7 +23,7 @@ _RUN_COLUMNS = {
 }
 #: What a notice lists, from its colon to the end of the sentence.
 _LIST = re.compile(r": .*?(?=\. |\.?$)", re.S)
-_KEPT_BACK = "The notices and the figures of single patients are only in the results folder's report.html."
+_KEPT_BACK = "The notices and the figures of single samples are only in the results folder's report.html."
 
 
 def numbered(tables: Tables) -> Tables:

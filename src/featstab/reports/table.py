@@ -14,6 +14,7 @@ class TextTable:
     """Printable text in rows and columns, with a title above and a note below.
 
     `numeric` marks the columns that are set flush right. `frame` has the figures in full, for a CSV file.
+    `best` has the row and column of each cell that is the best of its row.
     """
 
     title: str
@@ -22,6 +23,7 @@ class TextTable:
     cells: list[list[str]]
     numeric: list[bool]
     frame: pd.DataFrame = field(default_factory=pd.DataFrame)
+    best: frozenset[tuple[int, int]] = frozenset()
 
 
 def text_table(

@@ -229,7 +229,7 @@ def test_every_size_has_its_own_test_across_cohorts(two_sizes):
 
 def test_only_at_the_headline_size_does_a_dataset_enter_at_another_size(two_sizes):
     headline = two_sizes.decide("mine", k=50).manifest.headline_comparison
-    assert headline.standings["earned"].ranking.cohorts == 7 and headline.ranks_at_k["earned"].cohorts == 6
+    assert headline.standings["earned"].ranking.cohorts == 7
     assert "There is no result for 50 genes, so the top 10 are compared." in headline.by_dataset["6"]
 
 

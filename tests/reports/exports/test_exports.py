@@ -153,7 +153,7 @@ def test_latex_finds_no_command_in_a_name_and_as_many_cells_in_each_row(hostile)
     assert typeset.latex_text(r"[a_b%]\input{x}$&#") == r"{[}a\_b\%{]}\textbackslash{}input\{x\}\$\&\#"
     source = typeset.latex(*overviews(ReportData.of(hostile))[0].tables).split("\n", 1)[1]
     rows = [line for line in source.splitlines() if line.endswith(r"\\")]
-    assert [len(re.split(r"(?<!\\)&", row)) for row in rows] == [6] * 11 + [7] * 11
+    assert [len(re.split(r"(?<!\\)&", row)) for row in rows] == [6] * 11 + [5] * 11
     assert not re.search(r"(?<!\\)[_%$#]|[<>|^~]", source.replace(r"\ifdim\width>", ""))
 
 

@@ -23,8 +23,7 @@ from featstab.reports.html.report import write_report
 from featstab.reports.results import Results
 from featstab.support.errors import InputError
 
-ALL = {"overview", "tradeoff", "stability", "overlay", "accuracy", "inter", "pair", "intra", "seed", "times"}
-ALL |= {"replication"}
+ALL = {"overview", "tradeoff", "replication", "stability", "accuracy", "inter", "pair", "intra", "seed"}
 EVERY = ("limma", "sam", "rf_gini")
 
 
@@ -40,7 +39,7 @@ def drawn(spec):
     ("options", "absent"),
     [
         ({"selectors": ("sam",), "sizes": (10,)}, {"inter", "pair", "seed"}),
-        ({"sizes": ("all",)}, {"overview", "tradeoff", "replication", "stability", "overlay"}),
+        ({"sizes": ("all",)}, {"overview", "tradeoff", "replication", "stability"}),
         ({"halves": 0}, {"replication"}),
         (
             {"halves": 0, "permutations": 0, "repeats": 0, "selectors": ("rf_gini",)},
@@ -65,7 +64,7 @@ def test_a_missing_piece_takes_only_its_own_figures_away(make_results, options, 
     assert {stem.split("/")[-1] for stem in charts} == ALL - absent
     for spec in charts.values():
         assert b"NaN" not in render(spec, ("svg",))["svg"]
-    assert "40 samples" in page.report_html(data, rows, {})
+    assert "40 samples" in page.report_html(data, rows)
 
 
 def test_without_performance_or_a_chance_level_no_note_speaks_of_them(make_results):
@@ -107,8 +106,8 @@ def test_results_give_every_figure_as_a_valid_altair_chart(make_results):
     assert set(drawn(chart(results, "intra", dataset="a", selector="sam"))["selector"]) == {"sam"}
     with pytest.raises(InputError, match='unknown measure "dice"'):
         results.chart("inter", dataset="a", measure="dice")
-    with pytest.raises(InputError, match='option of the figure "times"'):
-        results.chart("times", dataset="a", selector="sam")
+    with pytest.raises(InputError, match='option of the figure "overview"'):
+        results.chart("overview", dataset="a", selector="sam")
 
 
 def test_the_heatmap_shows_the_tables_values_with_chance_ties_and_consensus(make_results):
@@ -165,18 +164,46 @@ def test_many_resamples_are_cut_with_a_note_while_the_mean_covers_all(make_resul
     assert in_pairs.pivot(index="row", columns="column", values="value").notna().to_numpy().sum() == 3 * 3
 
 
-@pytest.mark.parametrize(
-    ("halves", "rows", "column"), [(3, "replication", "earned"), (0, "stability", "excess")]
-)
-def test_mean_ranks_leave_out_a_selector_that_a_dataset_lacks(make_results, halves, rows, column):
-    results = make_results({"x": 60, "y": 60}, selectors=tuple("abcd"), sizes=(10,), halves=halves)
+def test_mean_ranks_leave_out_a_selector_that_a_dataset_lacks(make_results):
+    results = make_results({"x": 60, "y": 60}, selectors=tuple("abcd"), sizes=(10,))
     merit = {"xa": 0.9, "xb": 0.5, "xc": 0.5, "xd": 1, "ya": 0.3, "yb": 0.8, "yc": 0.1, "yd": np.nan}
-    rows = getattr(results, rows)
-    rows[column] = (rows["dataset"] + rows["selector"]).map(merit)
-    spec = chart(Results.of(add_verdict(results)), "ranks", 10)
-    rows = drawn(spec).query(f"panel == '{column.capitalize()} (2 cohorts)'")
-    assert rows.set_index("selector")["rank"].to_dict() == {"a": 1.5, "b": 1.75, "c": 2.75}
-    assert set(rows["middle"]) == {2} and spec["title"]["subtitle"][-1].endswith(": d.")
+    rows = results.replication
+    rows["earned"] = (rows["dataset"] + rows["selector"]).map(merit)
+    spec = chart(Results.of(add_verdict(results)), "critical_earned", 10)
+    assert drawn(spec).set_index("selector")["rank"].dropna().to_dict() == {"a": 1.5, "b": 1.75, "c": 2.75}
+    assert spec["title"]["subtitle"][-1].endswith(": d.")
+
+
+def test_a_chart_is_resized_and_recoloured_and_the_next_one_is_as_before(make_results):
+    def picture(name, **style):
+        svg = render(figures.named_chart(results, name, None, None, {}, **style), ("svg",))["svg"].decode()
+        size = ElementTree.fromstring(svg).attrib
+        return svg, np.array([float(size["width"]), float(size["height"])])
+
+    results = Results.of(add_verdict(make_results(), "sam"))
+    changed, size = picture("overview", width=270, height=157, colours={"sam": "crimson"})
+    usual, usual_size = picture("overview")
+    # It has two panels of 170 x 57 pixels.
+    np.testing.assert_allclose(size - usual_size, [200, 100], atol=6)
+    assert "crimson" in changed and style.COLOURS[0] in changed and style.COLOURS[1] not in changed
+    assert "crimson" not in usual and style.COLOURS[1] in usual
+    assert "teal" in picture("stability", colours=["teal"])[0]
+    assert 'fill="rgb(255, 0, 0)"' in picture("heatmap", colours=["lime", "black", "red"], height=300)[0]
+    for name, wrong, message in [
+        ("overview", {"colours": {"lima": "red"}}, 'did you mean "limma"'),
+        ("inter", {"colours": {"sam": "red"}}, "give colours a list"),
+        ("inter", {"width": 0}, "above 0"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            picture(name, **wrong)
+
+
+def test_a_gene_is_drawn_by_its_symbol_as_its_best_probe(make_results):
+    results = make_results(sizes=(10,))
+    best = results.signatures.query(
+        f"selector == '{results.summary()['selector'][0]}' and symbol != ''"
+    ).iloc[0]
+    assert drawn(chart(results, "gene", gene=best["symbol"].lower()))["gene"].tolist() == [best["feature"]]
 
 
 @pytest.mark.parametrize(
@@ -194,8 +221,8 @@ def test_the_overview_and_the_tradeoff_go_by_replication_where_there_is_any(
     np.testing.assert_allclose(drawn(overview)[["value", "low", "control"]], summary[[value, low, control]])
     np.testing.assert_allclose(drawn(tradeoff)["merit"], summary[merit])
     note = " ".join(overview["title"]["subtitle"] + tradeoff["title"]["subtitle"])
-    assert note.count("Bars") == 1 and f"Bars: {interval} interval." in note
-    assert "Dotted: random genes" in note and "chance" not in note and "error" not in note
+    assert note.count("Bars") == 1 and f"Bars: {interval} interval" in note
+    assert "Dotted: random genes" in note and "error" not in note
 
 
 def test_each_datasets_axes_name_its_own_metric(make_results):
@@ -206,7 +233,7 @@ def test_each_datasets_axes_name_its_own_metric(make_results):
     )
     for name in ("overview", "tradeoff", "accuracy"):
         a, b = (str(chart(results, name, dataset=dataset)) for dataset in "ab")
-        assert "Held-out balanced accuracy" in a and "Held-out concordance" in b and "balanced" not in b
+        assert "Prediction: balanced accuracy" in a and "Prediction: concordance" in b and "balanced" not in b
 
 
 def test_the_heatmap_scales_each_gene_of_the_recommended_list_and_a_gene_shows_each_sample(make_results):
@@ -239,9 +266,7 @@ def test_the_heatmap_scales_each_gene_of_the_recommended_list_and_a_gene_shows_e
 def test_many_datasets_get_only_their_overviews_saved_unless_every_figure_is_asked_for(make_results):
     data = ReportData.of(make_results(dict.fromkeys("abcdef", 60), ("sam", "limma"), sizes=(50,)))
     rows = figures.all_rows(data)
-    across = {
-        f"figures/{name}" for name in ("ranks", "pair", "critical_earned", "critical_performance", "families")
-    }
+    across = {f"figures/{name}" for name in ("pair", "critical_earned", "critical_performance", "families")}
     assert {*dict(figures.headline_charts(data, rows))} == across | {
         f"figures/{name}/overview" for name in "abcdef"
     }
@@ -265,7 +290,9 @@ def test_a_patient_without_any_edge_is_still_drawn(make_results):
 
 
 def test_twenty_selectors_each_have_their_own_mark_and_line(make_results):
-    marks = style.selector_marks(make_results(selectors=[f"s{number}" for number in range(20)], sizes=(10,)))
+    marks = style.selector_marks(
+        ReportData.of(make_results(selectors=[f"s{n}" for n in range(20)], sizes=(10,)))
+    )
     colours, shapes, dashes = (
         marks[channel]["scale"]["range"] for channel in ("color", "shape", "strokeDash")
     )
@@ -304,7 +331,7 @@ def test_the_gene_table_drops_the_longest_lists_first_but_keeps_the_headline(mak
 def test_confirmation_opens_the_overview_and_has_a_diagram_but_old_results_say_nothing_of_it(make_results):
     new, old = (make_results({"a": 80, "b": 80}, sizes=(50,), confirmed=each) for each in (True, False))
     spec = figures.named_chart(new, "overview", 50, "a", {})
-    assert len(spec["hconcat"]) == 3 and "Confirmed by new patients" in str(spec["hconcat"][0])
+    assert len(spec["hconcat"]) == 3 and "Genes confirmed" in str(spec["hconcat"][0])
     assert drawn(spec)["confirmed"].tolist() == pytest.approx(new.summary(50, "a")["confirmed"].tolist())
     ranks = new.confirmation.pivot(index="dataset", columns="selector", values="value").rank(
         axis=1, ascending=False
@@ -319,5 +346,5 @@ def test_confirmation_opens_the_overview_and_has_a_diagram_but_old_results_say_n
 def test_the_gene_table_says_which_way_the_effects_run(make_results, sign, words):
     results = make_results(sizes=(10,))
     results.signatures["highest"] = np.where(sign * results.signatures["effect"] > 0, "AML", "ALL")
-    content = json.loads(gzip.decompress(base64.b64decode(payload.payload(ReportData.of(results), {}))))
+    content = json.loads(gzip.decompress(base64.b64decode(payload.payload(ReportData.of(results), {}, {}))))
     assert words in content["datasets"][0]["effect"]

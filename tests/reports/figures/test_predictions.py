@@ -7,6 +7,7 @@ from scipy import stats
 
 import featstab
 from featstab.benchmark.tables.schema import table
+from featstab.reports.figures import outcome_names
 from featstab.reports.figures.predictions import kaplan_meier
 from featstab.reports.figures.renderer import render
 
@@ -57,7 +58,9 @@ def test_planted_risk_and_covariates_are_drawn():
         "Genes alone": row["c_index"],
         "Both": row["with_covariates"],
     }
-    assert drawn(results, "covariates").set_index("case")["value"].to_dict() == pytest.approx(expected)
+    cases = drawn(results, "covariates").set_index("case")
+    assert cases["value"].to_dict() == pytest.approx(expected)
+    assert cases.eval("low < value < high").all() and cases.at["Covariates alone", "low"] < 0.5
     assert len(drawn(results, "heatmap")) == 10 and len(drawn(results, "gene")) == 1
 
 
@@ -71,9 +74,13 @@ def test_two_cohorts_get_a_panel_and_an_interval_for_each_direction():
     np.testing.assert_allclose(points.get_group("Trained on small"), cohorts[1].y, atol=1e-9)
     np.testing.assert_allclose(points.get_group("Trained on large"), cohorts[0].y, atol=1e-9)
     expected = results.performance.query("metric == 'pearson' and trained_on != ''")
-    rows, columns = drawn(results, "directions"), ["value", "ci_low", "ci_high", "random"]
+    rows = drawn(results, "directions")
     assert rows["case"].tolist() == ["Trained on small", "Trained on large"]
-    np.testing.assert_allclose(rows[columns], expected[columns], atol=1e-9)
+    np.testing.assert_allclose(
+        rows[["value", "low", "high", "random"]],
+        expected[["value", "ci_low", "ci_high", "random"]],
+        atol=1e-9,
+    )
 
 
 def test_a_curve_and_a_grid_are_drawn_against_patients_and_the_parameter():
@@ -91,3 +98,19 @@ def test_a_curve_and_a_grid_are_drawn_against_patients_and_the_parameter():
     )
     assert rows["setting"].tolist() == ["0.001", "1", "10"]
     np.testing.assert_allclose(rows["value"], results.summary().sort_values("C")["earned"], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("found", "title"),
+    [
+        ({"outcome_columns": ["OS.days", "OS"]}, "Time in days (OS.days)"),
+        ({"outcome_columns": ["diagnosis", "last_seen", "dead"], "dated": True}, "Time in days"),
+        ({"outcome_columns": ["birthday_time", "dead"]}, 'Time, in the unit of the column "birthday_time"'),
+        ({}, "Time, in the unit of your data"),
+    ],
+)
+def test_the_unit_of_time_is_named_only_if_it_is_known(make_results, found, title):
+    results = make_results(selectors=("sam",), sizes=(10,))
+    results.datasets["outcome"] = "survival"
+    results.manifest.suite["datasets"][0] |= found
+    assert outcome_names.amount(results, "golub") == title

@@ -2,15 +2,16 @@ import shutil
 from contextlib import contextmanager
 from html import escape
 
+import pandas as pd
 import pytest
 
 from featstab.reports import figures
 from featstab.reports.data import ReportData
-from featstab.reports.exports.paper_tables import cohort_tables
 from featstab.reports.html import page
 
 QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
 QUIET += ["--disable-component-update", "--disable-sync"]
+PHONE = 390
 DRAWN = 'body[aria-busy="false"]'
 
 
@@ -36,6 +37,36 @@ class Reader:
     def choose(self, menu, value):
         self.page.select_option(menu, value)
         self.wait()
+
+    def unfold(self, *names):
+        for name in names:
+            self.page.click(f"#{name} > summary")
+            self.page.wait_for_selector(f"#{name} :is(svg, td)")
+        self.wait()
+
+    def numbers(self, marks, name):
+        """The value of this name in the tooltip of each of these marks."""
+        labels = self.page.eval_on_selector_all(marks, "all => all.map(mark => mark.ariaLabel)")
+        texts = (label.split(f"; {name}: ")[1].partition(";")[0] for label in labels)
+        return [float(text.replace("\N{MINUS SIGN}", "-")) for text in texts]
+
+    def search(self, text):
+        """What the page says of each term, by heading."""
+        self.page.fill("#search", text)
+        self.wait()
+        return dict(line.split(": ", 1) for line in self.page.locator("#searched li").all_inner_texts())
+
+    def genes(self):
+        headings, *rows = self.table("#listed")
+        return pd.DataFrame(rows, columns=headings)
+
+    def on_a_phone(self):
+        """Reload at a phone's width. The page must not scroll sideways, nor its first table."""
+        self.tab.set_viewport_size({"width": PHONE, "height": 740})
+        self.tab.reload()
+        self.wait()
+        assert self.page.evaluate("document.documentElement.scrollWidth") <= PHONE
+        assert not any(each.endswith("verdict") for each in self.cut_off(PHONE))
 
     def texts(self, figure):
         return [
@@ -77,7 +108,7 @@ def opened(browser, tmp_path):
     def open_page(results, only=None, frame=None):
         data, file = ReportData.of(results), tmp_path / "report.html"
         rows = {name: rows for name, rows in figures.all_rows(data).items() if only is None or name in only}
-        html = page.report_html(data, rows, cohort_tables(data))
+        html = page.report_html(data, rows)
         if frame:
             html = f'<iframe sandbox="allow-scripts" width={frame} height=700 srcdoc="{escape(html)}">'
             html = f'<meta charset="utf-8">{html}</iframe>'

@@ -4,6 +4,7 @@ from itertools import combinations
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 import featstab
 from featstab.benchmark.tables import scope
@@ -17,7 +18,7 @@ PAPER = round((210 - 24) / 25.4 * 96)
 
 def test_the_page_reads_verdict_genes_selectors_details_and_has_contents(opened, make_results):
     results = make_results(selectors=("limma", "sam", "z"), failed=("z",))
-    with opened(results, only=("overview", "times")) as reader:
+    with opened(results, only=("overview",)) as reader:
         tab = reader.tab
         order = ["verdict", "genes", "selectors", "details", "notices", "methods"]
         assert tab.eval_on_selector_all("main > section", "all => all.map(each => each.id)") == order
@@ -35,7 +36,8 @@ def test_the_page_reads_verdict_genes_selectors_details_and_has_contents(opened,
 
         tab.click("nav a[href='#methods']")
         assert tab.locator("#copy").bounding_box()["y"] < 768 and "#" not in tab.url
-        tab.click("#copy")
+        tab.keyboard.press("Tab")
+        tab.keyboard.press("Enter")
         tab.focus("#search")
         tab.keyboard.press("Control+V")
         assert tab.input_value("#search").startswith("Feature selection was benchmarked")
@@ -54,53 +56,72 @@ def test_the_controls_change_what_is_drawn_and_live_in_the_address(opened, make_
     def state():
         return [tab.input_value(menu) for menu in ("#dataset", "#k", "#measure")]
 
-    def verdict_on(dataset):
-        earned = results.summary(10 if ":" in dataset else 50, dataset).set_index("selector")["earned"]["w"]
-        return f"Genes that come back due to the outcome for w at k = 50 is {earned:.2f}"
+    def shows_stability(dataset, k, measure):
+        rows = results.stability.query("dataset == @dataset and k == @k and measure == @measure")
+        return {row[1] for row in reader.table("#table_stability table")[1:]} == {
+            f"{v:.2f}" for v in rows["value"]
+        }
 
-    with opened(
-        results, only=("overview", "ranks", "inter", "stability", "pair", "intra", "families")
-    ) as reader:
+    with opened(results, only=("overview", "inter", "stability", "pair", "intra", "families")) as reader:
         tab = reader.tab
         assert tab.locator(".overview:visible h2").all_inner_texts() == ["a: top 50 genes"]
-        assert shows_matrix(dataset="a", k=50) and verdict_on("a") in tab.inner_text("#verdict")
+        assert shows_matrix(dataset="a", k=50) and shows_stability("a", 50, "nogueira")
+        assert not tab.locator("details svg").count(), "a folded figure is not drawn"
 
         reader.choose("#dataset", "a: b")
         assert tab.locator("#k option").all_inner_texts() == ["10", "all (40)"]
         assert tab.locator(".overview:visible h2").all_inner_texts() == ["a: b: top 10 genes"]
-        assert "in a: b\n" in tab.inner_text("#verdict") and verdict_on("a") not in tab.inner_text("#verdict")
-        assert "Due to the outcome (2 cohorts)" in reader.texts("ranks")
+        reader.unfold("stability", "pair", "intra", "families")
         reader.choose("#measure", "kuncheva")
-        assert "Stability (Kuncheva)" in reader.texts("stability") and "shows overlap" in tab.inner_text(
-            "#inter"
-        )
+        assert "Stability (Kuncheva)" in reader.texts("stability") and shows_stability("a: b", 10, "kuncheva")
+        assert "shows overlap" in tab.inner_text("#inter .said") and tab.is_visible("#other-measure")
+        assert "shows Nogueira" in tab.text_content("#cohorts_excess .said")
         reader.choose("#measure", "jaccard")
-        assert shows_matrix(dataset="a: b", k=10, measure="jaccard") and not shows_matrix(
-            dataset="a: b", k=10
-        )
+        assert shows_matrix(dataset="a: b", k=10, measure="jaccard")
+        assert not shows_matrix(dataset="a: b", k=10)
         for figure in ("stability", "pair", "intra", "families"):
             assert "Jaccard" in " ".join(reader.texts(figure)), figure
         reader.choose("#pair [data-key=other]", "y")
-        assert {"Agreement of w with y", "a: b (40 / 40 / 2)"} <= set(reader.texts("pair"))
-
         reader.choose("#intra [data-key=selector]", "x")
-        name, picture = reader.save("#intra [data-ending=svg]")
-        assert name == "intra_a-b_k10_jaccard_x.svg" and re.findall(r">(\w) \(mean", picture) == ["x"]
 
-        assert tab.url.endswith("#dataset=a%3A+b&k=10&measure=jaccard")
         tab.reload()
         reader.wait()
         assert state() == ["a: b", "10", "jaccard"] and shows_matrix(dataset="a: b", k=10, measure="jaccard")
-        for _ in range(3):
+        assert {"Agreement of ► w with y", "a: b (40 / 40 / 2)"} <= set(reader.texts("pair"))
+        name, picture = reader.save("#intra [data-ending=svg]")
+        assert name == "intra_a-b_k10_jaccard_x.svg" and re.findall(r">(\w) \(mean", picture) == ["x"]
+        for _ in range(5):
             tab.go_back()
             reader.wait()
         assert state() == ["a", "50", "nogueira"] and shows_matrix(dataset="a", k=50)
 
-        tab.goto(tab.url + "#dataset=gone&k=7&measure=none&list=nobody&gene=nothing")
+        tab.goto(tab.url + "#dataset=gone&k=7&measure=none&list=nobody&gene=nothing&open=no")
         reader.wait()
         assert state() == ["a", "50", "nogueira"]
         reader.choose("#k", "200")
-        assert "nothing to draw" in tab.inner_text("#overview")
+        assert "These results have it for the top 10, 50 genes" in tab.inner_text("#overview")
+
+
+def test_the_headers_menus_and_a_click_on_a_gene_keep_the_readers_place_and_focus(opened, make_results):
+    results = make_results({"a": 200, "b": 200}, sizes=(10, 50))
+    with opened(results, only=("gene", "heatmap", "overview")) as reader:
+        tab = reader.tab
+        tab.click("nav a[href='#selectors']")
+        place = tab.locator("#selectors").bounding_box()["y"]
+        assert place == pytest.approx(tab.locator("header").bounding_box()["height"], abs=2)
+        # At the shorter size, the gene table and the heatmap above are some 600 pixels shorter.
+        for menu, key in (("#k", "ArrowUp"), ("#dataset", "ArrowDown"), ("#k", "ArrowDown")):
+            tab.focus(menu)
+            tab.keyboard.press(key)
+            reader.wait()
+            assert tab.locator("#selectors").bounding_box()["y"] == pytest.approx(place, abs=2)
+        assert tab.inner_text(".overview:visible h2") == "b: top 50 genes"
+
+        gene = tab.locator("#listed td button").nth(3)
+        gene.press("Enter")
+        reader.wait()
+        assert gene.get_attribute("value") == tab.evaluate("document.activeElement.value")
+        assert gene.get_attribute("value") in " ".join(reader.texts("gene"))
 
 
 def test_on_a4_nothing_is_cut_off(opened, make_results):
@@ -108,6 +129,7 @@ def test_on_a4_nothing_is_cut_off(opened, make_results):
     results = make_results({"a": 60, "b": 60}, labels, sizes=(10,), splits=10, patients=labels[:1])
     with opened(results) as reader:
         tab = reader.tab
+        reader.unfold("cohorts_tests_earned", "critical_earned", "intra", "subnetwork")
         tab.set_viewport_size({"width": PAPER, "height": 1000})
         assert reader.cut_off(PAPER), "on a screen this narrow, the wide tables scroll"
         sheets = re.findall(rb"/MediaBox \[0 0 (\d+)\.?\d* (\d+)", tab.pdf(prefer_css_page_size=True))
@@ -118,11 +140,10 @@ def test_on_a4_nothing_is_cut_off(opened, make_results):
         script = "all => all.filter(box => box.scrollHeight > box.clientHeight + 1).length"
         assert tab.eval_on_selector_all(".scroll", script) == 0
         assert all(
-            figure.bounding_box()["height"] < (297 - 24) / 25.4 * 96 for figure in tab.locator("figure").all()
+            figure.bounding_box()["height"] < (297 - 24) / 25.4 * 96
+            for figure in tab.locator("figure:visible").all()
         )
-        assert tab.locator(
-            "h3", has_text="Genes that come back due to the outcome: paired tests"
-        ).is_visible()
+        assert tab.is_visible("#cohorts_tests_earned table")
         assert reader.table("#listed")[0][-16:] == results.summary(dataset="a")["selector"].tolist()
 
 
@@ -145,9 +166,11 @@ def test_names_stay_text(opened, hostile):
     with opened(hostile, frame=1300) as reader:
         frame = reader.page
         names = {printable(label) for label in scope.selectors(hostile)}
-        assert set(frame.locator(".summary td:first-child").all_text_contents()) == names
+        assert set(frame.locator(".summary td b").all_text_contents()) == names
         short = {name for name in names - {"<b>broken"} if len(name) < 20}
-        for figure in ("overview", "tradeoff", "replication", "stability", "overlay", "times"):
+        reader.unfold("tradeoff", "replication", "subnetwork", "table_seconds")
+        assert short <= set(reader.table("#table_seconds table")[0])
+        for figure in ("overview", "tradeoff", "replication"):
             assert short <= set(reader.texts(figure)), figure
         assert frame.locator("#inter .mark-rect path").count() >= 9 * 8
         assert reader.table("#listed")[1][1].endswith("</i>&\\x07")
@@ -168,6 +191,7 @@ def test_the_labels_of_a_dense_subnetwork_do_not_overprint(opened, make_results)
     ]
     results = replace(make_results(), subnetworks=table("subnetworks", rows), edges=table("edges", edges))
     with opened(results, only=("subnetwork",)) as reader:
+        reader.unfold("subnetwork")
         script = "all => all.map(text => text.getBoundingClientRect().toJSON())"
         boxes = reader.tab.eval_on_selector_all("#subnetwork .mark-text.role-mark text", script)
     assert len(boxes) > 125
@@ -183,11 +207,15 @@ def test_the_labels_of_a_dense_subnetwork_do_not_overprint(opened, make_results)
 def test_results_of_the_first_format_get_a_page_with_what_they_have(opened):
     results = featstab.load_results(Path(__file__).parents[2] / "released" / "format1")
     with opened(results) as reader:
-        assert "no estimate of how far lists come back" in reader.tab.inner_text(".finding:visible")
+        said = reader.tab.inner_text(".finding:visible")
+        assert any(finding.sentences[0] in said for finding in results.manifest.findings)
+        assert "do not record which genes were measured" in str(reader.search("NOTHING"))
+        reader.search("")
+        reader.unfold("tradeoff")
         assert "Stability (Nogueira)" in reader.texts("overview") and "Excess stability" in reader.texts(
             "tradeoff"
         )
-        assert "share of the training sets" in reader.tab.inner_text("#columns")
+        assert "(frequency)" in reader.tab.inner_text("#columns")
         headings, *rows = reader.table("#listed")
         assert rows and not {"Effect", "FDR"} & set(headings) and not reader.tab.locator("#gene").count()
 

@@ -20,12 +20,12 @@ def test_a_planted_pathway_leads_the_enrichment_of_the_chosen_list(opened, tmp_p
             assert [text for text in reader.texts("enrichment") if text in sets] == expected
             assert label == "random" or expected[0] == "<b>planted"
             reader.choose("#list", "random")
-        points = tab.locator("#pathway_stability .mark-symbol path[aria-label*='pathways:']")
-        shown = [
-            float(point.get_attribute("aria-label").split("; pathways: ")[1].split(";")[0])
-            for point in points.all()
-        ]
+        shown = reader.numbers("#pathway_stability .mark-symbol path[aria-label*='pathways:']", "pathways")
         assert sorted(shown) == sorted(results.pathway_stability["value"].round(3))
+        halves = results.pathway_stability.query("kind == 'halves'")["value"].round(3)
+        new_study, _ = (text for text in reader.texts("pathway_stability") if text.startswith("In "))
+        assert new_study.startswith("In a new study") and sorted(shown[: len(halves)]) == sorted(halves)
+        reader.unfold("pathway_inter")
         pair = results.pathway_similarity.query("kind == 'whole'").iloc[0]
         assert f"{pair['value']:.2f}" in reader.texts("pathway_inter")
         assert f"the selectors score {pair['null']:.2f}" in " ".join(reader.texts("pathway_inter"))

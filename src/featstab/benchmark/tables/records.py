@@ -160,7 +160,6 @@ class Comparison(BaseModel):
             control, and do not often have weaker genes.
         passed_over: The selectors that earn more than the leader, but often have weaker genes.
         standings: By quantity, wherever two or more cohorts have it.
-        ranks_at_k: By quantity, the mean ranks over only the cohorts that were run at exactly `k`.
         independent: Whether the datasets are separate observations, which pairs of cohorts are not.
         copies: The datasets that share samples with an earlier one, each with that one.
         enough_cohorts: Whether there are enough for a claim beyond these samples.
@@ -175,7 +174,6 @@ class Comparison(BaseModel):
     leader: str | None
     passed_over: list[str]
     standings: dict[str, Standings]
-    ranks_at_k: dict[str, MeanRanks]
     independent: bool
     copies: dict[str, str]
     enough_cohorts: bool

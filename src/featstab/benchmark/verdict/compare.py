@@ -9,7 +9,7 @@ from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.records import Caution, Comparison, Contrast, Finding
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.verdict import rules
-from featstab.benchmark.verdict.across import CohortScores, cohort_values, mean_ranks
+from featstab.benchmark.verdict.across import CohortScores, cohort_values
 from featstab.benchmark.verdict.evidence import Evidence
 from featstab.benchmark.verdict.within import HeadToHead
 from featstab.support.sizes import headline_size
@@ -41,11 +41,10 @@ def compare_across(
         entries = [(each, each.at(headline_size(each.sizes, k, each.about.features))) for each in datasets]
 
     needed = rules.MIN_COHORTS if independent else np.inf
-    scores, ranks_at_k = {}, {}
-    for quantity in rules.QUANTITIES:
-        scores[quantity] = CohortScores(quantity, cohort_values(entries, quantity), controls, needed)
-        if ranking := mean_ranks(cohort_values(at_k, quantity), needed):
-            ranks_at_k[quantity] = ranking
+    scores = {
+        quantity: CohortScores(quantity, cohort_values(entries, quantity), controls, needed)
+        for quantity in rules.QUANTITIES
+    }
     by_earning = _by_earning(scores["earned"].values.drop(columns=controls, errors="ignore"))
     weak = _often_weak(tables.manifest.findings, datasets, k)
     leader = next((name for name in by_earning if name not in weak), None)
@@ -61,7 +60,6 @@ def compare_across(
         leader=leader,
         passed_over=by_earning[: by_earning.index(leader)] if leader else [],
         standings={name: each.standings(order) for name, each in scores.items() if len(each.values) >= 2},
-        ranks_at_k=ranks_at_k,
         independent=independent,
         copies=copies,
         enough_cohorts=len({each.about.same_as or each.name for each in datasets}) >= rules.MIN_COHORTS,

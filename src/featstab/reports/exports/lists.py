@@ -12,7 +12,7 @@ import pandas as pd
 from featstab.benchmark.storage.folder import Folder, file_name
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
-from featstab.benchmark.tables.text import inert
+from featstab.benchmark.tables.text import csv_bytes, inert
 from featstab.reports.data import ReportData
 from featstab.reports.network import edges_among, neighbours
 from featstab.reports.outputs import refresh
@@ -34,7 +34,11 @@ def write_lists(tables: Tables, folder: Folder) -> None:
         tables: The results of a run.
         folder: Their folder, which the caller has locked.
     """
-    refresh(tables, folder, ("lists/", "subnetworks/"), lambda t: _list_files(t) | _subnetwork_files(t))
+    refresh(tables, folder, ("lists/", "subnetworks/"), _files)
+
+
+def _files(tables: Tables) -> dict[str, bytes]:
+    return _list_files(tables) | _cohort_files(tables) | _subnetwork_files(tables)
 
 
 def _list_files(tables: Tables) -> dict[str, bytes]:
@@ -60,6 +64,21 @@ def _list_files(tables: Tables) -> dict[str, bytes]:
         for name, columns in sheets.items()
         if not name.endswith("_symbols.csv") or any(len(column) > 1 for column in columns)
     }
+
+
+def _cohort_files(tables: Tables) -> dict[str, bytes]:
+    """Make a file for each size of a dataset that has cohorts, with each listed gene's effect in each."""
+    files = {}
+    for dataset, effects in tables.cohort_effects.query("cohort != ''").groupby("dataset"):
+        data = ReportData.of(tables)
+        rows = data.signatures[(data.signatures["dataset"] == dataset) & ~data.signatures["tied"]]
+        by_cohort = effects.pivot(index="feature", columns="cohort", values="effect").add_prefix("effect in ")
+        for k, genes in data.selecting(data.by_place(rows)).groupby("k"):
+            listed = genes[["selector", "rank", "feature", "symbol", "cohorts_confirming", "effect"]]
+            files[f"lists/{file_name(dataset)}/top{k}_cohorts.csv"] = csv_bytes(
+                listed.join(by_cohort, "feature")
+            )
+    return files
 
 
 def _columns_as_csv(columns: list[list[str]]) -> bytes:

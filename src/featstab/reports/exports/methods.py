@@ -11,11 +11,13 @@ from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.manifest import SelectorRecord
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.verdict.rules import JUDGED, MIN_COHORTS, SIGNAL, STRONG_ENOUGH, TIE
+from featstab.benchmark.verdict.wording.terms import QUANTITY_WORDS
 from featstab.datasets.catalogue.collection import COLLECTION
 from featstab.datasets.pathways import LARGEST, SMALLEST
 from featstab.datasets.readers.gene_sets import WIKIPATHWAYS_CREDIT
+from featstab.reports.data import PREDICTION_BY_METRIC, ReportData, top
 from featstab.reports.exports.citations import REFERENCES
-from featstab.reports.exports.paper_tables import settings
+from featstab.reports.exports.paper_tables import cohort_exceptions, settings
 from featstab.reports.text import printable
 from featstab.stats.prediction.kinds import PREDICTIONS
 from featstab.support.wording import count, listing
@@ -35,7 +37,7 @@ _OTHER_COHORT = {
     1: "Each cohort was standardised on its own.",
     2: "The other cohort was first given the training cohort's typical spread and, gene by gene, the mean "
     "expected from its predicted mix of outcomes.",
-    3: "The other cohort was first given the training cohort's typical spread, and each gene's offset was "
+    3: "The held-out cohort was first given the training set's typical spread, and each gene's offset was "
     "removed; for classes, this allowed for their mix, which a normal mixture estimated without labels.",
 }
 
@@ -46,6 +48,7 @@ def describe(tables: Tables) -> tuple[str, list[str]]:
     records = [record for record in tables.manifest.selectors if record.label in ran]
     if not records:
         return "No fit finished, so there is no method to describe.", []
+    data = ReportData.of(tables)
     cited = {short: paper for record in records for short, paper in record.papers.items()}
 
     def cite(short: str) -> str:
@@ -54,15 +57,16 @@ def describe(tables: Tables) -> tuple[str, list[str]]:
 
     sentences = [
         _software(tables, records),
-        *_data(tables),
+        *_data(tables, cite),
         *_selectors(tables, records),
-        *_replication(tables, cite),
-        *_confirmation(tables),
+        *_sizes(data),
+        *(_left_out(cite) if len(tables.cohorts) else _forecasts(tables, cite)),
+        *_recommendation(tables),
         *_stability(tables, records, cite),
         *_performance(tables, cite),
         *_whole_data(tables, records, cite),
-        *_pathways(tables),
-        *_comparisons(tables),
+        *_pathways(tables, cite),
+        *_comparisons(data),
         *_patients(tables),
         *_missing(tables),
     ]
@@ -79,6 +83,13 @@ def _per_selector(values: dict[str, int], noun: str) -> str:
     return count(usual, noun) + (f" ({'; '.join(others)})" if others else "")
 
 
+def _by_dataset(datasets: dict[str, list[str]]) -> str:
+    """Join phrases, each with the datasets that it holds for, unless it holds for all."""
+    if len(datasets) == 1:
+        return next(iter(datasets))
+    return "; ".join(f"{phrase} for {listing(names)}" for phrase, names in datasets.items())
+
+
 def _software(tables: Tables, records: list[SelectorRecord]) -> str:
     versions, used = dict(tables.manifest.versions), {name for record in records for name in record.libraries}
     own = versions.pop("featstab", "")
@@ -89,7 +100,7 @@ def _software(tables: Tables, records: list[SelectorRecord]) -> str:
     )
 
 
-def _data(tables: Tables) -> Iterator[str]:
+def _data(tables: Tables, cite: Cite) -> Iterator[str]:
     described = [
         f"{row.dataset} ({row.samples:,} samples: {row.class_counts}; {row.features:,} features)"
         for row in tables.datasets.itertuples()
@@ -99,7 +110,8 @@ def _data(tables: Tables) -> Iterator[str]:
     for options in given:
         prepared["; ".join(_preparation(options))].append(options["name"])
         if cohort := COLLECTION.get(str(options.get("collection")).removeprefix("standard:")):
-            sources[cohort.source.credit].append(f"{options['name']} ({cohort.study})")
+            study = cite(cohort.study) if cohort.study in REFERENCES else cohort.study
+            sources[cohort.source.credit].append(f"{options['name']} ({study})")
     yield from (f"The files of {listing(names)} came from {credit}." for credit, names in sources.items())
     yield from (f"For {listing(names)}, {steps}." for steps, names in prepared.items() if steps)
     if any(tables.datasets["batch"] + tables.datasets["covariates"]):
@@ -107,15 +119,23 @@ def _data(tables: Tables) -> Iterator[str]:
             "Selectors with a linear model took batches and covariates as terms; for the others, their "
             "effects were regressed out within each training set, keeping that of the outcome."
         )
-    designs = tables.datasets.groupby("design", sort=False)["dataset"]
-    each = [design + (f" for {listing(names)}" if len(designs) > 1 else "") for design, names in designs]
-    yield f"All selectors saw the same training sets ({'; '.join(each)})."
+    if tables.manifest.suite["resampling"]["scheme"] == "pooled":
+        yield (
+            f"The cohorts ({listing(tables.cohorts['cohort'])}) were cut to the genes that they share, "
+            "matched by ID or symbol. Without their outcomes, each was given the first cohort's gene means "
+            "and, by one factor, its typical spread. Each cohort was then treated as a batch, and left out "
+            "in turn."
+        )
+    designs = tables.datasets.groupby("design", sort=False)["dataset"].agg(list).to_dict()
+    yield f"All selectors saw the same training sets ({_by_dataset(designs)})."
 
 
 def _preparation(options: dict[str, Any]) -> Iterator[str]:
     """Say what was done to a dataset's values, in order, from its table in the suite."""
     for column, values in options.get("where", {}).items():
         yield f"only samples with {column} {' or '.join(values)} were kept"
+    if "pseudobulk" in options:
+        yield f"the cells' counts were summed by {listing(options['pseudobulk'])} (pseudobulk)"
     for key, side in (("floor", "below"), ("ceiling", "above")):
         if key in options:
             yield f"values {side} {options[key]:g} were set to {options[key]:g}"
@@ -123,6 +143,8 @@ def _preparation(options: dict[str, Any]) -> Iterator[str]:
         yield f"values were transformed to {formula}"
     if "collapse" in options:
         yield f"probes were collapsed to genes by their {options['collapse'].replace('_', ' ')}"
+    if "candidates" in options:
+        yield f"only the genes of {PurePath(str(options['candidates'])).name} could be chosen"
     if options.get("network") == "coexpression":
         yield "a co-expression network was built in each training set"
     elif "network" in options:
@@ -160,6 +182,15 @@ def _selectors(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
     yield f"The {'selectors were' if len(described) > 1 else 'selector was'} {listing(described)}."
     if any(map(settings, records)):
         yield "The parameters are given in the table of selectors."
+    if given := scope.fixed_lists(tables):
+        yield (
+            f"The genes of {listing(given)} were given beforehand, as a reference; their figures are "
+            "unbiased only if they were not chosen on these samples."
+        )
+
+
+def _sizes(tables: ReportData) -> Iterator[str]:
+    given = scope.fixed_lists(tables)
     width, rows = scope.feature_counts(tables), tables.stability
     ranked = rows[~rows["own_size"]].sort_values("k")
     sizes = {
@@ -172,48 +203,58 @@ def _selectors(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
             if ranked.groupby("dataset")["k"].nunique().nunique() > 1
             else ""
         )
-        top = listing(sorted(sizes, key=sizes.__getitem__))
-        yield f"Lists held the top {top} genes{limit}; ties were broken at random."
-    if own := rows["selector"][rows["own_size"]].unique().tolist():
+        lengths = listing(sorted(sizes, key=sizes.__getitem__))
+        yield f"Lists held the top {lengths} genes{limit}; ties were broken at random."
+        yield f"Results are reported for the {top(tables.manifest.headline_k)} unless stated otherwise."
+    if own := rows["selector"][rows["own_size"] & ~rows["selector"].isin(given)].unique().tolist():
         yield f"The size of the list was left to {listing(own)}."
 
 
-def _replication(tables: Tables, cite: Cite) -> Iterator[str]:
-    rows = scope.headline_replication(tables).dropna(subset="value")
-    if rows.empty:
-        return
-    pairs = _per_selector(rows.groupby("selector", sort=False)["pairs"].min().to_dict(), "pair")
+def _left_out(cite: Cite) -> Iterator[str]:
     yield (
-        f"Replication, the chance-corrected overlap ({cite('Kuncheva 2007')}) of the lists from two "
-        f"independent cohorts of the dataset's size, was forecast with a 90% interval from {pairs} of "
-        "disjoint halves of the samples. As a control, the outcome of one half was shuffled and its real "
-        "effects were planted in other genes, each keeping its mean and variance; the replication beyond "
-        "that control counted as earned by the outcome. The selector that earned most was recommended, "
-        f"provided that a permutation test found a signal (p <= {SIGNAL})."
+        "A gene counted as confirmed if the left-out cohort showed it changed in the same direction, with a "
+        f"two-sided p < {LEVEL} in the same test of single genes. The share of genes that come back "
+        f"(replication) is the chance-corrected overlap ({cite('Kuncheva 2007')}) with the list that was "
+        "chosen on that cohort alone. Both were measured, and averaged over the left-out cohorts."
     )
 
 
-def _confirmation(tables: Tables) -> Iterator[str]:
-    rows = tables.confirmation
-    if rows.empty:
-        return
-    halved = (rows["kind"] == "measured").any()
-    corrected = ", corrected by how the lists of one half of the samples fared in the other" if halved else ""
-    yield (
-        "A gene counted as confirmed if a new study of the dataset's size would find it changed in the same "
-        f"direction, with a two-sided p < {LEVEL} in the same test of single genes. The confirmed share of "
-        "each list was forecast, with a 90% interval, as the mean power of that test at empirical Bayes "
-        f"estimates of the genes' true effects{corrected}."
-    )
-    if halved:
+def _forecasts(tables: Tables, cite: Cite) -> Iterator[str]:
+    if len(rows := tables.confirmation.query("kind == 'forecast'")):
+        halved = ", corrected by how the lists of one half of the samples fared in the other"
         yield (
-            "A selector was not recommended if its genes' mean correlation with the outcome, in the half "
-            f"that had not chosen them, was below {STRONG_ENOUGH:.0%} of the best selector's, or its "
-            f"forecast more than {TIE} below the best, unless it predicted held-out samples clearly better."
+            "A gene counted as confirmed if a new study of the dataset's size would find it changed in the "
+            f"same direction, with a two-sided p < {LEVEL} in the same test of single genes. The confirmed "
+            "share of each list was forecast, with a 90% interval, as the mean power of that test at "
+            "empirical Bayes estimates of the genes' true "
+            f"effects{halved if rows['strength'].notna().any() else ''}."
+        )
+    if len(rows := scope.headline_replication(tables).dropna(subset="value")):
+        pairs = _per_selector(rows.groupby("selector", sort=False)["pairs"].min().to_dict(), "pair")
+        yield (
+            "The share of genes that come back (replication) is the chance-corrected overlap "
+            f"({cite('Kuncheva 2007')}) of the lists from two independent studies of the dataset's size. It "
+            f"was forecast with a 90% interval from {pairs} of disjoint halves of the samples."
         )
 
 
-def _comparisons(tables: Tables) -> Iterator[str]:
+def _recommendation(tables: Tables) -> Iterator[str]:
+    if scope.headline_replication(tables)["earned"].notna().any():
+        yield (
+            "As a control, the outcome behind one of the two lists was shuffled and its real effects were "
+            "planted in other genes, each keeping its mean and variance; the share beyond that control "
+            "counted as due to the outcome. The selector with the largest such share was recommended, if a "
+            f"permutation test found a signal (p <= {SIGNAL})."
+        )
+    if scope.headline_confirmation(tables)["strength"].notna().any():
+        yield (
+            "A selector was not recommended if its genes' mean correlation with the outcome, in samples that "
+            f"had not chosen them, was below {STRONG_ENOUGH:.0%} of the best selector's, or its confirmed "
+            f"share more than {TIE} below the best, unless it predicted held-out samples clearly better."
+        )
+
+
+def _comparisons(tables: ReportData) -> Iterator[str]:
     rows = tables.comparison.dropna(subset="p_value")
     if rows["quantity"].isin(JUDGED).any():
         yield (
@@ -226,6 +267,15 @@ def _comparisons(tables: Tables) -> Iterator[str]:
             "selectors was compared by a paired t test over the datasets, with Holm's correction over a "
             "selector's rivals, and the ranks of all by Friedman's test."
         )
+    exceptions = defaultdict(list)
+    judged = {name: each for name, each in tables.headline.standings.items() if name in JUDGED}
+    for name, standings in judged.items():
+        cohorts = {cohort for values in standings.values.values() for cohort in values}
+        for sentence in cohort_exceptions(tables, tables.headline, cohorts):
+            exceptions[sentence].append(QUANTITY_WORDS[name].title.lower())
+    for sentence, quantities in exceptions.items():
+        where = "across datasets" if len(quantities) == len(judged) else f"of {listing(quantities)}"
+        yield f"In the comparison {where}, {sentence}"
 
 
 def _stability(tables: Tables, records: list[SelectorRecord], cite: Cite) -> Iterator[str]:
@@ -250,7 +300,7 @@ def _performance(tables: Tables, cite: Cite) -> Iterator[str]:
     rows, suite = tables.performance, tables.manifest.suite
     if rows.empty:
         return
-    two_cohorts = suite["resampling"]["scheme"] == "cross_cohort"
+    across_cohorts = suite["resampling"]["scheme"] in ("cross_cohort", "pooled")
     known = {name: text for each in PREDICTIONS.values() for name, (_, text) in each.models.items()}
     models = [(known | tables.manifest.classifiers)[name] for name in rows["classifier"].unique()]
     baseline = ", beside random gene sets of the same size" if rows["random"].notna().any() else ""
@@ -258,9 +308,13 @@ def _performance(tables: Tables, cite: Cite) -> Iterator[str]:
         f"For each training set, {listing(models)} {'were' if len(models) > 1 else 'was'} fitted on its "
         f"selected genes, standardised, and scored on the held-out samples{baseline}."
     )
-    if two_cohorts:
-        yield _OTHER_COHORT[min(tables.manifest.format_version, max(_OTHER_COHORT))]
-    if tables.manifest.format_version > 2 and any(tables.datasets["batch"]):
+    metrics = defaultdict(list)
+    for dataset in rows["dataset"].unique():
+        metrics[PREDICTION_BY_METRIC[tables.manifest.metric(dataset)].title].append(dataset)
+    yield f"Prediction was measured by the {_by_dataset(metrics)}."
+    if across_cohorts:
+        yield _OTHER_COHORT[min(tables.manifest.computed_in_format, max(_OTHER_COHORT))]
+    if tables.manifest.computed_in_format > 2 and any(tables.datasets["batch"]):
         yield (
             "Models were fitted on differences within batches, and scored within batches (classes by overlap "
             "weights, survival by each batch's cumulative hazard)."
@@ -291,11 +345,14 @@ def _whole_data(tables: Tables, records: list[SelectorRecord], cite: Cite) -> It
         )
 
 
-def _pathways(tables: Tables) -> Iterator[str]:
+def _pathways(tables: Tables, cite: Cite) -> Iterator[str]:
     if tables.enrichment.empty:
         return
     given = str(tables.manifest.suite["gene_sets"])
-    source = WIKIPATHWAYS_CREDIT if given == "wikipathways" else PurePath(given).name
+    source = PurePath(given).name
+    if given == "wikipathways":
+        source = WIKIPATHWAYS_CREDIT
+        cite("Martens et al. 2021")
     yield (
         f"Each list was tested for over-representation in those gene sets of {source} that hold {SMALLEST} "
         f"to {LARGEST} measured genes (one-sided hypergeometric test against the measured genes, with "
@@ -308,13 +365,13 @@ def _patients(tables: Tables) -> Iterator[str]:
     if len(rows := tables.components):
         sizes = listing(map(str, sorted(rows["k"].unique())))
         yield (
-            f"For {listing(rows['selector'].unique())}, each held-out patient's {sizes} most relevant genes "
+            f"For {listing(rows['selector'].unique())}, each held-out sample's {sizes} most relevant genes "
             "were mapped to the network, and their connected components were counted."
         )
     if len(rows := tables.importance):
         yield (
             f"The models of {listing(rows['selector'].unique())} were tested again after permuting "
-            "the values of the genes in any patient's list, and of as many random genes."
+            "the values of the genes in any sample's list, and of as many random genes."
         )
 
 

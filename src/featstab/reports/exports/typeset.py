@@ -2,8 +2,10 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
+from featstab.benchmark.tables.text import csv_bytes
+from featstab.reports.data import JUDGED_MARK, ReportData, top
 from featstab.reports.overview import Overview
 from featstab.reports.table import TextTable
 from featstab.reports.text import printable
@@ -26,6 +28,7 @@ _GREEK = (
     "chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
 )
 _MATHS = {"≥": r"\geq", "≤": r"\leq", "≠": r"\neq", "≈": r"\approx", "⁺": "^+", "⁻": "^-", "\u2212": "-"}
+_MATHS[JUDGED_MARK] = r"\triangleright"
 # HTML and LaTeX call these letters by the same names.
 _MATHS |= {html.unescape(f"&{name};"): f"\\{name}" for name in _GREEK.split()}
 _LATEX |= {character: rf"\ensuremath{{{command}}}" for character, command in _MATHS.items()}
@@ -47,22 +50,46 @@ def latex_text(text: str) -> str:
     return text.translate(str.maketrans(_LATEX))
 
 
+def _cells(table: TextTable, escape: Callable[[str], str], bold: str) -> list[list[str]]:
+    """Escape the cells, and put the best of each row into the template `bold`."""
+    rows = [[*map(escape, row)] for row in table.cells]
+    for row, column in table.best:
+        rows[row][column] = bold.format(rows[row][column])
+    return rows
+
+
 def _markdown_table(table: TextTable) -> list[str]:
-    rows = [[*map(markdown_text, row)] for row in (table.headings, *table.cells)]
+    rows = [[*map(markdown_text, table.headings)], *_cells(table, markdown_text, "**{}**")]
     rows.insert(1, ["--:" if figures else ":--" for figures in table.numeric])
     return [*(f"| {' | '.join(row)} |" for row in rows), "", markdown_text(table.note), ""]
 
 
-def overview_markdown(overview: Overview) -> str:
-    """Write one dataset's verdict and tables as Markdown."""
-    lines = [f"## {markdown_text(overview.title)}", "", markdown_text(overview.facts), ""]
-    lines += [markdown_text(printable(" ".join(overview.finding.sentences))), ""]
-    return "\n".join(lines + [line for table in overview.tables for line in _markdown_table(table)])
+def _bullets(sentences: list[str]) -> list[str]:
+    return [*(f"- {markdown_text(printable(sentence))}" for sentence in sentences), ""]
+
+
+def summary_markdown(data: ReportData, overviews: list[Overview]) -> str:
+    """Write the comparison's answer, if there is one, and each dataset's verdict and tables."""
+    lines = []
+    if answer := data.headline.sentences:
+        whose = f"{data.judged} against its rivals" if data.judged else "All datasets together"
+        lines += [f"## {markdown_text(printable(whose))}: {top(data.headline.k)}", ""]
+        lines += _bullets(answer + data.headline.caveats)
+    for overview in overviews:
+        lines += [f"## {markdown_text(overview.title)}", "", markdown_text(overview.facts), ""]
+        lines += _bullets(overview.finding.sentences)
+        lines += [line for table in overview.tables for line in _markdown_table(table)]
+    return "\n".join(lines)
 
 
 def table_markdown(table: TextTable) -> str:
     """Write a table as Markdown, under its title."""
     return "\n".join([f"## {markdown_text(table.title)}", "", *_markdown_table(table)])
+
+
+def table_files(table: TextTable) -> dict[str, str]:
+    """Write a table in each format, by the ending of its file."""
+    return {"csv": csv_bytes(table.frame).decode(), "md": table_markdown(table), "tex": latex(table)}
 
 
 def latex(*tables: TextTable) -> str:
@@ -71,7 +98,7 @@ def latex(*tables: TextTable) -> str:
 
 
 def _latex_table(table: TextTable) -> Iterator[str]:
-    columns, rows = "", [[*map(latex_text, row)] for row in table.cells]
+    columns, rows = "", _cells(table, latex_text, r"\textbf{{{}}}")
     for place, is_numeric in enumerate(table.numeric):
         if is_numeric:
             columns += "r"

@@ -14,6 +14,7 @@ from featstab.reports.data import ReportData
 from featstab.reports.figures import (
     cohorts,
     curves,
+    forest,
     genes,
     heatmaps,
     pathways,
@@ -21,6 +22,7 @@ from featstab.reports.figures import (
     predictions,
     standings,
 )
+from featstab.reports.figures.restyle import Colours, restyled
 from featstab.reports.figures.style import CONFIG, ReportFigure, Spec
 from featstab.reports.text import chart_text
 from featstab.support.errors import InputError, unknown
@@ -28,7 +30,13 @@ from featstab.support.files import file_name
 
 #: The figures of each part of the page, in its order.
 PARTS = {
-    "genes": {"heatmap": genes.HEATMAP, "gene": genes.GENE},
+    "cohorts": {
+        "critical_confirmed": cohorts.CRITICAL_CONFIRMED,
+        "critical_earned": cohorts.CRITICAL_EARNED,
+        "critical_performance": cohorts.CRITICAL_PERFORMANCE,
+        "families": cohorts.FAMILIES,
+    },
+    "genes": {"forest": forest.FOREST, "gene": genes.GENE, "heatmap": genes.HEATMAP},
     "pathways": {
         "enrichment": pathways.ENRICHMENT,
         "pathway_stability": pathways.STABILITY,
@@ -36,34 +44,25 @@ PARTS = {
     },
     "selectors": {
         "overview": standings.OVERVIEW,
-        "tradeoff": standings.TRADEOFF,
-        "replication": curves.REPLICATION,
-        "sample_size": curves.SAMPLE_SIZE,
-        "accuracy": curves.ACCURACY,
         "survival": predictions.SURVIVAL,
         "observed": predictions.OBSERVED,
         "covariates": predictions.COVARIATES,
         "directions": predictions.DIRECTIONS,
         "inter": heatmaps.INTER,
+        "sample_size": curves.SAMPLE_SIZE,
         "parameters": standings.PARAMETERS,
-    },
-    "cohorts": {
-        "critical_confirmed": cohorts.CRITICAL_CONFIRMED,
-        "critical_earned": cohorts.CRITICAL_EARNED,
-        "critical_performance": cohorts.CRITICAL_PERFORMANCE,
-        "ranks": cohorts.RANKS,
-        "families": cohorts.FAMILIES,
+        "tradeoff": standings.TRADEOFF,
+        "replication": curves.REPLICATION,
+        "accuracy": curves.ACCURACY,
+        "pair": curves.PAIR,
     },
     "details": {
         "stability": curves.STABILITY,
-        "overlay": curves.OVERLAY,
-        "pair": curves.PAIR,
         "intra": heatmaps.INTRA,
         "seed": heatmaps.SEED,
         "subnetwork": patients.SUBNETWORK,
         "components": patients.COMPONENTS,
         "importance": patients.IMPORTANCE,
-        "times": standings.TIMES,
     },
 }
 FIGURES = {name: figure for part in PARTS.values() for name, figure in part.items()}
@@ -80,11 +79,16 @@ _ON_REQUEST = ("heatmap", "gene")
 
 def all_rows(data: ReportData) -> dict[str, pd.DataFrame]:
     """Make the rows of each figure that has any."""
-    return {name: rows for name, figure in FIGURES.items() if len(rows := figure.rows(data))}
+    return {name: rows for name, figure in FIGURES.items() if len(rows := _rows(data, figure))}
+
+
+def _rows(data: ReportData, figure: ReportFigure) -> pd.DataFrame:
+    rows = figure.rows(data)
+    return rows.assign(name=rows["selector"].map(data.names)) if "selector" in rows else rows
 
 
 def _wrapped(text: str, width: int) -> str:
-    """Break text into lines, between sentences where it can, and never within "k = 10"."""
+    """Break text into lines, between sentences where it can."""
     if len(text) <= width:
         return text.strip()
     lines = [""]
@@ -93,8 +97,7 @@ def _wrapped(text: str, width: int) -> str:
             lines[-1] = joined
         else:
             lines.append(sentence)
-    whole = (line.replace("k = ", "k\0=\0") for line in lines)
-    return "\n".join(textwrap.fill(line, width) for line in whole).replace("\0", " ")
+    return "\n".join(textwrap.fill(line, width) for line in lines)
 
 
 def presentable(rows: pd.DataFrame) -> pd.DataFrame:
@@ -135,13 +138,20 @@ def chart(data: ReportData, figure: ReportFigure, rows: pd.DataFrame, view: dict
 
 
 def named_chart(
-    tables: Tables, name: str, k: int | str | None, dataset: str | None, view: dict[str, Any]
+    tables: Tables,
+    name: str,
+    k: int | str | None,
+    dataset: str | None,
+    view: dict[str, Any],
+    width: int | None = None,
+    height: int | None = None,
+    colours: Colours | None = None,
 ) -> Spec:
     """Make the chart that a user asked for; see `Results.chart`."""
     if name not in FIGURES:
         raise unknown("figure", name, FIGURES)
     figure, data = FIGURES[name], ReportData.of(tables)
-    rows = figure.rows(data)
+    rows = _rows(data, figure)
     if rows.empty:
         raise InputError(f'these results hold nothing for the figure "{name}"')
     keys = filter(None, [*figure.keys, figure.narrowed_by])
@@ -150,6 +160,8 @@ def named_chart(
         # The rows name a patient with their class, which the caller need not know.
         own = rows[(rows["sample"] == view["patient"]) & (rows["dataset"] == (dataset or rows["dataset"]))]
         view = view | {"patient": next(iter(own["patient"]), view["patient"])}
+    if "gene" in view and "gene" in options:
+        view = view | {"gene": _feature(data, view["gene"], rows["gene"])}
     chosen: dict[str, Any] = {}
     for option, value in view.items():
         if option not in options:
@@ -167,7 +179,14 @@ def named_chart(
             f"{key} = {value}" for key, value in chosen.items() if key in (*figure.keys, *view)
         )
         raise InputError(f'these results hold nothing for the figure "{name}" at {wanted}')
-    return spec
+    return restyled(spec, width, height, colours, data.names)
+
+
+def _feature(data: ReportData, gene: str, drawn: pd.Series) -> str:
+    """Give the ID of a gene that is named by ID or by symbol. Of several probes, that is the first drawn."""
+    names = data.signatures if data.measured_genes.empty else data.measured_genes
+    probes = names["feature"][names["symbol"].str.lower() == str(gene).lower()]
+    return gene if (drawn == gene).any() else next(iter(drawn[drawn.isin(probes)]), gene)
 
 
 def figure_stem(name: str, dataset: str | None) -> str:

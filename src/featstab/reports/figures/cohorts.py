@@ -1,67 +1,28 @@
-"""The selectors over several cohorts: mean ranks, the critical-difference diagram, and their families."""
+"""The selectors over several cohorts: the critical-difference diagram, and their families."""
 
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.tables import scope
+from featstab.benchmark.tables.records import Comparison
 from featstab.benchmark.verdict.rules import MIN_COHORTS
 from featstab.benchmark.verdict.wording.terms import QUANTITY_WORDS
-from featstab.reports.data import ReportData
+from featstab.reports.data import ReportData, top
 from featstab.reports.exports import matrices
 from featstab.reports.figures import heatmaps, style
-from featstab.reports.figures.style import ReportFigure, Spec, category, layer, number
+from featstab.reports.figures.style import ReportFigure, Spec, layer, number
 from featstab.reports.text import p_value
 from featstab.support.wording import listing
 
 
-def _rank_rows(data: ReportData) -> pd.DataFrame:
-    rows = []
-    for comparison in data.manifest.comparisons:
-        panels = {
-            name: comparison.ranks_at_k[name] for name in QUANTITY_WORDS if name in comparison.ranks_at_k
-        }
-        if "earned" in panels:
-            panels.pop("excess", None)
-        order = [*dict.fromkeys(label for ranking in panels.values() for label in ranking.ranks)]
-        labels = scope.selectors(data)
-        lacking = [label for label in labels if any(label not in each.ranks for each in panels.values())]
-        rows += [
-            {
-                "selector": label,
-                "name": label,
-                "rank": rank,
-                "k": comparison.k,
-                "middle": (len(ranking.ranks) + 1) / 2,
-                "place": order.index(label),
-                "panel": f"{QUANTITY_WORDS[name].short} ({ranking.cohorts} cohorts)",
-                "turn": turn,
-                "heading": f"Mean rank across cohorts, k = {comparison.k:,}",
-                "note": f"1 is best. Dotted: the middle rank.{_left_out(lacking)}",
-            }
-            for turn, (name, ranking) in enumerate(panels.items())
-            for label, rank in ranking.ranks.items()
-        ]
-    return pd.DataFrame(rows)
-
-
-def _left_out(labels: list[str]) -> str:
-    return f" Left out for missing figures: {listing(labels)}." if labels else ""
-
-
-def _rank_spec(data: ReportData) -> Spec:
-    scale = {"domainMin": 1, "zero": False, "nice": False, "padding": 8}
-    x = number("rank", "Mean rank", scale=scale, axis={"tickMinStep": 1})
-    tips = style.tooltip("selector", rank="mean rank")
-    points = layer(style.POINT, x=x, y=style.selector_axis(), tooltip=tips, **style.selector_points(data))
-    panel = {"width": 140, "height": style.ROW, "layer": [points, style.dotted_rule("x", "middle")]}
-    return {"facet": {"column": category("panel", "turn")}, "spacing": 16, "spec": panel}
-
-
 def _critical_rows(quantity: str, data: ReportData) -> pd.DataFrame:
+    return pd.concat(_diagram(quantity, data, comparison) for comparison in data.manifest.comparisons)
+
+
+def _diagram(quantity: str, data: ReportData, comparison: Comparison) -> pd.DataFrame:
     """Give a row per selector, whose line runs from its rank to its name, and one per bar and per dot."""
-    standings = data.headline.standings.get(quantity)
+    standings = comparison.standings.get(quantity)
     if standings is None or (ranking := standings.ranking) is None:
         return pd.DataFrame()
     ranks, runs = pd.Series(ranking.ranks), standings.alike
@@ -70,7 +31,7 @@ def _critical_rows(quantity: str, data: ReportData) -> pd.DataFrame:
     names = pd.DataFrame(
         {"selector": ranks.index, "rank": ranks.to_numpy(), "left": left.astype(float)}
     ).assign(
-        name=[f"{label} ({rank:.1f})" for label, rank in ranks.items()],
+        text=[f"{data.names[label]}: {rank:.1f}" for label, rank in ranks.items()],
         end=np.where(left, 0.7, len(ranks) + 0.3),
         level=0.5 * len(runs) + 1 + np.where(left, turn, turn[::-1]),
     )
@@ -85,14 +46,16 @@ def _critical_rows(quantity: str, data: ReportData) -> pd.DataFrame:
             f"1 is best. Friedman's test: p = {p_value(ranking.friedman_p)}. Selectors with a dot on one bar "
             "do not differ clearly."
         )
-    note += _left_out([label for label in standings.values if label not in ranks])
+    if lacking := [label for label in standings.values if label not in ranks]:
+        note += f" Left out for missing figures: {listing(lacking)}."
     heading = (
-        f"{QUANTITY_WORDS[quantity].title}: mean rank over {ranking.cohorts} cohorts, {data.size_words()}"
+        f"{QUANTITY_WORDS[quantity].title}: mean rank over {ranking.cohorts} cohorts, {top(comparison.k)}"
     )
     rows = pd.concat(
         [names, pd.DataFrame(bars + dots, columns=["first", "last", "member", "level"], dtype=float)]
     )
-    return rows.assign(heading=heading, note=note, selectors=len(ranks), depth=names["level"].max())
+    looks = {"selectors": len(ranks), "depth": names["level"].max()}
+    return rows.assign(k=comparison.k, heading=heading, note=note, **looks)
 
 
 def _critical_spec(data: ReportData, selectors: int, depth: float) -> Spec:
@@ -101,7 +64,7 @@ def _critical_spec(data: ReportData, selectors: int, depth: float) -> Spec:
     y = number("level", scale={"domain": [depth + 0.3, 0], "nice": False}, axis=None)
     colour = {"color": style.selector_colour(data)}
     rank, line, named = number("rank", **across), {"type": "rule", "strokeWidth": 1.3}, "isValid(datum.rank)"
-    text = {"x": number("end", **across), "text": style.nominal("name")}
+    text = {"x": number("end", **across), "text": style.nominal("text")}
     bar = {"type": "rule", "strokeWidth": 1.5, "color": "#222"}
     dot = {"type": "circle", "size": 35, "opacity": 1, "color": "#222"}
     layers = [
@@ -116,35 +79,25 @@ def _critical_spec(data: ReportData, selectors: int, depth: float) -> Spec:
 
 
 def _family_rows(data: ReportData) -> pd.DataFrame:
-    if (datasets := data.inter["dataset"].nunique()) < 2:
-        return pd.DataFrame()
-    cells = pd.concat(
-        heatmaps.pair_cells(matrices.mean_pairs(pairs), data).assign(similarity=measure)
-        for measure, pairs in data.at_headline(data.inter).groupby("measure", sort=False)
-    )
-    return cells.assign(
-        heading=f"Mean agreement between selectors over {datasets} datasets, {data.size_words()}"
-    )
+    parts = []
+    for comparison in data.manifest.comparisons:
+        for measure, pairs in data.compared(data.inter, comparison).groupby("measure", sort=False):
+            if (datasets := pairs["dataset"].nunique()) > 1:
+                cells = heatmaps.pair_cells(matrices.mean_pairs(pairs), data)
+                heading = f"Mean agreement between selectors over {datasets} datasets, {top(comparison.k)}"
+                parts.append(cells.assign(k=comparison.k, similarity=measure, heading=heading))
+    return pd.concat(parts) if parts else pd.DataFrame()
 
 
 def _critical(quantity: str, title: str) -> ReportFigure:
     caption = (
-        "A critical-difference diagram. Two selectors have dots on one bar unless their paired test, with "
-        "Holm's correction, separates them. The table of tests has every pair."
+        "A critical-difference diagram: the selectors are ranked on each cohort. Two have dots on one bar "
+        "unless their paired test, with Holm's correction, separates them."
     )
-    return ReportFigure(
-        title, caption, (), partial(_critical_rows, quantity), _critical_spec, ("selectors", "depth")
-    )
+    rows = partial(_critical_rows, quantity)
+    return ReportFigure(title, caption, ("k",), rows, _critical_spec, ("selectors", "depth"), folded=True)
 
 
-RANKS = ReportFigure(
-    "Which selector does best across cohorts?",
-    "The selectors are ranked on each cohort that was run at this size, and the ranks are averaged. Datasets "
-    "that share samples count as one cohort.",
-    ("k",),
-    _rank_rows,
-    _rank_spec,
-)
 CRITICAL_CONFIRMED = _critical("confirmed", "Whose genes would clearly be confirmed more?")
 CRITICAL_EARNED = _critical("earned", "Whose genes clearly come back more?")
 CRITICAL_PERFORMANCE = _critical("performance", "Whose genes clearly predict better?")
@@ -152,8 +105,9 @@ FAMILIES = ReportFigure(
     "Which selectors are alike?",
     "The inter-method matrix, each pair averaged over the datasets on which both ran. Families of methods "
     "form dark blocks.",
-    ("similarity",),
+    ("k", "similarity"),
     _family_rows,
     lambda data, measure: heatmaps.matrix_spec(measure),
     looks=("similarity",),
+    folded=True,
 )

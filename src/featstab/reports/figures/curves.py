@@ -4,10 +4,13 @@ import pandas as pd
 
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
+from featstab.benchmark.verdict.wording.terms import QUANTITY_WORDS
 from featstab.reports.data import ReportData
 from featstab.reports.exports import matrices
 from featstab.reports.figures import style
 from featstab.reports.figures.style import ReportFigure, Spec, layer, number
+
+_SHARE = style.fraction("value", "Share of the list")
 
 
 def _stability_rows(data: ReportData) -> pd.DataFrame:
@@ -31,7 +34,7 @@ def _stability_rows(data: ReportData) -> pd.DataFrame:
 
 def _banded(data: ReportData, x: Spec, y: Spec, tips: list[Spec], *more: Spec) -> Spec:
     """Draw a panel per selector: `value` from `low` to `high`, its `control` dashed, and `more` layers."""
-    marks = style.selector_marks(data, legend=False)
+    marks = style.selector_marks(data)
     colour = marks["color"]
     interval = {"y": number("low"), "y2": {"field": "high"}, "color": colour}
     control = {"y": number("control"), "color": colour}
@@ -45,7 +48,7 @@ def _banded(data: ReportData, x: Spec, y: Spec, tips: list[Spec], *more: Spec) -
         layer(style.POINT | {"size": 30}, y=y, tooltip=tips, **style.pick(marks, "color", "shape")),
         *more,
     ]
-    return style.panels("selector", {"encoding": {"x": x}, "layer": layers})
+    return style.panels("name", {"encoding": {"x": x}, "layer": layers})
 
 
 def _stability_spec(data: ReportData, measure: str) -> Spec:
@@ -54,30 +57,34 @@ def _stability_spec(data: ReportData, measure: str) -> Spec:
     return _banded(data, style.size_axis(data), y, tips, *style.dotted_curve("chance"))
 
 
-def _replications(rows: pd.DataFrame, tables: Tables) -> pd.DataFrame:
+def _replications(rows: pd.DataFrame, tables: Tables, band: str = "90% interval") -> pd.DataFrame:
     rows = rows.dropna(subset="value").rename(columns={"null": "control"})
     drawn = ["dataset", "k", "selector", "samples", "kind", "value", "low", "high", "control"]
-    return rows[drawn].assign(
-        place=style.places(rows, tables), note="Band: 90% interval. Dashed: the decoy control."
-    )
+    lines = {"low": f"Band: {band}.", "control": f"Dashed: {QUANTITY_WORDS['decoy'].title.lower()}."}
+    return rows[drawn].assign(place=style.places(rows, tables), note=style.note(rows, ["dataset"], **lines))
 
 
 def _replication_rows(data: ReportData) -> pd.DataFrame:
-    rows = _replications(scope.headline_replication(data), data)
-    patients = rows["samples"].map(": replication with {:,} new samples".format).astype(object)
-    return rows.rename(columns={"k": "size"}).assign(heading=rows["dataset"] + patients)
+    if data.cohorts.empty:
+        rows = _replications(scope.headline_replication(data), data)
+        where = rows["samples"].map("a new study of {:,} samples".format).astype(object)
+    else:
+        rows = _replications(scope.headline_replication(data), data, "the range over the cohorts")
+        where = "a left-out cohort"
+    heading = rows["dataset"] + ": genes that come back in " + where
+    return rows.rename(columns={"k": "size"}).assign(heading=heading)
 
 
 def _replication_spec(data: ReportData) -> Spec:
-    tips = style.tooltip("selector", size="k", value="replication", low="from", high="to", control="decoy")
-    return _banded(data, style.size_axis(data), style.fraction("value", "Replication"), tips)
+    tips = style.tooltip("selector", size="k", value="come back", low="from", high="to")
+    return _banded(data, style.size_axis(data), _SHARE, tips)
 
 
 def _sample_size_rows(data: ReportData) -> pd.DataFrame:
     if not data.manifest.suite.get("curve") or data.replication.empty:
         return pd.DataFrame()
-    rows = _replications(scope.at_sizes(data.replication, data, data.sizes), data)
-    heading = style.at_k(rows, "replication by the size of the study")
+    rows = _replications(scope.at_sizes(data.replication.query("cohort == ''"), data, data.sizes), data)
+    heading = style.at_k(rows, "genes that come back, by the size of the study")
     return rows.assign(heading=heading, note=rows["note"] + " Rings: forecast.")
 
 
@@ -87,25 +94,13 @@ def _sample_size_spec(data: ReportData) -> Spec:
     x = number(
         "samples", "Samples in each study", scale={"type": "log", "nice": False, "padding": 8}, axis=axis
     )
-    tips = style.tooltip("selector", "kind", samples="samples", value="replication", low="from", high="to")
+    tips = style.tooltip("selector", "kind", samples="samples", value="come back", low="from", high="to")
     rings = layer(style.RING | {"size": 120}, "datum.kind == 'forecast'", y=number("value"))
-    return _banded(data, x, style.fraction("value", "Replication"), tips, rings)
+    return _banded(data, x, _SHARE, tips, rings)
 
 
 def _by_size(data: ReportData, layers: list[Spec]) -> Spec:
     return {"width": 270, "height": 240, "encoding": {"x": style.size_axis(data)}, "layer": layers}
-
-
-def _overlay_rows(data: ReportData) -> pd.DataFrame:
-    rows = _stability_rows(data).drop(columns=["low", "high", "place"])
-    return rows.assign(note=style.note(rows, ["dataset", "measure"], chance="Dotted: chance."))
-
-
-def _overlay_spec(data: ReportData, measure: str) -> Spec:
-    y = style.fraction("value", f"Stability ({style.measure_name(measure)})")
-    tips = style.tooltip("selector", size="k", value="stability", control="shuffled outcome")
-    lines = style.curves(style.selector_marks(data), y, tips)
-    return _by_size(data, lines + style.dotted_curve("chance"))
 
 
 def _accuracy_rows(data: ReportData) -> pd.DataFrame:
@@ -120,7 +115,7 @@ def _accuracy_rows(data: ReportData) -> pd.DataFrame:
 def _accuracy_spec(data: ReportData, metric: str) -> Spec:
     y = style.held_out("value", metric)
     tips = style.tooltip("selector", size="k", value="held out", se="standard error", random="random genes")
-    lines = style.curves(style.selector_marks(data), y, tips, style.LOW_PERFORMANCE)
+    lines = style.curves(style.selector_marks(data, legend=True), y, tips, style.LOW_PERFORMANCE)
     return _by_size(data, lines + style.dotted_curve("random"))
 
 
@@ -139,7 +134,7 @@ def _pair_rows(data: ReportData) -> pd.DataFrame:
         for one, two in ("ab", "ba")
     ).reset_index(drop=True)
     merged = matrices.consensus_lists(pairs)
-    shown = {label: f"{label} (consensus)" if label in merged else label for label in scope.selectors(data)}
+    shown = {label: f"{name} (consensus)" if label in merged else name for label, name in data.names.items()}
     first, second = (rows[side].map(shown).astype(object) for side in ("selector", "other"))
     return rows[["similarity", "selector", "other", "size", "value", "chance"]].assign(
         dataset=rows["dataset"].map(_dataset_labels(data)),
@@ -160,14 +155,15 @@ def _pair_spec(data: ReportData, measure: str) -> Spec:
 
 REPLICATION = ReportFigure(
     "How long a list would come back?",
-    "The share of a list, beyond chance, that a new study of your size would list too. The part above the "
-    "dashed line is owed to your outcome.",
+    "The share of a list, beyond chance, that another study would list too. The part above the "
+    "dashed line is due to the outcome.",
     ("dataset",),
     _replication_rows,
     _replication_spec,
+    folded=True,
 )
 SAMPLE_SIZE = ReportFigure(
-    "How many patients do I need?",
+    "How many samples do I need?",
     "How far the lists of two studies of each size would agree. Small sizes were measured on parts of your "
     "samples, and the others are forecast.",
     ("dataset", "k"),
@@ -175,21 +171,14 @@ SAMPLE_SIZE = ReportFigure(
     _sample_size_spec,
 )
 STABILITY = ReportFigure(
-    "How stable are the lists between training sets?",
-    "Training sets share most of their samples, so new patients would agree far less. The interval covers "
-    "resampling noise on this dataset only.",
+    "How does stability change with the list size?",
+    "Resamples that share samples agree far more than a new study would. The interval covers resampling "
+    "noise on this dataset only.",
     ("dataset", "measure"),
     _stability_rows,
     _stability_spec,
     looks=("measure",),
-)
-OVERLAY = ReportFigure(
-    "Stability, all selectors together",
-    "A selector that ignores the outcome can be on top here: read it beside the dashed lines above.",
-    ("dataset", "measure"),
-    _overlay_rows,
-    _overlay_spec,
-    looks=("measure",),
+    folded=True,
 )
 ACCURACY = ReportFigure(
     "How many genes does prediction need?",
@@ -198,12 +187,14 @@ ACCURACY = ReportFigure(
     _accuracy_rows,
     _accuracy_spec,
     looks=("metric",),
+    folded=True,
 )
 PAIR = ReportFigure(
-    "Two selectors across sizes and datasets",
+    "Do two selectors agree at every size and in every dataset?",
     "How much two selectors' lists from the whole dataset have in common. Long lists overlap by chance.",
     ("similarity", "selector", "other"),
     _pair_rows,
     _pair_spec,
     looks=("similarity",),
+    folded=True,
 )

@@ -8,9 +8,8 @@ import json
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.tables import scope
 from featstab.reports.data import ReportData
-from featstab.reports.figures import style
+from featstab.reports.figures import outcome_names, style
 from featstab.reports.figures.style import ReportFigure, Spec, category, layer, number
 from featstab.reports.text import chart_text
 
@@ -29,10 +28,9 @@ def gene_names(rows: pd.DataFrame) -> pd.Series:
 
 
 def _listed(data: ReportData) -> pd.DataFrame:
-    """Give the listed genes whose values were kept, with the best selector's best gene first."""
+    """Give the listed genes whose values were kept, each list by rank."""
     rows = data.signatures[~data.signatures["tied"]].merge(data.gene_values)
-    rows = scope.at_sizes(rows, data, data.sizes).sort_values("rank", kind="stable")
-    return data.selecting(data.summary[["dataset", "k", "selector"]].merge(rows))
+    return data.selecting(data.by_place(rows.sort_values("rank", kind="stable")))
 
 
 def _samples(data: ReportData, dataset: str) -> pd.DataFrame:
@@ -64,11 +62,6 @@ def _groups(samples: pd.DataFrame, legend: bool) -> Spec:
     return style.marks_for("group", names, style.OTHER_COLOURS, legend and any(names))
 
 
-def _amount_title(data: ReportData, dataset: str) -> str:
-    rows = data.gene_samples
-    return "Time" if rows["time"][rows["dataset"] == dataset].notna().any() else "Outcome"
-
-
 def _thinning(data: ReportData) -> dict[str, str]:
     """Say, by dataset, if only some of its samples are drawn."""
     kept = data.gene_samples.groupby("dataset").size().to_dict()
@@ -91,7 +84,7 @@ def _heatmap_rows(data: ReportData) -> pd.DataFrame:
         list=rows["selector"],
         gene=gene_names(rows),
         place=way * (rows["rank"].max() + 1) + rows["rank"],
-        heading=style.at_k(rows, "the genes of " + rows["selector"]),
+        heading=style.at_k(rows, "the list of " + rows["selector"], "size"),
         note="Each gene is centred and scaled." + part + rows["dataset"].map(_thinning(data)),
     )
 
@@ -123,9 +116,15 @@ def _heatmap_spec(data: ReportData, dataset: str) -> Spec:
     }
     outcome: Spec = {"x": x, "color": _groups(samples, legend=True)["color"]}
     if measured := bool(samples["amount"].notna().any()):
-        outcome["y"] = number("amount", _amount_title(data, dataset), axis={"tickCount": 2, "grid": False})
+        outcome["y"] = number(
+            "amount", axis={"title": "Time" if samples["group"].any() else "Outcome", "tickCount": 2}
+        )
     strip: Spec = {"width": _WIDTH, "height": 45 if measured else 10, "mark": "bar" if measured else "rect"}
-    strip |= {"data": {"values": json.loads(samples.to_json(orient="records"))}, "encoding": outcome}
+    strip |= {
+        "name": style.STRIP,
+        "data": {"values": json.loads(samples.to_json(orient="records"))},
+        "encoding": outcome,
+    }
     return {"vconcat": [strip, cells], "spacing": 3, "resolve": {"scale": {"color": "independent"}}}
 
 
@@ -137,8 +136,7 @@ def _gene_rows(data: ReportData) -> pd.DataFrame:
     rows = rows.iloc[np.argsort(elsewhere.to_numpy(), kind="stable")].drop_duplicates(["dataset", "feature"])
     return rows[["dataset", "values"]].assign(
         gene=rows["feature"],
-        name=(names := gene_names(rows)),
-        heading=rows["dataset"] + ": " + names,
+        heading=rows["dataset"] + ": " + gene_names(rows),
         note="Each point is a sample." + rows["dataset"].map(_thinning(data)),
     )
 
@@ -155,7 +153,7 @@ def _gene_spec(data: ReportData, dataset: str) -> Spec:
         **style.pick(groups, "color", "shape"),
     }
     if measured:
-        x = number("amount", _amount_title(data, dataset), scale=scale)
+        x = number("amount", scale=scale, axis={"title": outcome_names.amount(data, dataset)})
         return {"width": 260, "height": 230, "transform": transform, "layer": [layer(dots, x=x, **points)]}
     x = category(
         "group",

@@ -1,14 +1,14 @@
 """The similarity matrices: between selectors, between one selector's resamples, and between its seeds."""
 
+from collections.abc import Collection
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
 from featstab.benchmark.verdict.rules import MOSTLY_TIES
-from featstab.reports.data import ReportData
+from featstab.reports.data import ReportData, top
 from featstab.reports.exports import matrices
 from featstab.reports.figures import style
 from featstab.reports.figures.style import ReportFigure, Spec, category, layer, number
@@ -53,19 +53,25 @@ def clustered_cells(
     return cells.assign(note=_chance_note(cells["chance"].min(), cells["chance"].max()) + ties)
 
 
-def pair_cells(pairs: pd.DataFrame, tables: Tables) -> pd.DataFrame:
-    """Make the `clustered_cells` of pairs of selectors. A column `tied`, if any, marks those with ties."""
-    columns = pairs.filter(["value", "chance", "tied"])
-    return clustered_cells(*(matrices.square(pairs, scope.selectors(tables), column) for column in columns))
+def pair_cells(pairs: pd.DataFrame, data: ReportData, merged: Collection[str] = ()) -> pd.DataFrame:
+    """Make the `clustered_cells` of pairs of selectors, and mark those whose lists are `merged` from fits.
+
+    A column `tied`, if any, marks the pairs with ties.
+    """
+    names = {label: f"{name} †" if label in merged else name for label, name in data.names.items()}
+    squares = (
+        matrices.square(pairs, list(names), column).rename(index=names)
+        for column in pairs.filter(["value", "chance", "tied"])
+    )
+    cells = clustered_cells(*squares)
+    return cells.assign(note=cells["note"] + (" † Consensus of repeated fits." if merged else ""))
 
 
 def _inter_rows(data: ReportData) -> pd.DataFrame:
     parts = []
     for (dataset, k, measure), pairs in data.inter.groupby(["dataset", "k", "measure"]):
-        merged = {label: f"{label} †" for label in matrices.consensus_lists(pairs)}
-        cells = pair_cells(pairs, data).replace({"row": merged, "column": merged})
-        cells["note"] += " † Consensus of repeated fits." if merged else ""
-        heading = f"{dataset}: agreement between selectors, k = {k:,}"
+        cells = pair_cells(pairs, data, matrices.consensus_lists(pairs))
+        heading = f"{dataset}: agreement between selectors, {top(k)}"
         parts.append(cells.assign(dataset=dataset, k=k, similarity=measure, heading=heading))
     return pd.concat(parts) if parts else pd.DataFrame()
 
@@ -105,7 +111,7 @@ def _within_rows(kind: str, what: str, data: ReportData) -> pd.DataFrame:
         return pairs
     mean = pairs.groupby([*_VIEW, "selector"])["value"].transform("mean")
     pairs = pairs.assign(
-        panel=pairs["selector"] + " (mean " + mean.map(decimal) + ")",
+        panel=pairs["selector"].map(data.names) + " (mean " + mean.map(decimal) + ")",
         place=style.places(pairs, data),
     )
     cells = pd.concat(_arrange(rows, kind, data) for _, rows in pairs.groupby("dataset"))
@@ -152,7 +158,7 @@ INTER = ReportFigure(
     looks=("similarity",),
 )
 INTRA = ReportFigure(
-    "Would other samples give the same genes?",
+    "How alike are the lists from two resamples?",
     "The intra-method matrices: how much one selector's lists from two training sets have in common. "
     "Training sets that share samples agree in part for that reason alone.",
     tuple(_VIEW),
@@ -160,6 +166,7 @@ INTRA = ReportFigure(
     _within_spec,
     looks=("similarity",),
     narrowed_by="selector",
+    folded=True,
 )
 SEED = ReportFigure(
     "Would another seed give the same genes?",
@@ -169,4 +176,5 @@ SEED = ReportFigure(
     _within_spec,
     looks=("similarity",),
     narrowed_by="selector",
+    folded=True,
 )

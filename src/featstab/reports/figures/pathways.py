@@ -3,10 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.tables import scope
-from featstab.reports.data import ReportData
+from featstab.reports.data import ReportData, top
 from featstab.reports.figures import heatmaps, style
-from featstab.reports.figures.standings import summary_rows
 from featstab.reports.figures.style import ReportFigure, Spec, category, layer, number
 from featstab.reports.text import decimal, p_value
 from featstab.stats.gene_test import FDR
@@ -14,14 +12,7 @@ from featstab.stats.gene_test import FDR
 MOST_PATHWAYS = 15
 #: A rate of 0 has no logarithm, and is drawn here.
 LEAST_FDR = 1e-300
-_CONTROLS = {"halves": "the decoy control", "resamples": "shuffled outcome"}
-_PANELS = {"halves": "Disjoint halves", "resamples": "Training sets that share samples"}
-
-
-def _by_selector(data: ReportData, rows: pd.DataFrame) -> pd.DataFrame:
-    """Give the rows at each size their selector's `name` and `place`, with the best selector first."""
-    order = summary_rows(data)[["dataset", "k", "selector", "name", "place"]]
-    return order.merge(scope.at_sizes(rows, data, data.sizes))
+_PANELS = {"halves": "In a new study (of half this size)", "resamples": "In resamples of these same samples"}
 
 
 def _enrichment_rows(data: ReportData) -> pd.DataFrame:
@@ -29,13 +20,13 @@ def _enrichment_rows(data: ReportData) -> pd.DataFrame:
     if rows.empty:
         return pd.DataFrame()
     rows = rows.groupby(["dataset", "selector", "k"], sort=False).head(MOST_PATHWAYS)
-    rows = _by_selector(data, rows.rename(columns={"size": "members"}))
-    return rows[["dataset", "k", "pathway", "genes", "hits", "members", "expected"]].assign(
+    rows = data.by_place(rows.rename(columns={"size": "members"}))
+    return rows[["dataset", "k", "selector", "pathway", "genes", "hits", "members", "expected"]].assign(
         list=rows["selector"],
         place=rows.groupby(["dataset", "k", "selector"]).cumcount(),
         strength=-np.log10(rows["fdr"].clip(lower=LEAST_FDR)),
         FDR=rows["fdr"].map(p_value),
-        heading=style.at_k(rows, "pathways of " + rows["selector"]),
+        heading=style.at_k(rows, "pathways of " + rows["selector"], "size"),
         note=f"Dotted: a false discovery rate (FDR) of {FDR}. On the right: the listed genes in the pathway.",
     )
 
@@ -48,8 +39,8 @@ def _enrichment_spec(data: ReportData) -> Spec:
     layers = [
         style.span("x", 0, 2),
         layer({"type": "rule", **style.DOTTED}, x={"datum": -float(np.log10(FDR)), "type": "quantitative"}),
-        layer(style.POINT | {"color": style.OTHER_COLOURS[0]}, x=x, y=y, tooltip=tips),
-        layer(names, x={"value": 148}, y=y, text=style.nominal("genes"), tooltip=tips),
+        layer(style.POINT, x=x, y=y, tooltip=tips, color=style.selector_colour(data)),
+        layer(names, x={"value": {"expr": "width + 8"}}, y=y, text=style.nominal("genes"), tooltip=tips),
     ]
     return {"width": 140, "height": style.ROW, "layer": layers}
 
@@ -58,14 +49,16 @@ def _stability_rows(data: ReportData) -> pd.DataFrame:
     rows = data.pathway_stability.dropna(subset="value")
     if rows.empty:
         return pd.DataFrame()
-    rows = _by_selector(data, rows.rename(columns={"null": "control"}))
-    controls = rows.dropna(subset="control").groupby(["dataset", "k"])["kind"].unique()
-    hollow = controls.map(lambda kinds: f" Hollow: {' or '.join(_CONTROLS[kind] for kind in sorted(kinds))}.")
-    hollow = rows[["dataset", "k"]].join(hollow.rename("words").astype(object), on=["dataset", "k"])["words"]
+    rows = data.by_place(rows.rename(columns={"null": "control"})).sort_values("kind", kind="stable")
+    marks = {
+        "control": "Hollow: with a false outcome.",
+        "chance": "Dotted: random genes.",
+        "genes": "Grey stroke: the agreement in genes.",
+    }
     return rows.drop(columns=["size", "earned"]).assign(
         panel=rows["kind"].map(_PANELS),
         heading=style.at_k(rows, "agreement in pathways"),
-        note="Dotted: random genes. Grey stroke: the agreement in genes." + hollow.fillna(""),
+        note=style.note(rows, ["dataset", "k"], **marks),
     )
 
 
@@ -102,7 +95,7 @@ def _inter_rows(data: ReportData) -> pd.DataFrame:
             cells["note"] += f" With a shuffled outcome, the selectors score {' to '.join(ends)}."
         parts.append(
             cells.assign(
-                dataset=dataset, k=k, heading=f"{dataset}: selectors' agreement in pathways, k = {k:,}"
+                dataset=dataset, k=k, heading=f"{dataset}: selectors' agreement in pathways, {top(k)}"
             )
         )
     return pd.concat(parts) if parts else pd.DataFrame()
@@ -117,9 +110,10 @@ ENRICHMENT = ReportFigure(
     _enrichment_spec,
 )
 STABILITY = ReportFigure(
-    "Would other patients give the same pathways?",
-    "Lists that share few genes may share their biology. Large pathways turn up in any list, so read each "
-    "filled mark against the hollow one and the dotted line.",
+    "Would a new study give the same pathways?",
+    "Quote the panel for a new study: it compares two halves with no sample in common. Resamples that "
+    "share samples agree far more than two studies would. Large pathways turn up in any list, so "
+    "read each filled mark against the hollow one and the dotted line.",
     ("dataset", "k"),
     _stability_rows,
     _stability_spec,
@@ -130,4 +124,5 @@ INTER = ReportFigure(
     ("dataset", "k"),
     _inter_rows,
     lambda data: heatmaps.matrix_spec("overlap"),
+    folded=True,
 )

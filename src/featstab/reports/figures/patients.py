@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from featstab.benchmark.tables.results import Tables
-from featstab.reports.data import ReportData
+from featstab.reports.data import ReportData, top
 from featstab.reports.figures import style
 from featstab.reports.figures.layout import FONT, HEIGHT, WIDTH, fitted, label_places, layout
 from featstab.reports.figures.style import ReportFigure, Spec, category, layer, number
@@ -19,6 +19,7 @@ _CONDITIONS = {
     "selected": "Selected genes shuffled",
     "random": "Random genes shuffled",
 }
+_OWN_SIZE = "The suite sets the size of a patient's list; the menu at the top does not change it."
 _METRICS = {"accuracy": "Accuracy", "f1_weighted": "Weighted F1"}
 
 
@@ -81,13 +82,17 @@ def _in_order(rows: pd.DataFrame, tables: Tables) -> pd.Series:
     return style.places(rows, tables) * (rows["k"].max() + 1) + rows["k"]
 
 
+def _with_size(rows: pd.DataFrame, data: ReportData) -> pd.Series:
+    return rows["selector"].map(data.names) + ", " + rows["k"].map(top)
+
+
 def _component_rows(data: ReportData) -> pd.DataFrame:
     if data.components.empty:
         return pd.DataFrame()
     rows = data.components.groupby(["dataset", "selector", "k"])["components"].describe().reset_index()
     rows = rows.rename(columns={"25%": "lower", "50%": "median", "75%": "upper", "count": "patients"})
     return rows.drop(columns=["mean", "std"]).assign(
-        row=rows["selector"] + ", k = " + rows["k"].astype(str),
+        row=_with_size(rows, data),
         place=_in_order(rows, data),
         heading=rows["dataset"] + ": connected components per patient",
         note="Median, quartiles and range over the held-out patients.",
@@ -114,7 +119,7 @@ def _importance_rows(data: ReportData) -> pd.DataFrame:
         return pd.DataFrame()
     genes = rows.groupby(["dataset", "selector", "k"])["genes"].transform("max")
     return rows[["dataset", "selector", "value", "se"]].assign(
-        row=rows["selector"] + ", k = " + rows["k"].astype(str) + genes.map(" ({:,} genes)".format),
+        row=_with_size(rows, data) + genes.map(" ({:,} in all)".format),
         place=_in_order(rows, data),
         condition=rows["condition"].map(_CONDITIONS),
         metric=rows["metric"].map(_METRICS),
@@ -143,25 +148,29 @@ def _importance_spec(data: ReportData) -> Spec:
 
 
 SUBNETWORK = ReportFigure(
-    "One patient's subnetwork",
+    "Which genes mattered for one patient?",
     "The genes that mattered most for a held-out patient, joined where the network joins them. "
-    "The folder subnetworks/ has every patient's, as GraphML for Cytoscape.",
+    "The folder subnetworks/ has every patient's, as GraphML for Cytoscape. " + _OWN_SIZE,
     ("dataset", "selector", "patient"),
     _subnetwork_rows,
     _subnetwork_spec,
+    folded=True,
 )
 COMPONENTS = ReportFigure(
     "How connected are the subnetworks?",
-    "Few components: a patient's top genes lie together in the network. As many as genes: no two touch.",
+    "Few components: a patient's top genes lie together in the network. As many as genes: no two touch. "
+    + _OWN_SIZE,
     ("dataset",),
     _component_rows,
     _component_spec,
+    folded=True,
 )
 IMPORTANCE = ReportFigure(
     "Does the model need those genes?",
-    "Held-out performance after the selected genes' values are shuffled. As many random genes are the "
-    "control.",
+    "Prediction after the selected genes' values are shuffled. As many random genes are the control. "
+    + _OWN_SIZE,
     ("dataset",),
     _importance_rows,
     _importance_spec,
+    folded=True,
 )

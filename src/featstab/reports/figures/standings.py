@@ -1,10 +1,10 @@
-"""The selectors side by side: overview, trade-off, a grid's variants and run times."""
+"""The selectors side by side: the overview, the trade-off and a grid's variants."""
 
 import numpy as np
 import pandas as pd
 
 from featstab.benchmark.verdict.wording.terms import QUANTITY_WORDS
-from featstab.reports.data import PREDICTION_BY_METRIC, ReportData
+from featstab.reports.data import PREDICTION_BY_METRIC, ReportData, top
 from featstab.reports.figures import style
 from featstab.reports.figures.style import ReportFigure, Spec, category, layer, number
 from featstab.reports.text import chart_text
@@ -18,47 +18,49 @@ _DRAWN = ["value", "low", "high", "control", "merit"]
 _CONFIRMED = ["confirms", "confirmed", "confirmed_low", "confirmed_high"]
 _WORDS = {
     "replication": {
-        "value": "Replication with new patients",
-        "low": "Bars: 90% interval.",
-        "control": "the decoy control",
+        "value": QUANTITY_WORDS["replication"].title,
+        "low": "Shares of the list; for coming back, beyond chance. Bars: 90% interval.",
+        "control": QUANTITY_WORDS["decoy"].title.lower(),
         "merit": QUANTITY_WORDS["earned"].title,
     },
     "stability": {
-        "value": "Stability (Nogueira)",
-        "low": "Bars: 95% interval.",
-        "control": "shuffled outcome",
+        "value": f"{QUANTITY_WORDS['stability'].title} (Nogueira)",
+        "low": "Bars: 95% interval of the stability.",
+        "control": QUANTITY_WORDS["null"].title.lower(),
         "merit": QUANTITY_WORDS["excess"].title,
     },
 }
 
 
-def summary_rows(data: ReportData) -> pd.DataFrame:
-    """Add to the summary each selector's `name` and `place`, and the columns `_DRAWN` of its `basis`."""
+def _summary_rows(data: ReportData) -> pd.DataFrame:
+    """Add to the summary each selector's `place`, and the columns `_DRAWN` of its `basis`."""
     rows = data.summary
     measured = rows["replication"].notna().groupby([rows["dataset"], rows["k"]]).transform("any")
     figures = np.where(measured.to_numpy(bool)[:, None], *(rows[names] for names in _COLUMNS.values()))
     return rows.assign(
         **dict(zip(_DRAWN, figures.astype(float).T, strict=True)),
         basis=np.where(measured, *_COLUMNS),
-        name=rows["selector"] + np.where(rows["role"] == "control", " (control)", "").astype(object),
         place=np.arange(len(rows)),
     )
 
 
 def _overview_rows(data: ReportData) -> pd.DataFrame:
-    rows, parts = summary_rows(data).dropna(subset="stability"), []
+    rows, parts = _summary_rows(data).dropna(subset="stability"), []
     rows["confirms"] = rows["confirmed"].notna().groupby([rows["dataset"], rows["k"]]).transform("any")
-    kept = ["dataset", "k", "selector", "name", "place", "basis", "metric", "performance", "random", *_DRAWN]
-    for (basis, confirms), part in rows[kept + _CONFIRMED].groupby(["basis", "confirms"]):
+    kept = ["dataset", "k", "selector", "place", "basis", "metric", "performance", "random", *_DRAWN]
+    for basis, part in rows[kept + _CONFIRMED].groupby("basis"):
         words = _WORDS[basis]
         notes = {
             "low": words["low"],
             "control": f"Hollow: {words['control']}.",
             "random": "Dotted: random genes.",
         }
-        if confirms and basis == "stability":
+        if not data.cohorts.empty:
+            notes["low"] = "Bars: the range over the cohorts."
+            notes = {"confirmed": "Shares of the list, measured in left-out cohorts."} | notes
+        elif basis == "stability":
             notes["confirmed"] = "For confirmed genes, the interval is 90%."
-        heading = style.at_k(part, f"{'confirmation, ' if confirms else ''}{basis} and prediction")
+        heading = style.at_k(part, "the selectors side by side")
         parts.append(part.assign(heading=heading, note=style.note(part, ["dataset", "k"], **notes)))
     return pd.concat(parts) if parts else pd.DataFrame()
 
@@ -91,30 +93,19 @@ def _overview_spec(data: ReportData, basis: str, metric: str, confirms: bool) ->
         ],
     ]
     if confirms:
-        x = style.fraction("confirmed", "Confirmed by new patients")
+        x = style.fraction("confirmed", QUANTITY_WORDS["confirmed"].title)
         panels.insert(0, with_interval(x, "confirmed_low", "confirmed_high", named))
     charts = [{"width": 170, "height": style.ROW, "layer": layers} for layers in panels]
     return {"hconcat": charts, "spacing": 18, "resolve": {"scale": {"y": "shared"}}}
 
 
 def _tradeoff_rows(data: ReportData) -> pd.DataFrame:
-    rows = summary_rows(data).dropna(subset=["merit", "performance"])
+    rows = _summary_rows(data).dropna(subset=["merit", "performance"])
     front = [row.selector in data.findings[row.dataset, row.k].front for row in rows.itertuples()]
     rows = rows.assign(front=front, random=rows["random"].where(~rows["own_size"]))
-    kept = [
-        "dataset",
-        "k",
-        "selector",
-        "basis",
-        "metric",
-        "merit",
-        "performance",
-        "warnings",
-        "front",
-        "random",
-    ]
-    return rows[kept].assign(
-        heading=style.at_k(rows, rows["basis"].astype(object) + " against prediction"),
+    kept = ["dataset", "k", "selector", "basis", "metric", "merit", "performance", "warnings"]
+    return rows[[*kept, "front", "random"]].assign(
+        heading=style.at_k(rows, "the trade-off with prediction"),
         note=style.note(
             rows, ["dataset", "k"], front="Rings: the Pareto front.", random="Dotted: random genes."
         ),
@@ -160,9 +151,9 @@ def _settings(data: ReportData) -> pd.DataFrame:
 def _parameter_rows(data: ReportData) -> pd.DataFrame:
     if (settings := _settings(data)).empty:
         return pd.DataFrame()
-    rows = summary_rows(data)[["dataset", "k", "selector", "basis", "metric", "merit", "performance"]]
+    rows = _summary_rows(data)[["dataset", "k", "selector", "basis", "metric", "merit", "performance"]]
     merit = rows["basis"].map(lambda basis: _WORDS[basis]["merit"])
-    held_out = rows["metric"].map(lambda metric: f"{PREDICTION_BY_METRIC[metric].heading}, held out")
+    held_out = rows["metric"].map(lambda metric: f"Prediction: {PREDICTION_BY_METRIC[metric].title}")
     rows = pd.concat(
         rows[["dataset", "k", "selector"]].assign(value=rows[column], quantity=names, place=place)
         for place, (column, names) in enumerate([("merit", merit), ("performance", held_out)])
@@ -171,7 +162,7 @@ def _parameter_rows(data: ReportData) -> pd.DataFrame:
     lines = [rows[key] for key in ("dataset", "k", "parameter", "line", "quantity")]
     rows = rows[rows["value"].notna().groupby(lines).transform("all").astype(bool)]
     note = "Thin: each dataset. Thick: their mean." if len(data.sizes) > 1 else ""
-    return rows.assign(heading=rows["k"].map("The variants of each grid, k = {:,}".format), note=note)
+    return rows.assign(heading="The variants of each grid, " + rows["k"].map(top), note=note)
 
 
 def _parameter_spec(data: ReportData) -> Spec:
@@ -189,7 +180,7 @@ def _parameter_spec(data: ReportData) -> Spec:
     for (chart, parameter), rows in settings.groupby(["chart", "parameter"]):
         lines = rows["line"].unique().tolist()
         colour = style.marks_for("line", lines, style.OTHER_COLOURS, legend=len(lines) > 1)["color"]
-        x = category("setting", "turn", title=chart_text(parameter), axis={"labelAngle": -45})
+        x = category("setting", "turn", axis={"labelAngle": -45, "title": chart_text(parameter)})
         charts.append(
             {
                 "transform": [{"filter": f"datum.chart == {chart}"}],
@@ -201,33 +192,8 @@ def _parameter_spec(data: ReportData) -> Spec:
     return {"vconcat": charts, "resolve": {"scale": {"color": "independent"}}}
 
 
-def _time_rows(data: ReportData) -> pd.DataFrame:
-    fits = data.fits
-    fits = fits[(fits["step"] == "resample") & (fits["seconds"] > 0)]
-    fits = fits.merge(data.stability[["dataset", "selector"]].drop_duplicates())
-    rows = fits.groupby(["dataset", "selector"])["seconds"].agg(seconds="median", low="min", high="max")
-    rows = rows.sort_values("seconds").reset_index()
-    return rows.assign(
-        name=rows["selector"],
-        place=np.arange(len(rows)),
-        heading=rows["dataset"] + ": time per fit",
-        note="Median and range over the resamples.",
-    )
-
-
-def _time_spec(data: ReportData) -> Spec:
-    axis = {"format": "~g", "tickCount": 4, "labelOverlap": "greedy", "labelSeparation": 4}
-    x = number("seconds", "CPU seconds", scale={"type": "log", "nice": True}, axis=axis)
-    points = style.selector_points(data)
-    layers = [
-        layer(style.POINT, x=x, tooltip=style.tooltip("selector", seconds="seconds"), **points),
-        layer({"type": "rule"}, x=number("low"), x2={"field": "high"}, color=points["color"]),
-    ]
-    return {"width": 260, "height": style.ROW, "encoding": {"y": style.selector_axis()}, "layer": layers}
-
-
 OVERVIEW = ReportFigure(
-    "Whose genes hold up, come back and predict?",
+    "Whose genes are confirmed, come back and predict?",
     "Further right is better. A good selector's filled mark lies well to the right of its hollow one, which "
     "is what it reaches without your outcome, and of the dotted line.",
     ("dataset", "k"),
@@ -236,12 +202,13 @@ OVERVIEW = ReportFigure(
     looks=("basis", "metric", "confirms"),
 )
 TRADEOFF = ReportFigure(
-    "Reproducible, predictive, or both?",
+    "Which lists both come back and predict?",
     "Up and to the right is better. No selector beats a ringed one on both counts. Small gaps are noise.",
     ("dataset", "k"),
     _tradeoff_rows,
     _tradeoff_spec,
     looks=("basis", "metric"),
+    folded=True,
 )
 PARAMETERS = ReportFigure(
     "How much does a parameter matter?",
@@ -250,11 +217,4 @@ PARAMETERS = ReportFigure(
     ("k",),
     _parameter_rows,
     _parameter_spec,
-)
-TIMES = ReportFigure(
-    "How long does a fit take?",
-    "On one thread. Where two selectors explain the same trained model, both are charged for the training.",
-    ("dataset",),
-    _time_rows,
-    _time_spec,
 )

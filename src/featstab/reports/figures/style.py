@@ -13,7 +13,8 @@ import pandas as pd
 
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
-from featstab.reports.data import PREDICTION_BY_METRIC, ReportData
+from featstab.benchmark.verdict.wording.terms import QUANTITY_WORDS
+from featstab.reports.data import PREDICTION_BY_METRIC, ReportData, top
 from featstab.reports.text import chart_text
 
 Spec = dict[str, Any]
@@ -27,6 +28,8 @@ DASHES = ([1, 0], [7, 2], [7, 2, 1, 2])
 OTHER_COLOURS = ("#332288", "#CC6677", "#44AA99", "#999933", "#AA4499", "#117733", "#88CCEE", "#DDCC77")
 GREY = "#666666"
 ROW = {"step": 19}
+#: The name of a thin panel that labels another, and keeps its height when the chart is resized.
+STRIP = "strip"
 #: An axis of held-out performance reaches down to this at least, so that small gaps near 1 look small.
 LOW_PERFORMANCE = 0.8
 #: An axis has room for so many labels, and for so many if they are not slanted.
@@ -53,6 +56,7 @@ CONFIG = {
     "header": {"labelFontSize": 11, "labelFontWeight": "bold", "labelPadding": 4, "title": None},
 }
 _MEASURE_NAMES = {"nogueira": "Nogueira", "kuncheva": "Kuncheva", "jaccard": "Jaccard"}
+_GUESSES = {"c_index": "0.5 is a coin toss, 1 is perfect"}
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,10 @@ class ReportFigure:
 
     `rows` gives the rows of every view, each with its view's `heading` and `note`. A view is the rows with
     one value in each column of `keys`, and perhaps in the column `narrowed_by` too. `spec` takes the view's
-    values in the columns `looks`.
+    values in the columns `looks`. Rows with a `selector` gain its `name`, as the reader sees it.
+
+    A figure that answers no question of the first screen is `folded`: the page shows only its title, until
+    that is clicked.
     """
 
     title: str
@@ -71,6 +78,7 @@ class ReportFigure:
     spec: Callable[..., Spec]
     looks: tuple[str, ...] = ()
     narrowed_by: str | None = None
+    folded: bool = False
 
 
 def measure_name(measure: str) -> str:
@@ -78,9 +86,9 @@ def measure_name(measure: str) -> str:
     return _MEASURE_NAMES.get(measure, measure.replace("_", " "))
 
 
-def at_k(rows: pd.DataFrame, what: str | pd.Series) -> pd.Series:
-    """Write the heading of rows that belong to one dataset and size."""
-    return rows["dataset"] + ": " + what + ", k = " + rows["k"].map("{:,}".format).astype(object)
+def at_k(rows: pd.DataFrame, what: str | pd.Series, size: str = "k") -> pd.Series:
+    """Write the heading of rows that belong to one dataset, and to the list size in the column `size`."""
+    return rows["dataset"] + ": " + what + ", " + rows[size].map(top).astype(object)
 
 
 def note(rows: pd.DataFrame, view: list[str], **sentences: str) -> pd.Series:
@@ -108,18 +116,17 @@ def nominal(field: str, **more: Any) -> Spec:
 def fraction(field: str, title: str, **more: Any) -> Spec:
     """Make an axis for values from about 0 to 1."""
     scale = {"nice": False, "padding": 6}
-    return number(field, title, scale=scale, axis={"tickCount": 5, "format": ".1f"}, **more)
+    axis = {"tickCount": 5, "format": ".1f", "labelOverlap": True, "labelSeparation": 3}
+    return number(field, title, scale=scale, axis=axis, **more)
 
 
 def held_out(field: str, metric: str) -> Spec:
     """Make an axis for a dataset's headline metric."""
     scale = {"zero": False, "nice": False, "padding": 10}
-    return number(
-        field,
-        f"Held-out {PREDICTION_BY_METRIC[metric].title}",
-        scale=scale,
-        axis={"tickCount": 4, "labelOverlap": True, "labelSeparation": 8},
-    )
+    title = f"{QUANTITY_WORDS['performance'].title}: {PREDICTION_BY_METRIC[metric].title}"
+    lines = [title, _GUESSES[metric]] if metric in _GUESSES else title
+    axis = {"title": lines, "tickCount": 4, "labelOverlap": True, "labelSeparation": 8}
+    return number(field, title, scale=scale, axis=axis)
 
 
 def category(field: str, order: str, **more: Any) -> Spec:
@@ -145,7 +152,7 @@ def size_axis(data: ReportData) -> Spec:
         "format": ",d",
     }
     scale = {"type": "log", "nice": False, "padding": 8}
-    return number("size", "Genes in the list (k)", scale=scale, axis=axis)
+    return number("size", "Genes in the list", scale=scale, axis=axis)
 
 
 def marks_for(field: str, names: Sequence[str], colours: Sequence[str], legend: bool = True) -> Spec:
@@ -169,22 +176,20 @@ def marks_for(field: str, names: Sequence[str], colours: Sequence[str], legend: 
     }
 
 
-def selector_marks(tables: Tables, legend: bool = True) -> Spec:
+def selector_marks(data: ReportData, legend: bool = False) -> Spec:
     """Give each selector a look by its place in the suite, so that it is the same in every figure."""
-    ran = set(tables.stability["selector"].unique())
-    return marks_for(
-        "selector", [label for label in scope.selectors(tables) if label in ran], COLOURS, legend
-    )
+    ran = set(data.stability["selector"].unique())
+    return marks_for("name", [name for label, name in data.names.items() if label in ran], COLOURS, legend)
 
 
-def selector_colour(tables: Tables) -> Spec:
+def selector_colour(data: ReportData) -> Spec:
     """Encode each selector's colour, without a legend."""
-    return selector_marks(tables, legend=False)["color"]
+    return selector_marks(data)["color"]
 
 
-def selector_points(tables: Tables, legend: bool = False) -> Spec:
+def selector_points(data: ReportData, legend: bool = False) -> Spec:
     """Encode the colour and shape of each selector's points."""
-    return pick(selector_marks(tables, legend), "color", "shape")
+    return pick(selector_marks(data, legend), "color", "shape")
 
 
 def selector_axis(**axis: object) -> Spec:
@@ -213,8 +218,8 @@ def panels(field: str, panel: Spec) -> Spec:
 
 
 def side_by_side(field: str, panel: Spec) -> Spec:
-    """Repeat a panel in one row, for each value of a column."""
-    return {"facet": {"column": nominal(field, title=None)}, "spec": panel}
+    """Repeat a panel for each value of a column, in the order of the rows."""
+    return {"facet": nominal(field, title=None, sort=None), "columns": 3, "spec": panel}
 
 
 def pick(marks: Spec, *channels: str) -> Spec:

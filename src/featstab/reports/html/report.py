@@ -47,7 +47,7 @@ def page_and_figures(tables: Tables) -> tuple[bytes, set[str]]:
 
     data = ReportData.of(tables)
     rows = figures.all_rows(data)
-    return page.report_html(data, rows, cohort_tables(data)).encode(), set(rows)
+    return page.report_html(data, rows).encode(), set(rows)
 
 
 def _files(
@@ -65,15 +65,14 @@ def _files(
         yield from figures.headline_charts(data, rows, every_figure)
 
     def write_texts() -> None:
-        overviews, cohorts = overview.overviews(data), cohort_tables(data)
-        files[REPORT] = page.report_html(data, rows, cohorts).encode()
+        overviews = overview.overviews(data)
+        files[REPORT] = page.report_html(data, rows).encode()
         files["summary.csv"] = csv_bytes(data.summary)
-        files["summary.md"] = "\n".join(map(typeset.overview_markdown, overviews)).encode()
+        files["summary.md"] = typeset.summary_markdown(data, overviews).encode()
         files["summary.tex"] = typeset.latex(*(table for each in overviews for table in each.tables)).encode()
-        for name, table in (cohorts | {"selectors": selector_table(data)}).items():
-            files[f"tables/{name}.csv"] = csv_bytes(table.frame)
-            files[f"tables/{name}.md"] = typeset.table_markdown(table).encode()
-            files[f"tables/{name}.tex"] = typeset.latex(table).encode()
+        for name, table in (cohort_tables(data) | {"selectors": selector_table(data)}).items():
+            for ending, text in typeset.table_files(table).items():
+                files[f"tables/{name}.{ending}"] = text.encode()
         if meanwhile:
             meanwhile()
 
