@@ -110,10 +110,10 @@ def test_the_error_bound_is_the_papers_and_holds_on_noise():
 def test_halves_keep_groups_whole(monkeypatch):
     (X, y), groups, halves = simulated("continuous"), np.arange(150) // 3, []
     monkeypatch.setattr(
-        stability, "PenalisedRegression", lambda *a: halves.append(a[3]) or PenalisedRegression(*a)
+        stability, "PenalisedRegression", lambda *a: halves.append(a[3].rows) or PenalisedRegression(*a)
     )
     fit("stability_selection", X, y, groups)
-    assert len(halves) == 20 and all(not set(groups[half]) & set(groups[~half]) for half in halves)
+    assert len(halves) == 20 and all(not set(groups[half]) & set(np.delete(groups, half)) for half in halves)
 
 
 @pytest.mark.parametrize("kind", ["two", "three", "continuous", "survival"])

@@ -24,7 +24,7 @@ from featstab.support.simd import (
 #: Nodes of up to this many samples are sorted by a network, and larger ones by counting.
 NETWORK_HEIGHT = 400
 #: More ranks than this outgrow the cache, so those of the candidate `AHEAD` places on are prefetched.
-CACHED_RANKS, AHEAD = 2**20, 6
+CACHED_RANKS, AHEAD = 2**18, 6
 
 
 def _merge_exchange(size: int) -> np.ndarray:

@@ -39,9 +39,7 @@ def grow_forest(
         bags = np.zeros((min(BATCH, n_trees - start), len(outcome)), dtype=np.uint8)
         nodes = growing.grow_trees(work, ranks, target, pool, bags, rng, decreases)
         if outcome.kind == "survival":
-            keys = -2 * target.labels + ~outcome.values["event"]  # Rising with time, and even for events.
-            places = np.unique(nodes["value"], return_inverse=True)[1].astype(np.int32)
-            add_permutation_losses(nodes, places, bags, ranks.dense, keys, rng, losses)
+            add_permutation_losses(nodes, bags, ranks.dense, outcome.values, rng, losses)
         batches.append((nodes, len(bags)))
     if outcome.kind == "survival":
         return Forest(losses / n_trees, batches)

@@ -9,11 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from featstab.selectors.models.linear import solver
+from featstab.selectors.models.linear.columns import Columns, Part, parts_of
 from featstab.selectors.models.linear.solver import PathState, Response
 from featstab.stats.cox import score
 from featstab.stats.outcome import Kind, Outcome
 from featstab.stats.risk_sets import RiskSets
-from featstab.support.kernels import kernel
 
 #: How far a fit that only serves tuning may miss its optimality conditions, as a share of lambda1.
 TUNING_TOLERANCE = 5e-3
@@ -74,56 +74,36 @@ def as_response(outcome: Outcome) -> tuple[Response, np.ndarray]:
     return Response(FAMILIES[outcome.kind], y.astype(np.float64), deaths), order
 
 
-@kernel()
-def _moments(X: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Compute each column's mean over these rows, and its sum of squares about that."""
-    mean, squares = np.zeros(X.shape[1]), np.zeros(X.shape[1])
-    for i in rows:
-        for j in range(X.shape[1]):
-            mean[j] += X[i, j]
-    for j in range(X.shape[1]):
-        mean[j] /= len(rows)
-    for i in rows:
-        for j in range(X.shape[1]):
-            squares[j] += (X[i, j] - mean[j]) ** 2
-    return mean, squares
-
-
-@kernel(error_model="numpy")
-def _standardise(
-    X: np.ndarray, rows: np.ndarray, columns: np.ndarray, mean: np.ndarray, scale: np.ndarray
-) -> np.ndarray:
-    """Standardise these rows and columns of X, and return them as columns x rows."""
-    Z = np.empty((len(columns), len(rows)), dtype=np.float32)
-    for j in range(len(columns)):
-        column, centre, factor = np.uint64(columns[j]), mean[j], 1 / scale[j]
-        for i in range(len(rows)):
-            Z[j, i] = (X[np.uint64(rows[i]), column] - centre) * factor
-    return Z
-
-
 class PenalisedRegression:
     """Standardised data for two classes, a quantity or survival. Constant columns are left out.
 
-    `samples` is a mask of those to use.
+    Only the samples of a `part` are used, if one is given.
     """
 
-    def __init__(
-        self, X: np.ndarray, outcome: Outcome, penalty: Penalty, samples: np.ndarray | None = None
-    ) -> None:
-        rows = np.arange(len(X)) if samples is None else np.flatnonzero(samples)
+    def __init__(self, X: np.ndarray, outcome: Outcome, penalty: Penalty, part: Part | None = None) -> None:
+        X = np.require(X, np.float64, ["C", "W"])  # Other forms would compile anew.
+        rows, mean, squares, rounded, step = part or next(parts_of(X, [np.ones(len(X), bool)]))
         self.penalty, outcome = penalty, outcome.take(rows)
         self.response, order = as_response(outcome)
         self.offset, self.unit = 0.0, 1.0
         if outcome.kind == "continuous":
             self.offset, self.unit = outcome.values.mean(), outcome.values.std() or 1.0
             self.response = self.response._replace(y=(outcome.values - self.offset) / self.unit)
-        mean, squares = _moments(X, rows[order])
         sd = np.sqrt(squares / max(len(rows) - penalty.ddof, 1))
         self.kept, scale = np.flatnonzero(sd > CONSTANT_SD), sd.copy()
         scale[: penalty.n_genes] *= penalty.factors
         self.mean, self.sd, self.scale = mean[self.kept], sd[self.kept], scale[self.kept]
-        self.Z = _standardise(X, rows[order], self.kept, self.mean, self.scale)
+        self.columns = Columns(
+            X,
+            rows[order],
+            self.kept,
+            self.mean,
+            self.scale,
+            Z=np.empty((len(self.kept), len(rows)), np.float32),
+            made=np.zeros(len(self.kept), bool),
+            rounded=rounded,
+            step=step[self.kept] / self.scale,
+        )
         self.n_genes = int(np.searchsorted(self.kept, penalty.n_genes))
         # As in glmnet, the genes share the penalty that the covariates are spared.
         self._strength = penalty.l1_ratio * X.shape[1] / penalty.n_genes / self.unit
@@ -146,9 +126,13 @@ class PenalisedRegression:
         )
 
     @cached_property
+    def _no_smoothing(self) -> solver.Smoothing:
+        return self._smoothing(0)
+
+    @cached_property
     def _null_fit(self) -> PathState:
         """Fit the model without genes."""
-        p, n = self.Z.shape
+        p, n = self.columns.Z.shape
         y = self.response.y
         b = np.zeros(p + 1)
         if self.response.family == solver.LOGISTIC:
@@ -157,7 +141,18 @@ class PenalisedRegression:
         # Under this penalty only the intercept and the covariates move.
         huge, tol = np.array([1e30]), np.array([1e-11])
         solver.follow_path(
-            self.Z, self.n_genes, self.response, self._smoothing(0), state, huge, 0, 0.0, np.inf, tol, p, 0.0
+            self.columns,
+            self.n_genes,
+            self.response,
+            self._no_smoothing,
+            state,
+            huge,
+            0,
+            0.0,
+            np.inf,
+            tol,
+            p,
+            0.0,
         )
         return state
 
@@ -165,25 +160,41 @@ class PenalisedRegression:
         """Find the least lambda1 at which every gene's coefficient is zero."""
         return float(np.abs(self._null_fit.gradient[: self.n_genes]).max(initial=1e-9)) / self._strength
 
+    def start(self) -> PathState:
+        """Give the state at which every path begins."""
+        return self._null_fit.copy()
+
+    def advance(
+        self,
+        state: PathState,
+        lambda1: np.ndarray,
+        first: int,
+        tol: Any,
+        limit: int | None,
+        smoothing: solver.Smoothing | None = None,
+    ) -> np.ndarray:
+        """Give the rows of `path` from `first` on, and move the `state` there from the lambda1 before."""
+        lambdas, gamma = self._strength * lambda1, float(self.penalty.gamma)
+        ridge = (1 - self.penalty.l1_ratio) / self.penalty.l1_ratio
+        unbounded = np.isfinite(gamma) and self.response.family == solver.LOGISTIC
+        least_loss = solver.SEPARATED * solver.loss(self.response, self._null_fit.eta) if unbounded else 0.0
+        problem = self.columns, self.n_genes, self.response, smoothing or self._no_smoothing
+        settings = ridge, gamma, np.maximum(tol * lambdas, 1e-14), limit or self.n_genes, least_loss
+        rows = solver.follow_path(*problem, state, lambdas, first, *settings)
+        rows *= self.unit
+        rows[:, -1] += self.offset
+        return rows
+
     def stretches(
         self, lambda1: np.ndarray, lambda2: float, tol: Any, limit: int | None = None
     ) -> Iterator[np.ndarray]:
         """Yield the rows of `path`, a few at a time."""
-        state, smoothing = PathState(*(part.copy() for part in self._null_fit)), self._smoothing(lambda2)
-        lambdas, gamma = self._strength * lambda1, float(self.penalty.gamma)
-        ridge = (1 - self.penalty.l1_ratio) / self.penalty.l1_ratio
-        unbounded = np.isfinite(gamma) and self.response.family == solver.LOGISTIC
-        least_loss = solver.SEPARATED * solver.loss(self.response, state.eta) if unbounded else 0.0
-        settings = ridge, gamma, np.maximum(tol * lambdas, 1e-14), limit or self.n_genes, least_loss
-        for first in range(0, len(lambdas), STRETCH):
-            reach = lambdas[: first + STRETCH]
-            rows = solver.follow_path(
-                self.Z, self.n_genes, self.response, smoothing, state, reach, first, *settings
-            )
-            rows *= self.unit
-            rows[:, -1] += self.offset
+        state, smoothing, tols = self.start(), self._smoothing(lambda2), np.broadcast_to(tol, len(lambda1))
+        for first in range(0, len(lambda1), STRETCH):
+            stop = min(first + STRETCH, len(lambda1))
+            rows = self.advance(state, lambda1[:stop], first, tols[:stop], limit, smoothing)
             yield rows
-            if first + len(rows) < len(reach):
+            if first + len(rows) < stop:
                 return
 
     def path(self, lambda1: np.ndarray, lambda2: float, tol: Any, limit: int | None = None) -> np.ndarray:
@@ -197,10 +208,11 @@ class PenalisedRegression:
         """
         return np.vstack(list(self.stretches(lambda1, lambda2, tol, limit)))
 
-    def predictions(self, path: np.ndarray, X: np.ndarray) -> np.ndarray:
-        """Compute the linear predictor, as penalties x samples, for X on the original scale."""
+    def predictions(self, path: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Compute the linear predictor for any rows of X, as penalties x samples."""
         used = np.flatnonzero(path[:, :-1].any(axis=0))
-        return path[:, used] @ ((X[:, self.kept[used]] - self.mean[used]) / self.scale[used]).T + path[:, -1:]
+        centred = self.columns.X[np.ix_(rows, self.kept[used])] - self.mean[used]
+        return path[:, used] / self.scale[used] @ centred.T + path[:, -1:]
 
     def solve(
         self, lambda1: float, lambda2: float, tol: float, may_stop: bool = False
@@ -224,10 +236,13 @@ class PenalisedRegression:
         """Give equal weights to perfectly correlated features, which the lasso cannot tell apart."""
         if lambda2 or np.isfinite(self.penalty.gamma):
             return b
-        Z, active = self.Z[: self.n_genes], np.flatnonzero(b[: self.n_genes])
+        # A copy of a gene in the model has the same gradient, so the solver has made its column.
+        genes = np.flatnonzero(self.columns.made[: self.n_genes])
+        Z, active = self.columns.Z[genes], np.flatnonzero(b[genes])
         for j, products in zip(active, Z[active] @ Z.T, strict=True):
             near = np.flatnonzero(np.abs(products) > 0.999 * products[j])  # A quick first sieve.
             signs = np.sign(products[near])
             same = np.abs(Z[near] * signs[:, None] - Z[j]).max(axis=1) < COPY_GAP
-            b[near[same]] = signs[same] * np.mean(signs[same] * b[near[same]])
+            copies = genes[near[same]]
+            b[copies] = signs[same] * np.mean(signs[same] * b[copies])
         return b

@@ -5,6 +5,7 @@ import numpy as np
 from featstab.selectors.base import Selector, parameters
 from featstab.selectors.checks import require_count, require_number
 from featstab.selectors.folds import deal_folds
+from featstab.selectors.models.linear.columns import parts_of
 from featstab.selectors.models.linear.regression import (
     PenalisedRegression,
     Penalty,
@@ -16,20 +17,32 @@ from featstab.stats.ranking import order_by_content
 
 #: Which genes have entered is more delicate than a deviance, so these fits are tighter than those of tuning.
 TOLERANCE = 1e-3
-#: The path is first walked this many penalties at a time.
+#: The path skips ahead by at most this many penalties.
 STRIDE = 9
 
 
 def first_genes(regression: PenalisedRegression, q: int) -> np.ndarray:
     """List the columns in the lasso just before it holds more than q, on glmnet's grid of penalties."""
     ratio = default_ratio(len(regression.response.y), regression.n_genes)
-    grid = regression.lambda_max() * ratio ** (np.arange(100) / 99)
-    strides = grid[STRIDE::STRIDE]
-    path = regression.path(strides, 0, TOLERANCE, q)
-    if len(path) < len(strides):
-        between = grid[len(path) * STRIDE + 1 :][: STRIDE - 1]
-        path = regression.path(np.concatenate([strides[: len(path)], between]), 0, TOLERANCE, q)
-    return regression.kept[np.flatnonzero(path[-1:, :-1])]
+    shares, state = ratio ** (np.arange(100) / 99), regression.start()
+    grid = regression.lambda_max() * shares
+    entry = np.abs(state.gradient).max(initial=1e-9) * shares  # The gradient at which a gene enters.
+    visited, stride = [0], STRIDE
+    gap_before, closing = 0.0, 1.0
+    while (at := visited[-1]) < len(grid) - 1:
+        # How far the gene that would be one too many is from entering, and how fast that gap has closed.
+        gap = entry[at] + (np.partition(-np.abs(state.gradient), q)[q] if q < regression.n_genes else 0.0)
+        if at:
+            closing = (gap_before - gap) / (entry[visited[-2]] - entry[at])
+        safe_steps = np.count_nonzero(closing * (entry[at] - entry[at + 1 :]) <= gap)
+        route, moved = [*visited, at + min(max(safe_steps, 1), stride)], state.copy()
+        if len(regression.advance(moved, grid[route], len(visited), TOLERANCE, q)):
+            visited, state, gap_before = route, moved, gap
+        elif route[-1] > at + 1:
+            stride = (route[-1] - at) // 2
+        else:
+            break
+    return regression.kept[np.flatnonzero(state.b[:-1])]
 
 
 @parameters
@@ -85,9 +98,9 @@ class StabilitySelection(Selector):
     def _shares(self, X: np.ndarray, outcome: Outcome, q: int) -> np.ndarray:
         """Give the share of the half-samples in which each gene is among the first q."""
         penalty, counts = Penalty(X.shape[1], factors=outlier_factors(X, outcome)), np.zeros(X.shape[1])
-        for _ in range(self.n_pairs):
-            side = deal_folds(outcome.strata, self.groups_, 2, self.rng_)
-            for half in (side == 0, side == 1):
-                if half.sum() > 1 and len(set(outcome.required[half])) == len(set(outcome.required)):
-                    counts[first_genes(PenalisedRegression(X, outcome, penalty, half), q)] += 1
+        sides = [deal_folds(outcome.strata, self.groups_, 2, self.rng_) for _ in range(self.n_pairs)]
+        halves, needed = [side == which for side in sides for which in (0, 1)], np.unique(outcome.required)
+        usable = [half for half in halves if half.sum() > 1 and np.isin(needed, outcome.required[half]).all()]
+        for part in parts_of(X, usable):
+            counts[first_genes(PenalisedRegression(X, outcome, penalty, part), q)] += 1
         return counts / (2 * self.n_pairs)

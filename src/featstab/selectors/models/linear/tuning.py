@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from featstab.selectors.models.linear import solver
+from featstab.selectors.models.linear.columns import Part, parts_of
 from featstab.selectors.models.linear.regression import (
     TUNING_TOLERANCE,
     PenalisedRegression,
@@ -25,18 +26,19 @@ CLIP = 1e-5
 class InnerFold:
     """A regression on the training samples of one inner fold, and the samples that judge its fits."""
 
-    def __init__(self, X: np.ndarray, outcome: Outcome, penalty: Penalty, test: np.ndarray) -> None:
-        self.X, self.outcome, self.test = X, outcome, test
-        self.regression = PenalisedRegression(X, outcome, penalty, ~test)
+    def __init__(self, X: np.ndarray, outcome: Outcome, penalty: Penalty, training: Part) -> None:
+        self.outcome, self.test = outcome, ~np.isin(np.arange(len(X)), training.rows)
+        self.regression = PenalisedRegression(X, outcome, penalty, training)
         if outcome.kind == "survival":
             self._everyone, self._order = as_response(outcome)
 
     def deviance(self, path: np.ndarray) -> np.ndarray:
         """Compute the deviance per held-out sample, for each fit of a path."""
-        eta, y = self.regression.predictions(path, self.X), self.outcome.values[self.test]
         if self.outcome.kind == "survival":
-            return np.array([self._cox_deviance(row[self._order]) for row in eta])
-        eta = eta[:, self.test]
+            return np.array(
+                [self._cox_deviance(eta) for eta in self.regression.predictions(path, self._order)]
+            )
+        eta, y = self.regression.predictions(path, np.flatnonzero(self.test)), self.outcome.values[self.test]
         if self.outcome.kind == "continuous":
             return ((y - eta) ** 2).mean(axis=1)
         return -2 * np.log(np.clip(expit(np.where(y == 1, eta, -eta)), CLIP, 1 - CLIP)).mean(axis=1)
@@ -64,7 +66,8 @@ def cross_validate(
 
     Without `past_minimum`, the paths for a lambda2 end once their deviance has stopped falling.
     """
-    folds = [InnerFold(X, outcome, penalty, fold == f) for f in np.unique(fold[fold >= 0])]
+    training_sets = parts_of(X, [fold != f for f in np.unique(fold[fold >= 0])])
+    folds = [InnerFold(X, outcome, penalty, training) for training in training_sets]
     deviance = np.full((len(lambda2), len(lambda1)), np.inf)
     for row, smoothing in zip(deviance, lambda2, strict=True):
         loosened = smoothing > 0 and not past_minimum
