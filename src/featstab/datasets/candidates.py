@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from featstab.datasets.annotation.features import add_feature_table
@@ -17,7 +16,7 @@ from featstab.datasets.catalogue.names import files_of
 from featstab.datasets.dataset import Dataset, with_notices
 from featstab.datasets.networks.graph import subgraph
 from featstab.datasets.readers.formats import holds_matrix, read_grid
-from featstab.datasets.readers.frames import frame_grid
+from featstab.datasets.readers.frames import read_object
 from featstab.datasets.readers.gene_lists import gene_names, read_gene_lists
 from featstab.datasets.readers.grid import Grid
 from featstab.datasets.spec import Axis, DatasetOptions
@@ -87,13 +86,9 @@ def _read(candidates: Any, index: GeneIndex, encoding: str | None) -> tuple[str,
     """Give what to call the candidates, their IDs and symbols, whether they are a list, and notices."""
     if isinstance(candidates, Dataset):
         return candidates.name, _names_in(candidates), False, []
-    if isinstance(candidates, pd.DataFrame):
-        return (
-            "the given table",
-            _features_of(frame_grid(candidates, DatasetOptions()), None, index),
-            False,
-            [],
-        )
+    if getattr(candidates, "ndim", 1) == 2 or hasattr(candidates, "obs"):
+        grid = read_object(candidates, DatasetOptions())
+        return "the given table", _features_of(grid, None, index), False, []
     if isinstance(candidates, list) and len(candidates) == 1:  # One gene would leave no choice.
         [candidates] = candidates
     if not isinstance(candidates, str | Path):
