@@ -1,12 +1,12 @@
 """The page of the options, from the fields that declare them."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import typer.main
 from pydantic.fields import FieldInfo
 
-from featstab.benchmark.options import PARAMETERS, Outputs, Resampling, Resources, SuiteOptions
+from featstab.benchmark.options import PARAMETERS, Cluster, Outputs, Resampling, Resources, SuiteOptions
 from featstab.cli.app import app
 from featstab.datasets.spec import DatasetSpec
 from featstab.stats.prediction.kinds import PREDICTIONS
@@ -63,6 +63,14 @@ def rows(fields: dict[str, FieldInfo]) -> Iterator[tuple[str, str, str]]:
             yield f"`{name}`", "", help_of(field)
 
 
+def cluster_rows() -> Iterator[tuple[str, str]]:
+    """Give each key of a cluster, with its default or its choices."""
+    for name, field in Cluster.model_fields.items():
+        choices = get_args(field.annotation)
+        meaning = f"One of {code(choices)}" if choices else f"{field.description}. Default: {field.default}"
+        yield f"`{name}`", meaning
+
+
 def blocks() -> Iterator[str]:
     yield "# Options"
     yield (
@@ -85,6 +93,10 @@ def blocks() -> Iterator[str]:
     )
     described = [(name, field) for name, field in Resampling.model_fields.items() if field.description]
     yield table(["Parameter", "Meaning"], [(f"`{name}`", field.description) for name, field in described])
+
+    yield "## Cluster"
+    yield "These stand in a suite's `[cluster]` table. Any other key goes to dask-jobqueue."
+    yield table(["Key", "Meaning"], cluster_rows())
 
     yield "## Held-out models"
     yield "The first model of an outcome is its default, and the first metric is the one in the summary."
