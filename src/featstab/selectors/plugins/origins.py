@@ -80,11 +80,13 @@ def describe(names: Iterable[str]) -> dict[str, str]:
 
 def imported_names(tree: ast.AST) -> Iterator[str]:
     """Every name that an absolute import anywhere in `tree` may load as a module."""
-    for node in ast.walk(tree):
+    for node in ast.iter_child_nodes(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
             yield from (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
+        elif not isinstance(node, ast.expr):  # Most nodes lie in expressions, which hold no statement.
+            yield from imported_names(node)
 
 
 @cache
