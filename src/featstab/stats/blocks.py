@@ -94,12 +94,11 @@ def constant_columns(X: Matrix, exceptions: int = 0) -> np.ndarray:
         usual = [np.count_nonzero(block == end, axis=0) for end in (block.min(axis=0), block.max(axis=0))]
         return len(block) - np.maximum(*usual) <= exceptions
 
-    # With more pairs of samples than exceptions, such a column has an equal pair. Few others need reading.
-    X, pairs = lazy(X), exceptions + 1
-    suspect = np.full(X.source.shape[1], len(X) < 2 * pairs)
-    for first, second in zip(X.rows[:pairs], X.rows[pairs:], strict=False):
-        difference = X.source[first] - X.source[second]
-        suspect |= (difference == 0) | np.isnan(difference)
-    constant = suspect[X.columns]
+    # Each unequal pair of samples holds an exception, so a few pairs clear most columns.
+    X, pairs = lazy(X), 2 * exceptions + 3
+    unequal = np.zeros(X.source.shape[1], dtype=np.intp)
+    for first, second in zip(X.rows[: 2 * pairs : 2], X.rows[1::2], strict=False):
+        unequal += np.abs(X.source[first] - X.source[second]) > 0  # A gap is no difference.
+    constant = unequal[X.columns] <= exceptions
     constant[constant] = by_blocks(is_constant, X.take(constant))
     return constant

@@ -1,8 +1,9 @@
 """The values that a selector gets in one fit, which a worker makes from the dataset."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +11,7 @@ from scipy import sparse
 from featstab.benchmark.execution.task import Payload
 from featstab.benchmark.planning.split_spec import SplitSpec
 from featstab.datasets.networks.graph import misplace, rewire
-from featstab.datasets.preprocessing.split import Preprocessing, filled
+from featstab.datasets.preprocessing.split import Preprocessing
 from featstab.selectors.base import Capabilities
 from featstab.stats.background import Background
 from featstab.stats.blocks import LazyMatrix, by_blocks, lazy
@@ -19,8 +20,10 @@ from featstab.stats.outcome import Outcome
 from featstab.stats.study import Study
 from featstab.support.keys import digest
 
-#: A worker keeps its latest co-expression networks up to this many links, which take about 60 MB.
-KEPT_LINKS = 5_000_000
+#: A worker keeps about so much of what it prepared for its latest fits, since every selector needs the same.
+KEPT_BYTES = 100 * 2**20
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +68,18 @@ def prepare_split(
         column_seed: Puts the columns in a random order.
     """
     X, table = payload.X, payload.adjusted_for
-    if spec.residual_order is not None:
-        X = _with_residuals_from(spec.residual_order, filled(X), table)
+    if (order := spec.residual_order) is not None:
+        X = _prepared(payload, ("residuals", order), lambda: _with_residuals_from(order, payload))
     logs, outcome = lazy(X, spec.train), spec.outcome.take(spec.train)
-    counts = None if payload.counts is None else payload.counts[spec.train]
-    filters = () if can.fixed else (payload.variance_filter, outcome, counts)
-    learned = Preprocessing.learn(logs, payload.gaps, *filters)
+
+    def learn() -> Preprocessing:
+        counts = None if payload.counts is None else payload.counts[spec.train]
+        filters = () if can.fixed else (payload.variance_filter, outcome, counts)
+        return Preprocessing.learn(logs, payload.gaps if order is None else payload.gaps[:0], *filters)
+
+    # Of the outcome, the filters see only how large its groups are.
+    sizes = np.bincount(outcome.strata)
+    learned = _prepared(payload, ("preprocessing", spec.train, order, sizes, can.fixed), learn)
     columns = np.flatnonzero(learned.kept)
     logs = learned.apply(logs)
     train, test = logs, learned.apply(lazy(X, spec.test))
@@ -88,22 +97,37 @@ def prepare_split(
         train, outcome = spec.decoy.plant(train, Study(outcome, groups, covariates[0]), can.counts)
     network = _network(payload, logs, columns, rewiring_seed) if can.network else None
     if column_seed is not None:
-        order = np.random.default_rng(column_seed).permutation(len(columns))
-        train, test, columns = train.take(order), test.take(order), columns[order]
-        network = None if network is None else network[order][:, order].sorted_indices()
+        mixed = np.random.default_rng(column_seed).permutation(len(columns))
+        train, test, columns = train.take(mixed), test.take(mixed), columns[mixed]
+        network = None if network is None else network[mixed][:, mixed].sorted_indices()
     held_out = Samples(test, spec.outcome.take(spec.test), spec.groups[spec.test], covariates[1])
     return SplitData(Samples(train, outcome, groups, covariates[0]), held_out, columns, network)
 
 
-def _with_residuals_from(order: np.ndarray, X: np.ndarray, covariates: Any) -> np.ndarray:
+def _prepared(payload: Payload, inputs: tuple[Any, ...], make: Callable[[], T]) -> T:
+    """Call `make`, unless its result for this dataset and these inputs is still kept. Do not change that."""
+    kept, key = payload.memo.setdefault("prepared", {}), digest(payload.key, *inputs)
+    if key not in kept:
+        made = make()
+        arrays = [made] if isinstance(made, np.ndarray) else vars(made).values()
+        if (size := sum(getattr(array, "nbytes", 0) for array in arrays)) > KEPT_BYTES:
+            return made
+        while size + sum(taken for _, taken in kept.values()) > KEPT_BYTES:
+            del kept[next(iter(kept))]
+        kept[key] = made, size
+    return kept[key][0]
+
+
+def _with_residuals_from(order: np.ndarray, payload: Payload) -> np.ndarray:
     """Give each sample what the covariates leave unexplained of the sample at its place in `order`."""
-    background = Background.of(as_numbers(covariates, len(X)))
+    X = lazy(payload.X)
+    background = Background.of(as_numbers(payload.adjusted_for, len(X)))
 
     def exchanged(block: np.ndarray) -> np.ndarray:
         residuals = background.residuals(block)
         return block + (residuals[order] - residuals)
 
-    return by_blocks(exchanged, X)
+    return by_blocks(exchanged, Preprocessing.learn(X, payload.gaps).apply(X))
 
 
 def _network(payload: Payload, logs: LazyMatrix, columns: np.ndarray, rewiring_seed: int | None) -> Any:
@@ -111,22 +135,14 @@ def _network(payload: Payload, logs: LazyMatrix, columns: np.ndarray, rewiring_s
     if payload.network is None:
         return None
     if isinstance(payload.network, str):
-        built = _coexpression(np.asarray(logs), payload.memo.setdefault("coexpression", {}))
+        from featstab.datasets.networks.coexpression import coexpression  # It loads numba.
+
+        values = np.asarray(logs)
+        built = _prepared(payload, ("coexpression", values), lambda: coexpression(values))
         return built.copy() if rewiring_seed is None else misplace(built, rewiring_seed, columns)
     network = payload.network
     if rewiring_seed is not None:
-        if (key := ("rewired", payload.key, rewiring_seed)) not in payload.memo:
-            payload.memo[key] = rewire(network, rewiring_seed)
-        network = payload.memo[key]
+        network = _prepared(
+            payload, ("rewired", rewiring_seed), lambda: rewire(payload.network, rewiring_seed)
+        )
     return sparse.csr_array(network)[columns][:, columns]
-
-
-def _coexpression(logs: np.ndarray, known: dict[str, sparse.csr_array]) -> sparse.csr_array:
-    """Build a training set's network once, since it is the same for every selector, shuffling and seed."""
-    from featstab.datasets.networks.coexpression import coexpression  # It loads numba.
-
-    if (key := digest(logs)) not in known:
-        while sum(network.nnz for network in known.values()) > KEPT_LINKS:
-            del known[next(iter(known))]
-        known[key] = coexpression(logs)
-    return known[key]

@@ -19,7 +19,10 @@ FEWEST_LEFT = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Preprocessing:
-    """For each feature, what fills its missing cells and whether it passes the filters."""
+    """For each feature, what fills its missing cells and whether it passes the filters.
+
+    `medians` is empty if no feature has a gap.
+    """
 
     medians: np.ndarray
     kept: np.ndarray
@@ -42,7 +45,7 @@ class Preprocessing:
         """
         X = lazy(X)
         gaps = np.arange(X.shape[1]) if gaps is None else gaps
-        medians, kept = np.full(X.shape[1], np.nan), np.ones(X.shape[1], dtype=bool)
+        medians, kept = np.full(X.shape[1] if len(gaps) else 0, np.nan), np.ones(X.shape[1], dtype=bool)
         medians[gaps] = by_blocks(_medians, X.take(gaps))
         if np.isnan(medians[gaps]).any():
             # A feature without any value gets the lowest value seen.
@@ -62,11 +65,11 @@ class Preprocessing:
 
     def fill(self, X: np.ndarray) -> np.ndarray:
         """Fill the missing cells of samples x all features. X itself is never changed."""
-        return X if np.isnan(self.medians).all() else np.where(np.isnan(X), self.medians, X)
+        return np.where(np.isnan(X), self.medians, X) if self.medians.size else X
 
     def apply(self, X: LazyMatrix) -> LazyMatrix:
         """Fill the missing cells as they are read, and cut X to the kept features."""
-        if not np.isnan(self.medians).all():
+        if self.medians.size:
             X = X.changed(self._fill_block)
         return X if self.kept.all() else X.take(self.kept)
 

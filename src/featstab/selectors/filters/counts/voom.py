@@ -25,7 +25,8 @@ def voom(counts: np.ndarray, model: LinearModel) -> tuple[np.ndarray, np.ndarray
     log_cpm = log_counts - offsets
     residuals = model.residuals(log_cpm)
     root_sd = (np.einsum("ij,ij->j", residuals, residuals) / model.df) ** 0.25
-    trend = np.interp(log_counts - residuals, *lowess(log_counts.mean(axis=0), root_sd, SPAN))
+    # Gene by gene, each value lies near the one before it, which `interp` finds several times faster.
+    trend = np.interp((log_counts - residuals).T, *lowess(log_counts.mean(axis=0), root_sd, SPAN)).T
     return log_cpm, 1 / np.square(np.square(np.maximum(trend, LOWEST_TREND)))
 
 
