@@ -16,7 +16,7 @@ from featstab.datasets.preprocessing.split import find_gaps
 from featstab.stats.outcome import Outcome
 
 
-@pytest.mark.parametrize(("room", "kept"), [(split_data.KEPT_BYTES, 4), (500, 1), (0, 0)])
+@pytest.mark.parametrize(("room", "kept"), [(split_data.KEPT_BYTES, 4), (500, 2), (0, 0)])
 def test_each_fit_gets_its_own_copy_of_its_training_sets_coexpression(room, kept, monkeypatch):
     monkeypatch.setattr(split_data, "KEPT_BYTES", room)
     X, outcome = np.random.default_rng(0).normal(size=(20, 50)), Outcome.of(["a", "b"] * 10, ("classes",))
