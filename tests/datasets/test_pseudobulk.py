@@ -182,3 +182,9 @@ def test_voom_on_kangs_cells_is_rs(data_dir, tmp_path):
         featstab.get_selector("voom").fit(dataset.counts, dataset.y).scores_, dataset.X.columns
     )
     np.testing.assert_allclose(scores.dropna(), t.iloc[:, 1].abs(), rtol=1e-6)
+
+
+def test_a_nameless_column_of_cell_ids_is_not_reported_as_left_out(cells, counts, tmp_path):
+    cells.to_csv(tmp_path / "cells.csv")
+    notices = load_dataset(counts, tmp_path / "cells.csv", **BY).notices
+    assert "Left out the columns that differ among the cells of a sum: mito." in notices

@@ -186,8 +186,8 @@ def _constant_columns(
         raise InputError(
             f'{source}: the cells of one sum differ in "{lost[0]}"; add that column to the option pseudobulk'
         )
-    if varying:
-        notices.append(f"Left out the columns that differ among the cells of a sum: {examples(varying, 10)}.")
+    if named := [name for name in varying if name]:  # A column without a name holds the cells' IDs.
+        notices.append(f"Left out the columns that differ among the cells of a sum: {examples(named, 10)}.")
     return by_sum.first().drop(columns=varying).fillna("").astype(object)
 
 
