@@ -1,7 +1,8 @@
 """Building a panel: a run chooses its genes, and says what to expect of them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 
 from featstab.benchmark.measures.genes import genes_back
 from featstab.benchmark.options import Resources
+from featstab.benchmark.planning.dataset_plan import DatasetPlan
 from featstab.benchmark.planning.plan import Plan, make_plan
 from featstab.benchmark.run import run_plan
 from featstab.benchmark.storage.store import scratch_store
@@ -18,12 +20,14 @@ from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.load import load_spec
+from featstab.datasets.preprocessing.split import filled
 from featstab.panel.calibration import calibration_factors
 from featstab.panel.model import LINEAR, LockedModel
 from featstab.panel.options import DEFAULT_SIZE, PanelOptions
 from featstab.panel.performance import Measured
 from featstab.panel.platform import describe_platform, gene_of
 from featstab.panel.stored import Expected, Labels, Panel, fingerprints, panel_at
+from featstab.stats.prediction.batches import WithinBatches
 from featstab.stats.prediction.metrics import Observed
 from featstab.support.errors import InputError
 from featstab.support.options import takes_options
@@ -31,7 +35,7 @@ from featstab.support.options import takes_options
 
 @takes_options(Suite, Resources, PanelOptions)
 def build_panel(
-    data: Dataset | str | Path | Mapping[str, Any],
+    data: Dataset | str | Path | Mapping[str, Any] | Sequence[Any],
     selector: Any = None,
     k: int = DEFAULT_SIZE,
     *,
@@ -47,7 +51,8 @@ def build_panel(
     """Choose genes on all samples, fit a linear model to them, and lock both for use on new samples.
 
     Args:
-        data: One dataset, as for `run`.
+        data: One dataset, as for `run`. With `resampling="pooled"`, several; the panel is then on the
+            platform of the first.
         out: A JSON file to write the panel to. A panel that is there already is kept beside it.
 
     Example:
@@ -73,20 +78,26 @@ def _plan(data: Any, selector: Any, keys: dict[str, Any]) -> Plan:
         raise InputError(f"a panel stores a linear model; choose the classifier from {', '.join(LINEAR)}")
     # One fit chooses the panel's genes, as one does in each split. One shuffling shows a blind selector.
     fixed = {"sizes": [keys["headline_k"]], "repeats": 1, "permutations": 1}
-    suite = Suite.build({"datasets": [data]} | keys | fixed)
-    if len(suite.datasets) > 1 or suite.resampling.scheme == "cross_cohort":
-        raise InputError("a panel is built on one cohort; test it on another with `featstab apply`")
-    dataset = suite.datasets[0] if isinstance(suite.datasets[0], Dataset) else load_spec(suite.datasets[0])
-    _require_repeatable(dataset)
+    suite = Suite.build({"datasets": data} | keys | fixed)
+    scheme = suite.resampling.scheme
+    if scheme == "cross_cohort" or (len(suite.datasets) > 1 and scheme != "pooled"):
+        raise InputError(
+            'a panel is built on one cohort, or on several with the option resampling set to "pooled"; '
+            "test it on another with `featstab apply`"
+        )
+    datasets = [each if isinstance(each, Dataset) else load_spec(each) for each in suite.datasets]
+    _require_repeatable(datasets[0])
     if selector is None:
-        selector = "cox" if dataset.outcome.kind == "survival" else "limma"
-    plan = make_plan(suite.changed(datasets=[dataset], selectors=[selector]))
+        selector = "cox" if datasets[0].outcome.kind == "survival" else "limma"
+    plan = make_plan(suite.changed(datasets=datasets, selectors=[selector]))
+    [dataset] = plan.datasets
     if len(plan.runs) != 1:
         raise InputError("a panel takes one selector; choose among several with `featstab run`")
     if reason := plan.runs[0].skipped:
         raise InputError(f"{plan.methods[0].label} cannot choose genes on {dataset.name}: {reason}")
+    # A cohort that is left out is adapted, as `apply` would have to.
     [classifier] = plan.classifiers[dataset.name]
-    return replace(plan, classifiers={dataset.name: [replace(classifier, locked=True)]})
+    return replace(plan, classifiers={dataset.name: [replace(classifier, locked=scheme != "pooled")]})
 
 
 def _require_repeatable(dataset: Dataset) -> None:
@@ -103,20 +114,23 @@ def _require_repeatable(dataset: Dataset) -> None:
 
 def _lock(plan: Plan, tables: Tables) -> Panel:
     [planned], [record] = plan.datasets, tables.manifest.selectors
-    dataset, outcome, options = planned.dataset, planned.outcome, planned.dataset.options
+    dataset, outcome, options = planned.members[0], planned.outcome, planned.dataset.options
     failed = tables.fits.query("status == 'failed' and step in ('resample', 'whole', 'performance')")
     if len(failed) or tables.signatures.empty:
         cause = f"failed: {failed['reason'].iloc[0]}" if len(failed) else "chose no genes"
         raise InputError(f"there is no panel, since {record.label} {cause}")
     name, ids = plan.classifiers[planned.name][0].name, tables.signatures["feature"]
     columns = dataset.X.columns.get_indexer(ids)
-    X, held_out = planned.X[:, columns], dataset.X.index.get_indexer(tables.predictions["sample"])
+    X = _on_first_platform(planned, planned.X[:, columns])
+    held_out = planned.dataset.X.index.get_indexer(tables.predictions["sample"])
     factors = calibration_factors(tables.predictions, Observed.of(outcome, planned.batches).take(held_out))
     model = LockedModel.train(name, X, outcome, planned.batches, factors)
     defined = tables.performance[np.isfinite(tables.performance["value"])].itertuples()
     Z = model.standardised(X)
+    seen = (fingerprints(list(each.X.index), each.X.iloc[:, columns].to_numpy()) for each in planned.members)
     return Panel(
-        dataset=dataset.name,
+        dataset=planned.name,
+        cohorts=tuple(planned.left_out),
         samples=len(X),
         outcome=outcome.kind,
         classes=tuple(map(str, outcome.classes)),
@@ -130,7 +144,7 @@ def _lock(plan: Plan, tables: Tables) -> Panel:
                 row.metric: Measured.of(row.value, row.ci_low, row.ci_high, row.random) for row in defined
             },
             confirmed=_confirmed(tables),
-            **_replication(tables.replication, len(columns), planned.n_features),
+            **_replication(scope.headline_replication(tables), len(columns), planned.n_features),
         ),
         notices=tuple(notice for notices in tables.manifest.notices.values() for notice in notices),
         genes=tuple(gene_of(dataset, id) for id in ids),
@@ -150,12 +164,21 @@ def _lock(plan: Plan, tables: Tables) -> Panel:
         versions=tables.manifest.versions,
         merge="median" if options.collapse == "median" else "mean",
         missing=options.missing,
-        platform=describe_platform(dataset, Z),
-        trained_on=tuple(sorted(fingerprints(list(dataset.X.index), X))),
+        platform=describe_platform(dataset, Z[: len(dataset.X)]),
+        trained_on=tuple(sorted(chain(*seen))),
         scale=dataset.scale.model_copy(
             update={"features": dataset.scale.features or (*dataset.with_all_features.X.columns,)}
         ),
     )
+
+
+def _on_first_platform(planned: DatasetPlan, X: np.ndarray) -> np.ndarray:
+    """Move pooled cohorts so that each class lies where it does in the first, whatever their mixes."""
+    if planned.cohorts is None:
+        return X
+    within = WithinBatches.learn(filled(X), planned.outcome, planned.cohorts)
+    shifts = within.offsets - within.from_mix
+    return X - (shifts - shifts[0])[planned.cohorts]
 
 
 def _confirmed(tables: Tables) -> Measured | None:
@@ -164,8 +187,7 @@ def _confirmed(tables: Tables) -> Measured | None:
 
 
 def _replication(table: pd.DataFrame, k: int, n_features: int) -> dict[str, Measured]:
-    rows = table[(table["kind"] == "forecast") & table["value"].notna()]
-    if rows.empty:
+    if (rows := table.dropna(subset="value")).empty:
         return {}
     shares = rows.iloc[0][["value", "low", "high"]].astype(float).dropna().to_dict()
     genes = {end: genes_back(share, k, n_features) for end, share in shares.items()}

@@ -33,7 +33,7 @@ def dataset_notices(statistics: DatasetStatistics, runs: list[SelectorRun], suit
             f"similarity.csv holds the pairs among {MOST_LISTS} random resamples; stability uses all."
         )
     if isinstance(data.dataset.network, str) and any(run.resamples[0].explains for run in runs):
-        found.append("Patients' subnetworks are shown on the co-expression graph of all samples.")
+        found.append("The samples' subnetworks are shown on the co-expression graph of all samples.")
     return found
 
 
@@ -91,7 +91,7 @@ def _left_out(runs: list[SelectorRun]) -> Iterator[str]:
         )
     if unlisted := [run.method.label for run in runs if not run.whole]:
         yield (
-            "With repeats = 0 there is no whole-data list to compare with the others: "
+            "With the option repeats at 0, there is no whole-data list to compare with the others: "
             f"{examples(unlisted, 10)}."
         )
 

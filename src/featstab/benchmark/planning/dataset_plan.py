@@ -64,7 +64,7 @@ class DatasetPlan:
 
     @cached_property
     def X(self) -> np.ndarray:
-        return self.dataset.X.to_numpy(dtype=np.float64)
+        return np.ascontiguousarray(self.dataset.X.to_numpy(dtype=np.float64))
 
     @cached_property
     def features(self) -> np.ndarray:

@@ -94,6 +94,7 @@ def _cut(dataset: Dataset, columns: np.ndarray, names: pd.Index) -> Dataset:
         symbols=texts(dataset.symbols),
         descriptions=texts(dataset.descriptions),
         probes=dict(zip(names, probes, strict=True)),
+        uncut=dataset.with_all_features,
         truth=dataset.truth and frozenset(names[dataset.X.columns[columns].isin(dataset.truth)]),
     )
 

@@ -1,0 +1,188 @@
+"""Several cohorts: what a left-out one shows, and one list from all of them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import featstab
+from featstab.benchmark.confirmation.forecast import CRITICAL_Z, subjects_needed_elsewhere
+from featstab.support.errors import InputError
+
+QUICK = {"sizes": [10], "halves": 0, "permutations": 1, "repeats": 1, "random_sets": 2, "jobs": 1}
+GENES = [f"G{number}" for number in range(200)]
+
+
+def cohort(name, n=60, *, effect=1.5, share=0.5, real=range(10), outcome="classes", **options):
+    """Plant genes, on a platform with a scale and gene offsets of its own."""
+    rng = np.random.default_rng([*name.encode()])
+    ids, X = [f"{name}{number}" for number in range(n)], rng.normal(size=(n, len(GENES)))
+    cause = (np.arange(n) < share * n).astype(float) if outcome == "classes" else rng.normal(size=n)
+    X[:, real] += effect * cause[:, None]
+    X = pd.DataFrame(X * rng.uniform(0.3, 2) + rng.normal(8, 1, len(GENES)), ids, GENES)
+    y = {
+        "classes": pd.Series(np.where(cause, "ill", "healthy"), ids),
+        "continuous": pd.Series(cause + rng.normal(0, 2), ids),
+        "survival": pd.DataFrame({"event": rng.random(n) < 0.8, "time": rng.exponential(np.exp(-cause))}, ids),
+    }[outcome]
+    return featstab.Dataset(name, X, y, **options)
+
+
+def run(cohorts, selectors="limma", scheme="pooled", **options):
+    return featstab.run(cohorts, selectors, resampling=scheme, progress=False, **QUICK | options)
+
+
+def t_tests(dataset):
+    ill = dataset.y == "ill"
+    return stats.ttest_ind(dataset.X[ill], dataset.X[~ill])
+
+
+def test_the_second_cohort_gives_the_headline():
+    a, b = cohort("a", effect=3), cohort("b", 80, effect=3, real=range(4, 14))
+    results = run([a, b], scheme="cross_cohort", halves=3)
+    row, [finding] = results.summary().iloc[0], results.manifest.findings
+    # Six of the first cohort's ten genes are real in the second, and its own halves would promise all ten.
+    assert results.confirmation.query("kind == 'forecast'")["value"].item() > 0.95
+    assert row["confirmed"] == pytest.approx(0.6)
+    assert row["replication"] == pytest.approx((6 - 0.5) / (10 - 0.5))
+    assert finding.measured_in == ["b"] and np.isnan(row["samples_needed"])
+    confirming = results.signatures.set_index("feature")["cohorts_confirming"]
+    assert confirming[GENES[:10]].tolist() == [1] * 4 + [2] * 6
+
+
+def test_the_recommendation_goes_by_the_second_cohort():
+    def first_ten(X, y):
+        return np.abs(stats.ttest_ind(X[y == 0], X[y == 1]).statistic)
+
+    def next_ten(X, y):
+        scores = first_ten(X, y)
+        return np.where(stats.rankdata(-scores) <= 10, 0, scores)
+
+    a = cohort("a", effect=np.repeat([4, 2], 10), real=range(20))
+    b = cohort("b", effect=2, real=range(10, 20))
+    results = run([a, b], [first_ten, next_ten], "cross_cohort")
+    assert results.manifest.findings[0].recommended == "next_ten"
+
+
+def test_genes_that_turn_round_are_not_said_to_come_back():
+    results = run([cohort("a", effect=3), cohort("b", effect=-3)], scheme="cross_cohort")
+    [finding] = results.manifest.findings
+    assert results.summary()["replication"].item() == 1
+    assert (finding.case, finding.recommended, finding.disagreeing) == ("not confirmed", None, ["a", "b"])
+
+
+@pytest.mark.parametrize("outcome", ["classes", "continuous", "survival"])
+def test_pooled_cohorts_give_one_list_whatever_their_scales(outcome):
+    cohorts = [cohort(name, outcome=outcome, share=share) for name, share in zip("abc", (0.2, 0.5, 0.8))]
+    selector = "cox" if outcome == "survival" else "limma"
+    results = run(cohorts, selector)
+    assert set(results.signatures["feature"]) == set(GENES[:10])
+    assert results.signatures["cohorts_confirming"].eq(3).all() and not results.cohorts["disagrees"].any()
+    assert results.splits[["run", "train", "test"]].values.tolist() == [[f"without {n}", 120, 60] for n in "abc"]
+    assert results.summary()["confirmed"].item() == 1 and results.summary()["performance"].item() > 0.7
+
+    rescaled = replace(cohorts[1], X=cohorts[1].X * 10 - np.arange(len(GENES)))
+    if outcome == "survival":
+        rescaled = replace(rescaled, y=rescaled.y.assign(time=rescaled.y["time"] * 365))
+    again = run([cohorts[0], rescaled, cohorts[2]], selector)
+    columns = ["feature", "effect", "fdr"]
+    pd.testing.assert_frame_equal(again.signatures[columns], results.signatures[columns])
+
+
+def test_a_left_out_cohort_has_no_part_in_the_list_that_it_tests():
+    a, b = cohort("a", effect=0), cohort("b", effect=0)
+    selectors = ["limma", "fold_change", "variance"]
+    lists = [
+        run([third, a, b], selectors).selections.query("run == 'without c'")["feature"].tolist()
+        for third in (cohort("c", effect=0), cohort("c", effect=5))
+    ]
+    assert lists[0] == lists[1]
+
+
+def test_cohorts_that_differ_in_their_mix_make_no_signal():
+    results = run([cohort(n, effect=0, share=s) for n, s in zip("abc", (0.1, 0.5, 0.9))], sizes=[30])
+    [finding] = results.manifest.findings
+    assert (finding.case, finding.disagreeing) == ("no signal", [])
+    assert results.summary()["confirmed"].item() < 0.1
+
+
+@pytest.mark.parametrize(
+    ("third", "named"),
+    [({"effect": -2}, ["c"]), ({"effect": 0}, ["c"]), ({"n": 8}, []), ({"share": 0.05}, []), ({"effect": 1.2}, [])],
+)
+def test_a_cohort_is_named_if_it_disagrees_and_not_if_it_is_small(third, named):
+    cohorts = [cohort(name, **{"effect": 2, "real": range(20)} | own) for name, own in zip("abc", ({}, {}, third))]
+    [finding] = run(cohorts).manifest.findings
+    assert finding.disagreeing == named
+    assert any("c disagrees" in sentence for sentence in finding.sentences) == bool(named)
+
+
+def test_each_genes_effect_in_each_cohort_is_that_of_a_t_test():
+    a, b = cohort("a", 200), cohort("b", 200)
+    effects = run([a, b], scheme="cross_cohort").cohort_effects.query("cohort == 'b'")
+    test, interval = t_tests(b), t_tests(b).confidence_interval()
+    assert effects["effect"].to_numpy() == pytest.approx((interval.low + interval.high) / 2)
+    # The gene test borrows its variance from all genes, which here have the same.
+    assert (effects["ci_high"] - effects["ci_low"]).mean() == pytest.approx(np.mean(interval.high - interval.low), 0.02)
+    assert ((effects["ci_low"] > 0) | (effects["ci_high"] < 0)).eq(effects["p_value"] < 0.05).all()
+    assert effects["confirms"].to_numpy()[:10].all() and (test.pvalue[:10] < 0.05).all()
+
+
+def test_missing_values_do_not_shrink_a_cohorts_effect():
+    a, b = cohort("a"), cohort("b", 400)
+    gappy = replace(b, X=b.X.mask(np.arange(400)[:, None] % 2 + np.zeros(len(GENES)) > 0))
+    whole, halved = (
+        run([a, each], scheme="cross_cohort").cohort_effects.query("cohort == 'b'")["effect"][:10].mean()
+        for each in (b, gappy)
+    )
+    assert halved == pytest.approx(whole, rel=0.1)
+
+
+def test_cohorts_are_matched_by_id_and_by_symbol_at_once():
+    probes = {gene: f"{gene}_at" for gene in GENES}
+    symbols = pd.Series(GENES, [*probes.values()])
+    a, b = (replace(each, X=each.X.rename(columns=probes), symbols=symbols) for each in map(cohort, "ab"))
+    c = replace(cohort("c"), X=cohort("c").X[GENES[:50][::-1]])
+    results = run([a, b, c])
+    assert set(results.signatures["feature"]) == set(GENES[:10])
+    assert "Without c they would share 200." in results.manifest.notices["a + b + c"][0]
+
+
+def test_a_column_divides_one_dataset_into_the_cohorts():
+    parts = [cohort(name) for name in "abc"]
+    X, y = (pd.concat([getattr(each, side) for each in parts]) for side in "Xy")
+    whole = featstab.Dataset("all", X, y, samples=pd.DataFrame({"series": X.index.str[0]}, X.index))
+    divided = run(whole, scheme={"scheme": "pooled", "column": "series"})
+    assert divided.signatures["effect"].tolist() == pytest.approx(run(parts).signatures["effect"].tolist())
+
+
+def test_a_cohort_that_would_count_for_nothing_or_everything_is_refused():
+    a, b = cohort("a", outcome="continuous"), cohort("b", outcome="continuous")
+    with pytest.raises(InputError, match="in the same unit"):
+        run([a, replace(b, y=b.y * 12)])
+    paired = cohort("a")
+    paired = replace(paired, groups=pd.Series([f"P{n % 30}" for n in range(60)], paired.X.index))
+    with pytest.raises(InputError, match="those of b are not"):
+        run([paired, cohort("b", 20)])
+    with pytest.raises(InputError, match="two or more datasets"):
+        run([paired])
+
+
+def test_the_samples_needed_follow_from_the_power_in_the_other_cohort():
+    # A true z of 2.8 has a power of 80%, and z grows with the root of the samples.
+    z = 2 * (CRITICAL_Z + stats.norm.ppf(0.8)) + np.random.default_rng(0).normal(size=5000)
+    assert subjects_needed_elsewhere([z], [400], 6) == pytest.approx(100, rel=0.04)
+    assert np.isnan(subjects_needed_elsewhere([z - z.mean()], [400], 6))
+
+
+def test_a_pooled_panel_calls_samples_of_the_first_platform_and_knows_all_its_own():
+    first = cohort("a", 260, effect=0.9, share=0.5)
+    train, test = first.take(np.r_[:10, 130:210]), first.take(np.r_[10:130, 210:260])
+    others = [cohort(name, 100, effect=0.9, share=0.9) for name in "bc"]
+    panel = featstab.build_panel([train, *others], k=10, resampling="pooled", halves=0, jobs=1, progress=False)
+    assert {gene.id for gene in panel.genes} == set(GENES[:10]) and panel.cohorts == ("a", "b", "c")
+    calls = featstab.apply_panel(panel, test).table
+    assert calls["predicted"].eq(calls["label"]).groupby(calls["label"]).mean().min() > 0.8
+    assert "that the panel was built on" in str(featstab.apply_panel(panel, others[0], adapt=True))
