@@ -25,7 +25,9 @@ def cohort(name, n=60, *, effect=1.5, share=0.5, real=range(10), outcome="classe
     y = {
         "classes": pd.Series(np.where(cause, "ill", "healthy"), ids),
         "continuous": pd.Series(cause + rng.normal(0, 2), ids),
-        "survival": pd.DataFrame({"event": rng.random(n) < 0.8, "time": rng.exponential(np.exp(-cause))}, ids),
+        "survival": pd.DataFrame(
+            {"event": rng.random(n) < 0.8, "time": rng.exponential(np.exp(-cause))}, ids
+        ),
     }[outcome]
     return featstab.Dataset(name, X, y, **options)
 
@@ -53,17 +55,17 @@ def test_the_second_cohort_gives_the_headline():
 
 
 def test_the_recommendation_goes_by_the_second_cohort():
-    def first_ten(X, y):
-        return np.abs(stats.ttest_ind(X[y == 0], X[y == 1]).statistic)
+    def late_genes(X, y, features):
+        return np.abs(stats.ttest_ind(X[y == 0], X[y == 1]).statistic) * ~np.isin(features, GENES[:4])
 
-    def next_ten(X, y):
-        scores = first_ten(X, y)
-        return np.where(stats.rankdata(-scores) <= 10, 0, scores)
-
-    a = cohort("a", effect=np.repeat([4, 2], 10), real=range(20))
-    b = cohort("b", effect=2, real=range(10, 20))
-    results = run([a, b], [first_ten, next_ten], "cross_cohort")
-    assert results.manifest.findings[0].recommended == "next_ten"
+    # The first cohort's four strongest genes are its own, and its halves would favour them.
+    a = cohort("a", effect=np.repeat([5, 3], [4, 10]), real=range(14))
+    b = cohort("b", effect=3, real=range(4, 14))
+    assert run(a, ["limma", late_genes], "kfold", halves=3).manifest.findings[0].warnings == {
+        "weaker genes": ["late_genes"]
+    }
+    [finding] = run([a, b], ["limma", late_genes], "cross_cohort", halves=3).manifest.findings
+    assert (finding.recommended, finding.warnings) == ("late_genes", {"weaker genes": ["limma"]})
 
 
 def test_genes_that_turn_round_are_not_said_to_come_back():
@@ -80,7 +82,9 @@ def test_pooled_cohorts_give_one_list_whatever_their_scales(outcome):
     results = run(cohorts, selector)
     assert set(results.signatures["feature"]) == set(GENES[:10])
     assert results.signatures["cohorts_confirming"].eq(3).all() and not results.cohorts["disagrees"].any()
-    assert results.splits[["run", "train", "test"]].values.tolist() == [[f"without {n}", 120, 60] for n in "abc"]
+    assert results.splits[["run", "train", "test"]].values.tolist() == [
+        [f"without {n}", 120, 60] for n in "abc"
+    ]
     assert results.summary()["confirmed"].item() == 1 and results.summary()["performance"].item() > 0.7
 
     rescaled = replace(cohorts[1], X=cohorts[1].X * 10 - np.arange(len(GENES)))
@@ -110,10 +114,18 @@ def test_cohorts_that_differ_in_their_mix_make_no_signal():
 
 @pytest.mark.parametrize(
     ("third", "named"),
-    [({"effect": -2}, ["c"]), ({"effect": 0}, ["c"]), ({"n": 8}, []), ({"share": 0.05}, []), ({"effect": 1.2}, [])],
+    [
+        ({"effect": -2}, ["c"]),
+        ({"effect": 0}, ["c"]),
+        ({"n": 8}, []),
+        ({"share": 0.05}, []),
+        ({"effect": 1.2}, []),
+    ],
 )
 def test_a_cohort_is_named_if_it_disagrees_and_not_if_it_is_small(third, named):
-    cohorts = [cohort(name, **{"effect": 2, "real": range(20)} | own) for name, own in zip("abc", ({}, {}, third))]
+    cohorts = [
+        cohort(name, **{"effect": 2, "real": range(20)} | own) for name, own in zip("abc", ({}, {}, third))
+    ]
     [finding] = run(cohorts).manifest.findings
     assert finding.disagreeing == named
     assert any("c disagrees" in sentence for sentence in finding.sentences) == bool(named)
@@ -125,7 +137,9 @@ def test_each_genes_effect_in_each_cohort_is_that_of_a_t_test():
     test, interval = t_tests(b), t_tests(b).confidence_interval()
     assert effects["effect"].to_numpy() == pytest.approx((interval.low + interval.high) / 2)
     # The gene test borrows its variance from all genes, which here have the same.
-    assert (effects["ci_high"] - effects["ci_low"]).mean() == pytest.approx(np.mean(interval.high - interval.low), 0.02)
+    assert (effects["ci_high"] - effects["ci_low"]).mean() == pytest.approx(
+        np.mean(interval.high - interval.low), 0.02
+    )
     assert ((effects["ci_low"] > 0) | (effects["ci_high"] < 0)).eq(effects["p_value"] < 0.05).all()
     assert effects["confirms"].to_numpy()[:10].all() and (test.pvalue[:10] < 0.05).all()
 
@@ -181,7 +195,9 @@ def test_a_pooled_panel_calls_samples_of_the_first_platform_and_knows_all_its_ow
     first = cohort("a", 260, effect=0.9, share=0.5)
     train, test = first.take(np.r_[:10, 130:210]), first.take(np.r_[10:130, 210:260])
     others = [cohort(name, 100, effect=0.9, share=0.9) for name in "bc"]
-    panel = featstab.build_panel([train, *others], k=10, resampling="pooled", halves=0, jobs=1, progress=False)
+    panel = featstab.build_panel(
+        [train, *others], k=10, resampling="pooled", halves=0, jobs=1, progress=False
+    )
     assert {gene.id for gene in panel.genes} == set(GENES[:10]) and panel.cohorts == ("a", "b", "c")
     calls = featstab.apply_panel(panel, test).table
     assert calls["predicted"].eq(calls["label"]).groupby(calls["label"]).mean().min() > 0.8
