@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from cohorts import draw
+from scipy import stats
 
 import featstab
 from featstab.datasets.cohorts import shared_genes
@@ -70,6 +71,8 @@ def effects(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 class MetaAnalysis(featstab.Selector):
     """Scores are the z of each gene's random-effects summary (DerSimonian and Laird 1986)."""
 
+    by_effect = False
+
     outcomes = ("classes", "survival")
     takes_covariates = True
 
@@ -81,7 +84,16 @@ class MetaAnalysis(featstab.Selector):
         q = (weights * (effect - np.average(effect, axis=0, weights=weights)) ** 2).sum(axis=0)
         reach = weights.sum(axis=0) - (weights**2).sum(axis=0) / weights.sum(axis=0)
         weights = 1 / (variance + np.maximum(q - (len(found) - 1), 0) / reach.clip(1e-12))
-        return np.abs((weights * effect).sum(axis=0)) / np.sqrt(weights.sum(axis=0))
+        summary = np.abs(np.average(effect, axis=0, weights=weights))
+        z = summary * np.sqrt(weights.sum(axis=0))
+        is_found = stats.false_discovery_control(2 * stats.norm.sf(z)) < 0.05
+        return np.where(is_found & self.by_effect, z.max() + summary, z)
+
+
+class MetaAnalysisByEffect(MetaAnalysis):
+    """The genes with a false discovery rate below 0.05 come first, by the size of their summary effect."""
+
+    by_effect = True
 
 
 def unseen(results: featstab.Results) -> pd.DataFrame:
@@ -96,9 +108,13 @@ def unseen(results: featstab.Results) -> pd.DataFrame:
 
 
 def compare(cohorts: list[featstab.Dataset]) -> pd.DataFrame:
-    """Test the three kinds of list in each cohort."""
+    """Test the kinds of list in each cohort."""
     usual = "cox" if cohorts[0].outcome.kind == "survival" else "limma"
-    selectors = [{"name": usual, "label": "pooled"}, {"name": MetaAnalysis, "label": "meta-analysis"}]
+    selectors = [
+        {"name": usual, "label": "pooled"},
+        {"name": MetaAnalysis, "label": "meta by p"},
+        {"name": MetaAnalysisByEffect, "label": "meta by effect"},
+    ]
     runs = [featstab.run(cohorts, selectors, resampling="pooled", **QUICK)]
     for order in (cohorts, cohorts[::-1]):
         runs.append(
@@ -124,14 +140,19 @@ def main() -> None:
             compare([each.take(draw(each, np.arange(len(each.X)), n, rng)) for each in cohorts])
             for _ in range(draws)
         ]
-        for title, tables in {"whole cohorts": [whole], f"{draws} draws of {n} samples": drawn}.items():
-            means = pd.concat(
-                [each.groupby(["k", "selector"]).mean() for each in tables], keys=range(len(tables))
-            )
-            print(f"\n{task}, {title}", means.groupby(["k", "selector"]).mean().round(3), sep="\n")
-            if len(tables) > 1:
-                gains = means.rsub(means.xs("pooled", level="selector")).groupby(["k", "selector"])
-                print("What pooling gains", gains.agg(["mean", "sem"]).round(3).to_string(), sep="\n")
+        means = pd.concat([each.groupby(["k", "selector"]).mean() for each in drawn])
+        gains = pd.concat(
+            [
+                (-each).add(each.xs("pooled", level="selector")).groupby(["k", "selector"]).mean()
+                for each in drawn
+            ]
+        )
+        for title, table in {
+            "Whole cohorts": whole.groupby(["k", "selector"]).mean(),
+            f"{draws} draws of {n} samples from each": means.groupby(["k", "selector"]).mean(),
+            "What pooling gains there": gains.groupby(["k", "selector"]).agg(["mean", "sem"]),
+        }.items():
+            print(f"\n{title}", table.round(3).to_string(), sep="\n")
 
 
 if __name__ == "__main__":

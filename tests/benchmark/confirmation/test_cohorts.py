@@ -77,7 +77,9 @@ def test_genes_that_turn_round_are_not_said_to_come_back():
 
 @pytest.mark.parametrize("outcome", ["classes", "continuous", "survival"])
 def test_pooled_cohorts_give_one_list_whatever_their_scales(outcome):
-    cohorts = [cohort(name, outcome=outcome, share=share) for name, share in zip("abc", (0.2, 0.5, 0.8))]
+    cohorts = [
+        cohort(name, outcome=outcome, share=share) for name, share in zip("abc", (0.2, 0.5, 0.8), strict=True)
+    ]
     selector = "cox" if outcome == "survival" else "limma"
     results = run(cohorts, selector)
     assert set(results.signatures["feature"]) == set(GENES[:10])
@@ -106,7 +108,9 @@ def test_a_left_out_cohort_has_no_part_in_the_list_that_it_tests():
 
 
 def test_cohorts_that_differ_in_their_mix_make_no_signal():
-    results = run([cohort(n, effect=0, share=s) for n, s in zip("abc", (0.1, 0.5, 0.9))], sizes=[30])
+    results = run(
+        [cohort(n, effect=0, share=s) for n, s in zip("abc", (0.1, 0.5, 0.9), strict=True)], sizes=[30]
+    )
     [finding] = results.manifest.findings
     assert (finding.case, finding.disagreeing) == ("no signal", [])
     assert results.summary()["confirmed"].item() < 0.1
@@ -124,7 +128,8 @@ def test_cohorts_that_differ_in_their_mix_make_no_signal():
 )
 def test_a_cohort_is_named_if_it_disagrees_and_not_if_it_is_small(third, named):
     cohorts = [
-        cohort(name, **{"effect": 2, "real": range(20)} | own) for name, own in zip("abc", ({}, {}, third))
+        cohort(name, **{"effect": 2, "real": range(20)} | own)
+        for name, own in zip("abc", ({}, {}, third), strict=True)
     ]
     [finding] = run(cohorts).manifest.findings
     assert finding.disagreeing == named
