@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from featstab.benchmark.planning.dataset_plan import plan_datasets
+from featstab.benchmark.suite import Suite
 from featstab.datasets.cohorts import divide, shared_genes, stack
 from featstab.datasets.load import load_dataset
 from featstab.datasets.networks.graph import main_component, subgraph
@@ -154,3 +156,21 @@ def test_ensembl_ids_meet_whatever_their_version():
         for version, part in enumerate([simulate(20, 50), simulate(20, 50, cohort=1)], start=1)
     )
     assert list(shared_genes(a, b)[1].X) == [f"ENSG000000000{n:02d}" for n in range(1, 51)]
+
+
+def test_pooled_cohorts_are_cut_to_their_candidates_last():
+    rng = np.random.default_rng(0)
+    genes, means = [f"G{n}" for n in range(300)], rng.lognormal(4, 1.5, 300)
+    cohorts = [
+        load_dataset(
+            pd.DataFrame(rng.poisson(means, (12, 300)), [f"{name}{n}x" for n in range(12)], genes),
+            ["a", "b"] * 6,
+            name=name,
+        )
+        for name in ("one", "two")
+    ]
+    limited = [cohorts[0], load_dataset(cohorts[1], candidates=genes[:5])]
+    suite = Suite.build({"datasets": cohorts, "resampling": "pooled", "sizes": [2]})
+    [whole], [cut] = plan_datasets(suite), plan_datasets(suite.changed(datasets=limited))
+    np.testing.assert_array_equal(cut.X, whole.X[:, :5])
+    np.testing.assert_array_equal(cut.counts, whole.counts)

@@ -12,6 +12,7 @@ from featstab.benchmark.resampling.design import Design, Split
 from featstab.benchmark.resampling.drawing import make_design
 from featstab.benchmark.resampling.shuffling import Shuffling, make_shuffling
 from featstab.benchmark.suite import Suite, repeated
+from featstab.datasets.candidates import with_candidates_of
 from featstab.datasets.cohorts import divide, pool, shared_genes, stack
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.load import load_spec
@@ -180,7 +181,13 @@ def plan_datasets(suite: Suite) -> list[DatasetPlan]:
         join, sets = pool, [[cohort for study in studies for cohort in study]]
     else:
         join, sets = stack, [[*pair] for study in studies for pair in combinations(study, 2)]
-    return [_plan_dataset(join(*cut), cut, suite) for cut in (shared_genes(*each) for each in sets)]
+    plans = []
+    for cohorts in sets:
+        # Scales and library sizes rest on all features, so any candidates are applied last.
+        shared = shared_genes(*(cohort.with_all_features for cohort in cohorts))
+        joined, *members = (with_candidates_of(cohorts, each) for each in (join(*shared), *shared))
+        plans.append(_plan_dataset(joined, members, suite))
+    return plans
 
 
 def _plan_dataset(dataset: Dataset, members: list[Dataset], suite: Suite) -> DatasetPlan:
