@@ -17,6 +17,7 @@ from featstab.datasets.cohorts import divide, pool, shared_genes, stack
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.load import load_spec
 from featstab.datasets.preprocessing.split import Preprocessing, find_gaps
+from featstab.stats.blocks import lazy
 from featstab.stats.covariates import as_levels, is_quantity
 from featstab.stats.outcome import Outcome
 from featstab.support.errors import InputError, unknown
@@ -50,6 +51,7 @@ class DatasetPlan:
     notices: tuple[str, ...]
     depth: int
     _shufflings: dict[int, Shuffling] = field(default_factory=dict)
+    _kept: dict[Split, np.ndarray] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -147,10 +149,11 @@ class DatasetPlan:
         rows, variance_filter = split.train, self.dataset.variance_filter
         if variance_filter is None and self.counts is None and self.outcome.classes:
             return np.ones(self.n_features, dtype=bool)
-        counts = None if self.counts is None else self.counts[rows]
-        return Preprocessing.learn(
-            self.X[rows], self.gaps, variance_filter, self.outcome.take(rows), counts
-        ).kept
+        if split not in self._kept:
+            X, counts = lazy(self.X, rows), None if self.counts is None else self.counts[rows]
+            learned = Preprocessing.learn(X, self.gaps, variance_filter, self.outcome.take(rows), counts)
+            self._kept[split] = learned.kept
+        return self._kept[split]
 
     @cached_property
     def filtered(self) -> bool:
