@@ -179,6 +179,18 @@ def test_each_command_can_be_quiet_or_print_its_record(in_process):
     assert "24 samples" in in_process("inspect --data data")[1]
 
 
+def test_a_panel_pools_the_cohorts_of_a_suite_or_of_several_flags(in_process, planted):
+    X, y = planted(samples=20, features=60, seed=1)
+    frame = pd.DataFrame(X).add_prefix("g").add_prefix("t", axis=0)
+    frame.assign(label=["ab"[code] for code in y]).to_csv("other.csv")
+    Path("two.toml").write_text("datasets = ['data', 'other.csv']\nresampling = 'pooled'\n")
+    first, second = (
+        strict_json(in_process(f"panel {cohorts} --selector anova --k 5 --halves 2 --json")[1])
+        for cohorts in ("--suite two.toml", "--data data --data other.csv --resampling pooled")
+    )
+    assert first["samples"] == 44 and first["genes"] == second["genes"]
+
+
 def test_check_passes_a_sound_selector_and_fails_a_backwards_one(in_process):
     Path("mine.py").write_text(
         "def backwards(X, y):\n    return -abs(X[y == 0].mean(0) - X[y == 1].mean(0))\n"

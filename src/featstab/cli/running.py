@@ -168,6 +168,12 @@ def _print_outlook(plan: "Plan", out: Path, resources: Resources) -> Given:
 @with_flag_groups(dataset=DATA, options=PANEL)
 def panel(
     *,
+    suite: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="A TOML suite whose datasets and resampling to use, in place of --data."
+        ),
+    ] = None,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The panel's file.")] = Path("panel.json"),
     dataset: Given,
     options: Given,
@@ -177,7 +183,9 @@ def panel(
     find_modules_here()
     from featstab.panel.building import build_panel
 
-    built = build_panel(one_dataset(dataset), out=out, progress=not output.quiet, **options)
+    study = suite_of(suite, dataset, {})
+    options = study.model_dump(include={"resampling", "halves", "seed"}, exclude_unset=True) | options
+    built = build_panel(study.datasets, out=out, progress=not output.quiet, **options)
     output.record |= {"out": out} | records.of_panel(built)
     say(*str(built).splitlines(), "", *built.notices, f"Panel: {out}")
 
