@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -80,6 +81,9 @@ class Results(Tables):
         other: str | None = None,
         patient: str | None = None,
         gene: str | None = None,
+        width: int | None = None,
+        height: int | None = None,
+        colours: Mapping[str, str] | Sequence[str] | None = None,
     ) -> "altair.TopLevelMixin":
         """Give a figure of the report as an Altair chart, which a notebook shows and `.save` writes.
 
@@ -92,11 +96,16 @@ class Results(Tables):
             other: The second selector, for a figure of two.
             patient: The sample, for a sample's subnetwork.
             gene: The feature's ID, for the figure "gene".
+            width: That of each panel, in pixels.
+            height: That of each panel, in pixels.
+            colours: By selector, class or other name in the legend. A list replaces the whole palette, or a
+                heatmap's gradient.
 
         Example:
             >>> import featstab
             >>> results = featstab.run("golub_train", ["limma", "sam"], sizes=20, progress=False)
             >>> results.chart("inter", measure="jaccard").save("inter.svg")
+            >>> results.chart("overview", width=250, colours={"limma": "crimson"}).save("overview.pdf")
         """
         given = {"measure": measure, "selector": selector, "other": other, "patient": patient, "gene": gene}
         view = {key: value for key, value in given.items() if value is not None}
@@ -104,7 +113,9 @@ class Results(Tables):
 
         from featstab.reports import figures
 
-        return altair.Chart.from_dict(figures.named_chart(self, name, k, dataset, view))
+        return altair.Chart.from_dict(
+            figures.named_chart(self, name, k, dataset, view, width, height, colours)
+        )
 
     def save(self, out: str | Path, report: bool = True) -> None:
         """Write a results folder in today's format, which `load_results` and the commands open.
