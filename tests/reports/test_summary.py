@@ -142,3 +142,12 @@ def test_only_the_notices_of_the_standard_cohorts_are_kept_off_the_screen(make_r
     results = make_results({"alon": 80, "mine": 80}, sizes=(50,))
     results.manifest.suite["datasets"][0]["collection"] = "alon"
     assert "mine: Values were" in printed(results) and "alon: Values were" not in printed(results)
+
+
+@pytest.mark.parametrize("ran_on", [["b"], []])
+def test_a_comparison_shows_no_dataset_on_which_the_judged_selector_has_no_result(make_results, ran_on):
+    results = make_results({"a": 80, "b": 80, "c": 80}, sizes=(50,))
+    stability = results.stability.query("selector != 'sam' or dataset in @ran_on")
+    text = printed(add_verdict(replace(results, stability=stability), "sam"), 200)
+    assert text.count("Selector") == text.count("► sam") == len(ran_on)
+    assert "No verdict on a" in text and "0 cohorts" not in text

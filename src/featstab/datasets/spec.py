@@ -162,8 +162,8 @@ class DatasetOptions(Options):
         given = [name for name in _KIND_OF if getattr(self, name) is not None]
         for name in given:
             if self.kind != _KIND_OF[name]:
-                other = f'outcome = "{self.outcome}"' if self.outcome else given[0]
-                raise ValueError(f"{name} does not go with {other}; leave one of them out")
+                other = f'outcome set to "{self.outcome}"' if self.outcome else given[0]
+                raise ValueError(f"the option {name} does not go with the option {other}; leave one out")
         if self.kind == "survival" and (self.label_column or self.label_pattern):
             raise ValueError(
                 "survival takes the options time_column and event_column, "

@@ -15,7 +15,7 @@ from featstab.benchmark.verdict.rules import JUDGED
 from featstab.benchmark.verdict.wording.comparisons import weakest_cohorts
 from featstab.benchmark.verdict.wording.terms import QUANTITY_WORDS, WARNING_MEANINGS, figure
 from featstab.reports import summary
-from featstab.reports.data import ReportData
+from featstab.reports.data import JUDGED_MARK, ReportData, top
 from featstab.reports.overview import Overview, basis, overviews
 from featstab.reports.text import printable
 from featstab.support.options import with_flags
@@ -53,11 +53,12 @@ def _screen(data: ReportData, width: int) -> Screen:
     standard = [each["name"] for each in data.manifest.suite["datasets"] if "collection" in each]
     yield from _section("Notices", summary.notices(data, without=standard if len(found) > 1 else ()))
     yield from _section("Failed or skipped", summary.problems(data))
-    title = f"Verdict on {verdict.selector}" if verdict else "Across the datasets"
-    title += f", top {count(comparison.k, 'gene')}"
+    whose = f"Verdict on {data.judged}" if verdict else "All datasets together"
+    title = f"{whose}, {top(comparison.k)}"
     if verdict and not comparison.standings:
         yield from _section(title, verdict.sentences)
-        for overview in found:
+        ran_on = set(data.stability["dataset"][data.stability["selector"] == data.judged])
+        for overview in (each for each in found if each.finding.dataset in ran_on):
             yield from _dataset(data, overview, overview.finding.sentences[:1], width)
     elif not verdict and len(found) <= SHOWN_IN_FULL:
         for overview in found:
@@ -72,7 +73,11 @@ def _dataset(data: ReportData, overview: Overview, sentences: list[str], width: 
     """Show one dataset: these sentences of its verdict, its table, and the leading genes."""
     finding, table = overview.finding, overview.tables[0]
     yield Group("", Text(table.title, "dim"), _text(sentences[0], "bold"), *map(_text, sentences[1:]), "")
-    rows = [[f"{name} !" if warned else name, *cells] for name, *cells, warned in table.cells if any(cells)]
+    rows = []
+    for label, (name, *cells, warnings) in zip(finding.ranked, table.cells, strict=True):
+        if any(cells):
+            mark = f"{JUDGED_MARK} " if label == data.judged else ""
+            rows.append([f"{mark}{name}{' !' if warnings else ''}", *cells])
     yield _table(table.headings[:-1], rows, width)
     if finding.mostly_real is not None:
         yield _text(f"Confirmed: same direction, p < 0.05. {basis(finding)}", "dim")
@@ -107,8 +112,8 @@ def _cohorts(data: ReportData, findings: list[Finding], width: int) -> Screen:
     comparison, first = data.headline, data.headline.order[0]
     controls = [record.label for record in data.manifest.selectors if record.control]
     means = _means(comparison)
-    if len(means):
-        rows = [[f"{name} (control)" if name in controls else name, *row] for name, row in means.iterrows()]
+    if len(means) > 1:
+        rows = [[data.names[label], *row] for label, row in means.iterrows()]
         yield from ("", _table(["Selector", *means.columns], rows, width))
         yield _text(f"Means over the cohorts. In brackets: in how many {first} is ahead.", "dim")
     for warning in Caution:

@@ -115,7 +115,9 @@ def test_tcga_is_checked_against_its_checksums(server, X, y, check, monkeypatch)
 
 
 def test_a_failed_download_of_tcga_points_to_the_archive_of_the_study(server):
-    with pytest.raises(InputError, match=r"404.*brca_tcga_pan_can_atlas_2018\.tar\.gz.*label_column SUBTYPE"):
+    with pytest.raises(
+        InputError, match=r"404.*brca_tcga_pan_can_atlas_2018\.tar\.gz.*label_column .*SUBTYPE"
+    ):
         load_dataset("tcga_brca")
 
 

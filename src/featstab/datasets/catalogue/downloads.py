@@ -31,7 +31,8 @@ TRY_AGAIN = "Try again, or fetch the file yourself and give its path"
 USE_ARCHIVE = (
     "cBioPortal has moved its large files. Fetch and unpack the study's archive, "
     "https://datahub.assets.cbioportal.org/brca_tcga_pan_can_atlas_2018.tar.gz; then give its "
-    "data_mrna_seq_v2_rsem.txt as data and its data_clinical_patient.txt as labels, with label_column SUBTYPE"
+    "data_mrna_seq_v2_rsem.txt as data and its data_clinical_patient.txt as labels, "
+    "with the option label_column set to SUBTYPE"
 )
 # hprd.org no longer answers; OmniPath keeps a copy of its files.
 HPRD = "https://rescued.omnipathdb.org"

@@ -38,7 +38,7 @@ def word_comparison(
         return comparison
     answer = [] if judged else [_leader(comparison)]
     comparison.by_dataset = {each.dataset.name: list(_account(each, comparison.k)) for each in head_to_heads}
-    if comparison.standings:
+    if comparison.standings and (head_to_heads or not judged):
         answer += _across(comparison, selector)
     elif head_to_heads:  # There is one cohort, whose account is the answer.
         name = head_to_heads[0].dataset.name
