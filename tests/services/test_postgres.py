@@ -44,7 +44,7 @@ def test_two_studies_share_an_experiment_and_keep_their_own_files(tmp_path, smal
     runs = client.search_runs([client.get_experiment_by_name("leucémie").experiment_id])
     children = [run for run in runs if "selector" in run.data.params]
     assert len(runs) == 6 and len(children) == 4 and {run.info.status for run in runs} == {"FINISHED"}
-    assert all(0.5 < run.data.metrics["confirmed"] <= 1 for run in children)
+    assert all(0.5 < run.data.metrics["headline_confirmed"] <= 1 for run in children)
     for parent in (run for run in runs if run not in children):
         own = tmp_path / ("first", "second")[int(parent.data.params["seed"])] / "mlflow-artifacts"
         assert (own / parent.info.run_id / "artifacts/summary.csv").is_file()

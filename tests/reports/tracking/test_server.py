@@ -62,6 +62,8 @@ def test_nothing_is_shown_without_the_token(ui):
     for address in (ui.base, run, f"{run}&token=", f"{run}&token={ui.token[:-1]}", f"{run}&token=é"):
         answer = requests.get(address)
         assert answer.status_code == 403 and "with its token" in answer.text and not answer.cookies
+    assert requests.get(ui.base).headers["Content-Type"].startswith("text/html")
+    assert requests.get(run).json()["error_code"] == "PERMISSION_DENIED"
     assert requests.post(f"{ui.base}/api/2.0/mlflow/experiments/search", json={}).status_code == 403
     assert requests.get(run, headers={"Authorization": f"Bearer {ui.token}"}).ok
 
@@ -96,12 +98,13 @@ def test_the_pages_work_in_a_browser(ui):
         tab.on("response", lambda response: response.status == 403 and refused.append(response.url))
         tab.goto(ui.address)
         tab.get_by_role("grid").get_by_role("link", name="trial").wait_for()
+        tab.get_by_role("grid").get_by_text("golub (").first.click()
+        tab.get_by_text("Data details for").wait_for()
         child = ui.runs["sam / golub"]
         tab.goto(f"{ui.base}/#/experiments/{child['experiment_id']}/runs/{child['run_id']}")
         tab.get_by_text("headline_stability").first.wait_for()
-        link = tab.get_by_role("link", name="The report, the figures and the tables")
+        link = tab.get_by_role("link", name="Open the report")
         tab.goto(f"{ui.base}/{link.get_attribute('href')}")
-        tab.get_by_text("report.html").first.click()
         tab.frame_locator("iframe").first.locator('body[aria-busy="false"]').wait_for()
         assert not refused
 

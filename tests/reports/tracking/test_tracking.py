@@ -1,6 +1,7 @@
 import base64
 import io
 import os
+import re
 import shutil
 import socket
 import sqlite3
@@ -73,9 +74,13 @@ def test_a_child_holds_its_parameters_its_metrics_by_k_and_its_matrices(small, l
     assert child.data.tags["mlflow.parentRunId"] == parent.info.run_id
     assert {"dataset": "golub", "selector.n_trees": "1000"}.items() <= child.data.params.items()
     rows = small.stability.query("selector == 'rf_gini' and measure == 'nogueira' and k < 200")
-    for key, column in (("nogueira", "value"), ("nogueira_excess", "excess")):
+    for key, column in (("per_size/stability", "value"), ("per_size/excess", "excess")):
         history = client.get_metric_history(child.info.run_id, key)
         assert {point.step: point.value for point in history} == rows.set_index("k")[column].to_dict()
+    assert len(child.data.metrics) < 25
+    assert [[each.dataset.name for each in run.inputs.dataset_inputs] for run in (parent, child)] == [
+        ["golub"]
+    ] * 2
     assert child.data.metrics["headline_stability"] == rows.set_index("k")["value"][50]
     for kind in ("inter", "intra", "seed"):
         run, place = (parent, "matrices/golub") if kind == "inter" else (child, "matrices")
@@ -114,7 +119,7 @@ def test_an_interrupted_attempt_is_completed_without_a_second_run_or_point(make_
     client = client_of(copy)
     runs = runs_of(client, "second")
     assert [run.info.status for run in runs.values()] == ["FINISHED"] * 2
-    assert len(client.get_metric_history(runs["limma / golub"].info.run_id, "nogueira")) == 2
+    assert len(client.get_metric_history(runs["limma / golub"].info.run_id, "per_size/stability")) == 2
 
     assert "report.html" not in [file.path for file in client.list_artifacts(runs["second"].info.run_id)]
     write_report(results, copy)
@@ -255,26 +260,27 @@ def test_a_run_has_a_description_its_warnings_sizes_the_replication_and_the_comp
     results = replace(
         results, replication=table("replication", curve), comparison=table("comparison", [versus])
     )
-    results.manifest.verdict = Verdict(selector="sam", k=10, sentences=["It is the steadier."])
+    results.manifest.verdict = Verdict(
+        selector="sam", k=10, sentences=["It is the steadier.", *["So it is, gene by gene."] * 400]
+    )
     results.manifest.selectors[0].parameters["model"] = {"depth": 3}
     log_results(results, folder)
     runs = runs_of(client := client_of(folder))
     parent, child = runs["trial"], runs["sam / golub"].data
-    assert child.metrics["confirmed"] == results.summary(50).set_index("selector")["confirmed"]["sam"]
-    assert child.metrics["samples_needed"] == 150
-    assert (child.metrics["replication"], child.metrics["earned"]) == (samples / 1000, samples / 2000)
-    assert [value for name, value in child.metrics.items() if name.startswith("versus.a_b")] == [0.25]
+    confirmed = results.summary(50).set_index("selector")["confirmed"]["sam"]
+    assert (child.metrics["headline_confirmed"], child.metrics["headline_samples_needed"]) == (confirmed, 150)
+    assert child.metrics["per_size/replication"] == samples / 1000
+    assert child.metrics["per_size/earned"] == samples / 2000
     assert child.params["selector.model.depth"] == "3"
     assert child.tags["warnings"] == "mostly ties (k = 10)"
-    assert child.tags["mlflow.note.content"].startswith("sam is the recommended selector for golub at k = 50")
+    note = child.tags["mlflow.note.content"]
+    assert "sam is the recommended selector for the top 50 genes of golub" in note
+    quoted = dict(re.findall(r"`(\w+)`: (\S+)", note))
+    assert len(quoted) > 1 and quoted == {name: f"{child.metrics[name]:.2f}" for name in quoted}
     for run in (parent.data, child):
-        for said in (
-            "It is the steadier.",
-            "Take sam's 50 genes.",
-            "step is k",
-            f"runs/{parent.info.run_id}/artifacts",
-        ):
-            assert said in run.tags["mlflow.note.content"]
+        link, rest = run.tags["mlflow.note.content"].split("\n", 1)
+        assert f"runs/{parent.info.run_id}/artifacts/summary.csv" in link and "It is the steadier." in rest
+        assert rest.endswith("gene by gene.\n\nThe rest is in the summary table.")
     assert b"a+b" in artifact(client, parent, "comparison.csv", tmp_path)
 
 

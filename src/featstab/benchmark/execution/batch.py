@@ -130,7 +130,7 @@ def _private_folder(parent: str) -> Path:
 def _start_scheduler(system: str, settings: dict[str, Any], logs: Path) -> Any:
     """Start a scheduler in this process. It takes only those who have the keys, which it puts in `logs`."""
     lists = {key: [value] for key, value in settings.items() if key in LISTS and isinstance(value, str)}
-    given = settings | lists
+    given: dict[str, Any] = settings | lists
     scheduler = {"dashboard": False, "dashboard_address": LOOPBACK, "allowed_failures": 0}
     ours = {
         "scheduler_options": scheduler | given.get("scheduler_options", {}),

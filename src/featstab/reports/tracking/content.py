@@ -14,6 +14,7 @@ from featstab.benchmark.storage.folder import Folder
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.manifest import SelectorRecord
 from featstab.benchmark.tables.text import csv_bytes
+from featstab.benchmark.verdict.wording.terms import QUANTITY_WORDS
 from featstab.reports.data import ReportData
 from featstab.reports.exports import matrices
 from featstab.reports.exports.typeset import markdown_text
@@ -22,7 +23,11 @@ from featstab.reports.text import decimal, printable
 from featstab.support.files import file_name
 
 CELL = "featstab.cell"
-_STEP = "A metric's step is k, the number of genes in the list."
+_CURVES = "Sort by the headline_ metrics. The per_size ones are for charts: their step is the list's size."
+#: The columns of summary.csv that are logged at every size, and those that are only at the headline size.
+_PLOTTED = ("confirmed", "replication", "earned", "stability", "excess", "performance", "random")
+_SORTED_BY = ("recommended", "samples_needed", "strength", "auc")
+_DESCRIBED = ("confirmed", "replication", "performance")
 _TABLES = ("confirmation", "replication", "stability", "performance", "comparison")
 _ROLES = {
     "recommended": "is the recommended selector",
@@ -36,11 +41,19 @@ Metric = tuple[str, float, int]
 
 @dataclass(frozen=True)
 class RunContent:
-    """A run to log. `identity` is the tags that find it again; a metric is (key, value, step)."""
+    """A run to log.
+
+    Attributes:
+        identity: The tags that find it again.
+        description: Paragraphs of Markdown, the most important first.
+        datasets: The name of each of its datasets, with a digest of its values.
+        metrics: Each is (key, value, step).
+    """
 
     name: str
     identity: dict[str, str]
-    description: str
+    description: list[str]
+    datasets: dict[str, str]
     params: dict[str, Any]
     files: Callable[[], dict[str, bytes]]
     tags: dict[str, str] = field(default_factory=dict)
@@ -67,34 +80,18 @@ def _flat(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]
             yield f"{prefix}{key(name)}", value
 
 
-def _stepped(rows: pd.DataFrame, names: Any, columns: list[str]) -> Iterator[Metric]:
-    for column in columns:
-        for name, value, k in zip(names, rows[column], rows["k"], strict=True):
-            yield name if column == "value" else f"{name}_{column}", value, k
+def _metrics(row: dict[str, Any], summary: pd.DataFrame, stability: pd.DataFrame) -> Iterator[Metric]:
+    """Name one selector's figures: those of its headline `row`, and its curves over the list sizes.
 
-
-def _performance(rows: pd.DataFrame) -> Iterator[Metric]:
-    """Name each metric after its classifier, unless that is the first, and after its training cohort."""
-    first = rows["classifier"].iloc[0] if len(rows) else ""
-    names = []
-    for row in rows.itertuples():
-        name = row.metric if row.classifier == first else f"{row.metric}.{key(row.classifier)}"
-        names.append(f"{name}.from_{key(row.trained_on)}" if row.trained_on else name)
-    return _stepped(rows, names, ["value", "random"])
-
-
-def _forecasts(confirmation: pd.DataFrame, replication: pd.DataFrame) -> Iterator[Metric]:
-    """Name the forecasts for new patients."""
-    yield from _stepped(confirmation, ["confirmed"] * len(confirmation), ["value", "low", "high"])
-    yield from (("samples_needed", row.samples_needed, row.k) for row in confirmation.itertuples())
-    yield from _stepped(replication, ["replication"] * len(replication), ["value", "low", "high", "null"])
-    yield from (("earned", row.earned, row.k) for row in replication.itertuples())
-
-
-def _comparison(rows: pd.DataFrame) -> Iterator[Metric]:
-    others = [f"{key(other)}." if other else "" for other in rows["versus"]]
-    names = [f"versus.{other}{quantity}" for other, quantity in zip(others, rows["quantity"], strict=True)]
-    return _stepped(rows, names, ["difference", "ci_low", "ci_high", "p_holm"])
+    MLflow shows a metric's last step as its value. For a curve that is the longest list's, so the two kinds
+    have different names.
+    """
+    for name in (*_SORTED_BY, *_PLOTTED, row["metric"]):
+        yield f"headline_{name}", row.get(name, math.nan), row["size"]
+    for each in summary.drop_duplicates("size").to_dict("records"):
+        yield from ((f"per_size/{name}", each[name], each["size"]) for name in _PLOTTED)
+    for other in stability[stability["measure"] != "nogueira"].itertuples():
+        yield f"per_size/{other.measure}", other.value, other.k
 
 
 def _warnings(data: ReportData, rows: pd.DataFrame) -> str:
@@ -107,20 +104,18 @@ def _warnings(data: ReportData, rows: pd.DataFrame) -> str:
     return "; ".join(f"{warning} (k = {', '.join(dict.fromkeys(ks))})" for warning, ks in sizes.items())
 
 
-def _standing(row: dict[str, Any]) -> str:
-    """Word one selector's verdict, from its row of the summary."""
-    said = [f"{row['selector']} {_ROLES[row['role']]} for {row['dataset']} at k = {row['k']}."]
-    if math.isfinite(row["confirmed"]):
-        said.append(f"New patients would confirm about {row['confirmed']:.0%} of its genes.")
-    if math.isfinite(row["replication"]):
-        said.append(f"Its replication is {decimal(row['replication'])}.")
-    if math.isfinite(row["performance"]):
-        said.append(f"Its held-out {row['metric'].replace('_', ' ')} is {decimal(row['performance'])}.")
-    return " ".join(said)
+def _standing(row: dict[str, Any]) -> list[str]:
+    """Word one selector's verdict and its main metrics in Markdown, from its row of the summary."""
+    titles = {name: QUANTITY_WORDS[name].title for name in _DESCRIBED if math.isfinite(row[name])}
+    if "performance" in titles:
+        titles["performance"] += f" ({row['metric'].replace('_', ' ')})"
+    figures = (f"- {title}, `headline_{name}`: {decimal(row[name])}" for name, title in titles.items())
+    role = f"{row['selector']} {_ROLES[row['role']]} for the top {row['size']} genes of {row['dataset']}."
+    return [*_markdown(role), "\n".join(figures)]
 
 
-def _paragraphs(*texts: str) -> str:
-    return "\n\n".join(markdown_text(printable(text)) for text in texts if text)
+def _markdown(*texts: str) -> list[str]:
+    return [markdown_text(printable(text)) for text in texts if text]
 
 
 @dataclass(eq=False)
@@ -142,24 +137,22 @@ class RunTree:
             "selectors": ", ".join(scope.selectors(self.data)),
             "headline_k": manifest.headline_k,
         }
-        description = _paragraphs(
-            f"There is a child run for each selector and dataset. {_STEP}",
+        description = _markdown(
             *(manifest.verdict.sentences if manifest.verdict else ()),
             *map(self._findings, self.data.sizes),
+            "Each selector has a run of its own on each dataset, under the + beside this one in the table.",
         )
         tags = {f"version.{key(name)}": version for name, version in manifest.versions.items()}
         identity = {"featstab.results": manifest.results_id}
-        return RunContent(manifest.name, identity, description, params, self._parent_files, tags)
+        return RunContent(
+            manifest.name, identity, description, manifest.data_hashes, params, self._parent_files, tags
+        )
 
     @cached_property
     def children(self) -> list[RunContent]:
         records = {record.label: record for record in self.data.manifest.selectors}
         headline = self.data.at_headline(self.data.summary)
         return [self._child(row, records[row["selector"]]) for row in headline.to_dict("records")]
-
-    @cached_property
-    def _forecasts(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        return scope.headline_confirmation(self.data), scope.headline_replication(self.data)
 
     @cached_property
     def _matrices(self) -> dict[str, dict[str, bytes]]:
@@ -172,7 +165,7 @@ class RunTree:
 
     def _findings(self, dataset: str) -> str:
         k = self.data.headline_sizes[dataset]
-        return f"{dataset}, at k = {k}: {' '.join(self.data.findings[dataset, k].sentences)}"
+        return f"{dataset}, top {k} genes: {' '.join(self.data.findings[dataset, k].sentences)}"
 
     def _report_files(self) -> dict[str, bytes]:
         """Give the page and its figures. Outside the folder, they are only those that `data` can make."""
@@ -203,33 +196,23 @@ class RunTree:
         def own(frame: pd.DataFrame) -> pd.DataFrame:
             return frame[(frame["dataset"] == dataset) & (frame["selector"] == label)]
 
-        about = data.datasets.set_index("dataset").loc[dataset]
         params = {"dataset": dataset, "selector": label, "method": record.name, "headline_k": row["size"]}
         params |= {"permutations": record.permutations, "repeats": record.repeats}
+        about = data.datasets.set_index("dataset").loc[dataset]
         facts = ("samples", "features", "outcome", "classes", "transform", "design", "batch", "covariates")
         params |= {name: about[name] for name in facts if about[name]}
         params |= dict(_flat(record.parameters, "selector."))
-        fits, stability = own(data.fits), own(data.stability)
-        numbers = data.summary.select_dtypes(["number", "bool"]).columns.drop(["k", "size"])
-        metrics = [
-            *_forecasts(*map(own, self._forecasts)),
-            *_stepped(stability, stability["measure"], ["value", "ci_low", "ci_high", "null", "excess"]),
-            *_performance(own(data.performance)),
-            *_comparison(own(data.comparison)),
-            # MLflow's table of runs shows a metric's last step, which is the longest list.
-            *((f"headline_{key(name)}", row[name], row["size"]) for name in numbers),
-            ("seconds_per_fit", fits["seconds"].dropna().median(), 0),
-        ]
+        fits, summary = own(data.fits), own(data.summary)
+        metrics = [*_metrics(row, summary, own(data.stability))]
+        metrics.append(("seconds_per_fit", fits["seconds"].dropna().median(), 0))
         troubled = fits[fits["status"] != "ok"]
         status, reason = troubled[["status", "reason"]].iloc[0] if len(troubled) else ("ok", "")
-        warnings, verdict = _warnings(data, own(data.summary)), data.manifest.verdict
-        description = _paragraphs(
-            _standing(row),
-            _STEP,
+        warnings, verdict = _warnings(data, summary), data.manifest.verdict
+        description = _standing(row) + _markdown(
             warnings and f"Warnings: {warnings}.",
             reason,
-            self._findings(dataset),
             *(verdict.sentences if verdict and verdict.selector == label else ()),
+            _CURVES,
         )
         tags = {"status": status, "reason": reason, "warnings": warnings}
         cell = f"{file_name(dataset)}/{file_name(label)}"
@@ -237,6 +220,7 @@ class RunTree:
             name=f"{label} / {dataset}",
             identity={CELL: cell},
             description=description,
+            datasets={dataset: data.manifest.data_hashes.get(dataset, "")},
             params=params,
             files=lambda: {
                 f"matrices/{name}": file for name, file in self._matrices[f"matrices/{cell}"].items()

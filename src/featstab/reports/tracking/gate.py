@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from hmac import compare_digest
 from typing import Any
 
+from werkzeug.exceptions import Forbidden
 from werkzeug.http import dump_cookie
 from werkzeug.wrappers import Request, Response
 
@@ -14,7 +15,11 @@ from werkzeug.wrappers import Request, Response
 _READS_BY_POST = re.compile(
     r"/graphql|/(ajax-)?api/\d\.0/mlflow/([\w-]+/search(-datasets)?|artifacts/presigned-download-url)"
 )
-_NO_TOKEN = "Open the whole address that featstab ui printed, with its token."
+_FOR_PROGRAMS = re.compile(r"/graphql|/(ajax-)?api/")
+_NO_TOKEN = (
+    "Open the whole address that featstab ui printed in the terminal, with its token. "
+    "The token is new each time that featstab ui starts."
+)
 _READ_ONLY = "featstab ui is read-only. To annotate runs, send them to your own server with featstab log."
 
 
@@ -31,10 +36,10 @@ class TokenGate:
         bearer = request.authorization.token if request.authorization else None
         in_address = self._matches(request.args.get("token"))
         if not (in_address or self._matches(request.cookies.get(self.cookie)) or self._matches(bearer)):
-            return _refusal(_NO_TOKEN)(environ, start_response)
+            return _refusal(_NO_TOKEN, request)(environ, start_response)
         searches = request.method == "POST" and _READS_BY_POST.fullmatch(request.path)
         if request.method not in ("GET", "HEAD") and not searches:
-            return _refusal(_READ_ONLY)(environ, start_response)
+            return _refusal(_READ_ONLY, request)(environ, start_response)
 
         def respond(status: str, headers: list[tuple[str, str]], *error: Any) -> Any:
             added = [("Referrer-Policy", "no-referrer")]
@@ -49,7 +54,9 @@ class TokenGate:
         return compare_digest((given or "").encode(), self.token.encode())
 
 
-def _refusal(message: str) -> Response:
-    """Refuse a request in the form that MLflow's pages and client show."""
+def _refusal(message: str, request: Request) -> Response:
+    """Refuse a visitor with a page, and MLflow's scripts and client in the form that they show."""
+    if not _FOR_PROGRAMS.match(request.path):
+        return Forbidden(message).get_response()
     body = json.dumps({"error_code": "PERMISSION_DENIED", "message": message})
     return Response(body, 403, content_type="application/json")

@@ -97,16 +97,17 @@ def _log(connection: Connection, name: str, content: RunTree) -> str:
     experiment, restored = _experiment(connection, name)
     suite = content.parent
     found = _search(client, experiment, suite.identity)
-    parent = found[0] if found else _create(connection, experiment, suite)
+    parent = found[0] if found else _create(connection, experiment, suite, {})
     family = {_PARENT: parent.info.run_id}
     known, sent = {child.data.tags.get(CELL): child for child in _search(client, experiment, family)}, 0
     for run in content.children:
-        child = known.get(run.identity[CELL]) or _create(connection, experiment, run, parent)
+        tags = family | _note(run, parent, content.folder)
+        child = known.get(run.identity[CELL]) or _create(connection, experiment, run, tags)
         if child.info.end_time is None:
             _fill(connection, child, run, content.folder)
             sent += 1
     if parent.info.end_time is None or (has_report(content.folder) and _awaits_report(connection, parent)):
-        _fill(connection, parent, suite, content.folder, _note(suite, parent))
+        _fill(connection, parent, suite, content.folder, _note(suite, parent, content.folder))
     told = _told(sent, name, connection.shown, restored)
     if sent and connection.is_foreign(parent):
         told += " Its place for files is another study's folder, so the parent run got none."
@@ -140,20 +141,26 @@ def _search(client: Any, experiment: str, tags: dict[str, str]) -> list[Any]:
     return runs
 
 
-def _create(connection: Connection, experiment: str, run: RunContent, parent: Any = None) -> Any:
+def _create(connection: Connection, experiment: str, run: RunContent, tags: dict[str, str]) -> Any:
     """Create a run with its tags, which saves a transaction."""
-    tags = run.tags | run.identity | {"mlflow.source.name": "featstab"}
-    if parent is not None:
-        tags |= {_PARENT: parent.info.run_id} | _note(run, parent)
-    tags = {name: value[:_LONGEST_VALUE] for name, value in tags.items()}
+    tags = tags | {name: _cut(value) for name, value in run.tags.items()}
+    tags |= run.identity | {"mlflow.source.name": "featstab"}
     return connection.relocated(connection.client.create_run(experiment, tags=tags, run_name=_name(run.name)))
 
 
-def _note(run: RunContent, parent: Any) -> dict[str, str]:
-    artifacts = f"#/experiments/{parent.info.experiment_id}/runs/{parent.info.run_id}/artifacts"
-    artifacts += "?workflowType=machine_learning"
-    pointer = f"[The report, the figures and the tables]({artifacts}) are the parent run's artifacts."
-    return {"mlflow.note.content": f"{run.description[: _LONGEST_VALUE - len(pointer) - 2]}\n\n{pointer}"}
+def _note(run: RunContent, parent: Any, folder: Folder) -> dict[str, str]:
+    """Make a run's description: the link to the report, and as many whole paragraphs as MLflow takes."""
+    what, file = ("the report", REPORT) if has_report(folder) else ("the summary table", "summary.csv")
+    place = f"#/experiments/{parent.info.experiment_id}/runs/{parent.info.run_id}/artifacts/{file}"
+    text = "\n\n".join([f"**[Open {what}]({place}?workflowType=machine_learning)**", *run.description])
+    return {"mlflow.note.content": _cut(text, "\n\n", f"The rest is in {what}.")}
+
+
+def _cut(text: str, between: str = " ", ending: str = "...") -> str:
+    """Shorten a text that is too long for MLflow, at a place where it has `between`."""
+    if len(text) <= _LONGEST_VALUE:
+        return text
+    return text[: _LONGEST_VALUE - len(ending)].rsplit(between, 1)[0] + between + ending
 
 
 def _awaits_report(connection: Connection, stored: Any) -> bool:
@@ -166,21 +173,19 @@ def _fill(
     connection: Connection, stored: Any, run: RunContent, folder: Folder, tags: dict[str, str] | None = None
 ) -> None:
     """Send a run's content and end it. Metrics bear its start time, so a second sending adds no point."""
-    from mlflow.entities import Metric, Param, RunTag
+    from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 
     client = connection.client
     run_id, time = stored.info.run_id, stored.info.start_time
     client.log_batch(
         run_id,
         [Metric(name, float(value), time, int(step)) for name, value, step in run.metrics],
-        [
-            Param(name, printable(str(value))[:_LONGEST_VALUE])
-            for name, value in run.params.items()
-            if value is not None
-        ],
+        [Param(name, _cut(printable(str(value)))) for name, value in run.params.items() if value is not None],
         [RunTag(name, value) for name, value in (tags or {}).items()],
         synchronous=True,
     )
+    inputs = [Dataset(_name(name), digest(key)[:8], "featstab", "{}") for name, key in run.datasets.items()]
+    client.log_inputs(run_id, [DatasetInput(dataset) for dataset in inputs])
     if not connection.is_foreign(stored):
         _send_files(client, run_id, run.files(), folder)
     client.set_terminated(run_id, "FAILED" if run.failed else "FINISHED")

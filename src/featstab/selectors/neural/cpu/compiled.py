@@ -7,8 +7,8 @@ from scipy.special import log_softmax
 
 from featstab.selectors.neural.cpu import convolution_kernels as kernels
 from featstab.selectors.neural.model import TERMS, NeuralNetwork
-from featstab.selectors.simd import aligned, aligned_copy, lanes
 from featstab.support.kernels import kernel
+from featstab.support.simd import aligned, aligned_copy, lanes
 
 # Adam's usual constants (Kingma and Ba 2015).
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from featstab.selectors.neural.graph import GraphLevel
-from featstab.selectors.simd import load, spread, store, strip_of, where, width_of
 from featstab.support.kernels import kernel
+from featstab.support.simd import load, spread, store, strip_of, where, width_of
 
 WIDTH = 32
 ROWS = 4

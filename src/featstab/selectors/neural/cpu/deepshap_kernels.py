@@ -11,8 +11,8 @@ from featstab.selectors.neural.cpu.convolution_kernels import (
     mix,
 )
 from featstab.selectors.neural.graph import GraphLevel
-from featstab.selectors.simd import aligned, aligned_copy, lanes, load, spread, store
 from featstab.support.kernels import kernel
+from featstab.support.simd import aligned, aligned_copy, lanes, load, spread, store
 
 #: References in one vector.
 REFERENCES = 8

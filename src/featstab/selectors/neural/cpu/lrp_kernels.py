@@ -7,8 +7,8 @@ import numpy as np
 from featstab.selectors.neural.cpu.convolution_kernels import ZERO, LevelArrays, as_arrays, chebyshev
 from featstab.selectors.neural.graph import GraphLevel
 from featstab.selectors.neural.model import TERMS
-from featstab.selectors.simd import REGISTER, aligned, lanes, load, spread, store, where
 from featstab.support.kernels import kernel
+from featstab.support.simd import REGISTER, aligned, lanes, load, spread, store, where
 
 #: Patients in one vector. The sums of two outputs then take 14 registers.
 PATIENTS = 7 * REGISTER
