@@ -5,16 +5,9 @@ from dataclasses import dataclass
 
 from featstab.benchmark.options import Outputs
 from featstab.benchmark.storage.folder import Folder
-from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
-from featstab.benchmark.tables.text import csv_bytes
 from featstab.reports import tracking
-from featstab.reports.exports.lists import write_lists
-from featstab.reports.exports.matrices import write_matrices
-from featstab.reports.html.report import write_report
-from featstab.reports.summary import summary_table
-
-SUMMARY = "summary.csv"
+from featstab.reports.saving import write_outputs
 
 
 @dataclass(frozen=True)
@@ -35,13 +28,8 @@ def publish(tables: Tables, folder: Folder, outputs: Outputs, listener: Listener
         outputs: Whether to write the report, and where to log.
         listener: Is shown the tables before the slow report is drawn.
     """
-    write_matrices(tables, folder)
-    write_lists(tables, folder)
     listener.show(tables)
-    if outputs.report:
-        write_report(tables, folder, meanwhile=tracking.warm_up if outputs.tracking else None)
-    elif SUMMARY in folder.owned() or not (folder.path / SUMMARY).exists():
-        folder.write({SUMMARY: csv_bytes(summary_table(tables, scope.sizes(tables)))})
+    write_outputs(tables, folder, outputs.report, meanwhile=tracking.warm_up if outputs.tracking else None)
     if outputs.tracking:
         track(tables, folder, outputs, listener)
 

@@ -5,11 +5,10 @@ from featstab.benchmark.planning.plan import Plan
 from featstab.benchmark.run import run_plan
 from featstab.benchmark.storage.folder import Folder
 from featstab.benchmark.storage.store import Store, scratch_store
-from featstab.benchmark.tables.files import MANIFEST, read_manifest, save_tables
-from featstab.benchmark.tables.schema import SCHEMAS
+from featstab.benchmark.tables.files import save_tables
 from featstab.publish import Listener, publish, track
-from featstab.reports.html.report import REPORT_FILES
 from featstab.reports.results import Results
+from featstab.reports.saving import require_room
 from featstab.support.errors import InputError
 
 
@@ -30,10 +29,7 @@ def run_and_publish(plan: Plan, outputs: Outputs, resources: Resources, listener
                 track(results, store.folder, outputs, listener)
         return results
     folder = Folder(outputs.out)
-    read_manifest(folder)
-    folder.require_free(
-        [MANIFEST, *(f"{name}.csv" for name in SCHEMAS), *(REPORT_FILES if outputs.report else ())]
-    )
+    require_room(folder, outputs.report)
     with folder.locked():
         try:
             store = Store(folder)

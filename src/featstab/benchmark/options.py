@@ -214,6 +214,10 @@ class SuiteOptions(Options):
         'With "none", a suite that names a cluster runs on this machine.',
     )
 
+    @property
+    def batch_cluster(self) -> Cluster | None:
+        return self.cluster if self.cluster and self.cluster.system != "none" else None
+
 
 class Outputs(Options):
     """What a run writes besides its tables."""

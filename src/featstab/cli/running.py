@@ -27,9 +27,7 @@ Reference = Annotated[
 Out = Annotated[Path, typer.Option(metavar="DIR", help=Outputs.model_fields["out"].description)]
 DryRun = Annotated[
     bool,
-    typer.Option(
-        "--dry-run", help="Print the fits to do and those stored, with a rough time; write nothing."
-    ),
+    typer.Option("--dry-run", help="Print the fits to do, and the time and memory to expect; write nothing."),
 ]
 
 DATA = flags_of(DatasetSpec, "Reading and preparing the data", without=["simulate"])
@@ -44,8 +42,6 @@ FIXED_BY_PANEL = (
     *("name", "outcome", "positive", "batch", "covariates", "network", "network_threshold"),
     *("floor", "ceiling", "collapse", "variance_filter", "keep", "candidates"),
 )
-#: A longer time is given in hours.
-MOST_MINUTES = 90
 
 
 def find_modules_here() -> None:
@@ -119,7 +115,7 @@ def _run(
     suite = suite_of(file, dataset, keys)
     plan = make_plan(suite, suite.spec_of(challenger) if challenger else None)
     if dry_run:
-        output.record |= _print_outlook(plan, out, resources)
+        output.record |= _print_estimate(plan, out, outputs, resources)
         return 0
 
     def show(tables: "Tables") -> None:
@@ -144,25 +140,23 @@ def _run(
     return int(results.failed)
 
 
-def _print_outlook(plan: "Plan", out: Path, resources: Resources) -> Given:
-    from featstab.benchmark.execution.executor import workers_wanted
-    from featstab.benchmark.run import outlook
+def _print_estimate(plan: "Plan", out: Path, outputs: Outputs, resources: Resources) -> Given:
+    from featstab.benchmark.estimate.total import estimate
+    from featstab.benchmark.execution.progress import duration
     from featstab.benchmark.storage.folder import Folder
     from featstab.benchmark.storage.store import Store
 
-    rows, cpu_seconds = outlook(plan, Store(Folder(out)))
-    print_table(("Dataset", "Selector", "Stored", "To do", "Skipped"), rows)
-    workers = workers_wanted(resources)
-    if minutes := cpu_seconds / workers / 60:
-        time = count(max(round(minutes), 1), "minute")
-        if minutes > MOST_MINUTES:
-            time = f"{minutes / 60:,.1f} hours"
-        has_plugin = any(method.is_plugin for method in plan.methods)
-        guessed = ", if a plug-in takes a second for a million values" if has_plugin else ""
-        about = "up to" if minutes < 1 else "roughly"
-        say(f"The fits take {about} {time} with {count(workers, 'worker')}{guessed}.")
+    needs = estimate(plan, Store(Folder(out)), outputs, resources)
+    memory, each = (f"{size / 1e9:.1f} GB" for size in (needs.memory_bytes, needs.worker_bytes))
+    print_table(("Dataset", "Selector", "Stored", "To do", "Skipped"), rows := needs.fits)
     say(f"{sum(row.to_do for row in rows):,} fits to do, {sum(row.stored for row in rows):,} already stored.")
-    return {"fits": [row._asdict() for row in rows], "cpu_seconds": cpu_seconds}
+    say(
+        f"The run takes about {duration(needs.seconds)} with {count(needs.workers, 'worker')}.",
+        f"It needs about {memory} of memory on this machine. Each worker needs {each}.",
+    )
+    for what, reason in needs.unmeasured.items():
+        warn(f"that time is without {what}, which could not be timed: {reason}")
+    return vars(needs) | {"fits": [row._asdict() for row in rows]}
 
 
 @with_flag_groups(dataset=DATA, options=PANEL)

@@ -61,6 +61,11 @@ def _keep(dataset: Dataset, index: GeneIndex, names: list[str]) -> Dataset:
             f"the candidates ({examples(names, 3)}). If one side has IDs and the other symbols, give the "
             "symbols with the option features, or as features.csv in a dataset's folder"
         )
+    return replace(keep_features(dataset, columns), uncut=dataset.with_all_features)
+
+
+def keep_features(dataset: Dataset, columns: np.ndarray) -> Dataset:
+    """Cut a dataset to the features at these positions, as if it had no others."""
     ids, network = dataset.X.columns[columns], dataset.network
     parts: dict[str, Any] = {
         name: part.take(columns, axis=part.ndim - 1)
@@ -72,7 +77,7 @@ def _keep(dataset: Dataset, index: GeneIndex, names: list[str]) -> Dataset:
         **parts,
         network=subgraph(network, columns) if isinstance(network, sparse.csr_array) else network,
         truth=dataset.truth and dataset.truth.intersection(ids),
-        uncut=dataset.with_all_features,
+        uncut=None,
     )
 
 

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import featstab
-from featstab.benchmark.execution.executor import WORKER_BYTES, workers_that_fit
+from featstab.benchmark.estimate.total import missing_jobs
+from featstab.benchmark.execution.fits import StoredFits
 from featstab.benchmark.planning.plan import make_plan
-from featstab.benchmark.run import outlook
 from featstab.benchmark.storage.folder import Folder
 from featstab.benchmark.storage.store import Store
 from featstab.benchmark.suite import Suite
@@ -43,7 +43,7 @@ def moved(first, tmp_path, monkeypatch):
 
 def to_do(data, selectors, **changes):
     suite = Suite.build({"datasets": [data], "selectors": selectors} | SETTINGS | changes)
-    return [run.to_do for run in outlook(make_plan(suite), Store(Folder("out")))[0]]
+    return list(map(len, missing_jobs(make_plan(suite), StoredFits(Store(Folder("out")))).values()))
 
 
 def test_a_moved_folder_opens_and_needs_no_fit(first, moved, data, assert_same_tables):
@@ -120,12 +120,6 @@ def test_outputs_of_a_dropped_selector_go_and_other_files_stay(moved, data):
     assert not list(Path("out/matrices").rglob("*relieff*")) and not Path("out/report.html").exists()
 
 
-def test_no_more_workers_start_than_memory_holds(data):
-    runs = make_plan(Suite.build({"datasets": [data], "selectors": ["anova"]})).runs
-    room = [0, int(3.5 * WORKER_BYTES), 100 * WORKER_BYTES]
-    assert [workers_that_fit(runs, 8, available) for available in room] == [1, 3, 8]
-
-
 def test_a_plugin_that_follows_its_environment_is_refitted_only_when_that_changes(
     tmp_path, data, monkeypatch
 ):
@@ -164,17 +158,6 @@ def test_pruning_keeps_just_what_the_latest_run_used(moved, data):
 def test_the_store_can_be_deleted(first, moved, data, assert_same_tables):
     shutil.rmtree("out/featstab-store")
     assert_same_tables(featstab.run(data, moved, out="out", **SETTINGS, **QUIET), first[1])
-
-
-def test_the_time_estimate_counts_a_shared_training_once(tmp_path, data):
-    pytest.importorskip("torch")
-
-    def seconds(*selectors):
-        suite = Suite.build({"datasets": [data], "selectors": list(selectors), **SETTINGS})
-        return outlook(make_plan(suite), Store(Folder(tmp_path)))[1]
-
-    assert seconds("mlp_lrp", "mlp_shap") == pytest.approx(seconds("mlp_lrp"))
-    assert seconds("mlp_lrp", "svm") == pytest.approx(seconds("mlp_lrp") + seconds("svm"))
 
 
 @pytest.mark.filterwarnings("ignore:The results that were")

@@ -260,9 +260,11 @@ def test_a_run_has_a_description_its_warnings_sizes_the_replication_and_the_comp
     results = replace(
         results, replication=table("replication", curve), comparison=table("comparison", [versus])
     )
-    results.manifest.verdict = Verdict(
-        selector="sam", k=10, sentences=["It is the steadier.", *["So it is, gene by gene."] * 400]
-    )
+    results.manifest.verdict = Verdict(selector="sam", k=10, sentences=[])
+    results.manifest.headline_comparison.sentences = [
+        "It is the steadier.",
+        *["Yes, gene by gene."] * 400,
+    ]
     results.manifest.selectors[0].parameters["model"] = {"depth": 3}
     log_results(results, folder)
     runs = runs_of(client := client_of(folder))

@@ -15,6 +15,7 @@ from featstab.benchmark.execution.cluster import ClusterPool
 from featstab.benchmark.execution.fits import StoredFits
 from featstab.benchmark.execution.pool import LocalPool, Order, Pool, completed, completed_here
 from featstab.benchmark.execution.progress import Reporter
+from featstab.benchmark.execution.rehearsal.memory import workers_that_fit
 from featstab.benchmark.execution.task import Reply
 from featstab.benchmark.options import Cluster, Resources
 from featstab.benchmark.planning.jobs import Job
@@ -23,8 +24,6 @@ from featstab.benchmark.storage.entry import Entry, pack
 from featstab.datasets.limits import memory_at_hand
 from featstab.support.compiling import on_compilation
 
-#: What a worker takes before it fits anything.
-WORKER_BYTES = 300 * 2**20
 #: A selector that has never worked on a dataset is stopped after failing so often in one way.
 FAILURES_BEFORE_GIVING_UP = 3
 #: Where the fits' scores would take more room than this, quick fits keep only the top of their ranking.
@@ -34,19 +33,6 @@ SMALL_SECONDS = 2
 #: About what it takes to send and store a fit, however quick.
 HANDLING_SECONDS = 0.005
 FIRST_USE = "Compiling some code on its first use, which can take a minute. Later runs skip this step."
-
-
-def worker_bytes(runs: list[SelectorRun]) -> int:
-    """Estimate the peak memory of a worker that gets every dataset and the largest fit."""
-    runs = [run for run in runs if not run.skipped]
-    data_bytes = sum(data.X.nbytes * (1 if data.counts is None else 2) for data in {run.data for run in runs})
-    fit = max((run.method.selector.memory(*run.data.X.shape) for run in runs), default=0)
-    return WORKER_BYTES + data_bytes + fit
-
-
-def workers_that_fit(runs: list[SelectorRun], wanted: int, available: int) -> int:
-    """Count the wanted workers that `available` bytes hold; at least one."""
-    return max(1, min(wanted, available // worker_bytes(runs)))
 
 
 def workers_wanted(resources: Resources) -> int:
@@ -76,7 +62,7 @@ class Executor:
         self.fits = fits
         self.payload = cache(lambda data: payload_for(fits.keys_of(data)))
         self._runs, self._resources = runs, resources
-        self._cluster = cluster if cluster and cluster.system != "none" else None
+        self._cluster = cluster
         #: How many fits of a selector on a dataset one machine can run at once, or None for any number.
         self.most_workers = cache(lambda method, data: method.selector.most_workers(*data.X.shape))
         self._pool: Pool | None = None
@@ -100,7 +86,7 @@ class Executor:
         if self._cluster is not None:
             return BatchPool(self._cluster, self.say)
         wanted = workers_wanted(self._resources)
-        size = workers_that_fit(self._runs, wanted, memory_at_hand())
+        size = workers_that_fit(self._runs, wanted, memory_at_hand(), self.fits.store)
         if size < wanted:
             self.say(f"Using {size} of the {wanted} workers: the memory has no room for more.")
         limits = (self.most_workers(run.method, run.data) for run in self._runs if not run.skipped)

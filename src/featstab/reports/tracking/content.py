@@ -138,7 +138,7 @@ class RunTree:
             "headline_k": manifest.headline_k,
         }
         description = _markdown(
-            *(manifest.verdict.sentences if manifest.verdict else ()),
+            *self._comparison,
             *map(self._findings, self.data.sizes),
             "Each selector has a run of its own on each dataset, under the + beside this one in the table.",
         )
@@ -153,6 +153,11 @@ class RunTree:
         records = {record.label: record for record in self.data.manifest.selectors}
         headline = self.data.at_headline(self.data.summary)
         return [self._child(row, records[row["selector"]]) for row in headline.to_dict("records")]
+
+    @cached_property
+    def _comparison(self) -> list[str]:
+        """The answer of a comparison, or of a run on several datasets."""
+        return [*self.data.headline.sentences, *self.data.headline.caveats]
 
     @cached_property
     def _matrices(self) -> dict[str, dict[str, bytes]]:
@@ -211,7 +216,7 @@ class RunTree:
         description = _standing(row) + _markdown(
             warnings and f"Warnings: {warnings}.",
             reason,
-            *(verdict.sentences if verdict and verdict.selector == label else ()),
+            *(self._comparison if verdict and verdict.selector == label else ()),
             _CURVES,
         )
         tags = {"status": status, "reason": reason, "warnings": warnings}
