@@ -19,7 +19,7 @@ Syntax = tuple[Callable[[Any], Any] | None, str]
 #: The flags whose name is not their option's.
 SHORT_NAMES = {"headline_k": "k"}
 #: The first section of the help has what most runs need. The other flags follow under their table's heading.
-COMMON = ("data", "labels", "label_column", "selectors", "sizes", "headline_k", "jobs")
+COMMON = ("data", "labels", "label_column", "selectors", "selector", "sizes", "headline_k", "k", "jobs")
 STUDY = (
     *("label_pattern", "outcome", "time_column", "event_column", "event_value", "classes", "positive"),
     *("where", "groups", "batch", "covariates", "features", "network", "candidates", "pseudobulk"),

@@ -9,7 +9,7 @@ import typer
 
 from featstab.benchmark.options import Outputs, Resources, SuiteOptions
 from featstab.cli import records
-from featstab.cli.flags import flags_of, with_flag_groups
+from featstab.cli.flags import Flag, flags_of, with_flag_groups
 from featstab.cli.printing import Output, console, print_table, say, warn
 from featstab.cli.values import one_dataset, suite_of
 from featstab.datasets.spec import DatasetSpec
@@ -31,7 +31,8 @@ DryRun = Annotated[
 ]
 
 DATA = flags_of(DatasetSpec, "Reading and preparing the data", without=["simulate"])
-SUITE = flags_of(SuiteOptions, "Benchmark", without=["datasets", "name", "patients"])
+SUITE = flags_of(SuiteOptions, "Benchmark", without=["datasets", "name", "patients", "cluster"])
+SUITE.append(Flag("cluster", SuiteOptions.model_fields["cluster"], "Running"))
 EXECUTION = flags_of(Resources, "Running") + flags_of(Outputs, "Running", without=["out"])
 PANEL = [
     *flags_of(PanelOptions, "Options"),
