@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ByteSize, ConfigDict, Field, field_validator, model_validator
 
 from featstab.support.errors import InputError
 from featstab.support.options import Options
@@ -40,6 +40,7 @@ PARAMETERS: dict[str, dict[str, Any]] = {
     "pooled": {"column": None},
 }
 MOST_SPLITS = 2000
+LEAST_JOB_BYTES = 300 * 10**6
 
 
 def table_of(value: Any, first_key: str) -> Any:
@@ -135,7 +136,7 @@ class Cluster(BaseModel):
     system: Literal["slurm", "pbs", "sge", "lsf", "none"]
     jobs: int = Field(default=4, ge=1, description="Batch jobs at a time")
     cores: int = Field(default=8, ge=1, description="Cores, and so worker processes, in each job")
-    memory: str = Field(default="32GB", description="Memory of each job")
+    memory: ByteSize = Field(default=ByteSize(32 * 10**9), description="Memory of each job")
 
     @model_validator(mode="before")
     @classmethod
@@ -144,9 +145,9 @@ class Cluster(BaseModel):
 
     @field_validator("memory")
     @classmethod
-    def _has_a_unit(cls, memory: str) -> str:
-        if not memory[-1:].isalpha():
-            raise ValueError("it needs a unit, as in 32GB")
+    def _has_a_unit(cls, memory: int) -> int:
+        if memory < LEAST_JOB_BYTES:
+            raise ValueError("it is too little for a worker; give it a unit, as in 32GB")
         return memory
 
 

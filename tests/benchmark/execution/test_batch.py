@@ -45,6 +45,14 @@ def test_a_job_asks_for_what_the_suite_says_and_its_refusal_is_bad_input():
         assert part in script
 
 
+def test_a_job_gets_no_more_workers_than_its_memory_holds(capsys):
+    Path("suite.toml").write_text(SUITE + 'memory = "500MB"')
+    with pytest.raises(featstab.InputError, match="Invalid account"):
+        featstab.run_suite("suite.toml")
+    assert "--cpus-per-task=2\n#SBATCH --mem=477M" in Path("script").read_text()
+    assert "Using 2 of the 6 workers" in capsys.readouterr().err
+
+
 def test_none_runs_the_suite_here_and_the_cluster_is_not_in_the_results():
     results = featstab.run_suite("suite.toml", cluster="none", progress=False)
     assert "cluster" not in results.manifest.suite and not Path("script").exists()
@@ -55,7 +63,7 @@ def test_none_runs_the_suite_here_and_the_cluster_is_not_in_the_results():
     [
         ("slurn", "it should be 'slurm'"),
         ("slurm,cores=0", r"cluster \(cores\)"),
-        ("slurm,memory=32", "needs a unit"),
+        ("slurm,memory=32", "give it a unit"),
         ("slurm,log_directory=logs,partition=short", "unexpected keyword argument 'partition'"),
     ],
 )

@@ -83,7 +83,7 @@ def estimate(plan: Plan, store: Store, outputs: Outputs, resources: Resources) -
     measured = rehearse_fits(unfinished, store)
     memory = worker_memory(unfinished, measured.growth)
     if cluster := plan.suite.batch_cluster:
-        workers = cores = cluster.jobs * cluster.cores
+        workers = cores = cluster.jobs * memory.workers_in(cluster.memory, cluster.cores)
     else:
         workers = memory.workers_in(memory_at_hand(), workers_wanted(resources))
         cores = min(workers, joblib.cpu_count())

@@ -83,14 +83,18 @@ class Executor:
     def _open_pool(self) -> Pool:
         if self._resources.scheduler is not None:
             return ClusterPool(self._resources.scheduler, self.say)
-        if self._cluster is not None:
-            return BatchPool(self._cluster, self.say)
-        wanted = workers_wanted(self._resources)
-        size = workers_that_fit(self._runs, wanted, memory_at_hand(), self.fits.store)
-        if size < wanted:
-            self.say(f"Using {size} of the {wanted} workers: the memory has no room for more.")
+        if cluster := self._cluster:
+            cores = self._workers_that_fit(cluster.cores, cluster.memory, "a job's memory")
+            return BatchPool(cluster.model_copy(update={"cores": cores}), self.say)
+        size = self._workers_that_fit(workers_wanted(self._resources), memory_at_hand(), "the memory")
         limits = (self.most_workers(run.method, run.data) for run in self._runs if not run.skipped)
         return LocalPool(size, limit=min([size, *filter(None, limits)]))
+
+    def _workers_that_fit(self, wanted: int, available: int, what: str) -> int:
+        size = workers_that_fit(self._runs, wanted, available, self.fits.store)
+        if size < wanted:
+            self.say(f"Using {size} of the {wanted} workers: {what} has no room for more.")
+        return size
 
     def run(
         self,
