@@ -56,13 +56,12 @@ def test_the_second_cohort_gives_the_headline():
 
 def test_the_recommendation_goes_by_the_second_cohort():
     def late_genes(X, y, features):
-        return np.abs(stats.ttest_ind(X[y == 0], X[y == 1]).statistic) * ~np.isin(
-            features, ["G0", "G1", "G2", "G3"]
-        )
+        is_early = np.isin(features, [f"G{n}" for n in range(10)])
+        return np.abs(stats.ttest_ind(X[y == 0], X[y == 1]).statistic) * ~is_early
 
-    # The first cohort's four strongest genes are its own, and its halves would favour them.
-    a = cohort("a", effect=np.repeat([5, 3], [4, 10]), real=range(14))
-    b = cohort("b", effect=3, real=range(4, 14))
+    # The first cohort's ten strongest genes are its own, and its halves favour them.
+    a = cohort("a", effect=np.repeat([5, 1.5], 10), real=range(20))
+    b = cohort("b", effect=3, real=range(10, 20))
     assert run(a, ["limma", late_genes], "kfold", halves=3).manifest.findings[0].warnings == {
         "weaker genes": ["late_genes"]
     }
@@ -135,7 +134,7 @@ def test_a_cohort_is_named_if_it_disagrees_and_not_if_it_is_small(third, named):
     ]
     [finding] = run(cohorts).manifest.findings
     assert finding.disagreeing == named
-    assert any("c disagrees" in sentence for sentence in finding.sentences) == bool(named)
+    assert any("weak or reversed in c." in sentence for sentence in finding.sentences) == bool(named)
 
 
 def test_each_genes_effect_in_each_cohort_is_that_of_a_t_test():
