@@ -164,6 +164,8 @@ def _earns(result: ListResult) -> bool:
     """Tell whether it earns enough to matter, and clearly so: by its interval, or by its pairs of halves."""
     row = result.forecast
     margin, _ = t_test(row.earned, [np.array([*result.replicates["earned"].values()])])
+    if result.left_out:  # If every gene came back, the parts of the list have no spread.
+        margin = np.nan_to_num(margin)
     return row.earned >= rules.LEAST_EARNED and (row.earned > margin or row.low > row.null)
 
 
