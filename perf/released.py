@@ -47,9 +47,12 @@ def compared(workload: Workload, sources: tuple[Path, Path], scratch: Path) -> I
     """Give the rows of one workload: its CPU time, its peak memory and the size of its folder."""
     with tempfile.TemporaryDirectory(dir=scratch) as name:
         inputs = Path(name)
-        kernels = (inputs if workload.first_run else scratch) / "kernels"
-        for source in () if workload.first_run else sources:
-            measure(source, workload.arguments(inputs, True), kernels)
+        kernels = scratch / "kernels"
+        if workload.first_run:
+            shutil.rmtree(kernels, ignore_errors=True)
+        else:
+            for source in sources:
+                measure(source, workload.arguments(inputs, True), kernels)
         arguments = workload.arguments(inputs, False)
         ours, theirs = (measure(source, arguments, kernels) for source in sources)
 

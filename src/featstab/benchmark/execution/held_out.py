@@ -128,7 +128,7 @@ def _groups(
     with_covariates = (False, True) if data.dataset.covariates else (False,)
     sizes = sorted({*sizes, *(k for each in tested for k in each.sizes)})
     seeds = [derive_seed("random genes", data.seed, number) for number in range(random_sets)]
-    orders = [np.random.default_rng(seed).permutation(data.n_features) for seed in seeds]
+    orders = [np.random.default_rng(seed).permutation(data.n_features).astype(np.int32) for seed in seeds]
     for index, split in enumerate(data.design.splits):
         if not len(split.test):
             continue
@@ -144,7 +144,8 @@ def _groups(
             groups.append({COVARIATES_ALONE: NO_GENES})
         # Random genes pass the same filter as the selectors' genes, or the filter would get the credit.
         kept = data.kept(split)
-        for number, order in enumerate(orders):
+        enough = sizes[-1] + np.count_nonzero(~kept)
+        for number, order in enumerate(order[:enough] for order in orders):
             order = np.concatenate([order[kept[order]], order[~kept[order]]])
             groups.append({Trial(k, random_set=number): order[:k] for k in sizes})
         yield split, groups
