@@ -17,6 +17,7 @@ from markdown_it import MarkdownIt
 
 from featstab.benchmark.tables.files import load_tables, save_tables
 from featstab.benchmark.tables.schema import table
+from featstab.benchmark.verdict import add_verdict
 from featstab.reports.data import ReportData
 from featstab.reports.exports import typeset
 from featstab.reports.exports.lists import write_lists
@@ -239,3 +240,22 @@ def test_what_every_run_needs_imports_no_drawing_or_tracking_library():
     assert "featstab.reports.exports.matrices" in modules and not {"altair", "mlflow", "vl_convert"} & set(
         modules
     )
+
+
+def test_a_list_from_several_cohorts_is_written_with_each_genes_effect_in_each(make_results, folder):
+    results = make_results(selectors=("sam",), sizes=(10,))
+    genes = results.signatures.query("not tied")
+    effects = pd.concat(
+        genes[["dataset", "feature"]].assign(cohort=cohort, effect=factor * genes["effect"])
+        for cohort, factor in (("", 1), ("early", 2), ("late", -1))
+    )
+    write_lists(replace(results, cohort_effects=table("cohort_effects", effects)), folder)
+    saved = pd.read_csv(folder.path / "lists/golub/top10_cohorts.csv")
+    assert saved["feature"].tolist() == genes["feature"].tolist()
+    np.testing.assert_allclose(saved.filter(like="effect"), np.outer(genes["effect"], [1, 2, -1]))
+
+
+def test_the_summary_of_a_comparison_opens_with_its_answer(make_results):
+    data = ReportData.of(add_verdict(make_results(sizes=(50,)), "sam"))
+    title, _, first, *_ = typeset.summary_markdown(data, overviews(data)).splitlines()
+    assert title == "## sam against its rivals: top 50 genes" and first == f"- {data.headline.sentences[0]}"

@@ -72,13 +72,14 @@ def test_survival_names_its_time_and_event_and_its_curves_follow_the_size(opened
 
 def test_a_continuous_outcome_is_named_and_each_size_has_its_own_predictions(opened):
     data = featstab.simulate(samples=30, features=40, outcome="continuous", informative=10, seed=1)
-    results = featstab.run(featstab.load_dataset(data.X, data.y.to_frame("dose")), "correlation", **QUICK)
+    column = r'dose \"+datum.x+"<b>'
+    results = featstab.run(featstab.load_dataset(data.X, data.y.to_frame(column)), "correlation", **QUICK)
     with opened(results, only=("observed",)) as reader:
         for k, rows in ((10, results.predictions), (5, results.other_predictions)):
             reader.choose("#k", str(k))
             shown = reader.numbers("#observed .mark-symbol.role-mark path", "predicted")
             assert sorted(shown) == pytest.approx(sorted(rows["score"]), abs=1e-3)
-        assert "Observed outcome (dose)" in reader.texts("observed")
+        assert f"Observed outcome ({column})" in reader.texts("observed")
         reader.on_a_phone()
 
 

@@ -175,11 +175,12 @@ def _preparation(options: dict[str, Any]) -> Iterator[str]:
 
 def _selectors(tables: Tables, records: list[SelectorRecord]) -> Iterator[str]:
     described = []
-    for record in records:
+    for record in (record for record in records if not record.fixed):
         what = record.description or ("" if record.name == record.label else record.name)
         details = "; ".join(filter(None, [what, *record.papers]))
         described.append(f"{record.label} ({details})" if details else record.label)
-    yield f"The {'selectors were' if len(described) > 1 else 'selector was'} {listing(described)}."
+    if described:
+        yield f"The {'selectors were' if len(described) > 1 else 'selector was'} {listing(described)}."
     if any(map(settings, records)):
         yield "The parameters are given in the table of selectors."
     if given := scope.fixed_lists(tables):
@@ -289,7 +290,9 @@ def _stability(tables: Tables, records: list[SelectorRecord], cite: Cite) -> Ite
     if rows["ci_low"].notna().any():
         yield "Its 95% intervals reflect resampling within a dataset, not the variation between cohorts."
     if rows["null"].notna().any():
-        shufflings = _per_selector({record.label: record.permutations for record in records}, "shuffling")
+        shufflings = _per_selector(
+            {record.label: record.permutations for record in records if not record.fixed}, "shuffling"
+        )
         yield (
             f"As a control, the resampling was repeated under {shufflings} of the outcome, and excess "
             "stability was defined as (s - s0) / (1 - s0), with s0 the mean stability under shuffling."

@@ -22,6 +22,7 @@ from featstab.support.wording import count, listing
 
 _TRAITS = ("binary_only", "needs_network", "stochastic")
 _COUNTS = {"wins": "Wins", "ties": "Ties", "losses": "Losses"}
+_OF_SELECTORS = ("Selector", "Against")
 _UNITS = {
     "confirmed": "Shares of the list",
     "replication": "Shares of the list, beyond chance",
@@ -75,7 +76,7 @@ def _matrix(
 def with_names(data: ReportData, table: TextTable) -> TextTable:
     """Give the selectors in a table's rows their marks. Its CSV file keeps their labels."""
     names = {printable(label): printable(name) for label, name in data.names.items()}
-    columns = [place for place, heading in enumerate(table.headings) if heading in ("Selector", "Against")]
+    columns = [n for n, name in enumerate(table.headings) if name in _OF_SELECTORS and not table.numeric[n]]
     cells = [[names[cell] if n in columns else cell for n, cell in enumerate(row)] for row in table.cells]
     return replace(table, cells=cells)
 
@@ -97,8 +98,14 @@ def cohort_tables(data: ReportData) -> dict[str, TextTable]:
     """Make the tables across cohorts at the headline size, by the stem of their files, if there are any."""
     if not data.headline.standings:
         return {}
-    found = comparison_tables(data, data.headline) | {"seconds": time_table(data), **dict(_similarity(data))}
-    return {name: table for name, table in found.items() if table.cells}
+    compared = comparison_tables(data, data.headline) | dict(_similarity(data))
+    found = {name: at_size(table, data.headline.k) for name, table in compared.items()}
+    return {name: table for name, table in (found | {"seconds": time_table(data)}).items() if table.cells}
+
+
+def at_size(table: TextTable, k: int) -> TextTable:
+    """Add the list size to a table's title."""
+    return replace(table, title=f"{table.title}, {top(k)}")
 
 
 def comparison_tables(data: ReportData, comparison: Comparison) -> dict[str, TextTable]:
@@ -112,11 +119,7 @@ def comparison_tables(data: ReportData, comparison: Comparison) -> dict[str, Tex
         "friedman": _friedman(comparison),
         **{name: with_names(data, table) for name, table in _tests(pairs)},
     }
-    return {
-        name: replace(table, title=f"{table.title}, {top(comparison.k)}")
-        for name, table in found.items()
-        if table.cells
-    }
+    return {name: table for name, table in found.items() if table.cells}
 
 
 def _by_dataset(data: ReportData, values: pd.Series, order: list[str]) -> pd.DataFrame:
@@ -243,6 +246,6 @@ def _similarity(data: ReportData) -> Iterator[tuple[str, TextTable]]:
             "The share of their lists that two selectors have in common, averaged over the datasets and "
             "clustered."
         )
-        title = f"Mean agreement between selectors, {top(data.headline.k)}"
+        title = "Mean agreement between selectors"
         table = _matrix(data, title, note, "Selector", matrix.iloc[order, order], lowest=None)
         yield "similarity", with_names(data, table)

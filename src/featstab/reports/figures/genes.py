@@ -28,9 +28,11 @@ def gene_names(rows: pd.DataFrame) -> pd.Series:
 
 
 def _listed(data: ReportData) -> pd.DataFrame:
-    """Give the listed genes whose values were kept, each list by rank."""
-    rows = data.signatures[~data.signatures["tied"]].merge(data.gene_values)
-    return data.selecting(data.by_place(rows.sort_values("rank", kind="stable")))
+    """Give the listed genes whose values were kept, by rank."""
+    columns = ["dataset", "k", "selector", "feature", "rank", "symbol", "description", "effect", "highest"]
+    rows = data.signatures
+    rows = rows.loc[~rows["tied"] & rows["feature"].isin(data.gene_values["feature"]), columns]
+    return data.selecting(rows).merge(data.gene_values).sort_values("rank", kind="stable")
 
 
 def _samples(data: ReportData, dataset: str) -> pd.DataFrame:
@@ -75,7 +77,7 @@ def _heatmap_rows(data: ReportData) -> pd.DataFrame:
     if data.gene_values.empty:
         return pd.DataFrame()
     view = ["dataset", "k", "selector"]
-    rows = _listed(data).groupby(view, sort=False).head(MOST_GENES)
+    rows = data.by_place(_listed(data).groupby(view).head(MOST_GENES))
     shown = rows.groupby(view)["rank"].transform("size")
     part = shown.map(" {} of the list's genes.".format).astype(object).where(shown < rows["size"], "")
     # Genes that go the same way lie together.
@@ -132,8 +134,10 @@ def _gene_rows(data: ReportData) -> pd.DataFrame:
     if data.gene_values.empty:
         return pd.DataFrame()
     rows = _listed(data)
-    elsewhere = rows["k"] != rows["dataset"].map(data.headline_sizes)
-    rows = rows.iloc[np.argsort(elsewhere.to_numpy(), kind="stable")].drop_duplicates(["dataset", "feature"])
+    # The figure opens at the first gene of the first list.
+    rows = pd.concat([data.at_headline(data.places).merge(rows), rows]).drop_duplicates(
+        ["dataset", "feature"]
+    )
     return rows[["dataset", "values"]].assign(
         gene=rows["feature"],
         heading=rows["dataset"] + ": " + gene_names(rows),
@@ -173,7 +177,7 @@ def _gene_spec(data: ReportData, dataset: str) -> Spec:
 
 HEATMAP = ReportFigure(
     "The list across the samples",
-    "The genes were chosen on these very samples, so they would show a pattern even without a signal. "
+    "Genes that were chosen on these very samples would show a pattern even without a signal. "
     "Batches and covariates are not taken out here.",
     ("dataset", "k", "list"),
     _heatmap_rows,

@@ -48,6 +48,8 @@ def kaplan_meier(time: np.ndarray, event: np.ndarray) -> pd.DataFrame:
 
 
 def _survival_rows(data: ReportData) -> pd.DataFrame:
+    if data.predictions["time"].isna().all():
+        return pd.DataFrame()
     rows = _held_out(data, "time")
     # Each split has a model of its own, so scores compare only within a test set.
     scores = rows.groupby([*_PANEL, "run"])["score"]
@@ -90,9 +92,9 @@ def _survival_spec(data: ReportData, dataset: str) -> Spec:
 
 
 def _observed_rows(data: ReportData) -> pd.DataFrame:
-    rows = _held_out(data, "value").drop_duplicates([*_PANEL, "sample"])
-    if rows.empty:
+    if data.predictions["value"].isna().all():
         return pd.DataFrame()
+    rows = _held_out(data, "value").drop_duplicates([*_PANEL, "sample"])
     turn = rows.groupby(_PANEL).cumcount()
     cut = (turn >= MOST_POINTS).groupby(rows["dataset"]).transform("any")
     note = "Dotted: a perfect prediction." + np.where(cut, f" The first {MOST_POINTS:,} samples.", "").astype(
@@ -115,9 +117,9 @@ def _observed_spec(data: ReportData, dataset: str) -> Spec:
 
 
 def _covariate_rows(data: ReportData) -> pd.DataFrame:
-    found = data.by_place(scope.headline_performance(data).dropna(subset="with_covariates"))
-    if found.empty:
+    if data.performance["with_covariates"].isna().all():
         return pd.DataFrame()
+    found = data.by_place(scope.headline_performance(data).dropna(subset="with_covariates"))
     rows = pd.concat(
         found[[*_LIST, "place", "metric"]].assign(
             case=case, value=found[value], low=found[low], high=found[high]

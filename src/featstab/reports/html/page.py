@@ -13,7 +13,7 @@ from featstab.reports.exports import methods
 from featstab.reports.figures.drawing import vega_script
 from featstab.reports.figures.style import measure_name
 from featstab.reports.html.payload import payload
-from featstab.reports.html.tables import page_tables
+from featstab.reports.html.tables import comparison_views, detail_views
 from featstab.reports.text import chart_text, printable
 
 _TEMPLATES = Environment(
@@ -52,7 +52,7 @@ def report_html(data: ReportData, rows: dict[str, pd.DataFrame]) -> str:
     """Render the whole page, from the rows of each figure by name."""
     paragraph, references = methods.describe(data)
     measures = ["nogueira", *data.stability["measure"].unique(), *data.similarity["measure"].unique()]
-    tables = page_tables(data)
+    tables = {"cohorts": comparison_views(data), "details": detail_views(data)}
     # The page opens at the headline comparison, so at a dataset that has its size.
     opening = min(data.headline_sizes.items(), key=lambda item: item[1] != data.headline.k)
     return _TEMPLATES.get_template("report.html").render(

@@ -1,8 +1,7 @@
 """The page's tables, each with a view for every dataset, size and measure on which it depends."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -22,61 +21,61 @@ _CELL = {"dataset": "Dataset", "selector": "Selector"}
 _STABILITY = (
     "How alike the lists from resamples of these samples are, with a 95% interval; 1 is the same list."
 )
+_BIAS = "Are abundant or well-connected genes favoured?"
 # Across cohorts, these are always by Nogueira's index.
 _BY_NOGUEIRA = ("stability", "excess")
 
 
 @dataclass(frozen=True)
 class PageTable:
-    """The views of one table. It is `folded` like a figure, and can be `saved` in each format."""
+    """The views of one table. It is `folded` like a figure, and can be `saved` in each format.
 
+    `title` stands above it where no view belongs to what the reader chose.
+    """
+
+    title: str
+    views: list[View]
     folded: bool = True
     saved: bool = False
-    views: list[View] = field(default_factory=list)
 
-    @property
-    def title(self) -> str:
-        """What stands above it until the page's script has chosen a view."""
-        return self.views[0][1].title
-
-    def packed(self) -> list[dict[str, Any]]:
-        """Give the views as the page's script reads them."""
-        return [
-            {
-                "place": place,
-                "best": sorted(table.best),
-                "files": typeset.table_files(table) if self.saved else {},
-            }
-            | {name: getattr(table, name) for name in ("title", "note", "headings", "cells", "numeric")}
+    def packed(self) -> dict[str, Any]:
+        """Give the table as the page's script reads it."""
+        views = [
+            {name: getattr(table, name) for name in ("title", "note", "headings", "cells", "numeric")}
+            | {"place": place, "best": sorted(table.best), "files": self.saved and typeset.table_files(table)}
             for place, table in self.views
         ]
+        return {"title": self.title, "views": views}
 
 
-def page_tables(data: ReportData) -> dict[str, dict[str, PageTable]]:
-    """Make the tables of each part of the page, by name and in its order."""
-    across = defaultdict(list)
+def comparison_views(data: ReportData) -> dict[str, PageTable]:
+    """Make the tables across cohorts, by their IDs in the page and in its order."""
+    found: dict[str, PageTable] = {}
     for comparison in sorted(data.manifest.comparisons, key=lambda each: not each.headline):
         for name, table in paper_tables.comparison_tables(data, comparison).items():
-            measure = {"measure": "nogueira"} if name in _BY_NOGUEIRA else {}
-            across[name].append(({"k": comparison.k} | measure, table))
-    details: dict[str, list[View]] = {
-        "stability": [*_stability(data)],
-        "bias": [*_bias(data)],
-        "models": [({}, paper_tables.with_names(data, _models(data)))],
-        "seconds": [({}, paper_tables.time_table(data))],
-        "datasets": [({}, _datasets(data))],
-        "selectors": [({}, paper_tables.with_names(data, paper_tables.selector_table(data)))],
+            place = {"k": comparison.k} | ({"measure": "nogueira"} if name in _BY_NOGUEIRA else {})
+            views = found.setdefault(
+                f"cohorts_{name}", PageTable(table.title, [], name not in JUDGED, True)
+            ).views
+            views.append((place, paper_tables.at_size(table, comparison.k)))
+    return found
+
+
+def detail_views(data: ReportData) -> dict[str, PageTable]:
+    """Make the tables of the part "Details", by their IDs in the page and in its order."""
+
+    def only_view(table: TextTable, saved: bool = False) -> PageTable:
+        return PageTable(table.title, [({}, paper_tables.with_names(data, table))], saved=saved)
+
+    found = {
+        "table_stability": PageTable("Stability", list(_stability(data)), folded=False),
+        "table_bias": PageTable(_BIAS, list(_bias(data))),
+        "table_models": only_view(_models(data)),
+        "table_seconds": only_view(paper_tables.time_table(data), saved=True),
+        "table_datasets": only_view(_datasets(data)),
+        "table_selectors": only_view(paper_tables.selector_table(data), saved=True),
     }
-    return {
-        "cohorts": {
-            f"cohorts_{name}": PageTable(name not in JUDGED, True, views) for name, views in across.items()
-        },
-        "details": {
-            f"table_{name}": PageTable(name != "stability", name in ("seconds", "selectors"), views)
-            for name, views in details.items()
-            if any(table.cells for _, table in views)
-        },
-    }
+    return {name: each for name, each in found.items() if any(table.cells for _, table in each.views)}
 
 
 def _stability(data: ReportData) -> Iterator[View]:
@@ -101,13 +100,12 @@ def _bias(data: ReportData) -> Iterator[View]:
     patients = data.bias[of_patients].rename(columns={"k": "size"})
     headings = {"selector": "Selector", "size": "Genes", "kind": "Lists of", "expression": "Expression"}
     headings |= {"degree": "Degree"} if data.bias["degree"].notna().any() else {}
-    title = "Are abundant or well-connected genes favoured?"
     note = "Spearman correlation of how often a gene is chosen with its mean expression or its degree."
     for (dataset, k), rows in scope.at_sizes(data.bias[~of_patients], data, data.sizes).groupby(
         ["dataset", "k"]
     ):
         rows = pd.concat([rows, patients[patients["dataset"] == dataset]])
-        table = paper_tables.with_names(data, text_table(title, f"{dataset}: {note}", rows, headings))
+        table = paper_tables.with_names(data, text_table(_BIAS, f"{dataset}: {note}", rows, headings))
         yield {"dataset": chart_text(dataset), "k": int(k)}, table
 
 

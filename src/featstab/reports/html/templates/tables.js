@@ -1,18 +1,18 @@
 // The view of a table for what is chosen, and the measure that it shows if it lacks the chosen one.
 function tableView(name, view) {
   const fits = (place, key) => !(key in place) || place[key] === view[key];
-  const views = report.tables[name].filter(({ place }) => fits(place, "dataset") && fits(place, "k"));
+  const views = report.tables[name].views.filter(({ place }) => fits(place, "dataset") && fits(place, "k"));
   return views.find(({ place }) => fits(place, "measure")) ?? views[0];
 }
 
 function drawTable(name, view) {
   const box = byId(name);
   const table = tableView(name, view);
-  const places = report.tables[name].map(({ place }) => place);
+  const places = report.tables[name].views.map(({ place }) => place);
   const caveat = table ? otherMeasure("table", table.place.measure, view) : whyMissing("table", places, view);
   box.querySelector(".said").textContent = caveat;
   box.querySelector(".meaning").textContent = table?.note ?? "";
-  box.querySelector(".title").textContent = (table ?? report.tables[name][0]).title.replace(table ? "" : /, top .*/, "");
+  box.querySelector(".title").textContent = (table ?? report.tables[name]).title;
   box.querySelector(".save")?.toggleAttribute("hidden", !table);
   box.querySelector("table").replaceChildren(...(table ? tableParts(table) : []));
 }
