@@ -100,6 +100,10 @@ def test_the_controls_change_what_is_drawn_and_live_in_the_address(opened, make_
         assert state() == ["a", "50", "nogueira"]
         reader.choose("#k", "200")
         assert "These results have it for the top 10, 50 genes" in tab.inner_text("#overview")
+        listed = results.signatures.query("dataset == 'a' and k == 10")["feature"].iloc[0]
+        assert list(reader.search(listed)) == [
+            "Measured; signatures.csv says whether it was chosen at this size"
+        ]
 
 
 def test_the_headers_menus_and_a_click_on_a_gene_keep_the_readers_place_and_focus(opened, make_results):

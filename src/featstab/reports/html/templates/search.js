@@ -47,6 +47,7 @@ function searchResult({ term, exact, matches }, genes, view, dataset) {
   const index = geneIndex(view.dataset);
   const shown = genes.filter(matches);
   const picked = shown.filter((gene) => view.list || gene.votes);
+  if (exact && !genes.length) return ["Measured; signatures.csv says whether it was chosen at this size", term];
   if (exact && picked.length) return [view.list ? `In the list of ${view.list}` : "Chosen", term];
   if (exact) {
     const heading = view.list ? `Measured, but not in the list of ${view.list}` : "Measured, but not chosen";
@@ -56,8 +57,8 @@ function searchResult({ term, exact, matches }, genes, view, dataset) {
   }
   const measured = index.genes.filter(matches).length;
   if (measured) {
-    const counts = index.complete ? `${measured} measured, ${picked.length} chosen` : `${picked.length} chosen`;
-    return ["No gene's full name, but part of a name or description", `${term} (${counts})`];
+    const counts = [index.complete && `${measured} measured`, genes.length && `${picked.length} chosen`].filter(Boolean);
+    return ["No gene's full name, but part of a name or description", counts.length ? `${term} (${counts.join(", ")})` : term];
   }
   if (!index.complete) return ["In no list; these results do not record which genes were measured", term];
   if (!dataset.symbols) return ["Not found; without gene symbols, a gene may hide behind its ID", term];
