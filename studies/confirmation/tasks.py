@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 import featstab
+from featstab.stats.exchanges import permuted_within
 from featstab.stats.gene_test import GeneTests, gene_tests
 from featstab.stats.study import Study
 
@@ -111,8 +112,7 @@ def draw(
 def shuffled(data: featstab.Dataset, rng: np.random.Generator) -> featstab.Dataset:
     """Deal the outcomes at random, within pairs if there are any."""
     blocks = np.zeros(len(data.X)) if data.groups is None else pd.factorize(data.groups)[0]
-    source = np.empty(len(blocks), dtype=int)
-    source[blocks.argsort(kind="stable")] = np.lexsort((rng.random(len(blocks)), blocks))
+    source = permuted_within(blocks, np.arange(len(blocks)), rng)
     return replace(data, y=data.y.iloc[source].set_axis(data.X.index))
 
 

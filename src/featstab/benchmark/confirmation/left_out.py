@@ -46,7 +46,8 @@ def add_left_out_rows(lists: SelectorLists, fits: StoredFits, cohorts: CohortTes
             if name in run.cohort_jobs:
                 theirs, decoy = (subset(fit, k).features for fit in fits.of(list(run.cohort_jobs[name])))
                 value = overlap(genes, theirs, data.n_features)
-                null = value if ignores_outcome(run, fits, k) else overlap(decoy, theirs, data.n_features)
+                null = max(overlap(decoy, theirs, data.n_features), 0)
+                null = value if ignores_outcome(run, fits, k) else null
                 there.add("replication", value=value, null=null, earned=value - null, pairs=1)
                 back = np.isin(genes, theirs)
                 by_gene["earned"].append(back - back.mean() + value - null)

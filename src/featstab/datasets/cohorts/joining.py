@@ -32,7 +32,9 @@ def stack(*cohorts: Dataset) -> Dataset:
 def pool(*cohorts: Dataset) -> Dataset:
     """Make cohorts from `shared_genes` one study on the scale of the first, in which each is a batch."""
     first, names = cohorts[0], [each.name for each in cohorts]
-    if len(names) > MOST_NAMED:
+    if first.part_of and all(each.part_of == first.part_of for each in cohorts):
+        names = [first.part_of]
+    elif len(names) > MOST_NAMED:
         names = [first.name, f"{len(names) - 1} others"]
     batch = " and ".join(dict.fromkeys(["cohort", *(each.batch for each in cohorts if each.batch)]))
     pooled = _joined(" + ".join(names), [first, *(_on_scale_of(first, each) for each in cohorts[1:])], batch)

@@ -133,7 +133,7 @@ def _independent(a: Dataset, b: Dataset) -> Dataset:
         elif len(shared):
             notices.append(
                 f"{a.name} and {b.name} both have the {noun} IDs {examples(shared.unique(), 3)}, which "
-                "look like each cohort's own numbering. If those are the same patients, the cohorts are not "
+                "look like each cohort's own numbering. If those are the same subjects, the cohorts are not "
                 "independent."
             )
     if not reasons:
