@@ -232,8 +232,8 @@ def _notices(scale: Scale, auto: bool, found: Measurement, values: Distribution)
     elif found == "linear" and scale.method == "tmm":
         notices.append(
             "All features rise and fall together from sample to sample, as they do when depth or loading "
-            f"differs. So they were transformed to {scale.formula}. If that is biology, use the "
-            'transform "log2".'
+            f"differs. So they were transformed to {scale.formula}. If that is biology, set the "
+            'option transform to "log2".'
         )
     else:
         notices.append(

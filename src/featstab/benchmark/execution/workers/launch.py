@@ -1,7 +1,6 @@
 """Start worker processes. Where the system can fork, one template loads the libraries for all of them."""
 
 import contextlib
-import ctypes
 import gc
 import multiprocessing.util
 import os
@@ -17,6 +16,7 @@ from typing import Any
 import psutil
 from threadpoolctl import threadpool_limits
 
+from featstab.benchmark.execution.workers.allocator import keep_freed_memory
 from featstab.benchmark.execution.workers.guard import guard, kill_descendants
 from featstab.benchmark.execution.workers.surroundings import SETTINGS, Surroundings
 from featstab.support.compiling import COMPILING, announce_compilation
@@ -28,21 +28,12 @@ FORKS = sys.platform == "linux"
 #: Workers load those modules below these that this process has loaded, since tasks will need them.
 NEEDED = ("featstab.selectors.", "featstab.stats.prediction", "featstab.benchmark.execution.scoring")
 LOST = (EOFError, OSError)
-#: Two settings of glibc's allocator, and the most that it allows for the second.
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, LARGEST_REUSED_BYTES = -1, -3, 32 * 2**20
-
-
-def _keep_freed_memory() -> None:
-    """Let the C library reuse a fit's freed arrays. New pages can take a third of a quick fit."""
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED_BYTES)
-        mallopt(M_TRIM_THRESHOLD, 4 * LARGEST_REUSED_BYTES)
 
 
 def _main(connection: Any, parent: int, surroundings: Surroundings, forks: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     print_safely()
-    _keep_freed_memory()
+    keep_freed_memory()
     started = time.time()
     guard(connection, parent)
     gc.disable()  # Until `load` has ended.
@@ -196,7 +187,7 @@ def load_for_all(*modules: str) -> None:
             import_module(name)
         if is_new:
             gc.freeze()
-            _keep_freed_memory()
+            keep_freed_memory()
     if is_new and FORKS:
         _template.start_as_copy()
 

@@ -10,6 +10,7 @@ import joblib
 import numpy as np
 
 from featstab.benchmark.execution.task import Payload
+from featstab.benchmark.execution.workers.allocator import release_freed_memory
 
 #: A smaller matrix is simply sent to each worker, so that many datasets do not keep as many files open.
 FEWEST_CELLS = 4_000_000
@@ -25,6 +26,7 @@ def shared_file(payload: Payload) -> int | None:
     with _lock:
         if payload not in _files:
             _files[payload] = None
+            release_freed_memory()  # Reading a large file leaves much of it.
             with suppress(OSError):  # A limit on the size of files holds for this one too.
                 handle = os.memfd_create("featstab")
                 weakref.finalize(payload, os.close, handle)

@@ -13,11 +13,11 @@ BLOCK = 512
 
 
 @kernel()
-def manhattan_steps(X: np.ndarray, low: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    """Sum the distances between all samples, with (X - low) * scale rounded to whole numbers."""
+def _add_steps(
+    X: np.ndarray, low: np.ndarray, scale: np.ndarray, block: np.ndarray, distances: np.ndarray
+) -> None:
+    """Add each sample's distances to the earlier ones, with (X - low) * scale rounded into `block`."""
     n, p = X.shape
-    distances = np.zeros((n, n), dtype=np.int64)
-    block = np.zeros((n, BLOCK), dtype=np.int32)
     for start in range(0, p, BLOCK):
         lows, scales = low[start : start + BLOCK], scale[start : start + BLOCK]
         for a in range(n):
@@ -29,13 +29,13 @@ def manhattan_steps(X: np.ndarray, low: np.ndarray, scale: np.ndarray) -> np.nda
                 for j in range(len(values)):
                     total = np.int32(total + abs(np.int32(block[a, j] - block[b, j])))
                 distances[a, b] += total
-    return distances + distances.T
 
 
 @kernel()
-def weighted_gaps(X: np.ndarray, first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Sum weight * |X[first] - X[second]| over the pairs of samples, for each feature."""
-    sums = np.zeros(X.shape[1])
+def _add_gaps(
+    X: np.ndarray, first: np.ndarray, second: np.ndarray, weights: np.ndarray, sums: np.ndarray
+) -> None:
+    """Add weight * |X[first] - X[second]| for each pair of samples to each feature's sum."""
     for start in range(0, X.shape[1], BLOCK):
         part = sums[start : start + BLOCK]
         for pair in range(len(weights)):
@@ -43,17 +43,21 @@ def weighted_gaps(X: np.ndarray, first: np.ndarray, second: np.ndarray, weights:
             weight = weights[pair]
             for j in range(len(part)):
                 part[j] += weight * abs(a[j] - b[j])
-    return sums
 
 
 def scaled_distances(X: np.ndarray) -> np.ndarray:
     """Compute Manhattan distances between all samples, with each feature's range as `STEPS`."""
     span = np.ptp(X, axis=0)
-    return manhattan_steps(X, X.min(axis=0), STEPS / np.where(span > 0, span, 1)).astype(np.float64)
+    # Arrays that a kernel makes itself would double the time to compile it.
+    block, distances = np.zeros((len(X), BLOCK), np.int32), np.zeros((len(X), len(X)), np.int64)
+    _add_steps(X, X.min(axis=0), STEPS / np.where(span > 0, span, 1), block, distances)
+    return (distances + distances.T).astype(np.float64)
 
 
 def relief_weights(X: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Sum each feature's gaps, as shares of its range, weighted by `shares` (targets x neighbours)."""
     weights = np.triu(shares + shares.T) / len(X)
     first, second = np.divmod(np.flatnonzero(weights), len(X))
-    return signal_to_noise(weighted_gaps(X, first, second, weights[first, second]), np.ptp(X, axis=0))
+    sums = np.zeros(X.shape[1])
+    _add_gaps(X, first, second, weights[first, second], sums)
+    return signal_to_noise(sums, np.ptp(X, axis=0))
