@@ -96,6 +96,15 @@ def test_the_first_genes_are_those_of_scikit_learns_lasso_path(study):
         assert_array_equal(stability.first_genes(problem, q), np.flatnonzero(expected))
 
 
+@pytest.mark.parametrize("n, q", [(120, 15), (30, 30)], ids=["many events", "a nearly perfect fit"])
+def test_skipping_ahead_finds_the_first_genes_of_the_whole_cox_path(n, q):
+    X, y = simulated("survival", n, 400)
+    problem = PenalisedRegression(X, Outcome.of(y), Penalty(400))
+    path = problem.path(problem.lambda_max() * np.geomspace(1, 0.01, 100), 0, 1e-7, q)
+    assert (len(path) == 100) == (n == 30)
+    assert_array_equal(stability.first_genes(problem, q), np.flatnonzero(path[-1, :-1]))
+
+
 def test_the_error_bound_is_the_papers_and_holds_on_noise():
     rng, false = np.random.default_rng(0), 0
     for _ in range(10):

@@ -6,8 +6,8 @@ convergence. Newton steps on the others then reach in one move what takes SMO th
 """
 
 import numpy as np
-from numba.extending import register_jitable
 
+from featstab.selectors.models.cholesky import factorise, remove_from_factor, substitute
 from featstab.support.kernels import kernel
 
 # The largest violation of the optimality conditions, in units of the margin.
@@ -17,9 +17,6 @@ RIDGE = 1e-11
 #: The relative rounding error of a sum, below which no tolerance can be met.
 ROUNDING = 1e-15
 MAX_ROUNDS = 10_000
-
-#: Marks a function that is compiled only as a part of the kernel that calls it.
-inner_kernel = register_jitable(error_model="numpy", fastmath={"reassoc", "contract"}, _nrt=False)
 
 
 @kernel(fastmath={"reassoc", "contract"})
@@ -66,50 +63,6 @@ def _pair_steps(
     return False
 
 
-@inner_kernel
-def _cholesky(gram: np.ndarray, free: np.ndarray, factor: np.ndarray) -> None:
-    """Write the lower Cholesky factor of the free samples' Gram matrix, with the ridge."""
-    ridge = RIDGE
-    for t in free:
-        ridge = max(ridge, RIDGE * gram[t, t])
-    for a in range(len(free)):
-        for b in range(a + 1):
-            # A constant added to every entry changes nothing where sum(c) = 0, and undoes the centring.
-            rest = gram[free[a], free[b]] + 1.0
-            for t in range(b):
-                rest -= factor[a, t] * factor[b, t]
-            factor[a, b] = rest / factor[b, b] if b < a else np.sqrt(max(rest, 0.0) + ridge)
-
-
-@inner_kernel
-def _substitute(factor: np.ndarray, x: np.ndarray) -> None:
-    """Overwrite x with the solution of factor @ factor.T @ solution = x."""
-    for a in range(len(x)):
-        rest = x[a]
-        for b in range(a):
-            rest -= factor[a, b] * x[b]
-        x[a] = rest / factor[a, a]
-    for a in range(len(x) - 1, -1, -1):
-        value = x[a] / factor[a, a]
-        x[a] = value
-        for b in range(a):
-            x[b] -= factor[a, b] * value
-
-
-@inner_kernel
-def _remove_from_factor(factor: np.ndarray, size: int, gone: int) -> None:
-    """Take one sample out of a Cholesky factor of `size` samples, by Givens rotations."""
-    for a in range(gone, size - 1):
-        for b in range(a + 2):
-            factor[a, b] = factor[a + 1, b]
-    for b in range(gone, size - 1):
-        length = np.sqrt(factor[b, b] ** 2 + factor[b, b + 1] ** 2)
-        cos, sin = factor[b, b] / length, factor[b, b + 1] / length
-        for a in range(b, size - 1):
-            u, v = factor[a, b], factor[a, b + 1]
-            factor[a, b], factor[a, b + 1] = cos * u + sin * v, cos * v - sin * u
-
-
 @kernel(error_model="numpy")
 def _newton_steps(
     gram: np.ndarray, low: np.ndarray, high: np.ndarray, c: np.ndarray, residual: np.ndarray
@@ -121,14 +74,18 @@ def _newton_steps(
         size += low[t] < c[t] < high[t]
     factor, moves = np.empty((size, size)), np.empty((3, size))
     slope, move, balance = moves[0], moves[1], moves[2]
-    _cholesky(gram, free[:size], factor)
+    ridge = RIDGE
     for a in range(size):
-        slope[a] = residual[free[a]] - residual[free[0]]
+        slope[a], ridge = residual[free[a]] - residual[free[0]], max(ridge, RIDGE * gram[free[a], free[a]])
+        for b in range(a + 1):
+            # A constant added to every entry changes nothing where sum(c) = 0, and undoes the centring.
+            factor[a, b] = gram[free[a], free[b]] + 1.0
+    factorise(factor, ridge)
     while size > 1:
         for a in range(size):
             move[a], balance[a] = slope[a], 1.0
-        _substitute(factor, move[:size])
-        _substitute(factor, balance[:size])
+        substitute(factor, move[:size])
+        substitute(factor, balance[:size])
         moved = balanced = drift = 0.0
         for a in range(size):
             moved, balanced = moved + move[a], balanced + balance[a]
@@ -147,7 +104,7 @@ def _newton_steps(
         if blocked < 0:
             return
         c[free[blocked]] = high[free[blocked]] if move[blocked] > 0 else low[free[blocked]]
-        _remove_from_factor(factor, size, blocked)
+        remove_from_factor(factor, size, blocked)
         size -= 1
         for a in range(size):
             source = a + (a >= blocked)

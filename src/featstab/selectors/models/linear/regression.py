@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from featstab.selectors.models.linear import solver
+from featstab.selectors.models.linear import losses, solver
 from featstab.selectors.models.linear.columns import Columns, Part, parts_of
-from featstab.selectors.models.linear.solver import PathState, Response
+from featstab.selectors.models.linear.losses import Response
+from featstab.selectors.models.linear.solver import PathState
+from featstab.selectors.models.linear.steps import Smoothing
 from featstab.stats.cox import score
 from featstab.stats.outcome import Kind, Outcome
 from featstab.stats.risk_sets import RiskSets
@@ -20,7 +22,7 @@ TUNING_TOLERANCE = 5e-3
 #: A path is handed over this many penalties at a time, so that its reader can stop it.
 STRETCH = 6
 #: A covariate that separates the outcome, such as a batch with one class, needs this to stay finite.
-COVARIATE_RIDGE = 1e-7
+COVARIATE_RIDGE = 1e-8
 #: A column with a smaller standard deviation is constant.
 CONSTANT_SD = 1e-6
 #: A final fit is reached in this many steps for each factor of e in lambda1.
@@ -28,9 +30,9 @@ STEPS_PER_E_FOLD = 20
 #: Standardised columns that differ by less than this in every sample are copies.
 COPY_GAP = 1e-5
 FAMILIES: dict[Kind, int] = {
-    "classes": solver.LOGISTIC,
-    "continuous": solver.GAUSSIAN,
-    "survival": solver.COX,
+    "classes": losses.LOGISTIC,
+    "continuous": losses.GAUSSIAN,
+    "survival": losses.COX,
 }
 
 
@@ -108,7 +110,7 @@ class PenalisedRegression:
         # As in glmnet, the genes share the penalty that the covariates are spared.
         self._strength = penalty.l1_ratio * X.shape[1] / penalty.n_genes / self.unit
 
-    def _smoothing(self, lambda2: float) -> solver.Smoothing:
+    def _smoothing(self, lambda2: float) -> Smoothing:
         """Put lambda2 L, and the covariates' ridge, in the form that the solver takes."""
         size, genes = len(self.kept), self.kept[: self.n_genes]
         ridge = np.where(np.arange(size) < self.n_genes, 0, COVARIATE_RIDGE)
@@ -126,7 +128,7 @@ class PenalisedRegression:
         )
 
     @cached_property
-    def _no_smoothing(self) -> solver.Smoothing:
+    def _no_smoothing(self) -> Smoothing:
         return self._smoothing(0)
 
     @cached_property
@@ -135,7 +137,7 @@ class PenalisedRegression:
         p, n = self.columns.Z.shape
         y = self.response.y
         b = np.zeros(p + 1)
-        if self.response.family == solver.LOGISTIC:
+        if self.response.family == losses.LOGISTIC:
             b[p] = np.log(y.sum() / (n - y.sum()))
         state = PathState(b, b.copy(), np.full(n, b[p]), np.zeros(p))
         # Under this penalty only the intercept and the covariates move.
@@ -171,13 +173,13 @@ class PenalisedRegression:
         first: int,
         tol: Any,
         limit: int | None,
-        smoothing: solver.Smoothing | None = None,
+        smoothing: Smoothing | None = None,
     ) -> np.ndarray:
         """Give the rows of `path` from `first` on, and move the `state` there from the lambda1 before."""
         lambdas, gamma = self._strength * lambda1, float(self.penalty.gamma)
         ridge = (1 - self.penalty.l1_ratio) / self.penalty.l1_ratio
-        unbounded = np.isfinite(gamma) and self.response.family == solver.LOGISTIC
-        least_loss = solver.SEPARATED * solver.loss(self.response, self._null_fit.eta) if unbounded else 0.0
+        unbounded = np.isfinite(gamma) and self.response.family == losses.LOGISTIC
+        least_loss = solver.SEPARATED * losses.loss(self.response, self._null_fit.eta) if unbounded else 0.0
         problem = self.columns, self.n_genes, self.response, smoothing or self._no_smoothing
         settings = ridge, gamma, np.maximum(tol * lambdas, 1e-14), limit or self.n_genes, least_loss
         rows = solver.follow_path(*problem, state, lambdas, first, *settings)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from featstab.selectors.models.linear import solver
+from featstab.selectors.models.linear import losses
 from featstab.selectors.models.linear.columns import Part, parts_of
 from featstab.selectors.models.linear.regression import (
     TUNING_TOLERANCE,
@@ -46,8 +46,8 @@ class InnerFold:
     def _cox_deviance(self, eta: np.ndarray) -> float:
         """Compute what the held-out samples add to Cox's deviance (Verweij and van Houwelingen 1993)."""
         training = eta[~self.test[self._order]]
-        added = len(eta) * solver.loss(self._everyone, eta)
-        added -= len(training) * solver.loss(self.regression.response, training)
+        added = len(eta) * losses.loss(self._everyone, eta)
+        added -= len(training) * losses.loss(self.regression.response, training)
         return 2 * added / (len(eta) - len(training))
 
 

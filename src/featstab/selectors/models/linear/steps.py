@@ -1,0 +1,183 @@
+"""Two ways to lower a penalised quadratic model: one coefficient at a time, or all non-zero ones at once.
+
+The penalty is that of `solver`. Both replace P by its tangent (Zou and Li 2008).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from featstab.selectors.models.cholesky import factorise, remove_from_factor, substitute
+from featstab.selectors.models.linear.columns import inner_kernel
+from featstab.selectors.models.linear.losses import COX, Quadratic, Response, hessian_times
+from featstab.support.simd import CACHE_LINE, prefetch
+
+#: lambda2 L as (diagonal, indptr, indices, off-diagonal values).
+Smoothing = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
+#: Added to the Hessian's diagonal, relative to its size: with more features than samples it is singular.
+RIDGE = 1e-10
+
+
+class PenaltyShape(NamedTuple):
+    """What sets P, which only the first `n_genes` features have."""
+
+    lambda1: float
+    gamma: float
+    n_genes: int
+
+
+@inner_kernel
+def dot(Z: np.ndarray, j: int | np.integer, vector: np.ndarray) -> float:
+    """Multiply row j of Z with a vector, in the precision of that."""
+    total = vector.dtype.type(0)
+    for i in range(len(vector)):
+        total += Z[j, i] * vector[i]
+    return total
+
+
+@inner_kernel
+def smoothing_gradient(smoothing: Smoothing, j: int | np.integer, b: np.ndarray) -> float:
+    """Compute element j of lambda2 L b."""
+    diagonal, indptr, indices, values = smoothing
+    total = diagonal[j] * b[j]
+    for edge in range(indptr[j], indptr[j + 1]):
+        total += values[edge] * b[indices[edge]]
+    return total
+
+
+@inner_kernel
+def slope(shape: PenaltyShape, j: int, size: float) -> float:
+    """Give the slope of P for feature j, at a coefficient of this size."""
+    return max(shape.lambda1 - size / shape.gamma, 0.0) if j < shape.n_genes else 0.0
+
+
+@inner_kernel
+def penalty(smoothing: Smoothing, shape: PenaltyShape, b: np.ndarray, active: np.ndarray) -> float:
+    """Sum the penalty on the `active` coefficients."""
+    total = 0.0
+    for j in active:
+        size = min(abs(b[j]), shape.gamma * shape.lambda1)
+        total += slope(shape, j, size / 2) * size + b[j] * smoothing_gradient(smoothing, j, b) / 2
+    return total
+
+
+@inner_kernel
+def descend(
+    Z: np.ndarray,
+    response: Response,
+    model: Quadratic,
+    smoothing: Smoothing,
+    shape: PenaltyShape,
+    b: np.ndarray,
+    active: np.ndarray,
+    gradient: np.ndarray,
+    anchor: np.ndarray,
+    tol: float,
+    sweeps: int,
+) -> bool:
+    """Move b, which has this `gradient`, by coordinate descent. Tell whether it settled within `sweeps`.
+
+    P's tangents are those at `anchor`, which may be b itself. Single precision is enough for the residual's
+    `drift`, since the next step starts from exact values again.
+    """
+    n, cox, total = Z.shape[1], response.family == COX, 0.0
+    drift, weight = np.empty(n, np.float32), np.empty(n, np.float32)
+    for i in range(n):
+        drift[i], weight[i], total = 0.0, model.weight[i], total + model.residual[i]
+    curvature, centre, at_start = (
+        np.empty(len(active)),
+        np.empty(len(active), np.float32),
+        np.empty(len(active)),
+    )
+    # Only Cox's products are too dear to make again at each move.
+    products, order = np.empty((len(active) if cox else 1, n), np.float32), np.empty(len(active), np.int64)
+    for m in range(len(active)):
+        j, product, order[m] = active[m], products[m if cox else 0], m
+        centre[m] = hessian_times(Z[j], response, model, product)
+        curvature[m] = max(dot(Z, j, product), 1e-12) + smoothing[0][j]
+        at_start[m] = gradient[j] + smoothing_gradient(smoothing, j, b) - centre[m] * total
+    state = 1
+    for _ in range(sweeps):
+        # Co-expressed genes make a fixed cycle crawl. This shuffle is the same in every fit.
+        for last in range(len(order) - 1, 0, -1):
+            state = (state * 1664525 + 1013904223) & 0xFFFFFFFF
+            other = (state * (last + 1)) >> 32
+            order[last], order[other] = order[other], order[last]
+        largest = 0.0
+        for place in range(len(order)):
+            m, following = order[place], active[order[min(place + 1, len(order) - 1)]]
+            for i in range(0, n, CACHE_LINE):
+                prefetch(Z, (following, i))
+            j = active[m]
+            target = (
+                curvature[m] * b[j] + at_start[m] + dot(Z, j, drift) - smoothing_gradient(smoothing, j, b)
+            )
+            new = np.sign(target) * max(abs(target) - slope(shape, j, abs(anchor[j])), 0.0) / curvature[m]
+            change, mean, b[j] = np.float32(new - b[j]), centre[m], new
+            if change and cox:
+                for i in range(n):
+                    drift[i] -= change * products[m, i]
+            elif change:
+                for i in range(n):
+                    drift[i] -= change * weight[i] * (Z[j, i] - mean)
+            largest = max(largest, abs(change) * curvature[m])
+        if largest <= tol:
+            return True
+    return False
+
+
+@inner_kernel
+def jump(
+    Z: np.ndarray,
+    response: Response,
+    model: Quadratic,
+    smoothing: Smoothing,
+    shape: PenaltyShape,
+    b: np.ndarray,
+    active: np.ndarray,
+    gradient: np.ndarray,
+) -> None:
+    """Move the non-zero coefficients to their minimum at once. One that reaches 0 on the way stays there.
+
+    Near a perfect fit that does what takes coordinate descent thousands of sweeps.
+    """
+    (diagonal, indptr, indices, values), product, total = smoothing, np.empty(Z.shape[1]), 0.0
+    free, size = np.empty(len(active), np.int64), 0
+    for j in active:
+        free[size], size = j, size + (b[j] != 0)
+    for i in range(len(product)):
+        total += model.residual[i]
+    factor, downhill, move, links = np.empty((size, size)), np.empty(size), np.empty(size), np.empty(len(Z))
+    ridge = 0.0
+    for a in range(size):
+        j = free[a]
+        centre = hessian_times(Z[j], response, model, product)
+        downhill[a] = gradient[j] - centre * total - np.sign(b[j]) * slope(shape, j, abs(b[j]))
+        for c in range(a):
+            links[free[c]] = 0.0
+        for edge in range(indptr[j], indptr[j + 1]):
+            links[indices[edge]] = values[edge]
+        links[j] = diagonal[j]
+        for c in range(a + 1):
+            factor[a, c] = dot(Z, free[c], product) + links[free[c]]
+        ridge = max(ridge, RIDGE * max(factor[a, a], 1e-12))
+    factorise(factor, ridge)
+    while size:
+        for a in range(size):
+            move[a] = downhill[a]
+        substitute(factor, move[:size])
+        length, blocked = 1.0, -1
+        for a in range(size):
+            if b[free[a]] * (b[free[a]] + length * move[a]) < 0:
+                length, blocked = -b[free[a]] / move[a], a
+        for a in range(size):
+            b[free[a]] += length * move[a]
+        if blocked < 0:
+            return
+        b[free[blocked]] = 0.0
+        remove_from_factor(factor, size, blocked)
+        size -= 1
+        for a in range(size):
+            source = a + (a >= blocked)
+            free[a], downhill[a] = free[source], (1 - length) * downhill[source]
