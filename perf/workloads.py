@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
 from perf.process import TABLES_ONLY
+from perf.simulation import simulated
 
 PEOPLE, CPG_SITES = 200, 450_000
 PLUG_IN = """
@@ -64,6 +66,30 @@ def methylation(folder: Path, rehearsal: bool) -> list[object]:
     return ["run", "--data", folder, "--selectors", "limma"]
 
 
+def write_study(folder: Path, outcome: str, n_samples: int, n_genes: int) -> list[object]:
+    """Write a simulated study, and give the words that run it for its tables."""
+    X, y = simulated(outcome, n_samples, n_genes)
+    values = pd.DataFrame(X.T).rename(index="g{}".format, columns="s{}".format)
+    values.to_csv(folder / "expression.csv", index_label="gene", float_format="%.3f")
+    y.rename(index="s{}".format).to_csv(folder / "labels.csv", index_label="sample")
+    return ["run", "--data", folder, *TABLES_ONLY]
+
+
+def survival(folder: Path, rehearsal: bool) -> list[object]:
+    shape = (100, 100) if rehearsal else (5000, 2000)
+    return [*write_study(folder, "survival", *shape), "--selectors", "cox"]
+
+
+def many_classes(folder: Path, rehearsal: bool) -> list[object]:
+    study = ("3 classes", 60, 100) if rehearsal else ("100 classes", 1000, 2000)
+    return [*write_study(folder, *study), "--selectors", "limma"]
+
+
+def forest_classifier(folder: Path, rehearsal: bool) -> list[object]:
+    words = ["run", "--data", "all_bcr_abl", "--selectors", "limma", "--classifier", "forest", *TABLES_ONLY]
+    return [*words, "--sizes", 10, "--random-sets", 1] if rehearsal else words
+
+
 WORKLOADS = {
     "cold": Workload(
         "The default command on a new installation",
@@ -88,5 +114,10 @@ WORKLOADS = {
         share_of_time=0.3,
         most_memory=25 * PEOPLE * CPG_SITES / 1e6,
         cells=PEOPLE * CPG_SITES,
+    ),
+    "survival": Workload("`cox` alone", "survival, 5,000 x 2,000", survival, share_of_time=0.3),
+    "classes": Workload("`limma` alone", "100 classes, 1,000 x 2,000", many_classes, most_memory=1000),
+    "forest": Workload(
+        "`limma` with `--classifier forest`", "`all_bcr_abl`", forest_classifier, share_of_time=1 / 3
     ),
 }

@@ -9,6 +9,8 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dpstrf
 from scipy.special import log_softmax
 
 from featstab.stats.outcome import Outcome
@@ -25,6 +27,8 @@ PENALTIES = 10.0 ** np.arange(-4, 1)
 INNER_FOLDS = 5
 #: `ridge_cox` stops once a step promises less than this gain in log likelihood, as a rule within 20 steps.
 LEAST_GAIN, MOST_STEPS = 1e-14, 500
+#: An axis that holds less than this share of a sample's squared length is rounding error.
+NO_EXTENT = 1e-12
 #: A class without a vote gets this share, so that its logarithm is finite.
 LEAST_SHARE = 1e-300
 
@@ -51,10 +55,17 @@ def _in_span(X: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarr
     """Give X along the axes that can hold an L2-penalised model's weights, and the way back for those."""
     if X.shape[1] <= len(X) or not X.any():
         return X, lambda weights: weights
-    values, vectors = np.linalg.eigh(X @ X.T)
-    keep = values > values[-1] * 1e-12
-    basis = vectors[:, keep] / np.sqrt(values[keep])
-    return basis * values[keep], lambda weights: X.T @ (basis @ weights)
+    # The pivoted Cholesky factor of X X' has each sample's place along orthonormal axes in the samples' span.
+    gram = X @ X.T
+    factor, pivots, rank, _ = dpstrf(gram, tol=NO_EXTENT * gram.diagonal().max(), lower=True)
+    factor, order = np.tril(factor[:, :rank]), np.argsort(pivots)
+
+    def back(weights: np.ndarray) -> np.ndarray:
+        shares = np.zeros((len(X), *weights.shape[1:]))
+        shares[:rank] = solve_triangular(factor[:rank], weights, trans="T", lower=True, check_finite=False)
+        return X.T @ shares[order]
+
+    return factor[order], back
 
 
 def logistic(X: np.ndarray, outcome: Outcome, C: float = 1.0) -> Linear:

@@ -82,10 +82,12 @@ class RFGini(TreeSelector):
         X = self._new_samples(X)
         batches = (nodes["value"][growing.find_leaves(X, nodes, n)] for nodes, n in self.forest_.batches)
         if self.outcome_.kind == "classes":
-            votes = np.zeros((len(X), len(self.classes_)))
-            for batch in batches:
-                np.add.at(votes, (np.arange(len(X)), batch.astype(np.intp)), 1)
-            return self.classes_[votes.argmax(axis=1)]
+            n_classes = len(self.classes_)
+            cells = (batch.astype(np.intp) + n_classes * np.arange(len(X)) for batch in batches)
+            votes = np.sum(
+                [np.bincount(each.ravel(), minlength=n_classes * len(X)) for each in cells], axis=0
+            )
+            return self.classes_[votes.reshape(len(X), n_classes).argmax(axis=1)]
         mean = np.sum([batch.sum(axis=0) for batch in batches], axis=0) / self.n_trees
         y = self.outcome_.values
         return mean if self.outcome_.kind == "survival" else y.mean() + mean * y.std()

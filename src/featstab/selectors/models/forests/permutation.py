@@ -104,7 +104,7 @@ def _add_losses(
     for i in range(len(left_out)):
         at, sample = root, left_out[i]
         while nodes[at].feature >= 0:
-            j = np.int64(nodes[at].feature)
+            j = int(nodes[at].feature)
             if drawn_for[j] != i:
                 drawn_for[j], donors[j] = i, left_out[int(rng.random() * len(left_out))]
             at, other = _child(nodes, at, ranks, sample), _child(nodes, at, ranks, donors[j])

@@ -34,7 +34,7 @@ def first_genes(regression: PenalisedRegression, q: int) -> np.ndarray:
         gap = entry[at] + (np.partition(-np.abs(state.gradient), q)[q] if q < regression.n_genes else 0.0)
         if at:
             closing = (gap_before - gap) / (entry[visited[-2]] - entry[at])
-        safe_steps = np.count_nonzero(closing * (entry[at] - entry[at + 1 :]) <= gap)
+        safe_steps = int(np.count_nonzero(closing * (entry[at] - entry[at + 1 :]) <= gap))
         route, moved = [*visited, at + min(max(safe_steps, 1), stride)], state.copy()
         if len(regression.advance(moved, grid[route], len(visited), TOLERANCE, q)):
             visited, state, gap_before = route, moved, gap
