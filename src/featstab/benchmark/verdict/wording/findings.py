@@ -144,6 +144,9 @@ class _FindingText:
         finding = self.finding
         if finding.case == "not confirmed":
             yield "A cohort can be too small to confirm genes, or differ in its samples or its platform."
+        elif finding.leader and finding.measured_in and not finding.mostly_real:
+            size = self._size(self.result.confirmation.samples)
+            yield f"The genes that were not confirmed may be chance, or too weak to show in {size}."
         elif not finding.recommended or finding.case == "easy":
             return  # The answer has said it, or the sentence on random genes will.
         elif finding.case == "comes back":
@@ -161,6 +164,8 @@ class _FindingText:
             return
         if not np.isnan(row.samples_needed):
             yield f"To confirm {wanted}, plan for about {self._size(int(row.samples_needed))}."
+        elif self.result.left_out:
+            yield f"The genes are too weak, or a cohort too small, to plan a study that confirms {wanted}."
         elif self.finding.signal and not np.isnan(row.value):
             yield f"No feasible study is expected to confirm {wanted}; a shorter list may do better."
         if self.finding.advised_k:

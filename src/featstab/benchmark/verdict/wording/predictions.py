@@ -31,14 +31,16 @@ def against_random(genes: str, dataset: Evidence, result: ListResult) -> Iterato
 
 def on_other_cohorts(selector: str, dataset: Evidence, result: ListResult) -> Iterator[str]:
     """Say how the genes and the model from some cohorts predict another, at worst and at best."""
-    figures = []
-    for row in sorted(
-        (row for row in result.directions if not np.isnan(row.value)), key=lambda row: row.value
-    ):
-        interval = "" if np.isnan(row.ci_low) else f"{row.ci_low:.2f} to {row.ci_high:.2f}; "
-        figures.append(f"{row.value:.2f} ({interval}trained on {row.trained_on})")
-    if figures:
-        ends = " to ".join(dict.fromkeys([figures[0], figures[-1]]))
+    # The rows follow the splits: pooled cohorts are tested in order, and of a pair the second comes first.
+    tested = dataset.cohorts[::-1] if len(result.left_out) == 1 else dataset.cohorts
+    figures = {}
+    if len(tested) == len(result.directions):
+        for about, row in zip(tested, result.directions, strict=True):
+            interval = "" if np.isnan(row.ci_low) else f" ({row.ci_low:.2f} to {row.ci_high:.2f})"
+            if not np.isnan(row.value):
+                figures[f"{row.value:.2f}{interval} in {about.cohort}"] = row.value
+    if ranked := sorted(figures, key=figures.__getitem__):
+        ends = " to ".join(dict.fromkeys([ranked[0], ranked[-1]]))
         yield f"By cohort, the {dataset.prediction.title} of {selector} is {ends}."
     if len(result.left_out) == 1:
         yield f"The list and the test for a signal rest on {dataset.cohorts[0].cohort} alone."
