@@ -224,6 +224,16 @@ def test_results_of_the_first_format_get_a_page_with_what_they_have(opened):
         assert rows and not {"Effect", "FDR"} & set(headings) and not reader.tab.locator("#gene").count()
 
 
+def test_a_comparison_of_the_second_format_opens_with_its_answer_and_says_that_it_has_only_one_size(opened):
+    results = featstab.load_results(Path(__file__).parents[2] / "released" / "format2")
+    (answer,) = results.manifest.headline_comparison.by_dataset.values()
+    with opened(results, only=()) as reader:
+        assert reader.tab.inner_text(".comparison:visible").startswith(answer[0])
+        reader.choose("#k", "5")
+        assert "They have one for the top 10 genes" in reader.tab.inner_text(".comparison:visible")
+        assert answer[0] not in reader.tab.inner_text("#verdict")
+
+
 def test_a_run_in_which_every_fit_failed_still_has_a_page_that_says_so(opened, make_results):
     with opened(make_results(selectors=("sam",), failed=("sam",))) as reader:
         assert "ValueError: sam broke" in reader.tab.inner_text(".problems")

@@ -19,7 +19,7 @@ _CONDITIONS = {
     "selected": "Selected genes shuffled",
     "random": "Random genes shuffled",
 }
-_OWN_SIZE = "The suite sets the size of a patient's list; the menu at the top does not change it."
+_OWN_SIZE = "The suite sets the size of a sample's list; the menu at the top does not change it."
 _METRICS = {"accuracy": "Accuracy", "f1_weighted": "Weighted F1"}
 
 
@@ -94,15 +94,15 @@ def _component_rows(data: ReportData) -> pd.DataFrame:
     return rows.drop(columns=["mean", "std"]).assign(
         row=_with_size(rows, data),
         place=_in_order(rows, data),
-        heading=rows["dataset"] + ": connected components per patient",
-        note="Median, quartiles and range over the held-out patients.",
+        heading=rows["dataset"] + ": connected components per sample",
+        note="Median, quartiles and range over the held-out samples.",
     )
 
 
 def _component_spec(data: ReportData) -> Spec:
     colour = style.selector_colour(data)
     x = number("min", "Connected components", axis={"tickMinStep": 1})
-    tips = style.tooltip("row", patients="patients", median="median", min="least", max="most")
+    tips = style.tooltip("row", patients="samples", median="median", min="least", max="most")
     box = {"type": "bar", "size": 14, "opacity": 0.45}
     layers = [
         layer({"type": "rule"}, x=x, x2={"field": "max"}),
@@ -126,7 +126,7 @@ def _importance_rows(data: ReportData) -> pd.DataFrame:
         low=rows["value"] - rows["se"],
         high=rows["value"] + rows["se"],
         heading=rows["dataset"] + ": does the model need the selected genes?",
-        note="Mean and standard error. In brackets: the genes in any patient's list.",
+        note="Mean and standard error. In brackets: the genes in any sample's list.",
     )
 
 
@@ -148,9 +148,9 @@ def _importance_spec(data: ReportData) -> Spec:
 
 
 SUBNETWORK = ReportFigure(
-    "Which genes mattered for one patient?",
-    "The genes that mattered most for a held-out patient, joined where the network joins them. "
-    "The folder subnetworks/ has every patient's, as GraphML for Cytoscape. " + _OWN_SIZE,
+    "Which genes mattered for one sample?",
+    "The genes that mattered most for a held-out sample, joined where the network joins them. "
+    "The folder subnetworks/ has every sample's, as GraphML for Cytoscape. " + _OWN_SIZE,
     ("dataset", "selector", "patient"),
     _subnetwork_rows,
     _subnetwork_spec,
@@ -158,7 +158,7 @@ SUBNETWORK = ReportFigure(
 )
 COMPONENTS = ReportFigure(
     "How connected are the subnetworks?",
-    "Few components: a patient's top genes lie together in the network. As many as genes: no two touch. "
+    "Few components: a sample's top genes lie together in the network. As many as genes: no two touch. "
     + _OWN_SIZE,
     ("dataset",),
     _component_rows,

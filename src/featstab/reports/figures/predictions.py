@@ -63,7 +63,6 @@ def _survival_rows(data: ReportData) -> pd.DataFrame:
         labels = {
             "risk": risk,
             "counts": f"{risk}: {count(len(group), 'sample')}, {count(group['event'].sum(), 'event')}",
-            "level": 0.12 - 0.07 * high,
             "heading": f"{dataset}: risk groups by {selector}, {top(size)}",
             "note": "Kaplan-Meier curves. Ticks: follow-up ended without the event.",
         }
@@ -80,12 +79,14 @@ def _survival_spec(data: ReportData, dataset: str) -> Spec:
     colour = style.marks_for("risk", _RISKS, style.OTHER_COLOURS, legend=False)["color"]
     x = number("time", axis={"title": outcome_names.amount(data, dataset)})
     y = number("share", axis={"title": f"Share without {outcome_names.event(data, dataset)}", "tickCount": 5})
-    counts = {"x": {"value": 6}, "y": number("level"), "text": style.nominal("counts")}
+    counts = {"x": {"value": 0}, "y": {"value": 0}, "text": style.nominal("counts")}
+    # The counts stand above the plot, where no curve can cross them.
+    above = {"expr": f"datum.risk == '{_RISKS[0]}' ? -24 : -11"}
     layers = [
         style.span("y"),
         layer({"type": "line", "interpolate": "step-after"}, x=x, y=y, order=number("step")),
         layer({"type": "tick", "orient": "vertical", "size": 6}, "datum.censored", x=x, y=y),
-        layer({"type": "text", "align": "left", "fontSize": 10.5}, "datum.step == 0", **counts),
+        layer({"type": "text", "align": "left", "fontSize": 10.5, "dy": above}, "datum.step == 0", **counts),
     ]
     # Cohorts may count time in different units.
     return _per_panel(layers, color=colour) | {"resolve": {"scale": {"x": "independent"}}}

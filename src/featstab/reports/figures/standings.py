@@ -56,7 +56,7 @@ def _overview_rows(data: ReportData) -> pd.DataFrame:
             "random": "Dotted: random genes.",
         }
         if not data.cohorts.empty:
-            notes["low"] = "Bars: the range over the cohorts."
+            notes["low"] = "Coming back is beyond chance. Bars: the range over the cohorts."
             notes = {"confirmed": "Shares of the list, measured in left-out cohorts."} | notes
         elif basis == "stability":
             notes["confirmed"] = "For confirmed genes, the interval is 90%."

@@ -36,6 +36,8 @@ def _summary_context(data: ReportData) -> dict[str, Any]:
         "problems": summary.problems(data),
         "notices": summary.notices(data),
         "judged": data.judged,
+        # Results of an earlier format keep the answer of a comparison under their only dataset's name.
+        "only_dataset": next(iter(data.sizes)) if len(data.sizes) == 1 else None,
         "mark": JUDGED_MARK,
         "headline": data.headline,
     }
