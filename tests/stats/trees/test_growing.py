@@ -85,6 +85,7 @@ DECREASE = {
     [
         ("classes", 40, 3, 2, 0),
         ("classes", 60, 30, 5, 1),
+        ("classes", 90, 30, 20, 1),
         ("classes", 150, 7100, 3, 1),
         ("continuous", 130, 100, 1000, 1),
         ("survival", 130, 100, 20, 1),

@@ -1,5 +1,7 @@
 """Find the best split of a node among some candidate features."""
 
+from typing import Any
+
 import numpy as np
 
 from featstab.stats.trees.ranks import Ranks
@@ -25,6 +27,19 @@ SMALLEST_SIDE = 2
 LEAST_BALANCE = 1e-5
 #: Screening pays where the table would have this many cells, and the samples fill more than so many bins.
 SCREENED_CELLS, FEWEST_BINS = 600, 10
+#: With more classes than this, updating each cell's own class is quicker than going through all of them.
+FEW_CLASSES = 12
+
+
+@inner_kernel
+def _move_left(work: SplitWorkspace, row: int) -> Any:
+    """Add a row's cells to their classes' counts on the left. Give those counts as they were before."""
+    for lane in range(LANES):
+        tag = work.table[row * LANES + lane] & TAG_MASK
+        at = np.uint64((tag >> COUNT_BITS) * LANES + lane)
+        work.cuts[lane] = work.left[at]
+        work.left[at] += tag & COUNT_MASK
+    return load(integer_zeros(), work.cuts, (0,))
 
 
 @inner_kernel
@@ -35,26 +50,34 @@ def _scan_classes(work: SplitWorkspace, height: int) -> None:
     """
     table, totals, left = work.table, work.totals, work.left
     zero, size = integer_zeros(), 0
+    left_squares = right_squares = zero
     for label in range(len(totals)):
-        size += totals[label]
+        size, right_squares = size + totals[label], right_squares + totals[label] * totals[label]
         store(zero, left, (label * LANES,))
     best, cuts, taken, second = as_floats(zero), zero, zero, zero
     first_total, second_total, everyone = totals[0], totals[1], np.float32(size)
     for i in range(height - 1):
         cell = load(zero, table, (i * LANES,))
         count, own = cell & COUNT_MASK, cell & TAG_MASK - COUNT_MASK
-        # The counts of the first two classes stay in registers.
-        taken, second = taken + count, second + where(own == 1 << COUNT_BITS, count, zero)
-        others, there = taken - second, second - second_total
-        left_squares, right_squares = second * second, there * there
-        for label in range(2, len(totals)):
-            if totals[label]:
-                here = load(zero, left, (label * LANES,)) + where(own == label << COUNT_BITS, count, zero)
-                store(here, left, (label * LANES,))
-                there, others = here - totals[label], others - here
-                left_squares, right_squares = left_squares + here * here, right_squares + there * there
-        there = others - first_total
-        left_squares, right_squares = left_squares + others * others, right_squares + there * there
+        taken = taken + count
+        if len(totals) > FEW_CLASSES:
+            here = _move_left(work, i)
+            there = gather(totals, own >> COUNT_BITS) - here
+            left_squares = left_squares + count * (count + 2 * here)
+            right_squares = right_squares + count * (count - 2 * there)
+        else:
+            # The counts of the first two classes stay in registers.
+            second = second + where(own == 1 << COUNT_BITS, count, zero)
+            others, there = taken - second, second - second_total
+            left_squares, right_squares = second * second, there * there
+            for label in range(2, len(totals)):
+                if totals[label]:
+                    here = load(zero, left, (label * LANES,)) + where(own == label << COUNT_BITS, count, zero)
+                    store(here, left, (label * LANES,))
+                    there, others = here - totals[label], others - here
+                    left_squares, right_squares = left_squares + here * here, right_squares + there * there
+            there = others - first_total
+            left_squares, right_squares = left_squares + others * others, right_squares + there * there
         a = as_floats(taken)
         b = everyone - a
         gain = (as_floats(left_squares) * b + as_floats(right_squares) * a) / (a * b)
