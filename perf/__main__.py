@@ -21,6 +21,7 @@ MODULES = (
     "workers",
     "sweep",
     "scaling",
+    "fits",
     "released",
 )
 

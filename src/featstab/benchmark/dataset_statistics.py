@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from featstab.benchmark.planning.dataset_plan import DatasetPlan
-from featstab.datasets.preprocessing.split import Preprocessing, filled
-from featstab.stats.blocks import lazy
+from featstab.datasets.preprocessing.split import lazily_filled
+from featstab.stats.blocks import LazyMatrix, column_means, lazy
 from featstab.stats.gene_test import GeneTests, gene_tests
 from featstab.stats.signal import Signal, find_signal
 from featstab.stats.study import Study
@@ -36,29 +36,42 @@ class DatasetStatistics:
         return self.data.kept(self.data.whole)
 
     @cached_property
+    def _values(self) -> LazyMatrix:
+        """Those samples x all features, with the gaps filled."""
+        return self._filled(self.data.whole.train)
+
+    @property
     def values(self) -> np.ndarray:
-        """Those samples x all features, with the gaps filled. It may be the dataset's own matrix."""
-        X, rows = self.data.X, self.data.whole.train
-        return filled(X if len(rows) == len(X) else X[rows])
+        """A copy of those values."""
+        return np.asarray(self._values)
+
+    @cached_property
+    def whole_means(self) -> np.ndarray:
+        """Each feature's mean in those samples."""
+        return column_means(self._values)
 
     @cached_property
     def gene_tests(self) -> GeneTests:
         """The tests of the `kept` features."""
-        return gene_tests(lazy(self.values).take(self.kept), self.whole_study)
+        return gene_tests(self._values.take(self.kept), self.whole_study)
 
     def tests_on(self, rows: np.ndarray, highest: np.ndarray | None = None) -> GeneTests:
         """Test the `kept` features on some of the samples. `highest` is that of `gene_tests`."""
-        X = lazy(self.data.X, rows)
-        X = Preprocessing.learn(X, self.data.gaps).apply(X)
-        return gene_tests(X.take(self.kept), self.study.take(rows), highest)
+        return gene_tests(self._filled(rows).take(self.kept), self.study.take(rows), highest)
 
     @cached_property
     def signal(self) -> Signal:
         """The test of whether those features say anything of the outcome."""
         data = self.data
-        return find_signal(self.values, self.kept, self.whole_study, data.blocks[data.whole.train], data.seed)
+        return find_signal(
+            self._values, self.kept, self.whole_study, data.blocks[data.whole.train], data.seed
+        )
 
     @cached_property
     def mean_expression(self) -> np.ndarray:
         """Each feature's mean over all samples."""
-        return filled(self.data.X).mean(axis=0)
+        rows = np.arange(len(self.data.X))
+        return self.whole_means if len(rows) == len(self._values) else column_means(self._filled(rows))
+
+    def _filled(self, rows: np.ndarray) -> LazyMatrix:
+        return lazily_filled(lazy(self.data.X, rows), self.data.gaps)

@@ -87,6 +87,11 @@ def by_blocks(statistic: Callable[[np.ndarray], Any], X: Matrix) -> np.ndarray:
     return cast(np.ndarray, found)
 
 
+def column_means(X: Matrix) -> np.ndarray:
+    """Average each column of samples x genes."""
+    return by_blocks(lambda block: block.mean(axis=0), X)
+
+
 def constant_columns(X: Matrix, exceptions: int = 0) -> np.ndarray:
     """Mark the columns in which all samples but so many have the lowest value, or all have the highest."""
 

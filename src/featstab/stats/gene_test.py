@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from featstab.stats.background import lengths, quotient
-from featstab.stats.blocks import BLOCK_VALUES, Matrix, by_blocks, lazy
+from featstab.stats.blocks import BLOCK_VALUES, Matrix, by_blocks, column_means, lazy
 from featstab.stats.cox import cox_terms, fit_cox, score
 from featstab.stats.linear_model import LinearModel
 from featstab.stats.moderation import moderated_variance
@@ -99,8 +99,7 @@ def gene_tests(X: Matrix, study: Study, highest: np.ndarray | None = None) -> Ge
     if not model.tested.size:  # The covariates determine the outcome.
         return GeneTests(undefined, undefined, undefined, np.zeros(X.shape[1]), no_classes)
     squares = model.squares(X)
-    means = by_blocks(lambda block: block.mean(axis=0), X) if study.counts else None
-    variance, df = moderated_variance(squares, means)
+    variance, df = moderated_variance(squares, column_means(X) if study.counts else None)
     variance = variance * outlier_inflation(X, model) if model.df else undefined
     if squares.tested == 1:  # limma gives a t no more degrees of freedom than all genes have together.
         df = min(df, squares.df * X.shape[1])

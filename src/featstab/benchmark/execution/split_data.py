@@ -11,7 +11,7 @@ from scipy import sparse
 from featstab.benchmark.execution.task import Payload
 from featstab.benchmark.planning.split_spec import SplitSpec
 from featstab.datasets.networks.graph import misplace, rewire
-from featstab.datasets.preprocessing.split import Preprocessing
+from featstab.datasets.preprocessing.split import Preprocessing, lazily_filled
 from featstab.selectors.base import Capabilities
 from featstab.stats.background import Background
 from featstab.stats.blocks import LazyMatrix, by_blocks, lazy
@@ -120,14 +120,13 @@ def _prepared(payload: Payload, inputs: tuple[Any, ...], make: Callable[[], T]) 
 
 def _with_residuals_from(order: np.ndarray, payload: Payload) -> np.ndarray:
     """Give each sample what the covariates leave unexplained of the sample at its place in `order`."""
-    X = lazy(payload.X)
-    background = Background.of(as_numbers(payload.adjusted_for, len(X)))
+    background = Background.of(as_numbers(payload.adjusted_for, len(payload.X)))
 
     def exchanged(block: np.ndarray) -> np.ndarray:
         residuals = background.residuals(block)
         return block + (residuals[order] - residuals)
 
-    return by_blocks(exchanged, Preprocessing.learn(X, payload.gaps).apply(X))
+    return by_blocks(exchanged, lazily_filled(lazy(payload.X), payload.gaps))
 
 
 def _network(payload: Payload, logs: LazyMatrix, columns: np.ndarray, rewiring_seed: int | None) -> Any:

@@ -93,6 +93,11 @@ def filled(X: np.ndarray) -> np.ndarray:
     return Preprocessing.learn(X, find_gaps(X)).fill(X)
 
 
+def lazily_filled(X: LazyMatrix, gaps: np.ndarray) -> LazyMatrix:
+    """Do the same as X is read. `gaps` are the columns that may lack a value."""
+    return Preprocessing.learn(X, gaps).apply(X)
+
+
 def _passed(X: LazyMatrix, outcome: Outcome, counts: np.ndarray | None) -> list[np.ndarray]:
     masks = []
     if counts is not None:

@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 from scipy.special import xlogy
 
-from featstab.selectors.simd import count_bits
 from featstab.support.kernels import kernel
+from featstab.support.simd import count_bits
 
 #: c log c is held as a whole multiple of 1 / UNIT.
 UNIT = 2**30
