@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, ProgressColumn, Task
+from rich.table import Column
 from rich.text import Text
 
 from featstab.support.wording import count
@@ -58,9 +59,9 @@ class Reporter:
             work: Their total work in any unit, if some take longer than others.
         """
         live = not self._console.quiet and (self._console.is_terminal or self._console.is_jupyter)
-        standing, ended = _Standing(), threading.Event()
+        standing, ended = _Standing(Column(no_wrap=True)), threading.Event()
         hidden = not live or items == 0
-        bar = Progress(what, BarColumn(20), standing, console=self._console, transient=True, disable=hidden)
+        bar = Progress(what, BarColumn(None), standing, console=self._console, transient=True, disable=hidden)
         number = bar.add_task(what, total=work or items, items=items, done=0)
         (task,) = bar.tasks
 

@@ -140,8 +140,6 @@ def by_kind(datasets: Iterable[DatasetPlan]) -> list[list[DatasetPlan]]:
     """Group the datasets whose work differs only by their shape. The largest of a group is its first."""
     groups = defaultdict(list)
     for data in sorted(datasets, key=lambda data: -data.X.size):
-        outcome = data.outcome
-        groups[outcome.kind, len(outcome.classes) > 2, data.counts is None, data.adjusted_for is None].append(
-            data
-        )
+        outcome = data.outcome.kind, len(data.outcome.classes) > 2
+        groups[outcome, data.counts is None, data.adjusted_for is None].append(data)
     return list(groups.values())
