@@ -7,5 +7,5 @@ filters, models, neural    the built-in selectors, a module or folder for each m
 plugins                    users' functions, estimators and R code as selectors
 composite, memo, catalogue
 base                       the `Selector` class
-aggregation, answers, checks, fit, folds, graphs, papers, simd
+aggregation, answers, checks, fit, folds, graphs, papers
 """

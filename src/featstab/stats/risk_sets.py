@@ -49,14 +49,17 @@ class RiskSets:
         totals = self._joining @ values
         for stratum in self._strata:
             np.cumsum(totals[stratum], axis=0, out=totals[stratum])
-        return totals[self._time] - self._gone @ values if len(totals) < len(self._time) else totals
+        if len(totals) < len(self._time):
+            totals = totals[self._time]
+        return totals - self._gone @ values if self._gone.nnz else totals
 
     def exposure(self, hazards: np.ndarray) -> np.ndarray:
         """Give a row for each sample: the sum of the steps' `hazards` while it is at risk."""
         totals = np.add.reduceat(hazards, self._firsts)
         for stratum in self._strata:
             totals[stratum] = totals[stratum][::-1].cumsum(axis=0)[::-1]
-        return self._joining_by_sample @ totals - self._gone_by_sample @ hazards
+        totals = self._joining_by_sample @ totals
+        return totals - self._gone_by_sample @ hazards if self._gone.nnz else totals
 
 
 def cumulative_hazard(y: np.ndarray) -> np.ndarray:

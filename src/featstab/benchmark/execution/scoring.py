@@ -121,7 +121,7 @@ class ScoringTask:
             train = train[:, used]
         else:
             train, test = payload.X[np.ix_(self.train, used)], payload.X[np.ix_(self.test, used)]
-            learned = Preprocessing.learn(train, find_gaps(np.vstack([train, test])))
+            learned = Preprocessing.learn(train, np.union1d(find_gaps(train), find_gaps(test)))
             train, test = learned.fill(train), learned.fill(test)
         if payload.adjusted_for is None:
             return train, test

@@ -13,13 +13,7 @@ from featstab.stats.trees.workspace import (
     inner_kernel,
     integer_zeros,
 )
-from featstab.support.simd import (
-    count_bits,
-    load,
-    prefetch,
-    store,
-    where,
-)
+from featstab.support.simd import count_bits, load, prefetch, store, where
 
 #: Nodes of up to this many samples are sorted by a network, and larger ones by counting.
 NETWORK_HEIGHT = 400

@@ -10,10 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from featstab.support.simd import (
-    lanes,
-    spread,
-)
+from featstab.support.simd import lanes, spread
 
 CLASSES, QUANTITY, SURVIVAL = range(3)
 #: The columns of the table. One row is one vector.
