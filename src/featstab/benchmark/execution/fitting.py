@@ -60,7 +60,7 @@ class FitSetup:
             selector.network = split_data.network
         if self.is_plugin:
             seed_globals(self.seed)
-        else:
+        elif self.split_spec.decoy is None:  # No other fit sees a decoy's values.
             selector.memo = payload.memo
         return selector, split_data
 

@@ -12,8 +12,9 @@ from featstab.support.keys import digest
 # whose last bits are the feature's number. A key has room for three numbers of this many bits.
 BITS = 21
 MASK = 2**BITS - 1
-#: The ranks that are kept for later fits take at most about this much memory.
-KNOWN_BYTES = 100 * 2**20
+#: The ranks that are kept for later fits take at most this much memory: all pairs of 100 samples on a
+#: whole-genome array.
+KNOWN_BYTES = 256 * 2**20
 
 
 @kernel()
