@@ -87,7 +87,7 @@ def test_arrays_of_every_plain_kind_come_back_and_objects_are_refused():
 def test_a_scratch_store_goes_to_disk_only_beyond_its_room(tmp_path):
     contents = {f"key{n}": pack(Fit(np.arange(100.0) + n)).to_bytes() for n in range(3)}
     with Folder(tmp_path).locked() as folder:
-        store = Store(folder, memory_bytes=2 * len(contents["key0"]) + 1)
+        store = Store(folder, memory_bytes=len(contents["key0"] + contents["key1"]) + 1)
         for key, content in contents.items():
             store.put(key, content)
     assert [file.stem for file in tmp_path.rglob("*.bin")] == ["key2"]

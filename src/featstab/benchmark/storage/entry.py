@@ -1,4 +1,4 @@
-"""One piece of finished work as bytes: a line of JSON, plain arrays, and a checksum of both."""
+"""One piece of finished work as bytes: a line of JSON, compressed arrays, and a checksum of both."""
 
 import hashlib
 import json
@@ -7,11 +7,14 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 
 from featstab.selectors.fit import Fit
 from featstab.stats.ranking import top_midranks
 
 CHECKSUM_BYTES = 32
+#: It shrinks ranks and sparse importances severalfold, and passes quickly over what it cannot shrink.
+CODEC = "zstd"
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +30,8 @@ class Entry:
             raise ValueError(f"the array {objects[0]} holds Python objects, which are not stored")
         layout = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
         header = json.dumps([layout, self.facts], default=lambda value: np.asarray(value).tolist())
-        body = b"".join([header.encode(), b"\n", *(array.tobytes() for array in arrays.values())])
+        values = b"".join(array.tobytes() for array in arrays.values())
+        body = b"".join([header.encode(), b"\n", pa.compress(values, CODEC, asbytes=True)])
         return body + hashlib.sha256(body).digest()
 
     @classmethod
@@ -35,10 +39,13 @@ class Entry:
         """Read an entry, or raise `ValueError` if the content is not as it was written."""
         if hashlib.sha256(memoryview(content)[:-CHECKSUM_BYTES]).digest() != content[-CHECKSUM_BYTES:]:
             raise ValueError("the entry is damaged")
-        start, arrays = content.index(b"\n") + 1, {}
-        layout, facts = json.loads(content[:start])
+        end = content.index(b"\n")
+        layout, facts = json.loads(content[:end])
+        size = sum(np.dtype(dtype).itemsize * math.prod(shape) for dtype, shape in layout.values())
+        values = pa.decompress(content[end + 1 : -CHECKSUM_BYTES], size, CODEC, asbytes=True)
+        start, arrays = 0, {}
         for name, (dtype, shape) in layout.items():
-            arrays[name] = np.frombuffer(content, dtype, math.prod(shape), start).reshape(shape).copy()
+            arrays[name] = np.frombuffer(values, dtype, math.prod(shape), start).reshape(shape).copy()
             start += arrays[name].nbytes
         return cls(arrays, facts)
 
@@ -46,9 +53,9 @@ class Entry:
         """Rebuild the fit that `pack` put in this entry."""
         if "depth" in self.facts:
             scores = np.full(self.facts["width"], np.nan)
-            scores[self.arrays["features"]] = self.arrays["places"] / -2
+            scores[self.arrays["features"]] = -self.arrays["steps"].cumsum(dtype=float) / 2
             return Fit(scores, tie_seed=tie_seed)
-        rows = iter(self.arrays["scores"].astype(np.float64, copy=False))
+        rows = iter(self.arrays["scores"])
 
         def unpack(rule: Any, members: list[Any], sizes: list[int], seed: int = 0) -> Fit:
             scores = next(rows)
@@ -67,8 +74,9 @@ def pack(fit: Fit, depth: int | None = None) -> Entry:
     if fit.rule == "top" and not fit.members and depth is not None and depth < n_features:
         ranks = top_midranks(fit.scores, depth + 1)
         top = np.flatnonzero((ranks <= np.partition(ranks, depth)[depth]) & ~np.isnan(fit.scores))
-        # Twice a mid-rank is a whole number.
-        whole_numbers = {"features": top, "places": (2 * ranks[top]).astype(np.intp)}
+        top = top[np.argsort(ranks[top], kind="stable")]
+        # Twice the step from one mid-rank to the next is a whole number, and nearly always the same one.
+        whole_numbers = {"features": top, "steps": np.diff(2 * ranks[top], prepend=0).astype(np.intp)}
         kept = {name: v.astype(np.min_scalar_type(v.max(initial=0))) for name, v in whole_numbers.items()}
         return Entry(kept, {"depth": depth, "width": n_features})
     rows = []
@@ -78,10 +86,4 @@ def pack(fit: Fit, depth: int | None = None) -> Entry:
         return [node.rule, [walk(member) for member in node.members], node.sizes]
 
     shape = walk(fit)
-    scores = np.stack(rows, dtype=float)
-    with np.errstate(over="ignore"):
-        single = scores.astype(np.float32)
-    # Ranks and counts lose nothing in half the room.
-    return Entry(
-        {"scores": single if np.array_equal(single, scores, equal_nan=True) else scores}, {"shape": shape}
-    )
+    return Entry({"scores": np.stack(rows, dtype=float)}, {"shape": shape})
