@@ -1,6 +1,6 @@
 """Run the benchmarks on one thread and print Markdown: `python -m perf [MODULE ...]`.
 
-`released:warm,methylation` runs only those rows of `released`.
+`released:warm,methylation` runs only those rows of `released`, and `sweep:golub` that part of `sweep`.
 """
 
 import os

@@ -10,19 +10,24 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from perf.harness import Row
 from perf.process import Cost, python
 from perf.workloads import WORKLOADS, Workload
 
 RELEASE = "75c2506"
+#: Most disks round each file up to this.
+BLOCK_BYTES = 4096
 REPOSITORY = Path(__file__).parents[1]
 
 
 class Measured(NamedTuple):
-    """What a command took, and the megabytes of its results folder."""
+    """What a command took, and the megabytes of its results' files, and of the blocks that they fill."""
 
     cost: Cost
     folder: float
+    on_disk: float
 
 
 def install(scratch: Path) -> tuple[Path, Path]:
@@ -40,7 +45,8 @@ def measure(source: Path, arguments: list[object], kernels: Path) -> Measured:
     """Run one version's command into a new folder. Its compiled kernels are kept in `kernels`."""
     with tempfile.TemporaryDirectory() as out:
         cost = python("-m", "featstab", *arguments, "--out", out, PYTHONPATH=source, NUMBA_CACHE_DIR=kernels)
-        return Measured(cost, sum(file.stat().st_size for file in Path(out).rglob("*")) / 1e6)
+        sizes = np.array([file.stat().st_size for file in Path(out).rglob("*")])
+        return Measured(cost, sizes.sum() / 1e6, np.ceil(sizes / BLOCK_BYTES).sum() * BLOCK_BYTES / 1e6)
 
 
 def compared(workload: Workload, sources: tuple[Path, Path], scratch: Path) -> Iterator[Row]:
@@ -66,7 +72,8 @@ def compared(workload: Workload, sources: tuple[Path, Path], scratch: Path) -> I
     per_cell = f"{1e6 * new.total / workload.cells:.0f} bytes a cell" if workload.cells else ""
     yield row("CPU time", new.cpu, old.cpu, most_seconds, "s", wall)
     yield row("peak memory", new.total, old.total, workload.most_memory, "MB", per_cell)
-    yield row("results folder", ours.folder, theirs.folder, workload.largest_folder, "MB")
+    on_disk = f"in whole blocks, {ours.on_disk:.0f} MB and {theirs.on_disk:.0f} MB"
+    yield row("results folder", ours.folder, theirs.folder, workload.largest_folder, "MB", on_disk)
 
 
 def rows(*names: str) -> Iterator[Row]:

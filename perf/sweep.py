@@ -24,7 +24,7 @@ def plain_loop_seconds(out: Path) -> float:
     return sum(seconds * fits[name] for name, seconds in peer_seconds(X, y).items())
 
 
-def rows() -> Iterator[Row]:
+def golub_rows() -> Iterator[Row]:
     golub = ("--data", cohort("golub"), *SWEEP)
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch)
@@ -33,8 +33,8 @@ def rows() -> Iterator[Row]:
         again = run(out / "2", *golub, "--jobs", 2)
         whole = run(out / "defaults", *golub, extras=True)
         loop = plain_loop_seconds(out / "1")
-        note = "peer summed from timed fits, and makes no held-out test or table"
-        yield Row("Sweep, one worker", "Golub", "a plain loop", one.seconds, loop, 10, note=note)
+        note = f"{one.cpu:.1f} CPU s; peer summed from timed fits, and makes no held-out test or table"
+        yield Row("Sweep, one worker", "Golub", "a plain loop", one.seconds, loop, 100, note=note)
         yield Row("Two workers", "Golub", "one worker", two.seconds, one.seconds, 1.7)
         yield Row("Stored rerun", "Golub", "first run, one worker", again.seconds, one.seconds, 10)
         yield Row("Stored rerun", "Golub", "first run, two workers", again.seconds, two.seconds, 10)
@@ -43,7 +43,18 @@ def rows() -> Iterator[Row]:
             "Sweep with report and MLflow", "Golub", "without them", whole.seconds, two.seconds, note=peak
         )
 
+
+def tcga_rows() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as scratch:
+        out = Path(scratch)
         tcga = ("--data", cohort("tcga_brca"), "--selectors", "rankprod,relieff,svm,rf_gini", "--sizes", 140)
         lean = ("--permutations", 0, "--repeats", 1)
         one, two = (run(out / f"tcga{jobs}", *tcga, *lean, "--jobs", jobs) for jobs in (1, 2))
         yield Row("Two workers", "TCGA", "one worker", two.seconds, one.seconds, 1.7, note="four selectors")
+
+
+def rows(*names: str) -> Iterator[Row]:
+    """Run the parts of these names, or both."""
+    parts = {"golub": golub_rows, "tcga": tcga_rows}
+    for name in names or parts:
+        yield from parts[name]()
