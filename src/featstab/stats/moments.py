@@ -6,6 +6,9 @@ import numpy as np
 
 from featstab.stats.blocks import Matrix, by_blocks, lazy
 
+#: Below this share of a dataset's columns, it is quicker to gather them than to read all of them.
+FEW_COLUMNS = 0.2
+
 
 @dataclass(frozen=True)
 class Moments:
@@ -42,7 +45,7 @@ def class_moments(X: Matrix, y: np.ndarray) -> Moments:
     from featstab.stats.class_sums import class_sums  # It loads numba.
 
     X, counts, by_class = lazy(X), np.bincount(y), np.argsort(y, kind="stable")
-    if X.changes:
+    if X.changes or X.shape[1] < FEW_COLUMNS * X.source.shape[1]:
         found = by_blocks(lambda block: class_sums(block, by_class, counts), X)
     else:
         found = class_sums(X.source, X.rows[by_class], counts).take(X.columns, axis=1)
