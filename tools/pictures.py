@@ -1,6 +1,7 @@
 """Make the manual's pictures: `python -m tools.pictures`, or with the names of some of them.
 
-`report` needs Chromium. `chereda` reads the results of suites/chereda.toml, and is made only when named.
+`report` needs Chromium, and `make demo` before it. `chereda` needs the results of suites/chereda.toml, and is
+made only when named.
 """
 
 import shutil
@@ -11,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from PIL import Image
+from playwright.sync_api import sync_playwright
 
 import featstab
 from tools.examples import run_page
@@ -18,7 +20,9 @@ from tools.examples import run_page
 ROOT = Path(__file__).parent.parent
 PICTURES = ROOT / "docs" / "pictures"
 #: Charts have few colours, and a palette makes their files several times smaller.
-COLOURS = 128
+COLOURS = 256
+#: So many rows of the report's table are as high as the matrix beside them.
+REPORT_ROWS = 9
 
 #: The drawing's genes, by their place in the first study, each with its place in the new one.
 PLACES = {"A": 1, "B": 7, "C": 3, "D": 9, "E": 13}
@@ -27,16 +31,16 @@ SIGNIFICANT, ROWS = 10, 14
 BLUE, PALE, ORANGE, GREY = "#0072B2", "#56B4E9", "#D55E00", "#666666"
 
 
-def save(png: bytes, name: str) -> None:
-    """Write a PNG into the manual, with a palette."""
-    image = Image.open(BytesIO(png)).convert("RGB").quantize(COLOURS, Image.Quantize.FASTOCTREE)
-    image.save(PICTURES / f"{name}.png", optimize=True)
+def save(image: Image.Image, name: str) -> None:
+    """Write an image into the manual, with a palette."""
+    small = image.convert("RGB").quantize(COLOURS, dither=Image.Dither.NONE)
+    small.save(PICTURES / f"{name}.png", optimize=True)
 
 
-def save_chart(results: featstab.Results, figure: str, name: str, **view: str) -> None:
+def save_chart(results: featstab.Results, figure: str, name: str, **view: str | int) -> None:
     """Write one of the report's figures into the manual."""
     results.chart(figure, **view).save(png := BytesIO(), format="png", scale_factor=1.5)
-    save(png.getvalue(), name)
+    save(Image.open(png), name)
 
 
 def drawing() -> None:
@@ -86,19 +90,26 @@ def start() -> None:
         run_page(ROOT / "docs" / "start" / "first-analysis.md")
         results = featstab.load_results("results")
         save_chart(results, "overview", "overview")
-        save_chart(results, "gene", "gene", gene="1636_g_at")
+        save_chart(results, "gene", "gene", gene="1636_g_at", height=150)
 
 
 def report() -> None:
-    """Photograph the report of the default command on the bundled leukaemias."""
-    from playwright.sync_api import sync_playwright
-
-    with TemporaryDirectory() as folder, sync_playwright() as playwright:
-        featstab.run("all_bcr_abl", out=folder, tracking=False)
+    """Photograph the top of the demo's report, and its similarity matrix beside that."""
+    with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1100, "height": 800})
-        page.goto(Path(folder, "report.html").as_uri())
-        save(page.screenshot(), "report")
+        page = browser.new_page(viewport={"width": 820, "height": 1000})
+        page.goto((ROOT / "featstab-demo" / "report.html").as_uri())
+        page.wait_for_selector('body[aria-busy="false"]')
+        last_row = page.locator("#verdict tbody tr:visible").nth(REPORT_ROWS - 1).bounding_box()
+        box = {"x": 0, "y": 0, "width": 820, "height": last_row["y"] + last_row["height"]}
+        verdict = Image.open(BytesIO(page.screenshot(clip=box)))
+        page.locator("#inter").scroll_into_view_if_needed()
+        matrix = Image.open(BytesIO(page.locator("#inter svg").screenshot()))
+    size = (verdict.width + matrix.width + 20, max(verdict.height, matrix.height))
+    both = Image.new("RGB", size, "white")
+    both.paste(verdict)
+    both.paste(matrix, (verdict.width + 20, 0))
+    save(both, "report")
 
 
 def chereda() -> None:
