@@ -40,11 +40,6 @@ class DatasetStatistics:
         """Those samples x all features, with the gaps filled."""
         return self._filled(self.data.whole.train)
 
-    @property
-    def values(self) -> np.ndarray:
-        """A copy of those values."""
-        return np.asarray(self._values)
-
     @cached_property
     def whole_means(self) -> np.ndarray:
         """Each feature's mean in those samples."""

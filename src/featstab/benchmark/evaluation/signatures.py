@@ -39,7 +39,7 @@ def gene_facts(cohorts: CohortTests, all_lists: list[SelectorLists]) -> dict[str
         facts["cohorts_confirming"][kept] = sum(cohorts.confirms.values())
     effect *= effect_sign(dataset)
     return facts | {
-        "mean": statistics.values.mean(axis=0),
+        "mean": statistics.whole_means,
         "effect": effect,
         "fdr": fdr,
         "highest": highest,
