@@ -25,7 +25,9 @@ NO_VARIANCE = 1e-12
 
 OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
 #: Marks a function that is compiled only as a part of the kernel that calls it.
-inner_kernel = register_jitable(**OPTIONS)
+inner_kernel = register_jitable(_nrt=False, **OPTIONS)
+#: The same for one that makes arrays, and so has to count the references to all of its arrays.
+allocating_kernel = register_jitable(**OPTIONS)
 
 
 class Part(NamedTuple):
@@ -87,13 +89,12 @@ def _moments(members: np.ndarray, X: np.ndarray) -> np.ndarray:
 
 @inner_kernel
 def make_column(columns: Columns, j: int) -> None:
-    """Fill row j of Z, unless that has been done."""
-    if not columns.made[j]:
-        X, rows, row = columns.X, columns.rows, columns.Z[j]
-        column, centre, factor = np.uint64(columns.kept[j]), columns.mean[j], 1 / columns.scale[j]
-        for i in range(len(rows)):
-            row[i] = (X[np.uint64(rows[i]), column] - centre) * factor
-        columns.made[j] = True
+    """Fill row j of Z."""
+    X, rows, row = columns.X, columns.rows, columns.Z[j]
+    column, centre, factor = np.uint64(columns.kept[j]), columns.mean[j], 1 / columns.scale[j]
+    for i in range(len(rows)):
+        row[i] = (X[np.uint64(rows[i]), column] - centre) * factor
+    columns.made[j] = True
 
 
 @inner_kernel

@@ -14,7 +14,7 @@ import numpy as np
 from featstab.selectors.models.linear.columns import (
     OPTIONS,
     Columns,
-    inner_kernel,
+    allocating_kernel,
     make_column,
     rough_products,
 )
@@ -36,9 +36,6 @@ MAX_STEPS = 2000
 FEWEST_SWEEPS, FEATURES_PER_SWEEP = 8, 4
 #: With more features than this allows for, a jump would cost too much.
 MAX_SWEEPS = 200
-#: On a handful of samples many genes are all but copies, and the lasso moves weight between them for ever.
-#: After so many steps its tolerance grows, up to this share of lambda1.
-CRAWLING, COPIES_TOLERANCE = 100, 1e-3
 #: A share of the null deviance. Below it the fit is perfect, and MCP coefficients grow without end.
 SEPARATED = 0.01
 #: If no sample's eta moves further, the weights hardly change, and the quadratic model needs no check.
@@ -65,7 +62,7 @@ class PathState(NamedTuple):
         return PathState(*(part.copy() for part in self))
 
 
-@inner_kernel
+@allocating_kernel
 def _screen(
     columns: Columns,
     smoothing: Smoothing,
@@ -122,8 +119,6 @@ def _solve(
     model, moved = Quadratic(np.empty(n), np.empty(n), np.empty((2, n))), np.empty(n)
     residual, movable, start, crawling = model.residual, np.empty(p, np.int64), np.empty(p), False
     for step in range(MAX_STEPS):
-        if step > CRAWLING and np.isinf(shape.gamma) and tol < COPIES_TOLERANCE * shape.lambda1:
-            tol *= 2
         if least_loss > 0 and loss(response, eta) < least_loss:
             return False
         expand(response, eta, model)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from featstab.selectors.models.cholesky import factorise, remove_from_factor, substitute
-from featstab.selectors.models.linear.columns import inner_kernel
+from featstab.selectors.models.linear.columns import allocating_kernel, inner_kernel
 from featstab.selectors.models.linear.losses import COX, Quadratic, Response, hessian_times
 from featstab.support.simd import CACHE_LINE, prefetch
 
@@ -62,7 +62,7 @@ def penalty(smoothing: Smoothing, shape: PenaltyShape, b: np.ndarray, active: np
     return total
 
 
-@inner_kernel
+@allocating_kernel
 def descend(
     Z: np.ndarray,
     response: Response,
@@ -127,7 +127,7 @@ def descend(
     return False
 
 
-@inner_kernel
+@allocating_kernel
 def jump(
     Z: np.ndarray,
     response: Response,
