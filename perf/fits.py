@@ -15,6 +15,8 @@ from perf.released import RELEASE, install
 from perf.simulation import simulated
 
 TARGET = 3
+#: On all of TCGA one tuned MCP takes minutes, so it gets this many of the first samples and genes.
+TCGA_SAMPLES, TCGA_GENES = 500, 8000
 #: For each row the selector, its parameters, and a cohort's name or the shape of a simulated study.
 FITS: dict[str, tuple[str, dict[str, Any], Any]] = {
     "stability": ("stability_selection", {}, "nki_breast"),
@@ -26,13 +28,14 @@ FITS: dict[str, tuple[str, dict[str, Any], Any]] = {
 
 
 def load(data: Any) -> tuple[np.ndarray, Any, Any]:
-    """Give the values, the outcome and any network. TCGA is luminal A against the rest, on HPRD."""
+    """Give the values, the outcome and any network. A part of TCGA is luminal A or not, on HPRD."""
     if isinstance(data, tuple):
         X, y = simulated(*data)
         return X, y.squeeze(), None
     if data == "tcga_brca":
         tcga = featstab.load_dataset(cohort(data), network=cohort("networks/hprd.tsv.gz"))
-        return tcga.X.to_numpy(), tcga.y == "LumA", tcga.network
+        samples, genes = slice(TCGA_SAMPLES), slice(TCGA_GENES)
+        return tcga.X.to_numpy()[samples, genes], (tcga.y == "LumA")[samples], tcga.network[genes, genes]
     dataset = featstab.load_dataset(cohort(data))
     return np.nan_to_num(dataset.X.to_numpy()), dataset.y, None
 
