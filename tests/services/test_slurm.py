@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 import featstab
@@ -125,6 +126,8 @@ def test_a_run_outlives_the_walltime_of_all_its_jobs(tmp_path, launch, cli, even
     assert "Fitting: " in said
     assert sum("DUE TO TIME LIMIT" in log.read_text() for log in tmp_path.glob("logs/*/*.err")) == 2
     eventually(lambda: not queue())
+    commands = (" ".join(process.info["cmdline"] or ()) for process in psutil.process_iter(["cmdline"]))
+    assert not [command for command in commands if str(tmp_path) in command]
     assert [folder.stat().st_mode & 0o777 for folder in tmp_path.glob("logs/*")] == [0o700]
     cli(RUN, "local", "--cluster", "none")
     remote, local = (featstab.load_results(tmp_path / name) for name in ("remote", "local"))

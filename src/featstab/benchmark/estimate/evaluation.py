@@ -103,7 +103,7 @@ def _time_steps(suite: Suite, _: Payload) -> _Steps:
 
 def _rehearse(suite: Suite, data: DatasetPlan) -> tuple[Growth, _Steps]:
     """Run the suite on copies of a dataset, with the stand-ins and few splits. Also gives the last steps."""
-    suite, steps = suite.changed(**FEW_FITS), []
+    suite, steps = suite.changed(**FEW_FITS), list[_Steps]()
 
     def measure(shape: Shape, warm_up: bool) -> np.ndarray:
         halves = min(suite.halves, 1 if warm_up else MOST_HALVES)

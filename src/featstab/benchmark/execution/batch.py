@@ -2,6 +2,8 @@
 
 import contextlib
 import re
+import shlex
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable
@@ -143,6 +145,8 @@ def _start_scheduler(system: str, settings: dict[str, Any], logs: Path) -> Any:
         # dask-jobqueue notices a job's end only if the job is a single process.
         "processes": 1,
         "nanny": False,
+        # A worker that hangs as it closes would outlive its job's shell, and might never be killed.
+        "python": f"exec {given.get('python') or shlex.quote(sys.executable)}",
         "security": True,
         "log_directory": str(logs),
         "shared_temp_directory": str(logs),
