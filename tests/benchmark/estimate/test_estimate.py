@@ -82,7 +82,7 @@ def test_a_plugin_is_measured_and_the_guard_acts_on_the_same_memory(store, tmp_p
     needs = estimate(plan, store, Outputs(report=False, tracking=False), Resources(jobs=1))
     assert [row.to_do for row in needs.fits] == [1002, 1002] and not (tmp_path / "out").exists()
     assert needs.seconds > 0.3 * 1002 * 0.9
-    assert 400e6 < needs.worker_bytes < 400e6 + 2 * WORKER_BYTES and needs.worker_bytes < needs.memory_bytes
+    assert 400e6 < needs.worker_bytes < min(3 * 400e6, needs.memory_bytes)
     assert list(needs.unmeasured) == ["broken"] and "no luck" in needs.unmeasured["broken"]
     assert workers_that_fit(plan.runs[:1], 8, int(3.5 * needs.worker_bytes), store) == 3
 

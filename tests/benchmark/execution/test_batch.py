@@ -46,11 +46,11 @@ def test_a_job_asks_for_what_the_suite_says_and_its_refusal_is_bad_input():
 
 
 def test_a_job_gets_no_more_workers_than_its_memory_holds(capsys):
-    Path("suite.toml").write_text(SUITE + 'memory = "500MB"')
+    Path("suite.toml").write_text(SUITE + 'memory = "400MB"')
     with pytest.raises(featstab.InputError, match="Invalid account"):
         featstab.run_suite("suite.toml")
-    assert "--cpus-per-task=2\n#SBATCH --mem=477M" in Path("script").read_text()
-    assert "Using 2 of the 6 workers" in capsys.readouterr().err
+    assert "--cpus-per-task=1\n#SBATCH --mem=382M" in Path("script").read_text()
+    assert "Using 1 of the 6 workers" in capsys.readouterr().err
 
 
 def test_none_runs_the_suite_here_and_the_cluster_is_not_in_the_results():
