@@ -11,6 +11,8 @@ from pathlib import Path
 import psutil
 
 TABLES_ONLY = ("--no-report", "--no-tracking")
+#: Measuring memory is slow, and may take this share of a core.
+WATCHING_SHARE = 0.03
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ def python(*arguments: object, **variables: object) -> Cost:
     environment = os.environ | {name: str(value) for name, value in variables.items()}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its byte code.
     start, parent, total, cpu = time.perf_counter(), 0, 0, 0
+    next_look = start
     with tempfile.TemporaryFile("w+") as output:
         with psutil.Popen([sys.executable, *map(str, arguments)], stdout=output, env=environment) as process:
             while process.poll() is None:
@@ -41,8 +44,11 @@ def python(*arguments: object, **variables: object) -> Cost:
                     family = [process, *process.children(recursive=True)]
                     # A process's first four times include those of its children that have ended.
                     cpu = max(cpu, sum(sum(member.cpu_times()[:4]) for member in family))
-                    sizes = [own_bytes(member) for member in family]
-                    parent, total = max(parent, sizes[0]), max(total, sum(sizes))
+                    if time.perf_counter() >= next_look:
+                        before = time.process_time()
+                        sizes = [own_bytes(member) for member in family]
+                        parent, total = max(parent, sizes[0]), max(total, sum(sizes))
+                        next_look = time.perf_counter() + (time.process_time() - before) / WATCHING_SHARE
                 with suppress(psutil.TimeoutExpired):
                     process.wait(0.2)
         seconds = time.perf_counter() - start
