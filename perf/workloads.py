@@ -87,7 +87,7 @@ def many_classes(folder: Path, rehearsal: bool) -> list[object]:
 
 def forest_classifier(folder: Path, rehearsal: bool) -> list[object]:
     words = ["run", "--data", "all_bcr_abl", "--selectors", "limma", "--classifier", "forest", *TABLES_ONLY]
-    return [*words, "--sizes", 10, "--random-sets", 1] if rehearsal else words
+    return [*words, "--sizes", 10] if rehearsal else words
 
 
 WORKLOADS = {
