@@ -49,8 +49,8 @@ def test_cohorts_need_the_same_classes_and_some_genes(X, y):
     a = load_dataset(X, y)
     with pytest.raises(InputError, match=r"normal, tumor and data has rest, tumor"):
         shared_genes(a, load_dataset(X, y, positive="tumor"))
-    with pytest.raises(InputError, match=r"TP53.*tp53.*fewer than two features"):
-        shared_genes(a, load_dataset(X.rename(columns=str.lower), y))
+    with pytest.raises(InputError, match=r"TP53.*TP53_at.*fewer than two features"):
+        shared_genes(a, load_dataset(X.add_suffix("_at"), y))
 
 
 def cohort(name, patients, seed, own=None, **options):

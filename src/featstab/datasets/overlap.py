@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from featstab.datasets.annotation.features import highest_mean
+from featstab.datasets.annotation.gene_index import gene_keys
 from featstab.datasets.annotation.subjects.copies import find_copies
 from featstab.datasets.annotation.subjects.evidence import ALIKE, agree_across, only_numbered
 from featstab.datasets.annotation.symbols import first_genes, unversioned
@@ -35,7 +36,7 @@ def shared_columns(a: Dataset, b: Dataset) -> tuple[pd.Index, np.ndarray, np.nda
     matches: list[tuple[pd.Index, np.ndarray, np.ndarray, str]] = []
     # Features that are only numbered, V1, V2 and so on, are the same if there are as many of them.
     unrelated = a.X.shape[1] != b.X.shape[1] and _is_counter(a.X.columns) and _is_counter(b.X.columns)
-    for key in ("ID", "ID without its version", "symbol"):
+    for key in ("ID", "ID without its version", "symbol", "symbol in any case"):
         if matches and len(matches[0][0]) == min(a.X.shape[1], b.X.shape[1]):
             break
         in_a, in_b = _columns_by(key, a), _columns_by(key, b)
@@ -52,6 +53,9 @@ def _is_counter(ids: pd.Index) -> bool:
 
 def _columns_by(key: str, dataset: Dataset) -> pd.Series:
     ids = dataset.X.columns
+    if key == "symbol in any case":
+        names = ids if dataset.symbols is None else dataset.symbols.fillna("")
+        return highest_mean(dataset.X.to_numpy(), gene_keys(names))
     if key == "symbol" and dataset.symbols is not None:
         return highest_mean(dataset.X.to_numpy(), first_genes(dataset.symbols.fillna("")))
     columns = pd.Series(np.arange(len(ids)), index=unversioned(ids) if "version" in key else ids)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,8 @@ from featstab.benchmark.storage.store import scratch_store
 from featstab.benchmark.suite import Suite
 from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.results import Tables
+from featstab.benchmark.verdict.evidence import gather
+from featstab.benchmark.verdict.wording.measured import disagreement
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.load import load_spec
 from featstab.datasets.preprocessing.split import filled
@@ -25,7 +27,7 @@ from featstab.panel.calibration import calibration_factors
 from featstab.panel.model import LINEAR, LockedModel
 from featstab.panel.options import DEFAULT_SIZE, PanelOptions
 from featstab.panel.performance import Measured
-from featstab.panel.platform import describe_platform, gene_of
+from featstab.panel.platform import describe_platform, gene_of, values_in
 from featstab.panel.stored import Expected, Labels, Panel, fingerprints, panel_at
 from featstab.stats.prediction.batches import WithinBatches
 from featstab.stats.prediction.metrics import Observed
@@ -127,7 +129,12 @@ def _lock(plan: Plan, tables: Tables) -> Panel:
     model = LockedModel.train(name, X, outcome, planned.batches, factors)
     defined = tables.performance[np.isfinite(tables.performance["value"])].itertuples()
     Z = model.standardised(X)
-    seen = (fingerprints(list(each.X.index), each.X.iloc[:, columns].to_numpy()) for each in planned.members)
+    genes = tuple(gene_of(dataset, id) for id in ids)
+    merge: Literal["mean", "median"] = "median" if options.collapse == "median" else "mean"
+    seen = fingerprints(list(dataset.X.index), X[: len(dataset.X)])
+    for other in planned.members[1:]:
+        seen += fingerprints(list(other.X.index), values_in(other.with_all_features, genes, merge))
+    notices = [*disagreement(gather(tables)[0]), *chain(*tables.manifest.notices.values())]
     return Panel(
         dataset=planned.name,
         cohorts=tuple(planned.left_out),
@@ -146,8 +153,8 @@ def _lock(plan: Plan, tables: Tables) -> Panel:
             confirmed=_confirmed(tables),
             **_replication(scope.headline_replication(tables), len(columns), planned.n_features),
         ),
-        notices=tuple(notice for notices in tables.manifest.notices.values() for notice in notices),
-        genes=tuple(gene_of(dataset, id) for id in ids),
+        notices=tuple(notices),
+        genes=genes,
         effects=tuple(effect if np.isfinite(effect) else None for effect in tables.signatures["effect"]),
         highest=tuple(tables.signatures["highest"]),
         model=model,
@@ -162,10 +169,10 @@ def _lock(plan: Plan, tables: Tables) -> Panel:
             covariates=dataset.covariates,
         ),
         versions=tables.manifest.versions,
-        merge="median" if options.collapse == "median" else "mean",
+        merge=merge,
         missing=options.missing,
         platform=describe_platform(dataset, Z[: len(dataset.X)]),
-        trained_on=tuple(sorted(chain(*seen))),
+        trained_on=tuple(sorted(seen)),
         scale=dataset.scale.model_copy(
             update={"features": dataset.scale.features or (*dataset.with_all_features.X.columns,)}
         ),

@@ -30,6 +30,8 @@ READS_NEEDED = 0.9
 #: A gene that is empty in all of at least so many samples was not measured.
 EMPTY_IN = 5
 FEWEST_TO_ADAPT = 10
+#: If more of a cohort than this share is out of reach, the whole of it is likely to be on another scale.
+STRAY_SHARE = 0.03
 #: Values are in whole numbers if more than this share of those that are not 0 are.
 MOSTLY = 0.5
 #: Values per million sum to a million within this share, which rounding stays below.
@@ -168,13 +170,9 @@ def adapted(
     measured, symbols = ~np.isnan(X).all(axis=0), symbols_of(samples.features)
     logs = pd.DataFrame(X, raw.index, raw.columns).loc[:, measured]
     index = GeneIndex(logs.columns, None if symbols is None else symbols[measured])
-
-    def matched(gene: Gene) -> list[str]:
-        own = [probe for probe in gene.probes if probe in logs.columns]
-        by_name = filter(None, map(index.find, (*gene.probes, gene.symbol, gene.id)))
-        return own or list(logs.columns[next(by_name, [])])
-
-    probes, landmarks = ([*map(matched, genes)] for genes in (panel.genes, panel.platform.landmarks))
+    probes, landmarks = (
+        _matched(genes, logs.columns, index) for genes in (panel.genes, panel.platform.landmarks)
+    )
     lacking = [gene for gene, found in zip(panel.genes, probes, strict=True) if not found]
     # If other genes are found, the two name their genes alike, and these were not measured.
     _require(panel, source, lacking, SHARED_GENES if any(probes + landmarks) else SYMBOLS)
@@ -199,6 +197,20 @@ def adapted(
             "and these calls are not to be used."
         )
     return X, logs.drop(columns=[*chain(*probes)]).to_numpy(), cohort, notices
+
+
+def _matched(genes: Sequence[Gene], ids: pd.Index, index: GeneIndex) -> list[list[str]]:
+    """Give the IDs that stand for each gene on another platform: its own, or else all with its name."""
+    found = []
+    for gene in genes:
+        by_name = filter(None, map(index.find, (*gene.probes, gene.symbol, gene.id)))
+        found.append([probe for probe in gene.probes if probe in ids] or list(ids[next(by_name, [])]))
+    return found
+
+
+def values_in(cohort: Dataset, genes: Sequence[Gene], merge: str) -> np.ndarray:
+    """Give a loaded cohort's samples x these genes, matched and merged as `adapted` does it."""
+    return _merged(cohort.X, _matched(genes, cohort.X.columns, GeneIndex.of(cohort)), merge)
 
 
 def _rescaled(X: np.ndarray, marks: np.ndarray, platform: Platform) -> np.ndarray:
@@ -251,9 +263,13 @@ def _require_values(samples: NewSamples, X: np.ndarray) -> None:
 
 
 def _require_near(samples: NewSamples, found: np.ndarray, limit: float, how_far: str, way_out: str) -> None:
-    if (far := ~(found <= limit)).any():
-        raise InputError(
-            f"{samples.source}: the values of {examples(samples.raw.index[far], 10)} are on another scale: "
-            f"their {how_far.format(np.median(found[far]))} from those that the panel was built on. Leave "
-            f"them out with the option ignore, give values processed in the same way, {way_out}"
-        )
+    if not (far := ~(found <= limit)).any():
+        return
+    advice = "Leave them out with the option ignore, give"
+    if far.sum() > max(1, STRAY_SHARE * len(far)):
+        advice = "So many are no strays, and the calls of the others would be wrong too. Give"
+    raise InputError(
+        f"{samples.source}: the values of {examples(samples.raw.index[far], 10)} are on another scale: "
+        f"their {how_far.format(np.median(found[far]))} from those that the panel was built on. {advice} "
+        f"values processed in the same way, {way_out}"
+    )

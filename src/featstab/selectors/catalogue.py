@@ -75,7 +75,7 @@ BUILT_IN = {
     "hub": Listing(
         "filters.baselines:Hub", "mean expression times the root of the network degree, blind to the labels"
     ),
-    "gene_list": Listing("filters.gene_list:GeneList", "your own list or a published one, as gene_list:FILE"),
+    "gene_list": Listing("filters.gene_list:GeneList", "your own list or a published one"),
     "multisurf": Listing("filters.relief.multisurf:MultiSURF", "MultiSURF", (URBANOWICZ,)),
     "surf": Listing(
         "filters.relief.variants:SURF", "SURF, through skrebate", (URBANOWICZ,), libraries=("skrebate",)

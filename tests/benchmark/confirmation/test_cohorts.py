@@ -170,6 +170,25 @@ def test_cohorts_are_matched_by_id_and_by_symbol_at_once():
     assert "Without c they would share 200." in results.manifest.notices["a + b + c"][0]
 
 
+def test_symbols_in_another_case_and_classes_with_other_names_give_the_same_list():
+    a, b = (
+        featstab.load_dataset(each.X, each.y, name=each.name, positive="ill") for each in map(cohort, "ab")
+    )
+    mouse = featstab.load_dataset(
+        b.X.rename(columns=str.lower), b.y.replace("ill", "sick"), name="b", positive="sick"
+    )
+    pd.testing.assert_frame_equal(run([a, mouse]).cohort_effects, run([a, b]).cohort_effects)
+
+
+def test_a_reversed_cohort_leaves_no_recommendation_and_is_named_by_a_panel():
+    cohorts = [cohort("a", effect=2), cohort("b", effect=-2), cohort("c", 120, effect=2)]
+    [finding] = run(cohorts).manifest.findings
+    assert (finding.case, finding.recommended, finding.disagreeing) == ("not confirmed", None, ["b"])
+    assert not any("too weak" in sentence or "too small" in sentence for sentence in finding.sentences)
+    panel = featstab.build_panel(cohorts, k=10, resampling="pooled", halves=0, jobs=1, progress=False)
+    assert "reversed in b." in panel.notices[0]
+
+
 def test_a_column_divides_one_dataset_into_the_cohorts():
     parts = [cohort(name) for name in "abc"]
     X, y = (pd.concat([getattr(each, side) for each in parts]) for side in "Xy")
@@ -201,6 +220,8 @@ def test_a_pooled_panel_calls_samples_of_the_first_platform_and_knows_all_its_ow
     first = cohort("a", 260, effect=0.9, share=0.5)
     train, test = first.take(np.r_[:10, 130:210]), first.take(np.r_[10:130, 210:260])
     others = [cohort(name, 100, effect=0.9, share=0.9) for name in "bc"]
+    probes = pd.concat([others[0].X.add_suffix("_at"), (others[0].X / 2).add_suffix("_x_at")], axis=1)
+    others[0] = replace(others[0], X=probes, symbols=pd.Series(GENES * 2, probes.columns))
     panel = featstab.build_panel(
         [train, *others], k=10, resampling="pooled", halves=0, jobs=1, progress=False
     )
@@ -208,3 +229,7 @@ def test_a_pooled_panel_calls_samples_of_the_first_platform_and_knows_all_its_ow
     calls = featstab.apply_panel(panel, test).table
     assert calls["predicted"].eq(calls["label"]).groupby(calls["label"]).mean().min() > 0.8
     assert "that the panel was built on" in str(featstab.apply_panel(panel, others[0], adapt=True))
+    shifted = test.X + 9 * (np.arange(len(test.X)) < 20)[:, None]
+    with pytest.raises(InputError, match="no strays") as refusal:
+        featstab.apply_panel(panel, shifted)
+    assert "ignore" not in str(refusal.value)

@@ -210,3 +210,7 @@ def test_repeats_count_once_and_every_doubt_has_a_notice(read):
 def test_what_cannot_be_compared_is_refused(lists, universe, measure, message):
     with pytest.raises(InputError, match=message):
         list_similarity(lists, universe, measure)
+
+
+def test_stability_matches_names_as_similarity_does():
+    assert stability([["ESR1", "PGR"], ["esr1", "Pgr"]], 100) == 1

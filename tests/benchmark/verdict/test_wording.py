@@ -34,7 +34,7 @@ def test_a_second_cohort_is_quoted_as_measured_everywhere(cohort):
 def test_a_second_cohort_with_the_opposite_effects_recommends_nothing(cohort):
     datasets = [cohort("a"), cohort("b", swapped=True)]
     text = repr(featstab.run(datasets, "anova", resampling="cross_cohort", **QUICK))
-    assert "not confirmed in b" in text and "confirms 0 of anova's 10" in text
+    assert "the cohorts disagree" in text and "confirms 0 of anova's 10" in text
     assert "do not show the same effects" in text and "The first" not in text
 
 

@@ -11,6 +11,7 @@ from featstab.benchmark.measures.adjusted import THRESHOLD, correlated
 from featstab.benchmark.measures.catalogue import get_measure, value
 from featstab.benchmark.measures.nogueira import NogueiraEstimate
 from featstab.benchmark.measures.selections import Selections
+from featstab.datasets.annotation.gene_index import one_spelling
 from featstab.support.errors import InputError
 
 
@@ -115,9 +116,12 @@ def _as_indices(lists: list[Any], n_features: int, columns: list[Any] | None = N
             )
         return [np.array(list(features), dtype=np.intp) for features in lists]
 
-    names = list(dict.fromkeys(items)) if columns is None else columns
-    index = {name: position for position, name in enumerate(names)}
-    if len(index) < len(names):
+    if columns is None:
+        spelling = one_spelling([list(features) for features in lists])
+        lists = [[spelling[item] for item in features] for features in lists]
+        items = columns = list(dict.fromkeys(spelling.values()))
+    index = {name: position for position, name in enumerate(columns)}
+    if len(index) < len(columns):
         raise InputError("the columns of X or similarity repeat a name; make them distinct")
     if absent := [item for item in items if item not in index]:
         raise InputError(f'"{absent[0]}" is not a column of X or similarity; pass a DataFrame that has it')

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import pandas as pd
 
 from featstab.benchmark.measures import chance, pairwise
 from featstab.datasets.annotation.features import date_notices
-from featstab.datasets.annotation.gene_index import gene_keys
+from featstab.datasets.annotation.gene_index import one_spelling
 from featstab.datasets.readers.gene_lists import GeneLists, gene_names, read_gene_lists
 from featstab.support.errors import InputError
 from featstab.support.wording import count, examples
@@ -82,7 +82,7 @@ def list_similarity(
     notices = list(lists.notices) if isinstance(lists, GeneLists) else []
     if empty := [name for name, genes in lists.items() if not len(genes)]:
         notices.append(f"Left out {count(len(empty), 'empty list')}: {examples(empty)}.")
-    spelling = _one_spelling(lists.values())
+    spelling = one_spelling(lists.values())
     distinct = {
         name: list(dict.fromkeys(map(spelling.__getitem__, genes)))
         for name, genes in lists.items()
@@ -118,18 +118,6 @@ def list_similarity(
         notices.append(f"{measure} is undefined for some of these sizes; overlap and jaccard never are.")
     frames = (pd.DataFrame(values, names, names) for values in (matrix, by_size[np.ix_(size_of, size_of)]))
     return ListSimilarity(next(frames), next(frames), tuple(notices))
-
-
-def _one_spelling(lists: Iterable[Sequence[str]]) -> dict[str, str]:
-    """Map each name to the first with the same key. Names that one list tells apart stay as they are."""
-    keys: dict[str, str] = {}
-    told_apart = set()
-    for genes in lists:
-        own = dict(zip(genes, gene_keys(genes), strict=True))
-        told_apart |= {key for key, times in Counter(own.values()).items() if times > 1}
-        keys |= own
-    first: dict[str, str] = {}
-    return {gene: gene if key in told_apart else first.setdefault(key, gene) for gene, key in keys.items()}
 
 
 def _doubts(lists: dict[str, list[str]], union: list[str]) -> list[str]:

@@ -78,7 +78,9 @@ def _choose(finding: Finding, dataset: Evidence, results: dict[str, ListResult],
     if not (finding.signal or ((earners or lead.left_out) and _proves_a_signal(lead))):
         finding.case = "too few samples" if finding.few_samples else "no signal"
         return
-    if lead.left_out and lead.confirmation.value <= rules.HINT:
+    held = lead.confirmation
+    is_in_doubt = finding.disagreeing or held.value <= max(rules.HINT, held.random)
+    if lead.left_out and is_in_doubt and held.value < rules.MOSTLY_REAL:
         finding.case = "not confirmed"
         return
     back = genes_back(lead.forecast.value, lead.k, dataset.about.features) / lead.k

@@ -1,7 +1,8 @@
 """Finding the genes that a list, a panel or another dataset names among a dataset's features."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,18 @@ _REPEAT = re.compile(r"#\d+$")
 def gene_keys(names: Iterable[str]) -> np.ndarray:
     """Spell names so that those of one gene are equal: its first symbol, in capitals, without a version."""
     return unversioned(name.upper() for name in first_genes(_REPEAT.sub("", name) for name in names))
+
+
+def one_spelling(lists: Iterable[Sequence[str]]) -> dict[str, str]:
+    """Map each name to the first with the same key. Names that one list tells apart stay as they are."""
+    keys: dict[str, str] = {}
+    told_apart = set()
+    for genes in lists:
+        own = dict(zip(genes, gene_keys(genes), strict=True))
+        told_apart |= {key for key, times in Counter(own.values()).items() if times > 1}
+        keys |= own
+    first: dict[str, str] = {}
+    return {gene: gene if key in told_apart else first.setdefault(key, gene) for gene, key in keys.items()}
 
 
 class GeneIndex:

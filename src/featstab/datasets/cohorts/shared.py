@@ -72,7 +72,7 @@ def _matched(cohorts: tuple[Dataset, ...]) -> tuple[pd.Index, list[np.ndarray], 
         if (without := len(common(matches[:place] + matches[place + 1 :]))) >= NARROWING * len(ours):
             said += f" Without {other.name} they would share {without:,}."
     # One cohort that is matched by symbol makes the symbols the features' names.
-    names = matches[keys.index("symbol") if "symbol" in keys else 0].loc[ours, "name"]
+    names = max(zip(keys, matches, strict=True), key=lambda pair: "symbol" in pair[0])[1].loc[ours, "name"]
     columns = [ours.to_numpy(), *(match.loc[ours, "column"].to_numpy() for match in matches)]
     return pd.Index(names, name="feature"), columns, said
 
@@ -108,11 +108,15 @@ def _same_outcome(a: Dataset, b: Dataset) -> Dataset:
         )
     if a.outcome.kind != "classes":
         return b
+    if a.positive_class and b.positive_class and len(a.outcome.classes) == len(b.outcome.classes) == 2:
+        [other] = set(a.outcome.classes) - {a.positive_class}
+        return replace(b, y=b.y.map(lambda label: a.positive_class if label == b.positive_class else other))
     spelling = {str(label).casefold(): label for label in a.outcome.classes}
     if set(spelling) != {str(label).casefold() for label in b.outcome.classes}:
         raise InputError(
             f"{a.name} has the classes {examples(a.outcome.classes, 10)} and {b.name} has "
-            f"{examples(b.outcome.classes, 10)}; keep the same ones in both with the option classes"
+            f"{examples(b.outcome.classes, 10)}; give them the same names in the labels, keep the same "
+            "ones with the option classes, or set each dataset's option positive to the class that they share"
         )
     return replace(b, y=b.y.map(lambda label: spelling[str(label).casefold()]))
 

@@ -186,7 +186,7 @@ HEATMAP = ReportFigure(
 )
 GENE = ReportFigure(
     "One gene",
-    "Click a gene in the table to draw it. A dark stroke is the median of a class.",
+    "Click a gene in the table to draw it. With classes, a dark stroke is the median of each.",
     ("dataset", "gene"),
     _gene_rows,
     _gene_spec,

@@ -70,6 +70,8 @@ class _FindingText:
         if finding.recommended:
             return f"Use {finding.recommended}."
         if finding.case == "not confirmed":
+            if finding.disagreeing:
+                return "No selector is recommended: the cohorts disagree."
             cohorts = listing(finding.measured_in)
             return f"No selector is recommended: the signal is not confirmed in {cohorts}."
         if finding.case == "not measured":
@@ -143,9 +145,10 @@ class _FindingText:
     def _kind_of_list(self) -> Iterator[str]:
         finding = self.finding
         if finding.case == "not confirmed":
-            yield "A cohort can be too small to confirm genes, or differ in its samples or its platform."
+            if not finding.disagreeing:
+                yield "A cohort can be too small to confirm genes, or differ in its samples or its platform."
         elif finding.leader and finding.measured_in and not finding.mostly_real:
-            size = self._size(self.result.confirmation.samples)
+            size = "one cohort" if finding.measured_in[1:] else self._size(self.result.confirmation.samples)
             yield f"The genes that were not confirmed may be chance, or too weak to show in {size}."
         elif not finding.recommended or finding.case == "easy":
             return  # The answer has said it, or the sentence on random genes will.
@@ -160,7 +163,7 @@ class _FindingText:
 
     def _planning(self) -> Iterator[str]:
         row, wanted = self.result.confirmation, f"{WANTED_SHARE:.0%} of the list"
-        if not self.finding.leader:
+        if not self.finding.leader or self.finding.case == "not confirmed":
             return
         if not np.isnan(row.samples_needed):
             yield f"To confirm {wanted}, plan for about {self._size(int(row.samples_needed))}."

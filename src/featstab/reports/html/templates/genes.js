@@ -44,13 +44,15 @@ function cohortColumns(dataset) {
   });
 }
 
-function listColumns(list) {
+// Where cohorts measured each gene, their columns take the place of the forecasts.
+function listColumns(list, dataset) {
   const entry = (name, text, descending) => ({
     name, heading: report.words[name]?.title ?? "Rank", text, descending, value: (gene) => gene.entries.get(list)[name],
   });
   const confirmed = { ...entry("confirmed", chance, true), shaded: true };
   if (selectors.get(list).given) return [{ ...confirmed, heading: "Confirmed by these data", text: yesOrNo }];
-  return [entry("rank", String), confirmed, entry("replication", chance, true), entry("frequency", percent, true)];
+  const chances = cohortColumns(dataset).length ? [] : [confirmed, entry("replication", chance, true)];
+  return [entry("rank", String), ...chances, entry("frequency", percent, true)];
 }
 
 function selectorColumns(lists, share) {
@@ -93,7 +95,7 @@ function collectGenes(view, dataset, ranked) {
   const share = SHARES.find((name) => chosenEntries.some((entry) => entry[name] !== null)) ?? SHARES.at(-1);
   const lists = new Map(ranked.map((selector) => [selector, consensus.get(selector)]));
   const filled = (column) => listing.genes.some((gene) => (column.value(gene) ?? "") !== "");
-  listing.columns = [...factColumns(listing.genes), ...cohortColumns(view.dataset), ...(list ? listColumns(list) : [])].filter(filled);
+  listing.columns = [...factColumns(listing.genes), ...cohortColumns(view.dataset), ...(list ? listColumns(list, view.dataset) : [])].filter(filled);
   if (!list) listing.columns.push(...selectorColumns(lists, share));
   byId("columns").textContent = listing.genes.length ? explanation(dataset, list, share, lists, entries) : "";
   const cautions = [
@@ -113,6 +115,8 @@ function explanation(dataset, list, share, lists, entries) {
     listing.columns.some(({ name }) => name === "effect") && dataset.effect,
     ...terms.filter((name) => name !== "confirmed" || !selectors.get(list).given).map(term),
     terms.includes("cohorts_confirming") && "✓ marks a cohort that confirms the gene.",
+    !list && terms.includes("cohorts_confirming") && share !== "frequency" &&
+      "These chances are forecasts for a new study like all the samples that chose the list. Another cohort may show less.",
     ties && (list ? "Genes that only a tie-break listed are left out." : '"tie" marks a gene that only a tie-break listed.'),
     !list && [...lists.values()].includes(true) && "† Consensus of repeated fits.",
     "Click a heading to sort.",
