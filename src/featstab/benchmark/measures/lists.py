@@ -11,7 +11,7 @@ from featstab.benchmark.measures.adjusted import THRESHOLD, correlated
 from featstab.benchmark.measures.catalogue import get_measure, value
 from featstab.benchmark.measures.nogueira import NogueiraEstimate
 from featstab.benchmark.measures.selections import Selections
-from featstab.datasets.annotation.gene_index import one_spelling
+from featstab.datasets.annotation.gene_index import usual_names
 from featstab.support.errors import InputError
 
 
@@ -117,7 +117,7 @@ def _as_indices(lists: list[Any], n_features: int, columns: list[Any] | None = N
         return [np.array(list(features), dtype=np.intp) for features in lists]
 
     if columns is None:
-        spelling = one_spelling([list(features) for features in lists])
+        spelling = usual_names([list(features) for features in lists])
         lists = [[spelling[item] for item in features] for features in lists]
         items = columns = list(dict.fromkeys(spelling.values()))
     index = {name: position for position, name in enumerate(columns)}

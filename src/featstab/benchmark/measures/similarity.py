@@ -12,7 +12,7 @@ import pandas as pd
 
 from featstab.benchmark.measures import chance, pairwise
 from featstab.datasets.annotation.features import date_notices
-from featstab.datasets.annotation.gene_index import one_spelling
+from featstab.datasets.annotation.gene_index import usual_names
 from featstab.datasets.readers.gene_lists import GeneLists, gene_names, read_gene_lists
 from featstab.support.errors import InputError
 from featstab.support.wording import count, examples
@@ -82,7 +82,7 @@ def list_similarity(
     notices = list(lists.notices) if isinstance(lists, GeneLists) else []
     if empty := [name for name, genes in lists.items() if not len(genes)]:
         notices.append(f"Left out {count(len(empty), 'empty list')}: {examples(empty)}.")
-    spelling = one_spelling(lists.values())
+    spelling = usual_names(lists.values())
     distinct = {
         name: list(dict.fromkeys(map(spelling.__getitem__, genes)))
         for name, genes in lists.items()

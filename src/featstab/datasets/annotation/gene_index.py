@@ -19,7 +19,7 @@ def gene_keys(names: Iterable[str]) -> np.ndarray:
     return unversioned(name.upper() for name in first_genes(_REPEAT.sub("", name) for name in names))
 
 
-def one_spelling(lists: Iterable[Sequence[str]]) -> dict[str, str]:
+def usual_names(lists: Iterable[Sequence[str]]) -> dict[str, str]:
     """Map each name to the first with the same key. Names that one list tells apart stay as they are."""
     keys: dict[str, str] = {}
     told_apart = set()
