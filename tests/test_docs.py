@@ -10,7 +10,9 @@ from pathlib import Path
 import pytest
 
 import featstab
+from featstab.benchmark.tables.schema import SCHEMAS
 from tools import examples, reference
+from tools.reference import selectors, tables
 from tools.reference.options import COMMANDS
 
 ROOT = Path(__file__).parent.parent
@@ -47,7 +49,7 @@ def test_commands_that_need_downloads_or_servers_are_understood(page):
         assert all((ROOT / file).is_file() for file in arguments if file.startswith("suites/"))
 
 
-def test_the_r_example_scores_as_limma_with_a_trend_would(tmp_path):
+def test_the_r_example_finds_the_planted_genes(tmp_path):
     (block,) = (block for block in examples.blocks(DOCS / "reference/plug-ins.md") if block.language == "r")
     (tmp_path / block.title).write_text(block.text)
     if reason := featstab.get_selector("r_limma").unavailable():
@@ -74,5 +76,14 @@ def test_every_page_is_in_the_sites_menu_and_in_the_index():
     assert set(re.findall(r"\]\((.*?)\)", (DOCS / "README.md").read_text(encoding="utf-8"))) == pages
 
 
-def test_the_reference_can_be_made_from_the_code():
-    assert all((DOCS / "reference" / name).is_file() for name in reference.pages())
+def test_the_reference_is_that_of_the_code():
+    for name, text in reference.pages().items():
+        assert (DOCS / "reference" / name).read_text(encoding="utf-8") == text, "run `make docs`"
+
+
+def test_every_column_and_every_parameter_of_a_selector_is_explained():
+    for name in SCHEMAS:
+        described = {column for group in tables.meanings(name) for column in group.split()}
+        assert described == set(SCHEMAS[name]) - set(tables.KEYS), f"mend {name} in columns.toml"
+    for name, kind in selectors.CLASSES.items():
+        assert all(meaning for _, _, meaning in selectors.parameters(kind)), f"add to the Args of {name}"
