@@ -63,6 +63,8 @@ def test_a_request_to_end_is_no_failed_fit(pools, monkeypatch):
 
 
 def test_a_callers_strictness_fails_no_fit(pools, monkeypatch):
-    monkeypatch.setattr(Limma, "score_features", lambda self, X, y: X[0] + np.exp(-np.full(1, 1e4)))
+    monkeypatch.setattr(
+        Limma, "score_features", lambda self, X, y: np.asarray(X)[0] + np.exp(-np.full(1, 1e4))
+    )
     with np.errstate(under="raise"):
         assert not run("limma").failed and not pools
