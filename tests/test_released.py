@@ -13,7 +13,7 @@ import featstab
 from featstab.benchmark.tables.manifest import FORMAT_VERSION
 
 RELEASED = Path(__file__).parent / "released"
-LAST_RELEASED = 2
+LAST_RELEASED = 3
 
 
 @pytest.fixture(params=range(1, LAST_RELEASED + 1))
@@ -41,21 +41,18 @@ def test_format_1_gives_the_numbers_that_were_written():
     assert list(results.matrix().columns) == ["=mine", "limma", "random"]
 
 
-def test_format_2_gives_every_number_and_sentence_that_was_written():
-    results, written = (
-        featstab.load_results(RELEASED / "format2"),
-        json.loads((RELEASED / "format2/manifest.json").read_text()),
-    )
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_later_format_gives_every_number_and_sentence_that_was_written(version):
+    folder = RELEASED / f"format{version}"
+    results, written = featstab.load_results(folder), json.loads((folder / "manifest.json").read_text())
     assert [each.sentences for each in results.manifest.findings] == [
         each["sentences"] for each in written["findings"]
     ]
     for name in written["tables"]:
-        numbers = pd.read_csv(RELEASED / f"format2/{name}.csv", float_precision="round_trip").select_dtypes(
-            "number"
-        )
+        numbers = pd.read_csv(folder / f"{name}.csv", float_precision="round_trip").select_dtypes("number")
         numbers = numbers.dropna(axis=1, how="all")
         assert getattr(results, name)[numbers.columns].astype(float).equals(numbers.astype(float))
-    assert results.datasets["least_signal"].isna().all()
+    assert results.datasets["least_signal"].isna().all() == (version == 2)
 
 
 def test_the_report_and_the_mlflow_runs_can_be_made_from_it(folder, cli):
@@ -69,8 +66,11 @@ def test_the_report_and_the_mlflow_runs_can_be_made_from_it(folder, cli):
         assert pd.read_csv(folder / "summary.csv")[old.columns].equals(old)
     assert written(folder).items() >= before.items()
     page = html.unescape((folder / "report.html").read_text())
+    caveats = featstab.load_results(folder).manifest.headline_comparison.caveats
     for sentence in json.loads((folder / "manifest.json").read_text())["verdict"]["sentences"]:
-        assert f"<li>{sentence.removeprefix('simulated: ')}</li>" in page
+        assert (
+            sentence if sentence in caveats else f"<li>{sentence.removeprefix('simulated: ')}</li>"
+        ) in page
 
 
 def test_a_folder_from_a_later_release_is_refused(folder):

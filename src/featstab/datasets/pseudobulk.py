@@ -157,9 +157,10 @@ def _sums_of_cells(
             f"{source}: no {FEWEST_CELLS} cells have the same {by}; give the option pseudobulk the columns "
             "that tell the samples apart, such as the donor and the condition"
         )
+    extremes = " to ".join(f"{size:,}" for size in sorted({sizes[enough].min(), sizes.max()}))
     notices.append(
         f"Summed the counts of {count(sizes[enough].sum(), 'cell')} by {by} into "
-        f"{count(enough.sum(), 'sample')} of {sizes[enough].min():,} to {sizes.max():,} cells."
+        f"{count(enough.sum(), 'sample')} of {extremes} cells."
     )
     if small := [f"{id} ({size})" for id, size in zip(ids[~enough], sizes[~enough], strict=True)]:
         notices.append(

@@ -33,6 +33,7 @@ _ROLES = {
     "recommended": "is the recommended selector",
     "tied": "is as good as the recommended selector",
     "control": "is a control",
+    "reference": "is a given list, and only a reference",
     "": "is not recommended",
 }
 
