@@ -115,7 +115,7 @@ def test_r_files_give_the_plain_sums(spooled, cells, counts, tmp_path, assert_su
         assert_sums(load_dataset(tmp_path / name, tmp_path / "cells.csv", **BY))
 
 
-def test_raw_counts_are_found_and_other_values_refused(annotated, counts, tmp_path, assert_sums):
+def test_raw_counts_are_found_in_an_h5ad_and_other_values_refused(annotated, counts, tmp_path, assert_sums):
     raw = sparse.csr_matrix(counts.to_numpy(float))
     in_layer, in_raw = annotated(raw.log1p(), layers={"counts": raw}), annotated(raw.log1p())
     in_raw.raw = annotated(raw)
