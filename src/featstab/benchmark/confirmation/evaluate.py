@@ -32,7 +32,7 @@ def add_confirmation_rows(
         strength = _mean(halves, "strength")
         for parts in sorted(by_parts, reverse=True):
             at_k.add("confirmation", samples=samples // parts, **_measured(by_parts[parts]))
-        fewest = forecast.FEWEST_OF_A_CLASS * max(len(data.outcome.classes), 2)
+        fewest = forecast.fewest_observations(len(data.outcome.classes))
         factor_needed = forecast.observations_needed(clues, fewest) / clues.observations
         # A study is planned in whole subjects.
         needed = np.round(np.ceil(np.round(factor_needed * subjects, 6)) * samples / subjects)

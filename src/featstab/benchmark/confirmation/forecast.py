@@ -160,6 +160,11 @@ def effect_shares(clues: ListClues, constants: Constants = CONSTANTS) -> np.ndar
     return np.clip(estimate / np.maximum(clues.z, np.finfo(float).eps), 0, 1)
 
 
+def fewest_observations(n_classes: int) -> int:
+    """Give the size of the smallest study that is advised."""
+    return FEWEST_OF_A_CLASS * max(n_classes, 2)
+
+
 def observations_needed(clues: ListClues, fewest: int, constants: Constants = CONSTANTS) -> float:
     """Find the smallest study, of at least `fewest` observations, that confirms `WANTED_SHARE`; else NaN."""
     if clues.signal > SHOWN_SIGNAL:

@@ -5,7 +5,11 @@ from collections import defaultdict
 import numpy as np
 
 from featstab.benchmark.confirmation.cohorts import CohortTests
-from featstab.benchmark.confirmation.forecast import CRITICAL_Z, FEWEST_OF_A_CLASS, subjects_needed_elsewhere
+from featstab.benchmark.confirmation.forecast import (
+    CRITICAL_Z,
+    fewest_observations,
+    subjects_needed_elsewhere,
+)
 from featstab.benchmark.execution.fits import StoredFits
 from featstab.benchmark.execution.lists import SelectorLists
 from featstab.benchmark.replication.agreement import overlap
@@ -70,5 +74,5 @@ def _samples_needed(chosen: dict[str, np.ndarray], cohorts: CohortTests) -> floa
     tested = [groups[cohorts.rows[name]] for name in chosen]
     subjects = [len(np.unique(each)) for each in tested]
     z = [cohorts.left_out[name][0, genes] for name, genes in chosen.items()]
-    fewest = FEWEST_OF_A_CLASS * max(len(cohorts.statistics.data.outcome.classes), 2)
+    fewest = fewest_observations(len(cohorts.statistics.data.outcome.classes))
     return np.round(subjects_needed_elsewhere(z, subjects, fewest) * sum(map(len, tested)) / sum(subjects))

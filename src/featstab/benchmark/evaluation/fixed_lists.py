@@ -29,7 +29,7 @@ def add_fixed_list_rows(
     data, method = lists.run.data, lists.run.method
     if not lists.whole:
         return []
-    [k], kept = lists.sizes, data.kept(data.whole)
+    [k], kept = lists.sizes, statistics.kept
     genes, confirmed = lists.whole[k].features, np.zeros(data.n_features)
     confirmed[kept] = statistics.gene_tests.p_value < LEVEL
     rows.add(

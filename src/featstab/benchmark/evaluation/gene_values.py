@@ -22,9 +22,7 @@ def add_gene_value_rows(
 
     `measured_genes` names all features, so that a search can tell "not chosen" from "not measured".
     """
-    texts = {"symbol": data.dataset.symbols, "description": data.dataset.descriptions}
-    names = {name: text.to_numpy() for name, text in texts.items() if text is not None}
-    rows.add("measured_genes", feature=data.features, **names)
+    rows.add("measured_genes", **data.feature_columns)
     genes = _by_priority(all_lists, headline, data.n_features)
     if not len(genes):
         return

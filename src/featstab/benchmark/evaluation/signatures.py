@@ -15,9 +15,7 @@ def gene_facts(cohorts: CohortTests, all_lists: list[SelectorLists]) -> dict[str
     """Make the columns of `signatures` that all selectors share, with a value for every feature."""
     statistics, data = cohorts.statistics, cohorts.statistics.data
     dataset, rows = data.dataset, data.whole.train
-    texts = {"symbol": dataset.symbols, "description": dataset.descriptions}
-    facts = {name: text.to_numpy() for name, text in texts.items() if text is not None}
-    facts["feature"] = data.features
+    facts = dict(data.feature_columns)
     listed = [chosen.features for each in all_lists for chosen in each.whole.values()]
     if not listed:
         return facts

@@ -61,7 +61,7 @@ def payload_for(keys: DataKeys) -> Payload:
         raise InputError(f"{data.name}: has infinite values; replace them, or mark them as missing with NaN")
     return Payload(
         key=digest(keys.whole, dataset.variance_filter, data.cohorts),
-        X=np.ascontiguousarray(data.X),
+        X=data.X,
         features=data.features if dataset.all_counts is None else dataset.all_counts.columns.to_numpy(object),
         gaps=data.gaps,
         counts=data.counts,

@@ -74,6 +74,13 @@ class DatasetPlan:
         return self.dataset.X.columns.to_numpy(dtype=object)
 
     @cached_property
+    def feature_columns(self) -> dict[str, np.ndarray]:
+        """The tables' `feature`, and any `symbol` and `description`, for every feature."""
+        texts = {"symbol": self.dataset.symbols, "description": self.dataset.descriptions}
+        known = {name: text.to_numpy() for name, text in texts.items() if text is not None}
+        return {"feature": self.features, **known}
+
+    @cached_property
     def counts(self) -> np.ndarray | None:
         """The counts of the features, and then of any that are no candidates."""
         counts = self.dataset.all_counts
