@@ -16,13 +16,13 @@ import featstab
 
 distributed = pytest.importorskip("distributed")
 
+# The first fit of `gap` hangs, on whichever node the scheduler gives it to.
 PLUGIN = """
-import ctypes, os, time
-from pathlib import Path
+import contextlib, ctypes, os, time
 
 def gap(X, y):
-    if Path("doomed").exists():
-        Path("busy").write_text(str(os.getpid()))
+    with contextlib.suppress(FileExistsError), open({marker!r}, "x") as file:
+        print(os.getpid(), file=file, flush=True)
         time.sleep(600)
     return abs(X[y == 0].mean(0) - X[y == 1].mean(0))
 
@@ -61,7 +61,7 @@ def cluster(tmp_path_factory):
         address = json.loads(wait_for(file))["address"]
         with distributed.Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
-        yield address, processes[1], folders[1]
+        yield address, processes[1:]
     finally:
         for process in processes:
             process.kill()
@@ -71,13 +71,14 @@ def cluster(tmp_path_factory):
 def test_a_cluster_that_loses_a_worker_gives_the_local_tables(
     tmp_path, small_data, cli, cluster, assert_same_tables
 ):
-    address, victim, its_folder = cluster
-    (tmp_path / "mine.py").write_text(PLUGIN)
-    (its_folder / "doomed").touch()
+    address, nodes = cluster
+    marker = tmp_path / "busy"
+    (tmp_path / "mine.py").write_text(PLUGIN.format(marker=str(marker)))
     line = f"{RUN} --selectors mine.py:gap,mine.py:segfaults,random --out"
     with ThreadPoolExecutor(1) as background:
         running = background.submit(cli, line, "remote", "--scheduler", address, status=1, timeout=240)
-        child = psutil.Process(int(wait_for(its_folder / "busy")))
+        child = psutil.Process(int(wait_for(marker)))
+        [victim] = [node for node in nodes if psutil.Process(node.pid) in child.parents()]
         victim.kill()
         running.result()
     assert not child.is_running() or child.status() == psutil.STATUS_ZOMBIE
