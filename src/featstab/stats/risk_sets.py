@@ -7,6 +7,22 @@ from scipy import sparse
 
 from featstab.support.errors import InputError
 
+#: Up to so many values, numpy's own cumulative sum is the quicker.
+FEW_VALUES = 4096
+
+
+def _accumulate(rows: np.ndarray) -> None:
+    """Replace each row by the sum of the rows up to it, in pairs (Blelloch 1990).
+
+    This adds whole rows at a time. `np.cumsum` walks down each column, which takes several times as long.
+    """
+    if rows.size <= FEW_VALUES or len(rows) == 1:
+        np.cumsum(rows, axis=0, out=rows)
+    else:
+        rows[1::2] += rows[:-1:2]
+        _accumulate(rows[1::2])
+        rows[2::2] += rows[1:-1:2]
+
 
 class RiskSets:
     """Who is at risk at each step, within strata. Each event is a step; tied events take theirs in turn.
@@ -35,10 +51,12 @@ class RiskSets:
         self._joining = by_time(at_risk)
         self._firsts = np.cumsum(ties) - ties
         self._time = np.repeat(np.arange(len(times)), ties)
-        gone = (np.arange(ties.sum()) - self._firsts[self._time]) / ties[self._time] * efron
-        self._gone = sparse.csr_array(by_time(event)[self._time] * gone[:, None])
+        steps = np.arange(ties.sum())
+        gone = (steps - self._firsts[self._time]) / ties[self._time] * efron
+        # Steps x times and times x samples. Their product would grow with the square of the ties.
+        self._gone = sparse.csr_array((gone, (steps, self._time)))
         self._gone.eliminate_zeros()
-        self._joining_by_sample, self._gone_by_sample = self._joining.T, self._gone.T
+        self._tied, self._joining_by_sample = by_time(event), self._joining.T
         edges = np.flatnonzero(np.diff(times // len(y), prepend=-1, append=-1))
         self._strata = [slice(*ends) for ends in pairwise(edges)]
         #: The sample whose event each step stands for.
@@ -48,18 +66,18 @@ class RiskSets:
         """Give a row for each step: the sum of `values`, which has one for each sample, over its risk set."""
         totals = self._joining @ values
         for stratum in self._strata:
-            np.cumsum(totals[stratum], axis=0, out=totals[stratum])
+            _accumulate(totals[stratum])
         if len(totals) < len(self._time):
             totals = totals[self._time]
-        return totals - self._gone @ values if self._gone.nnz else totals
+        return totals - self._gone @ (self._tied @ values) if self._gone.nnz else totals
 
     def exposure(self, hazards: np.ndarray) -> np.ndarray:
         """Give a row for each sample: the sum of the steps' `hazards` while it is at risk."""
         totals = np.add.reduceat(hazards, self._firsts)
         for stratum in self._strata:
-            totals[stratum] = totals[stratum][::-1].cumsum(axis=0)[::-1]
+            _accumulate(totals[stratum][::-1])
         totals = self._joining_by_sample @ totals
-        return totals - self._gone_by_sample @ hazards if self._gone.nnz else totals
+        return totals - self._tied.T @ (self._gone.T @ hazards) if self._gone.nnz else totals
 
 
 def cumulative_hazard(y: np.ndarray) -> np.ndarray:
