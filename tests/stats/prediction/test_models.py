@@ -41,6 +41,13 @@ def test_ridge_cox_equals_scikit_survivals_with_tied_times(reference, features):
     assert models.ridge_cox(X, outcome).weights[:, 0] == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.parametrize("features", [0, 3, 50])
+def test_ridge_cox_of_no_genes_or_constant_ones_predicts_one_risk(features):
+    outcome = Outcome.of(pd.DataFrame({"event": np.arange(20) % 2, "time": np.arange(1, 21)}))
+    predictor = models.ridge_cox(np.zeros((20, features)), outcome)
+    assert predictor(np.ones((2, features))).tolist() == [[0], [0]]
+
+
 def test_concordance_equals_the_r_package(reference):
     frame = pd.read_csv(reference / "input_concordance.csv")
     for row in pd.read_csv(reference / "concordance.csv").itertuples():

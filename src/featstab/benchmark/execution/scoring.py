@@ -75,21 +75,21 @@ class ScoringTask:
             test = within.corrected(test, self.batches[self.test], real)
             new_batches = self._new_batches(payload.two_cohorts)
         # Features by samples, so that a list is gathered in whole rows.
-        train, test = (np.ascontiguousarray(standardise(X, train).T) for X in (train, test))
+        values = np.ascontiguousarray(standardise(np.vstack([train, test]), train).T)
         model, place = pickle.loads(self.model), wanted.cumsum() - 1
-        covariate_rows = np.arange(wanted.sum(), len(train))
+        coded_covariates, n_train = values[wanted.sum() :], len(train)
 
         @cache
         def predict(features: bytes, covariates: bool) -> np.ndarray:
             rows = place[np.frombuffer(features, dtype=np.int64)]
-            ours, theirs = train[rows].T, test[rows].T
-            for batch in new_batches:
-                theirs[batch] = adapt_cohort(theirs[batch], group_means(ours, outcome.values)).values
+            X = values.take(rows, axis=0).T
             if covariates:
                 # Each covariate weighs as much in a penalised model as all the genes.
-                weight = np.sqrt(max(len(rows), 1))
-                ours = np.hstack([ours, weight * train[covariate_rows].T])
-                theirs = np.hstack([theirs, weight * test[covariate_rows].T])
+                X = np.hstack([X, np.sqrt(max(len(rows), 1)) * coded_covariates.T])
+            ours, theirs, genes = X[:n_train], X[n_train:], slice(len(rows))
+            for batch in new_batches:
+                class_means = group_means(ours[:, genes], outcome.values)
+                theirs[batch, genes] = adapt_cohort(theirs[batch, genes], class_means).values
             predictor = model(ours, outcome)
             scores = predictor(theirs)
             return scores if outcome.classes else np.hstack([scores, scores - predictor(0 * theirs[:1])])

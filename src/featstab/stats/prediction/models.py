@@ -9,8 +9,8 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from scipy.linalg import solve_triangular
-from scipy.linalg.lapack import dpstrf
+from scipy.linalg.blas import dsymv, dsyr2
+from scipy.linalg.lapack import dpotrf, dpotri, dpstrf, dtrtrs
 from scipy.special import log_softmax
 
 from featstab.stats.outcome import Outcome
@@ -25,7 +25,7 @@ TREES = 200
 #: The candidates for C in `tuned_logistic`.
 PENALTIES = 10.0 ** np.arange(-4, 1)
 INNER_FOLDS = 5
-#: `ridge_cox` stops once a step promises less than this gain in log likelihood, as a rule within 20 steps.
+#: The last step of `ridge_cox` promises less than this gain in log likelihood per event. It takes about 12.
 LEAST_GAIN, MOST_STEPS = 1e-14, 500
 #: An axis that holds less than this share of a sample's squared length is rounding error.
 NO_EXTENT = 1e-12
@@ -47,22 +47,22 @@ class Linear:
 
 def standardise(X: np.ndarray, like: np.ndarray) -> np.ndarray:
     """Express X in units of the columns of `like`. A column that is constant there becomes 0."""
-    varies = (like != like[0]).any(axis=0)
-    return (X - like.mean(axis=0)) * np.divide(1, like.std(axis=0), out=np.zeros(len(varies)), where=varies)
+    varies, centred = (like != like[0]).any(axis=0), X - like.mean(axis=0)
+    centred *= np.divide(1, like.std(axis=0), out=np.zeros(len(varies)), where=varies)
+    return centred
 
 
 def _in_span(X: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
     """Give X along the axes that can hold an L2-penalised model's weights, and the way back for those."""
-    if X.shape[1] <= len(X) or not X.any():
+    if X.shape[1] <= len(X) or not (gram := X @ X.T).any():
         return X, lambda weights: weights
     # The pivoted Cholesky factor of X X' has each sample's place along orthonormal axes in the samples' span.
-    gram = X @ X.T
     factor, pivots, rank, _ = dpstrf(gram, tol=NO_EXTENT * gram.diagonal().max(), lower=True)
     factor, order = np.tril(factor[:, :rank]), np.argsort(pivots)
 
     def back(weights: np.ndarray) -> np.ndarray:
         shares = np.zeros((len(X), *weights.shape[1:]))
-        shares[:rank] = solve_triangular(factor[:rank], weights, trans="T", lower=True, check_finite=False)
+        shares[:rank] = dtrtrs(factor[:rank].T, weights)[0]
         return X.T @ shares[order]
 
     return factor[order], back
@@ -73,17 +73,18 @@ def logistic(X: np.ndarray, outcome: Outcome, C: float = 1.0) -> Linear:
     from featstab.stats.prediction.lbfgs import Problem, solve
 
     y, classes = outcome.values.astype(np.int64), len(outcome.classes)
-    if not X.any():
-        return Linear(np.zeros((X.shape[1], classes)), np.zeros(classes))
     spanned, back = _in_span(X)
+    if not spanned.any():
+        return Linear(np.zeros((X.shape[1], classes)), np.zeros(classes))
     Z, penalty = np.ones((len(X), spanned.shape[1] + 1)), np.zeros(spanned.shape[1] + 1)
     Z[:, :-1], penalty[:-1] = spanned, 1 / C / len(y)
-    sizes, weights = np.bincount(y), np.zeros((Z.shape[1], classes))
+    sizes = np.bincount(y)
     found = solve(
         Problem(Z, y, 1 / (sizes[y] * np.count_nonzero(sizes)), penalty), 1 if classes == 2 else classes
     )
-    weights[:, -len(found) :] = found.T
-    return Linear(back(weights[:-1]), weights[-1])
+    weights, intercepts = np.zeros((classes, X.shape[1])), np.zeros(classes)
+    weights[-len(found) :], intercepts[-len(found) :] = back(found[:, :-1].T).T, found[:, -1]
+    return Linear(weights.T, intercepts)
 
 
 def tuned_logistic(X: np.ndarray, outcome: Outcome) -> Linear:
@@ -185,9 +186,9 @@ def ridge_cox(X: np.ndarray, outcome: Outcome) -> Linear:
 
     The steps are those of BFGS, which corrects a first guess at the information and never has to compute it.
     """
-    if not (event := outcome.values["event"]).any():
+    if not ((event := outcome.values["event"]).any() and X.size):
         return Linear(np.zeros((X.shape[1], 1)), np.zeros(1))
-    (Z, back), penalty, risk = _in_span(X), max(X.shape[1], 1), _risk_sets(outcome)
+    (Z, back), penalty, risk = _in_span(X), X.shape[1], _risk_sets(outcome)
 
     def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
         eta = Z @ weights
@@ -197,18 +198,22 @@ def ridge_cox(X: np.ndarray, outcome: Outcome) -> Linear:
         loss = np.log(at_risk).sum() - eta @ event + penalty * weights @ weights / 2
         return loss, (hazard * risk.exposure(1 / at_risk) - event) @ Z + penalty * weights
 
+    expected = risk.exposure(1 / risk.sums(np.ones(len(Z))))
     weights = np.zeros(Z.shape[1])
     loss, gradient = objective(weights)
-    inverse = np.linalg.inv(event.mean() * (Z.T @ Z) + penalty * np.eye(len(weights)))
+    # The guess only sets the number of steps, so single precision will do.
+    rough = np.multiply(Z, np.sqrt(expected)[:, None], dtype=np.float32)
+    # Only the upper triangle of the inverse is kept.
+    inverse = dpotri(dpotrf(rough.T @ rough + penalty * np.eye(len(weights)))[0])[0]
     for _ in range(MOST_STEPS):
-        step = -inverse @ gradient
-        if -gradient @ step < LEAST_GAIN:
+        step = dsymv(-1, inverse, gradient)
+        if -gradient @ step < LEAST_GAIN * event.sum():
             break
         while not (tried := objective(weights + step))[0] <= loss + 1e-9:
             step /= 2
         turn = tried[1] - gradient
         weights, (loss, gradient) = weights + step, tried
-        bend, guess = step @ turn, inverse @ turn
-        correction = np.outer(step / bend, (1 + turn @ guess / bend) / 2 * step - guess)
-        inverse += correction + correction.T
-    return Linear(back(weights)[:, None], np.zeros(1))
+        bend, guess = step @ turn, dsymv(1, inverse, turn)
+        correction = (1 + turn @ guess / bend) / 2 * step - guess
+        inverse = dsyr2(1 / bend, step, correction, a=inverse, overwrite_a=True)
+    return Linear(back(weights + step)[:, None], np.zeros(1))
