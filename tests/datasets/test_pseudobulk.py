@@ -134,7 +134,7 @@ def test_labels_may_describe_the_donors_or_the_sums(annotated, cells, counts, wr
     by_donor = write("donors.csv", "ind,disease\np4,yes\np3,no\np2,yes\np1,no\n")
     dataset = load_dataset(data, by_donor, pseudobulk=["condition", "ind"])
     assert list(dataset.y) == ["no", "yes"] * 4 and list(dataset.groups) == ["p1", "p2", "p3", "p4"] * 2
-    assert list(load_dataset(data, dataset.y[::-1], pseudobulk=["condition", "ind"]).y) == list(dataset.y)
+    assert list(load_dataset(data, dataset.y[::-1], pseudobulk="condition, ind").y) == list(dataset.y)
 
 
 def test_doubts_about_the_study_are_refused(cells, counts):

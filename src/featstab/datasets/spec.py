@@ -133,6 +133,11 @@ class DatasetOptions(Options):
     def _with_commas(cls, names: object) -> object:
         return ",".join(map(str, names)) if isinstance(names, list | tuple) else names
 
+    @field_validator("pseudobulk", mode="before")
+    @classmethod
+    def _split_at_commas(cls, names: object) -> object:
+        return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
+
     @field_validator("encoding")
     @classmethod
     def _is_encoding(cls, encoding: str | None) -> str | None:
