@@ -4,8 +4,8 @@ import numpy as np
 
 from featstab.support.kernels import kernel
 
-#: The sums of so many genes stay in the processor's fastest cache.
-GENES_AT_ONCE = 1024
+#: The sums of so many genes stay in the processor's cache.
+GENES_AT_ONCE = 16384
 
 
 @kernel(error_model="numpy")
@@ -15,12 +15,17 @@ def _add_class(X: np.ndarray, rows: np.ndarray, means: np.ndarray, within: np.nd
         end = start + GENES_AT_ONCE
         # Measured from one of its own samples, a constant class has exactly no variance.
         origin, sums, squares = X[rows[0], start:end], means[start:end], within[start:end]
-        for row in rows:
-            values = X[row, start:end]
-            for j in range(len(values)):
-                offset = values[j] - origin[j]
-                sums[j] += offset
-                squares[j] += offset * offset
+        # Memory delivers four rows at once twice as fast. The origin fills up the last four, and adds 0.
+        for i in range(1, len(rows), 4):
+            first = X[rows[i], start:end]
+            second = X[rows[i + 1], start:end] if i + 1 < len(rows) else origin
+            third = X[rows[i + 2], start:end] if i + 2 < len(rows) else origin
+            fourth = X[rows[i + 3], start:end] if i + 3 < len(rows) else origin
+            for j in range(len(origin)):
+                zero = origin[j]
+                a, b, c, d = first[j] - zero, second[j] - zero, third[j] - zero, fourth[j] - zero
+                sums[j] = sums[j] + a + b + c + d
+                squares[j] = squares[j] + a * a + b * b + c * c + d * d
         for j in range(len(origin)):
             squares[j] -= sums[j] * sums[j] / len(rows)
             sums[j] = origin[j] + sums[j] / len(rows)

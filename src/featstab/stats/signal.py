@@ -87,7 +87,7 @@ def find_signal(X: Matrix, kept: np.ndarray, study: Study, blocks: np.ndarray, s
             unexplained.sort()
             ratios = _likelihood_ratios(unexplained, df)
             sums.append(np.add.reduceat(ratios, starts, dtype=float).cumsum())
-            total += np.sqrt(ratios)
+            total += np.sqrt(ratios, out=ratios)
 
     strength = np.zeros(len(kept))
     strength[kept] = np.sqrt(_likelihood_ratios(_unexplained(real.T[None], genes)[0], df))
@@ -107,8 +107,8 @@ def _unit_genes(X: np.ndarray, study: Study) -> np.ndarray:
 def _unexplained(axes: np.ndarray, genes: np.ndarray) -> np.ndarray:
     """Give outcomes x genes, 1 less the squared correlation, from outcomes x axes x observations."""
     products = axes.astype(np.float32).reshape(-1, len(genes)) @ genes
-    products = products.reshape(*axes.shape[:2], genes.shape[1])
-    explained = np.einsum("ijk,ijk->ik", products, products)
+    squares = np.square(products, out=products).reshape(*axes.shape[:2], genes.shape[1])
+    explained = squares[:, 0] if axes.shape[1] == 1 else squares.sum(axis=1)
     return np.subtract(1, explained, out=explained)
 
 

@@ -5,6 +5,7 @@ the power of a test at that z, averaged over what the true z may be. The functio
 the calibration study can pass lists x genes, with a column for each single number.
 """
 
+from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
@@ -170,7 +171,11 @@ def observations_needed(clues: ListClues, fewest: int, constants: Constants = CO
     if clues.signal > SHOWN_SIGNAL:
         return np.nan
     sizes = _sizes_tried(fewest, clues.observations)
-    return _least_enough(sizes, gene_chances(clues, sizes[:, None] / clues.observations, constants).mean(-1))
+    # A larger study confirms more, so a few sizes are enough to find the place.
+    place = bisect_left(
+        sizes, WANTED_SHARE, key=lambda size: _power(clues, size / clues.observations, constants).mean()
+    )
+    return float(sizes[place]) if place < len(sizes) else np.nan
 
 
 def subjects_needed_elsewhere(z: list[np.ndarray], subjects: list[int], fewest: int) -> float:
@@ -186,13 +191,9 @@ def subjects_needed_elsewhere(z: list[np.ndarray], subjects: list[int], fewest: 
         factor = sizes[:, None] / size
         spread = np.sqrt(np.abs(1 - factor)) + np.finfo(float).eps
         shares.append((ndtr((np.sqrt(factor) * own - CRITICAL_Z) / spread) * (own != 0)).mean(axis=1))
-    return _least_enough(sizes, np.mean(shares, axis=0))
+    enough = sizes[np.mean(shares, axis=0) >= WANTED_SHARE]
+    return float(enough[0]) if len(enough) else np.nan
 
 
 def _sizes_tried(fewest: int, size: int) -> np.ndarray:
     return np.unique(np.geomspace(fewest, max(fewest, LARGEST_FACTOR * size), 200).round())
-
-
-def _least_enough(sizes: np.ndarray, shares: np.ndarray) -> float:
-    enough = sizes[shares >= WANTED_SHARE]
-    return float(enough[0]) if len(enough) else np.nan

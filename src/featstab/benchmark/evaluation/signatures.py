@@ -1,5 +1,7 @@
 """The genes themselves: the whole-data lists with what is known of each gene, and each split's list."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from featstab.benchmark.confirmation.cohorts import CohortTests
@@ -26,9 +28,11 @@ def gene_facts(cohorts: CohortTests, all_lists: list[SelectorLists]) -> dict[str
     genes = np.unique(np.concatenate(listed))
     genes = genes[kept[genes]]
     # A filled gap would pull the effect towards 0, so each gene's comes from the samples that have it.
-    patterns, pattern = np.unique(~np.isnan(data.X[np.ix_(rows, genes)]), axis=1, return_inverse=True)
-    for number, measured in enumerate(patterns.T):
-        alike = genes[pattern.ravel() == number]
+    by_pattern = defaultdict(list)
+    for gene, measured in zip(genes, ~np.isnan(data.X[np.ix_(rows, genes)].T), strict=True):
+        by_pattern[measured.tobytes()].append(gene)
+    for pattern, alike in by_pattern.items():
+        measured = np.frombuffer(pattern, dtype=bool)
         effect[alike], highest[alike] = _effects(
             data.X[np.ix_(rows[measured], alike)], study.take(np.flatnonzero(measured))
         )

@@ -13,6 +13,8 @@ from featstab.support.wording import count
 
 #: A log gets its first line after so many seconds. The pauses then grow, up to the longest.
 FIRST_LINE_SECONDS, LONGEST_PAUSE_SECONDS = 30.0, 600.0
+#: The first items include starting and compiling. The time left is told only after this share or time.
+TELLING_SHARE, TELLING_SECONDS = 0.02, 300
 
 
 def pause_after(seconds: float) -> float:
@@ -35,7 +37,8 @@ class _Standing(ProgressColumn):
         text = duration(elapsed)
         if task.total:
             text = f"{round(fields['done']):,} of {fields['items']:,} after {text}"
-        if task.total and task.completed:
+        is_telling = task.percentage >= 100 * TELLING_SHARE or elapsed > TELLING_SECONDS
+        if task.total and task.completed and is_telling:
             text += f"; about {duration(elapsed * (task.total / task.completed - 1))} left"
         return Text(text)
 

@@ -1,10 +1,11 @@
 """Tables as CSV in which a spreadsheet finds nothing to run."""
 
 import re
-from itertools import chain
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 NEEDS_QUOTES = re.compile('[,"\r\n]')
 
@@ -19,9 +20,12 @@ def csv_bytes(frame: pd.DataFrame, index: bool = False) -> bytes:
     columns = [column for _, column in frame.items()]
     if index:
         columns.insert(0, frame.index.to_series(name=frame.index.name or ""))
-    lines = chain([[_cell(column.name) for column in columns]], zip(*map(_cells, columns), strict=True))
+    if not columns:
+        return b'""\r\n'
+    lines = pc.binary_join_element_wise(*map(_cells, columns), _large(","))
     # A line of one empty cell would pass for a blank line.
-    return "".join([(",".join(cells) or '""') + "\r\n" for cells in lines]).encode()
+    lines = pc.if_else(pc.equal(lines, ""), _large('""'), lines)
+    return b"\r\n".join([*lines.cast(pa.large_binary()).to_pylist(), b""])
 
 
 def _cell(value: object) -> str:
@@ -29,8 +33,14 @@ def _cell(value: object) -> str:
     return '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
 
 
-def _cells(column: pd.Series) -> list[str]:
-    """Spell out a column's cells. Each different value is spelled once, as long tables repeat theirs."""
+def _cells(column: pd.Series) -> pa.Array:
+    """Spell out a column's header and cells. Each different value is spelled only once."""
     codes, values = pd.factorize(column)
     spell = str if column.dtype.kind in "biuf" else _cell
-    return np.array([*map(spell, values.tolist()), ""], dtype=object)[codes].tolist()
+    # A missing value has the code -1.
+    spelled = pa.array([_cell(column.name), "", *map(spell, values.tolist())], pa.large_string())
+    return spelled.take(np.r_[0, codes + 2])
+
+
+def _large(text: str) -> pa.Scalar:
+    return pa.scalar(text, pa.large_string())

@@ -149,7 +149,7 @@ def _copy_values(
     # Turning a large matrix is much faster block by block.
     for start in range(0, len(rows), BLOCK_ROWS):
         block = slice(start, start + BLOCK_ROWS)
-        target[block] = grid.values[rows[block, None], columns]
+        target[block] = grid.values[rows[block]].take(columns, axis=1)
     for code in as_numbers(pd.Series(options.missing, dtype=object), ".").dropna():
         X[code == X] = np.nan
     found, highest = missing_codes(X), np.fmax.reduce(X, axis=None)

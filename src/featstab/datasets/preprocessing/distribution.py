@@ -73,7 +73,7 @@ class Distribution:
 
     @cached_property
     def totals(self) -> np.ndarray:
-        return np.asarray(self.X.sum(axis=1, where=~np.isnan(self.X)))
+        return np.asarray([np.nansum(sample) for sample in self.X])
 
     @property
     def is_per_million(self) -> bool:

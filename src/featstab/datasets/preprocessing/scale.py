@@ -17,6 +17,7 @@ from featstab.datasets.preprocessing.distribution import (
 from featstab.datasets.preprocessing.upper_quantiles import SampleRange
 from featstab.datasets.spec import DatasetOptions, Transform
 from featstab.datasets.vocabulary import LENGTH
+from featstab.stats.blocks import by_blocks
 from featstab.stats.tmm import tmm_logs, tmm_reference
 from featstab.support.errors import InputError
 from featstab.support.wording import examples
@@ -175,7 +176,7 @@ def to_log_scale(
         heights=sample_range,
         centre=factors.mean(),
         features=tuple(ids),
-        typical=tuple(np.nan_to_num(np.abs(X[spaced(len(X), 50)])).mean(axis=0).tolist()),
+        typical=tuple(by_blocks(_mean_size, X[spaced(len(X), 50)]).tolist()),
         reference=tuple(reference.tolist()),
         kilobases=tuple(kilobases.tolist()),
     )
@@ -184,6 +185,11 @@ def to_log_scale(
     counts = X.copy() if is_counts else None
     scale._transform(source, X, samples, slice(None), factors)
     return scale, counts, notices
+
+
+def _mean_size(X: np.ndarray) -> np.ndarray:
+    """Average each column's absolute values, with a gap as 0."""
+    return np.fmax(np.abs(X), 0).mean(axis=0)
 
 
 def _suited(source: str, found: Measurement, values: Distribution) -> Transform:

@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import re
 from collections import defaultdict
 from typing import Any
 
@@ -137,10 +138,13 @@ def _forest_rows(rows: pd.DataFrame) -> pd.DataFrame:
 def _has_symbols(data: ReportData, dataset: str) -> bool:
     """Tell whether a gene can be found by its symbol, in a column of its own or as the ID."""
     genes = data.signatures if data.measured_genes.empty else data.measured_genes
-    genes = genes[genes["dataset"] == dataset].drop_duplicates("feature")
-    stems = genes["feature"].str.replace(r"\d+", "", regex=True).drop_duplicates()
-    words = stems.str.fullmatch(r"[A-Za-z][A-Za-z.-]+").sum()
-    return bool((genes["symbol"] != "").any() or words > max(1, SYMBOL_STEMS * len(genes)))
+    genes = genes[genes["dataset"] == dataset]
+    if (genes["symbol"] != "").any():
+        return True
+    ids = genes["feature"].unique()
+    stems = set("\0".join(ids).translate(dict.fromkeys(b"0123456789")).split("\0"))
+    words = sum(re.fullmatch(r"[A-Za-z][A-Za-z.-]+", stem) is not None for stem in stems)
+    return words > max(1, SYMBOL_STEMS * len(ids))
 
 
 def _measured(data: ReportData) -> list[dict[str, Any]]:

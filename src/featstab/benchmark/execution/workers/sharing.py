@@ -1,6 +1,7 @@
 """Give all workers of a machine one copy of a large dataset, in a file that exists only in memory."""
 
 import os
+import pickle
 import threading
 import weakref
 from contextlib import suppress
@@ -31,7 +32,9 @@ def shared_file(payload: Payload) -> int | None:
                 handle = os.memfd_create("featstab")
                 weakref.finalize(payload, os.close, handle)
                 with open(handle, "wb", closefd=False) as file:
-                    joblib.dump(replace(payload, memo={}), file)
+                    # joblib would read the features' names one by one in Python, which takes seconds.
+                    rest = pickle.dumps(replace(payload, X=np.empty(0), counts=None, memo={}))
+                    joblib.dump((payload.X, payload.counts, rest), file)
                 _files[payload] = handle
         return _files[payload]
 
@@ -39,7 +42,7 @@ def shared_file(payload: Payload) -> int | None:
 def mapped(handle: int) -> Payload:
     """Map the payload in this file into memory, and close the handle. A write would stay in this process."""
     try:
-        payload = joblib.load(f"/proc/self/fd/{handle}", mmap_mode="c")
+        X, counts, rest = joblib.load(f"/proc/self/fd/{handle}", mmap_mode="c")
     finally:
         os.close(handle)
-    return replace(payload, X=np.asarray(payload.X))
+    return replace(pickle.loads(rest), X=np.asarray(X), counts=counts)
