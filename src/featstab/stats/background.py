@@ -60,7 +60,7 @@ class Background:
             X = np.subtract(X, X[0], dtype=np.float64)
             X -= X.mean(axis=0)
         if self.axes.size:
-            X -= self.axes @ (self.axes.T @ X)
+            X -= np.dot(self.axes, self.axes.T @ X)  # With one axis, `@` is several times slower.
         return X
 
     def axes_of(self, columns: np.ndarray) -> np.ndarray:

@@ -144,7 +144,7 @@ def outlier_inflation(X: Matrix, model: LinearModel) -> np.ndarray:
 
     def ratios(block: np.ndarray) -> np.ndarray:
         residuals = background.residuals(block)
-        weights, squares = np.square(model.tested @ (model.tested.T @ residuals)), np.square(residuals)
+        weights, squares = np.square(model.tested.dot(model.tested.T @ residuals)), np.square(residuals)
         expected = (free @ weights) * squares.sum(axis=0) / background.df
         return quotient(np.einsum("ij,ij->j", weights, squares), expected)
 

@@ -153,7 +153,7 @@ def without_subjects(X: np.ndarray, outcome: Outcome, pairs: np.ndarray) -> np.n
         pairs: Each sample's subject, as `find_pairs` gives it.
     """
     model = LinearModel.of(outcome, pairs=pairs)
-    return X.mean(axis=0) + model.residuals(X) + model.outcome @ model.coefficients(X)
+    return X.mean(axis=0) + model.residuals(X) + model.outcome.dot(model.coefficients(X))
 
 
 def least_squares(

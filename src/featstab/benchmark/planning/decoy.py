@@ -74,7 +74,7 @@ def reassign_effects(
         residuals = background.residuals(block)
         residuals *= scale[genes] - 1
         block += residuals
-        block += np.dot(false, added[:, genes])  # With one axis, `@` is several times slower.
+        block += np.dot(false, added[:, genes])
         if raises:
             block -= np.minimum(block.min(axis=0), 0)
         return block

@@ -87,7 +87,8 @@ def steady_scores(X: np.ndarray, model: LinearModel, residual_squares: np.ndarra
     X = model.background.residuals(X)
     X -= sample_levels(X, model, residual_squares)[:, None]
     deviation = lengths(X) / np.sqrt(len(X))
-    X = deviation * np.tanh(quotient(X, SOFT_LIMIT * deviation))
+    X = np.tanh(quotient(X, SOFT_LIMIT * deviation), out=X)
+    X *= deviation
     along, residuals = model.tested.T @ X, model.residuals(X)
     spread = np.hypot(lengths(along), lengths(residuals))
 
