@@ -179,6 +179,29 @@ def test_performance_and_roc_are_scikit_learns_on_the_labelled_new_samples(cohor
     np.testing.assert_allclose(calls.roc[["specificity", "sensitivity"]].T, [1 - false, true], atol=1e-12)
 
 
+def judged(panel, X, labels, **options):
+    """Count the samples that are judged, once all have other IDs."""
+    names = [f"anonymous{n}" for n in range(len(X))]
+    calls = apply_panel(panel, X.set_axis(names), labels[X.index].set_axis(names), **options)
+    return calls.performance["samples"][0]
+
+
+def test_training_samples_are_known_under_other_ids(cohort, build, panel, new):
+    old, known = cohort()
+    X, labels = pd.concat([new[0], old[:10]]), pd.concat([new[1], known])["label"]
+    assert judged(panel, X[[gene.id for gene in panel.genes]], labels) == 40
+    assert judged(panel, 2 ** X.mul(np.linspace(1, 1.05, 50), axis=0), labels, adapt=True) == 40
+    pairs = pd.DataFrame({"id": old.columns, "symbol": [f"S{n // 2}" for n in range(300)]})
+    assert judged(build(old, known["label"], k=2, features=pairs, collapse="mean"), X, labels) == 40
+
+
+def test_patients_with_the_same_mutations_are_not_taken_for_training_samples(build):
+    rng, labels = np.random.default_rng(0), pd.Series(["a", "b"] * 50).add_prefix("p")
+    X = pd.DataFrame(rng.random((100, 12)) < np.resize([0.1, 0.4], (100, 1)), labels.index) * 1
+    X = X.add_prefix("g")
+    assert judged(build(X[:60], labels, k=6), X[60:], labels) == 40
+
+
 def test_labels_follow_the_panels_classes(cohort, build, panel, new):
     X, table = cohort()
     named = new[1]["label"].replace("normal", "healthy")

@@ -13,12 +13,13 @@ from featstab.benchmark.tables.text import csv_bytes
 from featstab.datasets.load import ReadingKeywords
 from featstab.datasets.spec import DatasetOptions
 from featstab.panel import confirmation
+from featstab.panel.fingerprints import fingerprints
 from featstab.panel.performance import Measured, in_words
-from featstab.panel.platform import adapted, same_platform
+from featstab.panel.platform import LogValues, adapted, same_platform
 from featstab.panel.record import write_with_record
 from featstab.panel.roc import COLUMNS, roc_chart, roc_table
 from featstab.panel.samples import read_samples
-from featstab.panel.stored import Panel, fingerprints, load_panel
+from featstab.panel.stored import Panel, load_panel
 from featstab.panel.truth import KnownOutcomes, read_truth
 from featstab.stats.background import Background
 from featstab.stats.prediction.kinds import PREDICTIONS
@@ -125,14 +126,14 @@ def apply_panel(
         truth = None
         notices.append(f"The labels that came with the data were not used: {error}.")
     if adapt:
-        X, others, cohort, said = adapted(panel, samples, chosen)
+        logs, cohort, said = adapted(panel, samples, chosen)
         _require_all_classes(panel, samples.source, cohort, truth)
         Z = cohort.values
         notices += said
     else:
-        X, others = same_platform(panel, samples)
-        Z = panel.model.standardised(X)
-        if (gaps := np.isnan(X)).any():
+        logs = same_platform(panel, samples)
+        Z = panel.model.standardised(logs.genes)
+        if (gaps := np.isnan(logs.genes)).any():
             notices.append(
                 f"Filled {count(gaps.sum(), 'missing value')} with the gene's median in training: "
                 f"{examples(names[gaps.any(axis=1)], 10)}."
@@ -141,21 +142,22 @@ def apply_panel(
         scores = panel.model.scores(Z)
     if not np.isfinite(scores).all():
         raise InputError("the panel's weights give no finite scores; build the panel again")
-    seen = np.isin(fingerprints(list(names), X), panel.trained_on)
+    trained_on = set(panel.trained_on)
+    seen = np.array([bool(own & trained_on) for own in fingerprints(names, logs.genes, logs.landmarks)])
     calls = _calls(panel, names, scores, truth, seen, notices)
     if truth is not None and not seen[truth.rows].all():
-        calls = _with_genes(calls, X, others, truth.take(~seen[truth.rows]))
+        calls = _with_genes(calls, logs, truth.take(~seen[truth.rows]))
     if out is not None:
         calls.save(out)
     return calls
 
 
-def _with_genes(calls: Calls, X: np.ndarray, others: np.ndarray, truth: KnownOutcomes) -> Calls:
+def _with_genes(calls: Calls, logs: LogValues, truth: KnownOutcomes) -> Calls:
     """Add each gene's confirmation by the samples that the panel was not built on."""
     panel, notices = calls.panel, list(calls.notices)
     if not panel.effects:
         notices.append("This panel holds no effects of its genes; build it again to have them confirmed.")
-    genes = confirmation.confirm_genes(panel, X, others, truth)
+    genes = confirmation.confirm_genes(panel, logs.genes, logs.others, truth)
     if genes.empty:
         return replace(calls, notices=tuple(notices))
     adjusted = () if truth.adjusted_for is None else truth.adjusted_for.columns

@@ -24,11 +24,12 @@ from featstab.datasets.dataset import Dataset
 from featstab.datasets.load import load_spec
 from featstab.datasets.preprocessing.split import filled
 from featstab.panel.calibration import calibration_factors
+from featstab.panel.fingerprints import fingerprints
 from featstab.panel.model import LINEAR, LockedModel
 from featstab.panel.options import DEFAULT_SIZE, PanelOptions
 from featstab.panel.performance import Measured
 from featstab.panel.platform import describe_platform, gene_of, values_in
-from featstab.panel.stored import Expected, Labels, Panel, fingerprints, panel_at
+from featstab.panel.stored import Expected, Labels, Panel, panel_at
 from featstab.stats.prediction.batches import WithinBatches
 from featstab.stats.prediction.metrics import Observed
 from featstab.support.errors import InputError
@@ -131,9 +132,11 @@ def _lock(plan: Plan, tables: Tables) -> Panel:
     Z = model.standardised(X)
     genes = tuple(gene_of(dataset, id) for id in ids)
     merge: Literal["mean", "median"] = "median" if options.collapse == "median" else "mean"
-    seen = fingerprints(list(dataset.X.index), X[: len(dataset.X)])
-    for other in planned.members[1:]:
-        seen += fingerprints(list(other.X.index), values_in(other.with_all_features, genes, merge))
+    platform = describe_platform(dataset, Z[: len(dataset.X)])
+    seen: set[str] = set()
+    for cohort in (member.with_all_features for member in planned.members):
+        values = (values_in(cohort, each, merge) for each in (genes, platform.landmarks))
+        seen.update(*fingerprints(cohort.X.index, *values))
     notices = [*disagreement(gather(tables)[0]), *chain(*tables.manifest.notices.values())]
     return Panel(
         dataset=planned.name,
@@ -171,7 +174,7 @@ def _lock(plan: Plan, tables: Tables) -> Panel:
         versions=tables.manifest.versions,
         merge=merge,
         missing=options.missing,
-        platform=describe_platform(dataset, Z[: len(dataset.X)]),
+        platform=platform,
         trained_on=tuple(sorted(seen)),
         scale=dataset.scale.model_copy(
             update={"features": dataset.scale.features or (*dataset.with_all_features.X.columns,)}

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -46,6 +47,14 @@ SYMBOLS = (
 )
 
 
+class LogValues(NamedTuple):
+    """New samples x the panel's genes, x its landmarks, and x all features but its genes."""
+
+    genes: np.ndarray
+    landmarks: np.ndarray
+    others: np.ndarray
+
+
 def gene_of(dataset: Dataset, id: str) -> Gene:
     """Describe one of a dataset's features as a panel finds it in other data."""
     symbol = "" if dataset.symbols is None else dataset.symbols[id]
@@ -80,11 +89,8 @@ def _raw_values(dataset: Dataset) -> RawValues:
     return "other"
 
 
-def same_platform(panel: Panel, samples: NewSamples) -> tuple[np.ndarray, np.ndarray]:
-    """Give samples x the panel's genes, and x the other features, on its log scale.
-
-    No sample's values depend on another sample.
-    """
+def same_platform(panel: Panel, samples: NewSamples) -> LogValues:
+    """Bring the samples to the panel's log scale. No sample's values depend on another sample."""
     raw, source, scale, platform = samples.raw, samples.source, panel.scale, panel.platform
     probes = [probe for gene in panel.genes for probe in gene.probes]
     values = raw.reindex(columns=probes)
@@ -107,14 +113,15 @@ def same_platform(panel: Panel, samples: NewSamples) -> tuple[np.ndarray, np.nda
         raise InputError(f"{error}, {OTHER_PLATFORM}") from None
     X = _merged(logs, [gene.probes for gene in panel.genes], panel.merge)
     _require_values(samples, X)
-    off = _merged(logs, [gene.probes for gene in platform.landmarks], panel.merge) - platform.means
+    marks = _merged(logs, [gene.probes for gene in platform.landmarks], panel.merge)
+    off = marks - platform.means
     judged = np.count_nonzero(~np.isnan(off), axis=1) >= FEWEST_LANDMARKS
     shifts = np.zeros(len(X))
     shifts[judged] = np.nanmedian(off[judged], axis=1) if judged.any() else 0
     _require_near(samples, np.abs(shifts), platform.shift, "log values lie about {:.2g}", OTHER_PLATFORM)
     distances = _distances(np.where(np.isnan(X), np.nan, panel.model.standardised(X)))
     _require_near(samples, distances, platform.distance, "panel genes lie about {:.3g} SDs", OTHER_PLATFORM)
-    return X, logs.drop(columns=probes).to_numpy()
+    return LogValues(X, marks, logs.drop(columns=probes).to_numpy())
 
 
 def _require_same_units(panel: Panel, samples: NewSamples) -> None:
@@ -157,8 +164,8 @@ def _sums_to_a_million(totals: np.ndarray | float) -> np.ndarray:
 
 def adapted(
     panel: Panel, samples: NewSamples, options: DatasetOptions
-) -> tuple[np.ndarray, np.ndarray, Adapted, list[str]]:
-    """Give the log values of the genes and of the other features, the adapted genes, and notices."""
+) -> tuple[LogValues, Adapted, list[str]]:
+    """Give the log values, the adapted genes, and notices."""
     raw, source, model = samples.raw, samples.source, panel.model
     if len(raw) < FEWEST_TO_ADAPT:
         raise InputError(
@@ -196,7 +203,7 @@ def adapted(
             "Adapting takes the cohort to hold all the classes. If it holds only one, it cannot be adapted, "
             "and these calls are not to be used."
         )
-    return X, logs.drop(columns=[*chain(*probes)]).to_numpy(), cohort, notices
+    return LogValues(X, marks, logs.drop(columns=[*chain(*probes)]).to_numpy()), cohort, notices
 
 
 def _matched(genes: Sequence[Gene], ids: pd.Index, index: GeneIndex) -> list[list[str]]:

@@ -115,7 +115,7 @@ class Panel(Part):
     merge: Literal["mean", "median"]
     missing: list[str] | None
     platform: Platform
-    #: A fingerprint of each training sample.
+    #: The `fingerprints` of all training samples, in sorted order.
     trained_on: tuple[str, ...]
     scale: Scale
 
@@ -243,12 +243,6 @@ def panel_at(path: Path) -> Panel | None:
         if path.is_file():
             return load_panel(path)
     raise not_ours(path)
-
-
-def fingerprints(samples: list[str], X: np.ndarray) -> list[str]:
-    """Digest each sample's ID together with the values of the panel's genes."""
-    texts = (" ".join([name, *(f"{x:.5g}" for x in row)]) for name, row in zip(samples, X + 0.0, strict=True))
-    return [hashlib.sha256(text.encode()).hexdigest()[:12] for text in texts]
 
 
 def _parse(source: str, content: bytes) -> Panel:
