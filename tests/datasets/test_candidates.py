@@ -48,13 +48,31 @@ def test_a_suite_finds_the_candidates_beside_it(matrix, labels, write):
     assert [list(load_spec(spec).X) for spec in suite.datasets] == [["ESR1", "MYC"]] * 2
 
 
-def test_library_sizes_rest_on_all_genes():
-    """Most candidates are raised, which a normalisation on the candidates alone would hide."""
-    rng, y = np.random.default_rng(0), np.arange(12) % 2
+def raised_counts(seed=0):
+    """Make counts in which most of the first 20 genes are raised. A normalisation on those would hide it."""
+    rng, y = np.random.default_rng(seed), np.arange(12) % 2
     means = rng.lognormal(5, 1, 400) * rng.uniform(0.5, 2, (12, 1))
     means[:, :16] *= 1 + 3 * y[:, None]
     counts = pd.DataFrame(rng.negative_binomial(50, 50 / (50 + means))).add_prefix("g")
-    whole = load_dataset(counts.rename(index="s{}".format), y)
+    return counts.rename(index=lambda number: f"c{seed}s{number}"), y
+
+
+@pytest.mark.parametrize("route", ["at once", "afterwards", "pooled"])
+def test_a_network_leaves_vooms_library_sizes_to_all_genes(route):
+    chain = pd.DataFrame({"from": [f"g{n}" for n in range(19)], "to": [f"g{n + 1}" for n in range(19)]})
+    whole = load_dataset(*raised_counts())
+    cut = load_dataset(*([whole] if route == "afterwards" else raised_counts()), network=chain)
+    pd.testing.assert_frame_equal(cut.X, whole.X.iloc[:, :20])
+    others = [load_dataset(*raised_counts(1), name="other")] if route == "pooled" else []
+    design = "pooled" if others else "kfold,folds=2"
+    quick = {"halves": 0, "permutations": 0, "random_sets": 0, "jobs": 1, "progress": False}
+    results = featstab.run([cut, *others], "voom", sizes=16, resampling=design, **quick)
+    assert set(results.signatures["feature"]) == set(whole.X.columns[:16])
+
+
+def test_library_sizes_rest_on_all_genes():
+    counts, y = raised_counts()
+    whole = load_dataset(counts, y)
     cut = load_dataset(whole, candidates=list(counts)[:20])
     pd.testing.assert_frame_equal(cut.X, whole.X.iloc[:, :20])
     quick = {"resampling": {"scheme": "kfold", "folds": 2}, "halves": 0, "jobs": 1, "progress": False}
@@ -62,5 +80,5 @@ def test_library_sizes_rest_on_all_genes():
     scores = featstab.get_selector("voom").fit(counts, y).scores_[:20]
     assert [gene.id for gene in panel.genes] == [f"g{at}" for at in np.argsort(-scores)[:16]]
     assert len(panel.platform.landmarks) == 200
-    with pytest.raises(InputError, match="only its candidates left"):
+    with pytest.raises(InputError, match="cut to its candidates"):
         load_dataset(cut, transform="log_cpm")

@@ -18,7 +18,8 @@ def test_cohorts_are_cut_to_their_shared_genes_in_one_order():
     a = simulate(20, 300)
     b = simulate(20, 300, cohort=1)
     b = replace(b, X=b.X.iloc[:, :49:-1], network=None, y=b.y.str.upper())
-    cut_a, cut_b = shared_genes(a, b)
+    [plan] = plan_datasets(Suite(datasets=[a, replace(b, name="b")], resampling="cross_cohort"))
+    cut_a, cut_b = plan.members
     genes = a.X.columns[50:][main_component(subgraph(a.network, np.arange(50, 300)))]
     pd.testing.assert_frame_equal(cut_a.X, a.X[genes])
     pd.testing.assert_frame_equal(cut_b.X, b.X[genes])

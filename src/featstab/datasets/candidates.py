@@ -1,4 +1,4 @@
-"""Limiting the choice to the genes of a list, or to those that another dataset has too."""
+"""Limiting the choice to the genes of a list, of another dataset, or of a network's main component."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -14,7 +14,7 @@ from featstab.datasets.annotation.joined import join_tables
 from featstab.datasets.annotation.symbols import symbols_of
 from featstab.datasets.catalogue.names import files_of
 from featstab.datasets.dataset import Dataset, with_notices
-from featstab.datasets.networks.graph import subgraph
+from featstab.datasets.networks.graph import main_component, subgraph
 from featstab.datasets.readers.formats import holds_matrix, read_grid
 from featstab.datasets.readers.frames import read_object
 from featstab.datasets.readers.gene_lists import gene_names, read_gene_lists
@@ -45,11 +45,23 @@ def with_candidates(dataset: Dataset, candidates: Any) -> Dataset:
 
 
 def with_candidates_of(cohorts: Iterable[Dataset], dataset: Dataset) -> Dataset:
-    """Cut a dataset that was made from all features of these cohorts to the candidates of each."""
+    """Cut a dataset that was made from all features of these cohorts to its network and their candidates."""
+    dataset = in_network(dataset)
     for cohort in cohorts:
         if cohort.uncut is not None:
             dataset = _keep(dataset, GeneIndex.of(dataset), _names_in(cohort))
     return dataset
+
+
+def in_network(dataset: Dataset) -> Dataset:
+    """Keep the features in the main component of any network. Library sizes still rest on all counts."""
+    if not isinstance(dataset.network, sparse.csr_array):
+        return dataset
+    columns = main_component(dataset.network)
+    if len(columns) == dataset.X.shape[1]:
+        return dataset
+    uncut = dataset.uncut if dataset.counts is None else dataset.with_all_features
+    return replace(keep_features(dataset, columns), uncut=uncut)
 
 
 def _keep(dataset: Dataset, index: GeneIndex, names: list[str]) -> Dataset:

@@ -11,6 +11,7 @@ from featstab.datasets.annotation.labelled import Labelled
 from featstab.datasets.annotation.subjects.groups import with_groups
 from featstab.datasets.annotation.value_notices import value_notices
 from featstab.datasets.annotation.variation import profiles
+from featstab.datasets.candidates import in_network
 from featstab.datasets.catalogue.names import locate, locate_features
 from featstab.datasets.dataset import AppliedOptions, Dataset, with_notices
 from featstab.datasets.networks.align import map_network
@@ -23,7 +24,14 @@ from featstab.support.wording import examples
 
 
 def prepare(read: Labelled, name: str, features: Any, network: Any, options: DatasetOptions) -> Dataset:
-    """Take the steps in their order. `read.X` is transformed in place."""
+    """Prepare all features, and then keep those in the network. `read.X` is transformed in place."""
+    return in_network(prepare_all_features(read, name, features, network, options))
+
+
+def prepare_all_features(
+    read: Labelled, name: str, features: Any, network: Any, options: DatasetOptions
+) -> Dataset:
+    """Take the steps in their order. A network is laid over the features, and cuts none."""
     X, table, notices = read.X, read.features, list[str]()
     if features is not None:
         table, said = feature_steps.add_feature_table(table, locate_features(features), options.encoding)
@@ -31,7 +39,7 @@ def prepare(read: Labelled, name: str, features: Any, network: Any, options: Dat
     notices += feature_steps.date_notices(table)
     ids, renamed = feature_steps.feature_ids(list(table.index))
     scale, counts, scaled = to_log_scale(read.source, X, read.y.index, ids, table, options)
-    # Batches and subjects are judged on all features, so that a network or a collapse cannot hide them.
+    # Batches and subjects are judged on all features, so that a collapse cannot hide them.
     values, probes = profiles(X), None
     if options.collapse is not None:
         X, counts, table, probes, notice = feature_steps.collapse_probes(
@@ -46,9 +54,7 @@ def prepare(read: Labelled, name: str, features: Any, network: Any, options: Dat
         graph = read_graph(
             locate(network, "network") if isinstance(network, str | Path) else network, options.encoding
         )
-        kept, network, notice = map_network(graph, X, table, options.network_threshold)
-        X, table, ids = X.take(kept, axis=1), table.iloc[kept], ids[kept]
-        counts = None if counts is None else counts.take(kept, axis=1)
+        network, notice = map_network(graph, X, table, options.network_threshold)
         notices.append(notice)
     elif options.network_threshold is not None:
         raise InputError("the option network_threshold needs the option network: a file with scores")

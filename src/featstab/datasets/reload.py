@@ -10,8 +10,9 @@ from featstab.datasets.annotation.columns import known
 from featstab.datasets.annotation.labelled import Labelled, join_labels
 from featstab.datasets.annotation.matrix import named
 from featstab.datasets.annotation.outcomes.times import START
+from featstab.datasets.candidates import in_network
 from featstab.datasets.dataset import Dataset
-from featstab.datasets.prepare import prepare
+from featstab.datasets.prepare import prepare_all_features
 from featstab.datasets.readers.frames import as_texts, text_table
 from featstab.datasets.readers.grid import Grid, word_table
 from featstab.datasets.spec import DatasetOptions
@@ -31,10 +32,10 @@ def reload(
 
     if new.pseudobulk:
         raise InputError(f"{dataset.name}: is loaded already; give pseudobulk with the cells' file or matrix")
-    if dataset.uncut is not None and given.keys() & {"transform", "collapse"}:
+    if dataset.uncut is not None and (network is not None or given.keys() & {"transform", "collapse"}):
         raise InputError(
-            f"{dataset.name}: has only its candidates left, and transform and collapse need all features; "
-            "give them in the same call of load_dataset as candidates"
+            f"{dataset.name}: was cut to its candidates or its network, and transform, collapse and network "
+            "need all features; give them all in one call of load_dataset"
         )
     regrouped = groups is not None or new.groups is not None
     # Counts that are merged or scaled in another way start from the reads.
@@ -55,7 +56,7 @@ def reload(
     if network is None and sparse.issparse(prior):
         at = dataset.X.columns.get_indexer(read.features.index)
         prior = prior[at][:, at]
-    again = prepare(read, new.name or dataset.name, features, prior, options)
+    again = prepare_all_features(read, new.name or dataset.name, features, prior, options)
 
     samples, ids = again.X.index, again.X.columns
     rescaled = recounted or (dataset.transform == "none" and given.keys() & {"transform", "floor", "ceiling"})
@@ -76,7 +77,7 @@ def reload(
             again = replace(again, subjects=dataset.subjects.loc[samples])
     if network is not None:
         changes["network"] = again.options.network
-    return replace(
+    again = replace(
         again,
         truth=dataset.truth and dataset.truth.intersection(ids),
         notices=tuple(dict.fromkeys((*old, *said))),
@@ -85,6 +86,7 @@ def reload(
         seen_ids=dataset.seen_ids | again.seen_ids,
         options=applied.model_copy(update=changes),
     )
+    return in_network(again)
 
 
 def _labelled(

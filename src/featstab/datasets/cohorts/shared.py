@@ -22,8 +22,8 @@ NARROWING = 2
 def shared_genes(*cohorts: Dataset) -> list[Dataset]:
     """Cut the cohorts to the features that all have, by ID or else by symbol, in the order of the first.
 
-    If one has a network, all get its main component among those features. A sample is left out if it, or
-    another of its patient's, is also in an earlier cohort.
+    If one has a network, all get it among those features. A sample is left out if it, or another of
+    its patient's, is also in an earlier cohort.
     """
     cohorts = (cohorts[0], *(_same_outcome(cohorts[0], each) for each in cohorts[1:]))
     names, columns, said = _matched(cohorts)
@@ -36,7 +36,6 @@ def shared_genes(*cohorts: Dataset) -> list[Dataset]:
         kept = main_component(network)
         if len(kept) < 2:
             raise InputError(f"{said} The network joins none of them; leave the network out")
-        names, columns, network = names[kept], [each[kept] for each in columns], subgraph(network, kept)
         said += f" The {len(kept):,} in the network's main component are used."
     cut = [
         with_notices(replace(_cut(each, at, names), network=network), "cohorts", [said])

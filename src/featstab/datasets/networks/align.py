@@ -19,8 +19,8 @@ ALIAS_MARGIN = 10
 
 def map_network(
     graph: Graph, X: np.ndarray, features: pd.DataFrame, threshold: float | None
-) -> tuple[np.ndarray, sparse.csr_array, Notice]:
-    """Return the columns of X in the network's main component, the network among them, and a notice."""
+) -> tuple[sparse.csr_array, Notice]:
+    """Give the network among the columns of X, and a notice about its main component."""
     strong = _strong_edges(graph, threshold)
     columns, key = _node_columns(graph, X, features)
     a, b = columns[graph.a], columns[graph.b]
@@ -35,13 +35,13 @@ def map_network(
             "use another network or lower the option network_threshold"
         )
     kept = main_component(network)
-    network = subgraph(network, kept)
+    edges = subgraph(network, kept).nnz // 2
     notice = (
         f"Of {count(X.shape[1], 'feature')}, {found:,} are nodes of the network ({key}). "
         "Every selector sees the "
-        f"{len(kept):,} in its main component, which has {count(network.nnz // 2, 'edge')}."
+        f"{len(kept):,} in its main component, which has {count(edges, 'edge')}."
     )
-    return kept, network, Notice(" ".join([*graph.notices, *foreign, notice]))
+    return network, Notice(" ".join([*graph.notices, *foreign, notice]))
 
 
 def _one_species(graph: Graph, inside: np.ndarray) -> tuple[np.ndarray, list[str]]:
