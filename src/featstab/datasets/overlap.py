@@ -11,7 +11,7 @@ from featstab.datasets.annotation.symbols import first_genes, unversioned
 from featstab.datasets.annotation.variation import FEATURES, FEWEST_FEATURES, standardised
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.preprocessing.distribution import Distribution, spaced
-from featstab.datasets.vocabulary import is_counter
+from featstab.datasets.vocabulary import are_numbered
 from featstab.stats.background import Background
 
 #: With fewer features, different samples may rank them alike.
@@ -35,7 +35,7 @@ def shared_columns(a: Dataset, b: Dataset) -> tuple[pd.Index, np.ndarray, np.nda
     """Find the shared names and their columns in each dataset, with the key that finds most of them."""
     matches: list[tuple[pd.Index, np.ndarray, np.ndarray, str]] = []
     # Features that are only numbered, V1, V2 and so on, are the same if there are as many of them.
-    unrelated = a.X.shape[1] != b.X.shape[1] and _is_counter(a.X.columns) and _is_counter(b.X.columns)
+    unrelated = a.X.shape[1] != b.X.shape[1] and are_numbered(a.X.columns) and are_numbered(b.X.columns)
     for key in ("ID", "ID without its version", "symbol", "symbol in any case"):
         if matches and len(matches[0][0]) == min(a.X.shape[1], b.X.shape[1]):
             break
@@ -45,10 +45,6 @@ def shared_columns(a: Dataset, b: Dataset) -> tuple[pd.Index, np.ndarray, np.nda
         )
         matches.append((names, in_a[names].to_numpy(), in_b[names].to_numpy(), key))
     return max(matches, key=lambda match: len(match[0]))
-
-
-def _is_counter(ids: pd.Index) -> bool:
-    return is_counter([name.lstrip("VX") for name in ids])
 
 
 def _columns_by(key: str, dataset: Dataset) -> pd.Series:

@@ -129,6 +129,11 @@ def is_counter(cells: list[str]) -> bool:
     return any(cells == [str(n) for n in range(start, start + len(cells))] for start in (0, 1))
 
 
+def are_numbered(features: Iterable[str]) -> bool:
+    """Whether names only count the columns, as 0, 1, 2... and V1, V2, V3... do."""
+    return is_counter([name.lstrip("VX") for name in features])
+
+
 def is_number(text: str) -> bool:
     """Whether a cell is a number, with either decimal mark."""
     return _NUMBER.fullmatch(text) is not None

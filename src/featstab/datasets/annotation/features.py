@@ -21,7 +21,6 @@ from featstab.datasets.readers.sheets import object_sheet, read_sheet
 from featstab.datasets.spec import Collapse
 from featstab.datasets.vocabulary import LENGTH, SYMBOL
 from featstab.support.errors import InputError
-from featstab.support.notices import Notice
 from featstab.support.wording import count, examples
 
 _MONTH = "(jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sept?|o[ck]t|nov|de[cz])"
@@ -43,7 +42,7 @@ def feature_ids(names: list[str]) -> tuple[pd.Index, list[str]]:
         notices.append(
             f"Kept {count(repeats, 'feature')} with a repeated ID, told apart by #2, #3...: {repeated}."
         )
-    return pd.Index(told_apart(names), dtype=object, name="feature"), list(map(Notice, notices))
+    return pd.Index(told_apart(names), dtype=object, name="feature"), notices
 
 
 def date_notices(table: pd.DataFrame) -> list[str]:
@@ -53,10 +52,8 @@ def date_notices(table: pd.DataFrame) -> list[str]:
     if not (dates := examples(name for name in names if _DATE.fullmatch(name))):
         return []
     return [
-        Notice(
-            f"A spreadsheet seems to have turned gene symbols into dates: {dates}. "
-            "They are kept as they are; take the symbols from the original file."
-        )
+        f"A spreadsheet seems to have turned gene symbols into dates: {dates}. "
+        "They are kept as they are; take the symbols from the original file."
     ]
 
 
@@ -84,7 +81,7 @@ def add_feature_table(
     if len(absent):
         notices.append(f"{name} does not list {count(len(absent), 'feature')}: {examples(absent)}.")
     own = {name: table[name].to_numpy() for name in table.columns if name not in joined.columns}
-    return joined.assign(**own), list(map(Notice, notices))
+    return joined.assign(**own), notices
 
 
 def _lined_up(features: pd.Index, source: str, about: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index]:
@@ -121,7 +118,7 @@ class Collapsed(NamedTuple):
     counts: np.ndarray | None
     table: pd.DataFrame
     probes: dict[str, tuple[str, ...]]
-    notice: Notice
+    notice: str
 
 
 def collapse_probes(
@@ -163,5 +160,5 @@ def collapse_probes(
         None if counts is None else merged(counts, "sum", min_count=1),
         about,
         {gene: tuple(ids.to_numpy()[at]) for gene, at in used.items()},
-        Notice(notice),
+        notice,
     )

@@ -8,9 +8,8 @@ from featstab.datasets.annotation.features import highest_mean
 from featstab.datasets.annotation.symbols import first_genes, other_ids, symbols_of, unversioned
 from featstab.datasets.networks.edges import Graph
 from featstab.datasets.networks.graph import main_component, subgraph, undirected
-from featstab.datasets.vocabulary import is_counter
+from featstab.datasets.vocabulary import are_numbered
 from featstab.support.errors import InputError
-from featstab.support.notices import Notice
 from featstab.support.wording import count, examples
 
 # Numbered features match Entrez IDs by chance, so other IDs must find many times more than the names do.
@@ -19,7 +18,7 @@ ALIAS_MARGIN = 10
 
 def map_network(
     graph: Graph, X: np.ndarray, features: pd.DataFrame, threshold: float | None
-) -> tuple[sparse.csr_array, Notice]:
+) -> tuple[sparse.csr_array, str]:
     """Give the network among the columns of X, and a notice about its main component."""
     strong = _strong_edges(graph, threshold)
     columns, key = _node_columns(graph, X, features)
@@ -41,7 +40,7 @@ def map_network(
         "Every selector sees the "
         f"{len(kept):,} in its main component, which has {count(edges, 'edge')}."
     )
-    return network, Notice(" ".join([*graph.notices, *foreign, notice]))
+    return network, " ".join([*graph.notices, *foreign, notice])
 
 
 def _one_species(graph: Graph, inside: np.ndarray) -> tuple[np.ndarray, list[str]]:
@@ -75,7 +74,7 @@ def _node_columns(graph: Graph, X: np.ndarray, features: pd.DataFrame) -> tuple[
     named = {key: _found(graph, set(ids) - {""}) for key, ids in keys.items()}
     shared = {key: len(set(names) - {None}) for key, names in named.items()}
     key = max(shared, key=lambda key: shared[key])
-    numbering = graph.may_be_in_order and shared[key] < graph.nodes and _is_numbered(graph.names or [])
+    numbering = graph.may_be_in_order and shared[key] < graph.nodes and are_numbered(graph.names or [])
     if graph.names is None or (numbering and graph.nodes == X.shape[1]):
         if graph.nodes != X.shape[1]:
             raise InputError(
@@ -109,8 +108,3 @@ def _found(graph: Graph, ids: set[str]) -> list[str | None]:
     if len(set(others) - {None}) > ALIAS_MARGIN * len(set(own) - {None}):
         return [name or other for name, other in zip(own, others, strict=True)]
     return own
-
-
-def _is_numbered(names: list[str]) -> bool:
-    """Whether names only count the columns, as 0, 1, 2... and V1, V2, V3... do."""
-    return is_counter([name.lstrip("VX") for name in names])

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from featstab.support.notices import Notice
-
 
 @dataclass(frozen=True)
 class Graph:
@@ -28,4 +26,4 @@ class Graph:
     may_be_in_order: bool = False
     aliases: Mapping[str, list[str]] = field(default_factory=dict)
     species: np.ndarray | None = None
-    notices: tuple[Notice, ...] = ()
+    notices: tuple[str, ...] = ()

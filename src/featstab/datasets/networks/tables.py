@@ -14,7 +14,6 @@ from featstab.datasets.readers.numerals import Notation, parse
 from featstab.datasets.readers.records import Cells, mostly
 from featstab.datasets.vocabulary import Names, is_number, plain
 from featstab.support.errors import InputError
-from featstab.support.notices import Notice
 
 NO_NODE = ("", "-")
 # The marks of an edge's two ends in the names of columns, as in gene_a and gene_b.
@@ -112,9 +111,9 @@ def edge_graph(source: str, header: Cells, columns: EdgeColumns, table: pd.DataF
     )
 
 
-def _weight_notices(source: str, header: Cells, at: int) -> tuple[Notice, ...]:
+def _weight_notices(source: str, header: Cells, at: int) -> tuple[str, ...]:
     name = f'"{header[at]}"' if at < len(header) else f"column {at + 1}"
-    return () if name in WEIGHT else (Notice(f"The weights of {Path(source).name} were taken from {name}."),)
+    return () if name in WEIGHT else (f"The weights of {Path(source).name} were taken from {name}.",)
 
 
 def _weights(source: str, table: pd.DataFrame, columns: EdgeColumns) -> np.ndarray | None:
