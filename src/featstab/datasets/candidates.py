@@ -1,4 +1,4 @@
-"""Limiting the choice to the genes of a list, of another dataset, or of a network's main component."""
+"""Limiting the choice to the genes of a list, or to those that another dataset has too."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
-from scipy import sparse
 
 from featstab.datasets.annotation.features import add_feature_table
 from featstab.datasets.annotation.gene_index import GeneIndex
@@ -14,7 +13,7 @@ from featstab.datasets.annotation.joined import join_tables
 from featstab.datasets.annotation.symbols import symbols_of
 from featstab.datasets.catalogue.names import files_of
 from featstab.datasets.dataset import Dataset, with_notices
-from featstab.datasets.networks.graph import main_component, subgraph
+from featstab.datasets.networks.cutting import in_network, keep_features
 from featstab.datasets.readers.formats import holds_matrix, read_grid
 from featstab.datasets.readers.frames import read_object
 from featstab.datasets.readers.gene_lists import gene_names, read_gene_lists
@@ -53,17 +52,6 @@ def with_candidates_of(cohorts: Iterable[Dataset], dataset: Dataset) -> Dataset:
     return dataset
 
 
-def in_network(dataset: Dataset) -> Dataset:
-    """Keep the features in the main component of any network. Library sizes still rest on all counts."""
-    if not isinstance(dataset.network, sparse.csr_array):
-        return dataset
-    columns = main_component(dataset.network)
-    if len(columns) == dataset.X.shape[1]:
-        return dataset
-    uncut = dataset.uncut if dataset.counts is None else dataset.with_all_features
-    return replace(keep_features(dataset, columns), uncut=uncut)
-
-
 def _keep(dataset: Dataset, index: GeneIndex, names: list[str]) -> Dataset:
     """Cut a dataset to the features that these names mean. It remembers the others as `uncut`."""
     columns = np.array(sorted(set().union(*map(index.find, names))), dtype=np.intp)
@@ -74,23 +62,6 @@ def _keep(dataset: Dataset, index: GeneIndex, names: list[str]) -> Dataset:
             "symbols with the option features, or as features.csv in a dataset's folder"
         )
     return replace(keep_features(dataset, columns), uncut=dataset.with_all_features)
-
-
-def keep_features(dataset: Dataset, columns: np.ndarray) -> Dataset:
-    """Cut a dataset to the features at these positions, as if it had no others."""
-    ids, network = dataset.X.columns[columns], dataset.network
-    parts: dict[str, Any] = {
-        name: part.take(columns, axis=part.ndim - 1)
-        for name in ("X", "counts", "symbols", "descriptions")
-        if (part := getattr(dataset, name)) is not None
-    }
-    return replace(
-        dataset,
-        **parts,
-        network=subgraph(network, columns) if isinstance(network, sparse.csr_array) else network,
-        truth=dataset.truth and dataset.truth.intersection(ids),
-        uncut=None,
-    )
 
 
 def _names_in(dataset: Dataset) -> list[str]:

@@ -11,10 +11,10 @@ from featstab.datasets.annotation.labelled import Labelled
 from featstab.datasets.annotation.subjects.groups import with_groups
 from featstab.datasets.annotation.value_notices import value_notices
 from featstab.datasets.annotation.variation import profiles
-from featstab.datasets.candidates import in_network
 from featstab.datasets.catalogue.names import locate, locate_features
 from featstab.datasets.dataset import AppliedOptions, Dataset, with_notices
 from featstab.datasets.networks.align import map_network
+from featstab.datasets.networks.cutting import in_network
 from featstab.datasets.networks.read import read_graph
 from featstab.datasets.preprocessing.scale import to_log_scale
 from featstab.datasets.spec import DatasetOptions

@@ -10,8 +10,8 @@ from featstab.datasets.annotation.columns import known
 from featstab.datasets.annotation.labelled import Labelled, join_labels
 from featstab.datasets.annotation.matrix import named
 from featstab.datasets.annotation.outcomes.times import START
-from featstab.datasets.candidates import in_network
 from featstab.datasets.dataset import Dataset
+from featstab.datasets.networks.cutting import in_network
 from featstab.datasets.prepare import prepare_all_features
 from featstab.datasets.readers.frames import as_texts, text_table
 from featstab.datasets.readers.grid import Grid, word_table
