@@ -1,6 +1,5 @@
 """A penalised regression on standardised data, in the terms of its user and not of the solver."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -19,8 +18,6 @@ from featstab.stats.risk_sets import RiskSets
 
 #: How far a fit that only serves tuning may miss its optimality conditions, as a share of lambda1.
 TUNING_TOLERANCE = 5e-3
-#: A path is handed over this many penalties at a time, so that its reader can stop it.
-STRETCH = 6
 #: A covariate that separates the outcome, such as a batch with one class, needs this to stay finite.
 COVARIATE_RIDGE = 1e-8
 #: A column with a smaller standard deviation is constant.
@@ -110,7 +107,7 @@ class PenalisedRegression:
         # As in glmnet, the genes share the penalty that the covariates are spared.
         self._strength = penalty.l1_ratio * X.shape[1] / penalty.n_genes / self.unit
 
-    def _smoothing(self, lambda2: float) -> Smoothing:
+    def smoothing(self, lambda2: float) -> Smoothing:
         """Put lambda2 L, and the covariates' ridge, in the form that the solver takes."""
         size, genes = len(self.kept), self.kept[: self.n_genes]
         ridge = np.where(np.arange(size) < self.n_genes, 0, COVARIATE_RIDGE)
@@ -129,7 +126,7 @@ class PenalisedRegression:
 
     @cached_property
     def _no_smoothing(self) -> Smoothing:
-        return self._smoothing(0)
+        return self.smoothing(0)
 
     @cached_property
     def _null_fit(self) -> PathState:
@@ -187,18 +184,6 @@ class PenalisedRegression:
         rows[:, -1] += self.offset
         return rows
 
-    def stretches(
-        self, lambda1: np.ndarray, lambda2: float, tol: Any, limit: int | None = None
-    ) -> Iterator[np.ndarray]:
-        """Yield the rows of `path`, a few at a time."""
-        state, smoothing, tols = self.start(), self._smoothing(lambda2), np.broadcast_to(tol, len(lambda1))
-        for first in range(0, len(lambda1), STRETCH):
-            stop = min(first + STRETCH, len(lambda1))
-            rows = self.advance(state, lambda1[:stop], first, tols[:stop], limit, smoothing)
-            yield rows
-            if first + len(rows) < stop:
-                return
-
     def path(self, lambda1: np.ndarray, lambda2: float, tol: Any, limit: int | None = None) -> np.ndarray:
         """Fit a row of standardised coefficients, the intercept last, for each lambda1 that is reached.
 
@@ -208,7 +193,7 @@ class PenalisedRegression:
             tol: How far a fit may miss its optimality conditions, as a share of each lambda1.
             limit: The path ends before it holds more genes than this.
         """
-        return np.vstack(list(self.stretches(lambda1, lambda2, tol, limit)))
+        return self.advance(self.start(), lambda1, 0, tol, limit, self.smoothing(lambda2))
 
     def predictions(self, path: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Compute the linear predictor for any rows of X, as penalties x samples."""

@@ -69,19 +69,35 @@ def cross_validate(
     training_sets = parts_of(X, [fold != f for f in np.unique(fold[fold >= 0])])
     folds = [InnerFold(X, outcome, penalty, training) for training in training_sets]
     deviance = np.full((len(lambda2), len(lambda1)), np.inf)
-    for row, smoothing in zip(deviance, lambda2, strict=True):
-        loosened = smoothing > 0 and not past_minimum
-        tols = tol * np.maximum(1, LOOSE * lambda1[0] / lambda1) if loosened else tol
-        stretches = [f.regression.stretches(lambda1, smoothing, tols, limit) for f in folds]
-        done = 0
-        for paths in zip(*stretches, strict=False):
-            reached = min(map(len, paths))
-            each = [f.deviance(path[:reached]) for f, path in zip(folds, paths, strict=True)]
-            row[done : done + reached] = np.mean(each, axis=0)
-            done += reached
-            if not past_minimum and done and has_levelled(row[:done], lambda1[:done], deviance.min()):
+    for row, network in zip(deviance, lambda2, strict=True):
+        loosened = network > 0 and not past_minimum
+        tols = tol * np.maximum(1, (LOOSE if loosened else 0) * lambda1[0] / lambda1)
+        paths = [(f, f.regression.start(), f.regression.smoothing(network)) for f in folds]
+        done, end = 0, len(lambda1)
+        while done < end:
+            stop = end if past_minimum else _next_stop(row[:end], lambda1, done, deviance.min())
+            if stop == done:
                 break
+            each = []
+            for f, state, smoothing in paths:
+                path = f.regression.advance(state, lambda1[:stop], done, tols[:stop], limit, smoothing)
+                each.append(f.deviance(path))
+                if done + len(path) < stop:  # Where one fold's path ends, all do.
+                    stop = end = done + len(path)
+            row[done:stop] = np.mean([found[: stop - done] for found in each], axis=0)
+            done = stop
     return deviance
+
+
+def _next_stop(deviance: np.ndarray, lambda1: np.ndarray, done: int, best: float) -> int:
+    """Count the penalties after which a search would end, if those beyond the first `done` gained nothing.
+
+    The last fits of a path cost by far the most, so none is made that the search might not need.
+    """
+    if not done:
+        return 1
+    stops = range(done, len(deviance))
+    return next((n for n in stops if has_levelled(deviance[:n], lambda1[:n], best)), len(deviance))
 
 
 def has_levelled(deviance: np.ndarray, lambda1: np.ndarray, best: float) -> bool:
