@@ -15,6 +15,7 @@ from featstab.selectors.models.linear.columns import (
     OPTIONS,
     Columns,
     allocating_kernel,
+    inner_kernel,
     make_column,
     rough_products,
 )
@@ -60,6 +61,16 @@ class PathState(NamedTuple):
     def copy(self) -> "PathState":
         """Give a state that can move on while this one stays."""
         return PathState(*(part.copy() for part in self))
+
+
+@inner_kernel
+def _list_marked(marks: np.ndarray, numbers: np.ndarray) -> int:
+    """Write the numbers of the marked features to the start of `numbers`, and count them."""
+    count = 0
+    for j in range(len(marks)):
+        numbers[count] = j
+        count += marks[j]
+    return count
 
 
 @allocating_kernel
@@ -116,8 +127,10 @@ def _solve(
     """
     Z, (p, n) = columns.Z, columns.Z.shape
     b, _, eta, gradient = state
-    model, moved = Quadratic(np.empty(n), np.empty(n), np.empty((2, n))), np.empty(n)
-    residual, movable, start, crawling = model.residual, np.empty(p, np.int64), np.empty(p), False
+    model, moved = Quadratic(np.empty(n), np.empty(n), np.empty((3, n))), np.empty(n)
+    residual, start, crawling = model.residual, b.copy(), False
+    workers, movable = np.empty(p, np.int64), np.empty(p, np.int64)
+    n_working = _list_marked(working, workers)
     for step in range(MAX_STEPS):
         if least_loss > 0 and loss(response, eta) < least_loss:
             return False
@@ -125,19 +138,18 @@ def _solve(
         total, violation, size = 0.0, 0.0, 0
         for i in range(n):
             total += residual[i]
-        for j in range(p):
-            start[j] = b[j]
-            if working[j]:
-                if not columns.made[j]:
-                    make_column(columns, j)
-                gradient[j] = dot(Z, j, residual) - smoothing_gradient(smoothing, j, b)
-                bar = slope(shape, j, abs(b[j]))
-                missed = abs(gradient[j] - np.sign(b[j]) * bar) if b[j] else abs(gradient[j]) - bar
-                violation, movable[size] = max(violation, missed), j
-                size += b[j] != 0 or missed > -NEAR * bar
+        for j in workers[:n_working]:
+            if not columns.made[j]:
+                make_column(columns, j)
+            start[j], gradient[j] = b[j], dot(Z, j, residual) - smoothing_gradient(smoothing, j, b)
+            bar = slope(shape, j, abs(b[j]))
+            missed = abs(gradient[j] - np.sign(b[j]) * bar) if b[j] else abs(gradient[j]) - bar
+            violation, movable[size] = max(violation, missed), j
+            size += b[j] != 0 or missed > -NEAR * bar
         violation = max(violation, abs(total))
         if violation <= tol:
             if _screen(columns, smoothing, b, residual, shape.lambda1 + tol, gradient, working):
+                n_working = _list_marked(working, workers)
                 continue
             return True
 

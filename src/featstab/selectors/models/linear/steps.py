@@ -10,13 +10,18 @@ import numpy as np
 from featstab.selectors.models.cholesky import factorise, remove_from_factor, substitute
 from featstab.selectors.models.linear.columns import allocating_kernel, inner_kernel
 from featstab.selectors.models.linear.losses import COX, Quadratic, Response, hessian_times
-from featstab.support.simd import CACHE_LINE, prefetch
 
 #: lambda2 L as (diagonal, indptr, indices, off-diagonal values).
 Smoothing = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 #: Added to the Hessian's diagonal, relative to its size: with more features than samples it is singular.
 RIDGE = 1e-10
+#: A move goes this share beyond its minimum, which speeds up correlated genes (successive over-relaxation).
+OVERSHOOT = 0.3
+#: A move below this share of the tolerance is not made. In a long descent that is true of most.
+NEGLIGIBLE = 0.3
+#: A feature that has stayed twice in a row is tried again only once in so many sweeps, and in the last.
+REST = 4
 
 
 class PenaltyShape(NamedTuple):
@@ -97,32 +102,37 @@ def descend(
         centre[m] = hessian_times(Z[j], response, model, product)
         curvature[m] = max(dot(Z, j, product), 1e-12) + smoothing[0][j]
         at_start[m] = gradient[j] + smoothing_gradient(smoothing, j, b) - centre[m] * total
-    state = 1
-    for _ in range(sweeps):
+    stayed, state, settled = np.zeros(len(active), np.int64), 1, False
+    for sweep in range(sweeps):
         # Co-expressed genes make a fixed cycle crawl. This shuffle is the same in every fit.
         for last in range(len(order) - 1, 0, -1):
             state = (state * 1664525 + 1013904223) & 0xFFFFFFFF
             other = (state * (last + 1)) >> 32
             order[last], order[other] = order[other], order[last]
-        largest = 0.0
-        for place in range(len(order)):
-            m, following = order[place], active[order[min(place + 1, len(order) - 1)]]
-            for i in range(0, n, CACHE_LINE):
-                prefetch(Z, (following, i))
+        complete, settled = settled or sweep % REST == 0, True
+        for m in order:
+            if stayed[m] > 1 and not complete:
+                continue
             j = active[m]
             target = (
                 curvature[m] * b[j] + at_start[m] + dot(Z, j, drift) - smoothing_gradient(smoothing, j, b)
             )
             new = np.sign(target) * max(abs(target) - slope(shape, j, abs(anchor[j])), 0.0) / curvature[m]
-            change, mean, b[j] = np.float32(new - b[j]), centre[m], new
-            if change and cox:
+            missed, keeps_sign = abs(new - b[j]) * curvature[m], new * b[j] > 0
+            if new == b[j] or (keeps_sign and missed < NEGLIGIBLE * tol):
+                stayed[m] += 1
+                continue
+            if keeps_sign and OVERSHOOT * abs(new - b[j]) < abs(new):
+                new += OVERSHOOT * (new - b[j])
+            change, mean = np.float32(new - b[j]), centre[m]
+            b[j], stayed[m], settled = new, 0, settled and missed <= tol
+            if cox:
                 for i in range(n):
                     drift[i] -= change * products[m, i]
-            elif change:
+            else:
                 for i in range(n):
                     drift[i] -= change * weight[i] * (Z[j, i] - mean)
-            largest = max(largest, abs(change) * curvature[m])
-        if largest <= tol:
+        if settled and complete:
             return True
     return False
 
