@@ -10,6 +10,7 @@ A kernel gets a width as a tuple of that length, which makes it a constant of th
 import math
 import operator
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -44,10 +45,10 @@ def lanes(width: int) -> tuple[int, ...]:
     return (0,) * width
 
 
-def aligned(*shape: int, dtype: type = np.float32) -> np.ndarray:
-    """Allocate zeros that start on a cache line, so that no vector straddles two."""
+def aligned(*shape: int, allocate: Any = np.zeros) -> np.ndarray:
+    """Allocate zeros of float32 that start on a cache line, so that no vector straddles two."""
     size = math.prod(shape)
-    memory: np.ndarray = np.zeros(size + CACHE_LINE, dtype)
+    memory: np.ndarray = allocate(size + CACHE_LINE, np.float32)
     start = -(memory.ctypes.data // memory.itemsize) % CACHE_LINE
     return memory[start : start + size].reshape(shape)
 
@@ -86,6 +87,11 @@ def _by_register(builder: Any, instruction: Any, *vectors: Any) -> Any:
     return cgutils.pack_array(builder, [instruction(*operands) for operands in registers])
 
 
+def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    """Pick these lanes from two registers, whose lanes are numbered through."""
+    return builder.shuffle_vector(first, second, ir.VectorType(INT32, len(lanes))(lanes))
+
+
 def _repeat(context: Any, builder: Any, value: Any, given: Any, wanted: Vector) -> Any:
     """Repeat a number, or a vector of one register at most, to the width of `wanted`."""
     if given == wanted:
@@ -96,8 +102,7 @@ def _repeat(context: Any, builder: Any, value: Any, given: Any, wanted: Vector) 
         number = context.cast(builder, value, given, wanted.dtype)
         part = builder.insert_element(ir.VectorType(number.type, 1)(None), number, INT32(0))
     row = context.get_value_type(wanted)
-    pattern = [INT32(i % part.type.count) for i in range(row.element.count)]
-    register = builder.shuffle_vector(part, part, ir.VectorType(INT32, len(pattern))(pattern))
+    register = _shuffle(builder, part, part, [i % part.type.count for i in range(row.element.count)])
     return cgutils.pack_array(builder, [register] * row.count)
 
 
@@ -148,7 +153,8 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 def _register_addresses(context: Any, builder: Any, signature: Any, args: Any) -> list:
     """Point to each register of a vector at array[index], for the arguments (vector, array, index)."""
-    first = builder.bitcast(_address(context, builder, signature, args), args[0].type.element.as_pointer())
+    register = ir.VectorType(context.get_value_type(signature.args[1].dtype), args[0].type.element.count)
+    first = builder.bitcast(_address(context, builder, signature, args), register.as_pointer())
     return [cgutils.gep_inbounds(builder, first, i) for i in range(args[0].type.count)]
 
 
@@ -180,11 +186,13 @@ def width_of(typing: Any, vector: Any) -> Any:
 
 @intrinsic
 def load(typing: Any, like: Any, array: Any, index: Any) -> Any:
-    """Read a vector of the same type as `like` from array[index] on. The index is a tuple."""
+    """Read a vector of the same type as `like` from array[index] on, widening int16. The index is a tuple."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        addresses = _register_addresses(context, builder, signature, args)
-        return cgutils.pack_array(builder, [builder.load(address, align=4) for address in addresses])
+        registers = [
+            builder.load(at, align=2) for at in _register_addresses(context, builder, signature, args)
+        ]
+        return cgutils.pack_array(builder, [builder.sext(each, args[0].type.element) for each in registers])
 
     return like(like, array, index), generate
 
@@ -198,6 +206,101 @@ def store(typing: Any, vector: Any, array: Any, index: Any) -> Any:
             builder.store(builder.extract_value(args[0], i), address, align=4)
 
     return types.void(vector, array, index), generate
+
+
+@intrinsic
+def transpose(typing: Any, matrix: Any, rows: Any, first: Any, out: Any, index: Any) -> Any:
+    """Write the square matrix[rows, first : first + REGISTER], transposed, from out[index] on.
+
+    If there are fewer than REGISTER `rows`, the last one is repeated.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        kind = ir.VectorType(context.get_value_type(matrix.dtype), REGISTER)
+        source = context.make_array(matrix)(context, builder, args[0])
+        numbers = context.make_array(rows)(context, builder, args[1])
+        last = builder.sub(numbers.nitems, cgutils.intp_t(1))
+
+        def interleave(lanes: range) -> Any:
+            if len(lanes) == 1:
+                lane = cgutils.intp_t(lanes[0])
+                lane = builder.select(builder.icmp_signed("<", lane, last), lane, last)
+                row = builder.zext(builder.load(builder.gep(numbers.data, [lane])), cgutils.intp_t)
+                at = cgutils.get_item_pointer(context, builder, matrix, source, [row, args[2]])
+                return builder.load(builder.bitcast(at, kind.as_pointer()), align=1)
+            half = len(lanes) // 2
+            columns = ir.VectorType(ir.IntType(half * kind.element.width), kind.count)
+            upper, lower = (
+                builder.bitcast(interleave(part), columns) for part in (lanes[:half], lanes[half:])
+            )
+            return _shuffle(
+                builder, upper, lower, [i // 2 + i % 2 * kind.count for i in range(2 * kind.count)]
+            )
+
+        square, at = interleave(range(REGISTER)), _address(context, builder, signature, args)
+        builder.store(square, builder.bitcast(at, square.type.as_pointer()), align=1)
+
+    return types.void(matrix, rows, types.intp, out, index), generate
+
+
+def _merged(builder: Any, first: list, second: list) -> list:
+    """Merge two equally long lists of registers that ascend in each lane, by Batcher's odd-even network."""
+    if len(first) == 1:
+        greater = builder.icmp_signed(">", *first, *second)
+        return [builder.select(greater, *second, *first), builder.select(greater, *first, *second)]
+    even, odd = (_merged(builder, first[start::2], second[start::2]) for start in (0, 1))
+    pairs = [_merged(builder, [a], [b]) for a, b in zip(odd[:-1], even[1:], strict=True)]
+    return [even[0], *chain(*pairs), odd[-1]]
+
+
+@intrinsic
+def merge_registers(typing: Any, first: Any, second: Any) -> Any:
+    """Merge two results of `sort_registers` into the smaller half of each lane, and the larger."""
+    both = types.UniTuple(first, 2)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        merged, half = (
+            _merged(builder, *(cgutils.unpack_tuple(builder, arg) for arg in args)),
+            args[0].type.count,
+        )
+        return cgutils.pack_array(
+            builder, [cgutils.pack_array(builder, part) for part in (merged[:half], merged[half:])]
+        )
+
+    return both(first, second), generate
+
+
+@intrinsic
+def sort_registers(typing: Any, vector: Any) -> Any:
+    """Sort a vector of integers so that each lane ascends from register to register."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        runs = [[register] for register in cgutils.unpack_tuple(builder, args[0])]
+        while len(runs) > 1:
+            runs = [*runs[2:], _merged(builder, runs[0], runs[1])]
+        return cgutils.pack_array(builder, runs[0])
+
+    return vector(vector), generate
+
+
+@intrinsic
+def argmax(typing: Any, vector: Any, count: Any) -> Any:
+    """Find, without a branch, the first of the largest among the first `count` floats of a register."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values, lanes = builder.extract_value(args[0], 0), range(vector.width)
+        limit = builder.extract_value(
+            _repeat(context, builder, args[1], count, Vector(types.int32, len(lanes))), 0
+        )
+        used = builder.icmp_signed("<", limit.type(list(lanes)), limit)
+        values = most = builder.select(used, values, values.type(-math.inf))
+        for step in range(vector.width.bit_length() - 1):
+            other = _shuffle(builder, most, most, [i ^ 1 << step for i in lanes])
+            most = builder.select(builder.fcmp_ordered(">", other, most), other, most)
+        found = builder.bitcast(builder.fcmp_ordered("==", values, most), ir.IntType(vector.width))
+        return builder.zext(builder.cttz(found, cgutils.false_bit), cgutils.intp_t)
+
+    return types.intp(vector, count), generate
 
 
 @intrinsic
@@ -256,3 +359,12 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
         builder.call(hint, [address, INT32(0), INT32(2), INT32(1)])  # To read, into level 2, as data.
 
     return types.void(array, index), generate
+
+
+@intrinsic
+def short_loops(typing: Any) -> Any:
+    """Keep LLVM from unrolling and vectorising the loops of the calling function.
+
+    That would slow down those of a few turns, and take long to compile.
+    """
+    return types.void(), lambda context, builder, *_: builder.function.attributes.add("optsize")

@@ -4,58 +4,43 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata
 
 from featstab import get_selector
-from featstab.selectors.models.forests.forest import grow_forest
 from featstab.stats.outcome import Outcome
 from featstab.stats.risk_sets import cumulative_hazard
 from featstab.stats.trees import growing
 from featstab.stats.trees.ranks import rank_samples
-from featstab.stats.trees.screening import screen
 from featstab.stats.trees.sorting import sort_table
-from featstab.stats.trees.workspace import COUNT_BITS, LANES, OPTIONS, RANK_SHIFT
+from featstab.stats.trees.workspace import LANES, OPTIONS, RANK_SHIFT, make_workspace
 from featstab.support.kernels import kernel
 
 
 @kernel(**OPTIONS)
-def compiled_sort(work, ranks, candidates, samples):
-    sort_table(work, ranks, candidates, samples)
+def compiled_sort(work, ranks, candidates, members):
+    sort_table(work, ranks, candidates, members)
 
 
-@kernel(**OPTIONS)
-def compiled_screen(work, ranks, candidates, samples):
-    return screen(work, ranks, candidates, samples)
-
-
-def test_the_table_is_sorted_at_every_height():
+@pytest.mark.parametrize("n, lanes", [(5, LANES), (21, LANES), (1001, LANES), (1001, 3), (1001, 1)])
+def test_the_table_is_sorted_at_every_height(n, lanes):
     rng = np.random.default_rng(0)
-    ranks = rank_samples(rng.normal(size=(1000, LANES)).round(2))
-    work = growing.make_workspace(growing.as_tree_outcome(Outcome.of(np.arange(1000) % 2)), LANES)
-    for height in [*range(1, 420), 511, 512, 513, 1000]:
-        samples = rng.permutation(1000)[:height].astype(np.uint16)
-        compiled_sort(work, ranks, np.arange(LANES), samples)
-        assert_array_equal(
-            work.table.reshape(-1, LANES)[:height] >> RANK_SHIFT, np.sort(ranks.dense[:, samples]).T
-        )
+    ranks, work = (
+        rank_samples(rng.normal(size=(n, 20)).round(2)),
+        make_workspace(Outcome.of(np.arange(n) % 2)),
+    )
+    for height in [*range(1, min(n, 140)), *range(n, 140, -43), n]:
+        samples, features = rng.permutation(n)[:height], rng.permutation(20)[:lanes].astype(np.uint32)
+        compiled_sort(work, ranks, features, (samples << RANK_SHIFT | samples).astype(np.uint32))
+        table = work["table"].reshape(-1, LANES)[:height, :lanes].T
+        cells = ranks.dense[features][:, samples].astype(int) << RANK_SHIFT | samples
+        assert_array_equal(np.sort(table), np.sort(cells))
+        assert (np.diff(table >> RANK_SHIFT) >= 0).all()
 
 
-@pytest.mark.parametrize("decimals", [0, 1, 9])
-def test_screening_keeps_the_candidates_with_the_best_cut(decimals):
-    rng, dropped = np.random.default_rng(0), 0
-    X, y = rng.normal(size=(300, 11)).round(decimals), rng.integers(2, size=300)
-    work, ranks = growing.make_workspace(growing.as_tree_outcome(Outcome.of(y)), 11**2), rank_samples(X)
-    work.tags[:] = (y << COUNT_BITS) + 1
-    for height in range(60, 300, 20):
-        rows = rng.permutation(300)[:height].astype(np.uint16)
-        work.totals[:] = np.bincount(y[rows])
-        kept = work.contenders[: compiled_screen(work, ranks, np.arange(11), rows)]
-        best = [max(DECREASE["classes"](y[rows], x <= cut) for cut in np.unique(x)[:-1]) for x in X[rows].T]
-        assert np.argmax(best) in kept
-        dropped += 11 - len(kept)
-    assert dropped > 40 or decimals == 0  # With a few values the bins are too wide to rule any out.
-
-
-def test_tied_values_share_a_rank():
-    X = np.random.default_rng(0).normal(size=(30, 600)).round(1)
-    assert_array_equal(rank_samples(X).dense, rankdata(X.T, "dense", axis=1) - 1)
+@pytest.mark.parametrize("noise", [0, 1e-15], ids=["ties", "neighbouring floats"])
+def test_tied_values_share_a_rank(noise):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(32, 1500)).round(1) * (1 + noise * rng.normal(size=(32, 1500)))
+    ranks = rank_samples(X)
+    assert_array_equal(ranks.dense, rankdata(X.T, "dense", axis=1) - 1)
+    assert_array_equal(np.take_along_axis(X.T, ranks.places.argsort(), axis=1), np.sort(X.T))
 
 
 def gini(y):
@@ -81,27 +66,31 @@ DECREASE = {
 
 
 @pytest.mark.parametrize(
-    "kind, n, p, classes, decimals",
+    "kind, n, p, copies, classes, decimals",
     [
-        ("classes", 40, 3, 2, 0),
-        ("classes", 60, 30, 5, 1),
-        ("classes", 90, 30, 20, 1),
-        ("classes", 150, 7100, 3, 1),
-        ("continuous", 130, 100, 1000, 1),
-        ("survival", 130, 100, 20, 1),
+        ("classes", 40, 3, 1, 2, 0),
+        ("classes", 60, 30, 1, 5, 1),
+        ("classes", 90, 30, 1, 20, 1),
+        ("classes", 150, 7100, 1, 3, 1),
+        ("classes", 70, 4, 900, 2, 1),
+        ("classes", 50, 4, 900, 4, 1),
+        ("continuous", 130, 100, 1, 1000, 1),
+        ("continuous", 50, 4, 900, 1000, 1),
+        ("survival", 130, 100, 1, 20, 1),
     ],
 )
-def test_a_tree_equals_an_exhaustive_search(kind, n, p, classes, decimals):
-    """Replays the tree's bootstrap sample, and checks each node against every cut of its feature."""
+def test_a_tree_equals_an_exhaustive_search(kind, n, p, copies, classes, decimals):
+    """Checks each node against every cut of its feature, or of all where each has copies among the tried."""
     rng = np.random.default_rng(1)
     X, y = rng.normal(size=(n, p)).round(decimals), rng.integers(classes, size=n)
     if kind != "classes":
         y = y / 7 if kind == "continuous" else np.rec.fromarrays([rng.random(n) < 0.6, y], names="event,time")
     y = (outcome := Outcome.of(y)).values
-    forest = grow_forest(rank_samples(X), outcome, np.arange(p), 1, np.random.default_rng(2))
-    nodes, expected, decrease = forest.batches[0][0], np.zeros(p), DECREASE[kind]
+    bags, (importances, expected), decrease = np.zeros((1, n), np.uint8), np.zeros((2, p)), DECREASE[kind]
+    pool = np.tile(np.arange(p, dtype=np.uint32), copies)
+    nodes = growing.grow_trees(make_workspace(outcome), rank_samples(X), pool, bags, rng, importances)
     growing.set_thresholds(nodes, X)
-    pending = [(0, (np.random.default_rng(2).random(n) * n).astype(int))]
+    pending = [(0, np.repeat(np.arange(n), bags[0]))]
     for index, rows in pending:
         feature, child, value = nodes[["feature", "child", "value"]][index]
         if feature >= 0:
@@ -110,6 +99,8 @@ def test_a_tree_equals_an_exhaustive_search(kind, n, p, classes, decimals):
             assert value == pytest.approx((values[left].max() + values[~left].min()) / 2)
             cuts = {cut for cut in distinct if distinct[least - 1] <= cut < distinct[-least]}
             best = max(decrease(y[rows], values <= cut) for cut in cuts)
+            if copies > 1:
+                best = max(decrease(y[rows], x <= cut) for x in X[rows].T for cut in np.unique(x)[:-1])
             assert decrease(y[rows], left) == pytest.approx(best, rel=1e-5)
             expected[feature] += best
             pending += [(child, rows[left]), (child + 1, rows[~left])]
@@ -123,8 +114,19 @@ def test_a_tree_equals_an_exhaustive_search(kind, n, p, classes, decimals):
             assert value == pytest.approx(mortality(y[rows], np.unique(y["time"])))
     assert len(pending) == len(nodes) > 5
     if kind != "survival":
-        expected /= expected.sum() if kind == "classes" else 1
-        assert_allclose(forest.importances, expected, rtol=1e-5 if kind == "continuous" else 1e-10)
+        scale = {"classes": expected.sum(), "continuous": y.var()}[kind]
+        assert_allclose(importances, expected / scale, rtol=1e-5 if kind == "continuous" else 1e-10)
+
+
+def test_the_samples_and_the_features_are_drawn_evenly():
+    n, p, n_trees, rng = 10, 9, 9000, np.random.default_rng(0)
+    y, bags = np.arange(n) % 2, np.zeros((n_trees, n), np.uint8)
+    ranks, pool = rank_samples(np.tile(y, (p, 1)).T), np.arange(p, dtype=np.uint32)
+    nodes = growing.grow_trees(make_workspace(Outcome.of(y)), ranks, pool, bags, rng, np.zeros(p))
+    assert (bags.sum(axis=1) == n).all()
+    assert np.cov(bags.T) == pytest.approx(np.eye(n) - 1 / n, abs=0.05)
+    roots = nodes["feature"][:n_trees]
+    assert np.bincount(roots[roots >= 0]) == pytest.approx(n_trees / p, rel=0.1)
 
 
 def test_neighbouring_floats_fall_on_their_own_sides():

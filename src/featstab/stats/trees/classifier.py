@@ -7,8 +7,8 @@ from scipy import sparse
 
 from featstab.stats.outcome import Outcome
 from featstab.stats.trees import growing
-from featstab.stats.trees.ranks import MAX_SAMPLES, rank_samples
-from featstab.stats.trees.workspace import MAX_CLASSES
+from featstab.stats.trees.ranks import rank_samples
+from featstab.stats.trees.workspace import MAX_CLASSES, MAX_SAMPLES, make_workspace
 
 #: A tree counts up to 63 draws of a sample. One that is drawn this often on average never gets so many.
 MEAN_DRAWS = 16
@@ -30,13 +30,12 @@ def balanced_forest(X: np.ndarray, outcome: Outcome, n_trees: int) -> Callable[[
     copies = np.ceil(len(X) * chances / MEAN_DRAWS).astype(np.intp)
     bags = rng.multinomial(len(X), np.repeat(chances / copies, copies), n_trees).astype(np.uint8)
     rows = np.repeat(np.arange(len(X)), copies)
-    X, target, pool = X[rows], growing.as_tree_outcome(outcome.take(rows)), np.arange(X.shape[1])
+    X, copied, pool = X[rows], outcome.take(rows), np.arange(X.shape[1], dtype=np.uint32)
 
-    work = growing.make_workspace(target, len(pool))
-    nodes = growing.grow_trees(work, rank_samples(X), target, pool, bags, rng, np.zeros(len(pool)))
+    nodes = growing.grow_trees(make_workspace(copied), rank_samples(X), pool, bags, rng, np.zeros(len(pool)))
     growing.set_thresholds(nodes, X)
     # Leaves x classes. A leaf has several classes where their samples are equal in every feature.
-    cells = growing.find_leaves(X, nodes, n_trees).ravel(), np.tile(target.labels, n_trees)
+    cells = growing.find_leaves(X, nodes, n_trees).ravel(), np.tile(copied.values, n_trees)
     draws = sparse.csr_array((bags.ravel(), cells), shape=(len(nodes), len(outcome.classes)), dtype=float)
     totals = draws.sum(axis=1)
 

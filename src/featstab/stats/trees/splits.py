@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from featstab.stats.trees.ranks import Ranks
-from featstab.stats.trees.screening import BIN, screen
 from featstab.stats.trees.sorting import sort_table
 from featstab.stats.trees.workspace import (
     CLASSES,
@@ -15,128 +14,142 @@ from featstab.stats.trees.workspace import (
     RANK_SHIFT,
     SURVIVAL,
     TAG_MASK,
-    SplitWorkspace,
+    Workspace,
+    floats_of,
     inner_kernel,
-    integer_zeros,
+    row_of,
 )
-from featstab.support.simd import as_floats, gather, load, store, where
+from featstab.support.simd import argmax, as_floats, gather, load, short_loops, store, where
 
 #: A survival tree keeps this many different samples on each side of a split: about ranger's three draws.
 SMALLEST_SIDE = 2
 #: A cut whose lighter side has less than about this share of the weight has a gain of rounding error.
 LEAST_BALANCE = 1e-5
-#: Screening pays where the table would have this many cells, and the samples fill more than so many bins.
-SCREENED_CELLS, FEWEST_BINS = 600, 10
+#: The gain of a place where there can be no cut.
+NO_CUT = -1.0
 #: With more classes than this, updating each cell's own class is quicker than going through all of them.
 FEW_CLASSES = 12
 
 
 @inner_kernel
-def _move_left(work: SplitWorkspace, row: int) -> Any:
-    """Add a row's cells to their classes' counts on the left. Give those counts as they were before."""
-    for lane in range(LANES):
-        tag = work.table[row * LANES + lane] & TAG_MASK
-        at = np.uint64((tag >> COUNT_BITS) * LANES + lane)
-        work.cuts[lane] = work.left[at]
-        work.left[at] += tag & COUNT_MASK
-    return load(integer_zeros(), work.cuts, (0,))
+def _keep_better(work: Workspace, row: int, gain: Any, best: Any, cuts: Any) -> tuple[Any, Any]:
+    """Update each column's best gain and its cell with the cut below this row, unless that parts a tie."""
+    cell, following = load(cuts, work.table, (row * LANES,)), load(cuts, work.table, ((row + 1) * LANES,))
+    gain = where(cell ^ following > TAG_MASK, gain, floats_of(NO_CUT))
+    return where(gain > best, gain, best), where(gain > best, cell, cuts)
 
 
 @inner_kernel
-def _scan_classes(work: SplitWorkspace, height: int) -> None:
+def _move_left(work: Workspace, cell: Any) -> tuple[Any, Any]:
+    """Add a row's cells to their classes' counts on the left. Give those as they were, and the totals."""
+    short_loops()
+    here = total = zero = row_of(0)
+    own, count = (cell & TAG_MASK) >> COUNT_BITS, cell & COUNT_MASK
+    if work.n_classes > FEW_CLASSES:
+        store(cell, work.cuts, (0,))
+        for lane in range(LANES):
+            its_class, draws = np.uint16(work.cuts[lane]) >> COUNT_BITS, work.cuts[lane] & COUNT_MASK
+            work.cuts[lane] = work.left[its_class, lane]
+            work.left[its_class, lane] += draws
+        return load(zero, work.cuts, (0,)), gather(work.totals, own)
+    for label in range(work.n_classes):
+        if work.totals[label]:
+            left, mine = load(zero, work.left, (label,)), own == label
+            store(where(mine, left + count, left), work.left, (label,))
+            here, total = where(mine, left, here), where(mine, row_of(work.totals[label]), total)
+    return here, total
+
+
+@inner_kernel
+def _scan_classes(work: Workspace, height: int, size: float) -> tuple[Any, Any]:
     """Find each column's best cut between classes, which has the largest decrease in Gini impurity.
 
     Its gain is the sum over both sides and all classes of count ** 2 / size of the side.
     """
-    table, totals, left = work.table, work.totals, work.left
-    zero, size = integer_zeros(), 0
-    left_squares = right_squares = zero
-    for label in range(len(totals)):
-        size, right_squares = size + totals[label], right_squares + totals[label] * totals[label]
-        store(zero, left, (label * LANES,))
-    best, cuts, taken, second = as_floats(zero), zero, zero, zero
-    first_total, second_total, everyone = totals[0], totals[1], np.float32(size)
+    short_loops()
+    left_squares = right_squares = cuts = taken = zero = row_of(0)
+    for label in range(work.n_classes):
+        right_squares = right_squares + work.totals[label] * work.totals[label]
+        store(zero, work.left, (label,))
+    best = floats_of(NO_CUT)
     for i in range(height - 1):
-        cell = load(zero, table, (i * LANES,))
-        count, own = cell & COUNT_MASK, cell & TAG_MASK - COUNT_MASK
+        cell = load(zero, work.table, (i * LANES,))
+        count, (here, total) = cell & COUNT_MASK, _move_left(work, cell)
         taken = taken + count
-        if len(totals) > FEW_CLASSES:
-            here = _move_left(work, i)
-            there = gather(totals, own >> COUNT_BITS) - here
-            left_squares = left_squares + count * (count + 2 * here)
-            right_squares = right_squares + count * (count - 2 * there)
-        else:
-            # The counts of the first two classes stay in registers.
-            second = second + where(own == 1 << COUNT_BITS, count, zero)
-            others, there = taken - second, second - second_total
-            left_squares, right_squares = second * second, there * there
-            for label in range(2, len(totals)):
-                if totals[label]:
-                    here = load(zero, left, (label * LANES,)) + where(own == label << COUNT_BITS, count, zero)
-                    store(here, left, (label * LANES,))
-                    there, others = here - totals[label], others - here
-                    left_squares, right_squares = left_squares + here * here, right_squares + there * there
-            there = others - first_total
-            left_squares, right_squares = left_squares + others * others, right_squares + there * there
+        left_squares = left_squares + count * (count + 2 * here)
+        right_squares = right_squares + count * (count - 2 * (total - here))
         a = as_floats(taken)
-        b = everyone - a
+        b = size - a
         gain = (as_floats(left_squares) * b + as_floats(right_squares) * a) / (a * b)
-        better = (gain > best) & (cell ^ load(zero, table, ((i + 1) * LANES,)) > TAG_MASK)
-        best, cuts = where(better, gain, best), where(better, cell, cuts)
-    store(best, work.gains, (0,))
-    store(cuts, work.cuts, (0,))
+        best, cuts = _keep_better(work, i, gain, best, cuts)
+    return best, cuts
 
 
 @inner_kernel
-def _scan_residuals(work: SplitWorkspace, height: int, weight: float, smallest: int) -> None:
-    """Find each column's best cut for a quantity or survival, with at least `smallest` samples a side.
+def _scan_residuals(work: Workspace, height: int, weight: float) -> tuple[Any, Any]:
+    """Find each column's best cut for two classes, a quantity or survival.
 
     The gain is (sum of the residuals on the left) ** 2 / the product of the two sides' weights. With counts
-    as weights that follows the decrease in the sum of squares. With the expected events it follows the
-    log-rank statistic in Peto's form, the sum of (observed - expected) ** 2 / expected.
+    as weights that follows the decrease in the sum of squares, and so in Gini's impurity. With the expected
+    events it follows the log-rank statistic in Peto's form, the sum of (observed - expected) ** 2 / expected.
     """
-    table, terms = work.table, work.terms
-    zero = cuts = integer_zeros()
-    best = total = taken = as_floats(zero)
+    short_loops()
+    kind, major = work.kind, work.major
+    best, cuts, total, taken = floats_of(NO_CUT), row_of(0), floats_of(0), floats_of(0)
+    smallest = SMALLEST_SIDE if kind == SURVIVAL else 1
+    # Times the node's size, the residuals of two classes are whole numbers, so that equal cuts stay equal.
+    of_minor = total - work.totals[major]
+    of_major = of_minor + weight
     for i in range(height - smallest):
-        cell = load(zero, table, (i * LANES,))
-        at = (cell & TAG_MASK) * 2
-        total, taken = total + gather(terms, at), taken + gather(terms, at + 1)
+        cell = load(cuts, work.table, (i * LANES,))
+        if kind == CLASSES:
+            count, is_major = (
+                as_floats(cell & COUNT_MASK),
+                cell & TAG_MASK - COUNT_MASK == major << COUNT_BITS,
+            )
+            total, taken = total + count * where(is_major, of_major, of_minor), taken + count
+        else:
+            at = (cell & TAG_MASK) * 2
+            total, taken = total + gather(work.terms, at), taken + gather(work.terms, at + 1)
         if i + 1 >= smallest:
             product = taken * (weight - taken)
-            gain = total * total / product
-            better = (gain > best) & (product > LEAST_BALANCE * weight * weight)
-            better = better & (cell ^ load(zero, table, ((i + 1) * LANES,)) > TAG_MASK)
-            best, cuts = where(better, gain, best), where(better, cell, cuts)
-    store(best, work.gains, (0,))
-    store(cuts, work.cuts, (0,))
+            gain = where(
+                product > LEAST_BALANCE * weight * weight, total * total / product, floats_of(NO_CUT)
+            )
+            best, cuts = _keep_better(work, i, gain, best, cuts)
+    return best, cuts
 
 
 @inner_kernel
 def best_split(
-    work: SplitWorkspace,
+    work: Workspace,
     ranks: Ranks,
-    kind: int,
     candidates: np.ndarray,
-    samples: np.ndarray,
+    members: np.ndarray,
     weight: float,
     take_first: bool,
 ) -> tuple[int, int]:
     """Find the best candidate, or with `take_first` the first with a cut, and the last rank on its left."""
-    best, feature, cut = np.float32(0), -1, 0
-    large = len(candidates) > 2 and len(candidates) * len(samples) >= SCREENED_CELLS
-    large = large and len(samples) > FEWEST_BINS * BIN
-    if large and kind == CLASSES and len(work.totals) == 2 and not take_first:
-        candidates = work.contenders[: screen(work, ranks, candidates, samples)]
+    short_loops()
+    feature, cut, best, enough = -1, 0, 0.0, np.inf
+    if work.kind == CLASSES and not work.many_classes:
+        # Between two classes a cut that gains nothing is taken too. One that parts them wholly ends the
+        # search, and all others fall short of its gain by half of the weight or more.
+        most = work.totals[work.major]
+        best, enough = NO_CUT, most * (weight - most) - weight / 4
     for first in range(0, len(candidates), LANES):
-        sort_table(work, ranks, candidates[first:], samples)
-        if kind == CLASSES:
-            _scan_classes(work, len(samples))
+        sort_table(work, ranks, candidates[first:], members)
+        if work.many_classes:
+            gains, cuts = _scan_classes(work, len(members), weight)
         else:
-            _scan_residuals(work, len(samples), weight, SMALLEST_SIDE if kind == SURVIVAL else 1)
-        for lane in range(min(LANES, len(candidates) - first)):
-            if work.gains[lane] > best:
-                best, feature, cut = work.gains[lane], candidates[first + lane], work.cuts[lane] >> RANK_SHIFT
-                if take_first:
-                    return feature, cut
+            gains, cuts = _scan_residuals(work, len(members), weight)
+        if take_first:
+            gains = where(gains > best, floats_of(np.inf), gains)
+        lane = argmax(gains, len(candidates) - first)
+        store(gains, work.gains, (0,))
+        store(cuts, work.cuts, (0,))
+        if work.gains[lane] > best:
+            best, feature, cut = work.gains[lane], candidates[first + lane], work.cuts[lane] >> RANK_SHIFT
+            if best >= enough:
+                break
     return feature, cut

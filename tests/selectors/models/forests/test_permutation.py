@@ -6,6 +6,7 @@ from featstab.stats.outcome import Outcome
 from featstab.stats.prediction.metrics import Observed, c_index, survival_counts
 from featstab.stats.trees import growing
 from featstab.stats.trees.ranks import rank_samples
+from featstab.stats.trees.workspace import make_workspace
 
 
 def path_of(nodes, root, values):
@@ -23,9 +24,9 @@ def test_the_losses_are_those_of_predicting_again_with_the_donors_values(n, p, n
     X = rng.normal(size=(n, p)).round(1)
     time = rng.exponential(np.exp(X[:, 0])).round(1) + 1
     outcome = Outcome.of(np.rec.fromarrays([rng.random(n) < 0.7, time], names="event,time"))
-    ranks, target, bags = rank_samples(X), growing.as_tree_outcome(outcome), np.zeros((n_trees, n), np.uint8)
-    work, (found, expected) = growing.make_workspace(target, p), np.zeros((2, p))
-    nodes = growing.grow_trees(work, ranks, target, np.arange(p), bags, rng, np.zeros(p))
+    ranks, bags, (found, expected) = rank_samples(X), np.zeros((n_trees, n), np.uint8), np.zeros((2, p))
+    pool = np.arange(p, dtype=np.uint32)
+    nodes = growing.grow_trees(make_workspace(outcome), ranks, pool, bags, rng, np.zeros(p))
     add_permutation_losses(nodes, bags, ranks.dense, outcome.values, np.random.default_rng(1), found)
 
     rng = np.random.default_rng(1)

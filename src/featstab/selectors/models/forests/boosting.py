@@ -8,12 +8,10 @@ from scipy.special import expit, softmax
 from featstab.selectors.base import parameters
 from featstab.selectors.checks import require_count, require_number
 from featstab.selectors.memo import remembered
-from featstab.selectors.models.forests.selector import TreeSelector
+from featstab.selectors.models.forests.selector import TreeSelector, ranks_and_genes
 from featstab.stats.background import quotient
 from featstab.stats.outcome import Outcome
-from featstab.stats.ranking import order_by_content
 from featstab.stats.risk_sets import RiskSets
-from featstab.stats.trees.ranks import rank_samples
 from featstab.support.kernels import kernel
 
 #: Gains that differ by less than this share are the same sum in another order.
@@ -149,8 +147,7 @@ class Boosting(TreeSelector):
         require_count("max_depth", self.max_depth, maximum=DEEPEST)
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        ranks = remembered(self, rank_samples, X)
-        genes = order_by_content(ranks.dense)
+        ranks, genes = remembered(self, ranks_and_genes, X)
         dense, importances = ranks.dense[genes], np.zeros(len(genes))
         order = dense.argsort(kind="stable").astype(np.uint16)
         risk = RiskSets(y, efron=False) if self.outcome_.kind == "survival" else None

@@ -7,9 +7,9 @@ from featstab.selectors.base import parameters
 from featstab.selectors.checks import require_count, require_number
 from featstab.selectors.memo import remembered
 from featstab.selectors.models.forests.forest import grow_forest
-from featstab.selectors.models.forests.selector import TreeSelector
-from featstab.stats.ranking import lexical_midranks, order_by_content
-from featstab.stats.trees.ranks import Ranks, rank_samples
+from featstab.selectors.models.forests.selector import TreeSelector, ranks_and_genes
+from featstab.stats.ranking import lexical_midranks
+from featstab.stats.trees.ranks import Ranks
 from featstab.support.kernels import kernel
 
 #: As in the R package, a few last genes still meet this many shadows.
@@ -29,7 +29,7 @@ def _shuffle_rows(dense: np.ndarray, places: np.ndarray, first: int, rng: np.ran
 def with_shadows(ranks: Ranks, genes: np.ndarray, rng: np.random.Generator) -> Ranks:
     """Give the ranks of these genes, and after them those of a shuffled copy of each."""
     rows = np.concatenate([genes, np.resize(genes, max(len(genes), FEWEST_SHADOWS))])
-    both = Ranks(ranks.dense[rows], ranks.places[rows], ranks.levels[rows])
+    both = Ranks(ranks.dense[rows], ranks.places[rows])
     _shuffle_rows(both.dense, both.places, len(genes), rng)
     return both
 
@@ -60,8 +60,7 @@ class Boruta(TreeSelector):
         require_number("alpha", self.alpha, above=0, below=0.5)
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        ranks = remembered(self, rank_samples, X)
-        genes = order_by_content(ranks.dense)
+        ranks, genes = remembered(self, ranks_and_genes, X)
         hits, rounds = np.zeros((2, len(genes)), dtype=np.int64)
         confirmed, rejected = np.zeros((2, len(genes)), dtype=bool)
         total, level = np.zeros(len(genes)), self.alpha / len(genes)

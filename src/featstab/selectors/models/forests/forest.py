@@ -9,14 +9,14 @@ from featstab.selectors.base import parameters
 from featstab.selectors.memo import remembered
 from featstab.selectors.models.elimination import eliminate, require_step
 from featstab.selectors.models.forests.permutation import add_permutation_losses
-from featstab.selectors.models.forests.selector import TreeSelector
+from featstab.selectors.models.forests.selector import TreeSelector, ranks_and_genes
 from featstab.stats.outcome import Outcome
-from featstab.stats.ranking import order_by_content
 from featstab.stats.trees import growing
-from featstab.stats.trees.ranks import Ranks, rank_samples
+from featstab.stats.trees.ranks import Ranks
+from featstab.stats.trees.workspace import make_workspace
 
-# Trees per call of the kernel. Between calls Python can answer Ctrl-C.
-BATCH = 100
+#: One call of the kernel grows trees on about so many draws. Between calls Python can answer Ctrl-C.
+BATCH_DRAWS = 2**17
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,12 @@ def grow_forest(
     ranks: Ranks, outcome: Outcome, features: np.ndarray, n_trees: int, rng: np.random.Generator
 ) -> Forest:
     """Grow a forest on these `features`, with the importances that `RFGini` describes."""
-    target, pool = growing.as_tree_outcome(outcome), features.copy()
-    work = growing.make_workspace(target, len(pool))
+    work, pool = make_workspace(outcome), features.astype(np.uint32)
     decreases, losses = np.zeros((2, len(ranks.dense)))
-    batches = []
-    for start in range(0, n_trees, BATCH):
-        bags = np.zeros((min(BATCH, n_trees - start), len(outcome)), dtype=np.uint8)
-        nodes = growing.grow_trees(work, ranks, target, pool, bags, rng, decreases)
+    batches, batch = [], BATCH_DRAWS // len(outcome)
+    for start in range(0, n_trees, batch):
+        bags = np.zeros((min(batch, n_trees - start), len(outcome)), dtype=np.uint8)
+        nodes = growing.grow_trees(work, ranks, pool, bags, rng, decreases)
         if outcome.kind == "survival":
             add_permutation_losses(nodes, bags, ranks.dense, outcome.values, rng, losses)
         batches.append((nodes, len(bags)))
@@ -69,10 +68,8 @@ class RFGini(TreeSelector):
         return super().memory(n_samples, n_features) + 12 * n_samples * self.n_trees
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        ranks = remembered(self, rank_samples, X)
-        self.forest_ = grow_forest(
-            ranks, self.outcome_, order_by_content(ranks.dense), self.n_trees, self.rng_
-        )
+        ranks, genes = remembered(self, ranks_and_genes, X)
+        self.forest_ = grow_forest(ranks, self.outcome_, genes, self.n_trees, self.rng_)
         for nodes, _ in self.forest_.batches:
             growing.set_thresholds(nodes, X)
         return self.forest_.importances
@@ -112,10 +109,10 @@ class RFERF(TreeSelector):
         require_step(self.step)
 
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        ranks = remembered(self, rank_samples, X)
+        ranks, genes = remembered(self, ranks_and_genes, X)
 
         def weigh(remaining: np.ndarray, dropped: np.ndarray) -> np.ndarray:
             forest = grow_forest(ranks, self.outcome_, remaining, self.n_trees, self.rng_)
             return forest.importances[remaining]
 
-        return eliminate(weigh, order_by_content(ranks.dense), self.step)
+        return eliminate(weigh, genes, self.step)

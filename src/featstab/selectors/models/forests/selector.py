@@ -2,12 +2,22 @@
 
 from typing import ClassVar
 
+import numpy as np
+
 from featstab.selectors.base import Selector, parameters
 from featstab.selectors.checks import require_count
 from featstab.stats.outcome import KINDS
+from featstab.stats.ranking import order_by_content
+from featstab.stats.trees.ranks import Ranks, rank_samples
 
 #: More trees than this could not be waited for.
 MAX_TREES = 1_000_000
+
+
+def ranks_and_genes(X: np.ndarray) -> tuple[Ranks, np.ndarray]:
+    """Rank the samples in each gene, and list the genes in an order that does not depend on the columns'."""
+    ranks = rank_samples(X)
+    return ranks, order_by_content(ranks.dense)
 
 
 @parameters
