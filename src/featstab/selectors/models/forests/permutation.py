@@ -10,14 +10,15 @@ from featstab.stats.trees.workspace import inner_kernel
 from featstab.support.kernels import kernel
 
 #: If a feature moves more samples than this, it is quicker to count all pairs afresh.
-FEW_MOVES = 128
+FEW_MOVES = 64
 
 
 @inner_kernel
 def _child(nodes: np.ndarray, at: int, ranks: np.ndarray, sample: int) -> int:
     """Give the node to which the split at node `at` sends a sample."""
     node = nodes[np.uint64(at)]
-    return node["child"] + (ranks[np.uint64(node["feature"]), np.uint64(sample)] > node["value"])
+    # Whole numbers are compared sooner, and the next step waits for the answer.
+    return node.child + (ranks[np.uint64(node.feature), np.uint64(sample)] > np.int32(node.value))
 
 
 @inner_kernel
