@@ -1,4 +1,4 @@
-"""A vector of 32-bit numbers that numba kernels treat as one value, and that stays in the CPU's registers.
+"""A vector of numbers that numba kernels treat as one value, and that stays in the CPU's registers.
 
 Numba's own vectoriser would write the running sums of a scan or a product back to memory at every step.
 
@@ -10,7 +10,6 @@ A kernel gets a width as a tuple of that length, which makes it a constant of th
 import math
 import operator
 from functools import partial
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-#: The numbers in one register, and in one line of the cache.
+#: The 32-bit numbers in one register, and in one line of the cache.
 REGISTER = 16 if binding.get_host_cpu_features().get("avx512f") else 8
 CACHE_LINE = 16
 INT32 = ir.IntType(32)
@@ -45,10 +44,10 @@ def lanes(width: int) -> tuple[int, ...]:
     return (0,) * width
 
 
-def aligned(*shape: int, allocate: Any = np.zeros) -> np.ndarray:
-    """Allocate zeros of float32 that start on a cache line, so that no vector straddles two."""
+def aligned(*shape: int, dtype: Any = np.float32, allocate: Any = np.zeros) -> np.ndarray:
+    """Allocate zeros that start on a cache line, so that no vector straddles two."""
     size = math.prod(shape)
-    memory: np.ndarray = allocate(size + CACHE_LINE, np.float32)
+    memory: np.ndarray = allocate(size + CACHE_LINE, dtype)
     start = -(memory.ctypes.data // memory.itemsize) % CACHE_LINE
     return memory[start : start + size].reshape(shape)
 
@@ -87,7 +86,7 @@ def _by_register(builder: Any, instruction: Any, *vectors: Any) -> Any:
     return cgutils.pack_array(builder, [instruction(*operands) for operands in registers])
 
 
-def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+def shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
     """Pick these lanes from two registers, whose lanes are numbered through."""
     return builder.shuffle_vector(first, second, ir.VectorType(INT32, len(lanes))(lanes))
 
@@ -102,7 +101,7 @@ def _repeat(context: Any, builder: Any, value: Any, given: Any, wanted: Vector) 
         number = context.cast(builder, value, given, wanted.dtype)
         part = builder.insert_element(ir.VectorType(number.type, 1)(None), number, INT32(0))
     row = context.get_value_type(wanted)
-    register = _shuffle(builder, part, part, [i % part.type.count for i in range(row.element.count)])
+    register = shuffle(builder, part, part, [i % part.type.count for i in range(row.element.count)])
     return cgutils.pack_array(builder, [register] * row.count)
 
 
@@ -127,7 +126,7 @@ def _define(function: Any) -> None:
     @lower_builtin(function, types.Number, Vector)
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = _widest(*signature.args)
-        floats = kind.dtype == types.float32
+        floats = isinstance(kind.dtype, types.Float)
         instruction = getattr(builder, INSTRUCTIONS[function][floats])
         if function in COMPARISONS:
             instruction = partial(instruction, COMPARISONS[function])
@@ -164,7 +163,7 @@ def _register_addresses(context: Any, builder: Any, signature: Any, args: Any) -
 
 @intrinsic
 def spread(typing: Any, number: Any, width: Any) -> Any:
-    """Put an int32 or a float32 in every lane of a vector whose width was written by `lanes`."""
+    """Put a number in every lane of a vector whose width was written by `lanes`."""
     vector = Vector(number, len(width))
     return vector(number, width), lambda context, builder, _, args: _repeat(
         context, builder, args[0], number, vector
@@ -189,10 +188,9 @@ def load(typing: Any, like: Any, array: Any, index: Any) -> Any:
     """Read a vector of the same type as `like` from array[index] on, widening int16. The index is a tuple."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        registers = [
-            builder.load(at, align=2) for at in _register_addresses(context, builder, signature, args)
-        ]
-        return cgutils.pack_array(builder, [builder.sext(each, args[0].type.element) for each in registers])
+        addresses = _register_addresses(context, builder, signature, args)
+        registers = [builder.sext(builder.load(at, align=2), args[0].type.element) for at in addresses]
+        return cgutils.pack_array(builder, registers)
 
     return like(like, array, index), generate
 
@@ -209,93 +207,16 @@ def store(typing: Any, vector: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
-def transpose(typing: Any, matrix: Any, rows: Any, first: Any, out: Any, index: Any) -> Any:
-    """Write the square matrix[rows, first : first + REGISTER], transposed, from out[index] on.
-
-    If there are fewer than REGISTER `rows`, the last one is repeated.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        kind = ir.VectorType(context.get_value_type(matrix.dtype), REGISTER)
-        source = context.make_array(matrix)(context, builder, args[0])
-        numbers = context.make_array(rows)(context, builder, args[1])
-        last = builder.sub(numbers.nitems, cgutils.intp_t(1))
-
-        def interleave(lanes: range) -> Any:
-            if len(lanes) == 1:
-                lane = cgutils.intp_t(lanes[0])
-                lane = builder.select(builder.icmp_signed("<", lane, last), lane, last)
-                row = builder.zext(builder.load(builder.gep(numbers.data, [lane])), cgutils.intp_t)
-                at = cgutils.get_item_pointer(context, builder, matrix, source, [row, args[2]])
-                return builder.load(builder.bitcast(at, kind.as_pointer()), align=1)
-            half = len(lanes) // 2
-            columns = ir.VectorType(ir.IntType(half * kind.element.width), kind.count)
-            upper, lower = (
-                builder.bitcast(interleave(part), columns) for part in (lanes[:half], lanes[half:])
-            )
-            return _shuffle(
-                builder, upper, lower, [i // 2 + i % 2 * kind.count for i in range(2 * kind.count)]
-            )
-
-        square, at = interleave(range(REGISTER)), _address(context, builder, signature, args)
-        builder.store(square, builder.bitcast(at, square.type.as_pointer()), align=1)
-
-    return types.void(matrix, rows, types.intp, out, index), generate
-
-
-def _merged(builder: Any, first: list, second: list) -> list:
-    """Merge two equally long lists of registers that ascend in each lane, by Batcher's odd-even network."""
-    if len(first) == 1:
-        greater = builder.icmp_signed(">", *first, *second)
-        return [builder.select(greater, *second, *first), builder.select(greater, *first, *second)]
-    even, odd = (_merged(builder, first[start::2], second[start::2]) for start in (0, 1))
-    pairs = [_merged(builder, [a], [b]) for a, b in zip(odd[:-1], even[1:], strict=True)]
-    return [even[0], *chain(*pairs), odd[-1]]
-
-
-@intrinsic
-def merge_registers(typing: Any, first: Any, second: Any) -> Any:
-    """Merge two results of `sort_registers` into the smaller half of each lane, and the larger."""
-    both = types.UniTuple(first, 2)
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        merged, half = (
-            _merged(builder, *(cgutils.unpack_tuple(builder, arg) for arg in args)),
-            args[0].type.count,
-        )
-        return cgutils.pack_array(
-            builder, [cgutils.pack_array(builder, part) for part in (merged[:half], merged[half:])]
-        )
-
-    return both(first, second), generate
-
-
-@intrinsic
-def sort_registers(typing: Any, vector: Any) -> Any:
-    """Sort a vector of integers so that each lane ascends from register to register."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        runs = [[register] for register in cgutils.unpack_tuple(builder, args[0])]
-        while len(runs) > 1:
-            runs = [*runs[2:], _merged(builder, runs[0], runs[1])]
-        return cgutils.pack_array(builder, runs[0])
-
-    return vector(vector), generate
-
-
-@intrinsic
 def argmax(typing: Any, vector: Any, count: Any) -> Any:
     """Find, without a branch, the first of the largest among the first `count` floats of a register."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        values, lanes = builder.extract_value(args[0], 0), range(vector.width)
-        limit = builder.extract_value(
-            _repeat(context, builder, args[1], count, Vector(types.int32, len(lanes))), 0
-        )
-        used = builder.icmp_signed("<", limit.type(list(lanes)), limit)
+        values, lanes = builder.extract_value(args[0], 0), list(range(vector.width))
+        limit = _repeat(context, builder, args[1], count, Vector(types.int32, vector.width))
+        used = builder.icmp_signed("<", limit.type.element(lanes), builder.extract_value(limit, 0))
         values = most = builder.select(used, values, values.type(-math.inf))
         for step in range(vector.width.bit_length() - 1):
-            other = _shuffle(builder, most, most, [i ^ 1 << step for i in lanes])
+            other = shuffle(builder, most, most, [i ^ 1 << step for i in lanes])
             most = builder.select(builder.fcmp_ordered(">", other, most), other, most)
         found = builder.bitcast(builder.fcmp_ordered("==", values, most), ir.IntType(vector.width))
         return builder.zext(builder.cttz(found, cgutils.false_bit), cgutils.intp_t)
@@ -327,6 +248,17 @@ def where(typing: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
     """Take `chosen` in the lanes where the condition holds, and `otherwise` in the others."""
     signature = chosen(condition, chosen, otherwise)
     return signature, lambda context, builder, _, args: _by_register(builder, builder.select, *args)
+
+
+@intrinsic
+def any_lane(typing: Any, condition: Any) -> Any:
+    """Tell whether a condition of one register holds in any lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(builder.extract_value(args[0], 0), ir.IntType(condition.width))
+        return cgutils.is_not_null(builder, bits)
+
+    return types.boolean(condition), generate
 
 
 @intrinsic

@@ -3,6 +3,7 @@
 import numpy as np
 
 from featstab.stats.trees.ranks import Ranks
+from featstab.stats.trees.registers import merge_registers, sort_registers, transpose
 from featstab.stats.trees.workspace import (
     BLOCK,
     LANES,
@@ -13,18 +14,7 @@ from featstab.stats.trees.workspace import (
     inner_kernel,
     row_of,
 )
-from featstab.support.simd import (
-    count_bits,
-    lanes,
-    load,
-    merge_registers,
-    prefetch,
-    short_loops,
-    sort_registers,
-    spread,
-    store,
-    transpose,
-)
+from featstab.support.simd import count_bits, lanes, load, prefetch, short_loops, spread, store
 
 BLOCK_CELLS = BLOCK * LANES
 BLOCK_WIDTH = lanes(BLOCK_CELLS)
@@ -68,7 +58,7 @@ def _fill_table(work: Workspace, dense: np.ndarray, features: np.ndarray, member
     if n >= LANES and len(members) * len(features) > n * TRANSPOSED_CELLS:
         for first in range(0, n, LANES):
             first = min(first, n - LANES)
-            transpose(dense, features, first, columns, (first,))
+            transpose(dense, features, first, columns[first])
     else:
         for lane in range(len(features)):
             ranks = dense[features[lane]]

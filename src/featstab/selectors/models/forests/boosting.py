@@ -9,17 +9,22 @@ from featstab.selectors.base import parameters
 from featstab.selectors.checks import require_count, require_number
 from featstab.selectors.memo import remembered
 from featstab.selectors.models.forests.selector import TreeSelector, ranks_and_genes
-from featstab.stats.background import quotient
 from featstab.stats.outcome import Outcome
 from featstab.stats.risk_sets import RiskSets
 from featstab.support.kernels import kernel
+from featstab.support.simd import aligned, any_lane, lanes, load, spread, store, where
 
 #: Gains that differ by less than this share are the same sum in another order.
 TIED = 1e-9
 #: Residuals with less variance than this are equal, and their node is a leaf.
 PURE = np.finfo(float).eps
-#: The nodes of one level are numbered in 16 bits.
+#: Deeper trees could only fit single samples.
 DEEPEST = 16
+#: So many nodes are searched at once, each in a lane of a vector.
+NODES = 8
+WIDTH = lanes(NODES)
+#: Below this share of the samples, sorting the nodes' members anew is quicker than passing all others.
+FEW_SAMPLES = 0.2
 
 
 def null_model(outcome: Outcome) -> np.ndarray:
@@ -50,73 +55,93 @@ def gradient(outcome: Outcome, risk: Any, eta: np.ndarray) -> tuple[np.ndarray, 
 
 
 @kernel(error_model="numpy")
+def _search(
+    order: np.ndarray,
+    dense: np.ndarray,
+    terms: np.ndarray,
+    sizes: np.ndarray,
+    rng: np.random.Generator,
+    splits: np.ndarray,
+) -> None:
+    """Do the work of `best_splits`, in one walk along each feature's `order` for all nodes.
+
+    `terms` is samples x (residual, 1) x nodes, and 0 where a sample is not in the node. A cut's gain is the
+    squared sum of the residuals on its left over the product of the sizes of its sides.
+    """
+    gains, features, cuts, ties = splits[0], splits[1], splits[2], splits[3]
+    zero = spread(0.0, WIDTH)
+    size = load(zero, sizes, (0,))
+    for j in range(len(order)):
+        total = taken = best = cut = zero
+        bar = load(zero, gains, (0,)) * (1 - TIED)
+        for i in range(order.shape[1] - 1):
+            sample = order[j, i]
+            total, taken = total + load(zero, terms, (sample, 0)), taken + load(zero, terms, (sample, 1))
+            product = taken * (size - taken)
+            better = (total * total > bar * product) & (product > 0)
+            if any_lane(better) and dense[j, order[j, i + 1]] > dense[j, sample]:
+                best = where(better, total * total / product, best)
+                bar, cut = where(better, best * (1 + TIED), bar), where(better, zero + dense[j, sample], cut)
+        if any_lane(best > 0):
+            store(best, splits, (4,))
+            store(cut, splits, (5,))
+            for k in range(NODES):
+                gain = splits[4, k]
+                if gain > 0:
+                    ties[k] = 1 if gain > gains[k] * (1 + TIED) else ties[k] + 1
+                    if rng.random() * ties[k] < 1:
+                        gains[k], features[k], cuts[k] = gain, j, splits[5, k]
+
+
 def best_splits(
     order: np.ndarray,
     dense: np.ndarray,
-    node: np.ndarray,
-    residual: np.ndarray,
-    factors: np.ndarray,
-    firsts: np.ndarray,
+    samples: np.ndarray,
+    nodes: np.ndarray,
+    residuals: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Find for each node the decrease in squares, the feature (-1 for none) and the last rank on the left.
+    """Find for each node the decrease in squares (0 for none), the feature, and the last rank on the left.
 
-    `order` lists each feature's samples from the lowest, and one walk along it serves all nodes. A cut's
-    decrease is the squared sum of the centred residuals on its left times its entry in `factors`, where each
-    node has one for each of its samples from `firsts` on. Equal cuts win equally often.
+    `samples`, `nodes` (below `NODES`) and `residuals` (centred in each node) list the nodes' members. `order`
+    lists each feature's samples from the lowest. Features with equal cuts win equally often.
     """
-    n_features, n = order.shape
-    n_nodes = len(firsts)
-    gains, features, cuts = np.zeros(n_nodes), np.full(n_nodes, -1), np.zeros(n_nodes, dtype=np.int64)
-    sums, at, ties, bar = np.empty(n_nodes), np.empty_like(firsts), np.zeros(n_nodes), np.zeros(n_nodes)
-    for j in range(n_features):
-        for k in range(n_nodes):
-            sums[k], at[k] = 0.0, firsts[k]
-        for i in range(n):
-            sample = order[j, i]
-            own = node[sample]
-            total, place = sums[own] + residual[sample], at[own]
-            sums[own], at[own] = total, place + np.uint32(1)
-            gain = total * total * factors[place]
-            if gain > bar[own]:
-                following = i + 1
-                while node[order[j, following]] != own:
-                    following += 1
-                if dense[j, order[j, following]] > dense[j, sample]:
-                    ties[own] = 1 if gain > gains[own] * (1 + TIED) else ties[own] + 1
-                    if ties[own] == 1 or rng.random() * ties[own] < 1:
-                        gains[own], features[own], cuts[own] = gain, j, dense[j, sample]
-                        bar[own] = gain * (1 - TIED)
-    return gains, features, cuts
+    terms = aligned(order.shape[1], 2, NODES, dtype=float)
+    terms[samples, 0, nodes], terms[samples, 1, nodes] = residuals, 1
+    if len(samples) < FEW_SAMPLES * len(terms):
+        own = np.unique(samples).astype(np.uint16)
+        order = own.take(dense.take(own, axis=1).argsort(kind="stable"))
+    sizes, splits = np.bincount(nodes, minlength=NODES).astype(float), np.zeros((6, NODES))
+    _search(order, dense, terms, sizes, rng, splits)
+    return splits[0] * sizes, *splits[1:3].astype(np.intp)
 
 
-def grow_tree(
+def grow_trees(
     order: np.ndarray,
     dense: np.ndarray,
-    residual: np.ndarray,
+    residuals: np.ndarray,
     depth: int,
     rng: np.random.Generator,
     importances: np.ndarray,
 ) -> np.ndarray:
-    """Grow a least-squares tree, add its decreases to `importances`, and return each sample's leaf."""
-    node, samples = np.zeros(len(residual), dtype=np.uint16), np.arange(len(residual))
+    """Grow a least-squares tree for each row of `residuals`, and add the decreases to `importances`.
+
+    Gives the leaf of each residual, in a flat array. Nodes are numbered through all trees.
+    """
+    (node, sample), residual = np.indices(residuals.shape).reshape(2, -1), residuals.ravel()
     for _ in range(depth):
         sizes = np.bincount(node)
         centred = residual - (np.bincount(node, residual) / sizes)[node]
         mixed = np.bincount(node, centred**2) > PURE * sizes
-        if not mixed.any():
-            break
-        firsts, size = np.cumsum(sizes) - sizes, np.repeat(sizes, sizes)
-        left = samples + 1 - np.repeat(firsts, sizes)
-        # A cut with nothing on its right, or in a pure node, gains nothing.
-        factors = quotient(size, left * (size - left))
-        factors[~np.repeat(mixed, sizes)] = 0
-        gains, features, cuts = best_splits(
-            order, dense, node, centred, factors, firsts.astype(np.uint32), rng
-        )
-        np.add.at(importances, features[features >= 0], gains[features >= 0])
-        right = (features[node] >= 0) & (dense[features[node], samples] > cuts[node])
-        node = np.unique(2 * node + right, return_inverse=True)[1].astype(np.uint16)
+        batch, lane = np.divmod(np.where(mixed, mixed.cumsum() - 1, -1), NODES)
+        batches, child = batch[node], 2 * node
+        for number in range(batch.max() + 1):
+            own = np.flatnonzero(batches == number)
+            samples, nodes = sample[own], lane[node[own]]
+            gains, features, cuts = best_splits(order, dense, samples, nodes, centred[own], rng)
+            np.add.at(importances, features, gains)
+            child[own] += (gains[nodes] > 0) & (dense[features[nodes], samples] > cuts[nodes])
+        node = np.cumsum(np.bincount(child) > 0)[child] - 1
     return node
 
 
@@ -153,10 +178,9 @@ class Boosting(TreeSelector):
         risk = RiskSets(y, efron=False) if self.outcome_.kind == "survival" else None
         eta = null_model(self.outcome_)
         for _ in range(self.n_trees):
-            for predictions, residual, curvature in zip(
-                eta, *gradient(self.outcome_, risk, eta), strict=True
-            ):
-                leaf = grow_tree(order, dense, residual, self.max_depth, self.rng_, importances)
-                newton = np.bincount(leaf, residual) / np.maximum(np.bincount(leaf, curvature), 1e-150)
-                predictions += self.learning_rate * newton[leaf]
+            residuals, curvature = gradient(self.outcome_, risk, eta)
+            leaf = grow_trees(order, dense, residuals, self.max_depth, self.rng_, importances)
+            weights = np.maximum(np.bincount(leaf, curvature.ravel()), 1e-150)
+            newton = np.bincount(leaf, residuals.ravel()) / weights
+            eta += self.learning_rate * newton[leaf].reshape(eta.shape)
         return (importances / (importances.sum() or 1))[np.argsort(genes)]
