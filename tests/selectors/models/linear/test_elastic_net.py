@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from featstab import get_selector
 from featstab.selectors.models.linear.glmgraph import graph_laplacian
 from featstab.selectors.models.linear.regression import PenalisedRegression, Penalty
-from featstab.selectors.models.linear.tuning import cross_validate
+from featstab.selectors.models.linear.tuning import cross_validate, has_levelled
 from featstab.stats.outcome import Outcome
 from featstab.support.errors import InputError
 
@@ -89,6 +89,15 @@ def test_the_search_finds_the_penalty_that_the_whole_grid_finds(name, study):
     )
     assert searched.details_ == pytest.approx(whole.details_)
     assert (searched.ranking_[:6] <= 10).sum() >= 3
+
+
+def test_a_search_ends_at_the_first_penalty_where_the_deviance_has_levelled(study):
+    table, X = study("continuous", 120)
+    lambda1 = table["value"].std() * np.geomspace(1, 0.003, 90)
+    problem = X, Outcome.of(table["value"]), Penalty(120), np.arange(len(X)) % 4, lambda1, np.zeros(1)
+    whole, searched = (cross_validate(*problem, past_minimum=past)[0] for past in (True, False))
+    end = next(n for n in range(1, 90) if has_levelled(whole[:n], lambda1[:n], whole[:n].min()))
+    assert_allclose(searched, np.where(np.arange(90) < end, whole, np.inf))
 
 
 def test_the_unit_of_the_outcome_does_not_matter(study):
