@@ -9,8 +9,9 @@ from sklearn.svm import SVC
 
 from featstab.selectors.models import svm
 from featstab.selectors.models.svm import SVM, SVMRFE
-from featstab.selectors.models.svm_dual import solve_dual
 from featstab.stats.ranking import lexical_midranks, midranks
+from featstab.stats.svm.dual import solve_dual
+from featstab.stats.svm.tall import solve_in_parts
 
 
 def libsvm_weights(Z, y, C=1):
@@ -51,7 +52,7 @@ def test_the_duality_gap_closes_with_copies_conflicts_and_few_levels(seed, n, p,
     Z = rng.normal(size=(n, p))[rng.integers(n, size=n)].round(0 if rounded else 9)
     sign = np.r_[1.0, -1.0, np.where(rng.random(n - 2) < rng.random(), 1, -1)]
     c = np.zeros(n)
-    solve_dual(Z @ Z.T, sign, sign, C, c)
+    solve_dual(Z @ Z.T, sign, sign, np.full(n, C), c)
     assert abs(c.sum()) < 1e-9 * C and (c * sign >= 0).all() and (c * sign <= C).all()
     w = c @ Z
     errors = sign - Z @ w
@@ -70,10 +71,36 @@ def test_solving_many_samples_in_parts_equals_solving_them_at_once(share, shift,
     assert_array_equal(places, SVMRFE().fit(X, y).scores_)
 
 
+def test_many_samples_are_solved_when_a_few_lie_far_out():
+    order, c = np.arange(700), np.zeros(700)
+    X, sign = 20 * scale(np.where(order < 15, 1.0, 0.0)[:, None]), np.where(order > 690, 1.0, -1.0)
+    solve_in_parts(X, sign, 10_500 / np.where(sign > 0, 9, 691), c)
+    # The rest lie at one point, on the margin of the second class, and those 15 on the other margin.
+    assert c @ X == pytest.approx(-2 / np.ptp(X))
+
+
 def test_features_stay_tied_when_the_optimum_uses_none():
     X = np.random.default_rng(0).normal(size=(100, 3))
     X[:4] = [[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]]
     assert SVM().fit(X, np.arange(100) < 4).scores_.tolist() == [0, 0, 0]
+
+
+@pytest.mark.parametrize("selector", [SVM, SVMRFE])
+def test_genes_that_no_support_vector_expresses_are_tied_in_last_place(selector):
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    X = np.column_stack([rng.normal(size=(60, 8)) + y[:, None], np.eye(60, 4)])
+    X[:4, :8] = 8 * y[:4, None] - 4  # These samples lie far from the margin.
+    scores = selector().fit(X, y).scores_
+    assert np.ptp(scores[8:]) == 0 and scores[8] < scores[:8].min()
+
+
+@pytest.mark.parametrize("selector", [SVM, SVMRFE])
+def test_fits_that_share_a_memo_equal_fits_alone(selector, planted):
+    (X, y), memo = planted(samples=30, features=60), {}
+    for labels in (y, np.sort(y), y):
+        sharing = selector()
+        sharing.memo = memo
+        assert_array_equal(sharing.fit(X, labels).scores_, selector().fit(X, labels).scores_)
 
 
 @pytest.mark.parametrize("selector", [SVM, SVMRFE])

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from sklearn import metrics as oracle
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.svm import SVC
 
 from featstab.stats.outcome import Outcome
 from featstab.stats.prediction import held_out_score, metrics, models
@@ -20,6 +21,18 @@ def test_logistic_on_wide_data_equals_plain_logistic_regression(planted, classes
     expected = LogisticRegression(class_weight="balanced", tol=1e-10, max_iter=5000).fit(train, y[:31])
     ours = models.logistic(train, Outcome.of(y[:31]))(test)
     assert np.exp(ours) == pytest.approx(expected.predict_proba(test), abs=5e-3)
+
+
+@pytest.mark.parametrize(
+    "sizes, genes, scale",
+    [((9, 30), 100, 1), ((500, 90), 4, 1), ((8, 20, 40, 3), 10, 1), ((10, 10), 3, 0.01)],
+)
+def test_the_svm_equals_scikit_learns_with_unequal_classes(sizes, genes, scale):
+    rng, y = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
+    train, test = scale * (rng.normal(size=(2, len(y), genes)) + rng.normal(0, 0.5, (len(sizes), genes))[y])
+    libsvm = SVC(kernel="linear", class_weight="balanced", tol=1e-9)
+    expected = models.from_estimator(libsvm, train, Outcome.of(y))
+    assert models.svm(train, Outcome.of(y))(test) == pytest.approx(expected(test), abs=1e-4)
 
 
 @pytest.mark.parametrize("features", [5, 120])

@@ -24,9 +24,11 @@ SCORING_CODE = (
     "datasets/preprocessing/split.py",
     "stats/background.py",
     "stats/blocks.py",
+    "stats/cholesky.py",
     "stats/covariates.py",
     "stats/risk_sets.py",
     "stats/prediction/*.py",
+    "stats/svm/*.py",
     "stats/trees/*.py",
 )
 #: Fewer samples cannot tell their batch's offset from their mix of classes.

@@ -5,10 +5,12 @@ from scipy.linalg.blas import dsyrk
 
 from featstab.selectors.base import Selector, parameters
 from featstab.selectors.checks import require_number
+from featstab.selectors.memo import remembered
 from featstab.selectors.models.elimination import eliminate, require_step
-from featstab.selectors.models.svm_dual import row_products, solve_dual
-from featstab.selectors.models.svm_tall import FRINGE, is_tall, solve_in_parts
 from featstab.stats.moments import pooled_moments
+from featstab.stats.ranking import TIE_TOLERANCE
+from featstab.stats.svm.dual import row_products, solve_dual
+from featstab.stats.svm.tall import FRINGE, is_tall, solve_in_parts
 from featstab.support.kernels import kernel
 
 #: Weights below this, or below this share of a small C, are the solver's rounding error.
@@ -17,12 +19,12 @@ NO_WEIGHT = 1e-8
 REFRESH = 16
 
 
-def standardised_features(X: np.ndarray) -> np.ndarray:
-    """Transpose X, and give each feature mean 0 and variance 1 (divisor n). A constant one becomes 0."""
+def features_and_gram(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give Z and Z'Z as `ShrinkingSVM` takes them. A feature gets variance 1 (divisor n), or is all 0."""
     moments = pooled_moments(X)
     Z = np.subtract(X.T, moments.means.T, order="C")
     Z /= np.sqrt(np.where(moments.within > 0, moments.within / len(X), 1))[:, None]
-    return Z
+    return Z, np.empty((0, 0)) if is_tall(*Z.shape) else Z.T @ Z
 
 
 @kernel()
@@ -41,7 +43,7 @@ class ShrinkingSVM:
     """
 
     def __init__(self, Z: np.ndarray, gram: np.ndarray, positive: np.ndarray, C: float) -> None:
-        self.Z, self.gram, self.C = Z, gram.copy(), float(C)
+        self.Z, self.gram, self.C = Z, gram.copy(), np.full(len(positive), float(C))
         self.sign = np.where(positive, 1.0, -1.0)
         self.dual = np.zeros(len(positive))
         self.n_summed = len(Z)
@@ -54,8 +56,9 @@ class ShrinkingSVM:
             self._shrink(remaining, dropped)
             solve_dual(self.gram, self.sign, self.sign, self.C, self.dual)
         weights = np.abs(row_products(self.Z, remaining, self.dual))
-        # Where no feature helps, the optimum is w = 0, and the solver's last digits must not rank them.
-        return weights if weights.max() > NO_WEIGHT * min(self.C, 1) else np.zeros_like(weights)
+        # The solver's last digits must not rank weights of 0. That is all of them where no feature helps.
+        top = weights.max()
+        return weights * (weights > TIE_TOLERANCE * top) * (top > NO_WEIGHT * min(self.C[0], 1))
 
     def _shrink(self, remaining: np.ndarray, dropped: np.ndarray) -> None:
         """Take the dropped features out of the Gram matrix."""
@@ -96,8 +99,7 @@ class SVM(Selector):
         return self._score_classes(X, [y == 1])[0]
 
     def _score_classes(self, X: np.ndarray, members: list[np.ndarray]) -> list[np.ndarray]:
-        Z = standardised_features(X)
-        gram = np.empty((0, 0)) if is_tall(*Z.shape) else Z.T @ Z
+        Z, gram = remembered(self, features_and_gram, X)
         return [
             self._scores_of(ShrinkingSVM(Z, gram, member, self.C), np.arange(len(Z))) for member in members
         ]

@@ -120,9 +120,12 @@ def centroid(X: np.ndarray, outcome: Outcome) -> Linear:
 
 def svm(X: np.ndarray, outcome: Outcome) -> Predictor:
     """Fit a linear support vector machine, in which every class weighs the same."""
-    from sklearn.svm import SVC
+    from featstab.stats.svm.classifier import balanced_svm
 
-    return from_estimator(SVC(kernel="linear", C=1, class_weight="balanced"), X, outcome)
+    if not X.any():
+        return centroid(X, outcome)  # It finds all classes equally likely.
+    scores = balanced_svm(X, outcome.values, len(outcome.classes))
+    return lambda other: log_softmax(scores(other), axis=1)
 
 
 def knn(X: np.ndarray, outcome: Outcome) -> Predictor:

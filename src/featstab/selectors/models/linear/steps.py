@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featstab.selectors.models.cholesky import factorise, remove_from_factor, substitute
 from featstab.selectors.models.linear.columns import allocating_kernel, inner_kernel
 from featstab.selectors.models.linear.losses import COX, Quadratic, Response, hessian_times
+from featstab.stats.cholesky import factorise, remove_from_factor, substitute
 
 #: lambda2 L as (diagonal, indptr, indices, off-diagonal values).
 Smoothing = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
@@ -110,25 +110,25 @@ def descend(
             other = (state * (last + 1)) >> 32
             order[last], order[other] = order[other], order[last]
         complete, settled = settled or sweep % REST == 0, True
-        for m in order:
-            if stayed[m] > 1 and not complete:
+        for a in order:
+            if stayed[a] > 1 and not complete:
                 continue
-            j = active[m]
+            j = active[a]
             target = (
-                curvature[m] * b[j] + at_start[m] + dot(Z, j, drift) - smoothing_gradient(smoothing, j, b)
+                curvature[a] * b[j] + at_start[a] + dot(Z, j, drift) - smoothing_gradient(smoothing, j, b)
             )
-            new = np.sign(target) * max(abs(target) - slope(shape, j, abs(anchor[j])), 0.0) / curvature[m]
-            missed, keeps_sign = abs(new - b[j]) * curvature[m], new * b[j] > 0
+            new = np.sign(target) * max(abs(target) - slope(shape, j, abs(anchor[j])), 0.0) / curvature[a]
+            missed, keeps_sign = abs(new - b[j]) * curvature[a], new * b[j] > 0
             if new == b[j] or (keeps_sign and missed < NEGLIGIBLE * tol):
-                stayed[m] += 1
+                stayed[a] += 1
                 continue
             if keeps_sign and OVERSHOOT * abs(new - b[j]) < abs(new):
                 new += OVERSHOOT * (new - b[j])
-            change, mean = np.float32(new - b[j]), centre[m]
-            b[j], stayed[m], settled = new, 0, settled and missed <= tol
+            change, mean = np.float32(new - b[j]), centre[a]
+            b[j], stayed[a], settled = new, 0, settled and missed <= tol
             if cox:
                 for i in range(n):
-                    drift[i] -= change * products[m, i]
+                    drift[i] -= change * products[a, i]
             else:
                 for i in range(n):
                     drift[i] -= change * weight[i] * (Z[j, i] - mean)

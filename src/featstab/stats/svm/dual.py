@@ -7,7 +7,7 @@ convergence. Newton steps on the others then reach in one move what takes SMO th
 
 import numpy as np
 
-from featstab.selectors.models.cholesky import factorise, remove_from_factor, substitute
+from featstab.stats.cholesky import factorise, remove_from_factor, substitute
 from featstab.support.kernels import kernel
 
 # The largest violation of the optimality conditions, in units of the margin.
@@ -17,6 +17,8 @@ RIDGE = 1e-11
 #: The relative rounding error of a sum, below which no tolerance can be met.
 ROUNDING = 1e-15
 MAX_ROUNDS = 10_000
+#: After so many pair steps in a row among samples off their bounds, a Newton step is the quicker way on.
+FREE_STEPS = 6
 
 
 @kernel(fastmath={"reassoc", "contract"})
@@ -36,11 +38,11 @@ def _pair_steps(
     gram: np.ndarray, low: np.ndarray, high: np.ndarray, c: np.ndarray, residual: np.ndarray, tolerance: float
 ) -> bool:
     """Take some steps of SMO with second-order choice of the pair. Return whether `c` is optimal."""
-    n = len(c)
+    n, free_steps = len(c), 0
     diagonal = np.empty(n)
     for t in range(n):
         diagonal[t] = gram[t, t]
-    for _ in range(8 + n // 8):
+    for _ in range(n):
         i, top = 0, -np.inf
         for t in range(n):
             value = residual[t] if c[t] < high[t] else -np.inf
@@ -55,6 +57,9 @@ def _pair_steps(
                 j, best, step = t, gap * gap / curvature, gap / curvature
         if j < 0:
             return True
+        free_steps = free_steps + 1 if low[i] < c[i] and c[j] < high[j] else 0
+        if free_steps > FREE_STEPS:
+            break
         step = min(step, high[i] - c[i], c[j] - low[j])
         c[i] = high[i] if step == high[i] - c[i] else c[i] + step
         c[j] = low[j] if step == c[j] - low[j] else c[j] - step
@@ -124,10 +129,11 @@ def _residuals(gram: np.ndarray, target: np.ndarray, c: np.ndarray) -> tuple[np.
     return residual, max(TOLERANCE, ROUNDING * magnitude)
 
 
-def solve_dual(gram: np.ndarray, sign: np.ndarray, target: np.ndarray, C: float, c: np.ndarray) -> None:
+def solve_dual(gram: np.ndarray, sign: np.ndarray, target: np.ndarray, C: np.ndarray, c: np.ndarray) -> None:
     """Move the feasible point `c` (zeros will do) to the optimum, for labels `sign` of -1.0 and 1.0.
 
-    `target` is `sign`, less what other samples, whose c is held fixed, add to each sample's margin.
+    Each sample has its own `C`. `target` is `sign`, less what other samples, whose c is held fixed, add to
+    each sample's margin.
     """
     low, high = np.minimum(C * sign, 0), np.maximum(C * sign, 0)
     residual, tolerance = _residuals(gram, target, c)

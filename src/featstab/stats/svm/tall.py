@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from featstab.selectors.models.svm_dual import MAX_ROUNDS, ROUNDING, TOLERANCE, solve_dual
+from featstab.stats.svm.dual import MAX_ROUNDS, ROUNDING, TOLERANCE, solve_dual
 
 #: With many samples, those on the margin are solved together with this many from each side of it.
 FRINGE = 120
@@ -15,7 +15,7 @@ def is_tall(n_features: int, n_samples: int) -> bool:
     return n_samples > 2 * (n_features + 2 * FRINGE)
 
 
-def _rough_start(samples: np.ndarray, sign: np.ndarray, C: float) -> np.ndarray:
+def _rough_start(samples: np.ndarray, sign: np.ndarray, C: np.ndarray) -> np.ndarray:
     """Find a feasible c near the optimum, by Newton steps on the primal with the hinge's corner rounded.
 
     The rounding is narrowed step by step (Chapelle 2007). From zeros, every sample would have to cross the
@@ -32,8 +32,10 @@ def _rough_start(samples: np.ndarray, sign: np.ndarray, C: float) -> np.ndarray:
     for width in CORNER_WIDTHS:
         for _ in range(NEWTON_STEPS):
             value, share = primal(w, width)
-            corner, slope = signed[(share > 0) & (share < 1)], penalised * w - C * share @ signed
-            step = np.linalg.solve(np.eye(len(w)) + C / width * (corner.T @ corner), slope)
+            bent, slope = (share > 0) & (share < 1), penalised * w - C * share @ signed
+            corner = signed[bent]
+            corner *= np.sqrt(C[bent, None] / width)
+            step = np.linalg.solve(np.eye(len(w)) + corner.T @ corner, slope)
             while primal(w - step, width)[0] > value:
                 step /= 2
             w -= step
@@ -48,7 +50,7 @@ def _rough_start(samples: np.ndarray, sign: np.ndarray, C: float) -> np.ndarray:
     return alpha * sign
 
 
-def solve_in_parts(samples: np.ndarray, sign: np.ndarray, C: float, c: np.ndarray) -> None:
+def solve_in_parts(samples: np.ndarray, sign: np.ndarray, C: np.ndarray, c: np.ndarray) -> None:
     """Do as `solve_dual`, for `samples` x features and without their Gram matrix (Joachims 1999).
 
     Each round solves for the samples on the margin and those that miss their conditions by most.
@@ -56,17 +58,19 @@ def solve_in_parts(samples: np.ndarray, sign: np.ndarray, C: float, c: np.ndarra
     low, high = np.minimum(C * sign, 0), np.maximum(C * sign, 0)
     if not c.any():
         c[:] = _rough_start(samples, sign, C)
-    lengths = np.einsum("ij,ij->i", samples, samples)
-    for _ in range(MAX_ROUNDS):
+    lengths = np.linalg.norm(samples, axis=1)
+    rounding = ROUNDING * lengths.max() * lengths  # What a unit of each c adds to a residual's error.
+    for rounds in range(1, MAX_ROUNDS):
         residual = sign - samples @ (c @ samples)
         rising, falling = np.where(c < high, residual, -np.inf), np.where(c > low, residual, np.inf)
-        if rising.max() - falling.min() <= 2 * max(TOLERANCE, ROUNDING * (np.abs(c) @ lengths)):
+        # Long sums of equal terms round worse than usual, so each round that fails allows for more.
+        if rising.max() - falling.min() <= 2 * max(TOLERANCE, rounds * np.abs(c) @ rounding):
             return
         chosen = (low < c) & (c < high)
         for side in (-rising, falling):
             chosen[np.argpartition(np.where(chosen, np.inf, side), FRINGE)[:FRINGE]] = True
         part, own = samples[chosen], c[chosen]
         gram = part @ part.T
-        solve_dual(gram, sign[chosen], residual[chosen] + gram @ own, C, own)
+        solve_dual(gram, sign[chosen], residual[chosen] + gram @ own, C[chosen], own)
         c[chosen] = own
     raise RuntimeError("the SVM did not converge; try a smaller C")

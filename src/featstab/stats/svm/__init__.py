@@ -1,0 +1,1 @@
+"""The linear support vector machine, which both selects genes and tests lists."""
