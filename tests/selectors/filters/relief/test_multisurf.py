@@ -5,13 +5,15 @@ from numpy.testing import assert_allclose
 
 from featstab import get_selector
 
+VARIANTS = ["MultiSURF", "SURF", "SURFstar", "MultiSURFstar"]
+
 
 def peer(variant, X, y, label_type):
     model = getattr(skrebate, variant)(categorical_features=[], label_type=label_type)
     return model.fit(X.copy(), y).feature_importances_
 
 
-@pytest.mark.parametrize("variant", ["MultiSURF", "SURF", "SURFstar", "MultiSURFstar"])
+@pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize("label_type, classes", [("binary", 2), ("multiclass", 4), ("continuous", 2)])
 def test_weights_equal_skrebates(variant, label_type, classes, planted):
     X, y = planted(samples=31, features=12, genes=4, classes=classes)
@@ -21,11 +23,12 @@ def test_weights_equal_skrebates(variant, label_type, classes, planted):
     assert_allclose(scores, peer(variant, X, y, label_type), atol=1e-12)
 
 
-def test_multisurf_equals_skrebate_on_a_bootstrap(planted):
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_weights_equal_skrebates_on_a_bootstrap(variant, planted):
     X, y = planted(samples=30, features=12, classes=3)
     rows = np.random.default_rng(0).integers(30, size=30)
-    scores = get_selector("multisurf").fit(X[rows], y[rows]).scores_
-    assert_allclose(scores, peer("MultiSURF", X[rows], y[rows], "multiclass"), atol=1e-12)
+    scores = get_selector(variant.lower()).fit(X[rows], y[rows]).scores_
+    assert_allclose(scores, peer(variant, X[rows], y[rows], "multiclass"), atol=1e-12)
 
 
 @pytest.mark.parametrize("name", ["multisurf", "surf", "surfstar", "multisurfstar"])

@@ -1,39 +1,38 @@
-"""SURF, SURF* and MultiSURF* (Urbanowicz et al. 2018), through skrebate."""
+"""SURF, SURF* and MultiSURF* (Urbanowicz et al. 2018)."""
 
 import numpy as np
 
-from featstab.selectors.base import Selector
+from featstab.selectors.filters.relief.distances import relief_weights, scaled_distances
+from featstab.selectors.filters.relief.multisurf import RadiusRelief, band
+from featstab.selectors.memo import remembered
 
 
-class Skrebate(Selector):
-    """A form of Relief that skrebate computes, with every feature taken as continuous.
+class SURF(RadiusRelief):
+    """Relief weights over the neighbours nearer than the mean distance of all pairs.
 
-    A fit takes many seconds. The forms with a star look for interactions and miss a gene that acts alone, so
-    prefer `multisurf` on expression data.
+    As in skrebate, that mean counts the distance of each sample from itself.
     """
 
-    outcomes = ("classes", "continuous")
-    cost = 30.0
-
     def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        import skrebate
-
-        # Left to guess, skrebate takes genes with few values for categories and many classes for a quantity.
-        label_type = {0: "continuous", 2: "binary"}.get(len(self.classes_), "multiclass")
-        relief = getattr(skrebate, type(self).__name__)(categorical_features=[], label_type=label_type)
-        scores = np.zeros(X.shape[1])
-        if not self.constant_.all():  # It divides by each feature's range.
-            scores[~self.constant_] = relief.fit(X[:, ~self.constant_], y).feature_importances_
-        return scores
+        distances = remembered(self, scaled_distances, X)
+        return relief_weights(X, self._shares(distances < distances.mean()))
 
 
-class SURF(Skrebate):
-    """Relief weights over the neighbours nearer than the mean distance of all pairs."""
-
-
-class SURFstar(Skrebate):
+class SURFstar(RadiusRelief):
     """SURF, with the samples beyond that distance counted the other way round."""
 
+    def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        distances = remembered(self, scaled_distances, X)
+        radius = distances.mean()
+        return relief_weights(X, self._shares(distances < radius) - self._shares(distances > radius))
 
-class MultiSURFstar(Skrebate):
+
+class MultiSURFstar(RadiusRelief):
     """MultiSURF, with the samples beyond the mean distance plus half its deviation counted as well."""
+
+    def score_features(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        distances = remembered(self, scaled_distances, X)
+        inner, outer = band(distances)
+        near, far = self._shares(distances < inner), self._shares(distances > outer)
+        # A far sample counts by its likeness, which is 1 less its gap.
+        return np.where(self.constant_, 0, relief_weights(X, near - far) + far.sum() / len(X))
