@@ -55,14 +55,19 @@ def _write_places(keys: np.ndarray, firsts: np.ndarray, places: np.ndarray) -> N
         last += (i - 1 - last) & (i - 1 - firsts[i]) >> 63
 
 
+def sample_digests(X: np.ndarray) -> list[str]:
+    """Name each sample by its values."""
+    return [digest(row) for row in X]
+
+
 class PairRanker:
     """Ranks the differences between samples of X (samples x genes).
 
     The training sets of a run consist of the same samples, so most pairs need ranking only once. `known`
-    lasts from fit to fit, and maps the digests of two samples to their places and the CPU seconds they took.
+    lasts from fit to fit, and maps two of the `digests` to their places and the CPU seconds they took.
     """
 
-    def __init__(self, X: np.ndarray, known: dict | None = None) -> None:
+    def __init__(self, X: np.ndarray, known: dict | None = None, digests: list[str] | None = None) -> None:
         n_features = X.shape[1]
         if n_features > MASK:
             raise InputError(
@@ -75,7 +80,7 @@ class PairRanker:
         self._free_bytes = (
             0 if known is None else KNOWN_BYTES - sum(each.nbytes for each, _ in known.values())
         )
-        self._names: list = list(range(len(X))) if known is None else [digest(row) for row in X]
+        self._names: list = digests or list(range(len(X)))
 
     def in_order(self, a: int, b: int) -> bool:
         """Tell whether a pair is kept as (a, b). If not, it is kept as (b, a), whose ranks are mirrored."""

@@ -7,7 +7,8 @@ import numpy as np
 
 from featstab.selectors.base import Selector, parameters
 from featstab.selectors.checks import require_count
-from featstab.selectors.filters.pair_ranks import BITS, KNOWN_BYTES, PairRanker
+from featstab.selectors.filters.pair_ranks import BITS, KNOWN_BYTES, PairRanker, sample_digests
+from featstab.selectors.memo import remembered
 from featstab.support.kernels import kernel
 
 #: So many ranks can be multiplied without overflow.
@@ -91,13 +92,16 @@ class RankProd(Selector):
         return self._score_classes(X, [y == 0, y == 1])[-1]
 
     def _score_classes(self, X: np.ndarray, members: list[np.ndarray]) -> list[np.ndarray]:
-        ranker = PairRanker(X, None if self.memo is None else self.memo.setdefault("rankprod", {}))
+        if self.memo is None:
+            ranker = PairRanker(X)
+        else:
+            ranker = PairRanker(X, self.memo.setdefault("rankprod", {}), remembered(self, sample_digests, X))
         if self.is_stochastic(np.argmax(members, axis=0)):
             # Of two classes, each against the other is the same comparison.
             scores = self._sampled(ranker, members if len(members) > 2 else members[1:])
         else:
             scores = list(-all_pairs(ranker, members).min(axis=1))
-        self.reused_seconds_ = ranker.saved_seconds
+        self.reused_seconds_ += ranker.saved_seconds
         return scores
 
     def _sampled(self, ranker: PairRanker, members: list[np.ndarray]) -> list[np.ndarray]:

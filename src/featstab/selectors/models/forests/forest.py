@@ -44,8 +44,7 @@ def grow_forest(
         return Forest(losses / n_trees, batches)
     if outcome.kind == "continuous":
         return Forest(decreases * outcome.values.var() / n_trees, batches)
-    # Sorted, the sum does not depend on the order of the columns.
-    return Forest(decreases / (np.sort(decreases).sum() or 1), batches)
+    return Forest(decreases / (decreases[features].sum() or 1), batches)
 
 
 @parameters
