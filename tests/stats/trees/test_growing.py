@@ -9,7 +9,7 @@ from featstab.stats.risk_sets import cumulative_hazard
 from featstab.stats.trees import growing
 from featstab.stats.trees.ranks import rank_samples
 from featstab.stats.trees.sorting import sort_table
-from featstab.stats.trees.workspace import LANES, OPTIONS, RANK_SHIFT, make_workspace
+from featstab.stats.trees.workspace import LANES, MAX_SAMPLES, OPTIONS, RANK_SHIFT, make_workspace
 from featstab.support.kernels import kernel
 
 
@@ -116,6 +116,16 @@ def test_a_tree_equals_an_exhaustive_search(kind, n, p, copies, classes, decimal
     if kind != "survival":
         scale = {"classes": expected.sum(), "continuous": y.var()}[kind]
         assert_allclose(importances, expected / scale, rtol=1e-5 if kind == "continuous" else 1e-10)
+
+
+def test_among_the_most_samples_a_clean_cut_beats_those_with_one_mistake():
+    y = (np.arange(MAX_SAMPLES) >= 14_321).astype(int)
+    X = np.tile(np.arange(MAX_SAMPLES, dtype=float), (4, 1)).T * [1, -1, 1, -1]
+    X[0, 2:] = 2 * X[-1, 2:]
+    bags, pool = np.ones((10, len(y)), np.uint8), np.tile(np.arange(4, dtype=np.uint32), 900)
+    work, rng = make_workspace(Outcome.of(y)), np.random.default_rng(0)
+    nodes = growing.grow_trees(work, rank_samples(X), pool, bags, rng, np.zeros(4))
+    assert len(nodes) == 30 and set(nodes["feature"][:10]) == {0, 1}
 
 
 def test_the_samples_and_the_features_are_drawn_evenly():

@@ -74,13 +74,13 @@ def _sort_by_network(table: np.ndarray, height: int) -> None:
     """Sort all columns at once by Batcher's network (Knuth, 5.2.2 M), which merges sorted blocks of rows."""
     short_loops()
     n_blocks, last = (height + BLOCK - 1) // BLOCK, spread(np.int32(MAX_SAMPLES << RANK_SHIFT), BLOCK_WIDTH)
-    store(last, table, (height * LANES,))
+    store(last, table, (height * LANES,))  # Rows that sort last fill up the final block.
     for i in range(n_blocks):
         store(sort_registers(load(last, table, (i * BLOCK_CELLS,))), table, (i * BLOCK_CELLS,))
     size = 1
     while size < n_blocks:
         size *= 2
-    p = size >> 1
+    p = size >> 1  # The letters are Knuth's.
     while p:
         q, r, d = size >> 1, 0, p
         while d:
@@ -108,7 +108,7 @@ def sort_table(work: Workspace, ranks: Ranks, candidates: np.ndarray, members: n
             else:
                 for i in range(len(members)):
                     prefetch(ranks.dense, (feature, members[i] >> RANK_SHIFT))
-    if len(members) <= NETWORK_ROWS * len(features) ** 2:
+    if len(members) <= NETWORK_ROWS * len(features) * len(features):
         _fill_table(work, ranks.dense, features, members)
         _sort_by_network(work.table, len(members))
     else:

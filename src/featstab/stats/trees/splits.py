@@ -95,27 +95,24 @@ def _scan_residuals(work: Workspace, height: int, weight: float) -> tuple[Any, A
     """
     short_loops()
     kind, major = work.kind, work.major
-    best, cuts, total, taken = floats_of(NO_CUT), row_of(0), floats_of(0), floats_of(0)
-    smallest = SMALLEST_SIDE if kind == SURVIVAL else 1
-    # Times the node's size, the residuals of two classes are whole numbers, so that equal cuts stay equal.
-    of_minor = total - work.totals[major]
+    best, total, taken = floats_of(NO_CUT), floats_of(0), floats_of(0)
+    smallest, least_product = SMALLEST_SIDE if kind == SURVIVAL else 1, LEAST_BALANCE * weight * weight
+    # Times the node's size, the residuals of two classes are whole numbers, whose sum `excess` is exact.
+    cuts = excess = row_of(0)
+    of_minor = excess - work.totals[major]
     of_major = of_minor + weight
     for i in range(height - smallest):
         cell = load(cuts, work.table, (i * LANES,))
         if kind == CLASSES:
-            count, is_major = (
-                as_floats(cell & COUNT_MASK),
-                cell & TAG_MASK - COUNT_MASK == major << COUNT_BITS,
-            )
-            total, taken = total + count * where(is_major, of_major, of_minor), taken + count
+            count, label = cell & COUNT_MASK, (cell & TAG_MASK) >> COUNT_BITS
+            excess = excess + count * where(label == major, of_major, of_minor)
+            total, taken = as_floats(excess), taken + as_floats(count)
         else:
             at = (cell & TAG_MASK) * 2
             total, taken = total + gather(work.terms, at), taken + gather(work.terms, at + 1)
         if i + 1 >= smallest:
             product = taken * (weight - taken)
-            gain = where(
-                product > LEAST_BALANCE * weight * weight, total * total / product, floats_of(NO_CUT)
-            )
+            gain = where(product > least_product, total * total / product, floats_of(NO_CUT))
             best, cuts = _keep_better(work, i, gain, best, cuts)
     return best, cuts
 

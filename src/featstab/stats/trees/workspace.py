@@ -16,7 +16,7 @@ from featstab.support.errors import InputError
 from featstab.support.simd import REGISTER, aligned, lanes, spread
 
 CLASSES, QUANTITY, SURVIVAL = range(3)
-#: The columns of the table. One row is one vector. Their number changes no tree.
+#: The columns of the table. One row is one vector.
 LANES = REGISTER
 ROW = lanes(LANES)
 #: So many rows of the table are sorted in registers together.
