@@ -40,7 +40,7 @@ def remove_from_factor(factor: np.ndarray, size: int, gone: int) -> None:
         for b in range(a + 2):
             factor[a, b] = factor[a + 1, b]
     for b in range(gone, size - 1):
-        length = np.sqrt(factor[b, b] ** 2 + factor[b, b + 1] ** 2)
+        length = np.sqrt(factor[b, b] * factor[b, b] + factor[b, b + 1] * factor[b, b + 1])
         cos, sin = factor[b, b] / length, factor[b, b + 1] / length
         for a in range(b, size - 1):
             u, v = factor[a, b], factor[a, b + 1]

@@ -64,7 +64,7 @@ def _objective(problem: Problem, flat_weights: np.ndarray, flat_gradient: np.nda
     for c in range(rows):
         for j in range(len(penalty)):
             gradient[c, j] += penalty[j] * weights[c, j]
-            loss += penalty[j] * weights[c, j] ** 2 / 2
+            loss += penalty[j] * weights[c, j] * weights[c, j] / 2
     return loss
 
 
@@ -76,7 +76,7 @@ def _next_trial(best: tuple, last: tuple, far: float, bracketed: bool) -> float:
     """
     (a, loss_a, slope_a), (b, loss_b, slope_b) = best, last
     theta = 3 * (loss_a - loss_b) / (b - a) + slope_a + slope_b
-    gamma = np.sqrt(max(theta**2 - slope_a * slope_b, 0)) * np.sign(a - b)
+    gamma = np.sqrt(max(theta * theta - slope_a * slope_b, 0.0)) * np.sign(a - b)
     share = (gamma - slope_b + theta) / (2 * gamma - slope_b + slope_a)
     cubic, secant = b + share * (a - b), b + slope_b / (slope_b - slope_a) * (a - b)
     if loss_b > loss_a:

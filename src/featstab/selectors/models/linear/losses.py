@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
 from featstab.selectors.models.linear.columns import OPTIONS, inner_kernel
 from featstab.support.kernels import kernel
@@ -25,8 +24,8 @@ class Response(NamedTuple):
 class Quadratic(NamedTuple):
     """The loss to second order in eta: `residual` is minus its gradient, and `weight` its diagonal Hessian.
 
-    Cox's Hessian has a further term, for which `risks` has each sample's hazard ratio, 1 / their sum from
-    that sample on, and the rise of the baseline hazard at that sample, divided by the number of samples.
+    Cox's Hessian has a further term, for which `risks` has each sample's hazard ratio and 1 / their sum from
+    that sample on.
     """
 
     residual: np.ndarray
@@ -77,8 +76,7 @@ def expand(response: Response, eta: np.ndarray, model: Quadratic) -> None:
         elif family == GAUSSIAN:
             mu, variance = eta[i], 1.0
         else:
-            rise = deaths[i] * risks[1, i]
-            hazard, risks[2, i] = hazard + rise, rise / n
+            hazard += deaths[i] * risks[1, i]
             mu = variance = hazard * risks[0, i]
         weight[i], residual[i] = variance / n, (y[i] - mu) / n
 
@@ -89,27 +87,20 @@ def hessian_times(z: np.ndarray, response: Response, model: Quadratic, product: 
 
     Cox's model has no intercept. With only the diagonal of its Hessian it would need many more steps.
     """
-    if response.family == COX:
-        _cox_hessian_times(z, model, product)
-        return 0.0
-    weight, mean, total = model.weight, 0.0, 0.0
-    for i in range(len(z)):
-        mean, total = mean + weight[i] * z[i], total + weight[i]
-    mean /= total
-    for i in range(len(z)):
-        product[i] = weight[i] * (z[i] - mean)
-    return mean
-
-
-# A running sum waits twice as long for a fused multiplication and addition, so none is allowed here.
-@register_jitable(_nrt=False, fastmath=False)
-def _cox_hessian_times(z: np.ndarray, model: Quadratic, product: np.ndarray) -> None:
-    (_, weight, risks), total = model, 0.0
-    for later in range(len(z)):
-        k = np.uint64(len(z) - 1 - later)
-        total += risks[0, k] * z[k]
-        product[k] = total * risks[1, k]
+    (_, weight, risks), deaths, n, total = model, response.deaths, len(z), 0.0
+    if response.family != COX:
+        mean = 0.0
+        for i in range(n):
+            mean, total = mean + weight[i] * z[i], total + weight[i]
+        mean /= total
+        for i in range(n):
+            product[i] = weight[i] * (z[i] - mean)
+        return mean
+    for i in range(n - 1, -1, -1):
+        total += risks[0, i] * z[i]
+        product[i] = total * risks[1, i]
     total = 0.0
-    for i in range(len(z)):
-        total += risks[2, i] * product[i]
-        product[i] = weight[i] * z[i] - risks[0, i] * total
+    for i in range(n):
+        total += deaths[i] * risks[1, i] * product[i]
+        product[i] = weight[i] * z[i] - risks[0, i] * total * (1 / n)
+    return 0.0

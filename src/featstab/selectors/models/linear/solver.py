@@ -127,7 +127,7 @@ def _solve(
     """
     Z, (p, n) = columns.Z, columns.Z.shape
     b, _, eta, gradient = state
-    model, moved = Quadratic(np.empty(n), np.empty(n), np.empty((3, n))), np.empty(n)
+    model, moved = Quadratic(np.empty(n), np.empty(n), np.empty((2, n))), np.empty(n)
     residual, start, crawling = model.residual, b.copy(), False
     workers, movable = np.empty(p, np.int64), np.empty(p, np.int64)
     n_working = _list_marked(working, workers)

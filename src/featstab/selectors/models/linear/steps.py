@@ -96,13 +96,14 @@ def descend(
         np.empty(len(active)),
     )
     # Only Cox's products are too dear to make again at each move.
-    products, order = np.empty((len(active) if cox else 1, n), np.float32), np.empty(len(active), np.int64)
+    products = np.empty((len(active) if cox else 1, n), np.float32)
+    order, stayed = np.empty(len(active), np.int64), np.empty(len(active), np.int64)
     for m in range(len(active)):
-        j, product, order[m] = active[m], products[m if cox else 0], m
+        j, product, order[m], stayed[m] = active[m], products[m if cox else 0], m, 0
         centre[m] = hessian_times(Z[j], response, model, product)
         curvature[m] = max(dot(Z, j, product), 1e-12) + smoothing[0][j]
         at_start[m] = gradient[j] + smoothing_gradient(smoothing, j, b) - centre[m] * total
-    stayed, state, settled = np.zeros(len(active), np.int64), 1, False
+    state, settled = 1, False
     for sweep in range(sweeps):
         # Co-expressed genes make a fixed cycle crawl. This shuffle is the same in every fit.
         for last in range(len(order) - 1, 0, -1):
