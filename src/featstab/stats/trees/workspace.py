@@ -34,7 +34,7 @@ OPTIONS = {"error_model": "numpy", "_nrt": False}
 inner_kernel = register_jitable(forceinline=True, **OPTIONS)
 
 #: The outcome, and the arrays in which a node is split. As one record of a fixed size it is a single pointer
-#: to the kernels, which compile much sooner than with many arrays. Memory that no tree touches costs nothing.
+#: to the kernels, which compile much sooner than with many arrays. Small trees touch little of it.
 WORKSPACE = np.dtype(
     [
         # The table, with room for a block of rows that pad it. These five begin on a line of the cache.
@@ -92,8 +92,8 @@ def make_workspace(outcome: Outcome) -> Workspace:
     """Allocate a workspace, with the outcome in the form that the trees take. A quantity is standardised."""
     work = aligned(WORKSPACE.itemsize // 4, allocate=np.empty).view(WORKSPACE)[0]
     y, n = outcome.values, len(outcome)
-    work["order"][:n], work["table"][: n * LANES] = np.arange(n), 0
-    work["major"] = work["many_classes"] = 0
+    work["order"][:n], work["major"], work["many_classes"] = np.arange(n), 0, False
+    work["table"][: n * LANES] = 0  # Columns without a candidate are scanned too, and need valid tags.
     if outcome.kind == "survival":
         work["kind"], work["values"][:n] = SURVIVAL, y["event"]
         work["labels"][:n] = np.unique(-y["time"], return_inverse=True)[1] + 1

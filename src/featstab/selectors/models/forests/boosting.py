@@ -18,7 +18,7 @@ from featstab.support.simd import aligned, any_lane, lanes, load, spread, store,
 TIED = 1e-9
 #: Residuals with less variance than this are equal, and their node is a leaf.
 PURE = np.finfo(float).eps
-#: Deeper trees could only fit single samples.
+#: So many levels have room for more leaves than there can be samples.
 DEEPEST = 16
 #: So many nodes are searched at once, each in a lane of a vector.
 NODES = 8

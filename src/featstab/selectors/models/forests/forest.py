@@ -44,6 +44,7 @@ def grow_forest(
         return Forest(losses / n_trees, batches)
     if outcome.kind == "continuous":
         return Forest(decreases * outcome.values.var() / n_trees, batches)
+    # In the order of `features`, the sum does not depend on that of the columns.
     return Forest(decreases / (decreases[features].sum() or 1), batches)
 
 
