@@ -125,6 +125,25 @@ def test_a_cohort_of_one_class_is_told_that_it_cannot_be_adapted(panel, cohort):
             apply_panel(panel, moved, labels, adapt=True, transform="none")
 
 
+def test_a_platform_that_shifts_each_gene_a_little_is_noticed_but_no_subtype_or_subject(cohort, build):
+    rng, (X, table), (new, _) = np.random.default_rng(0), cohort(), cohort(40, seed=1)
+    rare, shift = np.arange(60) < 6, rng.normal(0, 0.6, 300)
+    panel = build(X, table["label"])
+    with pytest.raises(InputError, match=r"shifted by an amount of its own, about 1\.\d SDs.*option adapt"):
+        apply_panel(panel, new + shift)
+    assert len(apply_panel(panel, new.iloc[0] + (new - new.mean()) / 10).table) == 40
+    panel = build(X + np.outer(rare, shift), np.where(rare, "rare", "common"), groups="none")
+    assert set(apply_panel(panel, new + shift).table["predicted"]) == {"rare"}
+
+
+def test_scanb_is_noticed_as_another_platform_than_tcga(data_dir, build):
+    tcga, scanb = (featstab.load_dataset(data_dir / name) for name in ("tcga_brca", "scanb"))
+    panel = build(tcga.X[tcga.X.columns.intersection(scanb.X.columns)][::2], tcga.y, k=20)
+    with pytest.raises(InputError, match="the option adapt"):
+        apply_panel(panel, scanb.X[:40])
+    assert len(apply_panel(panel, tcga.X[tcga.y == "Basal"]).table) == sum(tcga.y == "Basal")
+
+
 def test_an_er_panel_from_vdx_calls_both_classes_in_hatzis(data_dir):
     vdx = {"data": data_dir / "vdx_breast", "label_column": "er"}
     hatzis = featstab.load_dataset(data_dir / "hatzis_breast", label_column="er")

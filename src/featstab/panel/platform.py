@@ -33,6 +33,13 @@ EMPTY_IN = 5
 FEWEST_TO_ADAPT = 10
 #: If more of a cohort than this share is out of reach, the whole of it is likely to be on another scale.
 STRAY_SHARE = 0.03
+#: The SD of the genes' offsets from training, in SDs between samples, is about 1 on another platform. Another
+#: series or a subtype on the same platform has about this much, or as much as one class had in training.
+USUAL_OFFSET = 0.5
+#: It may exceed that by this margin, and by this number divided by that of the training samples.
+OFFSET_MARGIN, SMALL_STUDY = 0.25, 5
+#: The median size of normal values, in SDs.
+NORMAL_MEDIAN = 0.6745
 #: Values are in whole numbers if more than this share of those that are not 0 are.
 MOSTLY = 0.5
 #: Values per million sum to a million within this share, which rounding stays below.
@@ -69,12 +76,16 @@ def describe_platform(dataset: Dataset, Z: np.ndarray) -> Platform:
     columns = varying[spaced(len(varying), LANDMARKS)]
     marks = X[:, columns]
     shifts = np.median(marks - marks.mean(axis=0), axis=1)
+    sds = (marks - shifts[:, None]).std(axis=0)
+    strata = (marks[outcome.strata == code] - marks.mean(axis=0) for code in np.unique(outcome.strata))
+    usual_offset = max(USUAL_OFFSET, *(_offset(off, sds, len(X)) for off in strata))
     return Platform(
         landmarks=tuple(gene_of(dataset, id) for id in dataset.X.columns[columns]),
         means=marks.mean(axis=0).tolist(),
         shift=max(REACH * np.abs(shifts).max(), SHIFT_SDS * np.median(marks.std(axis=0))),
         distance=max(REACH * _distances(Z).max(), DISTANCE_SDS),
-        sds=(marks - shifts[:, None]).std(axis=0).tolist(),
+        offset=usual_offset + OFFSET_MARGIN + SMALL_STUDY / len(X),
+        sds=sds.tolist(),
         class_means=group_means(Z, outcome.values).tolist() if outcome.classes else (),
         raw_values=_raw_values(dataset),
     )
@@ -121,7 +132,33 @@ def same_platform(panel: Panel, samples: NewSamples) -> LogValues:
     _require_near(samples, np.abs(shifts), platform.shift, "log values lie about {:.2g}", OTHER_PLATFORM)
     distances = _distances(np.where(np.isnan(X), np.nan, panel.model.standardised(X)))
     _require_near(samples, distances, platform.distance, "panel genes lie about {:.3g} SDs", OTHER_PLATFORM)
+    offset = _offset(off, np.array(platform.sds), panel.samples) if len(X) >= FEWEST_TO_ADAPT else 0
+    if offset > (platform.offset or np.inf):
+        raise InputError(
+            f"{source}: across its samples, each gene is shifted by an amount of its own, about {offset:.2g} "
+            "SDs, from those that the panel was built on. Give values processed in the same way, "
+            f"{OTHER_PLATFORM}"
+        )
     return LogValues(X, marks, logs.drop(columns=probes).to_numpy())
+
+
+def _offset(off: np.ndarray, sds: np.ndarray, n_training: int) -> float:
+    """Estimate the SD of the genes' offsets from training, in training SDs, less what sampling explains.
+
+    Args:
+        off: Samples x landmarks, less their means in training.
+        sds: The landmarks' SDs in training.
+        n_training: The number of training samples.
+    """
+    usable = ~np.isnan(off).all(axis=0) & (sds > 0)
+    if usable.sum() < FEWEST_LANDMARKS:
+        return 0
+    off = filled(off[:, usable])
+    Z = (off - np.median(off, axis=1, keepdims=True)) / sds[usable]
+    # Samples of one subtype or one subject lie as much off centre as they vary less.
+    sampling = max(1 - np.median(Z.var(axis=0)), 1 / len(Z)) + 1 / n_training
+    spread = np.median(np.abs(Z.mean(axis=0))) / NORMAL_MEDIAN
+    return float(np.sqrt(max(spread**2 - sampling, 0)))
 
 
 def _require_same_units(panel: Panel, samples: NewSamples) -> None:

@@ -70,8 +70,9 @@ class Platform(Part):
     """What the training samples looked like, to tell other data from them and to adapt those.
 
     A sample's median distance from the `means` of the `landmarks` may be `shift` either way, and that from
-    the means of the panel's genes `distance` SDs. `sds` is each landmark's spread between samples, and
-    `class_means` has each class's standardised genes.
+    the means of the panel's genes `distance` SDs. A cohort's landmarks may have offsets of `offset` SDs,
+    which earlier panels do not know. `sds` is each landmark's spread between samples, and `class_means` has
+    each class's standardised genes.
     """
 
     landmarks: tuple[Gene, ...]
@@ -79,6 +80,7 @@ class Platform(Part):
     sds: tuple[float, ...]
     shift: float
     distance: float
+    offset: float | None = None
     class_means: tuple[tuple[float, ...], ...]
     raw_values: RawValues
 
