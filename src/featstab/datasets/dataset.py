@@ -51,7 +51,7 @@ class Dataset:
     After a collapse, `probes` gives the IDs that each feature was made from.
     `part_of` names the dataset that this cohort was divided from. `seen_ids` are all the sample and
     patient IDs that loading met, including those of samples that were left out, which notices may quote.
-    `uncut` is the dataset as it was before the option `candidates` cut its features.
+    `uncut` is the dataset as it was before `candidates`, or for counts a network, cut its features.
     """
 
     name: str

@@ -91,11 +91,20 @@ def test_pooled_cohorts_give_one_list_whatever_their_scales(outcome):
     assert results.summary()["confirmed"].item() == 1 and results.summary()["performance"].item() > 0.7
 
     rescaled = replace(cohorts[1], X=cohorts[1].X * 10 - np.arange(len(GENES)))
-    if outcome == "survival":
-        rescaled = replace(rescaled, y=rescaled.y.assign(time=rescaled.y["time"] * 365))
     again = run([cohorts[0], rescaled, cohorts[2]], selector)
     columns = ["feature", "effect", "fdr"]
     pd.testing.assert_frame_equal(again.signatures[columns], results.signatures[columns])
+
+
+def test_the_unit_of_a_pooled_cohorts_times_changes_nothing_but_the_times_shown():
+    a, b = (cohort(name, outcome="survival", effect=0.3) for name in "ab")
+    in_days = replace(b, y=b.y.assign(time=b.y["time"] * 365))
+    years, days = (run([a, each], "cox", halves=1) for each in (b, in_days))
+    for name in ("confirmation", "replication", "performance", "signatures", "datasets", "gene_values"):
+        pd.testing.assert_frame_equal(getattr(days, name), getattr(years, name))
+    for table in (days.predictions, days.gene_samples):
+        assert table["time"].max() == in_days.y["time"].max()
+    assert days.gene_samples["cohort"].tolist() == ["a"] * 60 + ["b"] * 60
 
 
 def test_a_left_out_cohort_has_no_part_in_the_list_that_it_tests():

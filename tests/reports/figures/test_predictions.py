@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -62,6 +63,18 @@ def test_planted_risk_and_covariates_are_drawn():
     assert cases["value"].to_dict() == pytest.approx(expected)
     assert cases.eval("low < value < high").all() and cases.at["Covariates alone", "low"] < 0.5
     assert len(drawn(results, "heatmap")) == 10 and len(drawn(results, "gene")) == 1
+
+
+def test_pooled_times_in_two_units_get_an_axis_each(make_results):
+    results = make_results()
+    cohort, time = np.repeat(["years", "days"], 20), np.r_[1:21, 365 : 365 * 21 : 365]
+    samples = results.gene_samples.assign(cohort=cohort, time=time, event=1.0, label="")
+    results = replace(results, gene_samples=samples)
+    svg = render(results.chart("gene").to_dict(), ("svg",))["svg"].decode()
+    ends = re.findall(r"X-axis titled .*? values from \S+ to ([\d,]+)", svg)
+    assert sorted(int(end.replace(",", "")) for end in ends) == pytest.approx([20, 20 * 365], rel=0.1)
+    heights = results.chart("heatmap").to_dict()["vconcat"][0]["data"]["values"]
+    assert [row["amount"] for row in heights] == pytest.approx(np.tile(np.arange(1, 21) / 20, 2))
 
 
 def test_two_cohorts_get_a_panel_and_an_interval_for_each_direction():

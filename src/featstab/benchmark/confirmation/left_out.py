@@ -33,6 +33,7 @@ def add_left_out_rows(lists: SelectorLists, fits: StoredFits, cohorts: CohortTes
         if not all(0 < len(genes) < data.n_features for genes in chosen.values()):
             continue
         at_k, needed = rows.at(k=k), _samples_needed(chosen, cohorts)
+        is_blind = bool(run.cohort_jobs) and ignores_outcome(run, fits, k)
         by_gene: dict[str, list[np.ndarray]] = defaultdict(list)
         for name, genes in chosen.items():
             z, correlation = cohorts.left_out[name]
@@ -50,8 +51,7 @@ def add_left_out_rows(lists: SelectorLists, fits: StoredFits, cohorts: CohortTes
             if name in run.cohort_jobs:
                 theirs, decoy = (subset(fit, k).features for fit in fits.of(list(run.cohort_jobs[name])))
                 value = overlap(genes, theirs, data.n_features)
-                null = max(overlap(decoy, theirs, data.n_features), 0)
-                null = value if ignores_outcome(run, fits, k) else null
+                null = value if is_blind else max(overlap(decoy, theirs, data.n_features), 0)
                 there.add("replication", value=value, null=null, earned=value - null, pairs=1)
                 back = np.isin(genes, theirs)
                 by_gene["earned"].append(back - back.mean() + value - null)
@@ -64,7 +64,7 @@ def add_left_out_rows(lists: SelectorLists, fits: StoredFits, cohorts: CohortTes
 def _lists_tested(lists: SelectorLists, k: int) -> dict[str, np.ndarray]:
     """Give the list that each cohort tests: the whole-data list itself, if the cohort had no part in it."""
     data = lists.run.data
-    if len(data.left_out) == 1:
+    if not data.pooled:
         return dict.fromkeys(data.left_out, whole_list(lists, k))
     return {name: chosen.features for name, chosen in zip(data.left_out, lists.resamples[k], strict=True)}
 

@@ -25,7 +25,7 @@ def add_cohort_rows(cohorts: CohortTests, rows: Rows) -> None:
         )
         effects = _effects(statistics, cohorts.tests[name], samples)
         rows.add("cohort_effects", cohort=name, **effects, confirms=cohorts.confirms[name])
-    if len(data.left_out) > 1:
+    if data.pooled:
         effects = _effects(statistics, statistics.gene_tests, data.whole.train)
         rows.add("cohort_effects", **effects, confirms=statistics.gene_tests.p_value < LEVEL)
 

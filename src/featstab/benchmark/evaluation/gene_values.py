@@ -20,6 +20,7 @@ def add_gene_value_rows(
 ) -> None:
     """Add `gene_samples`, in the order of the outcome, and `gene_values`, with a value for each of them.
 
+    Pooled survival times are ordered within their cohorts.
     `measured_genes` names all features, so that a search can tell "not chosen" from "not measured".
     """
     rows.add("measured_genes", **data.feature_columns)
@@ -28,12 +29,17 @@ def add_gene_value_rows(
         return
     samples = data.whole.train[spread(data.outcome.take(data.whole.train), MOST_SAMPLES)]
     room = min(MOST_VALUES, max(VALUES_OF_A_RUN // datasets, FEWEST_GENES * len(samples)))
-    genes, outcome = genes[: room // len(samples)], data.outcome.take(samples)
+    cohorts = np.full(len(samples), "")
+    if data.time_scales is not None:
+        samples = samples[np.argsort(data.time_scales[samples], kind="stable")]
+        cohorts = np.array([each.name for each in data.members])[data.time_scales[samples]]
+    genes, outcome = genes[: room // len(samples)], data.dataset.outcome.take(samples)
     unscored = np.zeros((len(samples), len(outcome.classes) or 1))
     known = PREDICTIONS[outcome.kind].columns(outcome, unscored)
     rows.add(
         "gene_samples",
         sample=data.dataset.X.index.to_numpy()[samples],
+        cohort=cohorts,
         **{column: values for column, values in known.items() if column in SCHEMAS["gene_samples"]},
     )
     line = " ".join(["%.4g"] * len(samples))

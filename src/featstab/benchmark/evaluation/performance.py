@@ -77,7 +77,7 @@ class Performance:
     def _trained_on(self) -> list[str]:
         """The cohort or cohorts in the training set of each split, if the dataset has several."""
         names = [member.name for member in self.data.members]
-        return [f"all but {name}" for name in names] if len(self.data.left_out) > 1 else names
+        return [f"all but {name}" for name in names] if self.data.pooled else names
 
     @cached_property
     def _truth(self) -> Observed:
@@ -101,7 +101,7 @@ class Performance:
         return {"": pooled, **by_cohort}
 
     def _add_predictions(self, table: str, scored: Scored, rows: Rows) -> None:
-        outcome, samples = self.data.outcome, self.data.dataset.X.index.to_numpy()
+        outcome, samples = self.data.dataset.outcome, self.data.dataset.X.index.to_numpy()
         for split, scores in scored:
             columns = PREDICTIONS[outcome.kind].columns(outcome.take(split.test), scores)
             rows.add(table, run=split.name, sample=samples[split.test], **columns)

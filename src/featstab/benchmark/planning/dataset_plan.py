@@ -20,6 +20,7 @@ from featstab.datasets.preprocessing.split import Preprocessing, find_gaps
 from featstab.stats.blocks import lazy
 from featstab.stats.covariates import as_levels, is_quantity
 from featstab.stats.outcome import Outcome
+from featstab.stats.prediction.batches import outcome_within_batches
 from featstab.support.errors import InputError, unknown
 
 #: A covariate divides the blocks further only while they keep this many independent samples on average.
@@ -58,8 +59,19 @@ class DatasetPlan:
         return self.dataset.name
 
     @property
+    def pooled(self) -> bool:
+        return self.design.resampling.scheme == "pooled"
+
+    @property
+    def time_scales(self) -> np.ndarray | None:
+        """Each sample's cohort, if survival times are pooled. Their units may differ."""
+        return self.cohorts if self.pooled and self.dataset.outcome.kind == "survival" else None
+
+    @cached_property
     def outcome(self) -> Outcome:
-        return self.dataset.outcome
+        """The outcome that is analysed. A pooled time becomes its cohort's hazard, which has no unit."""
+        given = self.dataset.outcome
+        return given if self.time_scales is None else outcome_within_batches(given, self.time_scales)
 
     @property
     def n_features(self) -> int:
@@ -115,7 +127,7 @@ class DatasetPlan:
         """The splits whose lists another cohort tests, by its name. They stand for the whole-data list."""
         if self.cohorts is None:
             return {}
-        splits = self.design.splits[: None if self.design.resampling.scheme == "pooled" else 1]
+        splits = self.design.splits[: None if self.pooled else 1]
         return {self.members[self.cohorts[split.test[0]]].name: split for split in splits}
 
     @cached_property

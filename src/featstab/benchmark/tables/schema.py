@@ -54,7 +54,7 @@ SCHEMAS: dict[str, Schema] = {
     "cohort_effects": _texts("dataset feature cohort")
     | _floats("effect ci_low ci_high p_value")
     | {"confirms": bool},
-    "gene_samples": _texts("dataset sample label") | _floats("value time event"),
+    "gene_samples": _texts("dataset sample label") | _floats("value time event") | {"cohort": str},
     "sample_numbers": _texts("dataset kind name") | {"number": int},
     "gene_values": _texts("dataset feature values"),
     "measured_genes": _texts("dataset feature symbol description"),

@@ -18,7 +18,7 @@ from featstab.support.wording import listing
 
 #: A pooled study is named after at most this many cohorts.
 MOST_NAMED = 3
-#: An outcome is in another unit if its SD, or its longest time, differs by this factor between cohorts.
+#: A continuous outcome is in another unit if its SD differs by this factor between cohorts.
 OTHER_UNIT = 8
 
 
@@ -45,20 +45,7 @@ def pool(*cohorts: Dataset) -> Dataset:
         f"batch, and was given the gene means and the typical spread of {first.name}, in whose units the "
         "effects are."
     )
-    return with_notices(pooled, "cohorts", [said, *_time_units(cohorts)])
-
-
-def _time_units(cohorts: Sequence[Dataset]) -> list[str]:
-    if cohorts[0].outcome.kind != "survival":
-        return []
-    (short, one), *_, (long, other) = sorted(
-        (each.outcome.values["time"].max(), each.name) for each in cohorts
-    )
-    said = (
-        f"Times reach {short:,.4g} in {one} and {long:,.4g} in {other}, so their units may differ. Genes are "
-        "tested and judged within each cohort, but a plot of one gene puts all times on one axis."
-    )
-    return [said] if long > OTHER_UNIT * short else []
+    return with_notices(pooled, "cohorts", [said])
 
 
 def _on_scale_of(reference: Dataset, cohort: Dataset) -> Dataset:

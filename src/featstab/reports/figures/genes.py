@@ -36,14 +36,15 @@ def _listed(data: ReportData) -> pd.DataFrame:
 
 
 def _samples(data: ReportData, dataset: str) -> pd.DataFrame:
-    """Give each sample's `position`, with its outcome as a `group`, as an `amount`, or as both."""
+    """Give each sample's `position`, with its outcome as a `group`, as an `amount`, or as both.
+
+    Pooled cohorts may count time in different units, so survival times also come with their `cohort`.
+    """
     rows = data.gene_samples
     rows = rows[rows["dataset"] == dataset]
     group = rows["event"].map({0: "censored", 1: "event"}).astype(object).fillna(rows["label"])
-    columns = {"sample": rows["sample"].map(chart_text), "group": group.map(chart_text)}
-    return pd.DataFrame(columns).assign(
-        amount=rows["value"].fillna(rows["time"]), position=np.arange(len(rows))
-    )
+    texts = rows[["sample", "cohort"]].assign(group=group).map(chart_text)
+    return texts.assign(amount=rows["value"].fillna(rows["time"]), position=np.arange(len(rows)))
 
 
 def _unfolded(samples: pd.DataFrame) -> list[Spec]:
@@ -55,7 +56,7 @@ def _unfolded(samples: pd.DataFrame) -> list[Spec]:
         {"flatten": ["level", "position"]},
         {"calculate": "toNumber(datum.level)", "as": "level"},
         {"filter": "isFinite(datum.level)"},
-        {"lookup": "position", "from": known | {"fields": ["sample", "group", "amount"]}},
+        {"lookup": "position", "from": known | {"fields": ["sample", "group", "amount", "cohort"]}},
     ]
 
 
@@ -117,10 +118,12 @@ def _heatmap_spec(data: ReportData, dataset: str) -> Spec:
         },
     }
     outcome: Spec = {"x": x, "color": _groups(samples, legend=True)["color"]}
+    title = "Time" if samples["group"].any() else "Outcome"
+    if samples["cohort"].any():
+        samples["amount"] /= samples.groupby("cohort")["amount"].transform("max")
+        title = "Relative time"
     if measured := bool(samples["amount"].notna().any()):
-        outcome["y"] = number(
-            "amount", axis={"title": "Time" if samples["group"].any() else "Outcome", "tickCount": 2}
-        )
+        outcome["y"] = number("amount", axis={"title": title, "tickCount": 2})
     strip: Spec = {"width": _WIDTH, "height": 45 if measured else 10, "mark": "bar" if measured else "rect"}
     strip |= {
         "name": style.STRIP,
@@ -158,7 +161,10 @@ def _gene_spec(data: ReportData, dataset: str) -> Spec:
     }
     if measured:
         x = number("amount", scale=scale, axis={"title": outcome_names.amount(data, dataset)})
-        return {"width": 260, "height": 230, "transform": transform, "layer": [layer(dots, x=x, **points)]}
+        panel = {"width": 260, "height": 230, "layer": [layer(dots, x=x, **points)]}
+        if samples["cohort"].any():
+            panel = style.side_by_side("cohort", panel) | {"resolve": {"scale": {"x": "independent"}}}
+        return panel | {"transform": transform}
     x = category(
         "group",
         "position",
@@ -178,7 +184,8 @@ def _gene_spec(data: ReportData, dataset: str) -> Spec:
 HEATMAP = ReportFigure(
     "The list across the samples",
     "Genes that were chosen on these very samples would show a pattern even without a signal. "
-    "Batches and covariates are not taken out here.",
+    "Batches and covariates are not taken out here. Pooled survival times are relative to their cohort's "
+    "longest.",
     ("dataset", "k", "list"),
     _heatmap_rows,
     _heatmap_spec,
