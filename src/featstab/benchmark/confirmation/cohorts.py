@@ -1,8 +1,8 @@
 """The gene test within each cohort of a dataset, and whether the cohorts tell the same story."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import permutations
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class CohortTests:
         """Each cohort's tests. Of several classes, `effect` is that of the highest in the whole study."""
         means = self.statistics.gene_tests.class_means
         highest = means.argmax(axis=0) if len(means) > 2 else None
-        return {name: self.statistics.tests_on(rows, highest) for name, rows in self.rows.items()}
+        return {name: self._tests_on(rows, highest) for name, rows in self.rows.items()}
 
     @cached_property
     def left_out(self) -> dict[str, np.ndarray]:
@@ -48,7 +48,7 @@ class CohortTests:
         found, data = {}, self.statistics.data
         for name, split in data.left_out.items():
             own, found[name] = self.tests[name], np.zeros((2, data.n_features))
-            direction = self.statistics.tests_on(split.train).direction_in(own)
+            direction = self._tests_on(split.train).direction_in(own)
             found[name][:, self.statistics.kept] = direction * [own.z, own.correlation]
         return found
 
@@ -61,17 +61,24 @@ class CohortTests:
     @cached_property
     def disagreeing(self) -> list[str]:
         """The cohorts that fall short of what most of the others lead one to expect."""
-        short = [b for a, b in permutations(self.tests, 2) if self._falls_short(b, of=a)]
+        short = [name for of in self.tests for name in self._falling_short(of)]
         return [name for name in self.tests if short.count(name) > (len(self.tests) - 1) / 2]
 
-    def _falls_short(self, name: str, of: str) -> bool:
-        """Hold the z of one cohort's leading genes in another against their z without the winner's curse."""
-        theirs, own = self.tests[of], self.tests[name]
-        leading = np.argsort(-theirs.z)[: int(np.clip(LEADING_SHARE * len(own.z), 1, LEADING_GENES))]
-        expected = EffectPrior.learn(theirs.z).posterior(theirs.z[leading])[0].mean()
-        expected *= np.sqrt(self._information(name) / self._information(of))
-        shown = (theirs.direction_in(own) * own.z)[leading].mean()
-        return bool(shown < min(LEAST_SHOWN * expected, expected - LEAST_MISSED))
+    def _tests_on(self, rows: np.ndarray, highest: np.ndarray | None = None) -> GeneTests:
+        """Test these samples. The first of two cohorts that are not pooled has been tested already."""
+        is_whole = np.array_equal(rows, self.statistics.data.whole.train)
+        return self.statistics.gene_tests if is_whole else self.statistics.tests_on(rows, highest)
+
+    def _falling_short(self, of: str) -> Iterator[str]:
+        """Name the cohorts that fall short of the z of this one's leading genes, less the winner's curse."""
+        theirs = self.tests[of]
+        leading = np.argsort(-theirs.z)[: int(np.clip(LEADING_SHARE * len(theirs.z), 1, LEADING_GENES))]
+        true_z = EffectPrior.learn(theirs.z).posterior(theirs.z[leading])[0].mean()
+        for name, own in self.tests.items():
+            expected = true_z * np.sqrt(self._information(name) / self._information(of))
+            shown = (theirs.direction_in(own) * own.z)[leading].mean()
+            if name != of and shown < min(LEAST_SHOWN * expected, expected - LEAST_MISSED):
+                yield name
 
     def _information(self, name: str) -> float:
         """Give the size that a squared z grows with. A small class, or few events, make it small."""

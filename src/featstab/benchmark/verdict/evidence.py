@@ -32,7 +32,7 @@ class ListResult:
         resampled: Its row of `stability`, by Nogueira's measure.
         confirmation: Its headline row of `confirmation`: measured in left-out cohorts, or else forecast.
         forecast: The same of `replication`.
-        left_out: By cohort, its own rows of those two tables, as `confirmation` and `replication`.
+        left_out: The names of the cohorts in which those were measured.
         held_out: Its row of `performance` in the headline metric.
         ranking: The same for the metric that needs no cut-off: the AUC, the C-index or the correlation.
         curve: Its rows of `replication` for studies of each size, unless cohorts were left out.
@@ -51,7 +51,7 @@ class ListResult:
         self.k, self.own_size = k, own_size
         self.curve: list[Any] = []
         self.confirmations: list[Any] = []
-        self.left_out: dict[str, dict[str, Any]] = defaultdict(dict)
+        self.left_out: list[str] = []
         self.directions: list[Any] = []
         self.replicates: dict[str, dict[int, float]] = defaultdict(dict)
 
@@ -166,12 +166,14 @@ def gather(tables: Tables) -> list[Evidence]:
         result.confirmation = row
     for result, row in results(scope.headline_replication(tables)):
         result.forecast = row
-    for name in ("confirmation", "replication"):
-        for result, row in results(getattr(tables, name)):
-            if row.cohort:
-                result.left_out[row.cohort][name] = row
-            elif not found[row.dataset].cohorts:
-                (result.curve if name == "replication" else result.confirmations).append(row)
+    for result, row in results(tables.confirmation):
+        if row.cohort:
+            result.left_out.append(row.cohort)
+        elif not found[row.dataset].cohorts:
+            result.confirmations.append(row)
+    for result, row in results(tables.replication):
+        if not found[row.dataset].cohorts:
+            result.curve.append(row)
     for result, row in results(scope.headline_performance(tables)):
         result.held_out = row
     for result, row in results(tables.performance):

@@ -11,6 +11,7 @@ from featstab.datasets.annotation.variation import labels_of
 from featstab.datasets.dataset import Dataset, with_notices
 from featstab.datasets.preprocessing.split import filled
 from featstab.stats.covariates import is_quantity
+from featstab.stats.prediction.transfer import typical_ratio
 from featstab.stats.study import find_pairs
 from featstab.support.errors import InputError
 from featstab.support.notices import about
@@ -54,9 +55,8 @@ def _on_scale_of(reference: Dataset, cohort: Dataset) -> Dataset:
     A factor for each gene would erase how much the genes vary, or tell it from a cohort that is left out.
     """
     theirs, ours = filled(reference.X.to_numpy()), filled(cohort.X.to_numpy())
-    wanted, spreads = theirs.std(axis=0), ours.std(axis=0)
-    varying = (theirs != theirs[0]).any(axis=0) & (ours != ours[0]).any(axis=0)
-    factor = np.median(wanted[varying] / spreads[varying]) if varying.any() else 1.0
+    # Less its first value, a constant gene has an SD of exactly 0.
+    factor = typical_ratio((theirs - theirs[0]).std(axis=0), (ours - ours[0]).std(axis=0))
     return replace(cohort, X=(cohort.X - ours.mean(axis=0)) * factor + theirs.mean(axis=0))
 
 

@@ -47,10 +47,14 @@ def on_training_scale(X: np.ndarray, marks: np.ndarray, means: np.ndarray, sds: 
         means: The mean of each of those genes in training.
         sds: Their SDs in training.
     """
-    spreads = marks.std(axis=0)
-    varying = (spreads > 0) & (sds > 0)
-    ratio = np.median(spreads[varying] / sds[varying]) if varying.any() else 1.0
+    ratio = typical_ratio(marks.std(axis=0), sds)
     return X / ratio + np.median(means - marks.mean(axis=0) / ratio)
+
+
+def typical_ratio(sds: np.ndarray, other_sds: np.ndarray) -> float:
+    """Give the median ratio of the genes' SDs in two cohorts, among those that vary in both; else 1."""
+    varying = (sds > 0) & (other_sds > 0)
+    return float(np.median(sds[varying] / other_sds[varying])) if varying.any() else 1.0
 
 
 def adapt_cohort(Z: np.ndarray, class_means: np.ndarray) -> Adapted:
