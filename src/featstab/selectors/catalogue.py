@@ -77,18 +77,9 @@ BUILT_IN = {
     ),
     "gene_list": Listing("filters.gene_list:GeneList", "your own list or a published one"),
     "multisurf": Listing("filters.relief.multisurf:MultiSURF", "MultiSURF", (URBANOWICZ,)),
-    "surf": Listing(
-        "filters.relief.variants:SURF", "SURF, through skrebate", (URBANOWICZ,), libraries=("skrebate",)
-    ),
-    "surfstar": Listing(
-        "filters.relief.variants:SURFstar", "SURF*, through skrebate", (URBANOWICZ,), libraries=("skrebate",)
-    ),
-    "multisurfstar": Listing(
-        "filters.relief.variants:MultiSURFstar",
-        "MultiSURF*, through skrebate",
-        (URBANOWICZ,),
-        libraries=("skrebate",),
-    ),
+    "surf": Listing("filters.relief.variants:SURF", "SURF", (URBANOWICZ,)),
+    "surfstar": Listing("filters.relief.variants:SURFstar", "SURF*", (URBANOWICZ,)),
+    "multisurfstar": Listing("filters.relief.variants:MultiSURFstar", "MultiSURF*", (URBANOWICZ,)),
     "svm": Listing("models.svm:SVM", "weights of a linear SVM"),
     "svm_rfe": Listing("models.svm:SVMRFE", "recursive elimination with a linear SVM", (GUYON,)),
     "rf_gini": Listing("models.forests.forest:RFGini", "a random forest's importances", (BREIMAN,)),

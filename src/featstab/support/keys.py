@@ -18,7 +18,6 @@ LIBRARIES = (
     "numba",
     "torch",
     "shap",
-    "skrebate",
     "pydeseq2",
     "scikit-survival",
     "rpy2",
