@@ -1,5 +1,7 @@
 """The genes, samples and patients that two datasets have in common."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -17,37 +19,11 @@ from featstab.stats.background import Background
 #: With fewer features, different samples may rank them alike.
 FEWEST_RANKED = 100
 
-
-def share_samples(a: Dataset, b: Dataset) -> bool:
-    """Tell whether two datasets have samples in common, by their values alone.
-
-    The samples may be renamed, transformed or cut to other genes. Genes are matched by ID, symbol or place.
-    """
-    A, B = a.X.to_numpy(), b.X.to_numpy()
-    _, in_a, in_b, _ = shared_columns(a, b)
-    some = spaced(len(in_a), FEATURES)
-    if len(in_a) > 1 and copies(A[:, in_a[some]], B[:, in_b[some]]).any():
-        return True
-    return len(in_a) < A.shape[1] == B.shape[1] and bool(copies(A, B).any())
+Naming = Callable[[str, Dataset], pd.Series]
 
 
-def shared_columns(a: Dataset, b: Dataset) -> tuple[pd.Index, np.ndarray, np.ndarray, str]:
-    """Find the shared names and their columns in each dataset, with the key that finds most of them."""
-    matches: list[tuple[pd.Index, np.ndarray, np.ndarray, str]] = []
-    # Features that are only numbered, V1, V2 and so on, are the same if there are as many of them.
-    unrelated = a.X.shape[1] != b.X.shape[1] and are_numbered(a.X.columns) and are_numbered(b.X.columns)
-    for key in ("ID", "ID without its version", "symbol", "symbol in any case"):
-        if matches and len(matches[0][0]) == min(a.X.shape[1], b.X.shape[1]):
-            break
-        in_a, in_b = _columns_by(key, a), _columns_by(key, b)
-        names = in_a.index[in_a.index.isin(in_b.index) & ~(unrelated & in_a.index.isin(a.X.columns))].rename(
-            "feature"
-        )
-        matches.append((names, in_a[names].to_numpy(), in_b[names].to_numpy(), key))
-    return max(matches, key=lambda match: len(match[0]))
-
-
-def _columns_by(key: str, dataset: Dataset) -> pd.Series:
+def columns_by(key: str, dataset: Dataset) -> pd.Series:
+    """Map each name of this kind, such as "symbol", to one of the dataset's columns."""
     ids = dataset.X.columns
     if key == "symbol in any case":
         names = ids if dataset.symbols is None else dataset.symbols.fillna("")
@@ -56,6 +32,40 @@ def _columns_by(key: str, dataset: Dataset) -> pd.Series:
         return highest_mean(dataset.X.to_numpy(), first_genes(dataset.symbols.fillna("")))
     columns = pd.Series(np.arange(len(ids)), index=unversioned(ids) if "version" in key else ids)
     return columns[~columns.index.duplicated()]
+
+
+def share_samples(a: Dataset, b: Dataset, naming: Naming = columns_by) -> bool:
+    """Tell whether two datasets have samples in common, by their values alone.
+
+    The samples may be renamed, transformed or cut to other genes. Genes are matched by ID, symbol or place.
+    For many pairs, pass a cached `columns_by` as `naming`.
+    """
+    A, B = a.X.to_numpy(), b.X.to_numpy()
+    _, in_a, in_b, _ = shared_columns(a, b, naming)
+    some = spaced(len(in_a), FEATURES)
+    if len(in_a) > 1 and copies(A[:, in_a[some]], B[:, in_b[some]]).any():
+        return True
+    return len(in_a) < A.shape[1] == B.shape[1] and bool(copies(A, B).any())
+
+
+def shared_columns(
+    a: Dataset, b: Dataset, naming: Naming = columns_by
+) -> tuple[pd.Index, np.ndarray, np.ndarray, str]:
+    """Find the shared names and their columns in each dataset, with the key that finds most of them."""
+    matches: list[tuple[pd.Index, np.ndarray, np.ndarray, str]] = []
+    # Features that are only numbered, V1, V2 and so on, are the same if there are as many of them.
+    unrelated = a.X.shape[1] != b.X.shape[1] and are_numbered(a.X.columns) and are_numbered(b.X.columns)
+    for key in ("ID", "ID without its version", "symbol", "symbol in any case"):
+        if matches and len(matches[0][0]) == min(a.X.shape[1], b.X.shape[1]):
+            break
+        in_a, in_b = naming(key, a), naming(key, b)
+        there = in_b.index.get_indexer(in_a.index)
+        shared = there >= 0
+        if unrelated:
+            shared &= ~in_a.index.isin(a.X.columns)
+        names = in_a.index[shared].rename("feature")
+        matches.append((names, in_a.to_numpy()[shared], in_b.to_numpy()[there[shared]], key))
+    return max(matches, key=lambda match: len(match[0]))
 
 
 def copies(A: np.ndarray, B: np.ndarray) -> np.ndarray:

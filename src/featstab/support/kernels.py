@@ -14,7 +14,7 @@ from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 
 from featstab.support.compiling import announce_compilation
-from featstab.support.imports import names_in
+from featstab.support.imports import collection_paused, names_in
 from featstab.support.keys import digest
 
 #: After waiting so many seconds for another process's compilation, a process makes its own.
@@ -38,7 +38,7 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 def _in_turn(load_or_compile: Callable[[Any], Any], lock_file: Path, signature: Any) -> Any:
     """Wait for any process that is compiling the same kernel, so that this one only has to load it."""
     # Numba's own lock comes first, as it does when one kernel calls another.
-    with global_compiler_lock, ExitStack() as locks:
+    with global_compiler_lock, collection_paused(), ExitStack() as locks:
         with suppress(OSError, NotImplementedError):  # The disk has no locks, or the wait was too long.
             locks.enter_context(FileLock(lock_file, timeout=LONGEST_WAIT))
         return load_or_compile(signature)

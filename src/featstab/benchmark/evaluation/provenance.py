@@ -1,6 +1,7 @@
 """The record of a run: its datasets, splits and fits, and the manifest."""
 
 import json
+from functools import cache
 from itertools import combinations
 from typing import Any
 
@@ -17,7 +18,7 @@ from featstab.benchmark.tables.manifest import Manifest
 from featstab.benchmark.tables.rows import Rows
 from featstab.datasets.annotation.outcomes.times import is_date
 from featstab.datasets.dataset import Dataset
-from featstab.datasets.overlap import share_samples
+from featstab.datasets.overlap import columns_by, share_samples
 from featstab.selectors.plugins.r.bridge import r_versions
 from featstab.stats.prediction.kinds import PREDICTIONS
 from featstab.support.keys import digest, versions
@@ -29,10 +30,10 @@ STEPS = {"shuffling": "control"}
 
 def first_of_its_samples(datasets: list[DatasetPlan]) -> dict[DatasetPlan, str]:
     """Map each dataset that shares samples with earlier ones, directly or not, to the first of them."""
-    leader = list(range(len(datasets)))
+    leader, naming = list(range(len(datasets))), cache(columns_by)
     for a, b in combinations(range(len(datasets)), 2):
-        pair = datasets[a], datasets[b]
-        if leader[a] != leader[b] and pair[0].cohorts is None and share_samples(*(x.dataset for x in pair)):
+        first, second = datasets[a].dataset, datasets[b].dataset
+        if leader[a] != leader[b] and datasets[a].cohorts is None and share_samples(first, second, naming):
             joined = leader[a], leader[b]
             leader = [min(joined) if each in joined else each for each in leader]
     return {

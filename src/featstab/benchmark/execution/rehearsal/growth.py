@@ -10,9 +10,9 @@ import pandas as pd
 
 from featstab.benchmark.execution.rehearsal.usage import PATIENCE_SECONDS, RehearsalError
 from featstab.benchmark.planning.dataset_plan import DatasetPlan
-from featstab.datasets.candidates import keep_features
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.limits import memory_at_hand
+from featstab.datasets.networks.cutting import keep_features
 from featstab.support.errors import InputError
 
 #: Samples and features.
