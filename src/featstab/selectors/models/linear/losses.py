@@ -87,15 +87,16 @@ def hessian_times(z: np.ndarray, response: Response, model: Quadratic, product: 
 
     Cox's model has no intercept. With only the diagonal of its Hessian it would need many more steps.
     """
-    (_, weight, risks), deaths, n, total = model, response.deaths, len(z), 0.0
+    (_, weight, risks), deaths, n = model, response.deaths, len(z)
     if response.family != COX:
-        mean = 0.0
+        mean = mass = weight.dtype.type(0)  # The sums have the weights' precision.
         for i in range(n):
-            mean, total = mean + weight[i] * z[i], total + weight[i]
-        mean /= total
+            mean, mass = mean + weight[i] * z[i], mass + weight[i]
+        mean /= mass
         for i in range(n):
             product[i] = weight[i] * (z[i] - mean)
         return mean
+    total = 0.0
     for i in range(n - 1, -1, -1):
         total += risks[0, i] * z[i]
         product[i] = total * risks[1, i]

@@ -98,9 +98,10 @@ def descend(
     # Only Cox's products are too dear to make again at each move.
     products = np.empty((len(active) if cox else 1, n), np.float32)
     order, stayed = np.empty(len(active), np.int64), np.empty(len(active), np.int64)
+    rough = Quadratic(model.residual, weight, model.risks)
     for m in range(len(active)):
         j, product, order[m], stayed[m] = active[m], products[m if cox else 0], m, 0
-        centre[m] = hessian_times(Z[j], response, model, product)
+        centre[m] = hessian_times(Z[j], response, rough, product)
         curvature[m] = max(dot(Z, j, product), 1e-12) + smoothing[0][j]
         at_start[m] = gradient[j] + smoothing_gradient(smoothing, j, b) - centre[m] * total
     state, settled = 1, False
