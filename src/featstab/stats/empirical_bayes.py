@@ -10,7 +10,7 @@ import numpy as np
 GRID = np.concatenate([np.arange(0, 6, 0.25), np.arange(6, 12, 0.5), np.arange(12, 40)])
 #: Steps of the EM algorithm. Stopping before it converges keeps the distribution smooth.
 STEPS = 100
-#: The posterior is worked out for z in steps of this, and interpolated in between, to about 1e-5.
+#: The posterior is worked out for z in steps of this, and interpolated in between, to within 0.001.
 Z_STEP = 0.01
 
 
@@ -34,16 +34,18 @@ class EffectPrior:
 
     def posterior(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Give the mean and the standard deviation of the true z behind each observed one."""
-        steps, mean, sd = self._posterior_by_step
-        return np.sign(z) * np.interp(np.abs(z), steps, mean), np.interp(np.abs(z), steps, sd)
+        beyond, steps = np.modf(np.minimum(np.abs(z), self.values.max()) / Z_STEP)
+        below, above = (self._posterior_by_step.take(steps.astype(int) + up, axis=1) for up in (0, 1))
+        mean, sd = below + beyond * (above - below)
+        return np.sign(z) * mean, sd
 
     @cached_property
-    def _posterior_by_step(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _posterior_by_step(self) -> np.ndarray:
         z = np.arange(0, self.values.max() + 1, Z_STEP)
         chances = _density(z, self.values) * self.weights
         chances /= chances.sum(axis=1, keepdims=True)
         mean = chances @ self.values
-        return z, mean, np.sqrt(np.maximum(chances @ self.values**2 - mean**2, 0))
+        return np.array([mean, np.sqrt(np.maximum(chances @ self.values**2 - mean**2, 0))])
 
 
 def _density(observed: np.ndarray, true: np.ndarray) -> np.ndarray:

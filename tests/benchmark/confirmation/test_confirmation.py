@@ -42,6 +42,17 @@ def test_empirical_bayes_gives_the_posterior_of_a_normal_prior():
     assert mean == pytest.approx([0, 1.6, 3.2], abs=0.1) and sd == pytest.approx(np.sqrt(0.8), abs=0.1)
 
 
+def test_the_posterior_is_that_of_bayes_rule_between_the_steps_too():
+    z = np.abs(np.random.default_rng(0).standard_t(3, 2000)).clip(0, 37)
+    prior = EffectPrior.learn(z)
+    chances = np.exp(-np.square(z[:, None] - prior.values) / 2) * prior.weights
+    first, second = (chances @ prior.values**power / chances.sum(axis=1) for power in (1, 2))
+    mean, sd = prior.posterior(z)
+    assert mean == pytest.approx(first, abs=1e-3) and sd == pytest.approx(
+        np.sqrt(second - first**2), abs=1e-3
+    )
+
+
 def test_the_list_its_genes_their_effects_and_the_samples_needed_match_the_truth():
     found = []
     for seed in range(4):
