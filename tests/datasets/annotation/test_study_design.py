@@ -98,12 +98,13 @@ def test_small_tables_of_noise_have_no_clusters():
         )
 
 
-@pytest.mark.parametrize(("repeats", "unpaired"), [(1, 'groups to "none"'), (3, "an ID of its own")])
-def test_patients_who_may_be_numbered_anew_in_each_class_need_their_values_or_the_option(repeats, unpaired):
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_patients_numbered_anew_in_each_class_are_no_pairs(repeats):
     own, numbers = blocks(repeats), blocks(repeats) % (24 // repeats)
     columns = {"patient": [f"P{n + 1}" for n in numbers]}
-    with pytest.raises(InputError, match=f'P1, P2.*pairs, set the option groups to "patient".*{unpaired}'):
-        study((own, 1), columns=columns)
+    apart = study((own, 1), columns=columns)
+    assert codes(apart) == (None if repeats == 1 else list(own))
+    assert "taken for different subjects" in " ".join(apart.notices)
     assert codes(study((own, 1), (numbers, 0.7), columns=columns)) == list(numbers)
     assert codes(study((own, 1), columns=columns, groups="patient")) == list(numbers)
 

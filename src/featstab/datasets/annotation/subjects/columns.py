@@ -56,16 +56,15 @@ def find_subjects(
         )
     for column in named:
         if not column[column != ""].is_unique:
-            _require_shown_pairs(dataset, values, column)
-            return column, []
+            return _paired_if_alike(dataset, values, column)
 
     # If the table says that each sample has a patient of its own, a few large groups are no subjects.
     if (name := _alike_column(dataset, table, values, known, refuse=not named)) is not None:
-        subjects = labels_of(table[name])
-        _require_shown_pairs(dataset, values, subjects)
+        subjects, notices = _paired_if_alike(dataset, values, labels_of(table[name]))
         return subjects, [
             f'Samples with the same "{name}" are far more alike than others, so it is taken for the subject. '
-            'The option groups names another column, or "none".'
+            'The option groups names another column, or "none".',
+            *notices,
         ]
     if named or not cluster or values.shape[1] < FEWEST_FEATURES:
         return (named[0] if named else None), []
@@ -134,18 +133,15 @@ def _subjects_or_subtypes(dataset: Dataset, seen: str, column: str) -> InputErro
     )
 
 
-def _require_shown_pairs(dataset: Dataset, values: np.ndarray, ids: pd.Series) -> None:
-    """Refuse subjects who pair the classes by their numbers alone, since each class may number its own."""
+def _paired_if_alike(dataset: Dataset, values: np.ndarray, ids: pd.Series) -> tuple[pd.Series, list[str]]:
+    """Part the subjects that only share a number, because each class numbers its own from 1."""
     outcome = dataset.outcome
     if not outcome.classes or values.shape[1] < FEWEST_FEATURES or not only_numbered(ids):
-        return
-    subjects = np.where(ids == "", ids.index, ids)
-    if find_pairs(outcome, subjects) is None or agree_across(values, ids.to_numpy(), outcome.values) < PAIRED:
-        return
-    repeated = pd.MultiIndex.from_arrays([subjects, outcome.values]).has_duplicates
-    unpaired = "give each subject an ID of its own" if repeated else 'set the option groups to "none"'
-    raise InputError(
-        f'{dataset.name}: the same "{ids.name}" ({examples(ids[ids != ""].unique(), 3)}) occurs in several '
-        "classes, but those samples are not clearly more alike than others. If they are pairs, set the "
-        f'option groups to "{ids.name}"; if each class numbers its own subjects, {unpaired}'
-    )
+        return ids, []
+    paired = find_pairs(outcome, np.where(ids == "", ids.index, ids)) is not None
+    if not paired or agree_across(values, ids.to_numpy(), outcome.values) < PAIRED:
+        return ids, []
+    return (dataset.y + " " + ids).where(ids != "", "").rename(ids.name), [
+        f'Samples with the same "{ids.name}" in different classes are no more alike than others, so they are '
+        "taken for different subjects. If they are pairs, name that column with the option groups."
+    ]
