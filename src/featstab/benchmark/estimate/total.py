@@ -9,8 +9,9 @@ import psutil
 
 from featstab.benchmark.estimate.evaluation import rehearse_evaluation
 from featstab.benchmark.execution.bundles import bundle
-from featstab.benchmark.execution.executor import HANDLING_SECONDS, workers_wanted
+from featstab.benchmark.execution.executor import workers_wanted
 from featstab.benchmark.execution.fits import StoredFits
+from featstab.benchmark.execution.pace import HANDLING_SECONDS
 from featstab.benchmark.execution.plugins import in_current_generation, with_randomness_found
 from featstab.benchmark.execution.rehearsal.growth import Growth
 from featstab.benchmark.execution.rehearsal.memory import worker_memory

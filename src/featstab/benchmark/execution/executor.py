@@ -1,7 +1,7 @@
 """Make what the store lacks, and store each result as it arrives."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from itertools import chain
 from typing import Any
@@ -13,6 +13,7 @@ from featstab.benchmark.execution.batch import BatchPool
 from featstab.benchmark.execution.bundles import bundle, payload_for, task_for
 from featstab.benchmark.execution.cluster import ClusterPool
 from featstab.benchmark.execution.fits import StoredFits
+from featstab.benchmark.execution.pace import Pace
 from featstab.benchmark.execution.pool import LocalPool, Order, Pool, completed, completed_here
 from featstab.benchmark.execution.progress import Reporter
 from featstab.benchmark.execution.rehearsal.memory import workers_that_fit
@@ -30,19 +31,12 @@ FAILURES_BEFORE_GIVING_UP = 3
 WHOLE_BYTES = 50 * 2**20
 #: About what it takes to start a worker.
 SMALL_SECONDS = 2
-#: About what it takes to send and store a fit, however quick.
-HANDLING_SECONDS = 0.005
 FIRST_USE = "Compiling some code on its first use, which can take a minute. Later runs skip this step."
 
 
 def workers_wanted(resources: Resources) -> int:
     """Give the number of workers that was asked for, or else that of the cores."""
     return joblib.cpu_count() if resources.jobs is None or resources.jobs == -1 else resources.jobs
-
-
-def _work(jobs: Iterable[Job]) -> float:
-    """Weigh fits against each other, for the time that is left."""
-    return sum(job.cost + HANDLING_SECONDS for job in jobs)
 
 
 def _agree(old: Entry, new: Entry) -> bool:
@@ -140,8 +134,14 @@ class Executor:
         small = sum(job.cost if job.method.is_plain else np.inf for job in missing) < SMALL_SECONDS
         limited = [job for job in missing if self.most_workers(job.method, job.data)]
         others = [job for job in missing if not self.most_workers(job.method, job.data)]
-        with self.progress("Fitting", len(missing), work=_work(missing)) as advance:
-            orders, limited_orders = (self._orders(jobs, advance, brief) for jobs in (others, limited))
+        pace = Pace(missing)
+        with self.progress("Fitting", len(missing)) as advance:
+
+            def finish(jobs: list[Job], seconds: float = 0) -> None:
+                pace.finish(jobs, seconds)
+                advance(len(jobs), (pace.seconds_spent, pace.seconds_left))
+
+            orders, limited_orders = (self._orders(jobs, finish, brief) for jobs in (others, limited))
             for group, reply in self.run(orders, small=small, limited=limited_orders):
                 for job in group:
                     if failure := reply.lost or reply.failures.get(fits.key(job)):
@@ -150,23 +150,26 @@ class Executor:
                     else:
                         self._working.add((job.data, job.method))
                         fits.made.add(fits.key(job))
-                advance(len(group), _work(group))
+                finish(group, reply.seconds)
 
     def disagreeing(self, jobs: list[Job]) -> list[Job]:
         """Make these stored fits again, and give those that now fail or come out otherwise."""
         found = []
-        for (job,), reply in self.run(self._orders(jobs, lambda *_: None), keep=False):
+        for (job,), reply in self.run(self._orders(jobs, lambda _: None), keep=False):
             old, made = self.fits.entry(job), reply.entries.get(self.fits.key(job))
             if made is None or not _agree(old, Entry.from_bytes(made)):
                 found.append(job)
         return found
 
-    def _orders(self, jobs: list[Job], advance: Any, brief: bool = False) -> Iterator[Order[list[Job]]]:
+    def _orders(
+        self, jobs: list[Job], skip: Callable[[list[Job]], None], brief: bool = False
+    ) -> Iterator[Order[list[Job]]]:
         timeout = self._resources.timeout
         for group in bundle(jobs):
             hopeless = {self.fits.key(job): reason for job in group if (reason := self._hopeless(job))}
             self.fits.failures.update(hopeless)
-            advance(len(hopeless), _work(job for job in group if self.fits.key(job) in hopeless))
+            if hopeless:
+                skip([job for job in group if self.fits.key(job) in hopeless])
             if group := [job for job in group if self.fits.key(job) not in hopeless]:
                 task, data = task_for(group, self.fits, brief), group[0].data
                 limited = bool(self.most_workers(group[0].method, data))

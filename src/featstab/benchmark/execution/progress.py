@@ -13,8 +13,6 @@ from featstab.support.wording import count
 
 #: A log gets its first line after so many seconds. The pauses then grow, up to the longest.
 FIRST_LINE_SECONDS, LONGEST_PAUSE_SECONDS = 30.0, 600.0
-#: The first items include starting and compiling. The time left is told only after this share or time.
-TELLING_SHARE, TELLING_SECONDS = 0.02, 300
 
 
 def pause_after(seconds: float) -> float:
@@ -37,8 +35,7 @@ class _Standing(ProgressColumn):
         text = duration(elapsed)
         if task.total:
             text = f"{round(fields['done']):,} of {fields['items']:,} after {text}"
-        is_telling = task.percentage >= 100 * TELLING_SHARE or elapsed > TELLING_SECONDS
-        if task.total and task.completed and is_telling:
+        if task.total and task.completed:
             text += f"; about {duration(elapsed * (task.total / task.completed - 1))} left"
         return Text(text)
 
@@ -53,23 +50,27 @@ class Reporter:
         self._console.print(text, markup=False, highlight=False, soft_wrap=True)
 
     @contextmanager
-    def progress(self, what: str, items: int | None = None, work: float = 0) -> Iterator[Callable[..., None]]:
-        """Show a step's progress, and give the function that is told of finished items and their work.
+    def progress(self, what: str, items: int | None = None) -> Iterator[Callable[..., None]]:
+        """Show a step's progress, and give the function that is told of finished items.
+
+        If some take longer than others, it also takes the work that is done and that which is left.
 
         Args:
             what: The step's name.
             items: The number of its items, if it has any.
-            work: Their total work in any unit, if some take longer than others.
         """
         live = not self._console.quiet and (self._console.is_terminal or self._console.is_jupyter)
         standing, ended = _Standing(Column(no_wrap=True)), threading.Event()
         hidden = not live or items == 0
         bar = Progress(what, BarColumn(None), standing, console=self._console, transient=True, disable=hidden)
-        number = bar.add_task(what, total=work or items, items=items, done=0)
+        number = bar.add_task(what, total=items, items=items, done=0)
         (task,) = bar.tasks
 
-        def advance(items: float = 1, work: float = 0) -> None:
-            bar.update(number, advance=work or items, done=task.fields["done"] + items)
+        def advance(finished: float = 1, work: tuple[float, float] | None = None) -> None:
+            done = task.fields["done"] + finished
+            bar.update(
+                number, completed=work[0] if work else done, total=sum(work) if work else items, done=done
+            )
 
         def log() -> None:
             while not live and not ended.wait(pause_after(task.elapsed or 0)):

@@ -1,6 +1,7 @@
 """What a worker is sent, and what it sends back."""
 
 import sysconfig
+import time
 import traceback
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -38,6 +39,7 @@ class Reply:
     entries: dict[str, bytes] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     lost: str | None = None
+    seconds: float = 0
 
 
 class Task(Protocol):
@@ -49,11 +51,14 @@ class Task(Protocol):
 
 
 def attempt(task: Task, payload: Payload) -> Reply:
-    """Run a task. An exception becomes a reply that says why it failed."""
+    """Run and time a task. An exception becomes a reply that says why it failed."""
+    start = time.monotonic()
     try:
-        return task.run(payload)
+        reply = task.run(payload)
     except Exception as error:
-        return Reply(lost=describe_error(error))
+        reply = Reply(lost=describe_error(error))
+    reply.seconds = time.monotonic() - start
+    return reply
 
 
 def describe_error(error: BaseException) -> str:

@@ -88,5 +88,6 @@ class Job:
     @property
     def cost(self) -> float:
         """Rough CPU seconds. Where samples outnumber features, their pairs or deep trees take the time."""
-        samples = len(self.split.train)
-        return self.method.selector.cost * samples * max(self.data.n_features, samples) / 1e6
+        samples, selector, classes = len(self.split.train), self.method.selector, self.data.outcome.classes
+        rounds = len(classes) if selector.binary_only and len(classes) > 2 else 1
+        return rounds * selector.cost * samples * max(self.data.n_features, samples) / 1e6
