@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 from scipy.io import loadmat
 
+from featstab.benchmark.planning.dataset_plan import plan_datasets
+from featstab.benchmark.suite import Suite
 from featstab.datasets.cohorts import shared_genes
 from featstab.datasets.load import load_dataset
 from featstab.datasets.networks.read import read_graph
@@ -50,8 +52,9 @@ def test_each_cohort_has_its_shape_and_gets_the_right_transform(name, data_dir):
 def test_tcga_and_scanb_on_hprd(data_dir):
     tcga = load_dataset(data_dir / "tcga_brca", network=data_dir / "networks/hprd.tsv.gz")
     assert (tcga.X.shape[1], tcga.network.nnz // 2) == (8481, 33892)
-    a, b = shared_genes(tcga, load_dataset(data_dir / "scanb"))
-    assert (a.X.shape, b.X.shape) == ((978, 4920), (400, 4920))
+    suite = Suite.build({"datasets": [tcga, load_dataset(data_dir / "scanb")], "resampling": "cross_cohort"})
+    [both] = plan_datasets(suite)
+    assert both.X.shape == (978 + 400, 4920)
 
 
 def test_golub_on_hprd(data_dir):
