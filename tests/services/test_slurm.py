@@ -145,6 +145,31 @@ def test_a_run_says_that_it_waits_and_takes_its_jobs_with_it(tmp_path, launch, e
     eventually(lambda: not queue(), 10)
 
 
+def test_a_run_ends_if_its_jobs_are_cancelled_in_the_queue(tmp_path, launch, eventually):
+    run = launch("out", "--cluster", f"{ONE_JOB},queue=closed")
+    eventually(lambda: "Submitted to SLURM" in (tmp_path / "log").read_text())
+    subprocess.run(["scancel", *queue()], check=True)
+    assert run.wait(120) == 2
+    assert "cancelled before they started" in " ".join((tmp_path / "log").read_text().split())
+
+
+def test_a_job_that_is_cancelled_in_the_queue_is_replaced_once_another_has_worked(
+    tmp_path, launch, eventually
+):
+    def waiting():
+        return set(output("squeue", "--noheader", "--format=%i", "--states=PENDING"))
+
+    (tmp_path / "hold").touch()
+    # The node has room for one such job.
+    run = launch("out", "--cluster", "slurm,jobs=2,cores=5,memory=4GB,interface=lo,log_directory=logs")
+    eventually(lambda: list(tmp_path.glob("busy-*")))
+    (cancelled,) = waiting()
+    subprocess.run(["scancel", cancelled], check=True)
+    eventually(lambda: waiting() - {cancelled})
+    (tmp_path / "hold").unlink()
+    assert run.wait(240) == 0
+
+
 def test_what_slurm_refuses_is_bad_input(launch, cli):
     said = cli(RUN, "out", "--cluster", f"{ONE_JOB},queue=nowhere", status=2).stderr
     assert "invalid partition specified: nowhere" in said

@@ -3,6 +3,7 @@
 import contextlib
 import re
 import shlex
+import subprocess
 import sys
 import tempfile
 import time
@@ -23,6 +24,10 @@ LOG_DIRECTORY = "~/.featstab-jobs"
 REFUSED_SECONDS = 60
 #: A job that has not connected this long after its start never will. Dask itself tries for a minute.
 STARTING_SECONDS = 300
+#: Lists the user's waiting and running jobs. dask-jobqueue never asks, and so misses a cancelled one.
+QUEUE_COMMANDS = {"slurm": ("squeue", "--me", "--noheader", "--format=%i")}
+#: The queue is read this often, and only while a job is not connected.
+QUEUE_SECONDS = 30
 #: dask-jobqueue would take a text for a list of its letters.
 LISTS = ("job_extra_directives", "job_directives_skip", "job_script_prologue", "worker_extra_args")
 #: Dask serves its status without a login, so only the machine itself may ask.
@@ -41,6 +46,10 @@ class BatchPool(ClusterPool):
         #: When each job that is not connected was first seen to have started, and whether any ever connected.
         self._started: dict[str, float] = {}
         self._has_worked = False
+        #: The jobs in the queue when it was last read, and those that have left it.
+        self._queued: set[str] = set()
+        self._ended: set[str] = set()
+        self._queue_command, self._next_reading = QUEUE_COMMANDS.get(wanted.system), 0.0
         self._failure: InputError | None = None
         settings = wanted.model_dump(exclude={"system", "jobs"})
         with contextlib.ExitStack() as opened:
@@ -51,6 +60,7 @@ class BatchPool(ClusterPool):
                 for _ in range(wanted.jobs):
                     self._cluster.worker_spec.update(self._cluster.new_worker_spec())
                 self._cluster.sync(self._replace_jobs)
+                self._read_queue()
             except (OSError, RuntimeError, TypeError, ValueError) as error:
                 raise InputError(f"the option cluster: cannot submit its jobs: {_cause(error)}") from None
             client = opened.enter_context(Client(self._cluster, set_as_default=False))
@@ -81,10 +91,13 @@ class BatchPool(ClusterPool):
         if not self._has_worked:
             # Until one job has connected, new ones would only fail as the first did.
             if len(silent) == len(self._cluster.worker_spec):
-                self._failure = InputError(
-                    "the option cluster: its jobs started, but none reached this machine. If the nodes use "
-                    f"another network, name it, as in interface=ib0. {self._last_log()}"
-                )
+                cause = "were cancelled before they started."
+                if self._started:
+                    cause = (
+                        "started, but none reached this machine. If the nodes use another network, name it, "
+                        "as in interface=ib0."
+                    )
+                self._failure = InputError(f"the option cluster: its jobs {cause} {self._last_log()}".strip())
         elif time.monotonic() >= self._next_try:
             try:
                 self._cluster.sync(self._replace_jobs, silent)
@@ -93,16 +106,29 @@ class BatchPool(ClusterPool):
                 self._say(f"A new job was refused, and will be submitted again: {_cause(error)}")
 
     def _silent_jobs(self) -> list[str]:
-        """Name the jobs that have had a log for long, and so have started, but are not connected."""
+        """Name the jobs that will never connect: they have ended, or have had a log for long."""
         connected = {worker["name"] for worker in list(self._cluster.scheduler_info["workers"].values())}
         self._has_worked |= bool(connected)
         logged = {number for file in self._logs.glob("[!.]*") for number in re.findall(r"\d+", file.name)}
         jobs, now = dict(self._cluster.workers), time.monotonic()
-        started = {
-            name: job.job_id for name, job in jobs.items() if name not in connected and job.job_id in logged
-        }
-        self._started = {job: self._started.get(job, now) for job in started.values()}
-        return [name for name, job in started.items() if now - self._started[job] > STARTING_SECONDS]
+        awaited = {name: job.job_id for name, job in jobs.items() if name not in connected}
+        self._started = {job: self._started.get(job, now) for job in awaited.values() if job in logged}
+        if awaited:
+            self._read_queue()
+        late = {job for job, start in self._started.items() if now - start > STARTING_SECONDS}
+        return [name for name, job in awaited.items() if job in late or job in self._ended]
+
+    def _read_queue(self) -> None:
+        """Note which jobs have left the queue. One that it never listed may wait on another cluster."""
+        if self._queue_command is None or time.monotonic() < self._next_reading:
+            return
+        self._next_reading = time.monotonic() + QUEUE_SECONDS
+        with contextlib.suppress(OSError, subprocess.SubprocessError):
+            listed = subprocess.check_output(
+                self._queue_command, text=True, stderr=subprocess.DEVNULL, timeout=QUEUE_SECONDS
+            ).split()
+            self._ended |= self._queued.difference(listed)
+            self._queued = set(listed)
 
     def _job_ids(self) -> str:
         numbers = sorted(int(job.job_id) for job in list(self._cluster.workers.values()))
