@@ -133,7 +133,7 @@ def _build(name: str, columns: Mapping[str, Any], length: int) -> pd.DataFrame:
         column: _typed(columns[column] if column in columns else np.full(length, np.nan), kind)
         for column, kind in SCHEMAS[name].items()
     }
-    return pd.DataFrame(typed, copy=False)
+    return pd.DataFrame(typed)
 
 
 def _typed(values: Any, kind: type) -> Any:
