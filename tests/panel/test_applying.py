@@ -262,3 +262,23 @@ def test_a_genes_offset_and_a_samples_level_change_no_adapted_score(panel, new):
     other = 1.5 * X + rng.normal(0, 4, X.shape[1]) + rng.normal(30, 1, (len(X), 1))
     own, moved = (apply_panel(panel, values, adapt=True, transform="none").table for values in (X, other))
     np.testing.assert_allclose(moved["score"], own["score"], atol=1e-6)
+
+
+@pytest.mark.parametrize("columns", [["label"], ["size"], ["time", "event"]])
+def test_an_assay_of_the_panels_genes_alone_is_adapted_whatever_its_unit(cohort, build, new, columns):
+    X, table = cohort()
+    panel = build(X, table[columns])
+    assay = new[0][[gene.id for gene in panel.genes]]
+    plain, own, *others = (
+        apply_panel(panel, assay * unit, adapt=adapt, transform="none").table["score"]
+        for unit, adapt in ((1, False), (1, True), (0.3, True), (4, True))
+    )
+    assert own.std() == pytest.approx(plain.std(), rel=0.2)
+    for scores in others:
+        np.testing.assert_allclose(scores, own, atol=1e-6)
+
+
+def test_an_assay_of_one_class_is_not_stretched_into_two(panel, cohort):
+    tumours = cohort(60, seed=3)[0][[gene.id for gene in panel.genes]][1::2]
+    with pytest.raises(InputError, match="look like a single class"):
+        apply_panel(panel, 4 * tumours, adapt=True, transform="none")

@@ -128,7 +128,7 @@ def _lock(plan: Plan, tables: Tables) -> Panel:
     held_out = planned.dataset.X.index.get_indexer(tables.predictions["sample"])
     factors = calibration_factors(tables.predictions, Observed.of(outcome, planned.batches).take(held_out))
     model = LockedModel.train(name, X, outcome, planned.batches, factors)
-    defined = tables.performance[np.isfinite(tables.performance["value"])].itertuples()
+    defined = scope.main_performance(tables).dropna(subset="value").itertuples()
     Z = model.standardised(X)
     genes = tuple(gene_of(dataset, id) for id in ids)
     merge: Literal["mean", "median"] = "median" if options.collapse == "median" else "mean"

@@ -18,7 +18,13 @@ from featstab.datasets.spec import DatasetOptions
 from featstab.panel.samples import NewSamples
 from featstab.panel.stored import Gene, Panel, Platform, RawValues
 from featstab.stats.background import group_means
-from featstab.stats.prediction.transfer import Adapted, adapt_cohort, on_training_scale
+from featstab.stats.prediction.transfer import (
+    Adapted,
+    adapt_cohort,
+    on_training_scale,
+    spread_apart_from_classes,
+    typical_ratio,
+)
 from featstab.support.errors import InputError
 from featstab.support.wording import count, examples
 
@@ -79,6 +85,7 @@ def describe_platform(dataset: Dataset, Z: np.ndarray) -> Platform:
     sds = (marks - shifts[:, None]).std(axis=0)
     strata = (marks[outcome.strata == code] - marks.mean(axis=0) for code in np.unique(outcome.strata))
     usual_offset = max(USUAL_OFFSET, *(_offset(off, sds, len(X)) for off in strata))
+    class_means = group_means(Z, outcome.values) if outcome.classes else Z[:0]
     return Platform(
         landmarks=tuple(gene_of(dataset, id) for id in dataset.X.columns[columns]),
         means=marks.mean(axis=0).tolist(),
@@ -86,7 +93,8 @@ def describe_platform(dataset: Dataset, Z: np.ndarray) -> Platform:
         distance=max(REACH * _distances(Z).max(), DISTANCE_SDS),
         offset=usual_offset + OFFSET_MARGIN + SMALL_STUDY / len(X),
         sds=sds.tolist(),
-        class_means=group_means(Z, outcome.values).tolist() if outcome.classes else (),
+        class_means=class_means.tolist(),
+        gene_sds=spread_apart_from_classes(Z, class_means).tolist(),
         raw_values=_raw_values(dataset),
     )
 
@@ -203,7 +211,7 @@ def adapted(
     panel: Panel, samples: NewSamples, options: DatasetOptions
 ) -> tuple[LogValues, Adapted, list[str]]:
     """Give the log values, the adapted genes, and notices."""
-    raw, source, model = samples.raw, samples.source, panel.model
+    raw, source = samples.raw, samples.source
     if len(raw) < FEWEST_TO_ADAPT:
         raise InputError(
             f"{source}: has {count(len(raw), 'sample')}, and adapting learns from the cohort; "
@@ -225,7 +233,7 @@ def adapted(
     if by_symbol := [gene.symbol or gene.id for gene, found in matches if {*found}.isdisjoint(gene.probes)]:
         notices.append(f"Matched {count(len(by_symbol), 'gene')} by symbol: {examples(by_symbol, 10)}.")
     marks = _merged(logs, landmarks, panel.merge)
-    Z = model.standardised(_rescaled(filled(X), marks, panel.platform))
+    Z = _rescaled(panel, filled(X), marks)
     distances, way_out = _distances(Z - Z.mean(axis=0)), "or more of the platform's genes"
     # Single genes vary more on one platform than on another, so only gross distances are refused.
     limit = REACH * panel.platform.distance
@@ -257,19 +265,28 @@ def values_in(cohort: Dataset, genes: Sequence[Gene], merge: str) -> np.ndarray:
     return _merged(cohort.X, _matched(genes, cohort.X.columns, GeneIndex.of(cohort)), merge)
 
 
-def _rescaled(X: np.ndarray, marks: np.ndarray, platform: Platform) -> np.ndarray:
-    """Bring X to the level and spread of the training samples, as far as the landmarks tell them.
+def _rescaled(panel: Panel, X: np.ndarray, marks: np.ndarray) -> np.ndarray:
+    """Standardise X at the level and spread of the training samples, as the landmarks tell them.
 
     The spread is that of a gene between samples. The spread between genes also holds each probe's own offset.
     """
+    platform = panel.platform
     found, sds = ~np.isnan(marks).all(axis=0), np.array(platform.sds)
     marks = filled(marks[:, found])
     varying = (marks != marks[0]).any(axis=0) & (sds[found] > 0)
     if varying.sum() < FEWEST_LANDMARKS:
-        return X
+        return _rescaled_by_own_genes(panel.model.standardised(X), platform)
     marks, means, sds = marks[:, varying], np.array(platform.means)[found][varying], sds[found][varying]
     shifts = np.median(marks - marks.mean(axis=0), axis=1, keepdims=True)
-    return on_training_scale(X - shifts, marks - shifts, means, sds)
+    return panel.model.standardised(on_training_scale(X - shifts, marks - shifts, means, sds))
+
+
+def _rescaled_by_own_genes(Z: np.ndarray, platform: Platform) -> np.ndarray:
+    """Give the panel's genes their spread in training, where too few landmarks were measured to tell it."""
+    if not platform.gene_sds:
+        return Z
+    spread, centre = spread_apart_from_classes(Z, np.array(platform.class_means)), Z.mean(axis=0)
+    return centre + (Z - centre) / typical_ratio(spread, np.array(platform.gene_sds))
 
 
 def _merged(logs: pd.DataFrame, probes: Sequence[Sequence[str]], how: str) -> np.ndarray:

@@ -71,8 +71,8 @@ class Platform(Part):
 
     A sample's median distance from the `means` of the `landmarks` may be `shift` either way, and that from
     the means of the panel's genes `distance` SDs. A cohort's landmarks may have offsets of `offset` SDs,
-    which earlier panels do not know. `sds` is each landmark's spread between samples, and `class_means` has
-    each class's standardised genes.
+    which earlier panels do not know. `sds` is each landmark's spread between samples. `class_means` has each
+    class's standardised genes, and `gene_sds` their spread apart from the classes, if the panel knows it.
     """
 
     landmarks: tuple[Gene, ...]
@@ -82,6 +82,7 @@ class Platform(Part):
     distance: float
     offset: float | None = None
     class_means: tuple[tuple[float, ...], ...]
+    gene_sds: tuple[float, ...] = ()
     raw_values: RawValues
 
 
@@ -135,7 +136,8 @@ class Panel(Part):
             and len(model.calibration) == len(self.classes),
             "effects": len(self.effects) == len(self.highest) in (0, len(self.genes)),
             "platform": len(platform.means) == len(platform.sds) == len(platform.landmarks)
-            and len(platform.class_means) == len(self.classes),
+            and len(platform.class_means) == len(self.classes)
+            and len(platform.gene_sds) in (0, len(self.genes)),
             "scale": all(len(each) in (0, len(scale.features)) for each in by_feature)
             and len(set(scale.features)) == len(scale.features)
             and probes <= set(scale.features),
@@ -173,9 +175,7 @@ class Panel(Part):
     @property
     def promise(self) -> str:
         """The performance to expect, in words, and on which samples."""
-        where = (
-            "another cohort, with the option adapt" if self.cohorts else "new samples like the panel's own"
-        )
+        where = "another cohort, once it is adapted" if self.cohorts else "new samples like the panel's own"
         return f"Expected on {where}: {in_words(self.outcome, self.expected.performance, self.labels.batch)}."
 
     def __str__(self) -> str:

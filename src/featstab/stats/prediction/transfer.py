@@ -11,6 +11,8 @@ from functools import cache
 import numpy as np
 from scipy.special import logsumexp, ndtri, softmax
 
+from featstab.stats.significance import ROUNDING
+
 #: So many combinations of a mix and a separation are tried for each class.
 CANDIDATES = 128
 #: Classes lie about this far apart in a new cohort, as a share of their distance in training, which the
@@ -55,6 +57,19 @@ def typical_ratio(sds: np.ndarray, other_sds: np.ndarray) -> float:
     """Give the median ratio of the genes' SDs in two cohorts, among those that vary in both; else 1."""
     varying = (sds > 0) & (other_sds > 0)
     return float(np.median(sds[varying] / other_sds[varying])) if varying.any() else 1.0
+
+
+def spread_apart_from_classes(Z: np.ndarray, class_means: np.ndarray) -> np.ndarray:
+    """Give each gene's SD once the directions between the classes are taken out, so that no mix changes it.
+
+    It is 0 where those directions leave nothing, as for one gene and two classes.
+    """
+    rest = Z - Z.mean(axis=0)
+    if len(class_means):
+        contrasts = class_means[1:] - class_means[0]
+        rest = rest - rest @ np.linalg.pinv(contrasts) @ contrasts
+    sds = rest.std(axis=0)
+    return np.where(sds > ROUNDING * Z.std(axis=0), sds, 0)
 
 
 def adapt_cohort(Z: np.ndarray, class_means: np.ndarray) -> Adapted:
