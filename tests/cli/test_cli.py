@@ -40,6 +40,8 @@ def in_process(tmp_path, small_data, monkeypatch, capsys):
         ("--data data --sizes ten", "at least 1"),
         ("--data data --sizes 500", "60 features"),
         ("--data data --classes a", "class"),
+        ("--data data --covariates age --covariates sex", "--covariates is given 2 times for one dataset"),
+        ("--data data --data golub_train --ignore a --ignore b", "put each --ignore after the --data"),
         ("--data data --measures jacard", 'did you mean "jaccard"'),
         ("--data data --resampling loo", "kfold"),
         ("--data data --resampling kfold,fold=3", 'did you mean "folds"'),
@@ -220,6 +222,17 @@ def test_names_and_labels_go_with_their_own_data(in_process):
     line = "inspect --data golub_train --data data/expression.csv.gz --name mine --labels data/labels.csv"
     status, output, _ = in_process(line)
     assert status == 0 and output.index("golub_train") < output.index("mine") < output.index("24 samples")
+
+
+def test_a_flag_with_several_values_gives_each_to_the_data_before_it(in_process):
+    line = "inspect --json --data golub_train --positive ALL --data golub_train --positive AML --name second"
+    first, second = json.loads(in_process(line)[1])["datasets"]
+    assert (set(first["classes"]), set(second["classes"])) == ({"ALL", "rest"}, {"AML", "rest"})
+
+
+def test_a_dry_run_gives_the_notices_on_the_data(in_process):
+    output = in_process(f"run --data data --selectors anova --sizes 5,500 --dry-run --json {QUICK}")[1]
+    assert "data: Sizes above the dataset's 60 features are left out: 500." in json.loads(output)["notices"]
 
 
 def test_a_closed_pipe_and_a_narrow_encoding_lose_no_output(tmp_path, small_data):

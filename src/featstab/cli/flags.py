@@ -9,7 +9,8 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from featstab.cli.printing import printing
-from featstab.cli.values import PER_DATASET, conditions, split
+from featstab.cli.values import NEVER_SHARED, Uses, conditions, split
+from featstab.datasets.spec import DatasetSpec
 from featstab.support.options import FLAGS, help_of
 
 Command = Callable[..., int | None]
@@ -24,7 +25,6 @@ STUDY = (
     *("label_pattern", "outcome", "time_column", "event_column", "event_value", "classes", "positive"),
     *("where", "groups", "batch", "covariates", "features", "network", "candidates", "pseudobulk"),
 )
-REPEATED = ("data", "where", *PER_DATASET)
 #: Flags with a syntax of their own.
 SYNTAX: dict[str, Syntax] = {
     "where": (conditions, "Write er=positive or grade=1,2, and repeat it for more columns."),
@@ -34,7 +34,7 @@ WITH_COMMAS: Syntax = (split, "Separate them with commas.")
 AS_TYPED: Syntax = (None, "")
 #: The switches of a command that takes an `output`.
 SWITCHES = {
-    "quiet": typer.Option("--quiet", "-q", help="Print only warnings and errors."),
+    "quiet": typer.Option("--quiet", "-q", help="Print only what went wrong."),
     "json": typer.Option("--json", help="Print the result as one JSON object, for a script."),
 }
 
@@ -42,7 +42,7 @@ SWITCHES = {
 class Flag:
     """The flag of one option, whose type, help and default come from the option's field."""
 
-    def __init__(self, name: str, field: FieldInfo, heading: str) -> None:
+    def __init__(self, name: str, field: FieldInfo, heading: str, repeats: bool = False) -> None:
         self.name, self.spelling = name, "--" + SHORT_NAMES.get(name, name).replace("_", "-")
         parts = _parts(field.annotation)
         self._read, syntax = SYNTAX.get(name, WITH_COMMAS if list in parts else AS_TYPED)
@@ -50,8 +50,11 @@ class Flag:
         if choices := [repr(part) for part in parts if isinstance(part, str | int)]:
             kind, syntax = type(field.default or ""), f"One of {', '.join(choices)}."
         metavar = {str: "TEXT", int: "N", float: "NUMBER"}.get(kind)
-        if name in REPEATED:
-            kind, syntax = list[str], syntax or "Repeat it for several datasets."
+        if name in ("data", *NEVER_SHARED):
+            syntax = "Repeat it for several datasets."
+        self.repeats = repeats and kind is not bool
+        if self.repeats:
+            kind = list[kind]
         option = typer.Option(
             f"{self.spelling}/--no-{name}" if field.default is True else self.spelling,
             help=f"{help_of(field)} {syntax}",
@@ -62,7 +65,9 @@ class Flag:
         self.parameter = _parameter(name, kind, option)
 
     def value(self, given: Any) -> Any:
-        """Turn what was typed into the option's value."""
+        """Turn what was typed into the option's value or, for a flag that repeats, into one for each use."""
+        if self.repeats and self.name != "where":
+            return Uses(map(self._read, given) if self._read else given)
         return self._read(given) if self._read else given
 
 
@@ -79,7 +84,8 @@ def _parts(annotation: Any) -> list[Any]:
 
 def flags_of(table: type[BaseModel], heading: str, without: Iterable[str] = ()) -> list[Flag]:
     """Make a flag for each option of a table, to be shown under `heading`."""
-    return [Flag(name, field, heading) for name, field in table.model_fields.items() if name not in without]
+    fields = {name: field for name, field in table.model_fields.items() if name not in without}
+    return [Flag(name, field, heading, repeats=table is DatasetSpec) for name, field in fields.items()]
 
 
 def _place(flag: Flag) -> int:

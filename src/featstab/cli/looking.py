@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 
 from featstab.cli import records
-from featstab.cli.flags import with_flag_groups
+from featstab.cli.flags import Flag, with_flag_groups
 from featstab.cli.printing import Output, print_table, say
 from featstab.cli.running import DATA, Given, Reference, find_modules_here
 from featstab.cli.values import datasets_of
+from featstab.datasets.spec import DatasetSpec
 from featstab.support.wording import listing
 
 #: `similarity` prints this many pairs of lists. Its files have all.
@@ -42,7 +43,7 @@ def inspect(dataset: Given, output: Output) -> None:
         output.record["notices"] += [f"{loaded.name}: {notice}" for notice in loaded.notices]
 
 
-@with_flag_groups(options=[flag for flag in DATA if flag.name == "encoding"])
+@with_flag_groups(options=[Flag("encoding", DatasetSpec.model_fields["encoding"], "Options")])
 def similarity(
     lists: Annotated[list[Path], typer.Argument(help="Gene lists: one per file, CSV columns, or GMT.")],
     *,

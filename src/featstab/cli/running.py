@@ -149,6 +149,8 @@ def _print_estimate(plan: "Plan", out: Path, outputs: Outputs, resources: Resour
 
     needs = estimate(plan, Store(Folder(out)), outputs, resources)
     memory, each = (f"{size / 1e9:.1f} GB" for size in (needs.memory_bytes, needs.worker_bytes))
+    notices = [f"{data.name}: {notice}" for data in plan.datasets for notice in data.notices]
+    say(*notices)
     print_table(("Dataset", "Selector", "Stored", "To do", "Skipped"), rows := needs.fits)
     say(f"{sum(row.to_do for row in rows):,} fits to do, {sum(row.stored for row in rows):,} already stored.")
     say(
@@ -157,7 +159,7 @@ def _print_estimate(plan: "Plan", out: Path, outputs: Outputs, resources: Resour
     )
     for what, reason in needs.unmeasured.items():
         warn(f"that time is without {what}, which could not be timed: {reason}")
-    return vars(needs) | {"fits": [row._asdict() for row in rows]}
+    return vars(needs) | {"fits": [row._asdict() for row in rows], "notices": notices}
 
 
 @with_flag_groups(dataset=DATA, options=PANEL)

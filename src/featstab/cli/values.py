@@ -11,8 +11,12 @@ from featstab.support.options import FLAGS
 if TYPE_CHECKING:
     from featstab.benchmark.suite import Suite
 
-#: With several datasets, each has its own value of these flags.
-PER_DATASET = ("labels", "name")
+#: These flags are for one dataset each. Another that has a single value is for all.
+NEVER_SHARED = ("labels", "name")
+
+
+class Uses(list[Any]):
+    """The values of a dataset's flag, one for each time that it was typed."""
 
 
 def split(text: str) -> list[str]:
@@ -41,29 +45,37 @@ def datasets_of(options: dict[str, Any]) -> list[DatasetSpec]:
         raise InputError("no data: give --data with a file, a folder or a name such as golub_train")
     shared = dict(options)
     own = [{"data": reference} for reference in shared.pop("data")]
-    for flag in PER_DATASET:
-        values = shared.pop(flag, [])
-        for index, value in zip(_owners(flag, len(values), len(own)), values, strict=True):
-            own[index][flag] = value
+    for name, uses in options.items():
+        if name == "data" or not isinstance(uses, Uses):
+            continue
+        if name not in NEVER_SHARED and all(value == uses[0] for value in uses):
+            shared[name] = uses[0]
+            continue
+        del shared[name]
+        in_order = name in NEVER_SHARED and len(uses) == len(own)
+        owners = range(len(own)) if in_order else _owners(FLAGS.get()[name], len(uses), len(own))
+        for index, value in zip(owners, uses, strict=True):
+            own[index][name] = value
     return [
         DatasetSpec.build(shared | each | {"data": name}) for each in own for name in expand(each["data"])
     ]
 
 
 def _owners(flag: str, given: int, datasets: int) -> list[int]:
-    """Assign each use of a flag to a dataset: in order if all have one, or else to the `--data` before it."""
-    if given in (0, datasets):
-        return list(range(given))
+    """Assign each use of a flag to a dataset, by the `--data` before it."""
+    if datasets == 1:
+        raise InputError(
+            f"{flag} is given {given} times for one dataset; give it once, with commas in a list"
+        )
     owners, current = [], -1
     for word in (argument.partition("=")[0] for argument in sys.argv):
         if word == "--data":
             current += 1
-        elif word == f"--{flag}":
+        elif word == flag:
             owners.append(current)
     if len(set(owners) - {-1}) != given:
         raise InputError(
-            f"there are {datasets} --data and {given} --{flag}; put each --{flag} after the --data that it "
-            "is for"
+            f"there are {datasets} --data and {given} {flag}; put each {flag} after the --data that it is for"
         )
     return owners
 
