@@ -125,7 +125,7 @@ def test_a_list_of_all_genes_has_only_the_columns_of_its_prediction(make_results
 
 @pytest.mark.parametrize("judged", ["sam", None])
 def test_many_cohorts_get_the_answer_and_one_table(make_results, judged):
-    results = make_results({f"cohort{n}": 80 for n in range(7)}, sizes=(50,), confirmed=True)
+    results = make_results({f"cohort{n}": 2000 for n in range(7)}, sizes=(50,), confirmed=True)
     results = add_verdict(results, judged)
     results.manifest.notices.clear()
     comparison, text = results.manifest.headline_comparison, printed(results, 200)

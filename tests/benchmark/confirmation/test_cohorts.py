@@ -242,3 +242,41 @@ def test_a_pooled_panel_calls_samples_of_the_first_platform_and_knows_all_its_ow
     with pytest.raises(InputError, match="no strays") as refusal:
         featstab.apply_panel(panel, shifted)
     assert "ignore" not in str(refusal.value)
+
+
+def test_a_pooled_panel_expects_what_all_left_out_cohorts_showed():
+    cohorts = [cohort("a", effect=0.4), cohort("b", effect=0.4), cohort("c", effect=3)]
+    panel = featstab.build_panel(cohorts, k=10, resampling="pooled", halves=0, jobs=1, progress=False)
+    found = run(cohorts).performance.query("metric == 'balanced_accuracy'").set_index("trained_on")["value"]
+    expected = panel.expected.performance["balanced_accuracy"].value
+    assert expected == pytest.approx(found.drop("").mean()) and expected < found["all but c"] - 0.1
+
+
+def test_a_hazard_ratios_interval_leaves_out_0_where_its_test_does():
+    a, b = (cohort(name, effect=0.5, outcome="survival") for name in "ab")
+    effects = run([a, replace(b, X=np.exp(b.X / b.X.std() - 4))], "cox").cohort_effects.dropna()
+    assert ((effects["ci_low"] > 0) | (effects["ci_high"] < 0)).eq(effects["p_value"] < 0.05).all()
+    of_noise = effects[~effects["feature"].isin(GENES[:10])]
+    assert of_noise.eval("ci_low < 0 < ci_high").mean() == pytest.approx(0.95, abs=0.03)
+
+
+def test_the_genes_that_come_back_stand_beside_chance_if_few_are_shared():
+    [finding] = run([cohort(name) for name in "abc"], sizes=[100]).manifest.findings
+    assert any(each.endswith("own top 100, against 50 by chance.") for each in finding.sentences)
+
+
+def test_the_verdict_on_two_cohorts_says_that_its_prediction_is_of_both_directions():
+    results = run([cohort("a"), cohort("b", effect=0.7)], scheme="cross_cohort")
+    verdict = " ".join(results.manifest.findings[0].sentences)
+    both = results.performance.query("metric == 'balanced_accuracy' and trained_on == ''")["value"].item()
+    assert (
+        f"With each cohort predicting the other, its genes reach a balanced accuracy of {both:.2f}" in verdict
+    )
+
+
+def test_a_listed_gene_that_one_cohort_lacks_is_not_called_absent_from_all():
+    a, b = cohort("a"), cohort("b")
+    listed = featstab.get_selector("gene_list", genes=["G0", "G1", "G199", "GONE"])
+    [notices] = run([a, replace(b, X=b.X[GENES[:-1]])], ["limma", listed]).manifest.notices.values()
+    assert any(each.endswith("is not in b: G199.") for each in notices)
+    assert any(each.endswith("by this name: GONE.") for each in notices)

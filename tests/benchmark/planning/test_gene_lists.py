@@ -34,7 +34,7 @@ def results(dataset):
 def test_a_list_is_one_feature_for_each_gene_whatever_the_filters(results):
     assert list(results.signatures.query("selector == 'mine'")["feature"]) == FEATURES
     notices = " ".join(results.manifest.notices["data"])
-    for said in ("not in the data: GONE.", "highest mean is used: SYM1.", "name: p3.", "unconfirmed: p40."):
+    for said in ("by this name: GONE.", "highest mean is used: SYM1.", "name: p3.", "unconfirmed: p40."):
         assert said in notices
 
 

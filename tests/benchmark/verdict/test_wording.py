@@ -38,12 +38,16 @@ def test_a_second_cohort_with_the_opposite_effects_recommends_nothing(cohort):
     assert "do not show the same effects" in text and "The first" not in text
 
 
+def with_interval(row):
+    return f"{row.value:.2f} ({row.ci_low:.2f} to {row.ci_high:.2f}; random genes {row.random:.2f})"
+
+
 def test_a_small_second_cohort_is_not_held_against_the_list(cohort):
     datasets = [cohort("a"), cohort("b", 8, shift=1.2)]
     results = featstab.run(datasets, "anova", resampling="cross_cohort", **QUICK)
     text = " ".join(results.manifest.findings[0].sentences)
     row = results.performance.query("trained_on == 'a' and metric == 'balanced_accuracy'").iloc[0]
-    assert f"{row['value']:.2f} ({row['ci_low']:.2f} to {row['ci_high']:.2f}) in b" in text
+    assert f"{with_interval(row)} in b" in text
     assert "too weak to show in 8 samples" in text and "No feasible study" not in text
 
 
@@ -54,7 +58,7 @@ def test_pooled_cohorts_give_their_range_and_name_the_one_that_disagrees(cohort)
     text = " ".join(results.manifest.findings[0].sentences)
     assert f"average {genes.mean():.0f} of anova's 10 genes ({genes.min():.0f} to {genes.max():.0f})" in text
     worst = results.performance.query("trained_on == 'all but d' and metric == 'balanced_accuracy'").iloc[0]
-    assert f"is {worst['value']:.2f} ({worst['ci_low']:.2f} to {worst['ci_high']:.2f}) in d to " in text
+    assert f"ranges from {with_interval(worst)} in d to " in text
     assert "weak or reversed in d." in text and "chosen without it" in text
 
 

@@ -35,7 +35,11 @@ def _effects(statistics: DatasetStatistics, tests: GeneTests, samples: np.ndarra
     data = statistics.data
     X = data.X[np.ix_(samples, statistics.kept)]
     if data.outcome.kind == "survival":
-        effect, se = log_hazard_ratios(filled(X), statistics.study.take(samples)), tests.se
+        # Miettinen's test-based error, so that an interval leaves out 0 just where the gene test does.
+        effect = log_hazard_ratios(filled(X), statistics.study.take(samples))
+        se = tests.se * np.divide(
+            effect, tests.effect, out=np.ones(len(effect)), where=effect * tests.effect > 0
+        )
     else:
         # Filled gaps pull an effect and its error towards 0 by the share of the samples that they are.
         measured = np.mean(~np.isnan(X), axis=0)

@@ -233,8 +233,9 @@ def _plan_dataset(dataset: Dataset, members: list[Dataset], suite: Suite) -> Dat
             f"Sizes above the dataset's {n_features:,} features are left out: {', '.join(too_large)}."
         )
     if len(too_large) == len(wanted):
+        among = " among the candidates" if any(each.options.candidates for each in members) else ""
         raise InputError(
-            f"{dataset.name} has {n_features:,} features, fewer than every size; ask for a smaller size"
+            f"{dataset.name} has {n_features:,} features{among}, fewer than every size; ask for a smaller one"
         )
     sizes = tuple(k for k in wanted if k <= n_features)
     ranked = any(MEASURES[name].needs == "scores" for name in suite.measures)

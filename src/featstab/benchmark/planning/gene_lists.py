@@ -1,6 +1,6 @@
 """Fixed gene lists in a run: reading them, and finding their genes in each dataset."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -11,7 +11,7 @@ from featstab.datasets.annotation.features import highest_mean
 from featstab.datasets.annotation.gene_index import GeneIndex
 from featstab.datasets.dataset import Dataset
 from featstab.datasets.readers.gene_lists import GeneLists, gene_names, read_gene_lists
-from featstab.support.wording import count, examples
+from featstab.support.wording import count, examples, listing
 
 #: A notice names so many genes, which covers the usual signatures.
 MOST_NAMED = 100
@@ -60,10 +60,9 @@ class MatchedList:
                 matched.features.append(dataset.X.columns[columns[0]])
         return matched
 
-    def notices(self, label: str) -> list[str]:
-        """Say what became of the genes that are not simply one feature each."""
-        fates = {
-            "not in the data": self.absent,
+    def notices(self, label: str, cohorts: Sequence[Dataset]) -> list[str]:
+        """Say what became of the genes that are not simply one feature each in these cohorts together."""
+        fates = _why_absent(self.absent, cohorts) | {
             "measured by several probes, of which the one with the highest mean is used": self.ambiguous,
             "already listed under this or another name": self.repeated,
         }
@@ -74,3 +73,17 @@ class MatchedList:
             for fate, names in fates.items()
             if names
         ]
+
+
+def _why_absent(names: list[str], cohorts: Sequence[Dataset]) -> dict[str, list[str]]:
+    """Sort the names that mean no feature by the cause."""
+    measured = {each.name: GeneIndex.of(each.with_all_features) for each in cohorts if names}
+    causes: dict[str, list[str]] = {}
+    for name in names:
+        lacking = [cohort for cohort, index in measured.items() if not index.find(name)]
+        if len(lacking) == len(cohorts):
+            cause = "not in the data by this name"
+        else:
+            cause = f"not in {listing(lacking)}" if lacking else "not among the features that may be chosen"
+        causes.setdefault(cause, []).append(name)
+    return causes

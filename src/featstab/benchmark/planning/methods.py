@@ -74,7 +74,7 @@ class Method(LabelledSelector):
             selector=selector,
             pickled=cloudpickle.dumps(selector),
             fingerprint=fingerprint(selector),
-            notices=(*self.notices, *matched.notices(self.label)),
+            notices=(*self.notices, *matched.notices(self.label, data.members)),
         )
 
     def skip_reason(self, data: DatasetPlan) -> str | None:

@@ -25,6 +25,8 @@ MOSTLY_REAL = LARGELY
 CROWDED = 0.2
 #: Chance seldom confirms more of a list. A forecast above it needs a p-value that falls only just short.
 HINT = 0.1
+#: The verdict says how many genes come back by chance, if they are at least this share of the list.
+NOTABLE_CHANCE = 0.05
 #: Almost any genes solve a task if random ones reach this, which leaves a list little room to do better.
 EASY = {"balanced_accuracy": 0.9, "pearson": 0.9, "c_index": 0.85}
 #: With fewer subjects than this share of the samples, a study is counted in subjects. A stray repeat is none.

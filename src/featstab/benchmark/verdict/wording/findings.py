@@ -9,7 +9,12 @@ from featstab.benchmark.measures.genes import WANTED_SHARE, genes_back, genes_co
 from featstab.benchmark.tables.records import Finding
 from featstab.benchmark.verdict import rules
 from featstab.benchmark.verdict.evidence import Evidence
-from featstab.benchmark.verdict.wording.measured import disagreement, given_lists, in_other_cohorts
+from featstab.benchmark.verdict.wording.measured import (
+    back_by_chance,
+    disagreement,
+    given_lists,
+    in_other_cohorts,
+)
 from featstab.benchmark.verdict.wording.predictions import (
     added_to_covariates,
     against_random,
@@ -140,7 +145,8 @@ class _FindingText:
         if self.finding.recommended:
             low, high = self._back(back.low), self._back(back.high)
             spread = "" if np.isnan(back.low - back.high) else f" ({low} to {high})"
-            yield f"About {self._back(back.value)}{spread} would come back in the top {k:,} of {study}."
+            where = f"in the top {k:,} of {study}{back_by_chance(k, self.about.features)}"
+            yield f"About {self._back(back.value)}{spread} would come back {where}."
 
     def _kind_of_list(self) -> Iterator[str]:
         finding = self.finding

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from featstab.benchmark.measures.genes import genes_back
+from featstab.benchmark.verdict import rules
 from featstab.benchmark.verdict.evidence import Evidence, ListResult
 from featstab.benchmark.verdict.wording.predictions import against_random
 from featstab.support.wording import count, listing
@@ -25,15 +26,21 @@ def in_other_cohorts(selector: str, dataset: Evidence, result: ListResult) -> It
     if len(result.left_out) == 1:
         (cohort,) = result.left_out
         yield f"{cohort} ({count(row.samples, 'sample')}) confirms {confirmed}, {by_chance}."
-        again = f"{genes:.0f} come back in the top {k:,} of {cohort}."
+        again = f"{genes:.0f} {'comes' if np.round(genes) == 1 else 'come'} back in the top {k:,} of {cohort}"
     else:
         yield (
             f"Left out in turn, the {len(result.left_out)} cohorts confirm on average {confirmed} "
             f"({row.low * k:.0f} to {row.high * k:.0f}), {by_chance}."
         )
-        again = f"On average {genes:.0f} ({low:.0f} to {high:.0f}) come back in that cohort's own top {k:,}."
+        again = f"On average {genes:.0f} ({low:.0f} to {high:.0f}) come back in that cohort's own top {k:,}"
     if not np.isnan(genes):
-        yield again
+        yield f"{again}{back_by_chance(k, n_features)}."
+
+
+def back_by_chance(k: int, n_features: int) -> str:
+    """Give the clause on the genes that two random lists share, if these are a notable part of the list."""
+    genes = genes_back(0, k, n_features)
+    return f", against {genes:.0f} by chance" if genes >= max(1, rules.NOTABLE_CHANCE * k) else ""
 
 
 def disagreement(dataset: Evidence) -> Iterator[str]:

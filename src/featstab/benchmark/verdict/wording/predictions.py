@@ -1,6 +1,7 @@
 """How well a list's genes predict held-out samples, in words."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,8 @@ _AGAINST_RANDOM = {
 def against_random(genes: str, dataset: Evidence, result: ListResult) -> Iterator[str]:
     """Set the prediction beside that of random genes. `genes` names the list, as in "limma's genes"."""
     row, metric, found = result.held_out, dataset.prediction.title, dataset.against_random(result)
-    reached = f"On held-out samples, {genes} reach a {metric} of {row.value:.2f}"
+    where = "With each cohort predicting the other" if len(result.left_out) == 1 else "On held-out samples"
+    reached = f"{where}, {genes} reach a {metric} of {row.value:.2f}"
     if dataset.about.least_signal > rules.SIGNAL and not np.isnan(row.value):
         yield f"So few samples cannot test a prediction: a {metric} of {row.value:.2f} may be chance."
     elif found == Judgement.TOO_EASY:
@@ -36,16 +38,23 @@ def on_other_cohorts(selector: str, dataset: Evidence, result: ListResult) -> It
     figures = {}
     if len(tested) == len(result.directions):
         for about, row in zip(tested, result.directions, strict=True):
-            interval = "" if np.isnan(row.ci_low) else f" ({row.ci_low:.2f} to {row.ci_high:.2f})"
             if not np.isnan(row.value):
-                figures[f"{row.value:.2f}{interval} in {about.cohort}"] = row.value
+                figures[f"{_beside_random(row)} in {about.cohort}"] = row.value
     if ranked := sorted(figures, key=figures.__getitem__):
-        ends = " to ".join(dict.fromkeys([ranked[0], ranked[-1]]))
-        yield f"By cohort, the {dataset.prediction.title} of {selector} is {ends}."
+        ends = f"ranges from {ranked[0]} to {ranked[-1]}" if ranked[1:] else f"is {ranked[0]}"
+        yield f"By cohort, the {dataset.prediction.title} of {selector} {ends}."
     if len(result.left_out) == 1:
         yield f"The list and the test for a signal rest on {dataset.cohorts[0].cohort} alone."
     elif result.left_out:
         yield "Each cohort tested a list that was chosen without it. The final list is from all samples."
+
+
+def _beside_random(row: Any) -> str:
+    """Word a row of `performance`, with its interval and the random genes' figure if it has them."""
+    interval = "" if np.isnan(row.ci_low) else f"{row.ci_low:.2f} to {row.ci_high:.2f}"
+    random = "" if np.isnan(row.random) else f"random genes {row.random:.2f}"
+    aside = "; ".join(filter(None, [interval, random]))
+    return f"{row.value:.2f} ({aside})" if aside else f"{row.value:.2f}"
 
 
 def added_to_covariates(adds: bool | None, dataset: Evidence, result: ListResult) -> Iterator[str]:

@@ -70,7 +70,7 @@ class CountSelector(Selector):
         if not model.df:
             raise InputError(
                 f"{len(X)} samples leave no replicate from which to estimate the counts' variance; use more "
-                "samples, or fewer covariates"
+                f"samples{'' if self.covariates_ is None else ', or fewer covariates'}"
             )
         kept = enough_reads(X, self.outcome_) if self.filtered else X.any(axis=0)
         scores = np.full(X.shape[1], np.nan)
