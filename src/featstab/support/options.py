@@ -108,7 +108,7 @@ def takes_options(*tables: type[BaseModel]) -> Callable[[Callable[P, T]], Callab
         def checked(*arguments: P.args, **keywords: P.kwargs) -> T:
             for name in keywords:
                 if name not in parameters:
-                    raise unknown("option", name, parameters)
+                    raise unknown("option", name, [each for each in parameters if each != "self"])
             return function(*arguments, **keywords)
 
         text, heading, example = (inspect.getdoc(function) or "").partition("\n\nExample:")

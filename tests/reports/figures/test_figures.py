@@ -192,6 +192,8 @@ def test_a_chart_is_resized_and_recoloured_and_the_next_one_is_as_before(make_re
     for name, wrong, message in [
         ("overview", {"colours": {"lima": "red"}}, 'did you mean "limma"'),
         ("inter", {"colours": {"sam": "red"}}, "give colours a list"),
+        ("overview", {"colours": {"sam": "crimsn"}}, 'did you mean "crimson"'),
+        ("inter", {"colours": ["#fff", "#12345"]}, 'colour "#12345"'),
         ("inter", {"width": 0}, "above 0"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -106,7 +106,7 @@ def test_a_search_for_several_genes_tells_chosen_from_measured_from_absent_and_n
             "Measured, but not chosen": "MKI67, CABLES1 (in the top 3), "
             "XIST (listed only by a control, a given list or a tie-break)",
             "No gene's full name, but part of a name or description": "TP53 (1 measured, 0 chosen)",
-            "Not measured, or left out when the data were loaded": "ESR1",
+            "Not measured by this name, or left out when the data were loaded": "ESR1",
         }
         genes = reader.genes().set_index("Gene")
         assert genes["Lists"].to_dict() == {"ABL1": "1", "FYN /// YES1": "1", "XIST": "0"}

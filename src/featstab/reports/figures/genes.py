@@ -118,10 +118,10 @@ def _heatmap_spec(data: ReportData, dataset: str) -> Spec:
         },
     }
     outcome: Spec = {"x": x, "color": _groups(samples, legend=True)["color"]}
-    title = "Time" if samples["group"].any() else "Outcome"
+    title = ["Time" if samples["group"].any() else "Outcome"]
     if samples["cohort"].any():
         samples["amount"] /= samples.groupby("cohort")["amount"].transform("max")
-        title = "Relative time"
+        title = ["Share of cohort's", "longest time"]
     if measured := bool(samples["amount"].notna().any()):
         outcome["y"] = number("amount", axis={"title": title, "tickCount": 2})
     strip: Spec = {"width": _WIDTH, "height": 45 if measured else 10, "mark": "bar" if measured else "rect"}
@@ -184,8 +184,7 @@ def _gene_spec(data: ReportData, dataset: str) -> Spec:
 HEATMAP = ReportFigure(
     "The list across the samples",
     "Genes that were chosen on these very samples would show a pattern even without a signal. "
-    "Batches and covariates are not taken out here. Pooled survival times are relative to their cohort's "
-    "longest.",
+    "Batches and covariates are not taken out here.",
     ("dataset", "k", "list"),
     _heatmap_rows,
     _heatmap_spec,

@@ -1,7 +1,8 @@
 """A finished chart in the size and the colours that a user asks for."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import cycle, islice
 from typing import Any
 
@@ -12,6 +13,9 @@ from featstab.reports.text import chart_text
 from featstab.support.errors import InputError, unknown
 
 Colours = Mapping[str, str] | Sequence[str]
+_COLOUR_CODE = re.compile(
+    r"#([\da-f]{3,4}|[\da-f]{6}|[\da-f]{8})|(rgb|hsl)a?\(.+\)|transparent", re.IGNORECASE
+)
 
 
 def restyled(
@@ -38,10 +42,22 @@ def restyled(
     channels = (view.get("encoding", {}).get("color", {}) for view in views)
     scales = [channel["scale"] for channel in channels if "scale" in channel]
     if isinstance(colours, Mapping):
+        _require_colours(colours.values())
         _colour_by_name(scales, colours, names)
     elif colours:
-        _replace_palette(scales, [colours] if isinstance(colours, str) else list(colours))
+        _require_colours(palette := [colours] if isinstance(colours, str) else list(colours))
+        _replace_palette(scales, palette)
     return spec
+
+
+def _require_colours(colours: Iterable[str]) -> None:
+    """Refuse what is no colour in CSS, since the lines in it would silently not be drawn."""
+    import altair
+
+    named = altair.ColorName.resolve_references()["enum"]
+    for colour in colours:
+        if str(colour).lower() not in named and not _COLOUR_CODE.fullmatch(str(colour)):
+            raise unknown("colour", colour, named)
 
 
 def _views(spec: Spec) -> Iterator[Spec]:

@@ -62,7 +62,7 @@ function searchResult({ term, exact, matches }, genes, view, dataset) {
   }
   if (!index.complete) return ["In no list; these results do not record which genes were measured", term];
   if (!dataset.symbols) return ["Not found; without gene symbols, a gene may hide behind its ID", term];
-  return [`Not measured${report.figures.forest ? " in every cohort" : ""}, or left out when the data were loaded`, term];
+  return [`Not measured${report.figures.forest ? " in every cohort" : ""} by this name, or left out when the data were loaded`, term];
 }
 
 // The shortest longer list in which a selector chooses the gene.
