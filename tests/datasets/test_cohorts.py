@@ -6,7 +6,7 @@ import pytest
 
 from featstab.benchmark.planning.dataset_plan import plan_datasets
 from featstab.benchmark.suite import Suite
-from featstab.datasets.cohorts import divide, shared_genes, stack
+from featstab.datasets.cohorts import divide, pool, shared_genes, stack
 from featstab.datasets.load import load_dataset
 from featstab.datasets.networks.graph import main_component, subgraph
 from featstab.datasets.overlap import share_samples
@@ -175,3 +175,23 @@ def test_pooled_cohorts_are_cut_to_their_candidates_last():
     [whole], [cut] = plan_datasets(suite), plan_datasets(suite.changed(datasets=limited))
     np.testing.assert_array_equal(cut.X, whole.X[:, :5])
     np.testing.assert_array_equal(cut.counts, whole.counts)
+
+
+def with_covariate(name, values):
+    plain = cohort(name, numbered(1, 21, name), ord(name))
+    return load_dataset(plain.X, plain.samples.assign(x=values), name=name, covariates=["x"])
+
+
+@pytest.mark.parametrize("join", [stack, pool])
+def test_a_covariate_needs_one_unit_and_the_same_words_in_all_cohorts(join):
+    years, sexes = np.linspace(30, 80, 20), np.repeat(["female", "male"], 10)
+
+    def joined(first, second):
+        return join(*shared_genes(with_covariate("a", first), with_covariate("b", second))).adjusted_for["x"]
+
+    with pytest.raises(InputError, match="values from 360 to 960 in b, and values from 30 to 80 in a"):
+        joined(years, years * 12)
+    with pytest.raises(InputError, match="female, male in a, and F, M in b"):
+        joined(sexes, np.repeat(["F", "M"], 10))
+    assert joined(sexes, np.char.upper(sexes)).tolist() == [*sexes, *sexes]
+    assert joined(years, years / 50 + 60).tolist() == pytest.approx([*years, *years / 50 + 60])

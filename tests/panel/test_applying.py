@@ -282,3 +282,20 @@ def test_an_assay_of_one_class_is_not_stretched_into_two(panel, cohort):
     tumours = cohort(60, seed=3)[0][[gene.id for gene in panel.genes]][1::2]
     with pytest.raises(InputError, match="look like a single class"):
         apply_panel(panel, 4 * tumours, adapt=True, transform="none")
+
+
+def test_training_samples_are_known_by_the_reads_of_the_panels_genes_alone(build, reads):
+    counts, _, labels = reads
+    panel = build(counts[:40], labels)
+    calls = apply_panel(panel, counts[[gene.id for gene in panel.genes]], labels, adapt=True)
+    assert calls.performance["samples"][0] == len(counts) - 40
+
+
+def test_genes_of_an_absent_class_are_not_called_unconfirmed(cohort, build):
+    X, table = cohort(120)
+    labels = table["label"].mask(np.arange(120) % 3 == 0, "other")
+    X.loc[labels == "other", "g20"] += 5
+    new = labels[60:][labels != "other"]
+    said = str(apply_panel(build(X[:60], labels[:60]), X.loc[new.index], new))
+    assert "These samples cannot test: g20." in said and "Not confirmed" not in said
+    assert "They hold 2 of its 3 classes" in said

@@ -15,7 +15,7 @@ from featstab.datasets.spec import DatasetOptions
 from featstab.panel import confirmation
 from featstab.panel.fingerprints import fingerprints
 from featstab.panel.performance import Measured, in_words
-from featstab.panel.platform import LogValues, adapted, same_platform
+from featstab.panel.platform import Values, adapted, same_platform
 from featstab.panel.record import write_with_record
 from featstab.panel.roc import COLUMNS, roc_chart, roc_table
 from featstab.panel.samples import read_samples
@@ -143,8 +143,8 @@ def apply_panel(
     if not np.isfinite(scores).all():
         raise InputError("the panel's weights give no finite scores; build the panel again")
     trained_on = set(panel.trained_on)
-    seen = np.array([bool(own & trained_on) for own in fingerprints(names, logs.genes, logs.landmarks)])
-    calls = _calls(panel, names, scores, truth, seen, notices)
+    seen = np.array([bool(own & trained_on) for own in fingerprints(names, logs)])
+    calls = _calls(panel, names, scores, truth, seen, notices, adapt)
     if truth is not None and not seen[truth.rows].all():
         calls = _with_genes(calls, logs, truth.take(~seen[truth.rows]))
     if out is not None:
@@ -152,7 +152,7 @@ def apply_panel(
     return calls
 
 
-def _with_genes(calls: Calls, logs: LogValues, truth: KnownOutcomes) -> Calls:
+def _with_genes(calls: Calls, logs: Values, truth: KnownOutcomes) -> Calls:
     """Add each gene's confirmation by the samples that the panel was not built on."""
     panel, notices = calls.panel, list(calls.notices)
     if not panel.effects:
@@ -192,6 +192,7 @@ def _calls(
     truth: KnownOutcomes | None,
     seen: np.ndarray,
     notices: list[str],
+    is_adapted: bool,
 ) -> Calls:
     """Tabulate and judge the calls. `seen` marks the samples that the panel was built on."""
     table = pd.DataFrame({"sample": names.to_numpy(), **_predicted(panel, scores)})
@@ -214,11 +215,18 @@ def _calls(
                 )
         observed = Observed.of(outcome, batches.subjects)
         if not panel.classes:
-            own = batches.residuals(own) + own.mean(axis=0)
+            # Adapting centres the genes, so the cohort's mean outcome is not the model's to predict.
+            is_level_given = is_adapted and panel.outcome == "continuous"
+            own = batches.residuals(own) + (observed.centre if is_level_given else own.mean(axis=0))
         found, judged, roc = _performance(observed, groups, own), len(outcome), roc_table(observed, own)
         whose = "that the panel was built on, which flatters it" if old.all() else "with a known outcome"
         batch = panel.labels.batch if batches.subjects.any() else None
-        summary.append(f"On {count(judged, 'sample')} {whose}: {in_words(panel.outcome, found, batch)}.")
+        figures = in_words(panel.outcome, found, batch, is_adapted)
+        summary.append(f"On {count(judged, 'sample')} {whose}: {figures}.")
+        if 1 < (present := len(set(outcome.strata))) < len(panel.classes):
+            summary.append(
+                f"They hold {present} of its {len(panel.classes)} classes, so expect other figures."
+            )
         if old.any() and not old.all():
             summary.append(f"That leaves out {count(old.sum(), 'sample')} that the panel was built on.")
     summary.append(panel.promise)

@@ -30,6 +30,7 @@ from featstab.panel.options import DEFAULT_SIZE, PanelOptions
 from featstab.panel.performance import Measured
 from featstab.panel.platform import describe_platform, gene_of, values_in
 from featstab.panel.stored import Expected, Labels, Panel, panel_at
+from featstab.stats.outcome import Outcome
 from featstab.stats.prediction.batches import WithinBatches
 from featstab.stats.prediction.metrics import Observed
 from featstab.support.errors import InputError
@@ -124,10 +125,10 @@ def _lock(plan: Plan, tables: Tables) -> Panel:
         raise InputError(f"there is no panel, since {record.label} {cause}")
     name, ids = plan.classifiers[planned.name][0].name, tables.signatures["feature"]
     columns = dataset.X.columns.get_indexer(ids)
-    X = _on_first_platform(planned, planned.X[:, columns])
+    X, on_platform = _on_first_platform(planned, planned.X[:, columns])
     held_out = planned.dataset.X.index.get_indexer(tables.predictions["sample"])
     factors = calibration_factors(tables.predictions, Observed.of(outcome, planned.batches).take(held_out))
-    model = LockedModel.train(name, X, outcome, planned.batches, factors)
+    model = LockedModel.train(name, X, on_platform, planned.batches, factors)
     defined = scope.main_performance(tables).dropna(subset="value").itertuples()
     Z = model.standardised(X)
     genes = tuple(gene_of(dataset, id) for id in ids)
@@ -135,8 +136,7 @@ def _lock(plan: Plan, tables: Tables) -> Panel:
     platform = describe_platform(dataset, Z[: len(dataset.X)])
     seen: set[str] = set()
     for cohort in (member.with_all_features for member in planned.members):
-        values = (values_in(cohort, each, merge) for each in (genes, platform.landmarks))
-        seen.update(*fingerprints(cohort.X.index, *values))
+        seen.update(*fingerprints(cohort.X.index, values_in(cohort, genes, platform.landmarks, merge)))
     notices = [*disagreement(gather(tables)[0]), *chain(*tables.manifest.notices.values())]
     return Panel(
         dataset=planned.name,
@@ -182,13 +182,20 @@ def _lock(plan: Plan, tables: Tables) -> Panel:
     )
 
 
-def _on_first_platform(planned: DatasetPlan, X: np.ndarray) -> np.ndarray:
-    """Move pooled cohorts so that each class lies where it does in the first, whatever their mixes."""
-    if planned.cohorts is None:
-        return X
-    within = WithinBatches.learn(filled(X), planned.outcome, planned.cohorts)
+def _on_first_platform(planned: DatasetPlan, X: np.ndarray) -> tuple[np.ndarray, Outcome]:
+    """Move pooled cohorts so that each class lies where it does in the first, whatever their mixes.
+
+    The genes have the first cohort's means, so a continuous outcome must have its mean too.
+    """
+    outcome, cohorts = planned.outcome, planned.cohorts
+    if cohorts is None:
+        return X, outcome
+    within = WithinBatches.learn(filled(X), outcome, cohorts)
     shifts = within.offsets - within.from_mix
-    return X - (shifts - shifts[0])[planned.cohorts]
+    if outcome.kind == "continuous":
+        values = outcome.values
+        outcome = replace(outcome, values=values + values[cohorts == 0].mean() - values.mean())
+    return X - (shifts - shifts[0])[cohorts], outcome
 
 
 def _confirmed(tables: Tables) -> Measured | None:

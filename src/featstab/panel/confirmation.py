@@ -69,8 +69,9 @@ def _without_absent_classes(outcome: Outcome) -> Outcome:
 
 def confirmation_in_words(genes: pd.DataFrame) -> str:
     """Say how many genes are confirmed, and name the others."""
-    names = genes["symbol"].where(genes["symbol"] != "", genes["feature"])[~genes["confirmed"]]
-    others = f" Not confirmed: {examples(names, 20)}." if len(names) else ""
+    names, untested = genes["symbol"].where(genes["symbol"] != "", genes["feature"]), genes["p_value"].isna()
+    kinds = {"Not confirmed": ~genes["confirmed"] & ~untested, "These samples cannot test": untested}
+    others = "".join(f" {kind}: {examples(names[own], 20)}." for kind, own in kinds.items() if own.any())
     return (
         f"These samples confirm {genes['confirmed'].sum():,} of the panel's {count(len(genes), 'gene')} "
         f"(the same direction, with p < {LEVEL}).{others}"

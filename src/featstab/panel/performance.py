@@ -7,6 +7,7 @@ import numpy as np
 from featstab.panel.model import Part
 from featstab.stats.outcome import Kind
 from featstab.stats.prediction.kinds import PREDICTIONS
+from featstab.support.wording import listing
 
 
 class Measured(Part):
@@ -28,10 +29,12 @@ class Measured(Part):
         return f"{self.value:.2f}{interval}"
 
 
-def in_words(kind: Kind, found: Mapping[str, Measured], batch: str | None) -> str:
-    """Name the headline metric and its companion, or else the plain accuracy, and any batch."""
+def in_words(kind: Kind, found: Mapping[str, Measured], batch: str | None, is_adapted: bool) -> str:
+    """Name the headline metric and its companion, or else the plain accuracy, and what they allow for."""
     how = PREDICTIONS[kind]
     titles = dict([(how.headline, how.title), *filter(None, [how.companion])])
     shown = [name for name in titles if name in found] or list(found)
     text = ", ".join(f"{titles.get(name, name)} {found[name]}" for name in shown)
-    return f"{text}, allowing for {batch}" if text and batch else text or "undefined"
+    level = "the cohort's mean outcome" if is_adapted and kind == "continuous" else None
+    given = listing(filter(None, [batch, level]))
+    return f"{text}, allowing for {given}" if text and given else text or "undefined"

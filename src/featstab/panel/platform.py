@@ -1,7 +1,7 @@
 """From new samples' raw values to the panel's genes: on its own platform, or adapted from another."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -58,14 +58,19 @@ SYMBOLS = (
     "The two name their genes differently. Give the symbols with the option features, here or when building "
     "the panel, wherever the IDs are not symbols"
 )
+_MERGES: dict[str, Callable[..., np.ndarray]] = {"mean": np.nanmean, "median": np.nanmedian, "sum": np.nansum}
 
 
-class LogValues(NamedTuple):
-    """New samples x the panel's genes, x its landmarks, and x all features but its genes."""
+class Values(NamedTuple):
+    """Samples x the panel's genes, x its landmarks and x all features but its genes, on a log scale.
+
+    `reads` has its genes' raw values, where those may be counts whose depth is unknown.
+    """
 
     genes: np.ndarray
     landmarks: np.ndarray
     others: np.ndarray
+    reads: np.ndarray | None = None
 
 
 def gene_of(dataset: Dataset, id: str) -> Gene:
@@ -108,7 +113,7 @@ def _raw_values(dataset: Dataset) -> RawValues:
     return "other"
 
 
-def same_platform(panel: Panel, samples: NewSamples) -> LogValues:
+def same_platform(panel: Panel, samples: NewSamples) -> Values:
     """Bring the samples to the panel's log scale. No sample's values depend on another sample."""
     raw, source, scale, platform = samples.raw, samples.source, panel.scale, panel.platform
     probes = [probe for gene in panel.genes for probe in gene.probes]
@@ -147,7 +152,7 @@ def same_platform(panel: Panel, samples: NewSamples) -> LogValues:
             "SDs, from those that the panel was built on. Give values processed in the same way, "
             f"{OTHER_PLATFORM}"
         )
-    return LogValues(X, marks, logs.drop(columns=probes).to_numpy())
+    return Values(X, marks, logs.drop(columns=probes).to_numpy())
 
 
 def _offset(off: np.ndarray, sds: np.ndarray, n_training: int) -> float:
@@ -207,9 +212,7 @@ def _sums_to_a_million(totals: np.ndarray | float) -> np.ndarray:
     return np.isclose(totals, 1e6, rtol=PER_MILLION_SLACK)
 
 
-def adapted(
-    panel: Panel, samples: NewSamples, options: DatasetOptions
-) -> tuple[LogValues, Adapted, list[str]]:
+def adapted(panel: Panel, samples: NewSamples, options: DatasetOptions) -> tuple[Values, Adapted, list[str]]:
     """Give the log values, the adapted genes, and notices."""
     raw, source = samples.raw, samples.source
     if len(raw) < FEWEST_TO_ADAPT:
@@ -248,7 +251,8 @@ def adapted(
             "Adapting takes the cohort to hold all the classes. If it holds only one, it cannot be adapted, "
             "and these calls are not to be used."
         )
-    return LogValues(X, marks, logs.drop(columns=[*chain(*probes)]).to_numpy()), cohort, notices
+    others = logs.drop(columns=[*chain(*probes)]).to_numpy()
+    return Values(X, marks, others, _merged(raw, probes, "sum")), cohort, notices
 
 
 def _matched(genes: Sequence[Gene], ids: pd.Index, index: GeneIndex) -> list[list[str]]:
@@ -260,9 +264,12 @@ def _matched(genes: Sequence[Gene], ids: pd.Index, index: GeneIndex) -> list[lis
     return found
 
 
-def values_in(cohort: Dataset, genes: Sequence[Gene], merge: str) -> np.ndarray:
-    """Give a loaded cohort's samples x these genes, matched and merged as `adapted` does it."""
-    return _merged(cohort.X, _matched(genes, cohort.X.columns, GeneIndex.of(cohort)), merge)
+def values_in(cohort: Dataset, genes: Sequence[Gene], landmarks: Sequence[Gene], merge: str) -> Values:
+    """Give a loaded cohort's values of these genes and landmarks, matched and merged as `adapted` does it."""
+    X, index = cohort.X, GeneIndex.of(cohort)
+    probes, marks = (_matched(each, X.columns, index) for each in (genes, landmarks))
+    reads = None if cohort.counts is None else _merged(cohort.counts, probes, "sum")
+    return Values(_merged(X, probes, merge), _merged(X, marks, merge), np.empty((len(X), 0)), reads)
 
 
 def _rescaled(panel: Panel, X: np.ndarray, marks: np.ndarray) -> np.ndarray:
@@ -297,7 +304,7 @@ def _merged(logs: pd.DataFrame, probes: Sequence[Sequence[str]], how: str) -> np
             at = logs.columns.get_indexer(names)
             if len(at) and (at >= 0).all():
                 own = np.ascontiguousarray(values[:, at])
-                X[:, column] = (np.nanmedian if how == "median" else np.nanmean)(own, axis=1)
+                X[:, column] = _MERGES[how](own, axis=1)
     return X
 
 

@@ -176,7 +176,8 @@ class Panel(Part):
     def promise(self) -> str:
         """The performance to expect, in words, and on which samples."""
         where = "another cohort, once it is adapted" if self.cohorts else "new samples like the panel's own"
-        return f"Expected on {where}: {in_words(self.outcome, self.expected.performance, self.labels.batch)}."
+        figures = in_words(self.outcome, self.expected.performance, self.labels.batch, bool(self.cohorts))
+        return f"Expected on {where}: {figures}."
 
     def __str__(self) -> str:
         expected, how = self.expected, PREDICTIONS[self.outcome]

@@ -280,3 +280,70 @@ def test_a_listed_gene_that_one_cohort_lacks_is_not_called_absent_from_all():
     [notices] = run([a, replace(b, X=b.X[GENES[:-1]])], ["limma", listed]).manifest.notices.values()
     assert any(each.endswith("is not in b: G199.") for each in notices)
     assert any(each.endswith("by this name: GONE.") for each in notices)
+
+
+def moved(dataset, by):
+    return replace(dataset, y=dataset.y + by - dataset.y.mean())
+
+
+def test_a_pooled_panel_predicts_values_at_the_level_of_its_platform():
+    first = moved(cohort("a", 200, outcome="continuous"), 50)
+    cohorts = [first.take(range(100)), *(moved(cohort(name, outcome="continuous"), 70) for name in "bc")]
+    panel = featstab.build_panel(cohorts, k=10, resampling="pooled", halves=0, jobs=1, progress=False)
+    calls = featstab.apply_panel(panel, first.take(range(100, 200))).table
+    assert calls["predicted"].mean() == pytest.approx(calls["value"].mean(), abs=0.1)
+    assert "allowing for the cohort's mean outcome" in panel.promise
+
+    at_50, at_90 = (
+        featstab.apply_panel(panel, moved(cohort("d", outcome="continuous"), level), adapt=True)
+        for level in (50, 90)
+    )
+    pd.testing.assert_frame_equal(at_90.performance, at_50.performance)
+    assert at_90.performance.set_index("metric")["value"]["r2"] > 0.8
+
+
+@pytest.mark.parametrize("scheme", ["cross_cohort", "pooled"])
+def test_r_squared_in_another_cohort_does_not_depend_on_its_mean_outcome(scheme):
+    a, b = (moved(cohort(name, outcome="continuous"), 50) for name in "ab")
+    same, apart = (run([a, each], scheme=scheme).performance for each in (b, moved(b, 70)))
+    pd.testing.assert_frame_equal(apart, same)
+    assert (same.query("metric == 'r2'")["value"] > 0.8).all()
+
+
+def test_a_large_reversed_cohort_is_named_beside_small_ones():
+    small = [cohort(name, 30, effect=0.5, real=range(20)) for name in "ab"]
+    cohorts = [*small, cohort("c", 400, effect=-0.5, real=range(20))]
+    assert run(cohorts).manifest.findings[0].disagreeing == ["c"]
+
+
+def test_cohorts_that_cancel_out_are_not_told_to_get_more_samples():
+    [finding] = run([cohort("a", effect=2), cohort("b", effect=-2)]).manifest.findings
+    assert finding.case == "no signal"
+    assert finding.sentences[0] == "No selector is recommended: the cohorts disagree."
+    assert not any("More samples" in sentence for sentence in finding.sentences)
+
+
+def test_a_list_beats_random_genes_if_it_does_in_each_of_two_cohorts():
+    results = run(
+        [cohort("a", 300, effect=0.6), cohort("b", 300, effect=3)], scheme="cross_cohort", random_sets=10
+    )
+    rows = results.performance.query("metric == 'balanced_accuracy'")
+    assert rows.eval("value - random > random_margin").tolist() == [False, True, True]
+    assert results.manifest.findings[0].against_random == "higher on these samples"
+
+
+def test_a_new_study_is_counted_like_the_cohort_that_tested_the_list():
+    a, b = cohort("a"), cohort("b")
+    paired = replace(a, groups=pd.Series([f"P{n % 30}" for n in range(60)], a.X.index))
+    plans = {}
+    for first, second in ((paired, b), (b, paired)):
+        results = run([first, second], scheme="cross_cohort")
+        [plans[second.name]] = [each for each in results.manifest.findings[0].sentences if "plan for" in each]
+    needed = results.summary()["samples_needed"].item()
+    assert plans["a"].endswith(f"about {needed / 2:.0f} subjects ({needed:.0f} samples).")
+    assert "subjects" not in plans["b"]
+
+
+def test_pooled_survival_times_are_drawn_in_order():
+    samples = run([cohort(name, outcome="survival") for name in "abc"], "cox").gene_samples
+    assert samples.groupby(["cohort", "event"])["time"].is_monotonic_increasing.all()

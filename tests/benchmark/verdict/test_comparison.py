@@ -51,7 +51,7 @@ def test_one_dataset_gets_a_full_account_that_never_says_better(made):
         "Prediction (balanced accuracy): 0.90 for mine, higher than weak; lower than twin.",
     ]
     assert "nearest to that of twin (overlap 90%)" in text(found)
-    assert "A fit takes 20 ms, against under 1 ms for weak and 3.0 s for twin." in text(found)
+    assert "A fit takes 20 ms, against under 1 ms for weak to 3.0 s for twin." in text(found)
     assert "better" not in " ".join(found.manifest.verdict.sentences[:3]) + " ".join(
         found.comparison["finding"]
     )

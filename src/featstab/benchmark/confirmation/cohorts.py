@@ -61,7 +61,7 @@ class CohortTests:
     @cached_property
     def disagreeing(self) -> list[str]:
         """The cohorts that fall short of what most of the others lead one to expect."""
-        short = [name for of in self.tests for name in self._falling_short(of)]
+        short = [name for name, _ in {pair for of in self.tests for pair in self._falling_short(of)}]
         return [name for name in self.tests if short.count(name) > (len(self.tests) - 1) / 2]
 
     def _tests_on(self, rows: np.ndarray, highest: np.ndarray | None = None) -> GeneTests:
@@ -69,8 +69,12 @@ class CohortTests:
         is_whole = np.array_equal(rows, self.statistics.data.whole.train)
         return self.statistics.gene_tests if is_whole else self.statistics.tests_on(rows, highest)
 
-    def _falling_short(self, of: str) -> Iterator[str]:
-        """Name the cohorts that fall short of the z of this one's leading genes, less the winner's curse."""
+    def _falling_short(self, of: str) -> Iterator[tuple[str, str]]:
+        """Name the cohorts that fall short of the z of this one's leading genes, less the winner's curse.
+
+        Each comes with the cohort that it falls short of. A reversal counts both ways, since the smaller
+        cohort may be too weak to expect anything of the larger.
+        """
         theirs = self.tests[of]
         leading = np.argsort(-theirs.z)[: int(np.clip(LEADING_SHARE * len(theirs.z), 1, LEADING_GENES))]
         true_z = EffectPrior.learn(theirs.z).posterior(theirs.z[leading])[0].mean()
@@ -78,7 +82,9 @@ class CohortTests:
             expected = true_z * np.sqrt(self._information(name) / self._information(of))
             shown = (theirs.direction_in(own) * own.z)[leading].mean()
             if name != of and shown < min(LEAST_SHOWN * expected, expected - LEAST_MISSED):
-                yield name
+                yield name, of
+                if shown < -LEAST_SHOWN * expected:
+                    yield of, name
 
     def _information(self, name: str) -> float:
         """Give the size that a squared z grows with. A small class, or few events, make it small."""

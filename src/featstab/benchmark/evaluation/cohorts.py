@@ -22,6 +22,7 @@ def add_cohort_rows(cohorts: CohortTests, rows: Rows) -> None:
             samples=len(samples),
             class_counts=data.outcome.take(samples).description,
             disagrees=name in cohorts.disagreeing,
+            subjects=len(set(data.groups[samples])),
         )
         effects = _effects(statistics, cohorts.tests[name], samples)
         rows.add("cohort_effects", cohort=name, **effects, confirms=cohorts.confirms[name])

@@ -31,6 +31,7 @@ def add_gene_value_rows(
     room = min(MOST_VALUES, max(VALUES_OF_A_RUN // datasets, FEWEST_GENES * len(samples)))
     cohorts = np.full(len(samples), "")
     if data.time_scales is not None:
+        samples = samples[np.argsort(data.dataset.outcome.values[samples], kind="stable")]
         samples = samples[np.argsort(data.time_scales[samples], kind="stable")]
         cohorts = np.array([each.name for each in data.members])[data.time_scales[samples]]
     genes, outcome = genes[: room // len(samples)], data.dataset.outcome.take(samples)

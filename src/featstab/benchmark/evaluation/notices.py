@@ -41,7 +41,8 @@ def _study(statistics: DatasetStatistics) -> Iterator[str]:
     data, rows = statistics.data, statistics.data.whole.train
     if statistics.study.take(rows).pairs is not None:
         if data.outcome.classes:
-            yield "The study is paired, so the selectors compare the classes within each subject."
+            study = "The study" if data.cohorts is None or data.pooled else data.members[0].name
+            yield f"{study} is paired, so the selectors compare the classes within each subject."
         else:
             yield "The outcome varies mostly within subjects, so each gene is tested within subjects."
     if data.dataset.batch is not None:

@@ -1,7 +1,7 @@
 """Held-out performance of each selector's lists, of random lists, and of the covariates."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -93,6 +93,8 @@ class Performance:
         if data.cohorts is not None:
             for trained_on, (split, scores) in zip(self._trained_on, scored, strict=True):
                 truth = Observed.of(data.outcome.take(split.test), data.batches[split.test])
+                # The cohort's genes were centred, so its mean outcome is not the model's to predict.
+                truth = replace(truth, in_batches=True)
                 by_cohort[trained_on] = one_test_set(truth, data.groups[split.test], scores)
             if not how.pools_cohorts:
                 values = np.array([[each[name].value for name in pooled] for each in by_cohort.values()])

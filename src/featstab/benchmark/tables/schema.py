@@ -50,7 +50,8 @@ SCHEMAS: dict[str, Schema] = {
     | _floats("replication effect mean fdr")
     | _texts("highest description")
     | _floats("confirmed expected_effect cohorts_confirming"),
-    "cohorts": _texts("dataset cohort") | {"samples": int, "class_counts": str, "disagrees": bool},
+    "cohorts": _texts("dataset cohort")
+    | {"samples": int, "class_counts": str, "disagrees": bool, "subjects": float},
     "cohort_effects": _texts("dataset feature cohort")
     | _floats("effect ci_low ci_high p_value")
     | {"confirms": bool},

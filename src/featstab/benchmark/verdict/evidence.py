@@ -128,6 +128,10 @@ class Evidence:
         """Judge a list's held-out performance beside that of as many random genes."""
         row = result.held_out
         found = rules.beyond(row.value - row.random, row.random_margin * self.retest_allowance)
+        # A few cohorts give a wide margin, so it is enough if each of them shows the same difference.
+        in_each = {rules.beyond(each.value - each.random, each.random_margin) for each in result.directions}
+        if found == Judgement.UNCLEAR and in_each in ({Judgement.HIGHER}, {Judgement.LOWER}):
+            [found] = in_each
         if self.about.least_signal > rules.SIGNAL and found in (Judgement.HIGHER, Judgement.LOWER):
             found = Judgement.UNTESTED  # So few held-out samples can be all right or all wrong by chance.
         is_easy = row.random >= rules.EASY[self.prediction.headline]

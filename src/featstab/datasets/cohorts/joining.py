@@ -8,9 +8,9 @@ import pandas as pd
 
 from featstab.datasets.annotation.batches import check_adjustment
 from featstab.datasets.annotation.variation import labels_of
+from featstab.datasets.cohorts.units import other_unit, written_alike
 from featstab.datasets.dataset import Dataset, with_notices
 from featstab.datasets.preprocessing.split import filled
-from featstab.stats.covariates import is_quantity
 from featstab.stats.prediction.transfer import typical_ratio
 from featstab.stats.study import find_pairs
 from featstab.support.errors import InputError
@@ -19,15 +19,16 @@ from featstab.support.wording import listing
 
 #: A pooled study is named after at most this many cohorts.
 MOST_NAMED = 3
-#: A continuous outcome is in another unit if its SD differs by this factor between cohorts.
-OTHER_UNIT = 8
 
 
 def stack(*cohorts: Dataset) -> Dataset:
     """Put cohorts from `shared_genes` below one another, with their values as they are."""
     batch = next((each.batch for each in cohorts if each.batch), None)
     stacked = _joined(" vs ".join(each.name for each in cohorts), cohorts, batch)
-    return with_notices(stacked, "cohorts", [f"The whole-data lists come from {cohorts[0].name} alone."])
+    said = [f"The whole-data lists come from {cohorts[0].name} alone."]
+    if seen := _outcome_in_other_units(cohorts):
+        said.append(f"The outcome has {seen}. Of the metrics, only R squared needs it in the same unit.")
+    return with_notices(stacked, "cohorts", said)
 
 
 def pool(*cohorts: Dataset) -> Dataset:
@@ -73,13 +74,13 @@ def _require_one_design(pooled: Dataset, cohorts: Sequence[Dataset]) -> None:
             f"most samples are paired, and those of {listing(unpaired)} are not, so they would count for "
             "nothing; name their subjects with the option groups, or use the scheme cross_cohort"
         )
-    if pooled.outcome.kind == "continuous":
-        narrow, *_, wide = sorted(cohorts, key=lambda each: each.y.std())
-        if wide.y.std() > OTHER_UNIT * narrow.y.std():
-            raise InputError(
-                f"the outcome has {wide.outcome.description} in {wide.name}, and "
-                f"{narrow.outcome.description} in {narrow.name}; give it in the same unit to pool them"
-            )
+    if seen := _outcome_in_other_units(cohorts):
+        raise InputError(f"the outcome has {seen}; give it in the same unit to pool them")
+
+
+def _outcome_in_other_units(cohorts: Sequence[Dataset]) -> str | None:
+    is_continuous = cohorts[0].outcome.kind == "continuous"
+    return other_unit({each.name: each.y for each in cohorts}) if is_continuous else None
 
 
 def _joined(name: str, cohorts: Sequence[Dataset], batch: str | None) -> Dataset:
@@ -118,15 +119,8 @@ def _joined(name: str, cohorts: Sequence[Dataset], batch: str | None) -> Dataset
 def _sample_table(cohorts: Sequence[Dataset], batch: str | None) -> pd.DataFrame:
     tables = [each.sample_table for each in cohorts]
     for name in cohorts[0].covariates:
-        # A small cohort may have so few different ages that they passed for codes.
-        if len({is_quantity(table[name]) for table in tables}) > 1:
-            try:
-                tables = [table.astype({name: float}) for table in tables]
-            except ValueError:
-                raise InputError(
-                    f'the covariate "{name}" is a number in only some of '
-                    f"{listing(each.name for each in cohorts)}; write it alike in all"
-                ) from None
+        columns = written_alike(name, {each.name: each.sample_table[name] for each in cohorts})
+        tables = [table.assign(**{name: own}) for table, own in zip(tables, columns, strict=True)]
     if batch:
         levels = [
             f"{each.name}:" + labels_of(each.sample_table[each.batch]) if each.batch else each.name

@@ -22,7 +22,7 @@ class Observed:
         weights: Samples x classes. When a class is set against the rest, a sample weighs as much as the
             other side's share of its batch. With these overlap weights both sides have one mix of batches.
         centre: The mean of a continuous outcome, which is taken off before sums of squares are formed.
-        in_batches: Whether there are several batches.
+        in_batches: Whether each batch's level of the outcome is taken as given, as it is with several.
     """
 
     outcome: Outcome

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 import pandas as pd
 
+from featstab.benchmark.confirmation.forecast import SHOWN_SIGNAL
 from featstab.benchmark.tables.records import Caution, Comparison, Contrast, Judgement
 from featstab.benchmark.verdict.evidence import Evidence
 from featstab.benchmark.verdict.rules import JUDGED, MIN_COHORTS, NEGLIGIBLE
@@ -154,6 +155,8 @@ def _account(found: HeadToHead, k: int) -> Iterator[str]:
             title += f" ({dataset.prediction.title})"
         rivals = {row.versus: row.finding for row in found.rows(quantity)}
         yield _line(title, figure(quantity, own.values[quantity]), found.selector, rivals)
+    if dataset.about.signal > SHOWN_SIGNAL and not own.left_out:
+        yield "These data show no signal, so all the lists may be chance, and equal figures mean little."
     if own.left_out:
         yield f"These figures were measured in {listing(own.left_out)}, left out when the genes were chosen."
     yield from disagreement(dataset)
@@ -192,7 +195,7 @@ def _likeness_and_time(found: HeadToHead) -> Iterator[str]:
             yield f"Its list is nearest to that of {names} (overlap {share:.0%})."
     if times := sorted(found.rows("seconds"), key=lambda row: row.other):
         ends = dict.fromkeys(f"{_duration(row.other)} for {row.versus}" for row in (times[0], times[-1]))
-        yield f"A fit takes {_duration(times[0].value)}, against {listing(ends)}."
+        yield f"A fit takes {_duration(times[0].value)}, against {' to '.join(ends)}."
 
 
 def _duration(seconds: float) -> str:

@@ -24,6 +24,7 @@ from featstab.stats.gene_test import FDR
 from featstab.support.wording import count, listing
 
 _NO_SIGNAL = ("no signal", "too few samples")
+_DISAGREE = "No selector is recommended: the cohorts disagree."
 
 
 def word_finding(finding: Finding, dataset: Evidence) -> Finding:
@@ -76,7 +77,7 @@ class _FindingText:
             return f"Use {finding.recommended}."
         if finding.case == "not confirmed":
             if finding.disagreeing:
-                return "No selector is recommended: the cohorts disagree."
+                return _DISAGREE
             cohorts = listing(finding.measured_in)
             return f"No selector is recommended: the signal is not confirmed in {cohorts}."
         if finding.case == "not measured":
@@ -95,6 +96,8 @@ class _FindingText:
         return "this run compared no halves of the samples (the option halves)"
 
     def _no_signal(self) -> str:
+        if self.finding.disagreeing:
+            return _DISAGREE
         if self.finding.few_samples:
             return "No selector is recommended: the samples are too few to tell a signal from chance."
         adjusted = ", ".join(filter(None, (self.about.batch, self.about.covariates)))
@@ -112,7 +115,8 @@ class _FindingText:
             yield from self._new_study()
         if self.finding.hint:
             yield "The test only just falls short. The genes confirmed hold only if the signal is real."
-        yield "More samples might show a weak signal, but these data cannot say how many it would take."
+        if not self.finding.disagreeing:
+            yield "More samples might show a weak signal, but these data cannot say how many it would take."
 
     def _few_samples(self) -> Iterator[str]:
         about = self.about
@@ -161,7 +165,7 @@ class _FindingText:
         elif finding.case == "comes back":
             yield "This list will largely come back."
         elif not finding.mostly_real:
-            yield "There is a signal, but this list is one of many, and much of it may be chance."
+            yield "There is a signal, but this list is one of many, and much of it is weak or chance."
         elif finding.crowded:
             yield "Most of the genes are real, but this list is one of many that would do as well."
         else:
@@ -213,7 +217,9 @@ class _FindingText:
 
     def _size(self, samples: int) -> str:
         """Word a study's size. Where subjects have several samples, it is the subjects that count."""
-        about = self.about
-        if about.subjects < rules.REPEATED * about.samples:
-            return f"{samples * about.subjects / about.samples:,.0f} subjects ({samples:,} samples)"
+        # A new study is planned like the cohorts that tested the list.
+        like = [row for row in self.dataset.cohorts if row.cohort in self.result.left_out] or [self.about]
+        share = sum(row.subjects for row in like) / sum(row.samples for row in like)
+        if share < rules.REPEATED:
+            return f"{samples * share:,.0f} subjects ({samples:,} samples)"
         return f"{samples:,} samples"

@@ -63,6 +63,8 @@ def added_to_covariates(adds: bool | None, dataset: Evidence, result: ListResult
     if adds is None:
         return
     test = "" if np.isnan(row.added_p) else f" (p = {row.added_p:.2g})"
+    if row.added_p < rules.ALPHA and not adds:
+        test = ", since they show no signal"
     no_gain = adds and row.with_covariates <= row.covariates_alone
     yield (
         f"The genes {'add' if adds else 'are not shown to add'} to what the covariates tell{test}: the "

@@ -107,7 +107,8 @@ WARNING_MEANINGS = {
     Caution.BLIND: "it picks much the same genes whatever the outcome.",
     Caution.TIES: "most of its genes were drawn by lot from equal scores. Use a shorter list.",
     Caution.WORSE_THAN_RANDOM: "its genes predict held-out samples clearly worse than random ones.",
-    Caution.WEAK: "in held-out samples, its genes follow the outcome clearly less than another selector's.",
+    Caution.WEAK: "in held-out samples, its genes follow the outcome clearly less than another selector's, "
+    "and do not predict clearly better for it.",
     Caution.UNLEARNED: "the model that the genes come from did not learn the classes.",
 }
 
