@@ -90,7 +90,7 @@ def test_depth_alone_does_not_separate_estimated_counts_and_rare_genes_are_not_l
 def test_a_count_selector_skips_logged_values():
     fits = featstab.run(featstab.simulate(20, 50), ["voom", "anova"], **QUICK).fits
     assert fits.query("status == 'skipped'")[["selector", "reason"]].to_numpy().tolist() == [
-        ["voom", "needs raw read counts, and these values are none"]
+        ["voom", "needs raw read counts, which these values are not"]
     ]
 
 

@@ -89,11 +89,11 @@ def _dataset(data: ReportData, overview: Overview, sentences: list[str], width: 
 def _leading_genes(data: ReportData, finding: Finding) -> Screen:
     """List genes by their symbols, with a line for each class that they are higher in, or each sign."""
     genes = summary.leading_list(data, finding).query("not tied").head(LEADING_GENES)
-    outcome = data.datasets.set_index("dataset").loc[finding.dataset, "outcome"]
+    outcome, classes = data.datasets.set_index("dataset").loc[finding.dataset, ["outcome", "classes"]]
     cohorts = sum(data.cohorts["dataset"] == finding.dataset)
     found: dict[str, Counter[str]] = defaultdict(Counter)
     for gene in genes.itertuples():
-        direction = f"Higher in {gene.highest}: " if gene.highest else ""
+        direction = f"{'Highest' if classes > 2 else 'Higher'} in {gene.highest}: " if gene.highest else ""
         if outcome in DIRECTIONS and abs(gene.effect) > 0:
             direction = f"{DIRECTIONS[outcome][gene.effect < 0]}: "
         confirming = f" ({gene.cohorts_confirming:.0f}/{cohorts})" if gene.cohorts_confirming >= 0 else ""

@@ -125,7 +125,8 @@ class Outcome:
         """The outcome in a few words, such as "ALL 27, AML 11"."""
         if self.kind == "classes":
             counts = Counter(self.values.tolist()).most_common()
-            return ", ".join(f"{self.classes[code]} {count}" for code, count in counts)
+            gap = ": " if any(str(name)[-1:].isdigit() for name in self.classes) else " "
+            return ", ".join(f"{self.classes[code]}{gap}{count}" for code, count in counts)
         if self.kind == "survival":
             return f"survival times, {self.values['event'].sum():,} with an event"
         return f"values from {self.values.min():.3g} to {self.values.max():.3g}"

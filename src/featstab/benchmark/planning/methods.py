@@ -83,7 +83,7 @@ class Method(LabelledSelector):
             reason = f"takes {listing(_OUTCOMES[k] for k in self.can.outcomes)}, not {_OUTCOMES[kind]}"
             return ". ".join(filter(None, [reason, how_to_declare(self.selector, kind)])).removesuffix(".")
         if self.can.counts and data.dataset.counts is None:
-            return "needs raw read counts, and these values are none"
+            return "needs raw read counts, which these values are not"
         if self.can.needs_network and data.dataset.network is None:
             return 'needs a network: set the option network to a file, or to "coexpression"'
         if isinstance(self.selector, GeneList) and not self.selector.genes:

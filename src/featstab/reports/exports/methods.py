@@ -32,13 +32,18 @@ _TRANSFORMS = {
     "tmm": "log2(CPM + 1) with TMM factors",
     "getmm": "log2(GeTMM + 1)",
 }
+_WITHIN_BATCHES = {
+    "classes": "classes by overlap weights",
+    "continuous": "values from each batch's mean",
+    "survival": "survival by each batch's cumulative hazard",
+}
 #: How the cohort that was tested on was adapted, in each results format.
 _OTHER_COHORT = {
     1: "Each cohort was standardised on its own.",
     2: "The other cohort was first given the training cohort's typical spread and, gene by gene, the mean "
     "expected from its predicted mix of outcomes.",
     3: "The held-out cohort was first given the training set's typical spread, and each gene's offset was "
-    "removed; for classes, this allowed for their mix, which a normal mixture estimated without labels.",
+    "removed.",
 }
 
 
@@ -287,7 +292,7 @@ def _stability(tables: Tables, records: list[SelectorRecord], cite: Cite) -> Ite
     also = f" (further measures: {', '.join(others)})" if others else ""
     index = f"the index of {cite('Nogueira et al. 2018')}{also}"
     yield f"Stability across the training sets was measured by {index}."
-    if rows["ci_low"].notna().any():
+    if rows["ci_low"].notna().any() and tables.cohorts.empty:
         yield "Its 95% intervals reflect resampling within a dataset, not the variation between cohorts."
     if rows["null"].notna().any():
         shufflings = _per_selector(
@@ -314,14 +319,17 @@ def _performance(tables: Tables, cite: Cite) -> Iterator[str]:
     metrics = defaultdict(list)
     for dataset in rows["dataset"].unique():
         metrics[PREDICTION_BY_METRIC[tables.manifest.metric(dataset)].title].append(dataset)
-    yield f"Prediction was measured by the {_by_dataset(metrics)}."
+    which = ", and is reported for the first of these models" if len(models) > 1 else ""
+    yield f"Prediction was measured by the {_by_dataset(metrics)}{which}."
     if across_cohorts:
         yield _OTHER_COHORT[min(tables.manifest.computed_in_format, max(_OTHER_COHORT))]
+        if tables.manifest.computed_in_format > 2 and any(tables.datasets["outcome"] == "classes"):
+            yield "That allowed for the mix of classes, which a normal mixture estimated without labels."
     if tables.manifest.computed_in_format > 2 and any(tables.datasets["batch"]):
-        yield (
-            "Models were fitted on differences within batches, and scored within batches (classes by overlap "
-            "weights, survival by each batch's cumulative hazard)."
+        ways = listing(
+            _WITHIN_BATCHES[kind] for kind in tables.datasets.query("batch != ''")["outcome"].unique()
         )
+        yield f"Models were fitted on differences within batches, and scored within batches ({ways})."
     if (rows["metric"] == "c_index").any():
         yield f"Concordance ({cite('Harrell et al. 1982')}) counted pairs within a test set."
     if rows["with_covariates"].notna().any():

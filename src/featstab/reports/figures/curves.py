@@ -10,7 +10,7 @@ from featstab.reports.exports import matrices
 from featstab.reports.figures import style
 from featstab.reports.figures.style import ReportFigure, Spec, layer, number
 
-_SHARE = style.fraction("value", "Share of the list")
+_SHARE = style.fraction("value", "Share of the list, beyond chance")
 
 
 def _stability_rows(data: ReportData) -> pd.DataFrame:
@@ -140,7 +140,10 @@ def _pair_rows(data: ReportData) -> pd.DataFrame:
         dataset=rows["dataset"].map(_dataset_labels(data)),
         heading="Agreement of " + first + " with " + second,
         note=style.note(
-            rows, ["similarity"], chance="Dotted: chance.", value="In brackets: samples / features / classes."
+            rows,
+            ["similarity"],
+            chance="Dotted: chance.",
+            value="In brackets: samples / features / classes or outcome.",
         ),
     )
 

@@ -15,7 +15,7 @@ from featstab.benchmark.tables import scope
 from featstab.benchmark.tables.manifest import SelectorRecord
 from featstab.benchmark.tables.text import csv_bytes
 from featstab.benchmark.verdict.wording.terms import QUANTITY_WORDS
-from featstab.reports.data import ReportData
+from featstab.reports.data import PREDICTION_BY_METRIC, ReportData
 from featstab.reports.exports import matrices
 from featstab.reports.exports.typeset import markdown_text
 from featstab.reports.html.report import REPORT, page_and_figures
@@ -109,7 +109,9 @@ def _standing(row: dict[str, Any]) -> list[str]:
     """Word one selector's verdict and its main metrics in Markdown, from its row of the summary."""
     titles = {name: QUANTITY_WORDS[name].title for name in _DESCRIBED if math.isfinite(row[name])}
     if "performance" in titles:
-        titles["performance"] += f" ({row['metric'].replace('_', ' ')})"
+        titles["performance"] += f" ({PREDICTION_BY_METRIC[row['metric']].title})"
+    if "replication" in titles:
+        titles["replication"] += " (beyond chance)"
     figures = (f"- {title}, `headline_{name}`: {decimal(row[name])}" for name, title in titles.items())
     role = f"{row['selector']} {_ROLES[row['role']]} for the top {row['size']} genes of {row['dataset']}."
     return [*_markdown(role), "\n".join(figures)]
