@@ -299,3 +299,10 @@ def test_genes_of_an_absent_class_are_not_called_unconfirmed(cohort, build):
     said = str(apply_panel(build(X[:60], labels[:60]), X.loc[new.index], new))
     assert "These samples cannot test: g20." in said and "Not confirmed" not in said
     assert "They hold 2 of its 3 classes" in said
+
+
+def test_the_order_of_the_samples_does_not_move_an_interval(cohort, build):
+    (X, table), (new, known) = cohort(), cohort(50, seed=1)
+    panel = build(X, table[["size"]])
+    given, turned = (apply_panel(panel, rows, known["size"]).performance for rows in (new, new[::-1]))
+    pd.testing.assert_frame_equal(turned, given)

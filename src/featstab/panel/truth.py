@@ -109,8 +109,9 @@ def _codes(panel: Panel, place: str, texts: pd.Series, options: DatasetOptions) 
 
 def _subjects(panel: Panel, source: str, table: pd.DataFrame, options: DatasetOptions) -> np.ndarray:
     name = options.groups or (panel.labels.groups if panel.labels.groups in table.columns else None)
-    alone = np.arange(len(table))
+    # The codes follow the names, so that the order of the rows does not move an interval.
+    alone = pd.factorize(table.index, sort=True)[0]
     if name is None or name == "none":
         return alone
     subjects = known(table[find_column(source, table.columns, name)], options)
-    return np.where(subjects == "", alone, len(table) + pd.factorize(subjects)[0])
+    return np.where(subjects == "", alone, len(table) + pd.factorize(subjects, sort=True)[0])

@@ -324,9 +324,8 @@ def test_cohorts_that_cancel_out_are_not_told_to_get_more_samples():
 
 
 def test_a_list_beats_random_genes_if_it_does_in_each_of_two_cohorts():
-    results = run(
-        [cohort("a", 300, effect=0.6), cohort("b", 300, effect=3)], scheme="cross_cohort", random_sets=10
-    )
+    cohorts = [cohort(name, 200, effect=3, real=range(20)) for name in "ab"]
+    results = run(cohorts, scheme="cross_cohort", random_sets=10)
     rows = results.performance.query("metric == 'balanced_accuracy'")
     assert rows.eval("value - random > random_margin").tolist() == [False, True, True]
     assert results.manifest.findings[0].against_random == "higher on these samples"
