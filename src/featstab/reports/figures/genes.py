@@ -12,6 +12,7 @@ from featstab.reports.data import ReportData
 from featstab.reports.figures import outcome_names, style
 from featstab.reports.figures.style import ReportFigure, Spec, category, layer, number
 from featstab.reports.text import chart_text
+from featstab.support.wording import listing
 
 MOST_GENES = 50
 #: A gene without a symbol is named by so many letters of its description.
@@ -81,6 +82,9 @@ def _heatmap_rows(data: ReportData) -> pd.DataFrame:
     rows = data.by_place(_listed(data).groupby(view).head(MOST_GENES))
     shown = rows.groupby(view)["rank"].transform("size")
     part = shown.map(" {} of the list's genes.".format).astype(object).where(shown < rows["size"], "")
+    notes = _thinning(data)
+    for name, cohorts in data.gene_samples.query("cohort != ''").groupby("dataset")["cohort"]:
+        notes[name] += f" From the left: {listing(cohorts.unique())}."
     # Genes that go the same way lie together.
     way = rows.groupby(["dataset", "highest", rows["effect"] > 0]).ngroup()
     return rows[["dataset", "k", "values"]].assign(
@@ -88,7 +92,7 @@ def _heatmap_rows(data: ReportData) -> pd.DataFrame:
         gene=gene_names(rows),
         place=way * (rows["rank"].max() + 1) + rows["rank"],
         heading=style.at_k(rows, "the list of " + rows["selector"], "size"),
-        note="Each gene is centred and scaled." + part + rows["dataset"].map(_thinning(data)),
+        note="Each gene is centred and scaled." + part + rows["dataset"].map(notes),
     )
 
 
