@@ -195,3 +195,4 @@ def test_a_covariate_needs_one_unit_and_the_same_words_in_all_cohorts(join):
         joined(sexes, np.repeat(["F", "M"], 10))
     assert joined(sexes, np.char.upper(sexes)).tolist() == [*sexes, *sexes]
     assert joined(years, years / 50 + 60).tolist() == pytest.approx([*years, *years / 50 + 60])
+    assert joined(np.arange(20), np.arange(20) // 18).tolist() == [*range(20), *[0] * 18, 1, 1]

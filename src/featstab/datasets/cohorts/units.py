@@ -42,9 +42,9 @@ def written_alike(covariate: str, columns: Mapping[str, pd.Series]) -> list[pd.S
             f'the covariate "{covariate}" is a number in only some of {listing(columns)}; '
             "write it alike in all"
         ) from None
-    # A cohort of nearly one age has a small SD too, but its ages are as large as the others'.
-    sizes = [column.abs().mean() for column in numbers.values()]
-    if max(sizes) > OTHER_UNIT * min(sizes) and (seen := other_unit(numbers)):
+    # A cohort of nearly one age, or mostly without positive nodes, has a small SD in the same unit.
+    sizes = [column.abs().median() for column in numbers.values()]
+    if 0 < OTHER_UNIT * min(sizes) < max(sizes) and (seen := other_unit(numbers)):
         raise InputError(f'the covariate "{covariate}" has {seen}; give it in the same unit in all')
     return [*numbers.values()]
 
