@@ -7,6 +7,7 @@ import pandas as pd
 
 from featstab.datasets.vocabulary import spelling
 from featstab.stats.covariates import is_quantity
+from featstab.stats.outcome import Outcome
 from featstab.support.errors import InputError
 from featstab.support.wording import examples, listing
 
@@ -19,10 +20,8 @@ def other_unit(columns: Mapping[str, pd.Series]) -> str | None:
     narrow, *_, wide = sorted(columns, key=lambda name: columns[name].std())
     if not columns[wide].std() > OTHER_UNIT * columns[narrow].std():
         return None
-    return ", and ".join(
-        f"values from {columns[name].min():.3g} to {columns[name].max():.3g} in {name}"
-        for name in (wide, narrow)
-    )
+    ends = {name: Outcome("continuous", columns[name].dropna().to_numpy()) for name in (wide, narrow)}
+    return ", and ".join(f"{values.description} in {name}" for name, values in ends.items())
 
 
 def written_alike(covariate: str, columns: Mapping[str, pd.Series]) -> list[pd.Series]:
