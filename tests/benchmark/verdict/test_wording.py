@@ -85,3 +85,11 @@ def test_three_against_three_are_told_what_more_samples_bring_and_not_to_trust_a
     assert words in text and ("cannot say how many" in text) == (shift == 0)
     assert f"accuracy of {results.summary()['performance'].item():.2f} may be chance" in text
     assert "patient" not in repr(results)
+
+
+@pytest.mark.parametrize(("samples", "effect", "is_said"), [(6, 8, False), (40, 0, True), (40, 3, False)])
+def test_a_comparison_speaks_of_no_signal_only_where_the_verdict_does(samples, effect, is_said):
+    data = featstab.simulate(samples, 300, effect=effect)
+    results = featstab.compare("sam", data, against="limma", **QUICK)
+    assert results.manifest.findings[0].signal != is_said
+    assert any("show no signal" in each for each in results.manifest.verdict.sentences) == is_said

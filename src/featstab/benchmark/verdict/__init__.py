@@ -45,7 +45,7 @@ def add_verdict(tables: Tables, judged: str | None = None) -> Tables:
     for k in sorted({headline_k}.union(*(each.sizes for each in datasets))):
         at_k = [each for each in within if (each.headline if k == headline_k else each.own.k == k)]
         comparison, contrasts = compare_across(tables, datasets, k, judged, at_k)
-        manifest.comparisons.append(word_comparison(comparison, judged, datasets, at_k))
+        manifest.comparisons.append(word_comparison(comparison, judged, datasets, at_k, manifest.findings))
         rows += [vars(row) | {"k": k, "headline": comparison.headline} for row in contrasts]
 
     sentences = all_sentences(manifest.headline_comparison)

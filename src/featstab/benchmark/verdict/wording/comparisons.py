@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator
 import numpy as np
 import pandas as pd
 
-from featstab.benchmark.confirmation.forecast import SHOWN_SIGNAL
-from featstab.benchmark.tables.records import Caution, Comparison, Contrast, Judgement
+from featstab.benchmark.tables.records import Caution, Comparison, Contrast, Finding, Judgement
 from featstab.benchmark.verdict.evidence import Evidence
 from featstab.benchmark.verdict.rules import JUDGED, MIN_COHORTS, NEGLIGIBLE
 from featstab.benchmark.verdict.within import HeadToHead
+from featstab.benchmark.verdict.wording.findings import NO_SIGNAL
 from featstab.benchmark.verdict.wording.measured import disagreement
 from featstab.benchmark.verdict.wording.predictions import against_random
 from featstab.benchmark.verdict.wording.terms import QUANTITY_WORDS, figure
@@ -31,14 +31,22 @@ _RELATIONS = {
 
 
 def word_comparison(
-    comparison: Comparison, judged: str | None, datasets: list[Evidence], head_to_heads: list[HeadToHead]
+    comparison: Comparison,
+    judged: str | None,
+    datasets: list[Evidence],
+    head_to_heads: list[HeadToHead],
+    findings: list[Finding],
 ) -> Comparison:
     """Fill in the comparison's sentences. The arguments are those that it was made from."""
     selector = judged or comparison.leader
     if selector is None:
         return comparison
     answer = [] if judged else [_leader(comparison)]
-    comparison.by_dataset = {each.dataset.name: list(_account(each, comparison.k)) for each in head_to_heads}
+    no_signal = {(each.dataset, each.k) for each in findings if each.case in NO_SIGNAL}
+    comparison.by_dataset = {
+        each.dataset.name: list(_account(each, comparison.k, (each.dataset.name, each.own.k) in no_signal))
+        for each in head_to_heads
+    }
     if comparison.standings and (head_to_heads or not judged):
         answer += _across(comparison, selector)
     elif head_to_heads:  # There is one cohort, whose account is the answer.
@@ -146,7 +154,7 @@ def _caveats(comparison: Comparison) -> Iterator[str]:
 # On one dataset.
 
 
-def _account(found: HeadToHead, k: int) -> Iterator[str]:
+def _account(found: HeadToHead, k: int, no_signal: bool) -> Iterator[str]:
     """Say what one dataset shows of the judged selector."""
     own, dataset = found.own, found.dataset
     for quantity in JUDGED:
@@ -155,7 +163,7 @@ def _account(found: HeadToHead, k: int) -> Iterator[str]:
             title += f" ({dataset.prediction.title})"
         rivals = {row.versus: row.finding for row in found.rows(quantity)}
         yield _line(title, figure(quantity, own.values[quantity]), found.selector, rivals)
-    if dataset.about.signal > SHOWN_SIGNAL and not own.left_out:
+    if no_signal and not own.left_out:
         yield "These data show no signal, so all the lists may be chance, and equal figures mean little."
     if own.left_out:
         yield f"These figures were measured in {listing(own.left_out)}, left out when the genes were chosen."

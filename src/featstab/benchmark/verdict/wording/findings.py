@@ -23,7 +23,7 @@ from featstab.benchmark.verdict.wording.predictions import (
 from featstab.stats.gene_test import FDR
 from featstab.support.wording import count, listing
 
-_NO_SIGNAL = ("no signal", "too few samples")
+NO_SIGNAL = ("no signal", "too few samples")
 _DISAGREE = "No selector is recommended: the cohorts disagree."
 
 
@@ -52,7 +52,7 @@ class _FindingText:
             return
         # Results of format 1 have no test for a signal.
         fails_the_test = not finding.signal and not np.isnan(self.about.signal)
-        no_signal = finding.case in _NO_SIGNAL or (finding.case == "not measured" and fails_the_test)
+        no_signal = finding.case in NO_SIGNAL or (finding.case == "not measured" and fails_the_test)
         yield self._no_signal() if no_signal else self._answer()
         yield from disagreement(self.dataset)
         if no_signal:
